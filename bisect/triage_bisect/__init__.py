@@ -1,0 +1,1 @@
+"""The driver: toolchains, checkouts, builds, cache and search. It knows no IR format."""

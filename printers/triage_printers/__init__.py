@@ -1,0 +1,1 @@
+"""Pretty printers and commands for GDB, rocgdb and LLDB. Standard library only."""

@@ -1,0 +1,1 @@
+"""Reads, compares and reports on GPU kernels and their build logs."""

@@ -1,0 +1,1 @@
+"""The attachment for an issue."""

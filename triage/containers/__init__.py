@@ -1,0 +1,1 @@
+"""Path to members: folders, archives, ELF sections and offload bundles."""

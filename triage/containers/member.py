@@ -1,0 +1,42 @@
+"""A file, or a piece of one, that a reader may recognise."""
+
+import codecs
+from functools import cached_property
+
+from triage.containers.blob import Blob
+
+HEAD_BYTES = 64 * 1024
+
+
+def decode(data: bytes) -> str:
+    """Text as people save it: with a BOM, in UTF-16, with CRLF, or with stray bytes."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        text = data.decode("utf-16", "replace")
+    else:
+        # Unlike "replace", this keeps different invalid bytes different.
+        text = data.decode("utf-8-sig", "backslashreplace")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class Member:
+    def __init__(self, origin: str, blob: Blob, target: str | None = None) -> None:
+        self.origin = origin  # "/" separates folders, and "!" a container from what it holds
+        self.blob = blob
+        self.target = target  # what its container says it was compiled for
+
+    @cached_property
+    def magic(self) -> bytes:
+        return self.blob.peek(0, 512)
+
+    @cached_property
+    def head(self) -> str:
+        """The start as text, for recognising a format; empty if the member is binary."""
+        text = decode(self.blob.peek(0, HEAD_BYTES)) if "\0" not in decode(self.magic).rstrip("\0") else ""
+        return text.rstrip("\0")
+
+    def text(self) -> str:
+        return decode(self.blob.read())
+
+    def child(self, name: str, blob: Blob, target: str | None = None) -> "Member":
+        """A member inside this one. Without a name it keeps this one's origin."""
+        return Member(f"{self.origin}!{name}" if name else self.origin, blob, target or self.target)

@@ -1,0 +1,1 @@
+"""Whole jobs; the only caller of the driver."""

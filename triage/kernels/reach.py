@@ -1,0 +1,116 @@
+"""A kernel is its body plus all that it reaches. Every format states that with these pieces."""
+
+import re
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+import xxhash
+from msgspec import Struct
+
+from triage.model.kernel import Part, PartKind, Stage
+
+# Stands in a definition's text for its next reference. No dump holds a NUL; `literal` makes sure.
+REFERENCE = "\0"
+
+
+def literal(text: str) -> str:
+    """Text from a dump, made safe to put into a definition."""
+    return text.replace(REFERENCE, "\\0")
+
+
+def digest(data: str | bytes | memoryview) -> int:
+    return xxhash.xxh3_128_intdigest(data.encode(errors="surrogatepass") if isinstance(data, str) else data)
+
+
+class Definition(Struct, frozen=True):
+    """A kernel, callee, table, variable or type, in canonical form.
+
+    Only the text counts towards a fingerprint, so renaming a callee changes nothing. Where the name is
+    the meaning (an external function, a variable that the host can set) it belongs in the text.
+    """
+
+    kind: PartKind
+    label: str  # shown for a reference to it, and above its text
+    text: str
+    references: Sequence[Hashable] = ()  # one key for each REFERENCE in the text
+    locations: Sequence[str | None] = ()
+    attributes: str = ""  # counts like the text, and is shown as a part of its own
+
+
+class Graph:
+    """The definitions of one module, each made once, when it is first reached."""
+
+    def __init__(self, define: Callable[[Hashable], Definition]) -> None:
+        self._define = define
+        self._definitions: dict[Hashable, Definition] = {}
+        self._digests: dict[Hashable, int] = {}
+
+    def __getitem__(self, key: Hashable) -> Definition:
+        if key not in self._definitions:
+            self._definitions[key] = self._define(key)
+        return self._definitions[key]
+
+    def reach(self, roots: Iterable[Hashable]) -> dict[Hashable, int]:
+        """The roots and all that they reach, numbered in the order met. Cycles are fine."""
+        order = list(dict.fromkeys(roots))
+        numbers = {key: number for number, key in enumerate(order)}
+        for key in order:
+            for reference in self[key].references:
+                if reference not in numbers:
+                    numbers[reference] = len(order)
+                    order.append(reference)
+        return numbers
+
+    def fingerprint(self, root: Hashable) -> int:
+        # Numbers, not digests, stand for references: two arrays of one shape are not one array.
+        numbers = self.reach([root])
+        shape = [(self._digest(key), [numbers[to] for to in self[key].references]) for key in numbers]
+        return digest(repr(shape))
+
+    def _digest(self, key: Hashable) -> int:
+        if key not in self._digests:
+            self._digests[key] = digest(self[key].text) ^ digest("attributes " + self[key].attributes)
+        return self._digests[key]
+
+    def parts(self, root: Hashable) -> list[Part]:
+        parts = []
+        for key in self.reach([root]):
+            definition = self[key]
+            kind, label = ("body", "") if key == root else (definition.kind, definition.label)
+            first, *rest = definition.text.split(REFERENCE)
+            labels = ("<self>" if to == root else self[to].label for to in definition.references)
+            text = first + "".join(name + piece for name, piece in zip(labels, rest, strict=True))
+            parts.append(Part(kind, label, text, definition.locations))
+            if definition.attributes:
+                parts.append(Part("attributes", label, definition.attributes))
+        return parts
+
+
+class GraphStage(Stage):
+    """The stage of a kernel that is one key of a graph."""
+
+    __slots__ = ("_fingerprint", "_name", "_numbered", "graph", "root")
+
+    def __init__(
+        self, name: str, graph: Graph, root: Hashable, numbered: re.Pattern[str] | None = None
+    ) -> None:
+        self._name = name
+        self._numbered = numbered
+        self._fingerprint: int | None = None
+        self.graph = graph
+        self.root = root
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def numbered(self) -> re.Pattern[str] | None:
+        return self._numbered
+
+    def fingerprint(self) -> int:
+        if self._fingerprint is None:
+            self._fingerprint = self.graph.fingerprint(self.root)
+        return self._fingerprint
+
+    def parts(self) -> list[Part]:
+        return self.graph.parts(self.root)

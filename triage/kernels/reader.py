@@ -1,0 +1,35 @@
+"""What a kernel format provides, and what it is handed."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from triage.containers.member import Member
+from triage.model.kernel import Snapshot
+
+
+def no_programs(name: str) -> Sequence[Path]:
+    return ()
+
+
+class Context(Struct, frozen=True):
+    # Every install of a program such as "llvm-objdump", "llvm-dis" or "nvdisasm", best first.
+    programs: Callable[[str], Sequence[Path]] = no_programs
+    # The build's folders and what stands for each, longest first: ("/x/src", "$SOURCE").
+    roots: tuple[tuple[str, str], ...] = ()
+
+    def without_roots(self, text: str) -> str:
+        for root, stand_in in self.roots:
+            text = text.replace(root, stand_in)
+        return text
+
+
+class Format(Struct, frozen=True):
+    name: str
+    # By content. No two formats may claim one member, so their order never matters.
+    recognises: Callable[[Member], bool]
+    # Returns the whole kernels and a gap for a file that is cut short; raises Unreadable for none.
+    read: Callable[[Member, Context], Snapshot]
+    # A file with one of these endings that no format recognises is a gap, not a bystander.
+    suffixes: tuple[str, ...] = ()

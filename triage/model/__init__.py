@@ -1,0 +1,1 @@
+"""Plain data that passes between readers, the comparison and renderers."""

@@ -1,0 +1,50 @@
+"""The bisection document."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from triage.model.comparison import Comparison
+from triage.model.document import Document
+
+
+class Step(Struct, kw_only=True):
+    commit: str
+    verdict: Literal["good", "bad", "skip"]
+    cached: bool
+    subject: str = ""
+    reason: str = ""  # why it got this verdict, in a line
+    path: str | None = None  # the submodule or pin file that this commit belongs to
+    runs: dict[str, int] = {}  # test outcomes and how often each was seen
+
+
+class Submodule(Struct, kw_only=True):
+    """The search went on inside a submodule or a pinned repository."""
+
+    path: str
+    culprit: str | None
+    subject: str | None = None
+    candidates: list[str] = []
+
+
+class Change(Struct, kw_only=True):
+    commit: str
+    kernels: list[str]
+    subject: str = ""
+    candidates: list[str] = []  # where skipped commits hide which one it was
+
+
+class Bisection(Document, tag="bisection", kw_only=True):
+    good: str = ""
+    bad: str = ""
+    question: str = ""
+    culprit: str | None = None
+    subject: str | None = None
+    candidates: list[str] = []
+    subjects: dict[str, str] = {}  # of the candidates
+    submodule: Submodule | None = None
+    steps: list[Step] = []
+    comparison: Comparison | None = None
+    changes: list[Change] = []
+    reproduce: list[str] = []  # the arguments of the command that shows the culprit's effect
+    output: str | None = None

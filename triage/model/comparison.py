@@ -1,0 +1,111 @@
+"""The comparison and inventory documents."""
+
+from typing import Literal
+
+import msgspec
+from msgspec import Struct
+
+from triage.model.document import Document, Side
+from triage.model.finding import DroppedResults, Finding
+from triage.model.kernel import Resources
+
+Status = Literal["changed", "added", "removed", "renamed", "unchanged"]
+
+
+class StageDiff(Struct, kw_only=True):
+    name: str
+    differs: bool
+    diff: str | None = None  # unified; each hunk header ends with the part that it is in
+    # Source locations ("file:line") of the diff's lines, by line number on each side.
+    old_locations: dict[int, str] = {}
+    new_locations: dict[int, str] = {}
+
+
+class Reproducer(Struct, kw_only=True):
+    """Standalone LLVM IR of one kernel and all that it reaches."""
+
+    old: str | None
+    new: str | None
+
+
+class KernelRow(Struct, kw_only=True):
+    """One kernel on one target. Copies with equal results share a row."""
+
+    name: str
+    symbol: str
+    old_name: str | None = None
+    target: str | None
+    origin: str
+    status: Status
+    old: Resources | None = None
+    new: Resources | None = None
+    stages: list[StageDiff] = []  # highest first
+    old_symbol: str | None = None
+    old_target: str | None = None  # only where each side has one target, and they differ
+    copies: int = 1
+    scope: str | None = None
+    variant: dict[str, str] = {}
+    old_variant: dict[str, str] | None = None  # only where it differs
+    regressions: list[str] = []  # the fields of Resources that got worse, worst first
+    first_difference: str | None = None  # the highest stage that differs
+    causes: list[str] = []  # the parts that differ: "body", "attributes", "callee f(int)", "table t"
+    only: Literal["register allocation", "scheduling"] | None = None
+    mix: dict[str, tuple[int, int]] = {}  # old and new instruction counts by class
+    edit: str | None = None  # equal among kernels whose diffs make the same edit
+    files: str | None = None  # the folder of its code and diffs, relative to the output folder
+    reproducer: Reproducer | None = None  # only for the worst few
+
+
+class OutsideDiff(Struct, kw_only=True):
+    name: str
+    diff: str | None
+    status: Status = "changed"
+    target: str | None = None
+    origin: str = ""
+
+
+class Summary(Struct):
+    """Counts of rows, listed or not."""
+
+    changed: int = 0
+    added: int = 0
+    removed: int = 0
+    renamed: int = 0
+    unchanged: int = 0
+    regressed: int = 0
+
+
+class Comparison(Document, tag="comparison", kw_only=True):
+    old: Side | None = None
+    new: Side | None = None
+    summary: Summary = msgspec.field(default_factory=Summary)
+    kernels: list[KernelRow] = []  # worst first; unchanged ones only on request
+    outside_kernels: list[OutsideDiff] = []
+    findings: list[Finding] = []
+    nodiscard: list[DroppedResults] = []
+    ignored: int = 0
+    output: str | None = None  # the folder that the reports and diffs were saved in
+
+
+class InventoryRow(Struct, gc=False):
+    name: str
+    symbol: str
+    target: str | None
+    origin: str
+    resources: Resources
+    variant: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
+    code: str | msgspec.UnsetType = msgspec.UNSET  # with --show
+
+
+class Total(Struct):
+    """Kernels and code size of one target or library."""
+
+    name: str
+    kernels: int
+    code_bytes: int | None
+
+
+class Inventory(Document, tag="inventory", kw_only=True):
+    paths: list[str] = []
+    kernels: list[InventoryRow] = []
+    totals: dict[str, list[Total]] = {}  # by "target" or "library", on request

@@ -1,0 +1,42 @@
+"""What every saved JSON document shares."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+SCHEMA = 1
+
+Hides = Literal["kernels", "findings", "detail"]
+
+
+class Gap(Struct, frozen=True):
+    """Something that was not looked at."""
+
+    message: str
+    hides: Hides
+    allowed: bool = False  # matched --allow-gap: shown, but it does not fail the command
+
+
+class Document(Struct, tag_field="kind", kw_only=True):
+    schema: int = SCHEMA
+    complete: bool = True
+    gaps: list[Gap] = []
+    command: list[str] = []  # the arguments that made this document, starting with "triage"
+
+    def add_gaps(self, gaps: list[Gap]) -> None:
+        """The one way to add gaps, so that `complete` follows them."""
+        self.gaps = list(dict.fromkeys([*self.gaps, *gaps]))
+        self.complete = not any(gap.hides == "kernels" for gap in self.gaps)
+
+
+class Side(Struct, kw_only=True):
+    """Where a snapshot came from: a built revision, or a path."""
+
+    label: str  # as the user wrote it
+    commit: str | None = None
+    subject: str | None = None
+    compiler: str | None = None
+    targets: list[str] = []
+    environment: dict[str, str] = {}  # only what the user set for this side
+    build_commands: list[str] = []
+    log: str | None = None  # path of the kept build log

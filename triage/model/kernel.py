@@ -1,0 +1,100 @@
+"""Kernels as readers return them."""
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Hashable, Sequence
+from typing import Literal
+
+from msgspec import Struct
+
+from triage.model.document import Gap, Side
+from triage.model.finding import Finding
+
+PartKind = Literal["body", "attributes", "callee", "table", "variable", "type"]
+
+
+class Resources(Struct, frozen=True, gc=False):
+    """What a kernel uses. An unknown number is None, never 0."""
+
+    vgpr: int | None = None
+    agpr: int | None = None
+    sgpr: int | None = None
+    lds: int | None = None
+    scratch: int | None = None
+    vgpr_spills: int | None = None
+    sgpr_spills: int | None = None
+    occupancy: int | None = None
+    code_bytes: int | None = None
+    occupancy_limit: str | None = None  # "vgpr", "sgpr", "lds", "workgroup" or "hardware"
+
+
+COUNTS = tuple(field for field in Resources.__struct_fields__ if field != "occupancy_limit")
+
+
+class Part(Struct, frozen=True):
+    """A piece of a kernel's canonical text: its body, or one thing that it reaches."""
+
+    kind: PartKind
+    label: str  # names a callee, table, variable or type; empty for the kernel's own parts
+    text: str
+    locations: Sequence[str | None] = ()  # "file:line" for each line of the text, with debug info
+
+
+class Stage(ABC):
+    """A kernel's code at one level of a compiler. Nothing is computed before it is asked for."""
+
+    __slots__ = ()
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """Such as "ttgir", "llvm" or "isa". Only stages of one name are compared."""
+
+    @property
+    def numbered(self) -> re.Pattern[str] | None:
+        """Matches the values and labels that the canonical text numbers in order of appearance.
+
+        The line diff renames them, so that one inserted value does not cascade.
+        """
+        return None
+
+    def glance(self) -> Hashable:
+        """A cheap key. Equal glances prove equal fingerprints; unequal ones prove nothing."""
+        return self.fingerprint()
+
+    @abstractmethod
+    def fingerprint(self) -> int:
+        """A hash of the body and all that it reaches, without the kernel's name. May raise Unreadable."""
+
+    @abstractmethod
+    def parts(self) -> list[Part]:
+        """The canonical text. May raise NoDetail."""
+
+    def standalone(self) -> str | None:
+        """A module of this kernel and what it reaches that compiles alone, if the format can make one."""
+        return None
+
+
+class Kernel(Struct, kw_only=True, gc=False):
+    """One copy of a kernel, for one target."""
+
+    symbol: str
+    name: str  # demangled
+    target: str | None
+    origin: str  # the member that holds it, relative to the path that was read
+    resources: Resources = Resources()
+    stages: tuple[Stage, ...] = ()  # highest first
+    stem: str | None = None  # the symbol without generated ordinals and hashes, if it has any
+    variant: tuple[tuple[str, str], ...] = ()  # tells apart kernels of one symbol: constants, options
+    scope: str | None = None  # kernels pair only within one scope, such as a test id
+
+
+class Snapshot(Struct, kw_only=True):
+    """All that was read from one member, or from one whole side."""
+
+    kernels: list[Kernel] = []
+    outside: list[Kernel] = []  # launch code and exported device functions that no kernel reaches
+    findings: list[Finding] = []
+    gaps: list[Gap] = []
+    ignored: int = 0  # findings that triage.toml ignores
+    side: Side | None = None

@@ -1,0 +1,1 @@
+"""A document to text, JSON, Markdown, HTML or SARIF."""
