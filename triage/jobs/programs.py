@@ -1,0 +1,13 @@
+"""The installed tools, for readers and commands."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+
+@cache
+def programs(name: str) -> Sequence[Path]:
+    """Every install of a tool such as "llvm-objdump", "nvdisasm" or "gdb", best first."""
+    from triage_bisect.programs import find
+
+    return tuple(find(name))
