@@ -1,0 +1,49 @@
+"""LLVM IR, as text and as bitcode."""
+
+import re
+
+from triage.containers.member import Member
+from triage.kernels.formats.llvm import bitcode
+from triage.kernels.reader import Context, Format
+from triage.model.kernel import Snapshot
+
+# The first line that is no comment decides, since logs and Python sources quote IR too.
+# define amdgpu_kernel void @scale(ptr %x) {
+FIRST_LINE = re.compile(
+    r"""(?:\s*+;(?!\ ModuleID\ =\ ').*+)*+\s*+
+    (?: ;\ ModuleID\ =\ ' | source_filename\ =\ " | target\ (?:triple|datalayout)\ =\ " | module\ asm\ "
+      | (?:define|declare)\ [^@\n]*+@(?:"[^"\n]*+"|[-\w$.]++)\ ?\(
+      | %(?:"[^"\n]*+"|[-\w$.]++)\ =\ type\b | \$\S++\ =\ comdat\b
+      | @(?:"[^"\n]*+"|[-\w$.]++)\ =\ [\w() ]{0,200}\b(?:global|constant|alias)\ )""",
+    re.VERBOSE,
+)
+# target triple = "amdgcn-amd-amdhsa"
+TRIPLE = re.compile(r'target triple = "([^"\n]*+)"')
+DEVICES = ("amdgcn", "amdgpu", "r600", "nvptx", "spir", "dxil", "air64")
+
+
+def recognises(member: Member) -> bool:
+    return member.magic.startswith(bitcode.MAGICS) or FIRST_LINE.match(member.head) is not None
+
+
+def is_host_triple(triple: str | None) -> bool:
+    return triple is not None and triple != "" and not triple.startswith(DEVICES)
+
+
+def is_host(member: Member) -> bool:
+    """Whether this is LLVM IR for a CPU. It reads little and runs no program."""
+    if member.magic.startswith(bitcode.MAGICS):
+        return is_host_triple(bitcode.triple(member.blob))
+    match = TRIPLE.search(member.head) if recognises(member) else None
+    return match is not None and is_host_triple(match[1])
+
+
+def read(member: Member, context: Context) -> Snapshot:
+    from triage.kernels.formats.llvm.units import read_text
+
+    is_bitcode = member.magic.startswith(bitcode.MAGICS)
+    text = bitcode.disassemble(member.blob, context.programs("llvm-dis")) if is_bitcode else member.text()
+    return read_text(text, member, context)
+
+
+FORMAT = Format("LLVM IR", recognises, read, suffixes=(".ll", ".llir", ".bc"))

@@ -1,0 +1,78 @@
+"""Bitcode: its target triple, read directly, and its text, through llvm-dis."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from triage.containers.blob import Blob
+from triage.containers.member import decode
+from triage.model.errors import Unreadable
+
+WRAPPER = b"\xde\xc0\x17\x0b"
+MAGICS = (b"BC\xc0\xde", WRAPPER)
+
+ENTER_BLOCK, PLAIN_RECORD = 1, 3
+MODULE_BLOCK, TRIPLE_RECORD = 8, 2
+WINDOW_BYTES = 4096
+
+
+def disassemble(blob: Blob, programs: Sequence[Path]) -> str:
+    from triage.kernels.installs import ToolFailed, first_output
+
+    try:
+        return decode(first_output("llvm-dis", programs, ["-o", "-", "-"], blob.read()))
+    except ToolFailed as error:
+        raise Unreadable(f"cannot read LLVM bitcode: {error}") from error
+
+
+class Bits:
+    """The fields of a bitstream, lowest bit first."""
+
+    def __init__(self, blob: Blob, position: int) -> None:
+        self.position = position
+        self._blob = blob
+        self._start = 0
+        self._window = b""
+
+    def fixed(self, width: int) -> int:
+        first, last = self.position // 8, (self.position + width + 7) // 8
+        if last > self._start + len(self._window):
+            self._start, self._window = first, self._blob.peek(first, WINDOW_BYTES)
+        if last > self._start + len(self._window):
+            raise EOFError
+        word = int.from_bytes(self._window[first - self._start : last - self._start], "little")
+        value = word >> self.position % 8 & (1 << width) - 1
+        self.position += width
+        return value
+
+    def variable(self, width: int) -> int:
+        value, more = 0, 1 << width - 1
+        for shift in range(0, 64, width - 1):
+            chunk = self.fixed(width)
+            value |= (chunk & more - 1) << shift
+            if not chunk & more:
+                return value
+        raise EOFError
+
+
+def triple(blob: Blob) -> str | None:
+    """LLVM writes it before the module's first abbreviation, so none has to be understood."""
+    start = int.from_bytes(blob.peek(8, 4), "little") if blob.peek(0, 4) == WRAPPER else 0
+    bits, width = Bits(blob, 8 * (start + 4)), 2
+    try:
+        while (entry := bits.fixed(width)) in (ENTER_BLOCK, PLAIN_RECORD):
+            if entry == ENTER_BLOCK:
+                block, inner_width = bits.variable(8), bits.variable(4)
+                bits.position += -bits.position % 32
+                words = bits.fixed(32)
+                if block == MODULE_BLOCK:
+                    width = inner_width
+                else:
+                    bits.position += 32 * words
+            else:
+                code = bits.variable(6)
+                operands = [bits.variable(6) for _ in range(bits.variable(6))]
+                if code == TRIPLE_RECORD:
+                    return bytes(operands).decode()
+    except (EOFError, ValueError):
+        return None
+    return None

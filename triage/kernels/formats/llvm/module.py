@@ -1,0 +1,151 @@
+"""An index of a module's top-level entities. Function bodies are found, not parsed."""
+
+import re
+from collections.abc import Iterator
+
+from triage.kernels.formats.llvm.syntax import GLOBAL, NAME, STRING, TOKEN, plain, without_comments
+
+# define protected amdgpu_kernel void @scale(ptr %x) #0 {
+DEFINE = re.compile(r"\n[ \t]*+define\b")
+# !12 = distinct !{!12, !13}
+NODE = re.compile(r"\n(!\d++) = (.*+)")
+# @table = constant ..., %struct.S = type ..., attributes #0 = ..., !llvm.ident = ..., target triple = ...
+ASSIGNMENT = re.compile(rf"(?:attributes (?=#))?([@%$!#]{NAME}|target \w++|source_filename)\s*+=\s*+")
+# { i32, "}" } ; }
+BRACE = re.compile(rf"{STRING}|;.*+|[{{}}]|\n[ \t]*+define\b")
+# `}` and then nothing but a comment
+LINE_END = re.compile(r"[ \t]*+(?:;.*+)?(?:\n|\Z)")
+# "text", with any brackets in it
+QUOTED = re.compile(STRING)
+IGNORED_LINES = ("uselistorder", "^")
+# LLVM numbers metadata in order of use, so a cut shows in the last functions or the last nodes.
+CHECKED_TAIL = 128 * 1024
+
+
+class Module:
+    """Names keep their sigil: "@scale", "%struct.S", "#0", "!12"."""
+
+    def __init__(self, text: str) -> None:
+        self.text = "\n" + text if text[:1] not in "\n;" else text
+        self.functions: dict[str, tuple[int, int]] = {}  # where each definition is in the text
+        self.heads: dict[str, str] = {}  # the first line of each
+        self.declarations: dict[str, str] = {}
+        self.entities: dict[str, str] = {}  # variables, aliases, types, comdats and attribute groups
+        self.nodes: dict[str, str] = {}
+        self.lists: dict[str, str] = {}  # named metadata
+        self.settings: dict[str, str] = {}  # triple, datalayout and source_filename
+        self.other_lines: list[str] = []  # module asm, and whatever is not understood
+        self.damage: str | None = None
+        self._next_brace = 0  # kept, so that many one-line functions do not each search the whole text
+        self._index()
+        self.damage = self.damage or self._missing()
+
+    @property
+    def triple(self) -> str:
+        return self.settings.get("target triple", "").strip('"')
+
+    def function(self, name: str) -> str:
+        start, end = self.functions[name]
+        return self.text[start:end]
+
+    def defines(self, name: str) -> bool:
+        return any(name in table for table in (self.nodes, self.entities, self.functions, self.declarations))
+
+    def _index(self) -> None:
+        text, position = self.text, 0
+        while match := DEFINE.search(text, position):
+            self._index_between(text[position : match.start()])
+            start = match.end() - len("define")
+            name, end = GLOBAL.search(text, start), self._end_of_function(start)
+            if name is None or end is None or name.end() > end:
+                self.damage = f"it is cut short in {name[0][:200] if name else 'a function'}"
+                return
+            self._claim(plain(name[0]))
+            self.functions[plain(name[0])] = start, end
+            line_end = text.find("\n", name.end(), end)
+            self.heads[plain(name[0])] = text[start : line_end if line_end > 0 else end]
+            position = end
+        self._index_between(text[position:])
+
+    def _end_of_function(self, start: int) -> int | None:
+        text = self.text
+        if start > self._next_brace >= 0:
+            self._next_brace = text.find("\n}", start)
+        end = self._next_brace
+        # As LLVM prints it, only a function's last line begins with a brace.
+        if end > 0 and text.find("define ", start + 1, end) < 0:
+            return end + 2
+        depth = 0
+        for match in BRACE.finditer(text, start):
+            if match[0][0] == "\n":
+                break
+            depth += (match[0] == "{") - (match[0] == "}")
+            # Braces that close in mid-line are a struct in the signature.
+            if match[0] == "}" and depth == 0 and LINE_END.match(text, match.end()):
+                return match.end()
+        return None
+
+    def _index_between(self, text: str) -> None:
+        if "\n!" in text:
+            pieces = NODE.split(text)
+            count = len(self.nodes) + len(pieces) // 3
+            self.nodes.update(zip(pieces[1::3], pieces[2::3], strict=True))
+            if len(self.nodes) != count:
+                self.damage = "it defines a metadata node twice"
+            text = "".join(pieces[::3])
+        for statement in self._statements(text):
+            self._add(statement)
+
+    def _statements(self, text: str) -> Iterator[str]:
+        """Lines, joined while a bracket is open."""
+        lines: list[str] = []
+        depth = 0
+        for line in text.split("\n"):
+            if line and line[0] != ";" and (line := without_comments(line).strip()):
+                lines.append(line)
+                depth += open_brackets(line)
+                if depth <= 0:
+                    yield " ".join(lines)
+                    lines, depth = [], 0
+        if lines:
+            self.damage = f"it is cut short in `{lines[0][:60]}`"
+
+    def _add(self, statement: str) -> None:
+        if match := ASSIGNMENT.match(statement):
+            name, value = plain(match[1]), statement[match.end() :]
+            if name[0] == "!":
+                (self.nodes if name[1:].isdigit() else self.lists)[name] = value
+            elif name[0] in "@%$#":
+                self._claim(name)
+                self.entities[name] = value
+            else:
+                self.settings[name] = value
+        elif statement.startswith("declare") and (match := GLOBAL.search(statement)):
+            self.declarations[plain(match[0])] = statement
+        elif not statement.startswith(IGNORED_LINES):
+            self.other_lines.append(statement)
+
+    def _claim(self, name: str) -> None:
+        if name in self.functions or name in self.entities:
+            self.damage = f"it defines {name[:200]} twice"
+
+    def _missing(self) -> str | None:
+        last_line = without_comments(self.text[self.text.rfind("\n") + 1 :]).strip()
+        closed = last_line.endswith(("}", ")", '"')) or last_line.startswith(("declare ", "@"))
+        if last_line and (open_brackets(last_line) or not closed):
+            return f"it is cut short in `{last_line[:60]}`"
+        last_end = max((end for _, end in self.functions.values()), default=0)
+        for end in (last_end, len(self.text)):
+            start = self.text.find("\n", max(end - CHECKED_TAIL, 0), end)
+            tail = without_comments(self.text[start:end]) if start >= 0 else ""
+            for name in dict.fromkeys(TOKEN.findall(tail)):
+                if name[0] in "@!#" and not self.defines(plain(name)):
+                    return f"it is cut short: {name[:200]} is used but not defined"
+        return None
+
+
+def open_brackets(line: str) -> int:
+    if '"' in line:
+        line = QUOTED.sub("", line)
+    # A string that is left open counts as a bracket.
+    return sum(map(line.count, '([{"')) - sum(map(line.count, ")]}"))

@@ -1,0 +1,73 @@
+"""What a module says about all of its kernels, or about one of them from afar."""
+
+import re
+from collections import defaultdict
+
+from triage.kernels.formats.llvm.metadata import Metadata
+from triage.kernels.formats.llvm.module import Module
+from triage.kernels.formats.llvm.syntax import TOKEN
+
+# Named metadata that records who made the module, or that speaks to the linker.
+IGNORED_LISTS = frozenset(
+    {
+        "!llvm.commandline",
+        "!llvm.dbg.cu",
+        "!llvm.dependent-libraries",
+        "!llvm.embedded.objects",
+        "!llvm.ident",
+        "!llvm.linker.options",
+        "!nvvmir.version",
+        "!omp_offload.info",
+        "!opencl.ocl.version",
+        "!opencl.spir.version",
+    }
+)
+# !{i32 7, !"Dwarf Version", i32 5}
+IGNORED_FLAG = re.compile(
+    r'!\{i32 \d+, !"(?:Dwarf Version|DWARF64|Debug Info Version|debug-info-assignment-tracking|CodeView'
+    r'|SDK Version|CG Profile|EnableSplitLTOUnit|ThinLTO|UnifiedLTO)"'
+)
+# Format strings that only printf's lowering uses.
+PRINTF_LIST, PRINTF_FUNCTION = "!llvm.printf.fmts", "@__printf_alloc"
+
+
+class Settings:
+    def __init__(self, module: Module, metadata: Metadata) -> None:
+        self.shared: list[tuple[str, str]] = []  # a list's name and one of its nodes
+        self.about: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self.lines = [f"{k} = {v}" for k, v in sorted(module.settings.items()) if k != "source_filename"]
+        self.lines += module.other_lines
+        self._metadata = metadata
+        for name, text in module.lists.items():
+            if name not in IGNORED_LISTS:
+                for node in dict.fromkeys(metadata.operands(text)):
+                    self._add(name, node)
+
+    def _add(self, name: str, node: str) -> None:
+        content = self._metadata.content(node)
+        subject = PRINTF_FUNCTION if name == PRINTF_LIST else self._metadata.subject(node)
+        if subject:
+            self.about[subject].append((name, node))
+        # Annotations of a function that was deleted begin with null.
+        elif not (IGNORED_FLAG.match(content) or content.startswith(("!{null", "distinct !{null"))):
+            self.shared.append((name, node))
+
+    def is_annotated_kernel(self, function: str) -> bool:
+        nodes = (self._metadata.content(node) for _, node in self.about.get(function, ()))
+        return any('!"kernel", i32 1' in node for node in nodes)
+
+    def text(self, entries: list[tuple[str, str]], subject: str = "") -> list[str]:
+        """A line for each entry, in an order that the module's own cannot change."""
+        return sorted({f"{name} {self._spell_out(node, subject)}" for name, node in entries})
+
+    def _spell_out(self, node: str, subject: str) -> str:
+        def replace(match: re.Match[str]) -> str:
+            if match[0][0] == "!":
+                return self._metadata.inline(match[0]) or self._metadata.content(match[0])
+            return "<self>" if match[0] == subject else match[0]
+
+        content = self._metadata.content(node)
+        # Typed pointers repeat the function's type, with the names of its structs, in front of it.
+        if subject and (found := content.find(f"* {subject},")) > 0:
+            content = "!{ptr" + content[found + 1 :]
+        return TOKEN.sub(replace, content)

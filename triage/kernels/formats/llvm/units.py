@@ -1,0 +1,115 @@
+"""Finds a module's kernels, and what it exports besides."""
+
+import re
+from collections.abc import Hashable
+
+from triage.containers.member import Member
+from triage.kernels.formats.llvm import is_host_triple
+from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, qualifiers
+from triage.kernels.formats.llvm.glance import GROUP, Glances
+from triage.kernels.formats.llvm.module import Module
+from triage.kernels.formats.llvm.standalone import standalone
+from triage.kernels.formats.llvm.syntax import symbol
+from triage.kernels.formats.llvm.values import NUMBERED
+from triage.kernels.names import demangle, stem_of
+from triage.kernels.reach import Graph, GraphStage
+from triage.kernels.reader import Context
+from triage.model.document import Gap
+from triage.model.kernel import Kernel, Snapshot
+
+# define protected amdgpu_kernel void @scale(
+KERNEL = re.compile(r"define(?: \w++){0,6}? (?:(?:amdgpu|ptx|spir)_kernel|amdgpu_(?:[cpvghel]s))\s")
+# "target-cpu"="gfx90a"
+PROCESSOR = re.compile(r'"target-cpu"="([^"]++)"')
+# "target-features"="+dpp,+sramecc,-xnack"
+TARGET_FEATURE = re.compile(r'[",]([-+])(sramecc|xnack)(?=[",])')
+# Bookkeeping of the compiler and the runtime, whose names or contents follow the whole module.
+BOOKKEEPING = ("@llvm.used", "@llvm.compiler.used", "@llvm.embedded", "@llvm.cmdline", "@__hip_", "@__oclc_")
+# Where the next module of a text bundle, or of several runs written to one file, begins.
+NEXT_MODULE = "\n; ModuleID = '"
+
+
+class Units:
+    """The kernels of one module share its graphs."""
+
+    def __init__(self, text: str, member: Member, context: Context) -> None:
+        self.module = Module(text)
+        self.canonical = Canonical(self.module, context)
+        self.graph = Graph(self.canonical.define)
+        self.glances = Graph(Glances(self.canonical, self.graph).define)
+        self._member = member
+        self._targets: dict[tuple[str, ...], str | None] = {}
+
+    def add_to(self, snapshot: Snapshot) -> None:
+        heads = self.module.heads
+        annotated = self.canonical.settings.is_annotated_kernel
+        kernels = [name for name, head in heads.items() if KERNEL.match(head) or annotated(name)]
+        exported = [
+            name for name, head in heads.items() if LOCAL_LINKAGES.isdisjoint(head.split(None, 2)[:2])
+        ]
+        # A cut may have taken the annotations that tell kernels from other functions.
+        kernels = kernels or exported
+        others = dict.fromkeys(exported + self._exported_variables())
+        for name in kernels:
+            others.pop(name, None)
+        reached = self.glances.reach(kernels) if others else {}
+        snapshot.kernels += map(self._unit, kernels)
+        snapshot.outside += (self._unit(name) for name in others if name not in reached)
+        if self.module.damage:
+            snapshot.gaps.append(Gap(f"{self._member.origin}: {self.module.damage}", "kernels"))
+
+    def _exported_variables(self) -> list[str]:
+        unseen = LOCAL_LINKAGES | {"external", "extern_weak", "linkonce_odr", "addrspace(3)"}
+        return [
+            name
+            for name, text in self.module.entities.items()
+            if name[0] == "@" and not name.startswith(BOOKKEEPING) and unseen.isdisjoint(qualifiers(text))
+        ]
+
+    def _unit(self, name: str) -> Kernel:
+        linker_name = symbol(name)
+        return Kernel(
+            symbol=linker_name,
+            name=demangle(linker_name),
+            target=self._target(name),
+            origin=self._member.origin,
+            stages=(LlvmStage(self, name),),
+            stem=stem_of(linker_name),
+        )
+
+    def _target(self, name: str) -> str | None:
+        if is_host_triple(self.module.triple):
+            return self.module.triple
+        # A variable has no attributes; it goes with the module's first function.
+        head = self.module.heads.get(name) or next(iter(self.module.heads.values()), "")
+        attributes = (head,) if '"target-cpu"' in head else tuple(GROUP.findall(head))
+        if attributes not in self._targets:
+            text = " ".join(self.module.entities.get(group, group) for group in attributes)
+            processor = PROCESSOR.search(text)
+            features = sorted({f":{feature}{sign}" for sign, feature in TARGET_FEATURE.findall(text)})
+            self._targets[attributes] = processor[1] + "".join(features) if processor else None
+        return self._member.target or self._targets[attributes]
+
+
+class LlvmStage(GraphStage):
+    __slots__ = ("_glance", "_units")
+
+    def __init__(self, units: Units, name: str) -> None:
+        super().__init__("llvm", units.graph, name, NUMBERED)
+        self._units = units
+        self._glance: int | None = None
+
+    def glance(self) -> Hashable:
+        if self._glance is None:
+            self._glance = self._units.glances.fingerprint(self.root)
+        return self._glance
+
+    def standalone(self) -> str:
+        return standalone(self._units.canonical, map(str, self.graph.reach([self.root])))
+
+
+def read_text(text: str, member: Member, context: Context) -> Snapshot:
+    snapshot = Snapshot()
+    for number, module in enumerate(text.split(NEXT_MODULE)):
+        Units(NEXT_MODULE + module if number else module, member, context).add_to(snapshot)
+    return snapshot
