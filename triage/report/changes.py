@@ -1,0 +1,155 @@
+"""Gathers a comparison's rows as a reader thinks of them: a kernel on all its targets, an edit in all its kernels."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from triage.model.comparison import KernelRow, StageDiff
+from triage.model.kernel import COUNTS, Resources
+from triage.report.names import short_names
+from triage.report.wording import count, some
+
+LABELS = {
+    "vgpr": "VGPRs",
+    "agpr": "AGPRs",
+    "sgpr": "SGPRs",
+    "lds": "LDS",
+    "scratch": "scratch",
+    "vgpr_spills": "VGPR spills",
+    "sgpr_spills": "SGPR spills",
+    "occupancy": "occupancy",
+    "code_bytes": "code bytes",
+}
+
+
+class Change(NamedTuple):
+    """One kernel, with a row for each target, the worst first."""
+
+    label: str
+    old_label: str | None
+    rows: list[KernelRow]
+
+    @property
+    def worst(self) -> KernelRow:
+        return self.rows[0]
+
+    @property
+    def regressed(self) -> bool:
+        return bool(self.worst.regressions)
+
+    def targets(self) -> str:
+        names = list(dict.fromkeys(filter(None, map(target, self.rows))))
+        return ", ".join(names) if len(names) <= 2 else count(len(names), "target")
+
+    def numbers(self) -> str:
+        """Old and new resources; of the worst target, where the targets disagree."""
+        text = ", ".join(resource_changes(self.worst))
+        if text and any(resource_changes(row) != resource_changes(self.worst) for row in self.rows[1:]):
+            where = self.worst.target if len({row.target for row in self.rows}) > 1 else self.worst.origin
+            return f"{text} (on {where}{', the worst' if self.regressed else ''})"
+        return text
+
+    def notes(self) -> list[str]:
+        was = [f"was {self.old_label}"] if self.old_label else []
+        return was + explanation(self.worst)
+
+
+def target(row: KernelRow) -> str:
+    return f"{row.old_target} -> {row.target}" if row.old_target else row.target or ""
+
+
+def labels(rows: Sequence[KernelRow]) -> dict[str, str]:
+    return short_names(name for row in rows for name in (row.name, row.old_name) if name is not None)
+
+
+def by_kernel(rows: Sequence[KernelRow]) -> list[Change]:
+    """In the order of each kernel's first row, with the regressions in front."""
+    short = labels(rows)
+    kernels: dict[object, list[KernelRow]] = defaultdict(list)
+    for row in sorted(rows, key=lambda row: not row.regressions):
+        kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
+    return [
+        Change(short[each[0].name], short[each[0].old_name] if each[0].old_name else None, each)
+        for each in kernels.values()
+    ]
+
+
+def by_edit(changes: Iterable[Change]) -> list[list[Change]]:
+    """Kernels whose diffs make the same edit share a group."""
+    edits: dict[object, list[Change]] = defaultdict(list)
+    for index, change in enumerate(changes):
+        edits[change.worst.edit or index].append(change)
+    return list(edits.values())
+
+
+def resource_changes(row: KernelRow) -> list[str]:
+    """Such as "VGPRs 64 -> 96", with the regressions first."""
+    if row.old is None or row.new is None:
+        return usage(row.new or row.old)
+    changes = []
+    for field in dict.fromkeys([*(field for field in row.regressions if field in LABELS), *COUNTS]):
+        old, new = getattr(row.old, field), getattr(row.new, field)
+        if old != new:
+            limited = field == "occupancy" and field in row.regressions and row.new.occupancy_limit
+            reason = f" (limited by {LABELS.get(limited, limited)})" if limited else ""
+            changes.append(f"{LABELS[field]} {number(old)} -> {number(new)}{reason}")
+    return changes
+
+
+def usage(resources: Resources | None) -> list[str]:
+    values = {label: getattr(resources, field, None) for field, label in LABELS.items()}
+    return [f"{label} {value}" for label, value in values.items() if value]
+
+
+def number(value: int | None) -> str:
+    return "?" if value is None else str(value)
+
+
+def variant(row: KernelRow) -> str:
+    old = row.variant if row.old_variant is None else row.old_variant
+    shown = []
+    for key in {**row.variant, **old}:
+        before, after = old.get(key, "(none)"), row.variant.get(key, "(none)")
+        shown.append(f"{key}={after}" if before == after else f"{key}={before} -> {after}")
+    return ", ".join(shown)
+
+
+def first_difference(row: KernelRow) -> str:
+    """Such as "same ttir, ttgir differs"; empty where there is only one stage."""
+    names = [stage.name for stage in row.stages]
+    first = row.first_difference or next((stage.name for stage in row.stages if stage.differs), None)
+    if len(names) < 2 or first not in names:
+        return ""
+    same = names[: names.index(first)]
+    if len(same) > 3:
+        return f"same up to {same[-1]}, {first} differs"
+    return f"same {' and '.join(same)}, {first} differs" if same else f"differs from {first} on"
+
+
+def explanation(row: KernelRow) -> list[str]:
+    """What kind of change it is, and which copy of the kernel."""
+    notes = [variant(row), f"in {row.scope}" if row.scope else "", first_difference(row)]
+    if row.only:
+        notes.append(f"{row.only} only")
+    if row.causes and row.causes != ["body"]:
+        notes.append(f"changed: {some(row.causes, 4)}")
+    if row.copies > 1:
+        notes.append(f"{row.copies:,} copies")
+    return [note for note in notes if note]
+
+
+def mix_changes(row: KernelRow) -> list[str]:
+    return [f"{name} {old} -> {new}" for name, (old, new) in row.mix.items() if old != new]
+
+
+def telling_diff(row: KernelRow) -> StageDiff | None:
+    """The highest stage that has a diff, since that is nearest to the source."""
+    return next((stage for stage in row.stages if stage.diff), None)
+
+
+def diff_lines(diff: str) -> list[str]:
+    """The hunks, without the two file headers."""
+    lines = diff.rstrip("\n").split("\n")
+    return (
+        lines[2:] if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ ") else lines
+    )

@@ -1,0 +1,45 @@
+"""Kernel names, log lines and commit subjects come from anywhere. These functions keep them text."""
+
+import re
+import shlex
+from collections.abc import Iterable
+
+# "\x1b[2J", "\u202e": control codes, marks that reorder text, and bytes that were not valid UTF-8
+CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def _escape(match: re.Match[str]) -> str:
+    return match[0].encode("unicode_escape").decode()
+
+
+def block(text: str) -> str:
+    """Text of many lines, with its control codes spelled out."""
+    return text if text.isprintable() else CONTROL.sub(_escape, text)
+
+
+def line(text: str) -> str:
+    """Text that must stay on one line."""
+    return text if text.isprintable() else block(text).replace("\n", " ").replace("\t", " ")
+
+
+def cut(text: str, limit: int) -> str:
+    return text if len(text) <= limit else text[: max(limit - 3, 0)] + "..."
+
+
+def cut_middle(text: str, limit: int) -> str:
+    if len(text) <= limit:
+        return text
+    end = limit // 3
+    return f"{text[: limit - end - 3]}...{text[len(text) - end :]}"
+
+
+def quote(argument: str) -> str:
+    """One shell word, on one line, that stands for exactly this argument."""
+    if argument.isprintable():
+        return shlex.quote(argument)
+    data = argument.encode("utf-8", "surrogateescape")
+    return "$'" + "".join(chr(b) if 32 <= b < 127 and b not in b"'\\" else f"\\{b:03o}" for b in data) + "'"
+
+
+def shell(arguments: Iterable[str]) -> str:
+    return " ".join(map(quote, arguments))

@@ -1,0 +1,45 @@
+"""Documents as JSON."""
+
+import json
+import re
+from collections.abc import Iterator
+
+import msgspec
+
+from triage.model.comparison import Inventory
+from triage.model.document import Document
+
+ROWS_AT_ONCE = 2000
+LARGEST_INDENTED = 8 << 20
+
+# b"\xc2\x9b": JSON allows the C1 control codes raw, but a terminal obeys them
+C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
+
+
+def encode(value: object) -> bytes:
+    try:
+        data = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        # A file name that is not UTF-8 holds lone surrogates, which no JSON reader accepts.
+        text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
+        data = text.encode("utf-8", "replace")
+    return data if data.isascii() else C1_CONTROL.sub(lambda match: b"\\u%04x" % match[1][0], data)
+
+
+def _inventory(inventory: Inventory) -> Iterator[bytes]:
+    """In pieces, so that a large library's JSON is never in memory at once."""
+    fields = msgspec.to_builtins(msgspec.structs.replace(inventory, kernels=[]))
+    del fields["kernels"]
+    yield encode(fields)[:-1] + b',"kernels":['
+    for start in range(0, len(inventory.kernels), ROWS_AT_ONCE):
+        yield (b"," if start else b"") + encode(inventory.kernels[start : start + ROWS_AT_ONCE])[1:-1]
+    yield b"]}"
+
+
+def pieces(document: Document) -> Iterator[bytes]:
+    if isinstance(document, Inventory) and len(document.kernels) > ROWS_AT_ONCE:
+        yield from _inventory(document)
+    else:
+        data = encode(document)
+        yield msgspec.json.format(data, indent=2) if len(data) <= LARGEST_INDENTED else data
+    yield b"\n"

@@ -1,0 +1,71 @@
+"""Reads a saved report: its JSON, the folder that holds it, or an attachment."""
+
+import codecs
+import os
+import zipfile
+import zlib
+from pathlib import Path
+
+import msgspec
+
+from triage.model.bisection import Bisection
+from triage.model.comparison import Comparison, Inventory
+from triage.model.document import SCHEMA, Document
+from triage.model.errors import TriageError
+from triage.model.finding import Findings
+
+REPORT = "report.json"
+LARGEST_ZIPPED = 1 << 30
+
+
+class Header(msgspec.Struct):
+    schema: int
+    kind: str
+
+
+def _zipped(path: Path) -> bytes:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            # Someone may have unpacked the attachment and zipped its folder again.
+            found = [info for info in archive.infolist() if info.filename.rpartition("/")[2] == REPORT]
+            if not found:
+                raise TriageError(f"{path} holds no {REPORT}")
+            info = min(found, key=lambda info: info.filename.count("/"))
+            if info.file_size > LARGEST_ZIPPED:
+                raise TriageError(f"{path}: its {REPORT} unpacks to more than {LARGEST_ZIPPED >> 30} GiB")
+            with archive.open(info) as member:
+                return member.read(info.file_size + 1)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ValueError) as error:
+        raise TriageError(f"{path} is a damaged or unsupported zip: {error}") from error
+
+
+def _read(path: Path) -> bytes:
+    if path.is_dir():
+        if not (path / REPORT).is_file():
+            raise TriageError(f"{path} holds no {REPORT}")
+        path /= REPORT
+    try:
+        with path.open("rb") as file:
+            return _zipped(path) if file.peek(2).startswith(b"PK") else file.read()
+    except OSError as error:
+        raise TriageError(f"cannot read {path}: {error.strerror or error}") from error
+
+
+def decode(data: bytes, name: str) -> Document:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        data = data.decode("utf-16", "replace").encode()
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        header = msgspec.json.decode(data, type=Header)
+        if header.schema > SCHEMA:
+            raise TriageError(
+                f"{name} has schema {header.schema}, and this version reads up to {SCHEMA}; upgrade gpu-triage"
+            )
+        document: Document = msgspec.json.decode(data, type=Comparison | Inventory | Findings | Bisection)
+    except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
+        raise TriageError(f"{name} is not a whole triage report: {error}") from error
+    return document
+
+
+def load(path: str | os.PathLike[str]) -> Document:
+    return decode(_read(Path(path)), os.fspath(path))

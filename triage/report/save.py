@@ -1,0 +1,13 @@
+"""The reports in an output folder."""
+
+from pathlib import Path
+
+from triage.model.document import Document
+from triage.report.render import pieces
+from triage.report.whole_files import write_whole
+
+FILES = {"json": "report.json"}
+
+
+def save(document: Document, folder: Path) -> None:
+    write_whole({folder / name: pieces(document, format) for format, name in FILES.items()})

@@ -1,0 +1,25 @@
+"""Documents as text for a terminal or a pipe."""
+
+from typing import TextIO
+
+from triage.model.bisection import Bisection
+from triage.model.comparison import Comparison, Inventory
+from triage.model.document import Document
+from triage.model.finding import Findings
+from triage.report.terminal.bisection import show_bisection
+from triage.report.terminal.comparison import show_comparison
+from triage.report.terminal.findings import show_findings
+from triage.report.terminal.inventory import show_inventory
+from triage.report.terminal.screen import Screen
+
+
+def render(document: Document, stream: TextIO, everything: bool = False) -> None:
+    screen = Screen(stream, everything or "--all" in document.command)
+    if isinstance(document, Comparison):
+        show_comparison(screen, document)
+    elif isinstance(document, Inventory):
+        show_inventory(screen, document)
+    elif isinstance(document, Findings):
+        show_findings(screen, document)
+    elif isinstance(document, Bisection):
+        show_bisection(screen, document)

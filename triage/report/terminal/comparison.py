@@ -1,0 +1,126 @@
+"""The first screen of a comparison."""
+
+from pathlib import PurePath
+
+from triage.model.comparison import Comparison
+from triage.report import changes, wording
+from triage.report.changes import Change
+from triage.report.terminal.findings import show_dropped_results, show_finding
+from triage.report.terminal.screen import Screen
+
+REGRESSIONS_SHOWN = 10
+FINDINGS_SHOWN = 8
+CHANGES_SHOWN = 10
+NAMES_SHOWN = 4
+DIFFS_SHOWN = 2
+DIFF_LINES_SHOWN = 16
+DIFF_STYLES = {"+": "good", "-": "bad", "@": "hunk"}
+
+
+def _kernel(screen: Screen, change: Change, indent: int = 2) -> None:
+    targets = change.targets()
+    screen.paragraph(change.label + (f"  [{targets}]" if targets else ""), indent, "bold")
+    if change.worst.status != "unchanged":
+        screen.paragraph(change.numbers(), indent + 4, "bad" if change.regressed else "")
+    screen.paragraph("; ".join(change.notes()), indent + 4, "dim")
+
+
+def _kernels(screen: Screen, title: str, kernels: list[Change], limit: int, style: str = "") -> None:
+    if kernels:
+        screen.heading(title, style)
+    for change in screen.first(kernels, limit):
+        _kernel(screen, change)
+
+
+def _other_changes(screen: Screen, title: str, kernels: list[Change]) -> None:
+    if screen.everything or len(kernels) <= CHANGES_SHOWN:
+        _kernels(screen, title, kernels, CHANGES_SHOWN)
+        return
+    screen.heading(title)
+    groups = changes.by_edit(kernels)
+    for first, *rest in groups[:CHANGES_SHOWN]:
+        _kernel(screen, first)
+        if rest:
+            names = wording.some([change.label for change in rest], NAMES_SHOWN if len(groups) < 4 else 1)
+            screen.paragraph(f"alike: {names}", 6, "dim")
+    if left := sum(map(len, groups[CHANGES_SHOWN:])):
+        screen.line(f"  ... and {left:,} more", "dim")
+
+
+def _outside(screen: Screen, comparison: Comparison) -> None:
+    if comparison.outside_kernels:
+        screen.heading("Outside kernels")
+    for unit in screen.first(comparison.outside_kernels, CHANGES_SHOWN):
+        screen.paragraph(f"{unit.name}  [{', '.join(filter(None, [unit.status, unit.target]))}]", 2)
+
+
+def _findings(screen: Screen, comparison: Comparison) -> None:
+    if fresh := wording.with_status(comparison.findings, "new", None):
+        only_warnings = all(finding.severity == "warning" for finding in fresh)
+        screen.heading("New warnings" if only_warnings else "New errors and warnings", "changed")
+    for finding in screen.first(fresh, FINDINGS_SHOWN):
+        show_finding(screen, finding, excerpt_lines=0 if finding.severity == "warning" else 4)
+    if sum(sum(group.files.values()) for group in comparison.nodiscard) > 1:
+        show_dropped_results(screen, comparison.nodiscard)
+    counts = [
+        *wording.finding_counts(wording.with_status(comparison.findings, "fixed"), "fixed "),
+        *wording.finding_counts(wording.with_status(comparison.findings, "existing"), "existing "),
+        *([f"{wording.count(comparison.ignored, 'finding')} ignored"] if comparison.ignored else []),
+    ]
+    if counts:
+        screen.space()
+        screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
+
+
+def _first_diffs(screen: Screen, comparison: Comparison, kernels: list[Change]) -> None:
+    stages = [(group[0].label, changes.telling_diff(group[0].worst)) for group in changes.by_edit(kernels)]
+    diffs = [(f"{label} ({stage.name})", stage.diff) for label, stage in stages if stage and stage.diff]
+    diffs += [(unit.name, unit.diff) for unit in comparison.outside_kernels if unit.diff]
+    for title, diff in diffs[:DIFFS_SHOWN]:
+        screen.heading(f"Diff of {title}")
+        for line in screen.first(changes.diff_lines(diff), DIFF_LINES_SHOWN):
+            screen.clipped(f"  {line}", DIFF_STYLES.get(line[:1], ""))
+
+
+def _where(screen: Screen, comparison: Comparison, differs: bool) -> None:
+    screen.space()
+    if comparison.output:
+        screen.line(f"Report: {PurePath(comparison.output, 'report.html')}")
+        if differs:
+            folders = {PurePath(row.files).parts[0] for row in comparison.kernels if row.files}
+            screen.line(f"Diffs:  {PurePath(comparison.output, *(folders if len(folders) == 1 else []))}")
+    elif differs:
+        screen.paragraph("All diffs: add -o DIR to save them, with an HTML report.", style="dim")
+    if not comparison.complete:
+        for name, side in (("old", comparison.old), ("new", comparison.new)):
+            if side and side.log:
+                screen.line(f"Log of the {name} build: {side.log}")
+
+
+def show_comparison(screen: Screen, comparison: Comparison) -> None:
+    screen.everything |= any(row.status == "unchanged" for row in comparison.kernels)
+    sides = [
+        (name, wording.side(side))
+        for name, side in (("old", comparison.old), ("new", comparison.new))
+        if side
+    ]
+    screen.facts(sides + wording.toolchains(comparison))
+    screen.verdict(comparison)
+
+    kernels = changes.by_kernel(comparison.kernels)
+    regressed = [change for change in kernels if change.regressed]
+    _kernels(screen, "Regressions", regressed, REGRESSIONS_SHOWN, "bad")
+    _findings(screen, comparison)
+    screen.gaps(comparison)
+
+    def others(status: str) -> list[Change]:
+        return [change for change in kernels if change.worst.status == status and not change.regressed]
+
+    _other_changes(screen, "Other changed kernels" if regressed else "Changed kernels", others("changed"))
+    for status in ("added", "removed", "renamed", "unchanged"):
+        _kernels(screen, f"{status.capitalize()} kernels", others(status), CHANGES_SHOWN // 2)
+    _outside(screen, comparison)
+    if not comparison.output:
+        _first_diffs(screen, comparison, [change for change in kernels if change.worst.status == "changed"])
+    differs = wording.kernel_total(comparison) > comparison.summary.unchanged
+    _where(screen, comparison, differs or bool(comparison.outside_kernels))

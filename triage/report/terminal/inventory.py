@@ -1,0 +1,71 @@
+"""A list of kernels as a plain table."""
+
+from collections.abc import Sequence
+
+from triage.model.comparison import Inventory, InventoryRow, Total
+from triage.report import changes, inert
+from triage.report.names import short_names
+from triage.report.terminal.screen import Screen
+
+HEADINGS = {
+    "vgpr": "vgpr",
+    "agpr": "agpr",
+    "sgpr": "sgpr",
+    "lds": "lds",
+    "scratch": "scratch",
+    "vgpr_spills": "vspill",
+    "sgpr_spills": "sspill",
+    "occupancy": "occ",
+    "code_bytes": "bytes",
+}
+SHOWN_IF_USED = ("agpr", "vgpr_spills", "sgpr_spills")
+
+
+def _variant(row: InventoryRow) -> str:
+    return f"  [{', '.join(f'{k}={v}' for k, v in row.variant.items())}]" if row.variant else ""
+
+
+def _table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
+    """The name comes last, so that every row is one line that grep and sort can use."""
+    columns = [["target", *(row.target or "-" for row in rows)]]
+    for field, heading in HEADINGS.items():
+        values = [getattr(row.resources, field) for row in rows]
+        if any(values) or (field not in SHOWN_IF_USED and 0 in values):
+            columns.append([heading, *("-" if value is None else str(value) for value in values)])
+    widths = [max(map(len, column)) for column in columns]
+    layout = " ".join([f"{{:<{widths[0]}}}", *(f"{{:>{width}}}" for width in widths[1:])]) + "  {}"
+    short = short_names(row.name for row in rows)
+    names = ["kernel", *(short[row.name] + _variant(row) for row in rows)]
+    for index, cells in enumerate(zip(*columns, names, strict=True)):
+        screen.line(layout.format(*cells), "" if index else "bold")
+
+
+def _code(screen: Screen, row: InventoryRow) -> None:
+    screen.space()
+    screen.line(row.name + _variant(row), "bold")
+    screen.paragraph(
+        ", ".join(filter(None, [row.target, row.origin, *changes.usage(row.resources)])), 2, "dim"
+    )
+    for line in (row.code or "").rstrip("\n").split("\n"):
+        screen.line(line.expandtabs(4))
+
+
+def _totals(screen: Screen, by: str, totals: Sequence[Total]) -> None:
+    screen.space()
+    screen.line(f"{'kernels':>9} {'code bytes':>14}  {by}", "bold")
+    for total in totals:
+        size = "-" if total.code_bytes is None else f"{total.code_bytes:,}"
+        screen.line(f"{total.kernels:>9,} {size:>14}  {inert.cut_middle(total.name, 300)}")
+
+
+def show_inventory(screen: Screen, inventory: Inventory) -> None:
+    if any(row.code for row in inventory.kernels):
+        for row in inventory.kernels:
+            _code(screen, row)
+    elif inventory.kernels:
+        _table(screen, inventory.kernels)
+    for by, totals in inventory.totals.items():
+        _totals(screen, by, totals)
+    # Last, since a long list scrolls its start away.
+    screen.verdict(inventory)
+    screen.gaps(inventory)

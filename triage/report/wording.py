@@ -1,0 +1,221 @@
+"""The sentences that every format shares, so that they all say the same."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from triage.model.bisection import Bisection, Step
+from triage.model.comparison import Comparison, Inventory
+from triage.model.document import Document, Side
+from triage.model.finding import Call, DroppedResults, Finding, Findings
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("sh") else "s")
+
+
+def some(items: Sequence[str], limit: int) -> str:
+    if len(items) <= limit + 1:
+        return ", ".join(items)
+    return f"{', '.join(items[:limit])} and {len(items) - limit:,} more"
+
+
+def commit(full: str, subject: str | None = None) -> str:
+    return f"{full[:12]} {subject or ''}".rstrip()
+
+
+def side(side: Side) -> str:
+    if not side.commit:
+        return side.label
+    label = "" if side.commit.startswith(side.label) else f" ({side.label})"
+    return f"{side.commit[:12]}{label} {side.subject or ''}".rstrip()
+
+
+def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
+    """Labelled facts about the two sides: each once if they agree, else for each side."""
+    old, new = comparison.old or Side(label=""), comparison.new or Side(label="")
+    settings = [" ".join(f"{k}={v}" for k, v in each.environment.items()) for each in (old, new)]
+    targets = [", ".join(each.targets) for each in (old, new)]
+    if not any(targets):
+        targets = [", ".join(sorted({row.target for row in comparison.kernels if row.target}))] * 2
+    facts = []
+    for label, (before, after) in {
+        "compiler": [old.compiler, new.compiler],
+        "targets": targets,
+        "env": settings,
+    }.items():
+        pairs = [(label, after)] if before == after else [(f"old {label}", before), (f"new {label}", after)]
+        facts += [(name, value) for name, value in pairs if value]
+    return facts
+
+
+def finding_kind(finding: Finding) -> str:
+    return "crash" if finding.category == "crash" else finding.severity
+
+
+def finding_counts(findings: Iterable[Finding], adjective: str = "") -> list[str]:
+    kinds = Counter(map(finding_kind, findings))
+    return [count(kinds[kind], adjective + kind) for kind in ("crash", "error", "warning") if kinds[kind]]
+
+
+def with_status(findings: Iterable[Finding], *statuses: str | None) -> list[Finding]:
+    """Those with one of the statuses: crashes, then errors, then warnings."""
+    chosen = [finding for finding in findings if finding.status in statuses]
+    return sorted(chosen, key=lambda finding: ("crash", "error", "warning").index(finding_kind(finding)))
+
+
+def location(finding: Finding) -> str:
+    if not finding.file:
+        return ""
+    return finding.file + (f":{finding.line}" if finding.line else "")
+
+
+def finding_facts(finding: Finding) -> list[str]:
+    facts = [finding.category, finding.flag or ""]
+    if finding.callee:
+        facts.append(f"dropped call: {finding.callee}")
+    if finding.count > 1:
+        facts.append(f"printed {finding.count:,} times")
+    if finding.targets:
+        facts.append(some(finding.targets, 4))
+    if finding.ranks:
+        facts.append(("rank " if len(finding.ranks) == 1 else "ranks ") + some(finding.ranks, 4))
+    if finding.log and finding.log_line and not finding.file:
+        facts.append(f"{finding.log}:{finding.log_line}")
+    return [fact for fact in facts if fact]
+
+
+def dropped_by_type(groups: Sequence[DroppedResults]) -> list[tuple[str, list[DroppedResults]]]:
+    """("hipError_t: 41 in 9 files", its callees), the most frequent first."""
+    types: dict[str, list[DroppedResults]] = {}
+    for group in sorted(groups, key=lambda group: -sum(group.files.values())):
+        types.setdefault(group.dropped_type or "other types", []).append(group)
+    totals = {
+        name: sum((Counter(group.files) for group in each), Counter[str]()) for name, each in types.items()
+    }
+    order = sorted(types, key=lambda name: -totals[name].total())
+    return [
+        (f"{name}: {totals[name].total():,} in {count(len(totals[name]), 'file')}", types[name])
+        for name in order
+    ]
+
+
+def dropped_callee(group: DroppedResults) -> str:
+    files = sorted(group.files.items(), key=lambda item: -item[1])
+    where = some([f"{file} ({times})" for file, times in files], 6)
+    return f"{group.callee or 'unnamed call'}: {sum(group.files.values()):,} in {where}"
+
+
+def call_arguments(call: Call) -> str:
+    former = call.old_arguments
+    shown = [f"{k}={former[k]} -> {v}" if k in former else f"{k}={v}" for k, v in call.arguments.items()]
+    return ", ".join(shown + [f"{k}={v} -> (none)" for k, v in former.items() if k not in call.arguments])
+
+
+def call_count(call: Call) -> str:
+    moved = call.old_count is not None and call.old_count != call.count
+    return f"{call.old_count:,} -> {call.count:,}" if moved else f"{call.count:,}"
+
+
+def step_note(step: Step) -> str:
+    runs = ", ".join(
+        f"{times} {outcome}" for outcome, times in step.runs.items() if sum(step.runs.values()) > 1
+    )
+    return "; ".join(filter(None, [step.reason, runs and f"runs: {runs}", "cached" if step.cached else ""]))
+
+
+def kernel_total(comparison: Comparison) -> int:
+    summary = comparison.summary
+    return summary.changed + summary.added + summary.removed + summary.renamed + summary.unchanged
+
+
+def _comparison_verdict(comparison: Comparison) -> str:
+    summary, total = comparison.summary, kernel_total(comparison)
+    others = {name: getattr(summary, name) for name in ("regressed", "added", "removed", "renamed")}
+    parts = [f"{number:,} {name}" for name, number in others.items() if number]
+    if comparison.outside_kernels:
+        parts.append(f"{count(len(comparison.outside_kernels), 'change')} outside kernels")
+    parts += finding_counts(with_status(comparison.findings, "new"), "new ")
+    if summary.changed or parts:
+        if total and (summary.changed or comparison.complete):
+            parts.insert(0, f"{summary.changed:,} of {count(total, 'kernel')} changed")
+        return ", ".join(parts) if comparison.complete else f"Incomplete: {', '.join(parts)}"
+    if comparison.complete:
+        return f"No changes in {count(total, 'kernel')}"
+    if total:
+        return f"Could not tell: only {count(total, 'kernel')} could be compared"
+    return "Could not tell: no kernels could be compared"
+
+
+def _findings_verdict(document: Findings) -> str:
+    statuses = Counter(finding.status for finding in document.findings)
+    parts = finding_counts(with_status(document.findings, None))
+    parts += finding_counts(with_status(document.findings, "new"), "new ")
+    if not parts:
+        none = "No new findings" if statuses["fixed"] or statuses["existing"] else "No findings"
+        unread = any(gap.hides != "detail" for gap in document.gaps)
+        parts = [f"{none} in what could be checked" if unread else none]
+    parts += [f"{statuses[status]:,} {status}" for status in ("fixed", "existing") if statuses[status]]
+    if differing := sum(call.status in ("new", "gone", "changed") for call in document.calls):
+        parts.append(f"{count(differing, 'call')} {'differs' if differing == 1 else 'differ'}")
+    if document.ignored:
+        parts.append(f"{document.ignored:,} ignored")
+    return ("" if document.complete else "Incomplete: ") + ", ".join(parts)
+
+
+def _inventory_verdict(inventory: Inventory) -> str:
+    rows = inventory.kernels
+    kernels = len(rows) or sum(total.kernels for total in next(iter(inventory.totals.values()), []))
+    targets = sorted({row.target for row in rows if row.target})
+    where = f" for {targets[0] if len(targets) == 1 else count(len(targets), 'target')}" if targets else ""
+    return ("" if inventory.complete else "Incomplete: ") + count(kernels, "kernel") + where
+
+
+def _bisection_verdict(bisection: Bisection) -> str:
+    if bisection.changes:
+        kernels = {kernel for change in bisection.changes for kernel in change.kernels}
+        return f"{count(len(bisection.changes), 'commit')} changed {count(len(kernels), 'kernel')}"
+    if bisection.culprit:
+        return f"Culprit: {commit(bisection.culprit, bisection.subject)}"
+    if bisection.candidates:
+        return (
+            f"The culprit is one of {count(len(bisection.candidates), 'commit')}; skipped commits hide which"
+        )
+    return "Could not search" if bisection.gaps or not bisection.complete else "No culprit was found"
+
+
+def verdict(document: Document) -> str:
+    """The one line that comes first."""
+    if isinstance(document, Comparison):
+        unchecked = document.complete and any(gap.hides == "findings" for gap in document.gaps)
+        return _comparison_verdict(document) + ("; warnings not fully checked" if unchecked else "")
+    if isinstance(document, Findings):
+        return _findings_verdict(document)
+    if isinstance(document, Inventory):
+        return _inventory_verdict(document)
+    assert isinstance(document, Bisection)
+    return _bisection_verdict(document)
+
+
+def mood(document: Document) -> str:
+    """How to colour the verdict: "bad", "changed" or "good"."""
+    if not document.complete or isinstance(document, Bisection):
+        return "bad"
+    if isinstance(document, Inventory):
+        return "good"
+    assert isinstance(document, Comparison | Findings)
+    fresh = with_status(document.findings, "new", None)
+    if any(finding.severity == "error" for finding in fresh):
+        return "bad"
+    if isinstance(document, Comparison):
+        if document.summary.regressed:
+            return "bad"
+        if document.outside_kernels or kernel_total(document) > document.summary.unchanged:
+            return "changed"
+    return "changed" if fresh or any(gap.hides == "findings" for gap in document.gaps) else "good"
+
+
+def gap_lines(document: Document) -> list[tuple[str, str]]:
+    """What each gap hides, and its message; the gravest first."""
+    order = ("kernels", "findings", "detail")
+    gaps = sorted(document.gaps, key=lambda gap: order.index(gap.hides))
+    return [(f"hides {gap.hides}" + (", allowed" if gap.allowed else ""), gap.message) for gap in gaps]
