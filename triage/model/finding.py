@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from triage.model.document import Document
+from triage.model.document import Document, Gap
 
 Category = Literal["nodiscard", "compiler", "linker", "build-system", "runtime", "library", "crash"]
 Severity = Literal["warning", "error"]
@@ -27,6 +27,7 @@ class Finding(Struct, kw_only=True):
     producer: str = ""
     targets: list[str] = []  # "host" and GPU targets, where the log tells
     ranks: list[str] = []
+    source: str | None = None  # the source line, where the log quotes it
     callee: str | None = None  # nodiscard: the call whose result was dropped
     dropped_type: str | None = None
     stack: list[str] = []  # crash: folded frames, innermost first
@@ -62,3 +63,9 @@ class Findings(Document, tag="findings", kw_only=True):
     calls: list[Call] = []
     nodiscard: list[DroppedResults] = []
     ignored: int = 0  # findings that triage.toml ignores
+    baseline: str | None = None
+
+    def add_gaps(self, gaps: list[Gap]) -> None:
+        """Findings are all that this document is for, so a gap that hides them leaves it incomplete."""
+        super().add_gaps(gaps)
+        self.complete = all(gap.hides == "detail" for gap in self.gaps)

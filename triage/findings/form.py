@@ -1,0 +1,143 @@
+"""What a producer's module is made of: the forms of its messages, each with a function that reads it."""
+
+import re
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from triage.findings.regex import regex
+from triage.findings.tally import Tally
+from triage.findings.window import Line, Window
+from triage.model.finding import Category, Finding, Severity
+
+Match = re.Match[str]
+
+MAX_BLOCK_LINES = 5000
+_EXCERPT_LINES = 60
+_EXCERPT_WIDTH = 1000
+_MESSAGE_WIDTH = 2000
+_SHAPE = str.maketrans("123456789", "000000000")
+
+
+def _clipped(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 205]} ... {text[-200:]}"
+
+
+class Block:
+    """One message while it is read: the line that it starts in, and the lines that it takes."""
+
+    def __init__(self, window: Window, tally: Tally, line: Line, producer: str, start: int) -> None:
+        self.line = line
+        self.tally = tally
+        self._window = window
+        self._producer = producer
+        self._last = line
+        self._margin = ""
+        self.lines = [line.text]
+        self.starts_at(start)
+
+    def starts_at(self, column: int) -> None:
+        """What stands before the message is a margin: indentation, or a prefix that we do not know."""
+        self._margin = self.line.text[:column].translate(_SHAPE)
+        self.lines[0] = self.line.text[column:]
+
+    def _inside_margin(self, line: Line) -> Line:
+        margin = self._margin
+        if margin and line.text[: len(margin)].translate(_SHAPE) in (margin, margin.rstrip()):
+            return replace(line, text=line.text[len(margin) :])
+        return line
+
+    def after(self, limit: int = MAX_BLOCK_LINES) -> Iterator[Line]:
+        """The writer's next lines, from the last one taken."""
+        for _, line in zip(range(limit), self._window.after(self._last), strict=False):
+            yield self._inside_margin(line)
+
+    def before(self, limit: int) -> Iterator[Line]:
+        for _, line in zip(range(limit), self._window.before(self.line), strict=False):
+            yield self._inside_margin(line)
+
+    def take(self, line: Line, *, show: bool = True) -> None:
+        self._window.claimed.add(line.start)
+        self._last = line
+        if show:
+            self.lines.append(line.text)
+
+    def take_all(self, pattern: re.Pattern[str], patience: int = 0) -> list[Match]:
+        """Takes the next lines that match, passing over at most `patience` others in a row."""
+        taken, misses = [], 0
+        for line in self.after():
+            if found := pattern.match(line.text):
+                self.take(line)
+                taken.append(found)
+                misses = 0
+            elif (misses := misses + 1) > patience:
+                break
+        return taken
+
+    def take_next(self, pattern: re.Pattern[str], within: int = 1) -> Match | None:
+        for line in self.after(within):
+            if found := pattern.search(line.text):
+                self.take(line)
+                return found
+        return None
+
+    def finding(
+        self,
+        category: Category,
+        severity: Severity,
+        message: str,
+        file: str | None = None,
+        line: str | None = None,
+    ) -> Finding:
+        return Finding(
+            category=category,
+            severity=severity,
+            message=_clipped(message.strip(), _MESSAGE_WIDTH),
+            file=file,
+            line=int(line) or None if line else None,
+            producer=self._producer,
+            ranks=[self.line.rank] if self.line.rank else [],
+        )
+
+    def add(self, finding: Finding) -> None:
+        cut_short = self.line.end == self._window.end
+        if self.tally.add(finding, self.line.channel, cut_short):
+            self._describe(finding)
+
+    def report(self, category: Category, severity: Severity, message: str) -> None:
+        self.add(self.finding(category, severity, message))
+
+    def report_consequence(self, category: Category, message: str) -> None:
+        """A line that follows from an error. It is a finding only if the log shows no error."""
+        if not self.tally.consequence:
+            self.tally.consequence = self.finding(category, "error", message)
+            self._describe(self.tally.consequence)
+
+    def _describe(self, finding: Finding) -> None:
+        lines = self.lines
+        if len(lines) > _EXCERPT_LINES:
+            half = _EXCERPT_LINES // 2
+            lines = [*lines[:half], f"... {len(lines) - 2 * half} more lines ...", *lines[-half:]]
+        finding.excerpt = "\n".join([_clipped(text, _EXCERPT_WIDTH) for text in lines]).rstrip()
+        finding.log_line = self._window.line_number(self.line.start)
+
+
+Reader = Callable[[Match, Block], None]
+
+
+class Form(Struct, frozen=True):
+    """Where several forms match a line, the leftmost match wins: it is the message that quotes the rest."""
+
+    pattern: re.Pattern[str]
+    triggers: tuple[str, ...]  # the pattern is tried only on lines that hold one of these
+    read: Reader
+    producer: str
+
+
+def form(pattern: str, *triggers: str) -> Callable[[Reader], Form]:
+    return lambda read: Form(regex(pattern), triggers, read, read.__module__.rpartition(".")[2])
+
+
+def severity_of(word: str) -> Severity:
+    return "warning" if "warn" in word.lower() else "error"

@@ -1,0 +1,45 @@
+"""When two messages tell of the same problem."""
+
+from triage.findings.regex import regex
+from triage.model.finding import Finding
+
+_QUOTES = str.maketrans('\u2018\u2019`"', "''''")
+# /tmp/dev-gfx942-75c28a.o   /tmp/ccX9a1bQ.s   /tmp/tmpxft_00001f3a_00000000-6_mix.ptx   (.text+0x1a)
+_TEMPORARY = regex(r"-[0-9a-f]{6}(?=[./])|\bcc\w{6}(?=\.)|\btmpxft_[\w-]+?(?=_[A-Za-z]|\.)|\+0x[0-9a-f]+")
+# 0x7f41be6d3000, (nil), 18874368, 1.50 GiB, 0000:43:00.0, /tmp/tmpk3j2_x; but not gfx90a or comp_1.0.0
+_VOLATILE = regex(
+    r"\b0[xX][0-9a-fA-F]+|\(nil\)|\b[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\b[0-9a-f]{12,}\b|/tmp/[^\s'\":]+"
+    r"|(?<![\w.])\d+(?:\.\d+)*(?: ?(?:[KMG]i?B|bytes|[mu]?s))?(?!\w)|(?<=\brank)\d+|<\d+>"
+)
+# /home/ci/src/ in /home/ci/src/a.h:12:3
+_FOLDERS = regex(r"(?<![\w.+@~/\\-])(?:[A-Za-z]:)?(?:[\w.+@~-]*[/\\])+")
+_POSITION = regex(r"(?<=\w)(?::\d+){1,2}\b|(?<=\bline )\d+")
+_ALIAS = regex(r" [({]aka '[^']*'[)}]")
+
+FROM_BUILDS = ("nodiscard", "compiler", "linker", "build-system")
+
+
+def without_temporaries(text: str) -> str:
+    return _TEMPORARY.sub("", text)
+
+
+def wording(finding: Finding) -> str:
+    """The message without what differs from one printing to the next."""
+    if finding.category in FROM_BUILDS:
+        return without_temporaries(finding.message)
+    return _VOLATILE.sub("#", finding.message)
+
+
+def portable_wording(finding: Finding) -> str:
+    """The message without what differs between builds either: folders, line numbers, locale."""
+    text = wording(finding)
+    if "/" in text or "\\" in text:
+        text = _FOLDERS.sub("", text)
+    if "aka" in text or not text.isascii() or "`" in text or '"' in text:
+        text = _ALIAS.sub("", text.translate(_QUOTES))
+    return _POSITION.sub("", text) if ":" in text or "line" in text else text
+
+
+def source_text(finding: Finding) -> str:
+    """The source line without its layout."""
+    return "".join((finding.source or "").split())

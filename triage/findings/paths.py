@@ -1,0 +1,62 @@
+"""File names as logs spell them."""
+
+import posixpath
+from collections.abc import Sequence
+
+from triage.findings.regex import regex
+
+# C:\Program Files (x86)\SDK\span.h
+_WINDOWS = regex(r"(?:(?<![A-Za-z])[A-Za-z]:|(?<![A-Z])[A-Z]:)[\\/](?!/)[^:*?\"<>|]*$")
+# <inline asm>
+_PSEUDO_FILE = regex(r"<[\w -]{1,30}>$")
+# Whatever ends a progress bar, a test's name or a label: "2.28it/s]", "test_x ...", "clang : "
+_OTHER_TEXT = regex(r"^.*(?:[\]|>:\"\t=\ufffd%]|\.\.\.(?!/)|  | - |\) (?=[^ ]*$))")
+# my project/src/a b.cpp, but not "Building CXX object o/a.o src/b.cpp"
+_SPACED = regex(r"(?:(?<![^ ])\.{0,2}/|^(?=[^ ]*(?: [^ ]*){0,2}$))(?:(?!\.\w{1,4} |[.,;] | \.{0,2}/| -).)*$")
+
+
+def path_start(text: str) -> int:
+    """Where the path begins that `text` ends with. Other output may come before it, and it may hold spaces."""
+    offset = max(0, len(text) - 1000)
+    text = text[offset:]
+    if found := _WINDOWS.search(text) if ":" in text else None:
+        return offset + found.start()
+    if text.endswith(">") and (found := _PSEUDO_FILE.search(text)):
+        return offset + found.start()
+    other = _OTHER_TEXT.match(text)
+    rest = text[other.end() :].lstrip() if other else text.lstrip()
+    if " " in rest:
+        found = _SPACED.search(rest)
+        rest = found[0] if found else rest.rpartition(" ")[2]
+    return offset + len(text) - len(rest)
+
+
+def is_absolute(path: str) -> bool:
+    return path.startswith("/") or path[1:3] == ":/"
+
+
+class Roots:
+    """The folders that paths are made relative to."""
+
+    def __init__(self, roots: Sequence[str]) -> None:
+        folders = {posixpath.normpath(root.replace("\\", "/")) + "/" for root in roots if root.strip("/")}
+        self._folders = sorted(folders, key=len, reverse=True)
+
+    def relative(self, path: str) -> str:
+        path = posixpath.normpath(path.replace("\\", "/"))
+        if path.startswith("../") and (inside := self._through_parent(path)):
+            return inside
+        return next((path[len(folder) :] for folder in self._folders if path.startswith(folder)), path)
+
+    def _through_parent(self, path: str) -> str | None:
+        """A compiler that runs in the build folder may name a source as ../source/a.cpp."""
+        for start in self._folders:
+            whole = posixpath.normpath(start + path)
+            if any(whole.startswith(folder) for folder in self._folders):
+                return self.relative(whole)
+        return None
+
+    def removed_from(self, text: str) -> str:
+        for folder in self._folders:
+            text = text.replace(folder, "")
+        return text

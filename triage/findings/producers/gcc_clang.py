@@ -1,0 +1,171 @@
+"""gcc, clang and hipcc, LLVM's back ends, and whatever else prints file:line:column: diagnostics."""
+
+import itertools
+
+from triage.findings import nodiscard
+from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.paths import path_start
+from triage.findings.regex import regex
+from triage.findings.stacks import read_llvm_dump
+from triage.model.finding import Finding
+
+_SEVERITY = r"(?P<severity>warning|(?:fatal |internal compiler )?error|sorry, unimplemented)"
+_TRIGGERS = ("rror:", "rning:", "unimplemented:")
+
+# [-Werror,-Wunused-value]   [-Werror=format=]   [-fpermissive]   [bugprone-use-after-move]
+_FLAG = regex(r" \[(-[WfR][^\s\[\]]+|[a-z]+(?:-[\w.]+)+(?:,[\w.-]+)*)\]$")
+# kernel.hip, /usr/include/c++/12/vector, <inline asm>; not a time of day, a host or a URL
+_FILE = regex(
+    r"(?!//)(?:.*\.[A-Za-z][\w+]{0,9}|.*[/\\][^/\\]*[A-Za-z_][^/\\]*|<.+>|-|\w*[Mm]akefile|\w+_\w+)$"
+)
+_HOST = regex(r"\.(?:com|org|net|io|local|internal)$")
+_MAKEFILE = regex(r"(?:[Mm]akefile(?:\.\w+)?|\.mk|\.make|\.am|\.ac)$")
+#     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
+_GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")
+_CARET = regex(r"[ \t~]*\^[ ~^]*$")
+# include/arena.h:5:20: note: declared here
+_NOTE = regex(r"(?:\S.{0,500}?(?::\d+|\d\)|>) ?: |[\w+.-]+: )?note: ")
+# In file included from src/arena.cpp:1:
+_INCLUDED = regex(r"(?:In file included| +) from \S.*[:,]$")
+# 2 warnings and 1 error generated when compiling for gfx90a.
+_TOTALS = r"(?P<first>\d{1,9}) (?:warning|error)s?(?: and (?P<second>\d{1,9}) errors?)? generated"
+_TOTALS_LINE = regex(_TOTALS)
+# What a driver says when the program that it ran has failed, and has said why.
+_FOLLOWS = regex(
+    r"(?:[\w -]+ command failed (?:with exit code|due to signal)|unable to execute command: (?!Killed|Exec)"
+    r"|too many errors emitted|ld returned \d+ exit status|'[\w.-]+' failed$|.* returned \d+ exit status)"
+)
+# LLVM's back ends often have no source location to give.
+_BACK_END = regex(
+    r"<unknown>:\d|error in backend|(?:local memory|stack (?:frame )?size|(?:addressable )?\w+ registers) "
+    r"(?:\(\d+\) exceeds|limit)|ran out of registers|Illegal instruction detected|inline assembly requires"
+    r"|couldn't allocate (?:input|output) reg|invalid (?:operand|instruction|target ID)|unknown target CPU"
+    r"|cannot compile|unsupported (?:dynamic alloca|call|indirect call|initializer)|failed to meet occupancy"
+    r"|linking module|Linking two modules|unable to open output file|loop not (?:unrolled|vectorized)"
+)
+# kern/conv.hip:6:0: in function conv_stage void (ptr): unsupported dynamic alloca
+_BACK_END_PLACE = regex(r"(?P<file>[^\s:]+):(?P<line>\d{1,9}):\d+: (?P<message>.+)")
+_NO_LOCATION = regex(r"<unknown>:0:0: ")
+
+
+def _flag(option: str) -> str | None:
+    flag = option.removeprefix("-Werror,").split(",")[0]
+    return None if flag == "-Werror" else flag.replace("-Werror=", "-W")
+
+
+def take_snippet(block: Block) -> str | None:
+    """Takes the quoted source, with or without a gutter, and returns the line that it points at."""
+    if rows := block.take_all(_GUTTER):
+        pointed = (row for row, under in itertools.pairwise(rows) if not under[1] and "^" in under.string)
+        row = next(pointed, rows[0])
+        return row.string[row.end() :]
+    lines = list(block.after(2))
+    if len(lines) == 2 and _CARET.match(lines[1].text) and not _starts_message(lines[0].text):
+        block.take(lines[0])
+        block.take(lines[1])
+        return lines[0].text
+    return None
+
+
+def _starts_message(text: str) -> bool:
+    return ": " in text and bool(_NOTE.match(text) or located.pattern.search(text))
+
+
+def take_notes(block: Block) -> None:
+    includes = []
+    for line in block.after(400):
+        if "note: " in line.text and _NOTE.match(line.text.lstrip()):
+            for taken in [*includes, line]:
+                block.take(taken)
+            includes = []
+            take_snippet(block)
+        elif " from " in line.text and _INCLUDED.match(line.text):
+            includes.append(line)
+        else:
+            return
+
+
+def _read(block: Block, finding: Finding) -> None:
+    if flag := _FLAG.search(finding.message) if finding.message.endswith("]") else None:
+        finding.message, finding.flag = finding.message[: flag.start()], _flag(flag[1])
+    if finding.message.startswith("error in backend") and (stack := read_llvm_dump(block)) is not None:
+        finding.category, finding.stack = "crash", stack
+    source = take_snippet(block)
+    finding.source = source and source.strip()[:300]
+    take_notes(block)
+    nodiscard.classify(finding, block.lines)
+    block.add(finding)
+
+
+@form(
+    r"(?::(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?(?::\{[\d:{}-]+\})?|\((?P<row>\d{1,9}),(?P<place>\d{1,9})\) ?"
+    rf"|(?<=[a-z]>)): (?:{_SEVERITY}|(?P<assembler>Error|Warning|Fatal error)): (?P<message>.+)",
+    *_TRIGGERS,
+)
+def located(match: Match, block: Block) -> None:
+    """src/blur.hip:5:3: warning: unused variable 'spare' [-Wunused-variable]"""
+    start = path_start(match.string[: match.start()])
+    file = match.string[start : match.start()]
+    column = match["column"] or match["place"]
+    if not _FILE.match(file) or (not column and _HOST.search(file)):
+        return
+    if match["assembler"] and not file.endswith((".s", ".S", ".asm", ".f", ".f90", ".F90", ".c", ".cpp")):
+        return  # Python's warnings look the same
+    block.starts_at(start)
+    word = match["severity"] or match["assembler"]
+    finding = block.finding(
+        "compiler", severity_of(word), match["message"], file, match["line"] or match["row"]
+    )
+    finding.column = int(column) or None if column else None
+    if file == "<unknown>":
+        finding.file = None
+    if not column and _MAKEFILE.search(file):
+        finding.category, finding.producer = "build-system", "make"
+    elif file.endswith((".mlir", ".py")) and column:
+        finding.producer = "mlir"
+    if word.startswith("internal"):
+        finding.category, finding.message = "crash", f"{word}: {finding.message}"
+    _read(block, finding)
+
+
+@form(
+    r"(?<![\w.+-])(?:[\w.-]{1,40}-)?(?:(?:amd)?clang(?:\+\+|-cl|-offload-\w+|-linker-wrapper)?|hipcc|g?cc|[gc]\+\+"
+    r"|cc1(?:plus)?|lto1|lto-wrapper|collect2|llc|opt|llvm-(?:link|mc|as|ar)|icp?x|gfortran)(?:-[\d.]+)?(?:\.exe)?"
+    rf": {_SEVERITY}: (?P<message>.+)",
+    *_TRIGGERS,
+)
+def from_driver(match: Match, block: Block) -> None:
+    """clang++-19: error: invalid target ID 'gfx9000'"""
+    message = match["message"]
+    if _FOLLOWS.match(message):
+        block.report_consequence("linker" if "link" in message or "ld " in message else "compiler", message)
+    else:
+        _read(block, block.finding("compiler", severity_of(match["severity"]), message))
+
+
+@form(rf"(?:^ *|(?<=[\]|%]))(?:{_SEVERITY}): (?P<message>.+)", *_TRIGGERS)
+def unlocated(match: Match, block: Block) -> None:
+    """error: <unknown>:0:0: local memory (81920) exceeds limit (65536) in 'conv_stage'"""
+    message = match["message"]
+    flag = _FLAG.search(message)
+    # pip, git and many others print "error:" too, so it takes another sign that a compiler did.
+    known = (flag and flag[1].startswith("-")) or _BACK_END.match(message)
+    place = _BACK_END_PLACE.match(message)
+    if _FOLLOWS.match(message) or not (
+        known or place or any(_TOTALS_LINE.match(n.text) for n in block.after(1))
+    ):
+        return
+    finding = block.finding("compiler", severity_of(match["severity"]), _NO_LOCATION.sub("", message))
+    if place and place["file"] != "<unknown>":
+        finding.file, finding.line, finding.message = place["file"], int(place["line"]), place["message"]
+    _read(block, finding)
+
+
+@form(rf"(?<!\d){_TOTALS} when compiling for (?P<target>[\w:+-]+)", " generated when")
+def totals(match: Match, block: Block) -> None:
+    """2 warnings generated when compiling for gfx90a."""
+    recent = block.tally.recent(block.line.channel)
+    for _ in range(min(len(recent), int(match["first"]) + int(match["second"] or 0))):
+        finding = recent.pop()
+        if finding.category in ("compiler", "nodiscard") and match["target"] not in finding.targets:
+            finding.targets.append(match["target"])

@@ -1,0 +1,18 @@
+"""Regular expressions that are compiled on first use. Most logs wake only a few of the hundreds here."""
+
+import re
+from typing import cast
+
+
+class _Uncompiled:
+    def __init__(self, source: str) -> None:
+        self._source = source
+
+    def __getattr__(self, name: str) -> object:
+        method = getattr(re.compile(self._source), name)
+        setattr(self, name, method)
+        return method
+
+
+def regex(source: str) -> re.Pattern[str]:
+    return cast(re.Pattern[str], _Uncompiled(source))

@@ -1,0 +1,78 @@
+"""A log to its findings, in one pass and in bounded memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import BinaryIO
+
+from triage.findings.form import Block
+from triage.findings.tally import Tally
+from triage.findings.text import NotText, plain_text
+from triage.findings.triggers import triggers
+from triage.findings.unpack import Unpacker
+from triage.findings.window import LINE_BYTES, Window, printable
+from triage.model.document import Gap
+from triage.model.errors import Unreadable
+from triage.model.finding import Findings
+
+STEP_BYTES = 2 << 20
+LOOK_AHEAD = 512 << 10  # a message may reach this far from its first line
+LOOK_BEHIND = 32 << 10
+
+
+def scan(stream: BinaryIO, name: str, roots: Sequence[str] = ()) -> Findings:
+    """The findings of a log, or of an archive of logs. Paths under `roots` become relative."""
+    tally = Tally(roots)
+    scan_into(tally, stream, name)
+    return tally.document()
+
+
+def scan_into(tally: Tally, stream: BinaryIO, name: str) -> None:
+    """Adds one file to a tally of several."""
+    logs_before, gaps_before = len(tally.logs), len(tally.gaps)
+    binaries = []
+    for member, chunks in Unpacker().logs(stream, name):
+        label = printable(member.encode(errors="replace").decode())
+        try:
+            with tally.reading(label):
+                _read(plain_text(chunks), tally)
+        except NotText as error:
+            tally.logs.pop()
+            binaries.append(f"{label} was not read: {error}")
+        except Unreadable as error:
+            tally.gaps.append(Gap(f"{label} was not read to its end: {error}", "findings"))
+    has_logs = len(tally.logs) > logs_before
+    tally.gaps += [Gap(message, "detail" if has_logs else "findings") for message in binaries]
+    if not has_logs and len(tally.gaps) == gaps_before:
+        tally.gaps.append(Gap(f"{printable(name)} holds no logs", "findings"))
+
+
+def _read(chunks: Iterator[bytes], tally: Tally) -> None:
+    window = Window()
+    done, waiting, size = 0, [], 0
+    try:
+        for chunk in chunks:
+            waiting.append(chunk)
+            size += len(chunk)
+            if size >= STEP_BYTES:
+                window.advance(done - LOOK_BEHIND, waiting)
+                done = _read_stretch(window, done, window.end - LOOK_AHEAD, tally)
+                waiting, size = [], 0
+    finally:  # what came before any damage still counts
+        window.advance(done - LOOK_BEHIND, waiting)
+        _read_stretch(window, done, window.end, tally)
+
+
+def _read_stretch(window: Window, start: int, stop: int, tally: Tally) -> int:
+    """Reads the messages whose triggers end between two offsets; returns how far it got."""
+    search = triggers()
+    done = start
+    start = max(window.base, start - search.longest)
+    for end in search.ends(memoryview(window.data)[start - window.base : stop - window.base]):
+        if start + end <= done:
+            continue
+        line = window.line_around(start + end - 1)
+        done = min(line.end, line.start + LINE_BYTES)
+        if line.start not in window.claimed and (found := search.recognise(line.text)):
+            form, match = found
+            window.claimed.add(line.start)
+            form.read(match, Block(window, tally, line, form.producer, match.start()))
+    return max(done, stop)

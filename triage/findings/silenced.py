@@ -1,0 +1,139 @@
+"""Compile commands under which a dropped result gives no warning, and a replay under which it does."""
+
+import os
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from triage.model.document import Gap
+
+_LAUNCHERS = ("ccache", "sccache", "distcc", "icecc")
+_SOURCES = (".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C", ".c")
+# -std=gnu++14
+_STANDARD = re.compile(r"--?std=(?P<dialect>c|gnu)\+\+(?P<year>\w\w)")
+_BEFORE_17 = ("98", "03", "0x", "11", "1y", "14")
+# clang++-19
+_CLANG_VERSION = re.compile(r"clang(?:\+\+)?-(\d+)")
+_FIRST_CLANG_WITH_HIP_17 = 19
+# clang reports a dropped call under the first, and some dropped nodiscard types under the second.
+_WARNINGS = ("unused-result", "unused-value")
+_GROUPS = ("unused", "most", "all", "everything")
+_SILENCE_ALL = ("-w", "--no-warnings", "--disable-warnings")
+
+_OUTPUT_OPTIONS = (
+    "-o",
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-MJ",
+    "--serialize-diagnostics",
+    "-include-pch",
+    "-dependency-file",
+)
+# Options that write files, stop at the first error, or hide or recolour the diagnostics.
+_UNWANTED = re.compile(
+    r"-[cSE]|-M(?:M?D|M|P|[FTQJ].+)?|-Wp,-M.*|--?save-temps.*|--keep|-ftime-trace.*|--coverage|-ftest-coverage"
+    r"|-f(?:save-optimization-record|stack-usage|dump-|max-errors|error-limit|diagnostics-(?:format|color)).*"
+    r"|-f(?:color-diagnostics|no-caret-diagnostics|no-diagnostics-show-caret)|-o(?!bj|ffload|pt).+|--output=.*"
+    r"|-Werror(?:=.*)?|-Wfatal-errors|-pedantic-errors|-Winvalid-pch|-Wno-(?:unused(?:-result|-value)?|everything)"
+)
+
+
+def _without_launcher(command: Sequence[str]) -> Sequence[str]:
+    while len(command) > 1 and os.path.basename(command[0]) in _LAUNCHERS:
+        command = command[1:]
+    return command
+
+
+def _standard(command: Sequence[str]) -> re.Match[str] | None:
+    return next(filter(None, map(_STANDARD.fullmatch, reversed(command))), None)
+
+
+def _is_cxx(command: Sequence[str]) -> bool:
+    return "hip" in command or "c++" in command or any(word.endswith(_SOURCES[:-1]) for word in command[1:])
+
+
+def _uses_hip(command: Sequence[str]) -> bool:
+    marks = ("-xhip", "--offload-arch=gfx", "-D__HIP_PLATFORM_AMD__", "-D__HIP_PLATFORM_HCC__")
+    return _is_cxx(command) and (
+        "hipcc" in os.path.basename(command[0])
+        or any(word == "hip" or word.endswith(".hip") or word.startswith(marks) for word in command[1:])
+    )
+
+
+def _may_default_below_17(compiler: str) -> bool:
+    name = os.path.basename(compiler)
+    if version := _CLANG_VERSION.search(name):
+        return int(version[1]) < _FIRST_CLANG_WITH_HIP_17
+    return "hipcc" in name or "clang" in name
+
+
+def _switched_off(command: Sequence[str], warning: str) -> str | None:
+    """The option that has the last word on a warning, if it turns it off."""
+    names = {warning, "unused-value", *_GROUPS}  # in clang, unused-value holds unused-result
+    if "clang" not in (compiler := os.path.basename(command[0])) and "hipcc" not in compiler:
+        names = {"unused-result"}
+    for word in reversed(command):
+        if word.startswith("-Wno-") and word[5:] in names:
+            return word
+        if word.startswith("-W") and word[2:].removeprefix("error=") in names:
+            break
+    return None
+
+
+def _causes(command: Sequence[str]) -> Iterator[str]:
+    options = {word for word in command if word in _SILENCE_ALL}
+    options |= {option for warning in _WARNINGS if (option := _switched_off(command, warning))}
+    for option in sorted(options):
+        yield f"{option} turns the warning off"
+    if _uses_hip(command):
+        standard = _standard(command)
+        if standard and standard["year"] in _BEFORE_17:
+            yield f"HIP's headers drop nodiscard below C++17, and the build uses {standard[0]}"
+        elif not standard and _may_default_below_17(command[0]):
+            yield "HIP's headers drop nodiscard below C++17, which older compilers default to, and no -std is set"
+
+
+def silenced_nodiscard(commands: Iterable[Sequence[str]]) -> list[Gap]:
+    """A gap for each reason why these compile commands could not show nodiscard violations."""
+    compiles = [_without_launcher(command) for command in commands if command]
+    causes = Counter(cause for command in compiles for cause in _causes(command))
+    return [
+        Gap(
+            f"nodiscard was not checked in {count} of {len(compiles)} compile commands: {cause};"
+            " --audit-nodiscard checks it",
+            "findings",
+        )
+        for cause, count in causes.items()
+    ]
+
+
+def _kept_arguments(arguments: Sequence[str]) -> Iterator[str]:
+    words = iter(arguments)
+    for word in words:
+        passed = [word, next(words, "")] if word in ("-Xclang", "-Xarch_host", "-Xarch_device") else [word]
+        if passed[-1] in _OUTPUT_OPTIONS:
+            for _ in passed:
+                next(words, None)
+        elif word in ("-mllvm", "-Xcompiler", "-Xptxas", "-Xlinker", "-I", "-D", "-isystem", "-include"):
+            value = next(words, "")
+            if value not in _SILENCE_ALL:
+                yield from (word, value)
+        elif passed[-1] not in _SILENCE_ALL and not _UNWANTED.fullmatch(passed[-1]):
+            yield from passed
+
+
+def audit_arguments(command: Sequence[str]) -> list[str]:
+    """The command as a replay that writes no file and shows the violations that its flags hid."""
+    command = _without_launcher(command)
+    replay = [command[0], *_kept_arguments(command[1:])]
+    if os.path.basename(command[0]).startswith("nvcc"):
+        return [*replay, "--cuda", "-o", os.devnull]
+    standard = _standard(command)
+    if _uses_hip(command) and (
+        standard["year"] in _BEFORE_17 if standard else _may_default_below_17(command[0])
+    ):
+        replay = [word for word in replay if not _STANDARD.fullmatch(word)]
+        dialect = standard["dialect"] if standard else "gnu"
+        replay += [f"-std={dialect}++17", "-Wno-register", "-Wno-dynamic-exception-spec"]
+    return [*replay, "-fsyntax-only", *(f"-W{warning}" for warning in _WARNINGS)]

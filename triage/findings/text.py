@@ -1,0 +1,88 @@
+"""A log's bytes as plain UTF-8: no byte-order mark, colour, NUL or CRLF. Bare CRs stay."""
+
+import codecs
+import itertools
+import re
+from collections.abc import Iterator
+
+from triage.model.errors import Unreadable
+
+_SAMPLE_BYTES = 64 * 1024
+_BINARY_MAGIC = (b"\x7fELF", b"BC\xc0\xde", b"!<arch>\n", b"%PDF-", b"\x89PNG", b"__CLANG_OFFLOAD_BUNDLE__")
+_NOT_CONTROLS = bytes(range(0x20, 0x100)) + b"\0\a\b\t\n\v\f\r\x1b"
+_LONGEST_ESCAPE = 2048
+
+# ESC[0;1;35m   ESC]8;;https://gcc.gnu.org/...BEL   ESC(B
+_ESCAPE = re.compile(
+    rb"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|[\]_P][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0-~]|[78=>M])?"
+)
+
+
+class NotText(Unreadable):
+    """The file is not a log at all."""
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    even, odd = head[0:2000:2], head[1:2000:2]
+    for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
+        if high.count(0) > 0.7 * len(high) and low.count(0) < 0.05 * len(low):
+            return encoding
+    return None
+
+
+def _transcoded(chunks: Iterator[bytes], encoding: str) -> Iterator[bytes]:
+    decoder = codecs.getincrementaldecoder(encoding)("replace")
+    for chunk in chunks:
+        yield decoder.decode(chunk).encode()
+
+
+def _is_binary(head: bytes) -> bool:
+    # A run of NULs alone proves nothing: rotation and power cuts leave them in real logs.
+    sample = head.strip(b"\0")[:_SAMPLE_BYTES]
+    controls = len(sample.translate(None, _NOT_CONTROLS))
+    return head.startswith(_BINARY_MAGIC) or controls > 3 + 0.04 * (len(sample) - sample.count(0))
+
+
+def _cleaned(chunk: bytes) -> bytes:
+    if b"\0" in chunk:
+        chunk = chunk.replace(b"\0", b"")
+    if b"\x1b" in chunk:
+        chunk = _ESCAPE.sub(b"", chunk)
+    if b"\r" in chunk:
+        chunk = chunk.replace(b"\r\n", b"\n")
+    if b"\r" in chunk:  # a terminal inside a terminal doubles it
+        chunk = chunk.replace(b"\r\n", b"\n")
+    return chunk
+
+
+def _safe_end(chunk: bytes) -> int:
+    """Where the chunk can be cut without splitting an escape sequence or a CRLF."""
+    reach = max(0, len(chunk) - _LONGEST_ESCAPE)
+    escape = chunk.find(b"\x1b", max(reach, chunk.rfind(b"\n", reach)))
+    end = len(chunk) if escape < 0 else escape
+    while end > reach and chunk[end - 1] in b"\r\0":
+        end -= 1
+    return end
+
+
+def plain_text(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    head = next(chunks, b"")
+    if encoding := _wide_encoding(head):
+        chunks = _transcoded(itertools.chain([head], chunks), encoding)
+        head = next(chunks)
+    if _is_binary(head):
+        raise NotText("it is a binary file, not a log")
+    held, has_text = b"", not head
+    for chunk in itertools.chain([head.removeprefix(codecs.BOM_UTF8)], chunks):
+        has_text = has_text or not chunk or bool(chunk.strip(b"\0"))
+        chunk = held + chunk
+        end = _safe_end(chunk)
+        held = chunk[end:]
+        yield _cleaned(chunk[:end])
+    if not has_text:
+        raise NotText("it holds only NUL bytes")
+    yield _cleaned(held)
