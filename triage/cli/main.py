@@ -1,5 +1,6 @@
 """The `triage` command. A command's module is imported only when it runs, so that start-up stays quick."""
 
+import gc
 import importlib
 import os
 import sys
@@ -61,7 +62,14 @@ def explain(error: Exception) -> str:
     return f"internal error ({type(error).__name__}: {error}); TRIAGE_DEBUG=1 shows where"
 
 
+def complain(message: str) -> None:
+    """The message can quote a file or a log, so no control character gets through."""
+    click.echo("triage: " + "".join(c if c.isprintable() or c == "\n" else " " for c in message), err=True)
+
+
 def main() -> None:
+    # Snapshots are millions of small objects with no cycles; the usual threshold doubles the run time.
+    gc.set_threshold(100_000, 50, 1000)
     # Python's and click's own status for a failure is 1, which here means "changes found".
     try:
         status = triage.main(prog_name="triage", standalone_mode=False)
@@ -72,7 +80,6 @@ def main() -> None:
         click.echo("triage: interrupted", err=True)
         status = 130
     except Exception as error:
-        message = "".join(c if c.isprintable() or c == "\n" else " " for c in explain(error))
-        click.echo(f"triage: {message}", err=True)
+        complain(explain(error))
         status = 2
     sys.exit(status)

@@ -1,7 +1,10 @@
 """Bytes that are read only when, and only where, someone needs them."""
 
+import io
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import Any, BinaryIO
 
 from triage.model.errors import Unreadable
 
@@ -26,6 +29,9 @@ class Blob(ABC):
     def peek(self, offset: int, size: int) -> bytes:
         """At most `size` bytes."""
         return self.read(offset, min(size, self.size - offset)) if offset < self.size else b""
+
+    def chunks(self, size: int) -> Iterator[bytes]:
+        return (self.peek(offset, size) for offset in range(0, self.size, size))
 
     def slice(self, offset: int, size: int) -> "Blob":
         self._check(offset, size)
@@ -55,6 +61,14 @@ class Slice(Blob):
         return self._whole._read(self._start + offset, size)
 
 
+def read_at(descriptor: int, offset: int, size: int) -> bytes:
+    step = 1 << 30  # one pread returns under 2 GiB
+    if size <= step:
+        return os.pread(descriptor, size, offset)
+    end = offset + size
+    return b"".join(os.pread(descriptor, min(step, end - at), at) for at in range(offset, end, step))
+
+
 class File(Blob):
     """Opened anew for each read, since a folder can hold more files than a process may keep open."""
 
@@ -69,11 +83,44 @@ class File(Blob):
 
     def _read(self, offset: int, size: int) -> bytes:
         try:
-            with open(self.path, "rb") as file:
-                file.seek(offset)
-                data = file.read(size)
+            descriptor = os.open(self.path, os.O_RDONLY)
+            try:
+                data = read_at(descriptor, offset, size)
+            finally:
+                os.close(descriptor)
         except OSError as error:
             raise Unreadable(error.strerror) from error
         if len(data) != size:
             raise Unreadable("it shrank while it was being read")
         return data
+
+
+class Stream(io.RawIOBase):
+    """A blob as a file, for libraries that want one."""
+
+    def __init__(self, blob: Blob) -> None:
+        self._blob = blob
+        self._position = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        position = offset + (0, self._position, self._blob.size)[whence]
+        if position < 0:
+            raise OSError("seek before the start")
+        self._position = position
+        return position
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._blob.peek(self._position, len(buffer))
+        buffer[: len(data)] = data
+        self._position += len(data)
+        return len(data)
+
+
+def as_file(blob: Blob) -> BinaryIO:
+    return io.BufferedReader(Stream(blob), 64 * 1024)

@@ -3,7 +3,9 @@
 import codecs
 from functools import cached_property
 
+from triage.containers import limits
 from triage.containers.blob import Blob
+from triage.model.errors import Unreadable
 
 HEAD_BYTES = 64 * 1024
 
@@ -23,6 +25,8 @@ class Member:
         self.origin = origin  # "/" separates folders, and "!" a container from what it holds
         self.blob = blob
         self.target = target  # what its container says it was compiled for
+        self.holds_code = False  # its container says so; if no reader knows it, that is a gap
+        self.split_from: str | None = None  # the host library that a kpack holds it for
 
     @cached_property
     def magic(self) -> bytes:
@@ -35,8 +39,13 @@ class Member:
         return text.rstrip("\0")
 
     def text(self) -> str:
+        if self.blob.size > limits.TEXT_BYTES:
+            raise Unreadable(f"it is larger than the limit of {limits.TEXT_BYTES >> 30} GiB for a text dump")
         return decode(self.blob.read())
 
-    def child(self, name: str, blob: Blob, target: str | None = None) -> "Member":
+    def child(self, name: str, blob: Blob, target: str | None = None, holds_code: bool = False) -> "Member":
         """A member inside this one. Without a name it keeps this one's origin."""
-        return Member(f"{self.origin}!{name}" if name else self.origin, blob, target or self.target)
+        child = Member(f"{self.origin}!{name}" if name else self.origin, blob, target or self.target)
+        child.holds_code = holds_code or self.holds_code
+        child.split_from = self.split_from
+        return child

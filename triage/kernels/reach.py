@@ -75,7 +75,8 @@ class Graph:
         parts = []
         for key in self.reach([root]):
             definition = self[key]
-            kind, label = ("body", "") if key == root else (definition.kind, definition.label)
+            kind: PartKind = "body" if key == root else definition.kind
+            label = "" if key == root else definition.label
             first, *rest = definition.text.split(REFERENCE)
             labels = ("<self>" if to == root else self[to].label for to in definition.references)
             text = first + "".join(name + piece for name, piece in zip(labels, rest, strict=True))

@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -70,6 +70,14 @@ class Stage(ABC):
     def parts(self) -> list[Part]:
         """The canonical text. May raise NoDetail."""
 
+    def expect_parts(self) -> None:  # noqa: B027 - most stages have nothing to prepare
+        """Notice that `parts` will be called, so that one disassembler run can serve many kernels."""
+
+    def sketch(self) -> Sequence[Hashable]:
+        """The body as a sequence, for judging how alike two kernels are. It needs no other program."""
+        text = "\n".join(part.text for part in self.parts() if part.kind == "body")
+        return (self.numbered.sub("%", text) if self.numbered else text).splitlines()
+
     def standalone(self) -> str | None:
         """A module of this kernel and what it reaches that compiles alone, if the format can make one."""
         return None
@@ -89,12 +97,28 @@ class Kernel(Struct, kw_only=True, gc=False):
     scope: str | None = None  # kernels pair only within one scope, such as a test id
 
 
+class Unreached(Struct, frozen=True):
+    """A module's code and data that no kernel reaches, where finding it is too costly to do unasked."""
+
+    glance: Callable[[], Hashable]  # equal for equal modules, which then need no search
+    units: Callable[[], list[Kernel]]
+
+
 class Snapshot(Struct, kw_only=True):
     """All that was read from one member, or from one whole side."""
 
     kernels: list[Kernel] = []
     outside: list[Kernel] = []  # launch code and exported device functions that no kernel reaches
+    unreached: list[Unreached] = []  # more of the same, found on demand
     findings: list[Finding] = []
     gaps: list[Gap] = []
     ignored: int = 0  # findings that triage.toml ignores
     side: Side | None = None
+
+    def extend(self, other: "Snapshot") -> None:
+        self.kernels += other.kernels
+        self.outside += other.outside
+        self.unreached += other.unreached
+        self.findings += other.findings
+        self.gaps += other.gaps
+        self.ignored += other.ignored

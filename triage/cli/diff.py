@@ -1,0 +1,32 @@
+"""triage diff"""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.options import comparison_options
+from triage.cli.output import finish
+from triage.compare.selection import Selection
+from triage.compare.snapshots import Options, compare
+from triage.jobs.paths import read_side
+
+
+@click.command("diff")
+@click.argument("old", type=click.Path(path_type=Path, readable=False))
+@click.argument("new", type=click.Path(path_type=Path, readable=False))
+@comparison_options
+def command(
+    old: Path,
+    new: Path,
+    format: str,
+    folder: Path | None,
+    list_unchanged: bool,
+    diffs: int | None,
+    kernel: str | None,
+    targets: tuple[str, ...],
+    fail_on: tuple[str, ...],
+    allow_gaps: tuple[str, ...],
+) -> None:
+    """Compare the kernels in two files, folders, archives, wheels or saved builds."""
+    options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
+    finish(compare(read_side(old), read_side(new), options), format, folder, fail_on, allow_gaps)

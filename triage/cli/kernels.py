@@ -1,0 +1,36 @@
+"""triage kernels"""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.options import allow_gap_option, format_option, selection_options
+from triage.cli.output import finish
+from triage.compare.inventory import GROUPS, inventory
+from triage.compare.selection import Selection
+from triage.jobs.paths import read_side
+
+
+@click.command("kernels")
+@click.argument(
+    "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
+)
+@format_option
+@selection_options
+@click.option("--show", metavar="STAGE", help="Print each kernel's code at this stage, such as isa or llvm.")
+@click.option(
+    "--total", "totals", multiple=True, type=click.Choice(list(GROUPS)), help="Total the code size by this."
+)
+@allow_gap_option
+def command(
+    paths: tuple[Path, ...],
+    format: str,
+    kernel: str | None,
+    targets: tuple[str, ...],
+    show: str | None,
+    totals: tuple[str, ...],
+    allow_gaps: tuple[str, ...],
+) -> None:
+    """List the kernels in files, folders, archives, wheels or saved builds, with their resources."""
+    document = inventory([read_side(path) for path in paths], Selection(kernel, targets), show, totals)
+    finish(document, format, allow_gaps=allow_gaps)

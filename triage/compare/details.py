@@ -1,0 +1,160 @@
+"""Adds diffs, causes and reproducers to the rows that are worth the time."""
+
+import re
+import shutil
+from pathlib import Path
+
+import xxhash
+
+from triage.compare import instructions
+from triage.compare.pairing import Pair
+from triage.compare.sameness import shared_stages
+from triage.compare.text import Difference, Text
+from triage.model.comparison import KernelRow, Reproducer
+from triage.model.document import Gap
+from triage.model.errors import NoDetail, Unreadable
+from triage.model.kernel import Stage
+
+# Disassembly and diffs run at about 300 kB of code a second, so past these sizes only the worst get one.
+ALL_ROWS, ALL_BYTES = 500, 16 << 20
+WORST_ROWS, WORST_BYTES = 20, 256 << 10
+REPRODUCERS = 3
+REPRODUCER_CHARACTERS = 4 << 20
+UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_+-]+")
+# saxpy_float-gfx90a-0a1b2c3d
+KERNEL_FOLDER = re.compile(r"[\w+-]+-[0-9a-f]{8}\+*")
+# Of ISA attributes, those that a new allocation or schedule can change: "  .vgpr_count 12"
+REGISTER_ATTRIBUTE = re.compile(r"gpr|accum_offset|rsrc3|inst_pref")
+
+Entry = tuple[KernelRow, Pair]
+
+
+def _size(row: KernelRow) -> int:
+    return sum(side.code_bytes or 0 for side in (row.old, row.new) if side)
+
+
+def affordable(entries: list[Entry], limit: int | None) -> list[Entry]:
+    """The entries are worst first. By default: all of a small change, the worst of a large one."""
+    if limit is not None:
+        return entries[:limit]
+    if len(entries) <= ALL_ROWS and sum(_size(row) for row, _ in entries) <= ALL_BYTES:
+        return entries
+    chosen, size = [], 0
+    for entry in entries[:WORST_ROWS]:
+        if size > WORST_BYTES:
+            break
+        chosen.append(entry)
+        size += _size(entry[0])
+    return chosen
+
+
+def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
+    """In the order of the row's stages."""
+    if pair.old and pair.new:
+        return list(shared_stages(pair.old, pair.new))
+    return [(stage, None) if pair.old else (None, stage) for stage in pair.latest.stages]
+
+
+def _folder_name(row: KernelRow) -> str:
+    """Short and safe whatever the name, and different for each row."""
+    readable = UNSAFE_IN_FILE_NAME.sub("_", row.name.removeprefix("void ")[:200]).strip("_")[:60]
+    identity = repr((row.symbol, row.old_symbol, row.target, row.origin, row.scope, row.variant, row.status))
+    target = UNSAFE_IN_FILE_NAME.sub("_", row.target or "any")[:30]
+    return f"{readable or 'kernel'}-{target}-{xxhash.xxh32_hexdigest(ascii(identity).encode())}"
+
+
+def clear(folder: Path) -> None:
+    """Removes an earlier run's diffs, which would pass for this run's. Other files stay."""
+    for kernel in (folder / "kernels").glob("*"):
+        if KERNEL_FOLDER.fullmatch(kernel.name) and not kernel.is_symlink() and any(kernel.glob("*.diff")):
+            shutil.rmtree(kernel)
+
+
+def _describe(row: KernelRow, difference: Difference) -> None:
+    """From the lowest stage that differs, which comes last."""
+    row.causes = difference.causes
+    row.edit = difference.edit_key()
+    if difference.name not in instructions.STAGES:
+        return
+    old, new = difference.old.code(), difference.new.code()
+    before, after = instructions.mix(old), instructions.mix(new)
+    row.mix = {
+        name: (before[name], after[name]) for name in instructions.CLASSES if before[name] or after[name]
+    }
+    rest = [_other_lines(text) for text in (difference.old, difference.new)]
+    row.only = instructions.only(old, new) if rest[0] == rest[1] and old != new else None
+
+
+def _other_lines(text: Text) -> list[str]:
+    return [
+        line
+        for line, part in zip(text.lines, text.parts, strict=True)
+        if part.kind not in ("body", "callee")
+        and not (part.kind == "attributes" and REGISTER_ATTRIBUTE.search(line))
+    ]
+
+
+class Detailer:
+    def __init__(self, folder: Path | None) -> None:
+        self.gaps: list[Gap] = []
+        self._folder = folder
+        self._names: set[str] = set()
+
+    def difference(self, old: Stage | None, new: Stage | None) -> Difference | None:
+        try:
+            return Difference(old, new)
+        except (NoDetail, Unreadable) as error:
+            self.gaps.append(Gap(str(error), "detail"))
+            return None
+
+    def add(self, entries: list[Entry]) -> None:
+        work = [
+            (row, index, stages)
+            for row, pair in entries
+            for index, stages in enumerate(stage_pairs(pair))
+            if row.stages[index].differs
+        ]
+        for _, _, stages in work:
+            for stage in filter(None, stages):
+                stage.expect_parts()
+        for row, index, stages in work:
+            if difference := self.difference(*stages):
+                row.stages[index] = difference.unified()
+                if row.status == "changed":
+                    _describe(row, difference)
+                self._save(row, difference, row.stages[index].diff or "")
+        changed = [entry for entry in entries if entry[0].status == "changed"]
+        for row, pair in changed[:REPRODUCERS]:
+            row.reproducer = _reproducer(pair)
+
+    def _save(self, row: KernelRow, difference: Difference, diff: str) -> None:
+        if self._folder is None:
+            return
+        if row.files is None:
+            name = _folder_name(row)
+            while name in self._names:  # copies in one file, with different results
+                name += "+"
+            self._names.add(name)
+            row.files = f"kernels/{name}"
+        folder = self._folder / row.files
+        folder.mkdir(parents=True, exist_ok=True)
+        stage = UNSAFE_IN_FILE_NAME.sub("_", difference.name)
+        files = {
+            f"old.{stage}": str(difference.old),
+            f"new.{stage}": str(difference.new),
+            f"{stage}.diff": diff,
+        }
+        for name, text in files.items():
+            if text:
+                (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def _reproducer(pair: Pair) -> Reproducer | None:
+    for stages in stage_pairs(pair):
+        try:
+            old, new = (stage.standalone() if stage else None for stage in stages)
+        except (NoDetail, Unreadable):
+            continue
+        if (old or new) and len(old or "") + len(new or "") <= REPRODUCER_CHARACTERS:
+            return Reproducer(old=old, new=new)
+    return None

@@ -1,0 +1,75 @@
+"""Snapshots to a list of kernels."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from triage.compare.selection import Selection
+from triage.compare.text import Text
+from triage.model.comparison import Inventory, InventoryRow, Total
+from triage.model.document import Gap
+from triage.model.errors import NoDetail, Unreadable
+from triage.model.kernel import Kernel, Snapshot
+
+# The object file in "libblas.a!gemm.o"
+ARCHIVE_MEMBER = re.compile(r"(?<=\.a)![^!]*$")
+GROUPS: dict[str, Callable[[Kernel], str]] = {
+    "target": lambda kernel: kernel.target or "unknown",
+    "library": lambda kernel: ARCHIVE_MEMBER.sub("", kernel.origin),
+}
+
+
+def _totals(kernels: list[Kernel], group: Callable[[Kernel], str]) -> list[Total]:
+    totals: dict[str, Total] = {}
+    for kernel in kernels:
+        name = group(kernel)
+        total = totals.setdefault(name, Total(name, 0, None))
+        total.kernels += 1
+        if kernel.resources.code_bytes is not None:
+            total.code_bytes = (total.code_bytes or 0) + kernel.resources.code_bytes
+    return sorted(totals.values(), key=lambda total: (-(total.code_bytes or 0), total.name))
+
+
+def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Gap]:
+    shown = [
+        (row, stage)
+        for kernel, row in zip(kernels, rows, strict=True)
+        for stage in kernel.stages
+        if stage.name == name
+    ]
+    if kernels and not shown:
+        present = ", ".join(dict.fromkeys(stage.name for kernel in kernels for stage in kernel.stages))
+        return [Gap(f"no kernel has the stage {name!r}; these have {present}", "kernels")]
+    for _, stage in shown:
+        stage.expect_parts()
+    gaps = []
+    for row, stage in shown:
+        try:
+            row.code = str(Text(stage.parts()))
+        except (NoDetail, Unreadable) as error:
+            gaps.append(Gap(str(error), "detail" if isinstance(error, NoDetail) else "kernels"))
+    return gaps
+
+
+def inventory(
+    snapshots: Sequence[Snapshot], selection: Selection, show: str | None = None, totals: Sequence[str] = ()
+) -> Inventory:
+    labels = [snapshot.side.label for snapshot in snapshots if snapshot.side]
+    every = [kernel for snapshot in snapshots for kernel in snapshot.kernels]
+    kernels = list(filter(selection.keeps, every)) if selection else every
+    rows = [InventoryRow(k.name, k.symbol, k.target, k.origin, k.resources) for k in kernels]
+    for kernel, row in zip(kernels, rows, strict=True):
+        if kernel.variant:
+            row.variant = dict(kernel.variant)
+    gaps = [gap for snapshot in snapshots for gap in snapshot.gaps if gap.hides != "findings"]
+    if not kernels and not any(gap.hides == "kernels" for gap in gaps):
+        gaps.append(
+            Gap(
+                f"no kernel matches {selection}" if every else f"no kernels found in {', '.join(labels)}",
+                "kernels",
+            )
+        )
+    document = Inventory(
+        paths=labels, kernels=rows, totals={by: _totals(kernels, GROUPS[by]) for by in totals}
+    )
+    document.add_gaps(gaps + (_show(kernels, rows, show) if show else []))
+    return document

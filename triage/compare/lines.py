@@ -1,0 +1,171 @@
+"""A minimal line diff that renumbering does not disturb."""
+
+import re
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise
+from typing import NamedTuple
+
+from rapidfuzz.distance import Indel
+
+CONTEXT = 3
+LONG_LINE = 2000
+WINDOW = 60  # characters shown around the place where two long lines differ
+CELLS = 1 << 28  # the most pairs of lines for one exact alignment, which takes a bit for each
+# The number in "%12", ".L3" or "bb7"
+NUMBER = re.compile(r"\d+(?=\D*$)")
+
+
+class Edit(NamedTuple):
+    """Lines old_start to old_end became lines new_start to new_end."""
+
+    old_start: int
+    old_end: int
+    new_start: int
+    new_end: int
+
+
+def _anchors(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
+    """The longest chain of lines that stand once on each side."""
+    old_counts, new_counts = Counter(old), Counter(new)
+    places = {line: index for index, line in enumerate(new) if new_counts[line] == old_counts[line] == 1}
+    tails: list[int] = []
+    ends: list[tuple[int, int]] = []
+    previous: dict[tuple[int, int], tuple[int, int] | None] = {}
+    for anchor in ((index, places[line]) for index, line in enumerate(old) if line in places):
+        length = bisect_left(tails, anchor[1])
+        previous[anchor] = ends[length - 1] if length else None
+        tails[length : length + 1], ends[length : length + 1] = [anchor[1]], [anchor]
+    chain = []
+    link = ends[-1] if ends else None
+    while link:
+        chain.append(link)
+        link = previous[link]
+    return chain[::-1]
+
+
+def _matches(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
+    """The indices of equal lines, in order."""
+    head = _first_difference(old, new)
+    tail = _first_difference(old[head:][::-1], new[head:][::-1])
+    yield from zip(range(head), range(head), strict=True)
+    middle_old, middle_new = old[head : len(old) - tail], new[head : len(new) - tail]
+    if len(middle_old) * len(middle_new) <= CELLS:
+        for block in Indel.editops(middle_old, middle_new).as_matching_blocks():
+            yield from ((head + block.a + step, head + block.b + step) for step in range(block.size))
+    else:
+        anchors = _anchors(middle_old, middle_new)
+        a, b = anchors[len(anchors) // 2] if anchors else (0, 0)
+        if not len(middle_old) // 8 < a < len(middle_old) * 7 // 8:
+            a, b = len(middle_old) // 2, len(middle_new) // 2
+        yield from ((head + x, head + y) for x, y in _matches(middle_old[:a], middle_new[:b]))
+        yield from ((head + a + x, head + b + y) for x, y in _matches(middle_old[a:], middle_new[b:]))
+    yield from zip(range(len(old) - tail, len(old)), range(len(new) - tail, len(new)), strict=True)
+
+
+def matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
+    numbers: dict[str, int] = {}
+    old_numbers, new_numbers = (
+        [numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)
+    )
+    return list(_matches(old_numbers, new_numbers))
+
+
+def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
+    bounds = pairwise([(-1, -1), *matches(old, new), (len(old), len(new))])
+    return [Edit(a + 1, c, b + 1, d) for (a, b), (c, d) in bounds if (a + 1, b + 1) != (c, d)]
+
+
+def renumber(old: list[str], new: list[str], numbered: re.Pattern[str]) -> list[str]:
+    """The new lines with each value and label named as its counterpart in the old ones.
+
+    The renaming is one to one, so a poor guess lengthens the diff but cannot hide a change.
+    """
+    old_names, new_names = ([[m[0] for m in numbered.finditer(line)] for line in side] for side in (old, new))
+    old_shapes, new_shapes = ([numbered.sub("\0", line) for line in side] for side in (old, new))
+    aligned = matches(old_shapes, new_shapes)
+    votes = Counter(vote for a, b in aligned for vote in zip(new_names[b], old_names[a], strict=False))
+    # Lines that were edited in place still define the same value.
+    for (a, b), (c, d) in pairwise([(-1, -1), *aligned, (len(old), len(new))]):
+        if c - a == d - b:
+            for x, y in zip(range(a + 1, c), range(b + 1, d), strict=True):
+                votes.update(zip(new_names[y][:1], old_names[x][:1], strict=False))
+    renamed: dict[str, str] = {}
+    taken = set()
+    for (name, old_name), _ in votes.most_common():
+        if name not in renamed and old_name not in taken and NUMBER.sub("", name) == NUMBER.sub("", old_name):
+            renamed[name] = old_name
+            taken.add(old_name)
+    taken.update(name for names in old_names for name in names)
+    numbers = count(len(taken))
+
+    def rename(match: re.Match[str]) -> str:
+        name = candidate = match[0]
+        if name not in renamed:
+            while candidate in taken:
+                number = str(next(numbers))
+                candidate = NUMBER.sub(number, name) if NUMBER.search(name) else f"{name}.{number}"
+            renamed[name] = candidate
+            taken.add(candidate)
+        return renamed[name]
+
+    return [numbered.sub(rename, line) for line in new]
+
+
+def _first_difference(a: Sequence[object], b: Sequence[object]) -> int:
+    low, high = 0, min(len(a), len(b))
+    while low < high:  # slices compare far faster than characters
+        middle = (low + high + 1) // 2
+        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
+    return low
+
+
+def _excerpt(line: str, other: str | None) -> str:
+    """A long line's start, and the places where it first and last differs from the other."""
+    if len(line) <= LONG_LINE:
+        return line
+    places = [WINDOW]
+    if other is not None:
+        first = _first_difference(line, other)
+        places += [first, max(first, len(line) - _first_difference(line[::-1], other[::-1]))]
+    shown, position = "", 0
+    for place in sorted(places):
+        start, end = max(place - WINDOW, position), min(place + WINDOW, len(line))
+        shown += (f"[... {start - position:,} characters ...]" if start > position else "") + line[start:end]
+        position = max(end, position)
+    return shown + (f"[... {len(line) - position:,} characters ...]" if position < len(line) else "")
+
+
+def hunks(changes: list[Edit]) -> list[list[Edit]]:
+    """Edits that lie close together."""
+    groups: list[list[Edit]] = []
+    for edit in changes:
+        if groups and edit.old_start - groups[-1][-1].old_end <= 2 * CONTEXT:
+            groups[-1].append(edit)
+        else:
+            groups.append([edit])
+    return groups
+
+
+def hunk_lines(old: Sequence[str], new: Sequence[str], hunk: list[Edit]) -> tuple[Edit, list[str]]:
+    """The span that a hunk covers with its context, and its lines in unified form."""
+    before = min(CONTEXT, hunk[0].old_start)
+    after = min(CONTEXT, len(old) - hunk[-1].old_end)
+    span = Edit(
+        hunk[0].old_start - before,
+        hunk[-1].old_end + after,
+        hunk[0].new_start - before,
+        hunk[-1].new_end + after,
+    )
+    lines = []
+    position = span.old_start
+    for edit in hunk:
+        lines += [" " + _excerpt(line, None) for line in old[position : edit.old_start]]
+        removed, added = old[edit.old_start : edit.old_end], new[edit.new_start : edit.new_end]
+        for mark, side, other in (("-", removed, added), ("+", added, removed)):
+            lines += [
+                mark + _excerpt(line, other[n] if n < len(other) else None) for n, line in enumerate(side)
+            ]
+        position = edit.old_end
+    return span, lines + [" " + _excerpt(line, None) for line in old[position : span.old_end]]

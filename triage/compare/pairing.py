@@ -1,0 +1,141 @@
+"""Decides which old kernel each new kernel was."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+
+from msgspec import Struct
+
+from triage.compare import likeness
+from triage.compare.sameness import same_code
+from triage.model.comparison import Status
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel
+
+Key = Callable[[Kernel], Hashable]
+Choose = Callable[[list[Kernel], list[Kernel]], Iterable[tuple[Kernel, Kernel]]]
+
+
+class Pair(Struct, gc=False):
+    old: Kernel | None
+    new: Kernel | None
+    status: Status
+    problem: str | None = None  # why its code could not be compared
+
+    @property
+    def latest(self) -> Kernel:
+        kernel = self.new or self.old
+        assert kernel
+        return kernel
+
+
+def _stem(kernel: Kernel) -> str:
+    return kernel.stem or kernel.symbol
+
+
+def _code(kernel: Kernel) -> Hashable:
+    try:
+        return tuple((stage.name, stage.fingerprint()) for stage in kernel.stages[-1:]) or id(kernel)
+    except Unreadable:
+        return id(kernel)  # equal to nothing; `_judge` reports it
+
+
+def _in_order(old: list[Kernel], new: list[Kernel]) -> Iterable[tuple[Kernel, Kernel]]:
+    return zip(old, new, strict=False)
+
+
+def _equal_first(old: list[Kernel], new: list[Kernel]) -> Iterable[tuple[Kernel, Kernel]]:
+    """Copies in one file have only their order and their code to tell them apart."""
+    if len(old) == len(new) and all(
+        _judge(a, b).status == "unchanged" for a, b in zip(old, new, strict=True)
+    ):
+        return _in_order(old, new)
+    pool = _Pool(old, new)
+    pool.match(_code, _in_order)
+    return [*pool.pairs, *_in_order(pool.old, pool.new)]
+
+
+class _Pool:
+    """The kernels that have no partner yet."""
+
+    def __init__(self, old: list[Kernel], new: list[Kernel]) -> None:
+        self.old = old
+        self.new = new
+        self.pairs: list[tuple[Kernel, Kernel]] = []
+
+    def match(self, key: Key, choose: Choose, among: Key | None = None) -> None:
+        """Pairs within each group of equal key; None is no key. `among` spares the rest a costly key."""
+        old, new = self.old, self.new
+        if among:
+            shared = set(map(among, old)) & set(map(among, new))
+            old, new = ([kernel for kernel in side if among(kernel) in shared] for side in (old, new))
+        if not old or not new:
+            return
+        groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
+        for index, side in enumerate((old, new)):
+            for kernel in side:
+                groups[key(kernel)][index].append(kernel)
+        groups.pop(None, None)
+        found: list[tuple[Kernel, Kernel]] = []
+        for olds, news in groups.values():
+            if len(olds) == len(news) == 1 and choose is not likeness.clearly_closest:
+                found.append((olds[0], news[0]))
+            elif olds and news:
+                found += choose(olds, news)
+        self.pairs += found
+        # By side, since one snapshot can stand on both.
+        self.old = _without(self.old, (a for a, _ in found))
+        self.new = _without(self.new, (b for _, b in found))
+
+
+def _without(kernels: list[Kernel], taken: Iterable[Kernel]) -> list[Kernel]:
+    identities = set(map(id, taken))
+    return [kernel for kernel in kernels if id(kernel) not in identities]
+
+
+def _pair_within_target(old: list[Kernel], new: list[Kernel]) -> list[Pair]:
+    pool = _Pool(old, new)
+    # A name with a generated part can mean another kernel on the other side, so there the code goes first.
+    pool.match(lambda k: None if k.stem else (k.symbol, k.variant, k.origin), _equal_first)
+    pool.match(
+        lambda k: (k.symbol, k.variant, k.origin, _code(k)), _in_order, among=lambda k: (k.symbol, k.origin)
+    )
+    pool.match(lambda k: (k.symbol, k.variant, _code(k)), likeness.by_origin, among=lambda k: k.symbol)
+    pool.match(lambda k: (_stem(k), k.variant, _code(k)), likeness.by_origin, among=_stem)
+    pool.match(lambda k: (k.symbol, k.variant, k.origin), _in_order)
+    pool.match(lambda k: (k.symbol, k.variant), likeness.by_origin)
+    pool.match(lambda k: (_stem(k), k.variant), likeness.by_body)
+    pool.match(lambda k: (_stem(k), _code(k)), likeness.by_variant, among=_stem)
+    pool.match(_stem, likeness.by_variant)
+    pool.match(lambda k: (likeness.function_name(k.name), _code(k)), likeness.by_name)
+    pool.match(_code, likeness.by_name)
+    pool.match(lambda k: likeness.function_name(k.name), likeness.by_arguments)
+    pool.match(lambda k: True, likeness.clearly_closest)
+    return [
+        *(_judge(a, b) for a, b in pool.pairs),
+        *(Pair(kernel, None, "removed") for kernel in pool.old),
+        *(Pair(None, kernel, "added") for kernel in pool.new),
+    ]
+
+
+def _judge(old: Kernel, new: Kernel) -> Pair:
+    try:
+        if not same_code(old, new):
+            return Pair(old, new, "changed")
+    except Unreadable as error:
+        return Pair(old, new, "changed", str(error))
+    same_name = old.symbol == new.symbol or _stem(old) == _stem(new)
+    return Pair(old, new, "unchanged" if same_name else "renamed")
+
+
+def one_target_each(old: Sequence[Kernel], new: Sequence[Kernel]) -> bool:
+    return all(len({kernel.target for kernel in side} - {None}) <= 1 for side in (old, new))
+
+
+def pair(old: Sequence[Kernel], new: Sequence[Kernel], across_targets: bool | None = None) -> list[Pair]:
+    """Every kernel of both sides is in exactly one pair."""
+    across_targets = one_target_each(old, new) if across_targets is None else across_targets
+    groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
+    for index, side in enumerate((old, new)):
+        for kernel in side:
+            groups[kernel.scope, None if across_targets else kernel.target][index].append(kernel)
+    return [pair for olds, news in groups.values() for pair in _pair_within_target(olds, news)]

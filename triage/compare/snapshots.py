@@ -1,0 +1,106 @@
+"""Two snapshots to a comparison."""
+
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from triage.compare import details, pairing, ranking, rows
+from triage.compare.findings import compare_findings, group_nodiscard
+from triage.compare.outside import compare_outside
+from triage.compare.selection import Selection
+from triage.model.comparison import Comparison, Summary
+from triage.model.document import Gap, Side
+from triage.model.kernel import Snapshot
+
+
+class Options(Struct, frozen=True):
+    selection: Selection = msgspec.field(default_factory=Selection)
+    list_unchanged: bool = False
+    folder: Path | None = None  # gets each kernel's code and diffs
+    renames: Mapping[str, str] = {}  # of source files, old to new
+    diffs: int | None = None  # how many rows get a diff; by default that depends on the size of the change
+
+
+def _gaps(old: Snapshot, new: Snapshot) -> list[Gap]:
+    both = set(old.gaps) & set(new.gaps)
+    gaps = []
+    for snapshot, which in ((old, "old"), (new, "new")):
+        for gap in snapshot.gaps:
+            gaps.append(Gap(f"{'both sides' if gap in both else which}: {gap.message}", gap.hides))
+        if not snapshot.kernels and not any(gap.hides == "kernels" for gap in snapshot.gaps):
+            where = f" in {snapshot.side.label}" if snapshot.side else ""
+            gaps.append(Gap(f"{which}: no kernels found{where}", "kernels"))
+    return gaps
+
+
+def _side(snapshot: Snapshot) -> Side | None:
+    if snapshot.side is None:
+        return None
+    targets = sorted({kernel.target for kernel in snapshot.kernels if kernel.target})
+    return msgspec.structs.replace(snapshot.side, targets=targets or snapshot.side.targets)
+
+
+def selected_pairs(old: Snapshot, new: Snapshot, selection: Selection) -> list[pairing.Pair]:
+    """Names are matched after pairing, so that a kernel is followed through a rename."""
+    if not selection:
+        return pairing.pair(old.kernels, new.kernels)
+    olds, news = ([k for k in side.kernels if selection.keeps_target(k.target)] for side in (old, new))
+    # A kernel that is not selected and that both sides have cannot matter, so its code is never read.
+    shared = {(k.symbol, k.target) for k in olds if not k.stem} & {(k.symbol, k.target) for k in news}
+    olds, news = (
+        [k for k in side if (k.symbol, k.target) not in shared or selection.keeps(k)] for side in (olds, news)
+    )
+    pairs = pairing.pair(olds, news, across_targets=pairing.one_target_each(old.kernels, new.kernels))
+    return [
+        pair for pair in pairs if any(selection.keeps(kernel) for kernel in (pair.old, pair.new) if kernel)
+    ]
+
+
+def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
+    gaps = _gaps(old, new)
+    pairs = selected_pairs(old, new, options.selection)
+    if options.selection and not pairs and (old.kernels or new.kernels):
+        gaps.append(Gap(f"no kernel matches {options.selection}", "kernels"))
+    gaps += filter(None, map(rows.gap_of, pairs))
+    results = rows.merged(pairs)
+    entries = [
+        (rows.row_of(pair, copies), pair)
+        for pair, copies in results
+        if options.list_unchanged or pair.status != "unchanged"
+    ]
+    entries.sort(key=lambda entry: ranking.rank(entry[0]))
+    gaps += _add_details(entries, options)
+    outside, outside_gaps = compare_outside(old, new, options.selection, options.diffs)
+    findings = compare_findings(old.findings, new.findings, options.renames)
+    counts: Counter[str] = Counter(pair.status for pair, _ in results)
+    comparison = Comparison(
+        old=_side(old),
+        new=_side(new),
+        summary=Summary(**counts, regressed=sum(bool(row.regressions) for row, _ in entries)),
+        kernels=[row for row, _ in entries],
+        outside_kernels=outside,
+        findings=findings,
+        nodiscard=group_nodiscard([finding for finding in findings if finding.status != "fixed"]),
+        ignored=new.ignored,
+    )
+    comparison.add_gaps(gaps + outside_gaps)
+    return comparison
+
+
+def _add_details(entries: list[details.Entry], options: Options) -> list[Gap]:
+    if options.folder:
+        details.clear(options.folder)
+    differing = [entry for entry in entries if entry[0].status in ("changed", "added", "removed")]
+    chosen = details.affordable(differing, options.diffs)
+    detailer = details.Detailer(options.folder)
+    detailer.add(chosen)
+    if len(chosen) == len(differing):
+        return detailer.gaps
+    message = (
+        f"only the worst {len(chosen):,} of {len(differing):,} kernels have diffs; "
+        "ask for others with --kernel REGEX or --diffs all"
+    )
+    return [*detailer.gaps, Gap(message, "detail")]

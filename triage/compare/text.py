@@ -1,0 +1,103 @@
+"""The diff of one stage of one kernel."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import xxhash
+
+from triage.compare import instructions, lines
+from triage.model.comparison import StageDiff
+from triage.model.kernel import Part, Stage
+
+SAME_TEXT = "the encoded bytes differ, but they print alike"
+
+
+def heading(part: Part) -> str:
+    if part.kind == "attributes" and part.label:
+        return f"attributes of {part.label}"
+    return f"{part.kind} {part.label}".strip()
+
+
+class Text:
+    """A stage's parts as one list of lines."""
+
+    def __init__(self, parts: Sequence[Part]) -> None:
+        self.lines: list[str] = []
+        self.parts: list[Part] = []  # of each line
+        self.locations: list[str | None] = []
+        for part in parts:
+            title = [f"; ---- {heading(part)}"] if self.lines else []
+            body = part.text.removesuffix("\n").split("\n") if part.text else []
+            locations = [*part.locations[: len(body)], *[None] * (len(body) - len(part.locations))]
+            self.lines += title + body
+            self.parts += [part] * (len(title) + len(body))
+            self.locations += [None] * len(title) + locations
+
+    def code(self) -> list[str]:
+        pairs = zip(self.lines, self.parts, strict=True)
+        return [line for line, part in pairs if part.kind in ("body", "callee")]
+
+    def __str__(self) -> str:
+        return "".join(f"{line}\n" for line in self.lines)
+
+
+def _range(start: int, end: int) -> str:
+    return f"{start + (end > start)},{end - start}"
+
+
+class Difference:
+    """Either stage can be missing. Raises NoDetail if one cannot be shown."""
+
+    def __init__(self, old: Stage | None, new: Stage | None) -> None:
+        stage = new or old
+        assert stage
+        self.name = stage.name
+        self._numbered = stage.numbered
+        self.old, self.new = (Text(side.parts() if side else []) for side in (old, new))
+        if old and new and self._numbered:
+            renumbered = lines.renumber(self.old.lines, self.new.lines, self._numbered)
+            # Where nothing was inserted the numbers already agree, and a guess can only do worse.
+            self.new.lines = min(self.new.lines, renumbered, key=self._cost)
+        self.edits = lines.edits(self.old.lines, self.new.lines)
+
+    def _cost(self, new: list[str]) -> int:
+        return -len(lines.matches(self.old.lines, new))
+
+    def _parts_in(self, edits: list[lines.Edit]) -> list[Part]:
+        parts = (
+            self.new.parts[e.new_start : e.new_end] + self.old.parts[e.old_start : e.old_end] for e in edits
+        )
+        return list({id(part): part for touched in parts for part in touched}.values())
+
+    @cached_property
+    def causes(self) -> list[str]:
+        return list(dict.fromkeys(map(heading, self._parts_in(self.edits))))
+
+    def unified(self) -> StageDiff:
+        result = StageDiff(name=self.name, differs=True)
+        text = [f"--- old/{self.name}", f"+++ new/{self.name}"]
+        for hunk in lines.hunks(self.edits):
+            span, body = lines.hunk_lines(self.old.lines, self.new.lines, hunk)
+            where = heading(self._parts_in(hunk[:1])[0])
+            text += [f"@@ -{_range(*span[:2])} +{_range(*span[2:])} @@ {where}", *body]
+            for side, found, indices in (
+                (self.old, result.old_locations, range(*span[:2])),
+                (self.new, result.new_locations, range(*span[2:])),
+            ):
+                found.update({index + 1: place for index in indices if (place := side.locations[index])})
+        if not self.edits:
+            text.append(f"@@ -0,0 +0,0 @@ {SAME_TEXT}")
+        result.diff = "".join(f"{line}\n" for line in text)
+        return result
+
+    def edit_key(self) -> str:
+        """Equal for kernels that got the same edit, whatever registers and names it has in each."""
+        hasher = xxhash.xxh3_64(self.name.encode())
+        seen = set()  # an unrolled loop repeats an edit
+        for edit in self.edits:
+            text = "\n".join([*self.old.lines[edit[0] : edit[1]], "->", *self.new.lines[edit[2] : edit[3]]])
+            text = self._numbered.sub("%", text) if self._numbered else text
+            seen.add(instructions.REGISTER.sub("%", text) if self.name in instructions.STAGES else text)
+        for text in sorted(seen):
+            hasher.update(text.encode(errors="replace"))
+        return hasher.hexdigest()

@@ -1,0 +1,48 @@
+"""How much one input may unpack to. Each limit is far above what a 5 GB wheel needs."""
+
+from triage.model.errors import Unreadable
+
+MEMBER_BYTES = 32 << 30
+RATIO = 500
+ANY_RATIO_BYTES = 256 << 20  # small files of zeros compress a thousandfold, and are harmless
+NESTING = 12
+MEMBERS = 1_000_000
+TEXT_BYTES = 2 << 30  # a text dump is held in memory
+
+
+class PastLimit(Unreadable):
+    """Ends the reading of the whole input, not just of one member."""
+
+
+def check_unpacked(size: int, packed: int) -> None:
+    if size > MEMBER_BYTES:
+        raise PastLimit(f"it unpacks to more than the limit of {MEMBER_BYTES >> 30} GiB a member")
+    check_ratio(size, packed)
+
+
+def check_ratio(size: int, packed: int) -> None:
+    if size > max(ANY_RATIO_BYTES, packed * RATIO):
+        raise PastLimit(f"it unpacks to more than {RATIO} times its size, the limit")
+
+
+def check_count(count: int) -> None:
+    if count > MEMBERS:
+        raise PastLimit(f"it holds more than the limit of {MEMBERS:,} members")
+
+
+class Budget:
+    """What is left for all the members of one file, so that nesting cannot multiply the limits."""
+
+    def __init__(self, size: int) -> None:
+        # Each layer of containers counts the same bytes again.
+        self._bytes = 4 * max(ANY_RATIO_BYTES, size * RATIO)
+        self._members = 0
+
+    def spend(self, size: int, depth: int) -> None:
+        self._bytes -= size
+        self._members += 1
+        check_count(self._members)
+        if depth > NESTING:
+            raise PastLimit(f"its containers nest deeper than the limit of {NESTING}")
+        if self._bytes < 0:
+            raise PastLimit(f"its members unpack to more than {RATIO} times its size, the limit")

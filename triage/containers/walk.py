@@ -1,0 +1,105 @@
+"""From a path down through every container to the members that readers look at."""
+
+import os
+import stat
+from collections.abc import Iterator
+from pathlib import Path
+
+from triage.containers import archives, bundles, compression, host, kpack, limits
+from triage.containers.blob import File
+from triage.containers.member import Member
+from triage.model.document import Gap
+from triage.model.errors import Unreadable
+
+CONTAINERS = (
+    archives.AR,
+    archives.TAR,
+    archives.ZIP,
+    bundles.BUNDLE,
+    bundles.TEXT_BUNDLE,
+    compression.COMPRESSED,
+    host.HOST_ELF,
+    host.HOST_PE,
+    kpack.KPACK,
+)
+SKIPPED_FOLDERS = (".git", "__pycache__", "__MACOSX")
+
+
+def gap(origin: str, cause: object) -> Gap:
+    return Gap(f"{origin}: {cause}", "kernels")
+
+
+def printable(name: str) -> str:
+    """A file name that JSON can hold, whatever its bytes."""
+    return os.fsencode(name).decode(errors="backslashreplace")
+
+
+def files(path: Path) -> Iterator[Member | Gap]:
+    """The file itself, or every file in the folder."""
+    name = printable(path.name)
+    try:
+        mode = path.stat().st_mode
+        if stat.S_ISDIR(mode):
+            yield from _folder(path)
+        elif stat.S_ISREG(mode):
+            yield Member(name, File(path))
+        else:  # a pipe, as from <(...), can be read only once
+            yield Member(
+                name, compression.unpack(compression.chunks_of(path.open("rb")), limits.MEMBER_BYTES)
+            )
+    except OSError as error:
+        yield gap(printable(str(path)), error.strerror)
+    except Unreadable as error:
+        yield gap(printable(str(path)), error)
+
+
+def _folder(root: Path) -> Iterator[Member | Gap]:
+    inside = root.resolve()
+    folders = [root]
+    while folders:
+        folder = folders.pop()
+        try:
+            entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
+        except OSError as error:
+            yield gap(printable(str(folder)), error.strerror)
+            continue
+        for entry in entries:
+            path = Path(entry.path)
+            origin = printable(path.relative_to(root).as_posix())
+            try:
+                if entry.is_symlink():
+                    # A link within the folder would count its kernels twice.
+                    if path.exists() and not path.resolve().is_relative_to(inside):
+                        yield gap(origin, "a link that leaves the folder is not followed; name its target")
+                elif entry.is_dir():
+                    folders += [] if entry.name in SKIPPED_FOLDERS else [path]
+                elif entry.is_file():
+                    yield Member(origin, File(path))
+            except (OSError, Unreadable) as error:
+                yield gap(origin, error)
+
+
+def leaves(member: Member) -> Iterator[Member | Gap]:
+    """The members inside this one that are no containers themselves, and gaps for the unreadable."""
+    try:
+        yield from _leaves(member, limits.Budget(member.blob.size), 0)
+    except limits.PastLimit as error:
+        yield gap(member.origin, error)
+
+
+def _leaves(member: Member, budget: limits.Budget, depth: int) -> Iterator[Member | Gap]:
+    budget.spend(member.blob.size, depth)
+    try:
+        container = next((container for container in CONTAINERS if container.recognises(member)), None)
+        if container is None:
+            yield member
+            return
+        for child in container.members(member):
+            if isinstance(child, Gap):
+                yield child
+            else:
+                yield from _leaves(child, budget, depth + 1)
+    except limits.PastLimit:
+        raise
+    except Unreadable as error:
+        yield gap(member.origin, error)

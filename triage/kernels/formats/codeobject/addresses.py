@@ -1,0 +1,67 @@
+"""Finds the pc-relative addresses in machine code, with no disassembler.
+
+The compiler forms every address of code or data in one way, with the instructions kept together:
+
+    s_getpc_b64 s[4:5]
+    s_add_u32   s4, s4, LOW
+    s_addc_u32  s5, s5, HIGH
+"""
+
+import re
+import struct
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+# The second byte of s_getpc_b64, by the first pattern that matches the target.
+GETPC_OPCODES = {r"gfx[89]": 0x1C, r"gfx(?:[67]|10)": 0x1F, r"": 0x47}
+S_ADD_U32, S_ADDC_U32, S_ADD_NC_U64 = 0x80000000, 0x82000000, 0xA9800000
+LITERAL, LITERAL_64 = 0xFF, 0xFE
+INLINE_CONSTANTS = {0x80: 0, 0xC1: -1}
+REACH = 8  # words; gfx11 and gfx12 put waits and a sign extension in between
+
+
+class Address(NamedTuple):
+    at: int  # of s_getpc_b64, in the code
+    distance: int | None  # from the start of the code to the target; None for a form that is not known
+    literals: tuple[tuple[int, int], ...] = ()  # the offset and size of each piece of the distance
+
+
+@cache
+def _getpc(target: str) -> re.Pattern[bytes]:
+    opcode = next(opcode for pattern, opcode in GETPC_OPCODES.items() if re.match(pattern, target))
+    # The search begins at the opcode: the zero byte before it is too common to look for.
+    return re.compile(re.escape(bytes([opcode])) + rb"[\x80-\xff]\xbe")
+
+
+def find(code: bytes, target: str) -> Iterator[Address]:
+    for match in _getpc(target).finditer(code):
+        at = match.start() - 1
+        if at % 4 == 0 and code[at] == 0:
+            yield _decode(code, at)
+
+
+def _decode(code: bytes, at: int) -> Address:
+    register = code[at + 2] & 0x7F
+    start = at + 4
+    words = struct.unpack_from(f"<{min(REACH, (len(code) - start) // 4)}i", code, start)
+    low: int | None = None
+    for index, word in enumerate(words):
+        operand = word >> 8 & 0xFF
+        instruction = word & 0xFFFF00FF
+        following = start + 4 * index + 4
+        literal = words[index + 1 : index + 3]
+        if instruction == S_ADD_NC_U64 | register << 16 | register:
+            size = {LITERAL: 4, LITERAL_64: 8}.get(operand, 0)
+            if size and len(literal) * 4 >= size:
+                value = int.from_bytes(code[following : following + size], "little", signed=True)
+                return Address(at, start + value, ((following, size),))
+        elif instruction == S_ADD_U32 | register << 16 | register and operand == LITERAL and literal:
+            low = index + 1
+        elif instruction == S_ADDC_U32 | register + 1 << 16 | register + 1 and low is not None:
+            distance = start + (words[low] & 0xFFFFFFFF)
+            if operand == LITERAL and literal:
+                return Address(at, distance + (literal[0] << 32), ((start + 4 * low, 4), (following, 4)))
+            if operand in INLINE_CONSTANTS:
+                return Address(at, distance + (INLINE_CONSTANTS[operand] << 32), ((start + 4 * low, 4),))
+    return Address(at, None)

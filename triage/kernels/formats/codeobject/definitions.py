@@ -1,0 +1,139 @@
+"""States a code object's pieces as a graph, for fingerprints."""
+
+from collections.abc import Hashable
+from typing import NamedTuple
+
+from triage.containers import elf
+from triage.kernels.formats.codeobject import descriptor, metadata
+from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link, Piece
+from triage.kernels.names import demangle, without_hashes
+from triage.kernels.reach import REFERENCE, Definition, Graph, digest
+from triage.kernels.reader import Context
+from triage.model.errors import Unreadable
+from triage.model.kernel import PartKind
+
+# A key of the graph is a kernel's name or a piece's address.
+Key = str | int
+
+
+class Target(NamedTuple):
+    """A link as text: `text` holds a REFERENCE for each of `keys`."""
+
+    text: str
+    keys: tuple[Key, ...]
+
+
+class Definitions:
+    def __init__(self, image: Image, context: Context) -> None:
+        self.image = image
+        self.context = context
+        self.attributes = metadata.attributes(image.memory.file)
+        self.graph = Graph(self._define)
+
+    def piece(self, key: Hashable) -> Piece:
+        if isinstance(key, str):
+            entry = self.image.entries.get(key)
+            if entry is None or (piece := self.image.piece_at(entry)).start != entry or not piece.is_code:
+                raise Unreadable(f"damaged: the descriptor of {key} points to no function")
+            return piece
+        assert isinstance(key, int)
+        return self.image.piece_at(key)
+
+    def descriptor(self, kernel: str) -> bytes:
+        return self.image.memory.read(self.image.descriptors[kernel].value, descriptor.SIZE)
+
+    def target(self, link: Link) -> Target:
+        if link.address is None:
+            return Target(without_hashes(link.note), ())
+        if link.address == EVERYTHING:
+            keys = tuple(piece.start for piece in self.image.others)
+            return Target("one of " + ", ".join([REFERENCE] * len(keys)), keys)
+        piece = self.image.piece_at(link.address)
+        offset = link.address - piece.start
+        return Target(REFERENCE + (f"{offset:+}" if offset else "") + link.note, (piece.start,))
+
+    def kind_and_label(self, piece: Piece) -> tuple[PartKind, str]:
+        kind: PartKind = "variable" if piece.section.flags & elf.SHF_WRITE else "table"
+        kind = "callee" if piece.is_code else kind
+        if piece.symbol:
+            return kind, demangle(piece.symbol.name)
+        if piece.section.name == ".got":
+            return "table", "<got>"
+        return kind, f"<{piece.section.name.removeprefix('.').partition('.')[0]}>"
+
+    def identity(self, piece: Piece) -> str:
+        """The host sets and reads variables by name, so two of equal content are not the same."""
+        symbol = piece.symbol
+        if piece.is_code or symbol is None:
+            return ""
+        if symbol.binding == elf.STB_LOCAL and not piece.section.flags & elf.SHF_WRITE:
+            return ""
+        return f"{demangle(symbol.name)}: {piece.end - piece.start} bytes"
+
+    def segments(self, piece: Piece, links: list[Link]) -> list[bytes]:
+        """The bytes of a table or variable before, between and after its pointers."""
+        data = self.image.memory.read(piece.start, piece.end - piece.start)
+        position = 0
+        segments = []
+        for link in links:
+            offset, size = link.fields[0]
+            segments.append(data[position:offset])
+            position = offset + size
+        segments.append(data[position:].rstrip(b"\0"))
+        for root, stand_in in self.context.roots:
+            old, new = root.encode(errors="surrogateescape"), stand_in.encode()
+            segments = [segment.replace(old, new) for segment in segments]
+        return segments
+
+    def _masked(self, piece: Piece, links: list[Link]) -> bytes | bytearray:
+        code = self.image.contents(piece)
+        if not links:
+            return code
+        masked = bytearray(code)
+        for link in links:
+            for offset, size in link.fields:
+                masked[offset : offset + size] = bytes(size)
+        return masked
+
+    def _launch(self, kernel: str) -> bytes:
+        return descriptor.without_entry(self.descriptor(kernel)) + self.attributes.get(kernel, b"")
+
+    def _define(self, key: Hashable) -> Definition:
+        piece = self.piece(key)
+        links = self.image.links(piece)
+        if piece.is_code:
+            text = f"code {digest(memoryview(self._masked(piece, links)))}"
+        else:
+            text = f"data {self.identity(piece)} {[digest(data) for data in self.segments(piece, links)]}"
+        targets = [self.target(link) for link in links]
+        places = (f" {link.fields[0][0]}:" if piece.is_code else " " for link in links)
+        text += "".join(place + target.text for place, target in zip(places, targets, strict=True))
+        attributes = str(digest(self._launch(key))) if isinstance(key, str) else ""
+        keys = [key for target in targets for key in target.keys]
+        return Definition("body", "", text, keys, attributes=attributes)
+
+    def fingerprint(self, key: Key) -> int:
+        piece = self.piece(key)
+        if isinstance(key, str) and not self.image.links(piece):
+            # Most kernels reach nothing, and a large library has 100,000 of them.
+            return digest(self.image.contents(piece)) ^ digest(self._launch(key))
+        return self.graph.fingerprint(key)
+
+    def unreached(self) -> list[Piece]:
+        """Exported functions, and what else no kernel and none of those reaches."""
+        if not self.image.others:
+            return []
+        by_kernels = self.graph.reach(self.image.entries)
+        rest = [piece for piece in self.image.others if piece.start not in by_kernels]
+        units = [piece for piece in rest if piece.is_code and _is_global(piece)]
+        reached = set(self.graph.reach(piece.start for piece in units))
+        # Named data first, so that what a table of pointers reaches is listed with it and not alone.
+        for piece in sorted(rest, key=lambda piece: not _is_global(piece)):
+            if piece.start not in reached and (self.image.contents(piece) or self.image.links(piece)):
+                units.append(piece)
+                reached.update(self.graph.reach([piece.start]))
+        return units
+
+
+def _is_global(piece: Piece) -> bool:
+    return piece.symbol is not None and piece.symbol.binding != elf.STB_LOCAL

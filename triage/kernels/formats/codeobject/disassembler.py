@@ -1,0 +1,91 @@
+"""Runs llvm-objdump and llvm-symbolizer on the functions that are to be shown."""
+
+import re
+import struct
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from triage.containers import elf
+from triage.containers.elf import Elf
+from triage.kernels.reader import Context
+from triage.model.errors import NoDetail
+
+# "	s_cbranch_scc1 90      // 000000001C10: BF85005A <kernel+0x17c>"
+INSTRUCTION = re.compile(r"^\t(.*?)// ([0-9A-F]{12}):", re.MULTILINE)
+# "Disassembly of section .text:"
+SECTION_HEADING = re.compile(r"^Disassembly of section .*$", re.MULTILINE)
+# "/src/dsp.hip:12:7"
+LOCATION = re.compile(r"(.+:[1-9]\d*):\d+")
+TIMEOUT = 600
+
+
+class Instruction(NamedTuple):
+    offset: int
+    text: str
+
+
+def _object_file(like: Elf, functions: Sequence[bytes]) -> bytes:
+    """An object with a section for each function, so that only these are disassembled.
+
+    This also spares us the original's symbols, which can be missing, empty or labels in mid-function.
+    """
+    names = b"\0.text\0"
+    body = b"".join(functions) + names
+    body += bytes(-len(body) % 8)
+    headers = [bytes(64)]
+    position = 64
+    for code in functions:
+        flags = elf.SHF_ALLOC | elf.SHF_EXECINSTR
+        headers.append(struct.pack("<IIQQQQIIQQ", 1, 1, flags, 0, position, len(code), 0, 0, 4, 0))
+        position += len(code)
+    headers.append(struct.pack("<IIQQQQIIQQ", 0, 3, 0, 0, position, len(names), 0, 0, 1, 0))
+    count = len(headers)
+    fields = elf.ET_REL, elf.EM_AMDGPU, 1, 0, 0, 64 + len(body), like.flags, 64, 0, 0, 64, count, count - 1
+    return like.blob.read(0, 16) + struct.pack("<HHIQQQIHHHHHH", *fields) + body + b"".join(headers)
+
+
+def _run(program: Path, arguments: list[str], file: bytes, text: str = "") -> str | None:
+    try:
+        with tempfile.NamedTemporaryFile(prefix="triage-", suffix=".o") as handle:
+            handle.write(file)
+            handle.flush()
+            command = [str(program), *(argument.format(file=handle.name) for argument in arguments)]
+            done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=TIMEOUT)
+    except (OSError, subprocess.TimeoutExpired):
+        return None
+    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
+
+
+def disassemble(
+    file: Elf, functions: Sequence[bytes], target: str, context: Context
+) -> list[list[Instruction]]:
+    """None of the functions may be empty."""
+    programs = context.programs("llvm-objdump")
+    if not programs:
+        raise NoDetail("no ISA diffs: llvm-objdump was not found (`triage doctor` says where it is sought)")
+    image = _object_file(file, functions)
+    for program in programs:
+        sections = SECTION_HEADING.split(_run(program, ["-d", "-z", "{file}"], image) or "")[1:]
+        listings = [
+            [Instruction(int(offset, 16), text.strip()) for text, offset in INSTRUCTION.findall(section)]
+            for section in sections
+        ]
+        if len(listings) == len(functions) and all(listings):
+            return listings
+    raise NoDetail(f"no ISA diffs for {target}: no llvm-objdump here can disassemble it")
+
+
+def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, str]:
+    """The source line of each address that has one."""
+    if file.type == elf.ET_REL or not any(section.name == ".debug_line" for section in file.sections):
+        return {}
+    arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
+    questions = "".join(f"{address:#x}\n" for address in addresses)
+    for program in context.programs("llvm-symbolizer")[:1]:
+        answers = (_run(program, arguments, file.blob.read(), questions) or "").split("\n\n")
+        matches = zip(addresses, map(LOCATION.fullmatch, answers), strict=False)
+        return {address: context.without_roots(match[1]) for address, match in matches if match}
+    return {}

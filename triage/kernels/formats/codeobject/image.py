@@ -1,0 +1,176 @@
+"""Cuts a code object into pieces (functions, tables, variables) and finds what each refers to."""
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+from triage.containers import elf
+from triage.containers.elf import Elf, Section, Symbol
+from triage.kernels.formats.codeobject import addresses, descriptor
+from triage.kernels.formats.codeobject.memory import Memory
+from triage.model.errors import Unreadable
+
+# s_nop 0, s_code_end on gfx10 and later, and zeros
+PADDING = (b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf", bytes(4))
+EVERYTHING = -1  # the target of an address whose form is not known
+
+
+class Piece(NamedTuple):
+    start: int
+    end: int
+    section: Section
+    symbol: Symbol | None  # private data and the functions of a stripped file have none
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.section.flags & elf.SHF_EXECINSTR) and not (
+            self.symbol and self.symbol.type == elf.STT_OBJECT
+        )
+
+
+class Link(NamedTuple):
+    """A place in a piece that holds an address."""
+
+    fields: tuple[tuple[int, int], ...]  # the offset and size of the bytes that move with the layout
+    address: int | None  # None for an undefined symbol
+    note: str = ""
+
+
+def is_exported_function(symbol: Symbol) -> bool:
+    return symbol.type == elf.STT_FUNC and symbol.binding != elf.STB_LOCAL
+
+
+def without_padding(code: bytes) -> bytes:
+    end = len(code)
+    while code.endswith(PADDING, 0, end):
+        end -= 4
+    return code[:end]
+
+
+class Image:
+    def __init__(self, file: Elf, target: str) -> None:
+        self.memory = Memory(file)
+        self.target = target
+        self.descriptors = {s.name[:-3]: s for s in self.memory.symbols if descriptor.is_descriptor(s)}
+        self.entries = {name: self._entry(symbol) for name, symbol in self.descriptors.items()}
+        self._links: dict[int, list[Link]] = {}
+        self._set_pieces(list(self._cut()))
+        kernels = {*self.entries.values(), *(symbol.value for symbol in self.descriptors.values())}
+        self.others = self._others(kernels)
+        # In a file of nothing but kernels there is nothing to refer to, and no need to search the code.
+        self._self_contained = not self.others and not self.memory.pointers(0, 1 << 64)
+        if any(piece.symbol is None for piece in self.others):
+            self._cut_unnamed()
+            self.others = self._others(kernels)
+
+    def _entry(self, symbol: Symbol) -> int:
+        field = symbol.value + descriptor.ENTRY_OFFSET.start
+        for pointer in self.memory.pointers(field, field + 1):
+            if pointer.address is not None:  # not linked yet
+                return pointer.address - descriptor.ENTRY_OFFSET.start
+        return symbol.value + int.from_bytes(self.memory.read(field, 8), "little", signed=True)
+
+    def _set_pieces(self, pieces: list[Piece]) -> None:
+        self.pieces = pieces
+        self._starts = [piece.start for piece in pieces]
+
+    def _others(self, kernels: set[int]) -> list[Piece]:
+        """All but kernels, descriptors, padding, and the byte that clang names after the source's path."""
+        return [
+            piece
+            for piece in self.pieces
+            if piece.start not in kernels
+            and not (piece.symbol.name.startswith("__hip_cuid_") if piece.symbol else self._is_padding(piece))
+        ]
+
+    def _is_padding(self, piece: Piece) -> bool:
+        if piece.section.type == elf.SHT_NOBITS or self.memory.pointers(piece.start, piece.end):
+            return False
+        return not self.contents(piece)
+
+    def _cut(self) -> Iterator[Piece]:
+        """Every byte of every section lies in exactly one piece."""
+        named: dict[int, Symbol | None] = dict.fromkeys(self.entries.values())
+        kinds = (elf.STT_FUNC, elf.STT_OBJECT)
+        # Of aliases, the longest wins, and then a global one.
+        for symbol in sorted(self.memory.symbols, key=lambda s: (s.size, s.binding != elf.STB_LOCAL, s.name)):
+            if symbol.type in kinds:
+                named[symbol.value] = symbol
+        starts = sorted(named)
+        for section in self.memory.sections:
+            position, end = section.address, section.address + section.size
+            inside = starts[bisect_right(starts, position - 1) : bisect_right(starts, end - 1)]
+            for start, following in pairwise([*inside, end]):
+                if start < position:  # a name for part of the previous piece
+                    continue
+                if position < start:
+                    yield Piece(position, start, section, None)
+                name = named[start]
+                position = min(start + name.size, end) if name and name.size else following
+                yield Piece(start, position, section, name)
+            if position < end:
+                yield Piece(position, end, section, None)
+
+    def _cut_unnamed(self) -> None:
+        """Where there are no symbols, a piece runs from one address that is referred to up to the next."""
+        cuts = set()
+        for piece in self.pieces:
+            cuts |= {link.address for link in self._find_links(piece) if link.address is not None}
+            if piece.section.name == ".got":
+                cuts |= set(range(piece.start, piece.end, 8))
+        ordered = sorted(cuts)
+        pieces = []
+        for piece in self.pieces:
+            whole = piece.symbol or piece.start in self.entries.values()
+            inside = ordered[bisect_right(ordered, piece.start) : bisect_right(ordered, piece.end - 1)]
+            if whole or not inside:
+                pieces.append(piece)
+            else:
+                self._links.pop(piece.start, None)
+                pieces += [
+                    piece._replace(start=a, end=b) for a, b in pairwise([piece.start, *inside, piece.end])
+                ]
+        self._set_pieces(pieces)
+
+    def piece_at(self, address: int) -> Piece:
+        """The piece that holds the address; failing that the next, as an index can be folded into it."""
+        index = bisect_right(self._starts, address) - 1
+        if not self.pieces:
+            raise Unreadable("damaged: it has no code")
+        if index < 0 or address >= self.pieces[index].end:
+            index += 1
+        return self.pieces[min(index, len(self.pieces) - 1)]
+
+    def contents(self, piece: Piece) -> bytes:
+        """Its bytes, less any alignment padding after them."""
+        data = self.memory.read(piece.start, piece.end - piece.start)
+        if not piece.is_code:
+            return data.rstrip(b"\0")
+        return data if piece.symbol and piece.symbol.size else without_padding(data)
+
+    def links(self, piece: Piece) -> list[Link]:
+        """Its references to other pieces. A long branch within a function is just code."""
+        return [
+            link
+            for link in self._find_links(piece)
+            if link.address is None or not piece.is_code or not piece.start < link.address < piece.end
+        ]
+
+    def _find_links(self, piece: Piece) -> list[Link]:
+        if self._self_contained:
+            return []
+        if piece.start not in self._links:
+            links = [
+                Link(((pointer.at - piece.start, pointer.size),), pointer.address, pointer.note)
+                for pointer in self.memory.pointers(piece.start, piece.end)
+            ]
+            relocated = {link.fields[0][0] for link in links}
+            code = self.contents(piece) if piece.is_code else b""
+            for found in addresses.find(code, self.target):
+                if found.distance is None:
+                    links.append(Link(((found.at, 0),), EVERYTHING))
+                elif found.literals[0][0] not in relocated:
+                    links.append(Link(found.literals, piece.start + found.distance))
+            self._links[piece.start] = sorted(links, key=lambda link: link.fields)
+        return self._links[piece.start]

@@ -1,0 +1,124 @@
+"""A code object as the loader would see it: sections at addresses, and what relocations point to."""
+
+from bisect import bisect_left, bisect_right
+from typing import NamedTuple
+
+from triage.containers import elf
+from triage.containers.elf import Elf, Section, Symbol
+from triage.model.errors import Unreadable
+
+# SHT_PROGBITS, SHT_NOBITS, SHT_INIT_ARRAY, SHT_FINI_ARRAY
+CODE_OR_DATA = (1, 8, 14, 15)
+R_ABS64, R_REL64, R_REL32_LO, R_REL32_HI, R_RELATIVE64, R_REL16 = 3, 5, 10, 11, 13, 14
+WIDTHS = {R_ABS64: 8, R_REL64: 8, R_RELATIVE64: 8, R_REL16: 2}
+# In these the addend makes up for the distance to s_getpc_b64; it is no offset into the symbol.
+GOT_RELATIVE = (7, 8, 9)
+
+
+class Pointer(NamedTuple):
+    """A field that the linker or loader fills in."""
+
+    at: int
+    size: int
+    address: int | None  # None if its symbol is undefined
+    note: str  # all else that decides its value
+
+
+class Memory:
+    def __init__(self, file: Elf) -> None:
+        self.file = file
+        self._bases = self._lay_out()
+        placed = (file.sections[index]._replace(address=base) for index, base in self._bases.items())
+        self.sections = sorted((section for section in placed if section.size), key=lambda s: s.address)
+        self._starts = [section.address for section in self.sections]
+        self._contents: dict[int, bytes | bytearray] = {}
+        table = file.symbol_table()
+        self.symbols = (
+            [symbol for symbol in self._symbols(table) if symbol.section in self._bases] if table else []
+        )
+        self._pointers = sorted(self._relocate(), key=lambda pointer: pointer.at)
+        self._pointer_addresses = [pointer.at for pointer in self._pointers]
+
+    def _lay_out(self) -> dict[int, int]:
+        """The address of each section that holds code or data. An object file has none yet."""
+        bases = {}
+        free = 0x1000
+        for index, section in enumerate(self.file.sections):
+            if section.flags & elf.SHF_ALLOC and section.type in CODE_OR_DATA:
+                if section.name in (".eh_frame", ".eh_frame_hdr", ".relro_padding"):
+                    continue
+                bases[index] = free if self.file.type == elf.ET_REL else section.address
+                free += section.size + 0x1FF & ~0xFF
+        return bases
+
+    def _symbols(self, table: Section) -> list[Symbol]:
+        symbols = self.file.symbols(table)
+        if self.file.type != elf.ET_REL:
+            return symbols
+        return [
+            symbol._replace(value=symbol.value + self._bases.get(symbol.section, 0)) for symbol in symbols
+        ]
+
+    def _relocate(self) -> list[Pointer]:
+        pointers = []
+        unlinked = self.file.type == elf.ET_REL
+        for table in self.file.sections:
+            applies = table.info in self._bases if unlinked else table.flags & elf.SHF_ALLOC
+            if table.type not in (elf.SHT_RELA, elf.SHT_REL) or not applies:
+                continue
+            symbols = self._symbols(self.file.section(table.link)) if table.link else []
+            for offset, kind, index, addend in self.file.relocations(table):
+                if index >= max(len(symbols), 1):
+                    raise Unreadable("damaged: a relocation names a symbol that it lacks")
+                at = offset + (self._bases[table.info] if unlinked else 0)
+                size = WIDTHS.get(kind, 4)
+                if table.type == elf.SHT_REL:
+                    addend = int.from_bytes(self.read(at, size), "little", signed=True)
+                symbol = symbols[index] if index else None
+                if symbol and symbol.section not in self._bases:
+                    where = f"{symbol.name}{addend:+}" + (f"={symbol.value}" if symbol.section else "")
+                    pointers.append(Pointer(at, size, None, f"{where}@{kind}"))
+                    continue
+                base = symbol.value if symbol else 0
+                if kind in (R_REL32_LO, R_REL32_HI):
+                    self._write(at, (base + addend - at) >> (32 if kind == R_REL32_HI else 0))
+                elif kind in GOT_RELATIVE:
+                    pointers.append(Pointer(at, size, base, f"@got{kind}{addend:+}"))
+                else:
+                    plain = kind in (R_ABS64, R_RELATIVE64)
+                    pointers.append(Pointer(at, size, base + addend, "" if plain else f"@{kind}"))
+        return pointers
+
+    def section_at(self, address: int) -> Section | None:
+        index = bisect_right(self._starts, address) - 1
+        if index >= 0 and address < self._starts[index] + self.sections[index].size:
+            return self.sections[index]
+        return None
+
+    def next_section(self, address: int) -> Section | None:
+        index = bisect_right(self._starts, address)
+        return self.sections[index] if index < len(self.sections) else None
+
+    def _data(self, address: int, size: int) -> tuple[bytes | bytearray, int]:
+        section = self.section_at(address)
+        if section is None or address + size > section.address + section.size:
+            raise Unreadable(f"damaged: it refers to {size} bytes at {address:#x}, outside its sections")
+        if section.address not in self._contents:
+            self._contents[section.address] = self.file.contents(section).read()
+        return self._contents[section.address], address - section.address
+
+    def read(self, address: int, size: int) -> bytes:
+        """Empty for zero-filled sections."""
+        data, offset = self._data(address, size)
+        return bytes(data[offset : offset + size])
+
+    def _write(self, address: int, value: int) -> None:
+        data, offset = self._data(address, 4)
+        if isinstance(data, bytes):
+            data = self._contents[address - offset] = bytearray(data)
+        data[offset : offset + 4] = (value & 0xFFFFFFFF).to_bytes(4, "little")
+
+    def pointers(self, start: int, end: int) -> list[Pointer]:
+        return self._pointers[
+            bisect_left(self._pointer_addresses, start) : bisect_left(self._pointer_addresses, end)
+        ]

@@ -1,0 +1,114 @@
+"""A code object's MessagePack note, and the target in its header."""
+
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec import Raw, Struct
+
+from triage.containers.elf import Elf
+from triage.model.errors import Unreadable
+
+NT_AMDGPU_METADATA = 32
+OSABI_HSA = 64
+T = TypeVar("T")
+
+# The low byte of e_flags, from 0x20. Only version 3 lacks the target in its note.
+PROCESSOR_ROWS = """
+    600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906
+    908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a
+    940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950
+    - 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic 1251 - - - - 9-4-generic
+"""
+PROCESSORS = dict(enumerate(PROCESSOR_ROWS.split(), 0x20))
+
+
+class Entry(Struct, gc=False):
+    symbol: str = msgspec.field(name=".symbol")
+    vgpr: int | None = msgspec.field(name=".vgpr_count", default=None)
+    agpr: int | None = msgspec.field(name=".agpr_count", default=None)
+    sgpr: int | None = msgspec.field(name=".sgpr_count", default=None)
+    lds: int | None = msgspec.field(name=".group_segment_fixed_size", default=None)
+    scratch: int | None = msgspec.field(name=".private_segment_fixed_size", default=None)
+    vgpr_spills: int | None = msgspec.field(name=".vgpr_spill_count", default=None)
+    sgpr_spills: int | None = msgspec.field(name=".sgpr_spill_count", default=None)
+    workgroup: int = msgspec.field(name=".max_flat_workgroup_size", default=1024)
+    wave: int = msgspec.field(name=".wavefront_size", default=64)
+
+
+class Note(Struct):
+    kernels: list[Entry] = msgspec.field(name="amdhsa.kernels", default=[])
+    target: str = msgspec.field(name="amdhsa.target", default="")
+
+
+class WholeNote(Struct):
+    """Keeps every key, known or not."""
+
+    kernels: list[dict[str, Raw]] = msgspec.field(name="amdhsa.kernels", default=[])
+    formats: list[str] = msgspec.field(name="amdhsa.printf", default=[])
+
+
+def _decode(data: bytes | Raw, kind: type[T]) -> T:
+    try:
+        return msgspec.msgpack.decode(data, type=kind)
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise Unreadable(f"its kernel metadata is damaged: {error}") from error
+
+
+def _raw_notes(file: Elf) -> list[bytes]:
+    # Linking several assembled objects leaves a note for each.
+    return [data for owner, kind, data in file.notes() if (owner, kind) == (b"AMDGPU", NT_AMDGPU_METADATA)]
+
+
+def notes(file: Elf) -> list[Note]:
+    if not file.sections:
+        raise Unreadable("its section table was stripped")
+    if file.os_abi == OSABI_HSA and file.abi_version == 0:
+        raise Unreadable("it is a version 2 code object; versions 3 to 6 can be read")
+    return [_decode(data, Note) for data in _raw_notes(file)]
+
+
+def target(file: Elf, notes: list[Note]) -> str:
+    """Such as gfx90a:xnack-."""
+    for note in notes:
+        if "-gfx" in note.target:
+            return note.target[note.target.index("-gfx") + 1 :]
+    number = PROCESSORS.get(file.flags & 0xFF, "-")
+    name = f"gfx{number}" if number != "-" else f"amdgcn-{file.flags & 0xFF:#x}"
+    if file.abi_version < 2:  # one bit a feature, which cannot tell "on" from "any"
+        return name
+    states = {"sramecc": file.flags >> 10 & 3, "xnack": file.flags >> 8 & 3}
+    return name + "".join(f":{feature}{'-+'[state - 2]}" for feature, state in states.items() if state > 1)
+
+
+def attributes(file: Elf) -> dict[str, bytes]:
+    """By kernel, its metadata less the names of it and its arguments, as MessagePack."""
+    found = {}
+    encode = msgspec.msgpack.Encoder().encode
+    for data in _raw_notes(file):
+        note = _decode(data, WholeNote)
+        for fields in note.kernels:
+            symbol = _decode(fields.pop(".symbol"), str)
+            fields.pop(".name", None)
+            encoded = encode(fields)
+            if b"\xa5.name" in encoded and ".args" in fields:
+                arguments = _decode(fields[".args"], list[dict[str, Raw]])
+                nameless = [{key: raw for key, raw in one.items() if key != ".name"} for one in arguments]
+                encoded = encode({**fields, ".args": nameless})
+            if note.formats and b"hidden_printf_buffer" in encoded:
+                encoded = encode({**_decode(encoded, dict[str, Raw]), ".printf": note.formats})
+            found[symbol.removesuffix(".kd")] = encoded
+    return found
+
+
+def describe(encoded: bytes) -> list[str]:
+    """What `attributes` returned for one kernel, a line for each field and argument."""
+    lines = []
+    for key, value in _decode(encoded, dict[str, Any]).items() if encoded else ():
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            rows = (
+                " ".join(f"{str(name).lstrip('.')}={field}" for name, field in item.items()) for item in value
+            )
+            lines += [f"{key} {row}" for row in rows]
+        else:
+            lines.append(f"{key} {value}")
+    return lines

@@ -1,0 +1,147 @@
+"""The "isa" stage of a kernel. Its code is read only when a comparison asks for it."""
+
+import re
+import struct
+from collections.abc import Hashable, Sequence
+from functools import lru_cache
+
+import xxhash
+
+from triage.containers.blob import Blob
+from triage.containers.elf import Elf
+from triage.kernels.formats.codeobject.definitions import Definitions, Key
+from triage.kernels.formats.codeobject.image import Image
+from triage.kernels.formats.codeobject.listing import LABEL, Listing
+from triage.kernels.names import stem_of
+from triage.kernels.reader import Context
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel, Part, Resources, Stage
+
+CHUNK = 256 << 10  # fits the processor's cache, which makes hashing a third faster
+BATCH_BYTES = 2 << 20  # of kernel code for one run of the disassembler
+
+
+@lru_cache(maxsize=4)
+def _definitions(code: "CodeObject") -> Definitions:
+    """Holds a code object's bytes, so only the latest few are kept."""
+    return Definitions(Image(Elf(code.blob), code.target), code.context)
+
+
+class CodeObject:
+    """What the kernels of one code object share."""
+
+    def __init__(self, blob: Blob, origin: str, target: str, context: Context) -> None:
+        self.blob = blob
+        self.origin = origin
+        self.target = target
+        self.context = context
+        self._digest: int | None = None
+        self._fingerprints: dict[Key, int] = {}
+        self._unreached: list[Kernel] | None = None
+        self._expected: dict[Key, None] = {}
+        self._parts: dict[Key, list[Part]] = {}
+
+    def digest(self) -> int:
+        if self._digest is None:
+            hasher = xxhash.xxh3_128()
+            for chunk in self.blob.chunks(CHUNK):
+                hasher.update(chunk)
+            self._digest = hasher.intdigest()
+        return self._digest
+
+    def _analyse(self) -> list[Kernel]:
+        """Everything is hashed in one go, so that no code object is read twice."""
+        if self._unreached is None:
+            try:
+                definitions = _definitions(self)
+                self._fingerprints = {
+                    name: definitions.fingerprint(name) for name in definitions.image.entries
+                }
+                self._unreached = self._units(definitions)
+            except Unreadable as error:
+                raise Unreadable(f"{self.origin} ({self.target}): {error}") from error
+        return self._unreached
+
+    def _units(self, definitions: Definitions) -> list[Kernel]:
+        units = []
+        for piece in definitions.unreached():
+            self._fingerprints[piece.start] = definitions.fingerprint(piece.start)
+            _, label = definitions.kind_and_label(piece)
+            symbol = piece.symbol.name if piece.symbol else label
+            units.append(
+                Kernel(
+                    symbol=symbol,
+                    name=label,
+                    target=self.target,
+                    origin=self.origin,
+                    resources=Resources(
+                        code_bytes=piece.end - piece.start if piece.symbol and piece.is_code else None
+                    ),
+                    stages=(MachineCode(self, piece.start),),
+                    stem=stem_of(symbol),
+                )
+            )
+        return units
+
+    def unreached(self) -> list[Kernel]:
+        return self._analyse()
+
+    def fingerprint(self, key: Key) -> int:
+        self._analyse()
+        if key not in self._fingerprints:
+            raise Unreadable(f"{self.origin} ({self.target}): damaged: {key} has no kernel descriptor")
+        return self._fingerprints[key]
+
+    def code(self, key: Key) -> bytes:
+        definitions = _definitions(self)
+        return definitions.image.contents(definitions.piece(key))
+
+    def expect(self, key: Key) -> None:
+        self._expected[key] = None
+
+    def parts(self, key: Key) -> list[Part]:
+        if key not in self._parts:
+            batch = []
+            size = 0
+            for wanted in dict.fromkeys([key, *self._expected]):
+                if size > BATCH_BYTES:
+                    break
+                batch.append(wanted)
+                size += len(self.code(wanted))
+                self._expected.pop(wanted, None)
+            listing = Listing(_definitions(self), batch)
+            self._parts.update({wanted: listing.parts(wanted) for wanted in batch})
+        return self._parts.pop(key)
+
+
+class MachineCode(Stage):
+    __slots__ = ("_code", "_key")
+
+    def __init__(self, code: CodeObject, key: Key) -> None:
+        self._code = code
+        self._key = key
+
+    @property
+    def name(self) -> str:
+        return "isa"
+
+    @property
+    def numbered(self) -> re.Pattern[str]:
+        return LABEL
+
+    def glance(self) -> Hashable:
+        return self._code.digest(), self._key
+
+    def fingerprint(self) -> int:
+        return self._code.fingerprint(self._key)
+
+    def expect_parts(self) -> None:
+        self._code.expect(self._key)
+
+    def parts(self) -> list[Part]:
+        return self._code.parts(self._key)
+
+    def sketch(self) -> Sequence[Hashable]:
+        # The top seven bits of a word are most of an opcode, and none of a register.
+        code = self._code.code(self._key)
+        return [word >> 25 for (word,) in struct.iter_unpack("<I", code[: len(code) & ~3])]

@@ -1,0 +1,87 @@
+"""Waves per SIMD on AMD GPUs, as LLVM's back end counts them, and what limits that number."""
+
+import re
+from functools import cache, lru_cache
+
+import msgspec
+from msgspec import Struct
+
+from triage.model.kernel import Resources
+
+
+class Processor(Struct, frozen=True):
+    waves: int  # the most that a SIMD holds
+    vgprs: int  # per lane of a 64-wide wave; a 32-wide wave has twice as many
+    vgpr_granule: int
+    lds: int = 64 << 10  # per compute unit
+    sgprs: tuple[int, ...] = ()  # the most SGPRs that allow 10 waves, 9 waves, and so on
+    paired: bool = False  # RDNA: two compute units of two SIMDs can work as one (WGP mode)
+
+
+GFX8_SGPRS = (80, 88, 100)
+# The first pattern that matches the whole processor name applies.
+PROCESSORS = {
+    r"gfx[67]\d\d": Processor(10, 256, 4, sgprs=(48, 56, 64, 72, 80)),
+    r"gfx950": Processor(8, 512, 8, lds=160 << 10, sgprs=GFX8_SGPRS),
+    r"gfx90a|gfx94\d|gfx9-4-generic": Processor(8, 512, 8, sgprs=GFX8_SGPRS),
+    r"gfx8\d\d|gfx90[0-9c]|gfx9-generic": Processor(10, 256, 4, sgprs=GFX8_SGPRS),
+    r"gfx101\d|gfx10-1-generic": Processor(20, 512, 4, paired=True),
+    r"gfx110[01]|gfx1151|gfx120[01]": Processor(16, 768, 12, paired=True),
+    r"gfx103\d|gfx110[23]|gfx115[023]|gfx(10-3|11|12)-generic": Processor(16, 512, 8, paired=True),
+    r"gfx125[01]": Processor(16, 512, 8, lds=320 << 10),
+}
+BARRIERS = 16  # per compute unit; a workgroup of more than one wave takes one
+
+
+@cache
+def _processor(target: str) -> Processor | None:
+    name = target.partition(":")[0]
+    return next((row for pattern, row in PROCESSORS.items() if re.fullmatch(pattern, name)), None)
+
+
+def _ceiling(dividend: int, divisor: int) -> int:
+    return -(-dividend // divisor)
+
+
+@lru_cache(maxsize=1 << 14)
+def occupancy(
+    target: str, vgpr: int, sgpr: int, lds: int, workgroup_size: int, wave_size: int, cu_mode: bool
+) -> tuple[int | None, str | None]:
+    """`vgpr` includes AGPRs where they share a register file, as in the metadata."""
+    processor = _processor(target)
+    if processor is None or wave_size not in (32, 64) or workgroup_size < 1 or min(vgpr, sgpr, lds) < 0:
+        return None, None
+    scale = 64 // wave_size
+    granule = processor.vgpr_granule * scale
+    units = 2 if processor.paired and not cu_mode else 1
+    simds = 2 * units if processor.paired else 4
+    group_waves = _ceiling(workgroup_size, wave_size)
+    groups = processor.waves * simds // group_waves
+    if group_waves > 1:
+        groups = min(groups, BARRIERS * units)
+    # Among equal limits the first is named, so a limit is named only if lifting it could help.
+    limits = {
+        "hardware": processor.waves,
+        "workgroup": _ceiling(groups * group_waves, simds),
+        "vgpr": processor.vgprs * scale // (_ceiling(max(vgpr, 1), granule) * granule),
+    }
+    if lds:
+        limits["lds"] = _ceiling(processor.lds * units // lds * group_waves, simds)
+    if processor.sgprs:
+        limits["sgpr"] = 10 - sum(sgpr > most for most in processor.sgprs)
+    limit = min(limits, key=limits.__getitem__)
+    return max(limits[limit], 1), limit
+
+
+def with_occupancy(
+    resources: Resources,
+    target: str | None,
+    workgroup_size: int | None,
+    wave_size: int = 64,
+    cu_mode: bool = False,
+) -> Resources:
+    vgpr, sgpr, lds = resources.vgpr, resources.sgpr, resources.lds
+    if target is None or workgroup_size is None or vgpr is None or sgpr is None or lds is None:
+        return resources
+    waves, limit = occupancy(target, vgpr, sgpr, lds, workgroup_size, wave_size, cu_mode)
+    return msgspec.structs.replace(resources, occupancy=waves, occupancy_limit=limit)

@@ -1,0 +1,88 @@
+"""Reads a path or a set of members with every format."""
+
+import importlib
+import pkgutil
+import re
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from triage.containers import kpack, walk
+from triage.containers.member import Member
+from triage.kernels import formats, stages
+from triage.kernels.reader import Context, Format
+from triage.model.document import Gap
+from triage.model.errors import Unreadable
+from triage.model.kernel import Snapshot
+
+# Containers whose very start is cut or damaged are known only by their names: libx.so.1, x.tar.gz
+CONTAINER_NAME = re.compile(r"\.(?:o|a|so(?:\.\d+)*|hipfb|fatbin|kpack|zip|whl|tar|tgz|gz|zst)$")
+LFS_POINTER = b"version https://git-lfs"
+
+
+@cache
+def all_formats() -> list[Format]:
+    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
+    return [importlib.import_module(module.name).FORMAT for module in modules]
+
+
+def read_path(path: Path, context: Context) -> Snapshot:
+    return read_members(walk.files(path), context)
+
+
+def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
+    whole = Snapshot()
+    split: list[tuple[str, kpack.Reference]] = []
+    packed: set[str | None] = set()
+    for member in members:
+        for leaf in [member] if isinstance(member, Gap) else walk.leaves(member):
+            if isinstance(leaf, Gap):
+                whole.gaps.append(leaf)
+            elif isinstance(leaf.blob, kpack.Reference):
+                split.append((leaf.origin, leaf.blob))
+            else:
+                packed.add(leaf.split_from)
+                whole.extend(_read(leaf, context))
+    for origin, reference in split:
+        if reference.library not in packed:
+            paths = " or ".join(reference.paths)
+            cause = f"its GPU code is in a kpack that is missing ({paths}); name a folder that holds both"
+            whole.gaps.append(walk.gap(origin, cause))
+    return stages.merge(whole)
+
+
+def _read(member: Member, context: Context) -> Snapshot:
+    try:
+        claims = [format for format in all_formats() if format.recognises(member)]
+        if len(claims) > 1:
+            raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")
+        if claims:
+            return claims[0].read(member, context)
+        _check_bystander(member)
+    except Unreadable as error:
+        return Snapshot(gaps=[walk.gap(member.origin, error)])
+    except RecursionError:
+        return Snapshot(gaps=[walk.gap(member.origin, "it is nested too deeply to read")])
+    return Snapshot()
+
+
+def _check_bystander(member: Member) -> None:
+    """Raises Unreadable if a member that no format knows should have held kernels."""
+    if member.holds_code:
+        where = f" for {member.target}" if member.target else ""
+        raise Unreadable(f"its GPU code{where} is damaged, or in a format that triage cannot read")
+    name = member.origin.rpartition("!")[2].rpartition("/")[2]
+    if name.startswith("._"):  # macOS keeps another file's attributes here
+        return
+    kind = next((format.name for format in all_formats() if name.endswith(format.suffixes)), None)
+    if member.magic.startswith(LFS_POINTER) and (kind or CONTAINER_NAME.search(name)):
+        raise Unreadable("it is a Git LFS pointer; run `git lfs pull`")
+    if kind:
+        raise Unreadable("it is empty" if not member.blob.size else f"it is truncated, or is not {kind}")
+    # A .so or .a of text is a linker script, and a .o of another kind of binary is another platform's.
+    if CONTAINER_NAME.search(name) and member.blob.size < 512 and not _is_script(member):
+        raise Unreadable("it is empty" if not member.blob.size else "it is truncated")
+
+
+def _is_script(member: Member) -> bool:
+    return b"(" in member.magic and bool(member.head)
