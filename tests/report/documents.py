@@ -42,9 +42,15 @@ def rendered(document, format="text", **options):
 
 def row(name="scale(float*)", **fields):
     stage = StageDiff(name="isa", differs=True, diff=DIFF, new_locations={5: "scale.hip:12"})
-    defaults = dict(
-        symbol=name, target="gfx90a", origin="lib.so", status="changed", old=LEAN, new=LEAN, stages=[stage]
-    )
+    defaults = {
+        "symbol": name,
+        "target": "gfx90a",
+        "origin": "lib.so",
+        "status": "changed",
+        "old": LEAN,
+        "new": LEAN,
+        "stages": [stage],
+    }
     return KernelRow(name=name, **{**defaults, **fields})
 
 
@@ -54,15 +60,15 @@ def regressed(name="stencil(float*)", **fields):
 
 
 def finding(message="ignoring return value", **fields):
-    defaults = dict(
-        category="nodiscard",
-        severity="warning",
-        file="src/run.hip",
-        line=7,
-        flag="-Wunused-result",
-        excerpt=f"src/run.hip:7:3: warning: {message}\n  hipFree(p);",
-        fingerprint=f"f-{message}",
-    )
+    defaults = {
+        "category": "nodiscard",
+        "severity": "warning",
+        "file": "src/run.hip",
+        "line": 7,
+        "flag": "-Wunused-result",
+        "excerpt": f"src/run.hip:7:3: warning: {message}\n  hipFree(p);",
+        "fingerprint": f"f-{message}",
+    }
     return Finding(message=message, **{**defaults, **fields})
 
 
@@ -93,7 +99,14 @@ def with_text(text):
         StageDiff(name=text, differs=False),
         StageDiff(name="isa", differs=True, diff=diff, new_locations={1: text}),
     ]
-    texts = dict(target=text, origin=text, scope=text, variant={text: text}, causes=[text], stages=stages)
+    texts = {
+        "target": text,
+        "origin": text,
+        "scope": text,
+        "variant": {text: text},
+        "causes": [text],
+        "stages": stages,
+    }
     rows = [regressed(text, old_name=text + "0", **texts), row(text + "1", status="added", old=None, **texts)]
     problem = finding(
         text,
@@ -108,7 +121,7 @@ def with_text(text):
     )
     crash = finding(text + "!", category="crash", severity="error", file=None, stack=[text], status="new")
     dropped = [DroppedResults(dropped_type=text, callee=text, files={text: 2})]
-    shared = dict(gaps=[Gap(text, "detail")], command=["triage", "diff", text])
+    shared = {"gaps": [Gap(text, "detail")], "command": ["triage", "diff", text]}
     compared = comparison(
         rows, old=side, new=side, findings=[problem, crash], nodiscard=dropped,
         outside_kernels=[OutsideDiff(name=text, diff=diff)], **shared,

@@ -1,10 +1,12 @@
-"""Gathers a comparison's rows as a reader thinks of them: a kernel on all its targets, an edit in all its kernels."""
+"""Gathers a comparison's rows: a kernel on all its targets, an edit in all its kernels."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from triage.model.comparison import KernelRow, StageDiff
+import xxhash
+
+from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
 from triage.report.names import short_names
 from triage.report.wording import count, some
@@ -153,3 +155,15 @@ def diff_lines(diff: str) -> list[str]:
     return (
         lines[2:] if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ ") else lines
     )
+
+
+def identities(rows: Sequence[KernelRow | InventoryRow]) -> list[str]:
+    """A key for each row that stays the same from one report to the next, for links and fingerprints."""
+    seen: dict[str, int] = defaultdict(int)
+    keys = []
+    for row in rows:
+        facts = (row.name, row.target, getattr(row, "scope", None), row.variant or None)
+        key = xxhash.xxh3_64_hexdigest(ascii(facts).encode())[:12]
+        seen[key] += 1
+        keys.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
+    return keys

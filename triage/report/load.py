@@ -59,7 +59,7 @@ def decode(data: bytes, name: str) -> Document:
         header = msgspec.json.decode(data, type=Header)
         if header.schema > SCHEMA:
             raise TriageError(
-                f"{name} has schema {header.schema}, and this version reads up to {SCHEMA}; upgrade gpu-triage"
+                f"{name} has schema {header.schema}, newer than this version's {SCHEMA}; upgrade gpu-triage"
             )
         document: Document = msgspec.json.decode(data, type=Comparison | Inventory | Findings | Bisection)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:

@@ -1,6 +1,5 @@
 """Shortens long C++ names to what tells them apart."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -171,10 +170,15 @@ def _opening(label: str) -> str:
     return f"{part.head}<{', '.join(shown)}>"
 
 
+def _shared_start(texts: list[str]) -> int:
+    first, last = min(texts), max(texts)
+    return next((at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))
+
+
 def _told_apart(label: str, names: list[str]) -> list[str]:
     """The last resort, for names that came out alike: add the stretch in which they differ."""
-    start = len(os.path.commonprefix(names))
-    end = len(os.path.commonprefix([name[start:][::-1] for name in names]))
+    start = _shared_start(names)
+    end = _shared_start([name[start:][::-1] for name in names])
     stretches = [name[max(start - 8, 0) : len(name) - max(end - 8, 0)] for name in names]
     labels = [f"{label} [{cut_middle(stretch, 48)}]" for stretch in stretches]
     if len(set(labels)) < len(labels):

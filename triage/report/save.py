@@ -6,7 +6,7 @@ from triage.model.document import Document
 from triage.report.render import pieces
 from triage.report.whole_files import write_whole
 
-FILES = {"json": "report.json"}
+FILES = {"json": "report.json", "html": "report.html", "markdown": "report.md", "sarif": "report.sarif"}
 
 
 def save(document: Document, folder: Path) -> None:

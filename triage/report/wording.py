@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from triage.model.bisection import Bisection, Step
+from triage.model.bisection import Bisection, Step, Submodule
 from triage.model.comparison import Comparison, Inventory
-from triage.model.document import Document, Side
+from triage.model.document import Document, Gap, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
 
 
@@ -214,8 +214,37 @@ def mood(document: Document) -> str:
     return "changed" if fresh or any(gap.hides == "findings" for gap in document.gaps) else "good"
 
 
-def gap_lines(document: Document) -> list[tuple[str, str]]:
+def gap_lines(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
     """What each gap hides, and its message; the gravest first."""
     order = ("kernels", "findings", "detail")
-    gaps = sorted(document.gaps, key=lambda gap: order.index(gap.hides))
+    gaps = sorted(gaps, key=lambda gap: order.index(gap.hides))
     return [(f"hides {gap.hides}" + (", allowed" if gap.allowed else ""), gap.message) for gap in gaps]
+
+
+def subject(document: Document) -> list[tuple[str, str]]:
+    """Labelled facts about what was looked at."""
+    if isinstance(document, Comparison):
+        sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
+        return sides + toolchains(document)
+    if isinstance(document, Bisection):
+        facts = {"question": document.question, "good": document.good, "bad": document.bad}
+    elif isinstance(document, Findings):
+        facts = {"logs": some(document.logs, 8)}
+    else:
+        assert isinstance(document, Inventory)
+        facts = {"paths": some(document.paths, 8)}
+    return [(label, value) for label, value in facts.items() if value]
+
+
+def inside(submodule: Submodule) -> str:
+    if submodule.culprit:
+        return f"Inside {submodule.path}: {commit(submodule.culprit, submodule.subject)}"
+    candidates = ", ".join(map(commit, submodule.candidates))
+    return f"Inside {submodule.path}: " + (f"one of {candidates}" if candidates else "not found")
+
+
+def other_findings(comparison: Comparison) -> list[str]:
+    """Counts of the findings that are not new."""
+    counts = finding_counts(with_status(comparison.findings, "fixed"), "fixed ")
+    counts += finding_counts(with_status(comparison.findings, "existing"), "existing ")
+    return counts + ([f"{count(comparison.ignored, 'finding')} ignored"] if comparison.ignored else [])

@@ -4,7 +4,7 @@ from pathlib import PurePath
 
 import msgspec
 
-from triage.model.bisection import Bisection, Submodule
+from triage.model.bisection import Bisection
 from triage.report import inert, wording
 from triage.report.names import short_names
 from triage.report.terminal.comparison import show_comparison
@@ -26,17 +26,6 @@ def _steps(screen: Screen, bisection: Bisection) -> None:
         screen.paragraph(inert.cut(wording.step_note(step), 300), 8, "dim")
 
 
-def _submodule(screen: Screen, inside: Submodule) -> None:
-    if inside.culprit:
-        screen.paragraph(
-            f"Inside {inside.path}: {wording.commit(inside.culprit, inside.subject)}", style="bold bad"
-        )
-    else:
-        screen.paragraph(f"Inside {inside.path}: " + ("one of these" if inside.candidates else "not found"))
-        for commit in inside.candidates:
-            screen.line(f"  {wording.commit(commit)}")
-
-
 def _changes(screen: Screen, bisection: Bisection) -> None:
     short = short_names(kernel for change in bisection.changes for kernel in change.kernels)
     for change in bisection.changes:
@@ -48,15 +37,14 @@ def _changes(screen: Screen, bisection: Bisection) -> None:
 
 
 def show_bisection(screen: Screen, bisection: Bisection) -> None:
-    facts = {"question": bisection.question, "good": bisection.good, "bad": bisection.bad}
-    screen.facts([(label, value) for label, value in facts.items() if value])
+    screen.facts(wording.subject(bisection))
     _steps(screen, bisection)
     screen.verdict(bisection)
     if not bisection.culprit:
         for commit in bisection.candidates:
             screen.clipped(f"  {wording.commit(commit, bisection.subjects.get(commit))}")
     if bisection.submodule:
-        _submodule(screen, bisection.submodule)
+        screen.paragraph(wording.inside(bisection.submodule), style="bold bad")
     _changes(screen, bisection)
     screen.gaps(bisection)
     if comparison := bisection.comparison:

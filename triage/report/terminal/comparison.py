@@ -62,12 +62,7 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
         show_finding(screen, finding, excerpt_lines=0 if finding.severity == "warning" else 4)
     if sum(sum(group.files.values()) for group in comparison.nodiscard) > 1:
         show_dropped_results(screen, comparison.nodiscard)
-    counts = [
-        *wording.finding_counts(wording.with_status(comparison.findings, "fixed"), "fixed "),
-        *wording.finding_counts(wording.with_status(comparison.findings, "existing"), "existing "),
-        *([f"{wording.count(comparison.ignored, 'finding')} ignored"] if comparison.ignored else []),
-    ]
-    if counts:
+    if counts := wording.other_findings(comparison):
         screen.space()
         screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
 
@@ -99,12 +94,7 @@ def _where(screen: Screen, comparison: Comparison, differs: bool) -> None:
 
 def show_comparison(screen: Screen, comparison: Comparison) -> None:
     screen.everything |= any(row.status == "unchanged" for row in comparison.kernels)
-    sides = [
-        (name, wording.side(side))
-        for name, side in (("old", comparison.old), ("new", comparison.new))
-        if side
-    ]
-    screen.facts(sides + wording.toolchains(comparison))
+    screen.facts(wording.subject(comparison))
     screen.verdict(comparison)
 
     kernels = changes.by_kernel(comparison.kernels)

@@ -77,7 +77,7 @@ class Screen:
     def gaps(self, document: Document) -> None:
         if document.gaps:
             self.heading("Gaps: what was not checked", "" if document.complete else "bad")
-        for hides, message in self.first(wording.gap_lines(document), GAPS_SHOWN):
+        for hides, message in self.first(wording.gap_lines(document.gaps), GAPS_SHOWN):
             first, *rest = message.split("\n")
             self.paragraph(f"{first} ({hides})", 2, lead="- ")
             for line in rest[:20]:

@@ -1,0 +1,72 @@
+"""A report as one HTML file that needs nothing else."""
+
+import base64
+import hashlib
+from importlib.metadata import version
+from importlib.resources import files
+
+import jinja2
+from markupsafe import Markup
+
+from triage.model.document import Document
+from triage.report import changes, contents, inert, json_text, wording
+from triage.report.html.data import page_data
+from triage.report.names import short_names
+
+SCRIPTS = ("dom.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
+REGRESSIONS_SHOWN = 4
+
+
+def _asset(name: str) -> str:
+    return (files(__name__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _digest(text: str) -> str:
+    return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
+
+
+def _inert(value: object) -> object:
+    return inert.block(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _regressions(document: Document) -> list[tuple[str, changes.Change]]:
+    """The worst kernels, each with the key of its link."""
+    comparison = contents.comparison_of(document)
+    if not comparison or not comparison.summary.regressed:
+        return []
+    keys = dict(zip(map(id, comparison.kernels), changes.identities(comparison.kernels), strict=True))
+    worst = changes.by_kernel(comparison.kernels)[:REGRESSIONS_SHOWN]
+    return [(keys[id(change.worst)], change) for change in worst if change.regressed]
+
+
+def render(document: Document) -> str:
+    environment = jinja2.Environment(
+        loader=jinja2.FunctionLoader(_asset),
+        autoescape=True,
+        finalize=_inert,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    data = page_data(document)
+    style = _asset("style.css")
+    script = '"use strict";\n' + "\n".join(map(_asset, SCRIPTS))
+    return environment.get_template("page.html").render(
+        document=document,
+        kind=type(document).__name__.lower(),
+        comparison=contents.comparison_of(document),
+        findings=contents.findings_of(document),
+        dropped=wording.dropped_by_type(contents.dropped_results_of(document)),
+        gaps=wording.gap_lines(contents.gaps_of(document)),
+        regressions=_regressions(document),
+        has_kernels=bool(data["rows"]),
+        wording=wording,
+        shell=inert.shell,
+        short_names=short_names,
+        version=version("gpu-triage"),
+        # The browser runs only these two, and fetches nothing, whatever else got into the page.
+        policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; img-src data:",
+        style=Markup(style),
+        script=Markup(script),
+        data=Markup(json_text.encode(data).decode().replace("<", "\\u003c")),
+    )

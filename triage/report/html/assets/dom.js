@@ -1,0 +1,26 @@
+// The report's data, and the one way that nodes are made: strings become text, never markup.
+
+const data = JSON.parse(document.getElementById("data").textContent);
+const byId = (id) => document.getElementById(id);
+const text = (number) => data.texts[number] ?? "";
+const figure = (value) => (value === null || value === undefined ? "?" : value.toLocaleString("en-US"));
+const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node.addEventListener(name.slice(2), value);
+    else if (value !== null) node.setAttribute(name, value);
+  }
+  for (const child of children.flat(Infinity)) if (child) node.append(child);
+  return node;
+}
+
+const element = (tag, attributes = {}, ...children) => filled(document.createElement(tag), attributes, children);
+
+// An <svg> made by the parser tells its namespace, so that the page holds no address at all.
+const svgNamespace = new DOMParser().parseFromString("<svg>", "text/html").body.firstChild.namespaceURI;
+const shape = (tag, attributes = {}, ...children) =>
+  filled(document.createElementNS(svgNamespace, tag), attributes, children);
+
+const statusOf = (row) => (row.regressions ? "regressed" : row.status);
+const fieldsInUse = data.fields.filter((_, index) => data.rows.some((row) => row.old?.[index] || row.new?.[index]));

@@ -1,0 +1,63 @@
+"""Fits sections into the size of a GitHub comment or issue, and says what did not fit."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple, TypeVar
+
+from triage.report.wording import count
+
+T = TypeVar("T")
+
+# GitHub allows 65,536 characters. Counting bytes is safe however it counts them.
+LIMIT = 64_000
+NOTE_BYTES = 120
+
+
+class Section(NamedTuple):
+    head: str
+    items: Sequence[str] = ()
+    total: int = 0  # of items, with those that were never written
+    noun: str = ""
+
+    def size(self) -> int:
+        return _size(self.head) + sum(map(_size, self.items))
+
+
+def listing(
+    head: str, things: Sequence[T], write: Callable[[T], str], noun: str, most: int = 200
+) -> list[Section]:
+    """A section, unless there is nothing to list."""
+    return [Section(head, [write(thing) for thing in things[:most]], len(things), noun)] if things else []
+
+
+def _size(text: str) -> int:
+    return len(text.encode("utf-8", "replace"))
+
+
+def _within(section: Section, room: int) -> str:
+    kept = []
+    room -= _size(section.head)
+    for item in section.items:
+        if _size(item) <= room:
+            kept.append(item)
+            room -= _size(item)
+    text = (section.head + "".join(kept)).rstrip("\n") + "\n"
+    if cut := section.total - len(kept):
+        text += (
+            f"\n_Cut to fit: {count(cut, 'more ' + section.noun)}, left out here but in the full report._\n"
+        )
+    return text
+
+
+def fit(sections: Sequence[Section], limit: int = LIMIT) -> str:
+    """Small sections stay whole, and the large ones share the rest equally."""
+    room = limit - sum(_size(section.head) + NOTE_BYTES for section in sections)
+    texts = {}
+    order = sorted(
+        range(len(sections)), key=lambda index: sections[index].size() - _size(sections[index].head)
+    )
+    for done, index in enumerate(order):
+        head = _size(sections[index].head)
+        share = min(room // (len(sections) - done), sections[index].size() - head)
+        texts[index] = _within(sections[index], head + share)
+        room -= share
+    return "\n".join(texts[index] for index in range(len(sections)))

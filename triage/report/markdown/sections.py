@@ -1,0 +1,159 @@
+"""The sections of a Markdown report. The text for an issue uses them too."""
+
+from collections.abc import Sequence
+
+from triage.model.bisection import Bisection, Step
+from triage.model.bisection import Change as Commit
+from triage.model.comparison import Comparison, Inventory, InventoryRow, OutsideDiff, Total
+from triage.model.document import Gap
+from triage.model.finding import Call, DroppedResults, Finding
+from triage.model.kernel import COUNTS
+from triage.report import changes, wording
+from triage.report.changes import Change
+from triage.report.markdown.page import Section, listing
+from triage.report.markdown.syntax import cell_code, code, details, fence, prose, row, table_head
+from triage.report.names import short_names
+
+KERNELS_LISTED = 300
+DIFFS_SHOWN = 20
+
+
+def facts(pairs: Sequence[tuple[str, str]]) -> str:
+    return "".join(f"- **{label}:** {prose(value, 300)}\n" for label, value in pairs)
+
+
+def gaps(found: Sequence[Gap]) -> list[Section]:
+    def write(gap: tuple[str, str]) -> str:
+        return f"- {prose(gap[1], 1000)} _({gap[0]})_\n"
+
+    return listing("### Gaps: what was not checked\n\n", wording.gap_lines(found), write, "gap")
+
+
+def _kernel(group: list[Change]) -> str:
+    change, *alike = group
+    name = cell_code(change.label) + (f" and {len(alike):,} alike" if alike else "")
+    status = "" if change.worst.status == "changed" else f"**{change.worst.status}** "
+    notes = prose("; ".join(change.notes()))
+    return row(
+        name, prose(change.targets(), 80), status + prose(change.numbers()).replace("-&gt;", "→"), notes
+    )
+
+
+def kernels(title: str, listed: Sequence[Change], most: int = KERNELS_LISTED) -> list[Section]:
+    groups = changes.by_edit(listed) if len(listed) > 30 else [[change] for change in listed]
+    head = f"### {title}\n\n" + table_head("Kernel", "Targets", "Resources", "Notes")
+    return listing(head, groups, _kernel, "row", most)
+
+
+def _diff(group: list[Change]) -> str:
+    change, *alike = group
+    stage = changes.telling_diff(change.worst)
+    assert stage and stage.diff
+    note = ", ".join(filter(None, [stage.name, change.worst.target, alike and f"and {len(alike):,} alike"]))
+    mix = prose(", ".join(changes.mix_changes(change.worst)))
+    body = (f"Instructions: {mix}\n\n" if mix else "") + fence(changes.diff_lines(stage.diff), "diff")
+    return details(change.label, note, body)
+
+
+def diffs(listed: Sequence[Change]) -> list[Section]:
+    groups = changes.by_edit(change for change in listed if changes.telling_diff(change.worst))
+    return listing("### Diffs\n\n", groups, _diff, "diff", DIFFS_SHOWN)
+
+
+def outside(comparison: Comparison) -> list[Section]:
+    def write(unit: OutsideDiff) -> str:
+        body = fence(changes.diff_lines(unit.diff), "diff") if unit.diff else "No diff was made.\n"
+        return details(unit.name, unit.status, body)
+
+    return listing("### Outside kernels\n\n", comparison.outside_kernels, write, "change", DIFFS_SHOWN)
+
+
+def _brief_finding(finding: Finding) -> str:
+    where = code(wording.location(finding))
+    return " ".join(filter(None, [f"**{wording.finding_kind(finding)}**", where, prose(finding.message)]))
+
+
+def _finding(finding: Finding) -> str:
+    text = f"{_brief_finding(finding)} ({prose('; '.join(wording.finding_facts(finding)))})\n\n"
+    if lines := finding.stack or finding.excerpt.strip("\n").splitlines():
+        text += fence(lines, limit=25 if finding.stack else 8) + "\n"
+    return text + (f"Next step: {prose(finding.hint)}\n\n" if finding.hint else "")
+
+
+def findings(title: str, listed: Sequence[Finding], most: int = 100) -> list[Section]:
+    return listing(f"### {title}\n\n", listed, _finding, "finding", most)
+
+
+def fixed(listed: Sequence[Finding]) -> list[Section]:
+    return listing("### Fixed\n\n", listed, lambda finding: f"- {_brief_finding(finding)}\n", "finding", 30)
+
+
+def dropped_results(groups: Sequence[DroppedResults]) -> list[Section]:
+    def write(entry: tuple[str, list[DroppedResults]]) -> str:
+        callees = [f"  - {prose(wording.dropped_callee(group))}\n" for group in entry[1][:20]]
+        rest = f"  - and {len(entry[1]) - 20:,} more calls\n" if len(entry[1]) > 20 else ""
+        return f"- {prose(entry[0])}\n{''.join(callees)}{rest}"
+
+    return listing("### Dropped results (nodiscard)\n\n", wording.dropped_by_type(groups), write, "type")
+
+
+def calls(listed: Sequence[Call]) -> list[Section]:
+    def write(call: Call) -> str:
+        name, arguments = (
+            cell_code(f"{call.library} {call.function}"),
+            cell_code(wording.call_arguments(call), 600),
+        )
+        return row(name, arguments, prose(wording.call_count(call)), call.status or "")
+
+    head = "### Library calls\n\n" + table_head("Call", "Arguments", "Count", "Status")
+    return listing(head, sorted(listed, key=lambda call: call.status == "same"), write, "call")
+
+
+def inventory(document: Inventory) -> list[Section]:
+    def total(each: Total) -> str:
+        return row(cell_code(each.name), str(each.kernels), changes.number(each.code_bytes))
+
+    def kernel(each: InventoryRow) -> str:
+        variant = ", ".join(f"{key}={value}" for key, value in (each.variant or {}).items())
+        numbers = [changes.number(getattr(each.resources, field)) for field in COUNTS]
+        return row(f"{cell_code(short[each.name])} {prose(variant)}", prose(each.target or ""), *numbers)
+
+    def listed_code(each: InventoryRow) -> str:
+        return details(short[each.name], each.target or "", fence((each.code or "").splitlines(), limit=200))
+
+    sections = []
+    for by, totals in document.totals.items():
+        head = f"### By {prose(by, 40)}\n\n" + table_head("Name", "Kernels", "Code bytes")
+        sections += listing(head, totals, total, "total")
+    short = short_names(each.name for each in document.kernels[:KERNELS_LISTED])
+    head = "### Kernels\n\n" + table_head("Kernel", "Target", *changes.LABELS.values())
+    with_code = [each for each in document.kernels[:KERNELS_LISTED] if each.code]
+    sections += listing(head, document.kernels, kernel, "kernel", KERNELS_LISTED)
+    return sections + listing("### Code\n\n", with_code, listed_code, "kernel", DIFFS_SHOWN)
+
+
+def suspects(bisection: Bisection) -> list[Section]:
+    def candidate(commit: str) -> str:
+        return f"- {prose(wording.commit(commit, bisection.subjects.get(commit)))}\n"
+
+    def change(commit: Commit) -> str:
+        short = list(short_names(commit.kernels).values())
+        skipped = [other[:12] for other in commit.candidates if other != commit.commit]
+        doubt = prose(f"(or {wording.some(skipped, 10)}, skipped)") if skipped else ""
+        names = wording.some([cell_code(label) for label in short], 10)
+        return row(f"{prose(wording.commit(commit.commit, commit.subject))} {doubt}", names)
+
+    sections = [Section(f"**{prose(wording.inside(bisection.submodule))}**")] if bisection.submodule else []
+    sections += listing(
+        "### Candidates\n\n", [] if bisection.culprit else bisection.candidates, candidate, "commit"
+    )
+    head = "### Commits\n\n" + table_head("Commit", "Kernels")
+    return sections + listing(head, bisection.changes, change, "commit")
+
+
+def steps(bisection: Bisection) -> list[Section]:
+    def write(step: Step) -> str:
+        commit = (f"{step.path}: " if step.path else "") + wording.commit(step.commit, step.subject)
+        return row(prose(commit), step.verdict, prose(wording.step_note(step)))
+
+    return listing("### Steps\n\n" + table_head("Commit", "Verdict", "Why"), bisection.steps, write, "step")

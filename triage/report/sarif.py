@@ -1,0 +1,204 @@
+"""SARIF 2.1.0, for code scanning services and editors."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+from urllib.parse import quote
+
+import msgspec
+import xxhash
+
+from triage.model.bisection import Bisection
+from triage.model.comparison import Comparison, Inventory, KernelRow
+from triage.model.document import Document
+from triage.model.finding import Finding
+from triage.report import changes, contents, inert, json_text, wording
+
+Json = dict[str, Any]
+
+SCHEMA_URI = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+FINGERPRINT = "gpuTriage/v1"
+FINDING_STATES = {"new": "new", "existing": "unchanged", "fixed": "absent"}
+KERNEL_STATES = {
+    "changed": "updated",
+    "renamed": "updated",
+    "added": "new",
+    "removed": "absent",
+    "unchanged": "unchanged",
+}
+RULES = {
+    "kernel/regressed": "A kernel's occupancy fell, or its spills, scratch, registers or LDS rose.",
+    "kernel/changed": "A kernel's code, or something that it reaches, changed.",
+    "kernel/added": "A kernel was added.",
+    "kernel/removed": "A kernel was removed.",
+    "kernel/renamed": "A kernel has a new name and the same code.",
+    "kernel/unchanged": "A kernel is the same on both sides.",
+    "kernel/resources": "The resources that a kernel uses.",
+    "outside-kernels": "Launch code or an exported device function changed.",
+    "bisect": "The commit that a bisection found.",
+}
+# "C:/src/a.cpp"
+WINDOWS_PATH = re.compile(r"[A-Za-z]:/")
+# "src/a.hip:12", "src/a.hip:12:3"
+SOURCE_LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
+
+
+def _message(text: str) -> Json:
+    """In SARIF, braces mark placeholders and [a](b) is a link."""
+    text = inert.block(inert.cut(text, 4000)).replace("{", "{{").replace("}", "}}").replace("](", "] (")
+    return {"text": text or "(no message)"}
+
+
+def _location(file: str, line: int | None = None, column: int | None = None) -> Json:
+    path = file.replace("\\", "/")
+    if WINDOWS_PATH.match(path):
+        artifact = {"uri": f"file:///{path[:2]}{quote(path[2:], errors='replace')}"}
+    elif path.startswith("/"):
+        artifact = {"uri": f"file://{quote(path, errors='replace')}"}
+    else:
+        artifact = {"uri": quote(path, errors="replace"), "uriBaseId": "%SRCROOT%"}
+    place: Json = {"artifactLocation": artifact}
+    if line and line > 0:
+        place["region"] = {"startLine": line, **({"startColumn": column} if column and column > 0 else {})}
+    return {"physicalLocation": place}
+
+
+def _result(rule: str, level: str, text: str, key: str, location: Json | None, **more: object) -> Json:
+    result = {
+        "ruleId": rule,
+        "level": level,
+        "message": _message(text),
+        "partialFingerprints": {FINGERPRINT: key},
+    }
+    if level == "none":
+        result["kind"] = "informational"
+    if location:
+        result["locations"] = [location]
+    return result | {name: value for name, value in more.items() if value}
+
+
+def _hash(*facts: object) -> str:
+    return xxhash.xxh3_64_hexdigest(ascii(facts).encode())
+
+
+def _findings(findings: Sequence[Finding]) -> Iterator[Json]:
+    seen = Counter[str]()
+    for finding in findings:
+        key = finding.fingerprint or _hash(finding.category, finding.file, finding.flag, finding.message)
+        seen[key] += 1
+        if finding.file:
+            location = _location(finding.file, finding.line, finding.column)
+        else:
+            location = _location(finding.log, finding.log_line) if finding.log else {}
+        yield _result(
+            "/".join(filter(None, [finding.category, inert.line(finding.flag or "")])),
+            finding.severity,
+            "\n".join(filter(None, [finding.message, *finding.stack, finding.hint])),
+            key if seen[key] == 1 else f"{key}-{seen[key]}",
+            location,
+            baselineState=FINDING_STATES.get(finding.status or ""),
+            occurrenceCount=finding.count,
+        )
+
+
+def _kernel_location(name: str, symbol: str, origin: str, source: str = "") -> Json:
+    """The source line where debug info gives one; else the file that holds the kernel."""
+    match = SOURCE_LINE.fullmatch(source)
+    location = _location(match[1], int(match[2])) if match else _location(origin.partition("!")[0] or ".")
+    return location | {
+        "logicalLocations": [{"fullyQualifiedName": name, "decoratedName": symbol, "kind": "function"}]
+    }
+
+
+def _source(row: KernelRow) -> str:
+    return next((place for stage in row.stages for place in stage.new_locations.values()), "")
+
+
+def _comparison(comparison: Comparison) -> Iterator[Json]:
+    short = changes.labels(comparison.kernels)
+    for row, key in zip(comparison.kernels, changes.identities(comparison.kernels), strict=True):
+        what = "regressed" if row.regressions else row.status
+        was = [f"was {short[row.old_name]}"] if row.old_name else []
+        facts = "; ".join(
+            filter(None, [", ".join(changes.resource_changes(row)), *was, *changes.explanation(row)])
+        )
+        yield _result(
+            f"kernel/{what}",
+            {"regressed": "warning", "unchanged": "none"}.get(what, "note"),
+            f"{short[row.name]} {what}"
+            + (f" on {row.target}" if row.target else "")
+            + (facts and f": {facts}"),
+            key,
+            _kernel_location(row.name, row.symbol, row.origin, _source(row)),
+            baselineState=KERNEL_STATES[row.status],
+        )
+    for unit in comparison.outside_kernels:
+        location = _kernel_location(unit.name, unit.name, unit.origin)
+        key = _hash(unit.name, unit.target, unit.origin)
+        state = KERNEL_STATES[unit.status]
+        yield _result(
+            "outside-kernels", "note", f"{unit.name} {unit.status}", key, location, baselineState=state
+        )
+
+
+def _inventory(inventory: Inventory) -> Iterator[Json]:
+    for row, key in zip(inventory.kernels, changes.identities(inventory.kernels), strict=True):
+        facts = ", ".join(filter(None, [row.target, *changes.usage(row.resources)]))
+        location = _kernel_location(row.name, row.symbol, row.origin)
+        yield _result(
+            "kernel/resources", "none", f"{inert.cut_middle(row.name, 200)}: {facts}", key, location
+        )
+
+
+def _bisection(bisection: Bisection) -> Iterator[Json]:
+    texts = {}
+    if suspects := [bisection.culprit] if bisection.culprit else bisection.candidates:
+        inside = [wording.inside(bisection.submodule)] if bisection.submodule else []
+        texts[_hash(*suspects)] = "\n".join([wording.verdict(bisection), *suspects, *inside])
+    for change in bisection.changes:
+        kernels = wording.some(change.kernels, 10)
+        texts[_hash(change.commit, "each")] = (
+            f"{wording.commit(change.commit, change.subject)} changed {kernels}"
+        )
+    for key, text in texts.items():
+        yield _result("bisect", "warning", text, key, _location("."), baselineState="new")
+
+
+def _results(document: Document) -> Iterator[Json]:
+    if isinstance(document, Bisection):
+        yield from _bisection(document)
+    if isinstance(document, Inventory):
+        yield from _inventory(document)
+    if comparison := contents.comparison_of(document):
+        yield from _comparison(comparison)
+    yield from _findings(contents.findings_of(document))
+
+
+def _rule(name: str) -> Json:
+    category, _, flag = name.partition("/")
+    text = RULES.get(name) or f"A {category} finding" + (f" ({flag})." if flag else ".")
+    return {"id": name, "shortDescription": {"text": _message(text)["text"]}}
+
+
+def render(document: Document) -> str:
+    results = list(_results(document))
+    rules = [_rule(name) for name in dict.fromkeys(result["ruleId"] for result in results)]
+    levels = {"kernels": "error", "findings": "warning", "detail": "note"}
+    invocation = {
+        "executionSuccessful": document.complete,
+        "commandLine": inert.shell(document.command),
+        "toolExecutionNotifications": [
+            {"level": levels[gap.hides], "message": _message(gap.message)}
+            for gap in contents.gaps_of(document)
+        ],
+    }
+    run = {
+        "tool": {"driver": {"name": "gpu-triage", "version": version("gpu-triage"), "rules": rules}},
+        "invocations": [invocation],
+        "results": results,
+        "properties": {"verdict": inert.line(wording.verdict(document))},
+    }
+    data = json_text.encode({"$schema": SCHEMA_URI, "version": "2.1.0", "runs": [run]})
+    return (msgspec.json.format(data) if len(data) <= json_text.LARGEST_INDENTED else data).decode() + "\n"
