@@ -1,27 +1,271 @@
-"""Makes a kernel's files from one compilation one kernel."""
+"""Makes a kernel's files from one compilation one kernel.
 
-import posixpath
+The lowest stage gives a kernel's verdict, so a wrong merge could hide a change. In doubt, pieces stay apart.
+"""
+
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 
 from msgspec.structs import replace
 
-from triage.model.kernel import Kernel, Snapshot
+from triage.kernels.formats import triton
+from triage.kernels.launches import DumpStage
+from triage.kernels.layouts import IREE_PHASES, Place, place_of
+from triage.kernels.settings import AdaptedStage, SettingsStage
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel, Resources, Snapshot, Stage
 
-ORDER = ("ttir", "ttgir", "llvm", "ptx", "asm", "isa", "sass")
+MLIR = ("mlir", *IREE_PHASES)
+ORDER = (
+    triton.STAGE,
+    "inductor",
+    *MLIR,
+    "hlo",
+    "ttir",
+    "ttgir",
+    "llvm",
+    "ptx",
+    "asm",
+    "isa",
+    "sass",
+    "binary",
+)
+LEVELS = {name: level for level, name in enumerate(ORDER)}
+
+
+@dataclass(eq=False, slots=True)
+class _Piece:
+    """A kernel as one file has it."""
+
+    kernel: Kernel
+    place: Place
+    outside: bool
+
+    @property
+    def stage(self) -> Stage:
+        return self.kernel.stages[0]
+
+    @property
+    def kind(self) -> str:
+        return self.place.phase if self.place.phase and self.stage.name in MLIR else self.stage.name
+
+    @property
+    def slot(self) -> tuple[int, int]:
+        return LEVELS[self.kind], self.place.step
+
+    def named_stage(self) -> Stage:
+        qualifier = self.place.qualifier
+        name = "source" if qualifier == "source" else "-".join(filter(None, (self.kind, qualifier)))
+        return self.stage if name == self.stage.name else AdaptedStage(name, self.stage)
 
 
 def merge(snapshot: Snapshot) -> Snapshot:
-    if len({stage.name for kernel in snapshot.kernels for stage in kernel.stages}) < 2:
+    units = snapshot.kernels + snapshot.outside
+    files = {(unit.origin, unit.stages[-1].name) for unit in units if unit.stages}
+    places = {origin: place_of(origin) for origin, _ in files}
+    busy = _busy(files, places)
+    if not busy:
         return snapshot
-    groups: dict[tuple[str, str], list[Kernel]] = {}
-    for kernel in snapshot.kernels:
-        groups.setdefault((posixpath.splitext(kernel.origin)[0], kernel.symbol), []).append(kernel)
-    return replace(snapshot, kernels=[kernel for group in groups.values() for kernel in _joined(group)])
+    pieces = [
+        _Piece(unit, places[unit.origin], outside)
+        for outside, side in ((False, snapshot.kernels), (True, snapshot.outside))
+        for unit in side
+        if unit.origin in busy and len(unit.stages) == 1 and unit.stages[0].name in LEVELS
+    ]
+    merged = [_joined(group) for group in _groups(pieces)]
+    taken = {id(piece.kernel) for piece in pieces}
+    kernels, outside = (
+        [unit for unit in side if id(unit) not in taken] for side in (snapshot.kernels, snapshot.outside)
+    )
+    for piece in merged:
+        (outside if piece.outside else kernels).append(piece.kernel)
+    return replace(snapshot, kernels=_with_inductor_sources(kernels), outside=outside)
 
 
-def _joined(group: list[Kernel]) -> list[Kernel]:
-    stages = {stage.name: stage for kernel in group for stage in kernel.stages}
-    targets = {kernel.target for kernel in group} - {None}
-    if len(stages) != len(group) or len(targets) > 1 or not stages.keys() <= set(ORDER):
-        return group
-    lowest = max(group, key=lambda kernel: ORDER.index(kernel.stages[-1].name))
-    return [replace(lowest, stages=tuple(stages[name] for name in ORDER if name in stages))]
+def _busy(files: set[tuple[str, str]], places: dict[str, Place]) -> set[str]:
+    """The origins that may need work. A library's, however many kernels it has, do not."""
+    forms: dict[str, set[Hashable]] = defaultdict(set)
+    for origin, stage in files:
+        place = places[origin]
+        forms[place.compilation].add((stage, place.step, place.repeat))
+    return {
+        origin
+        for origin, place in places.items()
+        if place.producer or place.stem or len(forms[place.compilation]) > 1
+    }
+
+
+def _by(pieces: Iterable[_Piece], key: Callable[[_Piece], Hashable]) -> list[list[_Piece]]:
+    groups: dict[Hashable, list[_Piece]] = defaultdict(list)
+    for piece in pieces:
+        groups[key(piece)].append(piece)
+    return list(groups.values())
+
+
+def _groups(pieces: list[_Piece]) -> Iterator[list[_Piece]]:
+    """Each is one kernel, highest stage first."""
+    compilations = _by(
+        pieces, lambda piece: (piece.place.producer, piece.place.compilation, piece.kernel.scope)
+    )
+    for compilation in _with_iree_phases_joined(compilations):
+        for group in _by(compilation, partial(_link, _emitted_symbols(compilation))):
+            for one_target in _by_target(group):
+                for lineage in _lineages(one_target):
+                    yield from _split_where_elided(lineage)
+
+
+def _emitted_symbols(compilation: list[_Piece]) -> dict[str, str]:
+    """XLA names a fusion's function after the instruction that calls it."""
+    stages = (
+        (piece.kernel.symbol, piece.stage) for piece in sorted(compilation, key=lambda piece: piece.slot)
+    )
+    return {
+        name: symbol for symbol, stage in stages if isinstance(stage, DumpStage) for name in stage.emitted_as
+    }
+
+
+def _link(symbols: dict[str, str], piece: _Piece) -> Hashable:
+    symbol = piece.kernel.symbol
+    return symbol if piece.kind == "hlo" else symbols.get(symbol, symbol)
+
+
+def _processor(piece: _Piece) -> str | None:
+    """gfx90a:xnack- is built from gfx90a's IR, and sm_90a from sm_90's."""
+    target = piece.kernel.target
+    return target and (target.rstrip("af") if target.startswith("sm_") else target.partition(":")[0])
+
+
+def _by_target(group: list[_Piece]) -> Iterator[list[_Piece]]:
+    """A piece with no target joins the others only if they have one between them."""
+    one = len(set(map(_processor, group)) - {None}) <= 1
+    for pieces in [group] if one else _by(group, _processor):
+        clash = any(len({piece.kernel.target for piece in same}) > 1 for same in _by(pieces, _slot))
+        yield from _by(pieces, lambda piece: piece.kernel.target) if clash else [pieces]
+
+
+def _slot(piece: _Piece) -> Hashable:
+    return piece.slot
+
+
+def _lineages(group: list[_Piece]) -> Iterator[list[_Piece]]:
+    slots = []
+    for pieces in _by(sorted(group, key=lambda piece: (piece.slot, piece.place.repeat)), _slot):
+        first, *others = pieces
+        repeats = [
+            piece for piece in others if piece.place.repeat and piece.kernel.origin != first.kernel.origin
+        ]
+        # One that should repeat the first and does not gets a verdict of its own.
+        yield from ([piece] for piece in repeats if not _same(first, piece))
+        slots.append([piece for piece in pieces if piece not in repeats])
+    counts = set(map(len, slots))
+    # A library holds a fatbin for each source, so the nth PTX of a kernel belongs to its nth cubin.
+    if counts == {1} or (len(counts) == 1 and len({piece.kernel.origin for piece in group}) == 1):
+        yield from map(list, zip(*slots, strict=True))
+    else:
+        yield from ([piece] for pieces in slots for piece in pieces)
+
+
+def _split_where_elided(lineage: list[_Piece]) -> Iterator[list[_Piece]]:
+    start = 0
+    for index, piece in enumerate(lineage):
+        if index and isinstance(piece.stage, DumpStage) and piece.stage.elided:
+            yield lineage[start:index]
+            start = index
+    yield lineage[start:]
+
+
+def _same(first: _Piece, second: _Piece) -> bool:
+    try:
+        a, b = first.stage, second.stage
+        return a.glance() == b.glance() or a.fingerprint() == b.fingerprint()
+    except Unreadable:
+        return False
+
+
+def _with_iree_phases_joined(compilations: list[list[_Piece]]) -> list[list[_Piece]]:
+    """IREE's phases and executables go to folders of their own, so only equal code shows that they belong."""
+    executables = [pieces for pieces in compilations if pieces[0].place.producer == "iree"]
+    joined = []
+    for pieces in compilations:
+        if pieces[0].place.producer == "iree-phases":
+            path = pieces[0].place.compilation
+            matching = [other for other in executables if _same_sources(pieces, other)]
+            if matching:
+                nearest = max(
+                    matching, key=lambda other: len(os.path.commonprefix([path, other[0].kernel.origin]))
+                )
+                executables.remove(nearest)
+                nearest += pieces
+                continue
+        joined.append(pieces)
+    return joined
+
+
+def _same_sources(phases: list[_Piece], executables: list[_Piece]) -> bool:
+    first, second = (
+        {
+            (piece.kernel.symbol, piece.kernel.target): piece
+            for piece in pieces
+            if piece.kind == "executable-sources" and not piece.outside
+        }
+        for pieces in (phases, executables)
+    )
+    return (
+        bool(first) and first.keys() == second.keys() and all(_same(first[key], second[key]) for key in first)
+    )
+
+
+def _joined(group: list[_Piece]) -> _Piece:
+    lowest = group[-1]
+    named = next((piece for piece in reversed(group) if piece.kind == "hlo"), lowest)
+    stem = named.kernel.stem or (named.place.stem(named.kernel.symbol) if named.place.stem else None)
+    if len(group) == 1:
+        return _Piece(replace(lowest.kernel, stem=stem), lowest.place, lowest.outside)
+    targets = [piece.kernel.target for piece in group if piece.kernel.target]
+    kernel = replace(
+        named.kernel,
+        target=targets[-1] if targets and (lowest.kernel.target or not lowest.outside) else None,
+        resources=_resources(group),
+        stages=tuple(piece.named_stage() for piece in group if piece.kind != triton.STAGE),
+        stem=stem,
+        variant=tuple(
+            {name: value for piece in reversed(group) for name, value in piece.kernel.variant}.items()
+        ),
+    )
+    if isinstance(options := group[0].stage, SettingsStage):
+        kernel = triton.with_options(kernel, options.settings)
+    return _Piece(kernel, lowest.place, lowest.outside)
+
+
+def _resources(group: list[_Piece]) -> Resources:
+    """The lowest stage that knows a number has the last word."""
+    known = {
+        field: value
+        for piece in group
+        for field in Resources.__struct_fields__
+        if piece.kind != triton.STAGE and (value := getattr(piece.kernel.resources, field)) is not None
+    }
+    return Resources(**known)
+
+
+def _with_inductor_sources(kernels: list[Kernel]) -> list[Kernel]:
+    """Inductor has Triton compile a kernel once for each configuration that it tries."""
+    compiled = {
+        kernel.symbol for kernel in kernels if kernel.stages and kernel.stages[0].name in ("source", "ttir")
+    }
+    sources = [
+        kernel for kernel in kernels if kernel.symbol in compiled and kernel.stages[0].name == "inductor"
+    ]
+    counts = Counter(kernel.symbol for kernel in sources)
+    unique = {kernel.symbol: kernel for kernel in sources if counts[kernel.symbol] == 1}
+    result = []
+    for kernel in kernels:
+        source = unique.get(kernel.symbol)
+        if source and kernel.stages[0].name in ("source", "ttir"):
+            result.append(replace(kernel, stages=source.stages + kernel.stages, stem=source.stem))
+        elif kernel is not source:
+            result.append(kernel)
+    return result

@@ -1,0 +1,29 @@
+"""TorchInductor's output_code.py: its Triton and C++ kernels, and the code that launches them."""
+
+import re
+
+from triage.containers.member import Member
+from triage.kernels.reader import Context, Format
+from triage.model.kernel import Snapshot
+
+# The line that every generated module has, bare or as TORCH_LOGS=output_code prints it.
+MARK = re.compile(r"(?:^|\[__output_code\] )async_compile = AsyncCompile\(\)$", re.MULTILINE)
+# The first line of a module, by which it is known when a long comment or a cut hides the mark.
+FIRST_LINE = "# AOT ID: ["
+
+
+def recognises(member: Member) -> bool:
+    head = member.head
+    if head.lstrip().startswith(FIRST_LINE):
+        return True
+    # PyTorch's own sources hold the mark too, but never next to this import.
+    return "async_compile = " in head and "import c_void_p, c_long" in head and bool(MARK.search(head))
+
+
+def read(member: Member, context: Context) -> Snapshot:
+    from triage.kernels.formats.inductor.units import read_text
+
+    return read_text(member, context)
+
+
+FORMAT = Format("Inductor's output code", recognises, read, ("output_code.py",))

@@ -1,0 +1,83 @@
+"""Python and C++ source as text: its statements, comments and local names. Nothing is run."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from triage.kernels.brackets import QUOTED, STRING, Brackets
+from triage.kernels.values import Values
+
+# '''text''': like STRING, it runs to the end if it is never closed
+LONG_STRING = r"'''(?:[^'\\]++|\\[\s\S]?|'(?!''))*+(?:''')?"
+PYTHON_STRING = "|".join([LONG_STRING, LONG_STRING.replace("'", '"'), STRING, QUOTED])
+PYTHON_BRACKETS = Brackets(f"{PYTHON_STRING}|#.*", "\"'#")
+# A line that belongs to the statement above it: blank, a comment, indented, or a further clause.
+CONTINUATION = re.compile(r"[ \t\n#]|(?:else|elif|except|finally)\b")
+# tmp12, buf3, arg0_1, primals_2: names that Inductor makes by counting
+COUNTED = re.compile(r"(tmp|buf|arg|primals_|tangents_)\d+(?:_\d+)?")
+NUMBERED = re.compile(r"\b(?:tmp|buf|arg|primals_|tangents_)\d+\b")
+
+
+@dataclass(frozen=True)
+class Language:
+    comment: str
+    token: re.Pattern[str]  # a string, a comment or a name
+    assigned: re.Pattern[str]  # group 1 holds the names that a statement gives values
+
+
+NAME = r"(?<![\w.])[A-Za-z_]\w*+"
+PYTHON = Language(
+    "#",
+    # A keyword argument is passed whole, since its name is the callee's.
+    re.compile(rf"{PYTHON_STRING}|#.*|[(,] ?\w++=(?!=)|{NAME}"),
+    # "    tmp0 = ...", "    arg0_1, arg1_1 = args", but not "    filename=__file__,"
+    re.compile(r"^ ++(\w++(?:, \w++)*+),? = ", re.MULTILINE),
+)
+CPP = Language(
+    "//",
+    re.compile(rf"{STRING}|{QUOTED}|//.*|(?<!::)(?<!->){NAME}"),
+    # auto tmp0 = ..., at::vec::Vectorized<float> tmp_acc0_vec = ...
+    re.compile(r"(?:\b(?:auto|float|double|bool|long|int|int64_t)|\w>) (\w++) ?=(?!=)"),
+)
+# def triton_poi_fused_0(in_ptr0, xnumel, XBLOCK : tl.constexpr):
+PARAMETERS = re.compile(r"^ *+def \w++\((.*)", re.MULTILINE)
+
+
+def statements(text: str) -> Iterator[str]:
+    """The top-level statements. Raises Unclosed after the last whole one if the text is cut in brackets."""
+    start = at = 0
+    while at < len(text):
+        at = PYTHON_BRACKETS.find(text, at, "\n") + 1
+        if at >= len(text) or (text[at - 1] == "\n" and not CONTINUATION.match(text, at)):
+            yield text[start:at]
+            start = at
+
+
+def without_comments(text: str, language: Language) -> str:
+    text = language.token.sub(lambda match: "" if match[0].startswith(language.comment) else match[0], text)
+    return "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
+
+
+def renamed(text: str, language: Language, rename: Callable[[str], str]) -> str:
+    """`rename` is also given each string, whole."""
+    return language.token.sub(lambda match: rename(match[0]), text)
+
+
+def with_counted_names(text: str, language: Language) -> str:
+    """For people: only the names that Inductor counts are numbered anew."""
+    families: dict[str, Values] = {}
+
+    def rename(name: str) -> str:
+        counted = COUNTED.fullmatch(name)
+        return families.setdefault(counted[1], Values(counted[1])).use(name) if counted else name
+
+    return renamed(text, language, rename)
+
+
+def with_anonymous_locals(text: str, language: Language) -> str:
+    """For fingerprints: every local is a number."""
+    names = {name for group in language.assigned.findall(text) for name in group.split(", ")}
+    # The launcher knows a parameter by its name, and one that is assigned to is still a parameter.
+    names -= {name for line in PARAMETERS.findall(text) for name in re.findall(NAME, line)}
+    values = Values("$")
+    return renamed(text, language, lambda name: values.use(name) if name in names else name)

@@ -1,0 +1,152 @@
+"""The kernels of an Inductor module, and its launch code."""
+
+import re
+from collections.abc import Callable, Hashable
+from functools import cached_property
+
+from triage.containers.member import Member
+from triage.kernels.brackets import Unclosed
+from triage.kernels.formats.inductor import source
+from triage.kernels.formats.inductor.source import CPP, PYTHON, Language
+from triage.kernels.launches import Ranks
+from triage.kernels.ordinals import counted_stem
+from triage.kernels.reach import digest
+from triage.kernels.reader import Context
+from triage.model.document import Gap
+from triage.model.kernel import Kernel, Part, Snapshot, Stage
+
+# V0101 12:00:00.000000 7 torch/_inductor/graph.py:2345] [0/0] [__output_code] import torch
+LOGGED = re.compile(r"^.{0,300}?\[__output_code\] ?(.*)", re.MULTILINE)
+# "Output code:" and "Output code written to: /tmp/x.py", around each module in a log
+LOG_NOTE = re.compile(r"^Output (?:wrapper |kernel )?code(?::| written to:).*", re.MULTILINE)
+# triton_poi_fused_0 = async_compile.triton('triton_poi_fused_0', '''source''', device_str='cuda')
+KERNEL = re.compile(r"""(\w++) = async_compile\.(\w++)\((.{0,20000}?)r?('''|\"\"\")""")
+PYTHON_KERNELS = {"triton", "halide", "cutedsl", "pallas"}
+# 'triton_poi_fused_0', the kernel's name inside its own source
+ENTRY_NAME = re.compile(r"""['"](\w++)['"], """)
+# Where and how a kernel is cached, and a hash of the Triton install: 'backend_hash': '9F4B...',
+CACHE_SETTING = re.compile(
+    r"(?:, )?'(?:backend_hash|force_disable_caches|autotune_(?:local|remote)_cache|store_cubin)': '?\w++'?"
+)
+# The start of each entry of triton_meta={...} and inductor_meta={...}
+META_LINE = re.compile(r"^ ++(?:triton|inductor)_meta=.*", re.MULTILINE)
+# #include "/tmp/torchinductor_me/pi/cpicxud.h", whose name is a hash of its content
+CACHED_HEADER = re.compile(r'(?<=#include ")[^"\n]*/(?=c[a-z2-7]{20,}\.h")')
+# RECORD_FUNCTION("graph_3_cpp_fused_add_0"
+GRAPH_NUMBER = re.compile(r'(?<=RECORD_FUNCTION\(")graph_\d+_')
+# DeviceProperties(type='hip', index=0, multi_processor_count=304, cc='gfx942'
+DEVICE = re.compile(r"DeviceProperties\(type='(\w++)'[^)\n]{0,200}?cc='?([\w:+-]*+)")
+# What only benchmarks the module, and the comment that repeats the kernels for autotuning.
+NOT_LAUNCH = re.compile(
+    r"def (?:get_args|benchmark_compiled_module)\(|if __name__ ==|r?\"\"\"\nCompile-time auto"
+)
+# def call(args):
+CALL = re.compile(r"^ *+def call\(|^call = ", re.MULTILINE)
+RETURN = re.compile(r"^ ++return\b|^call = ", re.MULTILINE)
+
+
+class SourceStage(Stage):
+    def __init__(self, make: Callable[[], str], language: Language) -> None:
+        self._make = make
+        self._language = language
+
+    @property
+    def name(self) -> str:
+        return "inductor"
+
+    @property
+    def numbered(self) -> re.Pattern[str]:
+        return source.NUMBERED
+
+    @cached_property
+    def _text(self) -> str:
+        return self._make()
+
+    @cached_property
+    def _fingerprint(self) -> int:
+        return digest(source.with_anonymous_locals(self._text, self._language))
+
+    def fingerprint(self) -> int:
+        return self._fingerprint
+
+    def parts(self) -> list[Part]:
+        text = META_LINE.sub(_one_entry_a_line, source.with_counted_names(self._text, self._language))
+        return [Part("body", "", text)]
+
+
+def _one_entry_a_line(line: re.Match[str]) -> str:
+    start, brace, rest = line[0].partition("{")
+    try:
+        return (
+            start + brace + ",\n        ".join(source.PYTHON_BRACKETS.split(rest)) + "," * rest.endswith(",")
+        )
+    except Unclosed:
+        return line[0]
+
+
+def read_text(member: Member, context: Context) -> Snapshot:
+    text = member.text()
+    logged = "[__output_code]" in member.head
+    snapshot = Snapshot()
+    for module in LOG_NOTE.split("\n".join(LOGGED.findall(text)) + "\n") if logged else [text]:
+        if module.strip():
+            snapshot.extend(_read_module(context.without_roots(module), member.origin))
+    return snapshot
+
+
+def _read_module(text: str, origin: str) -> Snapshot:
+    kernels, launch, whole = [], [], True
+    try:
+        for statement in source.statements(text):
+            if head := KERNEL.match(statement):
+                kernels.append(_kernel(head, origin))
+            elif not NOT_LAUNCH.match(statement):
+                launch.append(statement)
+    except Unclosed:
+        whole = False
+    code = "".join(launch)
+    call = CALL.search(code)
+    if not whole or not call or not RETURN.search(code, call.start()):
+        gap = Gap(f"{origin}: truncated: the module ends before its launch code does", "kernels")
+        return Snapshot(kernels=kernels, gaps=[gap])
+    stage = SourceStage(lambda: _launch_text(code, kernels), PYTHON)
+    outside = Kernel(symbol="call", name="call", target=None, origin=origin, stages=(stage,))
+    return Snapshot(kernels=kernels, outside=[outside])
+
+
+def _kernel(head: re.Match[str], origin: str) -> Kernel:
+    symbol, compiler, before, quotes = head.groups()
+    code, _, after = head.string[head.end() :].rpartition(quotes)
+    language = PYTHON if compiler in PYTHON_KERNELS else CPP
+
+    def text() -> str:
+        entry = ENTRY_NAME.match(before)
+        own = re.compile(rf"(?<![^\W_])(?:{symbol}|{entry[1] if entry else symbol})\b")
+        arguments = source.without_comments(f"async_compile.{compiler}({before}...{after}", PYTHON)
+        whole = f"{arguments}\n{source.without_comments(code, language)}"
+        for noise in (CACHE_SETTING, CACHED_HEADER, GRAPH_NUMBER):
+            whole = noise.sub("", whole)
+        return own.sub("KERNEL", whole)
+
+    stage = SourceStage(text, language)
+    stem = counted_stem(symbol)
+    return Kernel(symbol=symbol, name=symbol, target=_target(code), origin=origin, stages=(stage,), stem=stem)
+
+
+def _target(code: str) -> str | None:
+    device = DEVICE.search(code)
+    if not device or not device[2]:
+        return None
+    return f"sm_{device[2]}" if device[1] == "cuda" and device[2].isdigit() else device[2]
+
+
+def _launch_text(code: str, kernels: list[Kernel]) -> str:
+    groups: dict[Hashable, tuple[str, Stage]] = {
+        kernel.symbol: (kernel.stem or kernel.symbol, kernel.stages[0]) for kernel in kernels
+    }
+    ranks = Ranks(groups)
+
+    def rename(name: str) -> str:
+        return groups[name][0] + ranks.suffix(name) if name in groups else name
+
+    return source.renamed(source.without_comments(code, PYTHON), PYTHON, rename)

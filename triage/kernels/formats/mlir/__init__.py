@@ -1,0 +1,45 @@
+"""MLIR text, in custom and generic form: IREE, Triton, the gpu dialect and plain functions."""
+
+import re
+
+from triage.containers.member import Member
+from triage.kernels.reader import Context, Format
+from triage.model.errors import Unreadable
+from triage.model.kernel import Snapshot
+
+BYTECODE = b"ML\xefR"
+SUFFIXES = (".mlir", ".ttir", ".ttgir")
+
+# The first line that is neither blank nor a comment.
+FIRST_LINE = re.compile(r"^[ \t]*+(?!//)(\S.{0,300})", re.MULTILINE)
+START = re.compile(
+    r"""
+    [#!][A-Za-z_][\w.$-]*\ =\ (?:[#!]\w+[.<]|loc\(|distinct\[|\w+<)  # #map = affine_map<(d0) -> (d0)>
+    | (?:builtin\.)?module(?:\ @\S+)?(?:\ attributes)?\ *\{          # module @m attributes {
+    | "[a-z_]+\.[\w.]+"\(\)\ *[(<]                                   # "builtin.module"() ({
+    | [a-z_]+\.[a-z_.]+(?:\ "?[a-z_]+"?){0,4}\ @["\w$]               # func.func private @f(
+    """,
+    re.VERBOSE,
+)
+# #config = {tile = 4}: too little to go by, unless the file's name agrees
+ALIAS = re.compile(r"[#!][A-Za-z_][\w.$-]* *=")
+
+
+def recognises(member: Member) -> bool:
+    if member.magic.startswith(BYTECODE):
+        return True
+    line = FIRST_LINE.search(member.head)
+    return bool(
+        line and (START.match(line[1]) or (member.origin.endswith(SUFFIXES) and ALIAS.match(line[1])))
+    )
+
+
+def read(member: Member, context: Context) -> Snapshot:
+    from triage.kernels.formats.mlir.units import read_text
+
+    if member.magic.startswith(BYTECODE):
+        raise Unreadable("MLIR bytecode is not read; print it as text with iree-opt or mlir-opt")
+    return read_text(member, context)
+
+
+FORMAT = Format("MLIR", recognises, read, SUFFIXES)

@@ -1,0 +1,208 @@
+"""Splits MLIR text into modules, functions and globals. It does not look inside a function."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from triage.kernels.brackets import STRING, Brackets, Unclosed
+from triage.model.errors import Unreadable
+
+BRACKETS = Brackets(rf"{STRING}|//.*", '"/')
+MAX_NESTING = 50
+
+EXECUTABLES = {"flow.executable", "stream.executable", "hal.executable", "hal.executable.source"}
+MODULES = {"module", "builtin.module", "gpu.module", "vm.module", "spirv.module"}
+CONTAINERS = EXECUTABLES | MODULES | {"hal.executable.variant"}
+
+NAME = rf"(?:[\w$.-]++|{STRING})"
+# White space, comments, and the label of a module's only block.
+BLANK = re.compile(r"(?:\s++|//.*|\^bb0:)*+")
+# #map = affine_map<(d0) -> (d0)>
+ALIAS = re.compile(r"([#!][\w$.-]++)\s*+=\s*+")
+# func.func, "func.func"
+OPERATION = re.compile(r'"?([\w.]++)"?')
+# A line that starts an operation or an alias, where any other continues the one above.
+NEXT_STATEMENT = re.compile(r'%|\}|\{-#|[#!][\w$.-]++\s*+=|"?\w++\.\w|(?:module|func)\b|\Z')
+# gpu.module_end, "stream.executable.end"()
+TERMINATOR = re.compile(r"[._](?:end|terminator)$")
+# llvm.mlir.global private constant @table
+CUSTOM_SYMBOL = re.compile(rf'[\w.]++\s++((?:"?\w++"?\s++){{0,6}})@({NAME})')
+# sym_name = "table"
+GENERIC_SYMBOL = re.compile(rf"\bsym_name = ({STRING})")
+# function_ref = @main
+FUNCTION_REFERENCE = re.compile(rf"\bfunction_ref = @({NAME})")
+# The "({" after "builtin.module"() and its properties.
+GENERIC_REGION = re.compile(r">?\s*+\(\s*+\{")
+# A brace and the start of a block: { %0 = ..., { ^bb0, { gpu.return. Not {llvm.align = 16}.
+BODY = re.compile(
+    r'\{(?:\s++|//.*)*+(?:[%^]|"[\w.]++"\(|(?:\w++\.)?(?:return|call)\b|\w++\.[\w.]++[\s(<]\s*+[^=},])'
+)
+# sym_visibility = "private", linkage = #llvm.linkage<internal>
+GENERIC_HIDDEN = re.compile(r'sym_visibility = "(?:private|nested)"|linkage<"?(?:private|internal)')
+HIDDEN = {"private", '"private"', "nested", "internal"}
+# weights: "0x0400000000000000"
+RESOURCE = re.compile(rf'(?<![\w$.-])({NAME})\s*+:\s*+("0x[^"]*+")')
+
+
+def unquoted(name: str) -> str:
+    return name.strip('"')
+
+
+@dataclass(eq=False)
+class Operation:
+    name: str
+    text: str  # for a container, all but its body
+    parent: "Operation | None"
+    children: "list[Operation]" = field(default_factory=list)
+
+    @cached_property
+    def _body(self) -> int | None:
+        match = BODY.search(self.text)
+        return match.start() if match else None
+
+    @cached_property
+    def shell(self) -> str:
+        """The text without its regions. The generic form can put attributes after them."""
+        if self._body is None:
+            return self.text
+        return self.text[: self._body] + self.text[max(self.text.rfind("})"), self._body) :] * self.generic
+
+    @property
+    def generic(self) -> bool:
+        return self.text.startswith('"')
+
+    @cached_property
+    def symbol(self) -> str | None:
+        """The symbol that it defines, or the function that it describes, as vm.export does."""
+        if not self.generic:
+            custom = CUSTOM_SYMBOL.match(self.text)
+            return unquoted(custom[2]) if custom else None
+        match = GENERIC_SYMBOL.search(self.shell) or FUNCTION_REFERENCE.search(self.shell)
+        return unquoted(match[1]) if match else None
+
+    @property
+    def hidden(self) -> bool:
+        if self.generic:
+            return bool(GENERIC_HIDDEN.search(self.shell))
+        custom = CUSTOM_SYMBOL.match(self.text)
+        return bool(custom and HIDDEN.intersection(custom[1].split()))
+
+    @property
+    def is_function(self) -> bool:
+        """A declaration is not."""
+        return self.name.rpartition(".")[2] == "func" and self._body is not None
+
+    def ancestors(self) -> "list[Operation]":
+        """Innermost first, ending with the file."""
+        return [self.parent, *self.parent.ancestors()] if self.parent else []
+
+    def descendants(self) -> "list[Operation]":
+        return [found for child in self.children for found in (child, *child.descendants())]
+
+
+@dataclass
+class Outline:
+    """One self-contained piece of a file."""
+
+    top: Operation = field(default_factory=lambda: Operation("", "", None))
+    aliases: dict[str, str] = field(default_factory=dict)
+    resources: dict[str, str] = field(default_factory=dict)
+    cut: bool = False
+
+
+def outlines(text: str) -> list[Outline]:
+    """More than one where dumps were joined, which shows in an alias that is defined again."""
+    found = [Outline()]
+    try:
+        at = _blank(text, 0)
+        while at < len(text):
+            at = _blank(text, _top_level(text, at, found))
+        # Brackets cannot show a cut in a header or an alias.
+        found[-1].cut = not text.endswith("\n") and not text.rstrip().endswith(("}", ")")) and _open(text)
+    except Unclosed:
+        found[-1].cut = True
+    return found
+
+
+def _open(text: str) -> bool:
+    last = text[text.rfind("\n") + 1 :]
+    return bool(last.strip()) and "//" not in last
+
+
+def _blank(text: str, at: int) -> int:
+    blank = BLANK.match(text, at)
+    return blank.end() if blank else at
+
+
+def _top_level(text: str, at: int, found: list[Outline]) -> int:
+    outline = found[-1]
+    if text.startswith("{-#", at):
+        end = BRACKETS.end(text, at)
+        outline.resources |= {unquoted(name): data for name, data in RESOURCE.findall(text, at, end)}
+        return end
+    if alias := ALIAS.match(text, at):
+        end = _statement_end(text, alias.end())
+        value = text[alias.end() : end]
+        if outline.aliases.get(alias[1], value) != value and not value.startswith("loc("):
+            found.append(Outline(aliases=dict(outline.aliases)))
+        found[-1].aliases[alias[1]] = value
+        return end
+    return _operation(text, at, outline.top, 0)
+
+
+def _operation(text: str, start: int, parent: Operation, depth: int) -> int:
+    """Adds the operation at `start` to its parent, and returns its end."""
+    head = OPERATION.match(text, start)
+    name = head[1] if head else ""
+    body = _body_start(text, start) if name in CONTAINERS else None
+    if body is None:
+        end = _statement_end(text, start)
+        if end == start:
+            raise Unreadable(f"line {text.count(chr(10), 0, start) + 1} has an unmatched '{text[start]}'")
+        if parent.parent and end == len(text):
+            raise Unclosed
+        if not TERMINATOR.search(name):
+            parent.children.append(Operation(name, text[start:end], parent))
+        return end
+    if depth > MAX_NESTING:
+        raise Unreadable(f"its modules are nested more than {MAX_NESTING} deep")
+    container = Operation(name, text[start : body - 1], parent)
+    parent.children.append(container)
+    at = _blank(text, body)
+    while not text.startswith("}", at):
+        if at == len(text):
+            raise Unclosed
+        at = _blank(text, _operation(text, at, container, depth + 1))
+    after = BRACKETS.end(text, at) if container.generic else at + 1
+    end = _statement_end(text, after)
+    container.text += text[at + 1 : end]
+    return end
+
+
+def _body_start(text: str, start: int) -> int | None:
+    """Just past the brace that opens a container's body."""
+    end = BRACKETS.find(text, start, "({" if text[start] == '"' else "{\n")
+    while end < len(text) and text[end] in "({\n":
+        before = text[max(start, end - 40) : end].rstrip()
+        if text[end] == "\n":
+            if NEXT_STATEMENT.match(text, _blank(text, end)):
+                return None
+            at = _blank(text, end)
+        elif text[start] != '"' and not before.endswith(("attributes", "<")):
+            return end + 1
+        else:
+            at = BRACKETS.end(text, end)
+        if text[start] == '"' and (region := GENERIC_REGION.match(text, at)):
+            return region.end()
+        end = BRACKETS.find(text, at, "({\n" if text[start] == '"' else "{\n")
+    if end == len(text):
+        raise Unclosed
+    return None
+
+
+def _statement_end(text: str, at: int) -> int:
+    while True:
+        end = BRACKETS.find(text, at, "\n")
+        at = _blank(text, end)
+        if not text.startswith("\n", end) or NEXT_STATEMENT.match(text, at):
+            return end

@@ -1,0 +1,129 @@
+"""The JSON file that Triton keeps beside a kernel's code: its target, options and launch-time LDS."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from triage.containers.member import Member
+from triage.kernels.occupancy import with_occupancy
+from triage.kernels.reader import Context, Format
+from triage.kernels.settings import AdaptedStage, SettingsStage
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel, Resources, Snapshot
+
+STAGE = "options"
+# {"hash": "67af...", "target": {"backend": "hip", ...: enough to know the file even when it is cut
+START = re.compile(r'\s*\{\s*"hash":\s*"\w+",\s*"target":\s*\{\s*"backend"')
+# Said elsewhere, or noise: the hash moves with a blank line, and extern_libs holds the install's paths.
+IGNORED = {"hash", "name", "target", "arch", "base_arch", "backend_name", "extern_libs", "ir_override"}
+# The options that make a variant, and the values that are not worth showing.
+TUNED = {
+    "constants": "{}",
+    "num_warps": "",
+    "num_stages": "",
+    "num_ctas": "1",
+    "waves_per_eu": "0",
+    "matrix_instr_nonkdim": "0",
+    "kpack": "1",
+    "maxnreg": "null",
+    "schedule_hint": "none",
+    "enable_fp_fusion": "true",
+    "allow_flush_denorm": "false",
+    "debug": "false",
+}
+# What the launcher reads and the compiled code need not show, with the usual values.
+LAUNCH = {
+    "num_ctas": "1",
+    "cluster_dims": "[1,1,1]",
+    "launch_cooperative_grid": "false",
+    "launch_pdl": "false",
+    "global_scratch_size": "0",
+    "profile_scratch_size": "0",
+    "tensordesc_meta": "[]",
+}
+
+
+class Target(msgspec.Struct):
+    arch: str | int
+
+
+class Metadata(msgspec.Struct):
+    name: str
+    target: Target
+    shared: int | None = None
+
+
+def recognises(member: Member) -> bool:
+    head = member.head
+    if START.match(head):
+        return True
+    keys = ('"num_warps"', '"shared"', '"warp_size"', '"backend"', '"hash"')
+    return member.origin.endswith(".json") and head.startswith("{") and _has_keys(head, keys)
+
+
+def _has_keys(text: str, keys: tuple[str, ...]) -> bool:
+    """For a file that was saved again with its keys in another order."""
+    try:
+        return all(key in text for key in keys) and "num_warps" in msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        return False
+
+
+def triton_target(arch: str) -> str:
+    return f"sm_{arch}" if arch.isdigit() else arch
+
+
+def read(member: Member, context: Context) -> Snapshot:
+    try:
+        fields = msgspec.json.decode(member.text(), type=dict[str, Any])
+        metadata = msgspec.convert(fields, Metadata)
+    except msgspec.DecodeError as error:
+        raise Unreadable(f"Triton's metadata is truncated or damaged: {error}") from None
+    options = {
+        key: context.without_roots(_shown(value)) for key, value in fields.items() if key not in IGNORED
+    }
+    kernel = Kernel(
+        symbol=metadata.name,
+        name=metadata.name,
+        target=triton_target(str(metadata.target.arch)),
+        origin=member.origin,
+        resources=Resources(lds=metadata.shared),
+        stages=(SettingsStage(STAGE, dict(sorted(options.items()))),),
+        variant=tuple(_unusual(options, TUNED).items()),
+    )
+    return Snapshot(kernels=[kernel])
+
+
+def _unusual(options: Mapping[str, str], usual: Mapping[str, str]) -> dict[str, str]:
+    return {key: options[key] for key in usual if options.get(key, "") not in ("", "null", usual[key])}
+
+
+def with_options(kernel: Kernel, options: Mapping[str, str]) -> Kernel:
+    """Adds what only the metadata knows to the kernel that the files beside it make."""
+    *higher, lowest = kernel.stages
+    # Options act through the compiled code. Until there is some, they all count.
+    counted = options if lowest.name in ("source", "ttir", "ttgir") else _unusual(options, LAUNCH)
+    shared, warps, wave = (_number(options, key) for key in ("shared", "num_warps", "warp_size"))
+    resources = kernel.resources
+    if shared is not None:
+        resources = replace(resources, lds=(resources.lds or 0) + shared)
+    if shared and warps and wave:
+        cu_mode = options.get("wgp_cu_mode") == "cu"
+        resources = with_occupancy(resources, kernel.target, warps * wave, wave, cu_mode)
+    stages = (*higher, AdaptedStage(lowest.name, lowest, counted) if counted else lowest)
+    return replace(kernel, resources=resources, stages=stages)
+
+
+def _number(options: Mapping[str, str], key: str) -> int | None:
+    text = options.get(key, "")
+    return int(text) if text.isdecimal() and len(text) < 20 else None
+
+
+def _shown(value: object) -> str:
+    return value if isinstance(value, str) else msgspec.json.encode(value).decode()
+
+
+FORMAT = Format("Triton's metadata", recognises, read)

@@ -1,0 +1,65 @@
+"""Stages that are made of settings, or that add settings to code."""
+
+import re
+from collections.abc import Hashable, Mapping, Sequence
+
+from triage.kernels.reach import digest
+from triage.model.kernel import Part, Stage
+
+
+class SettingsStage(Stage):
+    """One setting a line, so that a diff names those that differ. Their order does not count."""
+
+    __slots__ = ("_name", "settings")
+
+    def __init__(self, name: str, settings: Mapping[str, str]) -> None:
+        self._name = name
+        self.settings = settings
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    def fingerprint(self) -> int:
+        return digest(repr(sorted(self.settings.items())))
+
+    def parts(self) -> list[Part]:
+        return [Part("body", "", "\n".join(f"{key} = {value}" for key, value in self.settings.items()))]
+
+
+class AdaptedStage(Stage):
+    """Another stage under a new name, or with settings that count like its code."""
+
+    __slots__ = ("_name", "_settings", "_stage")
+
+    def __init__(self, name: str, stage: Stage, settings: Mapping[str, str] | None = None) -> None:
+        self._name = name
+        self._stage = stage
+        self._settings = SettingsStage(name, settings) if settings else None
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def numbered(self) -> re.Pattern[str] | None:
+        return self._stage.numbered
+
+    def glance(self) -> Hashable:
+        return (self._stage.glance(), self._settings.glance()) if self._settings else self._stage.glance()
+
+    def fingerprint(self) -> int:
+        return self._stage.fingerprint() ^ (self._settings.fingerprint() if self._settings else 0)
+
+    def parts(self) -> list[Part]:
+        settings = self._settings.parts() if self._settings else []
+        return [*self._stage.parts(), *(Part("attributes", "the launch", part.text) for part in settings)]
+
+    def expect_parts(self) -> None:
+        self._stage.expect_parts()
+
+    def sketch(self) -> Sequence[Hashable]:
+        return self._stage.sketch()
+
+    def standalone(self) -> str | None:
+        return self._stage.standalone()
