@@ -18,6 +18,8 @@ _EXCERPT_LINES = 60
 _EXCERPT_WIDTH = 1000
 _MESSAGE_WIDTH = 2000
 _SHAPE = str.maketrans("123456789", "000000000")
+#  12%|#   | 48/400 [00:21<02:34,  2.28it/s]
+_PROGRESS_BAR = regex(r".*\[[\d:]+(?:<[\d:?]+)?, [^\]]{0,200}\] *")
 
 
 def _clipped(text: str, width: int) -> str:
@@ -41,6 +43,12 @@ class Block:
         """What stands before the message is a margin: indentation, or a prefix that we do not know."""
         self._margin = self.line.text[:column].translate(_SHAPE)
         self.lines[0] = self.line.text[column:]
+
+    def whole_line(self) -> str:
+        """For a message with no fixed start: the line, less any progress bar that it is glued to."""
+        bar = _PROGRESS_BAR.match(self.line.text)
+        self.starts_at(bar.end() if bar else len(self.line.text) - len(self.line.text.lstrip()))
+        return self.lines[0]
 
     def _inside_margin(self, line: Line) -> Line:
         margin = self._margin

@@ -1,7 +1,111 @@
-"""Stacks."""
+"""Native stack frames in every printer's form, and the crash finding that holds them."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
 
 from triage.findings.form import Block
+from triage.findings.regex import regex
+from triage_printers.folding import fold
+
+# "#1  0x00005555 in ...", "  * frame #0: 0x0000...", and LLVM's unsymbolised "3  libLLVM.so 0x00007f..."
+FRAME = regex(
+    r" *(?:\* )?(?:(?:frame )?#(?P<number>\d{1,7}):? +(?:0x[0-9a-f]+ +(?:in )?)?"
+    r"|(?P<plain>\d{1,4}) +(?P<module>\S+) +0x[0-9a-fA-F]{8,} ?)(?P<rest>.*)"
+)
+# Where the name ends: gdb's arguments, an offset, a module, or a source location.
+_AFTER_NAME = regex(
+    r" \((?:\)|\.\.\.\)|[\w@$]+=|$)|\([\w$]+=|\(=| \+ (?:0x)?[0-9a-f]+\b|(?:^| )\([^ ()]+\+0x[0-9a-f]+\)"
+    r"| (?:at|from) \S| [^ ()]+:\d+(?::\d+)?(?: |$)| \.{0,2}/| <null>| \[(?:inlined|opt)\]"
+)
+# (/usr/lib/libLLVM.so.19.1+0xeb7a8b)   from /lib/libc.so.6   (0x7f52 in /lib/libc10.so)
+_MODULE = regex(r"([\w.+-]{1,100}?)(?:\+0x[0-9a-f]+\)|\)?$)")
+# at pack.cpp:2   /home/a/staging.cpp:7:12
+_LOCATION = regex(r" ([^ ()]+):([1-9]\d{0,8})(?::\d+)?(?: \(\S+\))?(?: \[\w+\])?$")
+# The frames that report a crash, as opposed to those that caused it.
+_REPORTING = regex(
+    r"(?:__GI_)?_*(?:pthread_kill\w*|g?signal|raise|abort|assert_fail\w*|assert_rtn|restore_rt|cxa_(?:re)?throw)\b"
+    r"|llvm::(?:sys::|report_fatal_error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)"
+    r"|(?:CrashRecovery|PrintStackTrace)?SignalHandler|<signal handler called>|std::terminate|__gnu_cxx::__verb"
+    r"|__cxxabiv1::|c10::(?:\w*Error::\w*Error|detail::torch(?:Check|InternalAssert)Fail)"
+)
+_MAX_FRAMES = 200
+
+# PLEASE submit a bug report to ...   Stack dump:   0.<TAB>Program arguments: llc
+_DUMP_START = regex(r"^ *(?:PLEASE (?:submit a bug|ATTACH)|Please report issues to|Stack dump\b)")
+_DUMP_LINE = regex(r" *(?:Stack dump\b|\d+\.\s+\S)")
 
 
-def read_llvm_dump(block: Block) -> list[str] | None:
-    return None
+class Frame(Struct, frozen=True):
+    function: str
+    file: str | None = None
+    line: str | None = None
+
+
+def frame_number(text: str) -> int | None:
+    found = FRAME.match(text)
+    return int(found["number"] or found["plain"]) if found else None
+
+
+def parse_frame(text: str) -> Frame:
+    found = FRAME.match(text)
+    assert found
+    rest, module = found["rest"], found["module"]
+    before, tick, after = rest.partition("`")
+    if tick and " " not in before:  # lldb
+        module, rest = before, after
+    end = _AFTER_NAME.search(rest)
+    function = rest[: end.start()] if end else rest
+    if function in ("", "??", "<unknown function>", "<null>") or function.startswith(
+        ("___lldb_unnamed", "0x")
+    ):
+        named = _MODULE.search(rest.partition(" (BuildId")[0][-200:])
+        module = module or (named and named[1])
+        function = f"?? in {module}" if module else "??"
+    location = _LOCATION.search(rest[-500:])
+    return Frame(function, *location.groups()) if location else Frame(function)
+
+
+def take_frames(block: Block, within: int = 4) -> list[Frame]:
+    """The stack that starts within so many lines. Going by the numbers untangles interleaved stacks."""
+    frames: list[Frame] = []
+    expected, patience = None, within
+    for line in block.after():
+        number = frame_number(line.text)
+        if number is not None and expected in (None, number):
+            block.take(line)
+            frames.append(parse_frame(line.text))
+            expected, patience = number + 1, 6
+        elif (patience := patience - 1) <= 0 or (frames and not line.text):
+            break
+    return frames
+
+
+def take_llvm_dump(block: Block, within: int = 4) -> list[Frame] | None:
+    """The frames of the stack dump that follows, if one does."""
+    if not block.take_next(_DUMP_START, within):
+        return None
+    block.take_all(_DUMP_LINE, patience=2)
+    return take_frames(block)
+
+
+def _without_reporting(frames: Sequence[Frame]) -> Sequence[Frame]:
+    start = 0
+    for number, frame in enumerate(frames[:20]):
+        if _REPORTING.match(frame.function):
+            start = number + 1
+        elif not frame.function.startswith("??"):
+            break
+    return frames[start:] or frames
+
+
+def folded(frames: Sequence[Frame]) -> list[str]:
+    return fold([frame.function for frame in _without_reporting(frames)])[:_MAX_FRAMES]
+
+
+def report_crash(block: Block, message: str, frames: Sequence[Frame], place: Frame | None = None) -> None:
+    """The crash is placed at `place`, or else at the innermost frame that caused it."""
+    place = place or (_without_reporting(frames)[0] if frames else Frame(""))
+    finding = block.finding("crash", "error", message, place.file, place.line)
+    finding.stack = folded(frames)
+    block.add(finding)

@@ -16,6 +16,8 @@ _UNPRINTABLE = regex(
     r"(?:\^\[|\ufffd|\u241b|#033|\x9b)\[[\d;]{0,20}[mK]"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]"
 )
+# MSBuild ends each message with its project: [C:\dev\build\shrike.vcxproj]
+_PROJECT = regex(r" \[[^\[\]]+proj\]$")
 #  12%|#   | 48/400    [2/3] Building CXX object    Receiving objects: 4%
 _PROGRESS = regex(r"^\s*$|\d%|\d ?/ ?\d|it/s")
 
@@ -85,6 +87,8 @@ class Window:
         else:
             content = self.data[start : start + LINE_BYTES] + b" ... " + self.data[end - _TAIL_BYTES : end]
         text, channel, rank = split_prefixes(printable(content.decode("utf-8", "replace")).rstrip())
+        if text.endswith("proj]"):
+            text = _PROJECT.sub("", text)
         overwritten = False
         if self._raw is not self.data:
             overwritten = self._raw[end : end + 1] == b"\r" and bool(_PROGRESS.search(text))

@@ -1,12 +1,11 @@
 """gcc, clang and hipcc, LLVM's back ends, and whatever else prints file:line:column: diagnostics."""
 
-import itertools
-
 from triage.findings import nodiscard
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.stacks import read_llvm_dump
+from triage.findings.snippets import take_notes, take_snippet
+from triage.findings.stacks import folded, take_llvm_dump
 from triage.model.finding import Finding
 
 _SEVERITY = r"(?P<severity>warning|(?:fatal |internal compiler )?error|sorry, unimplemented)"
@@ -20,13 +19,6 @@ _FILE = regex(
 )
 _HOST = regex(r"\.(?:com|org|net|io|local|internal)$")
 _MAKEFILE = regex(r"(?:[Mm]akefile(?:\.\w+)?|\.mk|\.make|\.am|\.ac)$")
-#     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
-_GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")
-_CARET = regex(r"[ \t~]*\^[ ~^]*$")
-# include/arena.h:5:20: note: declared here
-_NOTE = regex(r"(?:\S.{0,500}?(?::\d+|\d\)|>) ?: |[\w+.-]+: )?note: ")
-# In file included from src/arena.cpp:1:
-_INCLUDED = regex(r"(?:In file included| +) from \S.*[:,]$")
 # 2 warnings and 1 error generated when compiling for gfx90a.
 _TOTALS = r"(?P<first>\d{1,9}) (?:warning|error)s?(?: and (?P<second>\d{1,9}) errors?)? generated"
 _TOTALS_LINE = regex(_TOTALS)
@@ -53,43 +45,11 @@ def _flag(option: str) -> str | None:
     return None if flag == "-Werror" else flag.replace("-Werror=", "-W")
 
 
-def take_snippet(block: Block) -> str | None:
-    """Takes the quoted source, with or without a gutter, and returns the line that it points at."""
-    if rows := block.take_all(_GUTTER):
-        pointed = (row for row, under in itertools.pairwise(rows) if not under[1] and "^" in under.string)
-        row = next(pointed, rows[0])
-        return row.string[row.end() :]
-    lines = list(block.after(2))
-    if len(lines) == 2 and _CARET.match(lines[1].text) and not _starts_message(lines[0].text):
-        block.take(lines[0])
-        block.take(lines[1])
-        return lines[0].text
-    return None
-
-
-def _starts_message(text: str) -> bool:
-    return ": " in text and bool(_NOTE.match(text) or located.pattern.search(text))
-
-
-def take_notes(block: Block) -> None:
-    includes = []
-    for line in block.after(400):
-        if "note: " in line.text and _NOTE.match(line.text.lstrip()):
-            for taken in [*includes, line]:
-                block.take(taken)
-            includes = []
-            take_snippet(block)
-        elif " from " in line.text and _INCLUDED.match(line.text):
-            includes.append(line)
-        else:
-            return
-
-
 def _read(block: Block, finding: Finding) -> None:
     if flag := _FLAG.search(finding.message) if finding.message.endswith("]") else None:
         finding.message, finding.flag = finding.message[: flag.start()], _flag(flag[1])
-    if finding.message.startswith("error in backend") and (stack := read_llvm_dump(block)) is not None:
-        finding.category, finding.stack = "crash", stack
+    if finding.message.startswith("error in backend") and (frames := take_llvm_dump(block)) is not None:
+        finding.category, finding.stack = "crash", folded(frames)
     source = take_snippet(block)
     finding.source = source and source.strip()[:300]
     take_notes(block)

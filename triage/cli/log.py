@@ -1,0 +1,43 @@
+"""triage log"""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.options import allow_gap_option, fail_on_option, format_option, output_option
+from triage.cli.output import finish
+from triage.jobs.config import load_ignores
+from triage.jobs.logs import repository_root, triage_logs
+
+
+@click.command("log")
+@click.argument("files", nargs=-1, required=True, metavar="FILE...")
+@click.option("--baseline", metavar="FILE", help="An earlier log or saved report; tells new from existing.")
+@click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    metavar="DIR",
+    help="Make paths under this folder relative. Repeatable. Default: the current repository.",
+)
+@format_option
+@output_option
+@fail_on_option
+@allow_gap_option
+def command(
+    files: tuple[str, ...],
+    baseline: str | None,
+    roots: tuple[str, ...],
+    format: str,
+    folder: Path | None,
+    fail_on: tuple[str, ...],
+    allow_gaps: tuple[str, ...],
+) -> None:
+    """List the warnings, errors, crashes and library calls in logs.
+
+    A FILE may be compressed, an archive or a folder of logs, or "-" for standard input.
+    """
+    roots = roots or (str(repository_root(Path()) or ""),)
+    document = triage_logs(files, baseline, roots, load_ignores())
+    # Findings are the whole answer here, so a log that was not read counts as if they were asked for.
+    finish(document, format, folder, fail_on or ("change", "finding"), allow_gaps)

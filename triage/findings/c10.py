@@ -1,0 +1,27 @@
+"""The C++ stack that PyTorch adds to an exception's text, whichever language reports it."""
+
+from triage.findings.form import Block
+from triage.findings.regex import regex
+from triage.findings.stacks import Frame, take_frames
+
+RAISED_FROM = (
+    r"Exception raised from .{1,500}? at (?P<file>.{1,1000}):(?P<line>\d{1,9}) \(most recent call first\):"
+)
+_RAISED_FROM = regex(RAISED_FROM)
+_ANOTHER_CRASH = regex(r"terminate called|Traceback \(most recent|with exception: ")
+ADVICE = regex(
+    r" *(?:(?:HIP|CUDA) kernel errors might|For debugging consider|Compile with `TORCH|Search for `|Device-side as"
+    r"|nccl\w+: |Last error:|Set TORCH|You can suppress this exception)"
+)
+
+
+def take_raised_from(block: Block) -> tuple[Frame | None, list[Frame]]:
+    """Where the exception was raised and its stack, if they follow the message."""
+    block.take_all(ADVICE)
+    for line in block.after(10):
+        if _ANOTHER_CRASH.search(line.text):
+            break
+        if raised := _RAISED_FROM.search(line.text):
+            block.take(line)
+            return Frame("", raised["file"], raised["line"]), take_frames(block)
+    return None, []

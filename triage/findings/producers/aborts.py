@@ -1,0 +1,93 @@
+"""A program's last words: a failed assertion, an uncaught exception, LLVM's and PyTorch's fatal errors."""
+
+from triage.findings.backtraces import take_backtrace
+from triage.findings.c10 import take_raised_from
+from triage.findings.form import Block, Match, form
+from triage.findings.paths import path_start
+from triage.findings.regex import regex
+from triage.findings.stacks import Frame, report_crash, take_frames, take_llvm_dump
+
+_WHAT = regex(r"^ *what\(\): *(.*)")
+_ABORTED = regex(
+    r"(?:Thread ([\d.]+) .{0,100})?received signal SIGABRT|stop reason = (?:signal SIGABRT|hit program as)"
+)
+# t12: i64 = add t3, t4   In function: tile_mma
+_SELECTION_DETAIL = regex(r" +(?:t\d+|0x[0-9a-f]+): |In function: ")
+_DUMP_ENTRY = regex(r" *(?:Stack dump\b.*|\d+\.\s+(?P<doing>\S.*))")
+# ==== backtrace (tid:   4821) ====    " 0 0x0000000000042520 __sigaction()  ???:0"
+_UCX_FRAME = regex(r"==== backtrace| *\d+ +(?:0x[0-9a-f]+ |/)")
+_NO_PLACE = Frame("")
+
+
+def _take_stack(block: Block) -> list[Frame]:
+    """The stack that LLVM's handler or a debugger prints next belongs to the same crash."""
+    if (frames := take_llvm_dump(block)) is not None:
+        return frames
+    aborted = block.take_next(_ABORTED, within=4)
+    return take_backtrace(block, aborted[1]) if aborted else []
+
+
+@form(r"LLVM ERROR: .+|UNREACHABLE executed.*", "ERROR", "UNREACHABLE")
+def llvm_error(match: Match, block: Block) -> None:
+    """LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mfma.f32.4x4x1f32"""
+    if match[0].startswith("UNREACHABLE"):
+        block.lines[:0] = [line.text for line in block.before(1) if line.text]  # its reason
+    block.take_all(_SELECTION_DETAIL)
+    report_crash(block, match[0], _take_stack(block), _NO_PLACE)
+
+
+@form(r"Stack dump(?::$| without symbol names)", "Stack dump")
+def llvm_dump(match: Match, block: Block) -> None:
+    """Stack dump:"""
+    doing = [entry["doing"] for entry in block.take_all(_DUMP_ENTRY, patience=2) if entry["doing"]]
+    if (frames := take_frames(block)) or doing:
+        last = doing[-1] if len(doing) > 1 else " ".join(" ".join(doing).split()[:3])
+        report_crash(block, f"LLVM stack dump: {last}".rstrip(": "), frames, _NO_PLACE)
+
+
+@form(
+    r":(?P<line>\d{1,9}): (?:.{0,3000}?: )??(?P<message>(?:Device-side a|A)ssertion [`'].+ failed\b.*)"
+    r"|Assertion failed: .+, file (?P<file>.+), line (?P<row>\d{1,9})",
+    "ssertion ",
+)
+def assertion(match: Match, block: Block) -> None:
+    """llc: /src/lib/IR/Value.cpp:505: void llvm::Value::doRAUW(): Assertion `New && "null"' failed."""
+    if match["file"]:
+        place = Frame("", match["file"], match["row"])
+    else:
+        start = path_start(match.string[: match.start()])
+        block.starts_at(start)
+        place = Frame("", match.string[start : match.start()], match["line"])
+    report_crash(block, match["message"] or match[0], _take_stack(block), place)
+
+
+@form(
+    r"terminate called (?:after throwing an instance of '(?P<type>.+)'|without an active exception)"
+    r"|terminating (?:due to|with) uncaught exception of type (?P<described>.+)",
+    "terminate called",
+    "uncaught exc",
+)
+def uncaught(match: Match, block: Block) -> None:
+    """terminate called after throwing an instance of 'c10::Error'"""
+    what = block.take_next(_WHAT, within=4) if match["type"] else None
+    message = f"{match['type']}: {what[1]}" if what else match["described"] or match[0]
+    place, frames = take_raised_from(block)
+    report_crash(block, message, _take_stack(block) or frames, place)
+
+
+@form(
+    r"\b(?:Segmentation fault|Aborted|Bus error|Illegal instruction|Floating point exception)"
+    r"(?: +\(core dumped\)|(?<=^Segmentation fault)$)",
+    "core dumped",
+    "Segmentation f",
+)
+def shell_notice(match: Match, block: Block) -> None:
+    """run.sh: line 3: 4821 Segmentation fault      (core dumped) ./app"""
+    block.report_consequence("crash", " ".join(match[0].split()))
+
+
+@form(r"Caught signal \d+ \(.+\)", "Caught signal")
+def caught_signal(match: Match, block: Block) -> None:
+    """[node7:4821 :0:4821] Caught signal 11 (Segmentation fault: address not mapped to object at address 0x8)"""
+    block.take_all(_UCX_FRAME)
+    report_crash(block, match[0], [])

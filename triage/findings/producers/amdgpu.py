@@ -1,0 +1,58 @@
+"""The amdgpu kernel driver, in dmesg or the journal."""
+
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+
+_INCIDENT = regex(
+    r"\[\w+\] (?:(?:no-)?retry |VMC )?page fault \(src_id|GPU fault detected: |ring \S+ timeout, "
+)
+_FAILURE = regex(
+    r"MES(?:\(\d\))? failed to respon|qcm fence wait loop timeout|[Qq]ueue preemption (?:time out|failed)"
+    r"|Fatal error during GPU init|hw_init of IP block <\w+> failed|\b[1-9]\d* (?:new )?uncorrectable hardware err"
+    r"|uncorrectable hardware error ?\(|[Ff]ailed to load (?:\w+ )?firmware|PCI rejects atomics|SVM mapping failed"
+    r"|sq_intr: error|device lost from bus|GPU over temperature|SMU: I'm not done|ring \S+ test failed"
+)
+_ADVICE = regex(r"Runlist is getting oversubscribed|No more (?:SDMA|runlist) \w+ to allocate")
+_DETAIL = regex(
+    r".{0,200}?(?:in page starting at|(?:in|for) process |  ?Process \S+ pid|Process information|PROTECTION_FAULT"
+    r"|Faulty UTCL2|(?:MORE|PERMISSION)_FAULTS|(?:WALKER|MAPPING)_ERROR|\bRW: 0x|cookie node_id|VM fault \(0x"
+    r"|[Ff]ailed to (?:remove|evict|suspend|quiesce|unmap|reg_write)|unrecoverable state|Dumping IP State"
+    r"|coredump|[Rr]ing \S+ reset|\S+ ring reset|finishing device|device_ip_init failed)"
+)
+_ANY_LINE = regex(r"amdgpu|\[drm")
+_RESET_END = regex(r"GPU reset\(\d+\) (?:succeeded|failed)|GPU [Rr]ecovery [Ff]ailed|GPU reset end")
+
+
+def _take_reset(block: Block) -> None:
+    """Whatever fails while the GPU is being reset follows from what made it necessary."""
+    for line in block.after(100):
+        if _INCIDENT.search(line.text):
+            return
+        if _ANY_LINE.search(line.text):
+            block.take(line)
+        if _RESET_END.search(line.text):
+            return
+
+
+@form(
+    r"(?:amdgpu(?: [0-9a-f:.]{12})?: |\[drm:[\w.]+ \[amdgpu\]\] |kfd kfd: )(?:amdgpu: |\[drm\] )*"
+    r"(?P<marked>\*ERROR\* )?(?P<message>.+)",
+    "amdgpu:",
+    "amdgpu]",
+    "amdgpu 0",
+)
+def logged(match: Match, block: Block) -> None:
+    """amdgpu 0000:43:00.0: amdgpu: [gfxhub] page fault (src_id:0 ring:24 vmid:8 pasid:32771)"""
+    message = match["message"]
+    if message.startswith("GPU reset begin"):
+        _take_reset(block)
+        block.report_consequence("runtime", message)
+    elif (
+        _INCIDENT.search(message)
+        or _FAILURE.search(message)
+        or (match["marked"] and not _DETAIL.match(message))
+    ):
+        block.take_all(_DETAIL, patience=2)
+        block.report("runtime", "error", message)
+    elif _ADVICE.search(message):
+        block.report("runtime", "warning", message)

@@ -1,0 +1,51 @@
+"""hipBLASLt, and cuBLASLt, whose log it is modelled on."""
+
+from triage.findings.arguments import options, profile_entry, settings, stable
+from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.regex import regex
+
+_NAMES = {"HIPBLASLT": "hipBLASLt", "cublasLt": "cuBLASLt"}
+# After "Cannot read" comes "Could not load" for the same file.
+_LOAD_FAILED = regex(r"^ *rocblaslt error: Could not load ")
+
+
+@form(
+    r"(?:\[[\d :-]{19}\])?\[(?P<library>HIPBLASLT|cublasLt)\]\[\d+\]\[(?P<level>\w+)\]\[(?P<function>[^\]]*)\] ?"
+    r"(?P<text>.*)",
+    "LT][",
+    "Lt][",
+)
+def logged(match: Match, block: Block) -> None:
+    """[2026-03-09 08:31:17][HIPBLASLT][52210][Error][rocblaslt_matmul] invalid data pointer"""
+    level, function, text = match["level"], match["function"], match["text"]
+    library = _NAMES[match["library"]]
+    if level in ("Error", "Warning"):
+        finding = block.finding("library", severity_of(level), f"{function}: {text}")
+        finding.producer = library.lower()
+        block.add(finding)
+    elif level in ("Api", "Trace"):
+        block.tally.add_call(library, function, stable(settings(text)))
+    elif level == "Bench":
+        block.tally.add_call(library, "hipblaslt-bench", options(text))
+
+
+@form(r"(?:rocblaslt|hipBLASLt) (?P<severity>error|warning): (?P<message>.+)", "rror:", "rning:")
+def message(match: Match, block: Block) -> None:
+    """rocblaslt error: Cannot read "TensileLibrary_lazy_gfx1151.dat": No such file or directory"""
+    if match["message"].startswith("Cannot read"):
+        block.take_next(_LOAD_FAILED, within=2)
+    finding = block.finding("library", severity_of(match["severity"]), match["message"])
+    finding.producer = "hipblaslt"
+    block.add(finding)
+
+
+@form(r"hipblaslt-bench (?P<options>-.*)", "-bench -")
+def bench(match: Match, block: Block) -> None:
+    """hipblaslt-bench --api_method c -m 16 -n 512 -k 4096 --solution_index 93338"""
+    block.tally.add_call("hipBLASLt", "hipblaslt-bench", options(match["options"]))
+
+
+@form(r"- \{ ?function: (?P<function>matmul),(?P<fields>.*)\}", "function: ")
+def profile(match: Match, block: Block) -> None:
+    """- { function: matmul, M: 56, N: 131072, K: 233, call_count: 2 }"""
+    block.tally.add_call("hipBLASLt", match["function"], *profile_entry(match["fields"]))

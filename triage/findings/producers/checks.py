@@ -1,0 +1,63 @@
+"""An application's own report of a failed HIP, CUDA, HSA or library call.
+
+These have no fixed form. A status name alone is no sign, as tests and sources are full of them.
+"""
+
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+
+_RUNTIME_STATUS = r"(?:hip|cuda)Error[A-Z][A-Za-z]+|(?:HSA_STATUS|CUDA|HIP)_ERROR\w*"
+_LIBRARY_STATUS = (
+    r"(?:CU|HIP|ROC|MIOPEN)[A-Z]*_STATUS_(?!SUCCESS)[A-Z_]+|miopenStatus(?!Success)[A-Z]\w+"
+    r"|roc[a-z]+_status_(?!success|continue|size_)\w+"
+)
+_LIBRARY = regex(_LIBRARY_STATUS)
+_HARMLESS = regex(
+    r"(?i)\bno error\b|(?:hip|cuda)Success|ErrorNotReady|\bexpect(?:ed|ing|s)?\b|(?:error|code|status)[:=]? ?0\b(?!x)"
+    r"|\bpassed\b|: (?:none|ok|success)\b"
+)
+# Source code, a shell's trace, a diff, a commit's subject, or a test's name.
+_QUOTATION = regex(
+    r" *(?:\d+ \||[+$>] |[0-9a-f]{7,40} |//|# |\[ +(?:RUN|OK) )|.*(?:;$|<<|%[sd]|print\w*\(|raise )"
+)
+_CONTEXT = regex(
+    r" *(?:current device: \d|HIP kernel errors might|CUDA kernel errors might|For debugging consider|Compile with `)"
+)
+
+
+def _report(block: Block) -> None:
+    text = block.whole_line()
+    if not _HARMLESS.search(text) and not _QUOTATION.match(text):
+        block.take_all(_CONTEXT)
+        block.report("library" if _LIBRARY.search(text) else "runtime", "error", text)
+
+
+@form(
+    r"(?:HIP|Hip|hip|ROCm|CUDA|Cuda|GPU)(?: runtime| API| driver| kernel| call)? (?:[Ee]rror|ERROR|failure)"
+    r"(?: ?: | (?:at|in) \S+(?::\d|\(\d| line)| ?\(\w+\) ?(?::|at )| \d+(?::| at | \()| ').+|GPUassert: .+",
+    "rror:",
+    " error ",
+    "Error ",
+    "ERROR",
+    " fail",
+    "ssert: ",
+)
+def labelled(match: Match, block: Block) -> None:
+    """ROCm error: invalid device function"""
+    _report(block)
+
+
+@form(
+    r"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure)|FAILED|returned)\b(?:.{0,200}?(?:[:=] ?|['\"(]|with |error |code |returned ))?"
+    rf" ?(?:{_RUNTIME_STATUS}|{_LIBRARY_STATUS})\b|\bHSA_STATUS_ERROR\w*: [A-Z]\w* .+",
+    "hipError",
+    "cudaError",
+    "_STATUS_",
+    "ERROR",
+    "rror:",
+    " error ",
+    " fail",
+)
+def with_status(match: Match, block: Block) -> None:
+    """error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31"""
+    _report(block)

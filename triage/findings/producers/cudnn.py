@@ -1,0 +1,57 @@
+"""cuDNN, and cuBLAS, which logs in the same blocks."""
+
+from triage.findings.arguments import stable
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+
+_BODY = {letter: regex(rf" *{letter.lower()}!(?P<text>.*)") for letter in "IWE"}
+# "    dimA: type=int; val=[2,2];"   "    xDesc: type=cudnnTensorDescriptor_t:"
+_ARGUMENT = regex(
+    r"(?P<indent> *)(?P<name>[\w.\[\]]+): (?:type|location)=[^;]*?(?::$|; (?:val|addr)=(?P<value>.*))"
+)
+# Error: CUDNN_STATUS_BAD_PARAM; Reason: (n <= 0)
+_CAUSE = regex(r" *(?:Error|Warning): (?P<cause>.+)")
+_STATUS = regex(r"CU[A-Z]+_STATUS_\w+")
+
+
+def _arguments(body: list[str]) -> dict[str, str]:
+    scopes: list[tuple[int, str]] = []
+    arguments = []
+    for found in filter(None, map(_ARGUMENT.match, body)):
+        scopes = [scope for scope in scopes if scope[0] < len(found["indent"])]
+        if found["name"] == "handle":
+            continue
+        if found["value"] is None:
+            scopes.append((len(found["indent"]), found["name"]))
+        else:
+            arguments.append(
+                (".".join([*(name for _, name in scopes), found["name"]]), found["value"].rstrip(";"))
+            )
+    return stable(arguments)
+
+
+@form(
+    r"(?P<level>[IWE])! (?P<library>CuDNN|cuDNN|cuBLAS) \([^()]{1,40}\) function (?:\S+ )*?(?P<function>\w+)\(",
+    ") function ",
+)
+def called(match: Match, block: Block) -> None:
+    """E! CuDNN (v92900 40) function cudnnSetTensor4dDescriptor() called:"""
+    level, function = match["level"], match["function"]
+    library = "cuBLAS" if match["library"] == "cuBLAS" else "cuDNN"
+    body = []
+    for line in block.after(500):
+        if found := _BODY[level].match(line.text):
+            block.take(line)
+            body.append(found["text"])
+        elif not line.text or called.pattern.search(line.text):
+            break
+    if level == "I":
+        block.tally.add_call(library, function, _arguments(body))
+        return
+    # The first of a traceback's messages is the innermost.
+    causes = [found["cause"] for found in map(_CAUSE.match, body) if found] or _STATUS.findall(" ".join(body))
+    finding = block.finding(
+        "library", "warning" if level == "W" else "error", ": ".join([function, *causes[:1]])
+    )
+    finding.producer = library.lower()
+    block.add(finding)

@@ -1,0 +1,44 @@
+"""gdb's and lldb's stops and backtraces."""
+
+from triage.findings.backtraces import take_backtrace
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+from triage.findings.stacks import report_crash
+
+_FATAL = regex(r"SIG(?:SEGV|ABRT|FPE|ILL|BUS|SYS|KILL)|EXC_(?:BAD|ARITHMETIC)|[Ee]xception")
+# Breakpoint 1, main () at a.c:3    Thread 2 "app" hit Temporary breakpoint 2, ...
+_BREAKPOINT = regex(r"(?:[Bb]reakpoint|[Ww]atchpoint) [\d.]+[,:] ")
+
+
+@form(
+    r"(?:Program|Thread (?P<thread>[\d.]+)(?: \".{0,100}\")?) (?:received|terminated with) signal "
+    r"(?P<signal>SIG\w+, .+?)\.?$",
+    " signal SIG",
+)
+def gdb_signal(match: Match, block: Block) -> None:
+    """Thread 1 "train" received signal SIGSEGV, Segmentation fault."""
+    frames = take_backtrace(block, match["thread"])
+    if frames or _FATAL.match(match["signal"]):
+        report_crash(block, match["signal"], frames)
+
+
+@form(r"(?:\* )?thread #(?P<thread>\d+)\b.{0,300}?stop reason = (?:signal )?(?P<reason>.+)", "stop reason")
+def lldb_stop(match: Match, block: Block) -> None:
+    """* thread #1, name = 'split_test', stop reason = signal SIGFPE: integer divide by zero"""
+    frames = take_backtrace(block, match["thread"])
+    reason = match["reason"]
+    if _FATAL.search(reason) or (len(frames) > 1 and reason.startswith(("SIG", "hit program assert"))):
+        report_crash(block, reason, frames)
+
+
+@form(
+    r"#0  (?:0x[0-9a-f]{8,16} in \S|[\w(?<~].{0,2000}? \((?:\)|\.\.\.\)|[\w@]+=|$))"
+    r"|(?:\* )?frame #0: 0x[0-9a-f]{8,16}\b",
+    "#0 ",
+    "#0:",
+)
+def bare_backtrace(match: Match, block: Block) -> None:
+    """#0  0x00007ffff7e4b00b in raise () from /lib/x86_64-linux-gnu/libc.so.6"""
+    frames = take_backtrace(block, None, starts_here=True)
+    if frames and not any(_BREAKPOINT.search(line.text) for line in block.before(8)):
+        report_crash(block, "backtrace with no signal named", frames)

@@ -1,0 +1,53 @@
+"""make, ninja, Meson and configure."""
+
+from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.paths import path_start
+from triage.findings.regex import regex
+
+_FOLLOWS = regex(r"\[.*\] (?!.*\(ignored\))|rebuilding '.*': subcommand failed")
+_NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:intermediate )?file|wait: ")
+
+
+@form(
+    r"(?<![a-z])(?:g?make|mingw32-make|ninja|configure)(?:\.exe)?(?:\[\d+\])?: "
+    r"(?:\*\*\* |(?P<severity>error|fatal|[Ww]arning|WARNING): )(?P<message>.+)",
+    ": *** ",
+    "rror:",
+    "rning:",
+    "WARN",
+    " fatal",
+)
+def from_tool(match: Match, block: Block) -> None:
+    """make[2]: *** No rule to make target 'gemm.hip', needed by 'gemm.o'.  Stop."""
+    message = match["message"].removesuffix("  Stop.")
+    if _NO_PROBLEM.match(message):
+        return
+    if _FOLLOWS.match(message):
+        block.report_consequence("build-system", match[0])
+    else:
+        block.report("build-system", severity_of(match["severity"] or "error"), message)
+
+
+@form(r"ninja: build stopped: .+", "build stopped")
+def stopped(match: Match, block: Block) -> None:
+    """ninja: build stopped: subcommand failed."""
+    block.report_consequence("build-system", match[0])
+
+
+@form(
+    r":(?P<line>\d{1,9})(?:: \*\*\* (?=.*Stop\.$)|(?::\d+)?: (?P<severity>ERROR|WARNING): )(?P<message>.+)",
+    ": *** ",
+    "ERROR",
+    "WARN",
+)
+def located(match: Match, block: Block) -> None:
+    """Makefile:3: *** missing separator.  Stop.   or   meson.build:4:0: ERROR: Dependency "hip" not found"""
+    start = path_start(match.string[: match.start()])
+    file = match.string[start : match.start()]
+    if not match["severity"] or file.endswith("meson.build"):
+        block.starts_at(start)
+        message, severity = (
+            match["message"].removesuffix("  Stop."),
+            severity_of(match["severity"] or "error"),
+        )
+        block.add(block.finding("build-system", severity, message, file, match["line"]))

@@ -1,0 +1,60 @@
+"""MIOpen: its messages, its exceptions, and its trace of calls and driver commands."""
+
+from triage.findings.arguments import options, stable
+from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.regex import regex
+
+# The elapsed time, or the date, may stand before the colon.
+_HEAD = r"MIOpen\((?:HIP|OpenCL)\) *[\d.]*(?: \([^()]{1,40}\))?:"
+# Warning [IsEnoughWorkspace] Solver <GemmFwdRest>, workspace required: 18874368
+_MESSAGE = regex(r"(?P<level>Warning|Error|Fatal|Info2?|Trace|Command) (?P<text>\[(?P<function>.*?)\].*)")
+# miopenStatus_t miopenSetTensorDescriptor(miopenTensorDescriptor_t, int *){
+_CALL = regex(r"(?P<function>miopen\w+)\(.*\{$")
+_ARGUMENT = regex(rf"{_HEAD}\s*(?:(?P<name>[^\s=]+) = ?(?P<value>.*)|\}}$)")
+# ./bin/MIOpenDriver conv -n 2 -c 64
+_DRIVER = regex(r"MIOpenDriver(?:\.exe)? (?P<operation>\w+)(?P<options>.*)")
+# FW Chosen Algorithm: GemmFwdRest , 5898240, 0.82742
+_CHOICE = regex(r"(?P<direction>\w+) Chosen Algorithm: (?P<solver>[^\s,]+) ?, (?P<workspace>\d+)")
+# [ConvolutionForward] algo = 3, workspace = 0   [ConvolutionForwardImmediate] solver_id = GemmFwdRest, ...
+_RUN = regex(r"\[Convolution\w+\] (?P<name>algo|solver_id) = (?P<value>\w+), workspace = (?P<workspace>\d+)")
+
+
+def _take_arguments(block: Block, writer: str) -> dict[str, str]:
+    arguments = []
+    for line in block.after(200):
+        found = _ARGUMENT.search(line.text)
+        if not found or not line.text.startswith(writer):
+            continue
+        block.take(line, show=False)
+        if not found["name"]:
+            break
+        arguments.append((found["name"], found["value"].strip()))
+    return stable(arguments)
+
+
+def _trace(block: Block, function: str, text: str) -> None:
+    if driver := _DRIVER.search(text):
+        block.tally.add_call("MIOpen", f"MIOpenDriver {driver['operation']}", options(driver["options"]))
+    elif choice := _CHOICE.search(text):
+        block.tally.add_call("MIOpen", "chosen algorithm", choice.groupdict())
+    elif run := _RUN.match(text):
+        block.tally.add_call("MIOpen", function, {run["name"]: run["value"], "workspace": run["workspace"]})
+
+
+# "4821 " before the name, with MIOPEN_ENABLE_LOGGING_MPMT, tells threads apart.
+@form(rf"(?P<writer>(?<![\w.])\d{{1,10}} )?{_HEAD} (?P<rest>.*)", "MIOpen(")
+def logged(match: Match, block: Block) -> None:
+    """MIOpen(HIP): Warning [SQLiteBase] Missing system database file: gfx1030_30.kdb"""
+    if message := _MESSAGE.match(match["rest"]):
+        if message["level"] in ("Warning", "Error", "Fatal"):
+            block.report("library", severity_of(message["level"]), message["text"])
+        else:
+            _trace(block, message["function"], message["text"])
+    elif call := _CALL.search(match["rest"]):
+        block.tally.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
+
+
+@form(r"MIOpen Error: (?:(?:[\w.-]+:)??(?:[A-Z]:)?[^\s:]+:\d+: ?)?(?P<message>.*)", "rror:")
+def exception(match: Match, block: Block) -> None:
+    """MIOpen Error: node7:/build/miopen/src/sqlite_db.cpp:229: Internal error while accessing SQLite database"""
+    block.report("library", "error", match["message"] or match[0])

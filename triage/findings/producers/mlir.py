@@ -1,0 +1,23 @@
+"""MLIR's diagnostics with no source file at hand, as Triton, IREE and XLA print them.
+
+With the file at hand they look like clang's, and gcc_clang.py reads them.
+"""
+
+from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.regex import regex
+from triage.findings.snippets import take_notes
+
+# The first in: callsite("softmax.py":12:4 at "model.py":80:9)
+_PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')
+
+
+@form(
+    r"loc\((?P<location>[\"cfu].{0,3000}?)\): (?P<severity>warning|error): (?P<message>.+)", "rror:", "rning:"
+)
+def diagnostic(match: Match, block: Block) -> None:
+    """loc("/src/kernels/rms_norm.py":41:0): error: unsupported target: 'gfx803'"""
+    finding = block.finding("compiler", severity_of(match["severity"]), match["message"])
+    if place := _PLACE.search(match["location"]):
+        finding.file, finding.line, finding.column = place[1], int(place[2]) or None, int(place[3]) or None
+    take_notes(block)
+    block.add(finding)

@@ -1,0 +1,46 @@
+"""MSVC's compiler and linker, and MSBuild."""
+
+from triage.findings import nodiscard
+from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.paths import path_start
+from triage.findings.regex import regex
+from triage.findings.snippets import take_snippet
+from triage.model.finding import Category
+
+_DETAIL = regex(
+    r" *\(compiling source file|.{1,500}\(\d+(?:,\d+)?\) ?: +(?:note|message) ?:| +(?:with|\[|\]|\w+=.*)$"
+)
+_CATEGORIES: dict[str, Category] = {"LNK": "linker", "MSB": "build-system", "U": "build-system"}
+# Unresolved externals, duplicate symbols, -Werror, too many errors, and a tool's exit status.
+_FOLLOWS = {"LNK1120", "LNK1169", "C2220", "C1003", "MSB6006", "MSB3721", "MSB3073", "MSB8066", "U1077"}
+
+
+@form(
+    r"(?:\((?P<line>\d{1,9})(?:,(?P<column>\d{1,9}))?(?:,\d+,\d+)?\))? ?: (?:Command line |fatal )?"
+    r"(?P<severity>warning|error) (?P<code>(?P<tool>C|D|LNK|MSB|U|RC)\d{4,5}) ?: (?P<message>.+)",
+    " error ",
+    " warning ",
+)
+def diagnostic(match: Match, block: Block) -> None:
+    r"""C:\dev\src\device.cpp(88,18): warning C4834: discarding return value of function [C:\dev\a.vcxproj]"""
+    start = path_start(match.string[: match.start()])
+    block.starts_at(start)
+    category = _CATEGORIES.get(match["tool"], "compiler")
+    if match["code"] in _FOLLOWS:
+        block.report_consequence(category, match["message"])
+        return
+    file = match.string[start : match.start()]
+    finding = block.finding(
+        category,
+        severity_of(match["severity"]),
+        match["message"],
+        file if "." in file else None,
+        match["line"],
+    )
+    finding.column = int(match["column"]) if match["column"] else None
+    finding.flag = match["code"]
+    source = take_snippet(block)
+    finding.source = source and source.strip()[:300]
+    block.take_all(_DETAIL)
+    nodiscard.classify(finding, block.lines)
+    block.add(finding)

@@ -1,0 +1,44 @@
+"""RCCL and NCCL. Both print "NCCL"."""
+
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+
+# gpu-a07:2210:2210 [0]
+_WRITER = regex(r"([\w.-]{1,100}):\d+:\d+ \[(\d+)\]")
+# AllReduce: opCount 3 sendbuff 0x7f recvbuff 0x7f count 1024 datatype 7 op 0 root 0 comm 0x5 [nranks=8]
+_COLLECTIVE = regex(
+    r"(?P<function>\w+): opCount .*? count (?P<count>\d+) datatype (?P<datatype>\d+) op (?P<op>\d+)"
+    r" root (?P<root>-?\d+) comm \S+ \[nranks=(?P<nranks>\d+)\]"
+)
+# AllReduce: 4096 Bytes -> Algo RING proto LL channel{Lo..Hi}={0..3}
+_ALGORITHM = regex(
+    r"(?:(?P<collective>\w+): )?(?P<bytes>\d+) Bytes -> Algo (?P<algo>\w+) proto (?P<proto>\w+)"
+)
+
+
+# An INFO line is matched so that no other form takes its harmless "Failed" or "error" for a problem.
+@form(
+    r"[NR]CCL (?P<level>WARN|ERROR|INFO) (?P<message>.+)",
+    "WARN",
+    "ERROR",
+    "opCount",
+    "-> Algo",
+    "rror:",
+    " error ",
+    " fail",
+    "hipError",
+    "_STATUS_",
+)
+def logged(match: Match, block: Block) -> None:
+    """gpu-a07:2210:2210 [0] /src/init.cc:136 NCCL WARN Missing "iommu=pt" from kernel command line"""
+    message = match["message"]
+    if match["level"] != "INFO":
+        # WARN covers advice and failure alike, and the log does not say which.
+        finding = block.finding("library", "warning" if match["level"] == "WARN" else "error", message)
+        if writer := _WRITER.search(match.string, 0, match.start()):
+            block.starts_at(writer.start())
+            finding.ranks = finding.ranks or [f"{writer[1]}:{writer[2]}"]
+        block.add(finding)
+    elif call := _COLLECTIVE.match(message) or _ALGORITHM.match(message):
+        arguments = {name: value for name, value in call.groupdict().items() if value}
+        block.tally.add_call("RCCL/NCCL", arguments.pop("function", "chosen algorithm"), arguments)

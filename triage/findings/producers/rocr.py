@@ -1,0 +1,32 @@
+"""ROCr, the HSA runtime."""
+
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+
+_DETAIL = regex(
+    r"GPU core ?dump|Failed to create GPU coredump|Nearby memory map:|0x[0-9a-f]+, 0x[0-9a-f]+, \w+"
+)
+_STATUS = regex(r"HSA_STATUS_\w+.*")
+
+
+@form(
+    r"(?:Memory access fault by GPU|HW Exception by GPU|Memory critical error by agent) node-\d+ \(Agent.*",
+    " node-",
+)
+def fault(match: Match, block: Block) -> None:
+    """Memory access fault by GPU node-2 (Agent handle: 0x55e0c7a41f30) on address (nil). Reason: Unknown."""
+    block.take_all(_DETAIL)
+    block.report("runtime", "error", match[0])
+
+
+@form(r"(?:Queue at \S+ inactivated due to async error|hsa api call failure at): ?.*", "rror:", " fail")
+def status_follows(match: Match, block: Block) -> None:
+    """Queue at 0x7f3c88df0000 inactivated due to async error:"""
+    status = block.take_next(_STATUS, within=2)
+    block.report("runtime", "error", f"{match[0]} {status[0]}" if status else match[0])
+
+
+@form(r"(?:HSA Error: +|HSA exception: |Unable to open /dev/kfd ).+", "rror:", "xception: ", "open /dev/kfd")
+def refusal(match: Match, block: Block) -> None:
+    """HSA Error:  Incompatible kernel and userspace, Navi 21 disabled. Upgrade amdgpu."""
+    block.report("runtime", "error", match[0])

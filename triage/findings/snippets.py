@@ -1,0 +1,44 @@
+"""What compilers print under a diagnostic: the quoted source, and notes."""
+
+import itertools
+
+from triage.findings.form import Block
+from triage.findings.regex import regex
+
+#     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
+_GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")
+_CARET = regex(r"[ \t~]*\^[ ~^]*$")
+# include/arena.h:5:20: note: declared here
+_NOTE = regex(r"(?:\S.{0,500}?(?::\d+|\d\)|>) ?: |[\w+.-]+: )?note: ")
+# In file included from src/arena.cpp:1:
+_INCLUDED = regex(r"(?:In file included| +) from \S.*[:,]$")
+# a.cpp:1:2: warning: another job's line, in between
+_DIAGNOSTIC = regex(r"[\d)]: (?:note|warning|error|remark)\b")
+
+
+def take_snippet(block: Block) -> str | None:
+    """Takes the quoted source, with or without a gutter, and returns the line that it points at."""
+    if rows := block.take_all(_GUTTER):
+        pointed = (row for row, under in itertools.pairwise(rows) if not under[1] and "^" in under.string)
+        row = next(pointed, rows[0])
+        return row.string[row.end() :]
+    lines = list(block.after(2))
+    if len(lines) == 2 and _CARET.match(lines[1].text) and not _DIAGNOSTIC.search(lines[0].text):
+        block.take(lines[0])
+        block.take(lines[1])
+        return lines[0].text
+    return None
+
+
+def take_notes(block: Block) -> None:
+    includes = []
+    for line in block.after(400):
+        if "note: " in line.text and _NOTE.match(line.text.lstrip()):
+            for taken in [*includes, line]:
+                block.take(taken)
+            includes = []
+            take_snippet(block)
+        elif " from " in line.text and _INCLUDED.match(line.text):
+            includes.append(line)
+        else:
+            return

@@ -1,0 +1,140 @@
+"""`triage log`: the findings of some logs, alone or against a baseline."""
+
+import os
+import re
+import stat
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from io import BufferedReader
+from pathlib import Path
+from typing import cast
+
+from triage.compare.calls import compare_calls
+from triage.compare.findings import compare_findings, group_nodiscard
+from triage.containers.member import decode
+from triage.findings.ignore import Ignore, apply_ignores
+from triage.findings.scan import scan_into
+from triage.findings.tally import Tally
+from triage.model.document import Document, Gap
+from triage.model.errors import TriageError
+from triage.model.finding import Findings
+
+STANDARD_INPUT = "-"
+# {"kind": "findings", "schema": 1, ...   or with its keys sorted
+_REPORT_START = re.compile(
+    r'\s*\{\s*"(?:kind": ?"(?:findings|comparison|inventory|bisection)"|schema": ?\d|(?:baseline|calls)":|command": ?\[)'
+)
+
+
+def repository_root(start: Path) -> Path | None:
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+
+
+def _open(path: str) -> AbstractContextManager[BufferedReader]:
+    return nullcontext(cast(BufferedReader, sys.stdin.buffer)) if path == STANDARD_INPUT else open(path, "rb")
+
+
+def _is_report(stream: BufferedReader) -> bool:
+    return bool(_REPORT_START.match(decode(stream.peek(256)[:256])))
+
+
+def _fail(error: OSError) -> None:
+    raise error
+
+
+def _files(path: str) -> Iterator[str]:
+    if not os.path.isdir(path):
+        yield path
+        return
+    for folder, folders, names in os.walk(path, onerror=_fail):
+        folders[:] = sorted(name for name in folders if name != ".git")
+        paths = (os.path.join(folder, name) for name in sorted(names))
+        yield from (each for each in paths if stat.S_ISREG(os.lstat(each).st_mode))
+
+
+def _scan_stream(tally: Tally, stream: BufferedReader, path: str) -> None:
+    name = "standard input" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+    if _is_report(stream):
+        raise TriageError(f"{name} is a saved report, not a log; give it to --baseline or `triage report`")
+    if not stream.peek(1):
+        tally.gaps.append(Gap(f"{name} is empty; compilers and runtimes write to standard error", "detail"))
+    scan_into(tally, stream, name)
+
+
+def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
+    """Files, folders of them, or standard input. A problem that several logs show is one finding."""
+    tally = Tally(roots)
+    for path in paths:
+        files = list(_files(path))
+        if not files:
+            raise TriageError(f"{path} holds no files")
+        for file in files:
+            with _open(file) as stream:
+                _scan_stream(tally, stream, file)
+    return tally.document()
+
+
+def _holds_report(path: str) -> bool:
+    """A folder that -o saved, or an attachment."""
+    import zipfile
+
+    from triage.report.load import REPORT
+
+    if os.path.isdir(path):
+        return os.path.isfile(os.path.join(path, REPORT))
+    if not os.path.isfile(path) or not zipfile.is_zipfile(path):
+        return False
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return REPORT in archive.namelist()
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
+        return False
+
+
+def _from_report(report: Document, path: str) -> Findings:
+    """What a report's newer side had. What it listed as fixed or gone is no part of the baseline."""
+    from triage.model.comparison import Comparison
+
+    if not isinstance(report, Findings | Comparison):
+        raise TriageError(f"{path} has no findings: a baseline is a log, or a report of `log` or `compare`")
+    return Findings(
+        findings=[finding for finding in report.findings if finding.status != "fixed"],
+        calls=[call for call in report.calls if call.status != "gone"]
+        if isinstance(report, Findings)
+        else [],
+        gaps=[Gap(gap.message, "detail") for gap in report.gaps if gap.hides == "findings"],
+    )
+
+
+def read_baseline(path: str, roots: Sequence[str] = ()) -> Findings:
+    from triage.report import load
+
+    if _holds_report(path):
+        return _from_report(load.load(path), path)
+    if os.path.isdir(path):
+        return read_logs([path], roots)
+    with _open(path) as stream:  # only once, since it may be a pipe
+        if _is_report(stream):
+            return _from_report(load.decode(stream.read(), path), path)
+        tally = Tally(roots)
+        _scan_stream(tally, stream, path)
+        return tally.document()
+
+
+def triage_logs(
+    paths: Sequence[str], baseline: str | None, roots: Sequence[str], ignores: Sequence[Ignore]
+) -> Findings:
+    if [*paths, baseline].count(STANDARD_INPUT) > 1:
+        raise TriageError("standard input can be read only once")
+    old = None if baseline is None else read_baseline(baseline, roots)
+    document = read_logs(paths, roots)
+    document.findings, document.ignored = apply_ignores(document.findings, ignores)
+    if old is not None:
+        document.baseline = os.fsencode(baseline or "").decode(errors="replace")
+        document.findings = compare_findings(apply_ignores(old.findings, ignores)[0], document.findings)
+        document.calls = compare_calls(old.calls, document.calls)
+        document.add_gaps([Gap(f"baseline: {gap.message}", gap.hides) for gap in old.gaps])
+    document.nodiscard = group_nodiscard(document.findings)
+    return document
