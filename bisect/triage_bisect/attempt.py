@@ -1,0 +1,215 @@
+"""One clean build in a workspace, from checkout to manifest."""
+
+import os
+import re
+import shlex
+import shutil
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from triage_bisect import harvest, records
+from triage_bisect.cache import Cache
+from triage_bisect.checkout import check_out
+from triage_bisect.cmake import plan_cmake
+from triage_bisect.detection import Detection
+from triage_bisect.git import printable
+from triage_bisect.interception import intercept
+from triage_bisect.launcher import Record
+from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Local, Manifest
+from triage_bisect.order import Order
+from triage_bisect.process import Outcome, execute, shell
+from triage_bisect.progress import Progress
+from triage_bisect.stamps import digest
+from triage_bisect.workspace import Workspace
+
+GENERATED = "generated"
+LOW_DISK_BYTES = 1 << 20
+DISK_FULL = (b"No space left on device", b"Disk quota exceeded")
+# k.hip:3:5: error: expected ';'
+SOURCE_ERROR = re.compile(rb":\d+: (?:fatal )?error: |undefined (?:symbol|reference)|CMake Error at ")
+# clang: error: unable to execute command: Killed
+ACCIDENT = re.compile(
+    rb"Killed|Terminated|[Oo]ut of memory|Cannot allocate|bad_alloc|File too large|Input/output error"
+    rb"|temporarily unavailable|Could not resolve|[Tt]imed out|Connection (?:refused|reset)|Failed to (?:clone|download)"
+)
+
+
+class Attempt:
+    def __init__(
+        self, order: Order, workspace: Workspace, cache: Cache, staged: Path, progress: Progress
+    ) -> None:
+        self._order = order
+        self._settings = order.settings
+        self._workspace = workspace
+        self._cache = cache
+        self._staged = staged
+        self._progress = progress
+        self._project = workspace.source / order.settings.directory
+        self._environment = workspace.environment(order.environment, order.settings.env)
+        self._deadline: float | None = None
+        self._seen: set[str] = set()  # "error", "accident" and "disk full", as the logs show them
+        self._tail = b""
+        self.local = Local()
+        self.manifest = Manifest(
+            root=str(workspace.root),
+            arch=list(order.settings.arch),
+            environment={printable(name): printable(value) for name, value in order.settings.env.items()},
+            missing_submodules=order.source.all_missing(),
+        )
+
+    def run(self, inspect: harvest.Inspect) -> None:
+        self._workspace.reset()
+        check_out(self._order.source, self._workspace.source)
+        fresh = harvest.listing(self._workspace)
+        self.manifest.failure = self._build(digest(list(fresh)))
+        built = finished = harvest.listing(self._workspace)
+        if self._settings.run and not self.manifest.failure:
+            self.manifest.run_failure = self._run(self._settings.run)
+            finished = harvest.listing(self._workspace)
+        if "disk full" in self._seen or shutil.disk_usage(self._workspace.root).free < LOW_DISK_BYTES:
+            # A script may carry on, and exit with 0, with half of its files written.
+            self.manifest.failure, self.manifest.repeatable = "ran out of disk space", False
+        made = harvest.made(fresh, finished)
+        self._note_commands(made)
+        if not self.manifest.failure:
+            self._keep_artifacts(made, finished, inspect)
+            self._keep_generated(made)
+            self.manifest.run_made_artifacts = any(
+                built.get(n) != finished.get(n) for n in self.manifest.artifacts
+            )
+
+    def _build(self, file_names: str) -> str | None:
+        (self._staged / BUILD_LOG).touch()
+        if self._settings.build is None and not (self._project / "CMakeLists.txt").is_file():
+            self.manifest.repeatable = True
+            where = os.path.join(self._settings.directory, "CMakeLists.txt")
+            return f"has no {where}; give the build command with --build"
+        if not self._project.is_dir():
+            self.manifest.repeatable = True
+            return f"has no folder {self._settings.directory}"
+        self._start_clock()
+        if self._settings.build is None:
+            outcome = self._build_with_cmake(file_names)
+        else:
+            self._intercept(self._environment, file_names)
+            outcome = self._execute(shell(self._settings.build), BUILD_LOG, self._settings.build)
+        self.manifest.repeatable = (
+            0 < outcome.status < 128 and not outcome.timed_out and self._seen == {"error"}
+        )
+        return self._failure(outcome)
+
+    def _build_with_cmake(self, file_names: str) -> Outcome:
+        plan = plan_cmake(self._workspace, self._settings, self._environment)
+        self._intercept(plan.environment, file_names)
+        key = digest(self._order.setup, str(self._workspace.root), plan.scripts)
+        detection = Detection(self._cache.detections / key, self._workspace)
+        detection.restore()
+        outcome = self._execute(plan.configure, BUILD_LOG, shlex.join(plan.configure))
+        if not outcome.succeeded:
+            detection.forget()
+            return outcome
+        detection.save()
+        return self._execute(plan.build, BUILD_LOG, shlex.join(plan.build))
+
+    def _intercept(self, environment: Mapping[str, str], file_names: str) -> None:
+        self._environment = intercept(
+            self._workspace,
+            environment,
+            on_path=self._settings.build is not None,
+            ccache=self._cache.ccache_environment() if self._settings.ccache else None,
+            file_names=file_names,
+        )
+
+    def _run(self, command: str) -> str | None:
+        self._progress.step(f"{self._order.label}: running {command}")
+        self._start_clock()
+        return self._failure(self._execute(shell(command), RUN_LOG, command))
+
+    def _start_clock(self) -> None:
+        self._deadline = self._settings.timeout and time.monotonic() + self._settings.timeout
+
+    def _failure(self, outcome: Outcome) -> str | None:
+        if outcome.timed_out:
+            return f"timed out after {self._settings.timeout:g} s"
+        return None if outcome.succeeded else str(outcome)
+
+    def _execute(self, command: Sequence[str], log_name: str, spelling: str) -> Outcome:
+        spelling = spelling.replace(str(self._workspace.source), ".").replace(f"{self._workspace.root}/", "")
+        self.manifest.commands.append(printable(spelling))
+        with (self._staged / log_name).open("ab") as log:
+            return execute(
+                command,
+                folder=self._project,
+                environment=self._environment,
+                log=log,
+                deadline=self._deadline,
+                on_output=self._watch,
+                lock=self._workspace.lock,
+            )
+
+    def _watch(self, output: bytes) -> None:
+        self._progress.output(output)
+        text, self._tail = self._tail + output, output[-64:]
+        signs = {
+            "error": SOURCE_ERROR.search(text),
+            "accident": ACCIDENT.search(text),
+            "disk full": any(words in text for words in DISK_FULL),
+        }
+        self._seen.update(sign for sign, shown in signs.items() if shown)
+
+    def _note_commands(self, made: list[str]) -> None:
+        if not self.manifest.commands:
+            return
+        databases = [
+            str(self._workspace.root / name) for name in made if name.endswith("/compile_commands.json")
+        ]
+        found = records.read_records(self._workspace, databases, self._environment)
+        for record in found:
+            for unit in records.units_of(record, self._workspace):
+                self.manifest.units.append(unit)
+                self.local.environments.append(self._set_by_the_build(record))
+        self.manifest.spellings = records.spellings(self._staged / BUILD_LOG, found, self._workspace)
+        self.local.inputs = records.outside_inputs(found, self._workspace)
+        probes = sorted((record["probe"] for record in found), key=lambda about: not about["targets"])
+        self.manifest.compiler = next((about["version"] for about in probes if about["version"]), None)
+
+    def _set_by_the_build(self, record: Record) -> dict[str, str]:
+        changed = record["environment"].items() - self._order.environment.items()
+        return {printable(name): printable(value) for name, value in sorted(changed)}
+
+    def _keep_artifacts(self, made: list[str], finished: harvest.Listing, inspect: harvest.Inspect) -> None:
+        workspace = self._workspace
+        files = harvest.regular_files(workspace, made)
+        dumps = {name for name in files if name.startswith(f"{workspace.out.name}/")}
+        outputs = {unit.output for unit in self.manifest.units if unit.targets}
+        wanted = (
+            name for name in files if name in outputs or not (self._settings.artifacts or name in dumps)
+        )
+        symbols = {name: inspect(workspace.root / name) for name in wanted}
+        for unit in self.manifest.units:
+            unit.symbols = (symbols[unit.output] or []) if unit.output in symbols else None
+        if self._settings.artifacts:
+            matches = {
+                p: harvest.matching(workspace, finished, p, self._settings) for p in self._settings.artifacts
+            }
+            self.manifest.unmatched = [pattern for pattern, names in matches.items() if not names]
+            artifacts = {name for names in matches.values() for name in names}
+        else:
+            artifacts = dumps | {name for name, found in symbols.items() if found is not None}
+        self.manifest.artifacts = sorted(map(printable, artifacts))
+        harvest.keep(workspace, artifacts, self._staged / ARTIFACTS)
+
+    def _keep_generated(self, made: list[str]) -> None:
+        """So that the IR can be had later without building again."""
+        if not any(unit.targets for unit in self.manifest.units):
+            return
+        root = self._workspace.root
+        files = harvest.regular_files(self._workspace, made)
+        text = harvest.generated_text(self._workspace, sorted(set(files) - set(self.manifest.artifacts)))
+        if text is not None:
+            harvest.keep(self._workspace, text, self._staged / GENERATED)
+            self.local.links = {
+                printable(n): printable(os.readlink(root / n)) for n in made if (root / n).is_symlink()
+            }
+            self.local.restorable = True

@@ -1,0 +1,37 @@
+"""Listing, measuring and removing folders that builds have written."""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+
+def entries(folder: Path | str, skipped: tuple[str, ...] = ()) -> Iterator[tuple[str, os.stat_result]]:
+    """Each file and link below a folder, with its status. Links are not followed."""
+    for parent, folders, files in os.walk(folder):
+        folders[:] = sorted(name for name in folders if name not in skipped)
+        for name in sorted([*files, *folders]):
+            path = os.path.join(parent, name)
+            with suppress(FileNotFoundError):
+                if not stat.S_ISDIR((status := os.lstat(path)).st_mode):
+                    yield path, status
+
+
+def size_of(folder: Path) -> int:
+    return sum(status.st_size for _, status in entries(folder))
+
+
+def remove(path: Path) -> None:
+    """Removes a file, link or folder if it is there, read-only folders included."""
+    if path.is_symlink() or not path.is_dir():
+        with suppress(FileNotFoundError, NotADirectoryError):
+            path.unlink()
+        return
+    shutil.rmtree(path, ignore_errors=True)
+    if path.exists():
+        path.chmod(0o700)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()

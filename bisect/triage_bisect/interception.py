@@ -1,0 +1,109 @@
+"""Puts the launcher between a build and its compilers, with no change to the project.
+
+CMake takes it as a compiler launcher; anything else meets it as a stand-in on PATH. A compiler that is
+called by its absolute path meets neither, so clang is also asked to log the jobs that it runs.
+"""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import triage_bisect
+from triage_bisect.launcher import PLAN_FILE, RECORDS, Plan
+from triage_bisect.workspace import Workspace
+
+JOB_LOG = "clang-jobs.log"
+# hipcc, clang++-19
+COMPILER_NAME = re.compile(r"hipcc|(amd)?clang(\+\+)?(-\d+)?")
+# hipconfig, llvm-ar, ld.lld
+NEIGHBOUR_NAME = re.compile(r"\.?(hip|roc|amd|clang|llvm|lld|ld\.lld).*")
+# CMake's own trial compiles are neither worth noting nor ever the same twice.
+LAUNCHER = """#!/bin/sh
+case "$PWD" in */CMakeFiles/*) unset CC_PRINT_OPTIONS; exec "$@";; esac
+exec {python} -IS -c {code} {scratch} "$@"
+"""
+
+
+def intercept(
+    workspace: Workspace,
+    environment: Mapping[str, str],
+    *,
+    on_path: bool,
+    ccache: Mapping[str, str] | None,
+    file_names: str,
+) -> dict[str, str]:
+    """The environment to build in. `ccache` holds its settings, or is None to do without."""
+    launcher = workspace.scratch / "launch"
+    code = f"import sys; sys.path.append({str(Path(triage_bisect.__file__).parent.parent)!r}); "
+    code += "from triage_bisect.launcher import run; run()"
+    quoted = {"python": sys.executable, "code": code, "scratch": str(workspace.scratch)}
+    _write_script(launcher, LAUNCHER.format_map({name: shlex.quote(text) for name, text in quoted.items()}))
+    path, shims = _shim_path(workspace, environment, launcher) if on_path else (environment["PATH"], {})
+    plan = Plan(
+        workspace=str(workspace.root),
+        shims=shims,
+        ccache=shutil.which("ccache", path=environment["PATH"]) if ccache is not None else None,
+        ccache_environment=dict(ccache or {}),
+        file_names=file_names,
+    )
+    (workspace.scratch / RECORDS).mkdir()
+    (workspace.scratch / PLAN_FILE).write_text(json.dumps(plan))
+    return {
+        **environment,
+        **{f"CMAKE_{language}_COMPILER_LAUNCHER": str(launcher) for language in ("C", "CXX", "HIP")},
+        "CMAKE_EXPORT_COMPILE_COMMANDS": "ON",
+        "PATH": path,
+        "CC_PRINT_OPTIONS": "1",
+        "CC_PRINT_OPTIONS_FILE": str(workspace.scratch / JOB_LOG),
+        # A compiler cache that the project or the user set up is not keyed on the real compiler.
+        "CCACHE_DISABLE": "1",
+        "SCCACHE_RECACHE": "1",
+    }
+
+
+def _shim_path(
+    workspace: Workspace, environment: Mapping[str, str], launcher: Path
+) -> tuple[str, dict[str, str]]:
+    """PATH with a folder of stand-ins in front of each folder that holds compilers."""
+    folders: list[str] = []
+    shims: dict[str, str] = {}
+    seen: set[str] = set()
+    for folder in os.get_exec_path(environment):
+        names = []
+        if os.path.isabs(folder) and os.path.realpath(folder) not in seen:
+            seen.add(os.path.realpath(folder))
+            with suppress(OSError):
+                names = [name for name in os.listdir(folder) if NEIGHBOUR_NAME.fullmatch(name)]
+        if any(map(COMPILER_NAME.fullmatch, names)):
+            mirror = workspace.scratch / f"prefix{len(seen)}" / "bin"
+            shims |= _mirror(Path(folder), names, mirror, launcher)
+            folders.append(str(mirror))
+        folders.append(folder)
+    return os.pathsep.join(folders), shims
+
+
+def _mirror(real: Path, names: list[str], mirror: Path, launcher: Path) -> dict[str, str]:
+    """Builds look for ROCm around `which hipcc`, so the stand-ins get the surroundings of the real ones."""
+    mirror.mkdir(parents=True)
+    compilers = sorted(filter(COMPILER_NAME.fullmatch, names), key=lambda name: name != "hipcc")
+    with suppress(OSError):
+        for neighbour in (real / compilers[0]).resolve().parent.parent.iterdir():
+            if neighbour.name != mirror.name:
+                (mirror.parent / neighbour.name).symlink_to(neighbour)
+    for name in names:
+        if name in compilers and os.access(real / name, os.X_OK):
+            _write_script(mirror / name, f'#!/bin/sh\nexec {launcher} {shlex.quote(str(real / name))} "$@"\n')
+        else:
+            (mirror / name).symlink_to(real / name)
+    return {str(mirror / name): str(real / name) for name in compilers}
+
+
+def _write_script(path: Path, text: str) -> None:
+    path.write_bytes(os.fsencode(text))
+    path.chmod(0o755)

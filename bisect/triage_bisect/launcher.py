@@ -1,0 +1,138 @@
+"""Runs in place of each compiler in a build: notes the command, and sends it through ccache.
+
+Standard library only, since it starts once for every source. The compiler's arguments stay as they are.
+"""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import TypedDict
+
+from triage_bisect.arguments import Arguments, with_response_files
+from triage_bisect.environment import stable
+from triage_bisect.probe import Probe, probe, probe_command
+from triage_bisect.stamps import content_stamp, digest, is_under, stamp
+
+PLAN_FILE = "plan.json"
+RECORDS = "records"
+JOB_LOG_VARIABLES = ("CC_PRINT_OPTIONS", "CC_PRINT_OPTIONS_FILE")
+# These write files that ccache would not bring back, or read files that it does not hash.
+UNCACHEABLE = ("-save-temps", "--save-temps", "-fsave-optimization-record", "-ftime-trace", "-fmodules")
+
+
+class Plan(TypedDict):
+    """What the builder tells the launcher."""
+
+    workspace: str
+    shims: dict[str, str]  # each stand-in on PATH, and the compiler that it stands for
+    ccache: str | None
+    ccache_environment: dict[str, str]
+    file_names: str  # a digest of the names of the files in the checkout
+
+
+class Record(TypedDict):
+    """What the launcher tells the builder about one command."""
+
+    command: list[str]
+    folder: str
+    environment: dict[str, str]
+    sources: dict[str, str]  # with a stamp of each one's content
+    headers: list[str] | None  # None without a dependency file
+    probe: Probe
+
+
+def main(scratch: Path, command: list[str]) -> int:
+    plan: Plan = json.loads((scratch / PLAN_FILE).read_text())
+    environment = _compiler_environment(plan)
+    command = [_real_compiler(command[0], plan, environment), *command[1:]]
+    arguments = Arguments(with_response_files(command, "."))
+    if not arguments.compiles:
+        os.execvpe(command[0], command, environment)
+    about = probe_once(scratch, arguments, os.getcwd(), environment)
+    sources = {source: content_stamp(source) for source in arguments.sources}
+    if plan["ccache"] and about["cacheable"] and not arguments.values(*UNCACHEABLE):
+        status = _call([plan["ccache"], *command], _ccache_environment(plan, about, environment))
+    else:
+        status = _call(command, environment)
+    record = Record(
+        command=with_response_files(command, "."),
+        folder=os.getcwd(),
+        environment=environment,
+        sources=sources,
+        headers=_headers(arguments),
+        probe=about,
+    )
+    _write(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", record)
+    return status
+
+
+def probe_once(scratch: Path, arguments: Arguments, folder: str, environment: dict[str, str]) -> Probe:
+    command = probe_command(arguments)
+    source = scratch / f"empty{os.path.splitext(arguments.sources[0])[1]}"
+    # A build may make its own compiler, and make it again.
+    memo = scratch / f"probe-{digest(command, stamp(command[0]), source.name, folder, stable(environment))}"
+    if memo.exists():
+        known: Probe = json.loads(memo.read_text())
+        return known
+    source.touch()
+    about = probe(command, str(source), folder, environment)
+    _write(memo, about)
+    return about
+
+
+def _compiler_environment(plan: Plan) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name not in JOB_LOG_VARIABLES}
+    shim_folders = {os.path.dirname(shim) for shim in plan["shims"]}
+    environment["PATH"] = os.pathsep.join(f for f in os.get_exec_path() if f not in shim_folders)
+    return environment
+
+
+def _real_compiler(program: str, plan: Plan, environment: dict[str, str]) -> str:
+    return plan["shims"].get(program) or shutil.which(program, path=environment["PATH"]) or program
+
+
+def _ccache_environment(plan: Plan, about: Probe, environment: dict[str, str]) -> dict[str, str]:
+    files = [
+        (path, content_stamp(path) if is_under(path, plan["workspace"]) else stamp(path))
+        for path in about["files"]
+    ]
+    return {
+        **{name: value for name, value in environment.items() if not name.startswith("CCACHE_")},
+        **plan["ccache_environment"],
+        "CCACHE_COMPILERCHECK": f"string:{digest(files, about['flags'], stable(environment))}",
+        # ccache's direct mode overlooks a new header that shadows an old one. It hashes this variable,
+        # which only Objective-C++ reads; so when files come or go, it preprocesses before it decides.
+        "OBJCPLUS_INCLUDE_PATH": f"/nonexistent/{plan['file_names']}",
+    }
+
+
+def _call(command: list[str], environment: dict[str, str]) -> int:
+    status = subprocess.call(command, env=environment, close_fds=False)
+    return 128 - status if status < 0 else status
+
+
+def _headers(arguments: Arguments) -> list[str] | None:
+    """Read here because Ninja deletes the dependency file at once."""
+    for path in arguments.values("-MF"):
+        if os.path.isfile(path):
+            rule = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\\ ", "\0")
+            return [word.replace("\0", " ") for word in rule.split() if not word.endswith(":")]
+    return None
+
+
+def _write(path: Path, value: object) -> None:
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    partial.write_text(json.dumps(value))
+    partial.replace(path)
+
+
+def run() -> None:
+    try:
+        sys.exit(main(Path(sys.argv[1]), sys.argv[2:]))
+    except OSError as error:
+        sys.exit(f"triage: error: cannot run {sys.argv[2]}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

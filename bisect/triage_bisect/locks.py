@@ -1,0 +1,46 @@
+"""File locks. The system drops them when their holder dies, so a kill leaves none behind.
+
+These are bare descriptors because a build's processes inherit them, and because readers share them.
+"""
+
+import fcntl
+import os
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+def try_lock(path: Path, shared: bool = False) -> int | None:
+    """A descriptor that holds the lock, or None if it is taken."""
+    descriptor = _open(path)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def unlock(descriptor: int) -> None:
+    # Closing is not enough while a daemon that the build started still has its copy.
+    fcntl.flock(descriptor, fcntl.LOCK_UN)
+    os.close(descriptor)
+
+
+@contextmanager
+def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
+    descriptor = try_lock(path)
+    if descriptor is None:
+        on_wait()
+        descriptor = _open(path)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        unlock(descriptor)
+
+
+def _open(path: Path) -> int:
+    if path.suffix == ".lock":
+        path.parent.mkdir(parents=True, exist_ok=True)
+    return os.open(path, os.O_RDWR | os.O_CREAT, 0o666)

@@ -1,0 +1,68 @@
+"""What is recorded about a build. A saved build holds the manifest, so its fields are a promise."""
+
+import os
+
+from msgspec import Struct
+
+MANIFEST_FILE = "triage-build.json"
+FORMAT_VERSION = 1
+BUILD_LOG, RUN_LOG, AUDIT_LOG = "build.log", "run.log", "audit.log"
+ARTIFACTS = "artifacts"
+
+
+class Unit(Struct, kw_only=True):
+    """One source, as one command compiled it."""
+
+    command: list[str]
+    folder: str
+    source: str  # as the command spells it
+    output: str  # relative to the workspace
+    targets: list[str] = []  # none for host code
+    symbols: list[str] | None = None  # of the kernels in its output; None if that is gone
+    stamp: str | None = None  # of the source's content
+    appended: list[str] = []  # the flags that hipcc takes from HIPCC_COMPILE_FLAGS_APPEND
+
+    @property
+    def effective_command(self) -> list[str]:
+        return [*self.command, *self.appended]
+
+    @property
+    def path(self) -> str:
+        return os.path.normpath(os.path.join(self.folder, self.source))
+
+
+class Manifest(Struct, kw_only=True):
+    format: int = FORMAT_VERSION
+    label: str = ""
+    commit: str = ""
+    subject: str = ""
+    root: str  # the workspace: it held the checkout (src), the build folder (build) and $TRIAGE_OUT (out)
+    commands: list[str] = []
+    environment: dict[str, str] = {}  # only what the user set
+    arch: list[str] = []
+    compiler: str | None = None
+    failure: str | None = None  # how the build ended, if it failed: "exited with status 1"
+    repeatable: bool = False  # the failure is the source's fault, and no accident
+    run_failure: str | None = None
+    run_made_artifacts: bool = False
+    units: list[Unit] = []
+    spellings: dict[str, str] = {}  # relative paths in the log, and what they are relative to the workspace
+    artifacts: list[str] = []  # relative to the workspace
+    unmatched: list[str] = []  # the --artifacts patterns that found nothing
+    missing_submodules: dict[str, str] = {}
+    replay_failures: list[str] = []  # why a saved build lacks some IR
+    audit_failures: list[str] = []
+
+
+class Local(Struct, kw_only=True):
+    """The part of the record that stays on this machine."""
+
+    inputs: dict[str, str] = {}  # stamps of the tools and headers outside the workspace
+    environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
+    links: dict[str, str] = {}  # the links that the build made
+    restorable: bool = False  # all that the build generated was kept
+
+
+def ir_name(index: int, target: str) -> str:
+    """Where a build keeps the IR of one unit for one target."""
+    return f"ir/{index}-{target.replace(':', '_')}.ll"

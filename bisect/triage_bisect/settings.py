@@ -1,0 +1,18 @@
+"""How to build. Plain data, so that it can be hashed and sent to another machine."""
+
+from msgspec import Struct
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    directory: str = ""  # of the project, relative to the top of the repository
+    build: str | None = None  # a shell command; None for a CMake project
+    run: str | None = None
+    arch: tuple[str, ...] = ()
+    cmake_args: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    paths: tuple[str, ...] = ()  # if any, commits that agree on these share one build
+    skip_submodules: tuple[str, ...] = ()
+    # These two cannot change what a finished build holds, so they stay out of its key.
+    timeout: float | None = None
+    ccache: bool = True

@@ -1,0 +1,164 @@
+"""Exactly what gets built: a commit, its submodules, and any edits on top."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from triage_bisect.errors import DriverError
+from triage_bisect.git import GITLINK, Entry, Repository
+from triage_bisect.stamps import content_stamp, digest, is_under
+from triage_bisect.submodules import Submodules
+
+LARGEST_INLINE_EDIT = 1 << 20
+
+
+class Edit(Struct, frozen=True, kw_only=True):
+    """A file that differs from the commit. With no content, link or original, it is deleted."""
+
+    path: str
+    content: bytes | None = None
+    link: str | None = None
+    original: tuple[str, str] | None = None  # a large file to copy, and the stamp of its content
+    executable: bool = False
+
+
+class Source(Struct, frozen=True, kw_only=True):
+    repository: Repository
+    commit: str
+    submodules: dict[str, "Source"] = {}
+    missing: dict[str, str] = {}  # the submodules that could not be had, and their commits
+    edits: tuple[Edit, ...] = ()
+    patches: tuple[bytes, ...] = ()  # each is applied if it fits
+
+    def walk(self, prefix: str = "") -> Iterator[tuple[str, "Source"]]:
+        """This source and its submodules at any depth, each with its prefix: "" or "third_party/x/"."""
+        yield prefix, self
+        for path, submodule in self.submodules.items():
+            yield from submodule.walk(f"{prefix}{path}/")
+
+    def all_missing(self) -> dict[str, str]:
+        return {
+            prefix + path: commit for prefix, part in self.walk() for path, commit in part.missing.items()
+        }
+
+    def identity(self, paths: Sequence[str] = ()) -> str:
+        """Equal for equal files, whatever their commits. With paths, only those files count."""
+        files: list[object] = [self.patches, sorted(self.all_missing().items())]
+        for prefix, part in self.walk():
+            entries = (e for e in part.repository.entries(part.commit) if e.mode != GITLINK)
+            files += [(prefix + e.path, e.mode, e.hash) for e in entries if matches(prefix + e.path, paths)]
+            files += [(prefix, structs.astuple(e)) for e in part.edits if matches(prefix + e.path, paths)]
+        return digest(files)
+
+
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """Whether a path is in one of these folders or fits one of these globs. Without any, all do."""
+    return not patterns or any(
+        (plain := os.path.normpath(pattern)) == "." or is_under(path, plain) or fnmatchcase(path, plain)
+        for pattern in patterns
+    )
+
+
+class Sources(Struct, frozen=True):
+    """Makes the sources of one repository."""
+
+    repository: Repository
+    mirrors: Path  # where to keep the submodules that have to be fetched
+    skipped: Sequence[str] = ()
+
+    def at(self, commit: str, pins: Mapping[str, str] | None = None) -> Source:
+        """A commit. `pins` moves submodules, named by their paths from the top, to other commits."""
+        return self._source(self.repository, commit, "", pins or {}, live=False)
+
+    def worktree(self) -> Source:
+        """HEAD and all that is not committed yet, untracked files included."""
+        if self.repository.bare:
+            raise DriverError(f"{self.repository.root} is a bare repository, so it has no WORKTREE")
+        return self._source(self.repository, self.repository.resolve("HEAD"), "", {}, live=True)
+
+    def _source(
+        self, repository: Repository, commit: str, prefix: str, pins: Mapping[str, str], live: bool
+    ) -> Source:
+        entries = _index(repository) if live else repository.entries(commit)
+        finder = Submodules(repository, commit, self.mirrors)
+        submodules, missing = {}, {}
+        for entry in entries:
+            path = prefix + entry.path
+            if entry.mode != GITLINK or (self.skipped and matches(path, self.skipped)):
+                continue
+            wanted = pins.get(path, entry.hash)
+            if live and (own := finder.checked_out(entry.path)):
+                submodules[entry.path] = self._source(own, own.resolve("HEAD"), f"{path}/", pins, live=True)
+            elif holder := finder.holder(entry.path, wanted):
+                submodules[entry.path] = self._source(holder, wanted, f"{path}/", pins, live=False)
+            else:
+                missing[entry.path] = wanted
+        edits = _edits(repository) if live else ()
+        return Source(
+            repository=repository, commit=commit, submodules=submodules, missing=missing, edits=edits
+        )
+
+
+def renames(old: Source, new: Source) -> dict[str, str]:
+    """Old path to new path, for the files that moved, in submodules too."""
+    moved = {}
+    old_parts = dict(old.walk())
+    for prefix, part in new.walk():
+        if (before := old_parts.get(prefix)) and part.repository.has(before.commit):
+            found = part.repository.renames(before.commit, part.commit)
+            moved |= {prefix + source: prefix + target for source, target in found.items()}
+    forward = _uncommitted_renames(new)
+    backward = {target: source for source, target in _uncommitted_renames(old).items()}
+    return forward | backward | {source: forward.get(target, target) for source, target in moved.items()}
+
+
+def _uncommitted_renames(source: Source) -> dict[str, str]:
+    """A deleted file and a new one that git sees as a rename, or that hold the same bytes."""
+    deleted = [edit.path for edit in source.edits if edit == Edit(path=edit.path)]
+    if not deleted:
+        return {}
+    repository = source.repository
+    fields = repository.git("diff-index", "-z", "-M", "--name-status", "--diff-filter=R", "HEAD").split("\0")
+    by_content = {edit.content: edit.path for edit in source.edits if edit.content}
+    former = {
+        e.path: os.fsencode(repository.git("cat-file", "blob", e.hash))
+        for e in repository.entries(source.commit, deleted)
+        if e.mode != GITLINK
+    }
+    same = {path: by_content[content] for path, content in former.items() if content in by_content}
+    return same | dict(zip(fields[1::3], fields[2::3], strict=False))
+
+
+def _index(repository: Repository) -> list[Entry]:
+    rows = (row.split("\t", 1) for row in repository.git("ls-files", "--stage", "-z").split("\0") if row)
+    return [Entry(about[:6], about.split()[1], path) for about, path in rows]
+
+
+def _edits(repository: Repository) -> tuple[Edit, ...]:
+    status = repository.git("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=all")
+    paths = {row[3:] for row in status.split("\0") if row}
+    # git status keeps quiet about files marked assume-unchanged (lower case) or skip-worktree (S).
+    for row in repository.git("ls-files", "-v", "-z").split("\0"):
+        if row[:1].islower() or (row[:1] == "S" and os.path.lexists(Path(repository.root, row[2:]))):
+            paths.add(row[2:])
+    # An untracked repository inside this one is listed as a folder.
+    for nested in [path for path in paths if path.endswith("/")]:
+        inner = Repository.around(Path(repository.root, nested))
+        listing = inner.git("ls-files", "-z", "--cached", "--others", "--exclude-standard")
+        paths = (paths - {nested}) | {nested + path for path in listing.split("\0") if path}
+    return tuple(_edit(Path(repository.root, path), path) for path in sorted(paths))
+
+
+def _edit(file: Path, path: str) -> Edit:
+    if file.is_symlink():
+        return Edit(path=path, link=os.readlink(file))
+    if not file.is_file():
+        return Edit(path=path)
+    status = file.stat()
+    executable = bool(status.st_mode & 0o100)
+    if status.st_size > LARGEST_INLINE_EDIT:
+        return Edit(path=path, original=(str(file), content_stamp(str(file))), executable=executable)
+    return Edit(path=path, content=file.read_bytes(), executable=executable)

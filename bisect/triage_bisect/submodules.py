@@ -1,0 +1,96 @@
+"""Finds a repository that holds a submodule's commit, without touching the user's."""
+
+import os
+import posixpath
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from triage_bisect.errors import DriverError
+from triage_bisect.git import GitFailed, Repository, git
+from triage_bisect.locks import locked
+from triage_bisect.stamps import digest
+
+FETCH_TIMEOUT = 3600
+
+
+class Submodules:
+    """The submodules of one commit."""
+
+    def __init__(self, parent: Repository, commit: str, mirrors: Path) -> None:
+        self._parent = parent
+        self._commit = commit
+        self._mirrors = mirrors
+
+    def checked_out(self, path: str) -> Repository | None:
+        folder = Path(self._parent.root, path)
+        return Repository.around(folder) if not self._parent.bare and (folder / ".git").exists() else None
+
+    def holder(self, path: str, commit: str) -> Repository | None:
+        """None if the user never set this submodule up, and it cannot be fetched either."""
+        local = list(self._local(path))
+        for repository in local:
+            if repository.has(commit):
+                return repository
+        url = self._url(path)
+        if url and (mirror := fetch(url, commit, self._mirrors)):
+            return mirror
+        if local:
+            raise DriverError(
+                f"submodule {path} lacks commit {commit[:12]}, and it could not be fetched; "
+                f"fetch it there, or build without it: --skip-submodule {path}"
+            )
+        return None
+
+    def _local(self, path: str) -> Iterator[Repository]:
+        if own := self.checked_out(path):
+            yield own
+        folder = os.path.join(self._parent.git_folder, "modules", self._name(path))
+        if os.path.isdir(os.path.join(folder, "objects")):
+            yield Repository(folder, folder)
+
+    @cached_property
+    def _declared(self) -> dict[str, str]:
+        listing = self._parent.ask("config", "-z", "--list", "--blob", f"{self._commit}:.gitmodules") or ""
+        return {key: value for key, _, value in (row.partition("\n") for row in listing.split("\0"))}
+
+    def _name(self, path: str) -> str:
+        keys = (key for key, value in self._declared.items() if key.endswith(".path") and value == path)
+        return next(keys, path).removeprefix("submodule.").removesuffix(".path")
+
+    def _url(self, path: str) -> str | None:
+        key = f"submodule.{self._name(path)}"
+        url = self._parent.ask("config", f"{key}.url")
+        if not url and self._declared.get(f"{key}.update") != "none":
+            url = self._declared.get(f"{key}.url")
+        if url and url.startswith(("./", "../")):
+            return relative_url(self._parent.ask("config", "remote.origin.url") or self._parent.root, url)
+        return url
+
+
+def relative_url(base: str, relative: str) -> str:
+    """As git reads "../x.git": beside the superproject's own address, be that a path, a URL or host:path."""
+    head, colon, path = base.rpartition(":")
+    if path.startswith("//"):
+        host, _, path = path[2:].partition("/")
+        return f"{head}://{host}{posixpath.normpath(f'/{path}/{relative}')}"
+    return head + colon + posixpath.normpath(f"{path}/{relative}")
+
+
+def fetch(url: str, commit: str, mirrors: Path) -> Repository | None:
+    """A private mirror of this address that holds the commit, if it can be had."""
+    folder = mirrors / digest(url)
+    mirror = Repository(str(folder), str(folder))
+    with locked(folder.with_suffix(".lock")):
+        if mirror.has(commit):
+            return mirror
+        git(mirrors, "init", "--quiet", "--bare", "--template=", folder.name)
+        git(folder, "config", "remote.origin.url", url)
+        # Not every server hands out a commit by its hash.
+        for refspec in (f"{commit}:refs/kept/{commit}", "+refs/heads/*:refs/heads/*"):
+            with suppress(GitFailed):
+                git(folder, "-c", "gc.auto=0", "fetch", "--quiet", "origin", refspec, timeout=FETCH_TIMEOUT)
+            if mirror.has(commit):
+                return mirror
+    return None

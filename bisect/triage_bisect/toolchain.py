@@ -1,0 +1,124 @@
+"""The compilers that a build will find, and the environment that it runs in."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from triage_bisect.environment import without_repository
+from triage_bisect.probe import Probe, probe
+from triage_bisect.programs import find
+from triage_bisect.settings import Settings
+from triage_bisect.stamps import content_stamp, digest, stamp, with_libraries
+
+DEFAULT_TARGET = "gfx90a"
+# hipcc, clang++-19, g++-12, iree-compile
+TOOL_NAME = re.compile(
+    r"(hipcc(\.pl|\.bin)?|amdclang(\+\+)?|clang(\+\+)?|llc|opt|(ld\.)?lld|gcc|g\+\+|cc|c\+\+|nvcc|ptxas"
+    r"|cmake|ninja|make|iree-compile|python3?)(-[\d.]+)?"
+)
+# "/opt/llvm/bin/clang++" in "-DCMAKE_CXX_COMPILER=/opt/llvm/bin/clang++"
+ABSOLUTE_PATH = re.compile(r"(?<![\w$}).*/])/[^\s:;,'\"=<>|&()]+")
+TOOL_VARIABLES = ("CC", "CXX", "HIPCXX", "HIPCC", "CUDACXX", "CMAKE_TOOLCHAIN_FILE", "LD_PRELOAD")
+FOLDER_VARIABLES = ("HIP_CLANG_PATH", "DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH")
+
+
+def build_environment(settings: Settings) -> dict[str, str]:
+    """The user's environment and settings, and the defaults that let HIP build with no GPU."""
+    environment = without_repository(os.environ) | settings.env
+    # hipcc would turn to NVIDIA wherever nvcc is on PATH.
+    environment.setdefault("HIP_PLATFORM", "amd")
+    amd = [target for target in settings.arch if target.startswith("gfx")]
+    nvidia = [target.removeprefix("sm_") for target in settings.arch if target.startswith("sm_")]
+    if amd:
+        environment |= {"HCC_AMDGPU_TARGET": ",".join(amd), "PYTORCH_ROCM_ARCH": ";".join(amd)}
+    elif "HCC_AMDGPU_TARGET" not in environment:
+        environment["HCC_AMDGPU_TARGET"] = ",".join(installed_gpus(environment) or [DEFAULT_TARGET])
+    if nvidia:
+        environment["CUDAARCHS"] = ";".join(nvidia)
+    environment["TRIAGE_ARCH"] = ",".join(settings.arch) or environment["HCC_AMDGPU_TARGET"]
+    path = environment.setdefault("PATH", os.defpath)
+    if not shutil.which("hipcc", path=path) and (compiler := hip_compiler(environment)):
+        environment["PATH"] = path + os.pathsep + str(compiler.parent)
+    return environment | settings.env
+
+
+def hip_compiler(environment: Mapping[str, str]) -> Path | None:
+    return next((path for name in ("hipcc", "amdclang++") for path in find(name, environment)), None)
+
+
+def probe_hip(compiler: Path, environment: Mapping[str, str]) -> Probe:
+    return probe(
+        [str(compiler), "-x", "hip", f"--offload-arch={DEFAULT_TARGET}"], os.devnull, "/", environment
+    )
+
+
+def installed_gpus(environment: Mapping[str, str]) -> list[str]:
+    if os.path.exists("/dev/kfd"):
+        for enumerator in find("rocm_agent_enumerator", environment):
+            with suppress(OSError, subprocess.SubprocessError):
+                agents = subprocess.run([enumerator], capture_output=True, text=True, timeout=30).stdout
+                return sorted({a for a in agents.split() if a.startswith("gfx") and a != "gfx000"})
+    return []
+
+
+def local_identity(settings: Settings, environment: Mapping[str, str]) -> str:
+    """Changes when a tool that the build could find changes on this machine. It runs no program.
+
+    The tools and headers that a build really used are checked as well, before it is reused.
+    """
+    tools = with_libraries({*_tools_on_path(environment), *_named_files(settings, environment)})
+    return digest([(path, stamp(path)) for path in tools], _python_packages(environment))
+
+
+def portable_identity(settings: Settings) -> dict[str, str]:
+    """Equal on machines whose HIP compilers and device libraries are equal, wherever they are installed."""
+    environment = build_environment(settings)
+    compiler = hip_compiler(environment)
+    if compiler is None:
+        return {}
+    about = probe_hip(compiler, environment)
+    return {"version": about["version"]} | {os.path.basename(f): content_stamp(f) for f in about["files"]}
+
+
+def _tools_on_path(environment: Mapping[str, str]) -> Iterator[str]:
+    folders = [*os.get_exec_path(environment), *(environment.get(name, "") for name in FOLDER_VARIABLES)]
+    if compiler := hip_compiler(environment):
+        folders += [
+            f"{compiler.resolve().parent.parent}/{part}" for part in ("bin", "llvm/bin", "amdgcn/bitcode")
+        ]
+    for folder in filter(os.path.isabs, folders):
+        with suppress(OSError):
+            names = os.listdir(folder)
+            yield from (f"{folder}/{n}" for n in names if TOOL_NAME.fullmatch(n) or n.endswith(".bc"))
+
+
+def _named_files(settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
+    """Scripts and compilers outside the checkout that the settings name, by path or as a command."""
+    commands = [settings.build or "", settings.run or "", *(environment.get(n, "") for n in TOOL_VARIABLES)]
+    for text in (*commands, *settings.cmake_args, *settings.env.values()):
+        # What follows ">" is a file that the build writes.
+        read = re.sub(r">\s*\S+", "", text)
+        yield from filter(os.path.isfile, ABSOLUTE_PATH.findall(read))
+    for word in {word for command in commands for word in command.split() if "/" not in word}:
+        if program := shutil.which(word, path=environment["PATH"]):
+            yield program
+
+
+def _python_packages(environment: Mapping[str, str]) -> list[tuple[str, str]]:
+    """Triton, IREE, JAX and PyTorch are compilers too."""
+    pythons = filter(None, (shutil.which(name, path=environment["PATH"]) for name in ("python", "python3")))
+    prefixes = {
+        Path(sys.prefix),
+        Path(environment.get("HOME", "/"), ".local"),
+        *(Path(p).parent.parent for p in pythons),
+    }
+    sites = [site for prefix in prefixes for site in prefix.glob("lib/python3*/*-packages")]
+    sites += map(Path, filter(os.path.isabs, environment.get("PYTHONPATH", "").split(os.pathsep)))
+    return sorted(
+        (str(record), stamp(str(record))) for site in sites for record in site.glob("*.dist-info/RECORD")
+    )

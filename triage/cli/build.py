@@ -1,0 +1,36 @@
+"""triage build"""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.build_options import build_options
+from triage.cli.main import complain
+from triage.jobs.project import BuildOptions
+from triage.jobs.saved_build import save_build
+from triage.model.errors import TriageError
+
+
+@click.command("build")
+@click.argument("revision", metavar="REV", default="HEAD")
+@click.option(
+    "-o",
+    "--output",
+    "path",
+    required=True,
+    type=click.Path(dir_okay=False, path_type=Path),
+    metavar="FILE",
+    help="The zip to write.",
+)
+@click.option("--no-ir", is_flag=True, help="Do not compile each device source again for its LLVM IR.")
+@build_options
+def command(revision: str, path: Path, no_ir: bool, build_options: BuildOptions) -> None:
+    """Save one build as a portable zip. `triage diff` of two gives what `triage compare` would."""
+    snapshot = save_build(revision, path, build_options, with_ir=not no_ir)
+    for gap in snapshot.gaps:
+        complain(gap.message)
+    if not snapshot.kernels or any(gap.hides == "kernels" for gap in snapshot.gaps):
+        problem = "is incomplete" if snapshot.kernels else "has no kernels"
+        raise TriageError(f"the build {problem}; its log is build.log in {path}")
+    count = len(snapshot.kernels)
+    click.echo(f"Saved {count:,} kernel{'s' * (count != 1)} of {revision} in {click.format_filename(path)}")

@@ -1,0 +1,91 @@
+"""The options of every command that builds."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from triage.jobs.project import BuildOptions
+
+
+def assignments(
+    context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
+) -> dict[str, str]:
+    for value in values:
+        if "=" not in value or value.startswith("="):
+            raise click.BadParameter(f"{value!r} is not of the form NAME=VALUE")
+    return dict(value.split("=", 1) for value in values)
+
+
+def environment_option(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+    return click.option(flag, multiple=True, metavar="K=V", callback=assignments, help=f"{help} Repeatable.")
+
+
+directory_option = click.option(
+    "-C",
+    "start",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    default=Path(),
+    metavar="DIR",
+    help="The project, if it is not in the current folder.",
+)
+
+# Each is named after its field in BuildOptions.
+OPTIONS = (
+    directory_option,
+    click.option("--arch", multiple=True, metavar="NAME", help="Build for this GPU target. Repeatable."),
+    click.option(
+        "--cmake-arg", "cmake_args", multiple=True, metavar="ARG", help="Pass this to CMake. Repeatable."
+    ),
+    click.option(
+        "--build",
+        metavar="CMD",
+        help="Build with this shell command, in a private checkout. $TRIAGE_OUT is an empty folder for dumps.",
+    ),
+    click.option("--run", metavar="CMD", help="Run this after the build, and read its output for findings."),
+    click.option(
+        "--artifacts",
+        multiple=True,
+        metavar="GLOB",
+        help="Read only these files. Repeatable. Default: $TRIAGE_OUT and the GPU code that the build made.",
+    ),
+    environment_option("--env", "Set a variable for the build."),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(min=0, min_open=True),
+        metavar="S",
+        help="End a build or run after this many seconds.",
+    ),
+    click.option(
+        "--audit-nodiscard/--no-audit-nodiscard",
+        default=None,
+        help="Also find the dropped results that the build's flags hide.",
+    ),
+    click.option(
+        "--skip-submodule",
+        "skip_submodules",
+        multiple=True,
+        metavar="PATH",
+        help="Leave this submodule empty. Repeatable.",
+    ),
+    click.option(
+        "--ccache/--no-ccache", default=None, help="Compile through a private ccache. Default: if installed."
+    ),
+    click.option("--rebuild", is_flag=True, help="Build again even if the build is cached."),
+)
+
+
+def build_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes them to the command as one argument, `build_options`."""
+
+    @functools.wraps(command)
+    def gathered(**arguments: Any) -> None:
+        options = BuildOptions(**{name: arguments.pop(name) for name in BuildOptions.__struct_fields__})
+        command(build_options=options, **arguments)
+
+    decorated: Callable[..., None] = gathered
+    for option in reversed(OPTIONS):
+        decorated = option(decorated)
+    return decorated

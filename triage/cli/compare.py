@@ -1,0 +1,52 @@
+"""triage compare"""
+
+from pathlib import Path
+
+import click
+
+from triage.cli.build_options import build_options, environment_option
+from triage.cli.options import comparison_options
+from triage.cli.output import finish
+from triage.compare.selection import Selection
+from triage.compare.snapshots import Options
+from triage.jobs.compare import compare_revisions
+from triage.jobs.project import BuildOptions
+
+
+@click.command("compare")
+@click.argument("old")
+@click.argument("new", required=False)
+@comparison_options
+@environment_option("--old-env", "Set a variable for the old side only.")
+@environment_option("--new-env", "Set a variable for the new side only.")
+@click.option("--no-ir", is_flag=True, help="Do not compile changed sources again for their LLVM IR.")
+@build_options
+def command(
+    old: str,
+    new: str | None,
+    format: str,
+    folder: Path | None,
+    list_unchanged: bool,
+    diffs: int | None,
+    kernel: str | None,
+    targets: tuple[str, ...],
+    fail_on: tuple[str, ...],
+    allow_gaps: tuple[str, ...],
+    old_env: dict[str, str],
+    new_env: dict[str, str],
+    no_ir: bool,
+    build_options: BuildOptions,
+) -> None:
+    """Build two revisions and compare their kernels and warnings.
+
+    \b
+      triage compare HEAD~1 HEAD
+      triage compare HEAD WORKTREE    your uncommitted edits
+      triage compare main...topic     a pull request against its merge base
+      triage compare HEAD --new-env ROCM_PATH=/opt/rocm-7.2
+
+    Without -o, the reports and diffs are saved in the cache.
+    """
+    options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
+    comparison, folder = compare_revisions((old, new), (old_env, new_env), build_options, options, not no_ir)
+    finish(comparison, format, folder, fail_on, allow_gaps)

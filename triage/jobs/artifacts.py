@@ -1,0 +1,69 @@
+"""Tells the GPU code among the files of a build, and counts each kernel once."""
+
+from collections import defaultdict
+from pathlib import Path
+
+from triage.containers.blob import File
+from triage.containers.member import Member
+from triage.jobs.programs import programs
+from triage.kernels.reader import Context
+from triage.kernels.snapshot import read_path
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel
+
+GPU_TARGETS = ("gfx", "sm_", "compute_")
+GPU_TRIPLES = ('target triple = "amdgcn', 'target triple = "nvptx')
+OBJECT_SUFFIXES = (".o", ".obj")
+
+
+def inspect(path: Path) -> list[str] | None:
+    """The symbols of a file's kernels, or None if it holds no GPU code. A damaged file may hold some."""
+    snapshot = read_path(path, Context(programs))
+    kernels = [kernel for kernel in snapshot.kernels if _is_for_a_gpu(kernel, path)]
+    damaged = any(gap.hides == "kernels" for gap in snapshot.gaps)
+    if kernels or damaged or any(_is_for_a_gpu(unit, path) for unit in snapshot.outside):
+        return sorted({kernel.symbol for kernel in kernels})
+    return None
+
+
+def _is_for_a_gpu(kernel: Kernel, path: Path) -> bool:
+    if any(stage.name != "llvm" for stage in kernel.stages) or (kernel.target or "").startswith(GPU_TARGETS):
+        return True
+    head = Member(path.name, File(path)).head
+    return any(triple in head for triple in GPU_TRIPLES)
+
+
+def file_of(kernel: Kernel) -> str:
+    return kernel.origin.partition("!")[0]
+
+
+def without_linked_copies(kernels: list[Kernel]) -> list[Kernel]:
+    """A kernel is in its object file, and again in each library and program that links it.
+
+    The object's copy stays, since it tells the source. With relocatable device code the object holds
+    only bitcode, so there the linked copy stays.
+    """
+    groups: dict[tuple[str, str | None], list[Kernel]] = defaultdict(list)
+    for kernel in kernels:
+        groups[kernel.symbol, kernel.target].append(kernel)
+    dropped = {id(kernel) for copies in groups.values() if len(copies) > 1 for kernel in _redundant(copies)}
+    return [kernel for kernel in kernels if id(kernel) not in dropped]
+
+
+def _redundant(copies: list[Kernel]) -> list[Kernel]:
+    linked = any(kernel.stages[-1].name == "isa" for kernel in copies)
+    unlinked = [
+        k
+        for k in copies
+        if linked and k.stages[-1].name == "llvm" and file_of(k).endswith((*OBJECT_SUFFIXES, ".a"))
+    ]
+    objects = [kernel for kernel in copies if file_of(kernel).endswith(OBJECT_SUFFIXES)]
+    others = (kernel for kernel in copies if not file_of(kernel).endswith(OBJECT_SUFFIXES))
+    return unlinked + [kernel for kernel in others if any(_same(kernel, original) for original in objects)]
+
+
+def _same(first: Kernel, second: Kernel) -> bool:
+    try:
+        return [(s.name, s.glance()) for s in first.stages] == [(s.name, s.glance()) for s in second.stages]
+    except Unreadable:
+        return False

@@ -1,0 +1,108 @@
+"""`triage compare`: two builds and a diff."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from msgspec import structs
+
+from triage.compare.snapshots import Options, compare, selected_pairs
+from triage.jobs.artifacts import inspect
+from triage.jobs.built import Built
+from triage.jobs.progress import TerminalProgress
+from triage.jobs.project import BuildOptions, Project, driver_errors
+from triage.model.comparison import Comparison
+from triage.model.document import Gap, Side
+from triage.model.errors import TriageError
+from triage.model.kernel import Snapshot
+from triage_bisect.builder import Builder
+from triage_bisect.git import printable
+from triage_bisect.manifest import BUILD_LOG, RUN_LOG
+from triage_bisect.source import renames
+
+
+def compare_revisions(
+    revisions: tuple[str, str | None],
+    environments: tuple[Mapping[str, str], Mapping[str, str]],
+    build_options: BuildOptions,
+    options: Options,
+    with_ir: bool = True,
+) -> tuple[Comparison, Path]:
+    """The comparison, and the folder that holds its diffs: a new one in the cache if the options name none."""
+    with driver_errors():
+        project = Project.open(build_options)
+        sides = zip(
+            _sides(project, *revisions, environments[0] != environments[1]), environments, strict=True
+        )
+        orders = [project.order(label, project.source(revision), env) for (label, revision), env in sides]
+        folder = options.folder or project.cache.new_report_folder()
+        folder.mkdir(parents=True, exist_ok=True)
+        with TerminalProgress() as progress, Builder(project.cache, inspect, progress) as builder:
+            # One after the other, so that the second finds most of its objects in ccache.
+            old, new = (Built(project, builder, order) for order in orders)
+            for built in (old, new):
+                if built.build.cached:
+                    progress.step(f"{built.order.label}: cached")
+            return compare_built(old, new, structs.replace(options, folder=folder), with_ir), folder
+
+
+def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True) -> Comparison:
+    options = structs.replace(options, renames=renames(old.order.source, new.order.source))
+    before, after = old.snapshot(), new.snapshot()
+    failed = old.manifest.failure or new.manifest.failure
+    if with_ir and not failed:
+        _add_ir(old, before, new, after, options)
+    comparison = compare(before, after, options)
+    comparison.add_gaps(list(_unseen_submodule_changes(old, new)))
+    if options.folder:
+        _keep_logs(old, comparison.old, options.folder / "logs/old")
+        _keep_logs(new, comparison.new, options.folder / "logs/new")
+    return comparison
+
+
+def _sides(project: Project, old: str, new: str | None, two_environments: bool) -> list[tuple[str, str]]:
+    """The label and revision of each side."""
+    if new is not None:
+        return [(old, old), (new, new)]
+    for dots in ("...", ".."):
+        if dots in old:
+            base, head = (name or "HEAD" for name in old.split(dots, 1))
+            if dots == "..":
+                return [(base, base), (head, head)]
+            fork = project.repository.merge_base(base, "HEAD" if head == "WORKTREE" else head)
+            return [(f"merge base with {base}", fork), (head, head)]
+    if two_environments:
+        return [(old, old), (old, old)]
+    raise TriageError(f"compare {old} with what? Name a second revision or WORKTREE, or write main...{old}")
+
+
+def _add_ir(old: Built, before: Snapshot, new: Built, after: Snapshot, options: Options) -> None:
+    pairs = [
+        p
+        for p in selected_pairs(before, after, options.selection)
+        if p.status not in ("unchanged", "renamed")
+    ]
+    # The new side goes first, since its checkout is still there.
+    for built, snapshot, kernels in (
+        (new, after, [p.new for p in pairs]),
+        (old, before, [p.old for p in pairs]),
+    ):
+        failures = built.add_ir(snapshot, filter(None, kernels))
+        snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures]
+
+
+def _unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:
+    before, after = old.manifest.missing_submodules, new.manifest.missing_submodules
+    for path in sorted({path for path, _ in before.items() ^ after.items()}):
+        advice = f"run `git submodule update --init`, or pass --skip-submodule {path}"
+        yield Gap(f"submodule {path} differs between the sides but could not be built; {advice}", "kernels")
+
+
+def _keep_logs(built: Built, side: Side | None, folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in (BUILD_LOG, RUN_LOG):
+        (folder / name).unlink(missing_ok=True)
+        if (built.build.folder / name).exists():
+            shutil.copyfile(built.build.folder / name, folder / name)
+    if side:
+        side.log = printable(str(folder / BUILD_LOG))

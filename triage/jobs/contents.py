@@ -1,0 +1,133 @@
+"""A build's manifest and files, from the cache or from a zip, read into a snapshot."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+
+from msgspec import Struct
+
+from triage.containers.blob import Blob, as_file
+from triage.containers.member import Member
+from triage.findings.ignore import Ignore, apply_ignores
+from triage.findings.scan import scan_into
+from triage.findings.silenced import silenced_nodiscard
+from triage.findings.tally import Tally
+from triage.jobs.artifacts import without_linked_copies
+from triage.jobs.programs import programs
+from triage.kernels.reader import Context
+from triage.kernels.snapshot import read_members
+from triage.model.document import Gap, Side
+from triage.model.finding import Finding, Findings
+from triage.model.kernel import Snapshot
+from triage_bisect.manifest import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, Manifest
+
+CHECKOUT = "src"
+
+
+def origin_of(artifact: str) -> str:
+    """A file in the checkout is named as in the repository; the others start with build/ or out/."""
+    return artifact.removeprefix(f"{CHECKOUT}/")
+
+
+class Contents(Struct):
+    manifest: Manifest
+    files: Mapping[str, Blob]
+
+    @property
+    def context(self) -> Context:
+        root = self.manifest.root
+        return Context(programs, ((f"{root}/{CHECKOUT}", "$SOURCE"), (root, "$WORKSPACE")))
+
+    def snapshot(self, ignores: Sequence[Ignore]) -> Snapshot:
+        snapshot = read_members(self._artifacts(), self.context)
+        snapshot.kernels = without_linked_copies(snapshot.kernels)
+        logs = self._findings()
+        errors = [finding for finding in logs.findings if finding.severity == "error"]
+        snapshot.gaps += [*self._failures(errors), *self._omissions(snapshot), *logs.gaps, *self._unchecked()]
+        snapshot.findings, snapshot.ignored = apply_ignores(
+            [*logs.findings, *self._silent_failure(errors)], ignores
+        )
+        snapshot.side = self._side()
+        return snapshot
+
+    def _artifacts(self) -> Iterator[Member | Gap]:
+        for name in self.manifest.artifacts:
+            blob = self.files.get(f"{ARTIFACTS}/{name}")
+            yield (
+                Member(origin_of(name), blob)
+                if blob
+                else Gap(f"{name}: the saved build has lost it", "kernels")
+            )
+
+    def _side(self) -> Side:
+        manifest = self.manifest
+        return Side(
+            label=manifest.label,
+            commit=manifest.commit,
+            subject=manifest.subject,
+            compiler=manifest.compiler,
+            targets=sorted({target for unit in manifest.units for target in unit.targets}),
+            environment=manifest.environment,
+            build_commands=manifest.commands,
+        )
+
+    def _scan(self, *names: str) -> Findings:
+        tally = Tally([f"{self.manifest.root}/{CHECKOUT}", self.manifest.root])
+        for name in names:
+            if name in self.files:
+                scan_into(tally, as_file(self.files[name]), name)
+        document = tally.document()
+        for finding in document.findings:
+            if finding.file and (path := self.manifest.spellings.get(os.path.normpath(finding.file))):
+                finding.file = origin_of(path)
+        return document
+
+    def _findings(self) -> Findings:
+        logs = self._scan(BUILD_LOG, RUN_LOG)
+        if BUILD_LOG not in self.files:
+            logs.gaps.append(Gap("the saved build has lost its log", "findings"))
+        if AUDIT_LOG in self.files:
+            shown = {(f.file, f.line, f.column) for f in logs.findings if f.category == "nodiscard"}
+            audited = (f for f in self._scan(AUDIT_LOG).findings if f.category == "nodiscard")
+            logs.findings += [f for f in audited if (f.file, f.line, f.column) not in shown]
+        return logs
+
+    def _failures(self, errors: list[Finding]) -> Iterator[Gap]:
+        manifest = self.manifest
+        if manifest.failure:
+            yield Gap(f"the build failed: {manifest.label} {manifest.failure}{_first(errors)}", "kernels")
+        elif manifest.run_failure:
+            # A run that writes dumps may have died before it wrote them all.
+            hides_kernels = manifest.run_made_artifacts or manifest.run_failure.startswith("timed out")
+            yield Gap(f"the --run command {manifest.run_failure}", "kernels" if hides_kernels else "findings")
+
+    def _silent_failure(self, errors: list[Finding]) -> Iterator[Finding]:
+        if self.manifest.run_failure and not any(error.log == RUN_LOG for error in errors):
+            message = f"the --run command {self.manifest.run_failure}"
+            yield Finding(
+                category="runtime", severity="error", message=message, log=RUN_LOG, fingerprint="run"
+            )
+
+    def _omissions(self, snapshot: Snapshot) -> Iterator[Gap]:
+        for pattern in self.manifest.unmatched:
+            yield Gap(f"--artifacts {pattern} matches no file", "kernels")
+        for path in self.manifest.missing_submodules:
+            yield Gap(
+                f"built without submodule {path}, which is not set up and could not be fetched", "detail"
+            )
+        built = {kernel.target.partition(":")[0] for kernel in snapshot.kernels if kernel.target}
+        for target in self.manifest.arch:
+            if built and target.partition(":")[0] not in built:
+                yield Gap(f"no kernel was built for {target}: the project chooses its own targets", "detail")
+
+    def _unchecked(self) -> list[Gap]:
+        if AUDIT_LOG not in self.files:
+            return silenced_nodiscard(unit.effective_command for unit in self.manifest.units)
+        failures = self.manifest.audit_failures if self.manifest.units else ["no compile command was seen"]
+        return [Gap(f"nodiscard was not audited: {failure}", "findings") for failure in failures]
+
+
+def _first(errors: list[Finding]) -> str:
+    if not errors:
+        return ""
+    place = ":".join(str(part) for part in (errors[0].file, errors[0].line) if part)
+    return f" ({place}{': ' * bool(place)}{errors[0].message[:200]})"

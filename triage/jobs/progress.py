@@ -1,0 +1,57 @@
+"""Live progress on standard error."""
+
+import os
+import re
+import sys
+import time
+from contextlib import suppress
+from typing import Self
+
+from triage_bisect.progress import Progress
+
+# Ninja's "[3/20] Building CXX object a.o", or Make's "[ 15%] Building CXX object a.o"
+BUILD_STEP = re.compile(r"\[ *\d+(?:/\d+|%)\] .*")
+# "\x1b[1;31m"
+ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
+ERASE_LINE = "\r\x1b[K"
+TERMINAL_SECONDS, PIPE_SECONDS = 0.1, 15
+
+
+class TerminalProgress(Progress):
+    """A line for each step. Below it, the build's latest line: in place on a terminal, now and then in a pipe."""
+
+    def __init__(self) -> None:
+        self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+        self._started = self._shown = time.monotonic()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._write("")
+
+    def step(self, text: str) -> None:
+        self._started = self._shown = time.monotonic()
+        self._write(f"{_inert(text)}\n")
+
+    def output(self, text: bytes) -> None:
+        now = time.monotonic()
+        lines = ESCAPE.sub("", text[-2000:].decode(errors="replace")).strip().splitlines()
+        if not lines or now - self._shown < (TERMINAL_SECONDS if self._in_place else PIPE_SECONDS):
+            return
+        self._shown = now
+        latest = next(filter(BUILD_STEP.fullmatch, reversed(lines)), lines[-1])
+        line = f"  {now - self._started:.0f} s  {_inert(latest)}"[: self._width() - 1]
+        self._write(line if self._in_place else f"{line}\n")
+
+    def _width(self) -> int:
+        return (self._in_place and os.get_terminal_size(sys.stderr.fileno()).columns) or 80
+
+    def _write(self, text: str) -> None:
+        with suppress(OSError):  # a closed pipe is no reason to stop a build
+            sys.stderr.write(ERASE_LINE * self._in_place + text)
+            sys.stderr.flush()
+
+
+def _inert(text: str) -> str:
+    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,0 +1,137 @@
+"""The user's repository with its settings: triage.toml, overridden by the options."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from triage.findings.ignore import Ignore
+from triage.jobs.config import Config, find_config, load_config
+from triage.model.errors import TriageError
+from triage_bisect.cache import Cache
+from triage_bisect.errors import DriverError
+from triage_bisect.git import Repository, printable
+from triage_bisect.order import Order
+from triage_bisect.settings import Settings
+from triage_bisect.source import Source, Sources
+
+WORKTREE = "WORKTREE"
+# project(rocrand CXX)
+CMAKE_PROJECT = re.compile(rb"^[ \t]*project\s*\(", re.IGNORECASE | re.MULTILINE)
+# gfx90a:xnack-, gfx10-3-generic, sm_90a
+TARGET = re.compile(r"gfx[0-9a-z-]+(:[a-z]+[+-])*|sm_\d+[a-z]?")
+
+
+class BuildOptions(Struct, frozen=True, kw_only=True):
+    """What the command line says. None or empty leaves the choice to triage.toml."""
+
+    start: Path = Path()
+    build: str | None = None
+    run: str | None = None
+    arch: tuple[str, ...] = ()
+    cmake_args: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    timeout: float | None = None
+    ccache: bool | None = None
+    skip_submodules: tuple[str, ...] = ()
+    audit_nodiscard: bool | None = None
+    rebuild: bool = False
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    repository: Repository
+    settings: Settings
+    cache: Cache
+    ignores: list[Ignore]
+    audit_nodiscard: bool
+    rebuild: bool
+
+    @classmethod
+    def open(cls, options: BuildOptions) -> "Project":
+        repository = Repository.around(options.start)
+        file = find_config(options.start)
+        config = load_config(file)
+        settings = _settings(options, config)
+        directory = _directory(Path(repository.root), options.start.resolve(), file, config, settings)
+        return cls(
+            repository=repository,
+            settings=structs.replace(settings, directory=directory),
+            cache=Cache.from_environment(),
+            ignores=config.ignore,
+            audit_nodiscard=config.audit_nodiscard
+            if options.audit_nodiscard is None
+            else options.audit_nodiscard,
+            rebuild=options.rebuild,
+        )
+
+    @property
+    def sources(self) -> Sources:
+        return Sources(self.repository, self.cache.mirrors, self.settings.skip_submodules)
+
+    def source(self, revision: str) -> Source:
+        if revision == WORKTREE:
+            return self.sources.worktree()
+        return self.sources.at(self.repository.resolve(revision))
+
+    def order(self, label: str, source: Source, env: Mapping[str, str] | None = None) -> Order:
+        settings = structs.replace(self.settings, env={**self.settings.env, **(env or {})})
+        return Order.of(printable(label), source, settings)
+
+
+@contextmanager
+def driver_errors() -> Iterator[None]:
+    """Around every job, so that the driver's errors reach the user as messages."""
+    try:
+        yield
+    except DriverError as error:
+        raise TriageError(printable(str(error))) from error
+
+
+def _listed(value: str | list[str]) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value)
+
+
+def _settings(options: BuildOptions, config: Config) -> Settings:
+    listed = options.arch or _listed(config.arch)
+    arch = tuple(dict.fromkeys(" ".join(listed).replace(",", " ").replace(";", " ").split()))
+    for target in arch:
+        if not TARGET.fullmatch(target):
+            raise TriageError(f"'{target}' is no GPU target; name one such as gfx90a, gfx942:xnack- or sm_90")
+    build = config.build if options.build is None else options.build
+    if build is not None and options.cmake_args:
+        raise TriageError("--cmake-arg has no effect with a build command; put the argument in that command")
+    return Settings(
+        build=build,
+        run=config.run if options.run is None else options.run,
+        arch=arch,
+        # CMake lets the last of two definitions win.
+        cmake_args=(*config.cmake_args, *options.cmake_args),
+        artifacts=options.artifacts or _listed(config.artifacts),
+        env={name: str(value) for name, value in config.env.items()} | options.env,
+        paths=tuple(config.paths),
+        skip_submodules=(*config.skip_submodules, *options.skip_submodules),
+        timeout=options.timeout or config.timeout,
+        ccache=config.ccache if options.ccache is None else options.ccache,
+    )
+
+
+def _directory(root: Path, start: Path, file: Path | None, config: Config, settings: Settings) -> str:
+    """Where triage.toml is or says; else the top, or in a monorepo the CMake project around the start."""
+    folder = root
+    if file is not None and file.is_relative_to(root):
+        folder = Path(os.path.normpath(file.parent / (config.directory or ".")))
+        if not folder.is_relative_to(root):
+            raise TriageError(f"{file}: `directory` must lie inside the repository")
+    elif settings.build is None:
+        inside = (path for path in (start, *start.parents) if path.is_relative_to(root))
+        folder = next(filter(_is_cmake_project, inside), root)
+    return "" if folder == root else str(folder.relative_to(root))
+
+
+def _is_cmake_project(folder: Path) -> bool:
+    script = folder / "CMakeLists.txt"
+    return script.is_file() and bool(CMAKE_PROJECT.search(script.read_bytes()))
