@@ -26,11 +26,12 @@ class Brackets:
         """Matches up to a bracket or a stop. Flat groups are passed whole, which saves most Python steps."""
         if stops not in self._skips:
             opening, closing = re.escape(self._opening), re.escape(self._closing)
-            special = opening + closing + re.escape(self._starts)
+            starts = re.escape(self._starts)
+            special = opening + closing + starts
             flat = "" if set(stops) & set(self._opening) else f"|[{opening}][^{special}]*+[{closing}]"
             plain = f"[^{special}{re.escape(stops)}]++"
             # The bound keeps the regex engine's stack small on a huge constant.
-            self._skips[stops] = re.compile(f"(?:{plain}|{self._opaque}{flat}){{0,1000}}")
+            self._skips[stops] = re.compile(f"(?:{plain}|{self._opaque}|[{starts}]{flat}){{0,1000}}")
         return self._skips[stops]
 
     @cached_property

@@ -72,7 +72,9 @@ def place_of(origin: str) -> Place:
         return Place("", posixpath.dirname(origin).removesuffix(".debug"), repeat=True)
     qualifier, step = ("source", 0) if name.endswith(".source") else ("", LAST)
     stem = counted_stem if INDUCTOR_KERNEL.fullmatch(name) else None
-    return Place("", folder + ENDING.sub("", name), qualifier, step, stem=stem)
+    return Place(
+        "", folder + ENDING.sub("", name), qualifier, step, repeat=name.endswith(".fatbin"), stem=stem
+    )
 
 
 def _xla(origin: str, module: str, rest: str | None) -> Place:
@@ -93,6 +95,8 @@ def _emitted_stem(symbol: str) -> str | None:
 
 def _iree(folder: str, name: str, ending: str) -> Place:
     repeat = name.endswith(("_benchmark.mlir", ".bc"))
+    if ending == "spirv.mlir":
+        return Place("iree", folder, phase="executable-targets", repeat=True)
     if ending == "mlir":
         configured = repeat or name.startswith("configured_")
         phase = "executable-configurations" if configured else "executable-sources"

@@ -3,11 +3,11 @@
 The lowest stage gives a kernel's verdict, so a wrong merge could hide a change. In doubt, pieces stay apart.
 """
 
-import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 
 from msgspec.structs import replace
 
@@ -160,21 +160,30 @@ def _lineages(group: list[_Piece]) -> Iterator[list[_Piece]]:
         # One that should repeat the first and does not gets a verdict of its own.
         yield from ([piece] for piece in repeats if not _same(first, piece))
         slots.append([piece for piece in pieces if piece not in repeats])
-    counts = set(map(len, slots))
-    # A library holds a fatbin for each source, so the nth PTX of a kernel belongs to its nth cubin.
-    if counts == {1} or (len(counts) == 1 and len({piece.kernel.origin for piece in group}) == 1):
-        yield from map(list, zip(*slots, strict=True))
+    if all(len(pieces) == 1 for pieces in slots):
+        yield [pieces[0] for pieces in slots]
     else:
-        yield from ([piece] for pieces in slots for piece in pieces)
+        yield from _copies([piece for pieces in slots for piece in pieces])
+
+
+def _copies(group: list[_Piece]) -> Iterator[list[_Piece]]:
+    """With true copies about, only the pieces in one file, or those left over, belong together."""
+    files = _by(group, lambda piece: piece.kernel.origin)
+    loose = sorted((pieces[0] for pieces in files if len(pieces) == 1), key=lambda piece: piece.slot)
+    for pieces in [*(pieces for pieces in files if len(pieces) > 1), loose]:
+        slots = _by(pieces, _slot)
+        counts = set(map(len, slots))
+        # A library holds a fatbin for each source, so a kernel's nth PTX belongs to its nth cubin.
+        if counts == {1} or (len(counts) == 1 and pieces is not loose):
+            yield from map(list, zip(*slots, strict=True))
+        else:
+            yield from ([piece] for piece in pieces)
 
 
 def _split_where_elided(lineage: list[_Piece]) -> Iterator[list[_Piece]]:
-    start = 0
-    for index, piece in enumerate(lineage):
-        if index and isinstance(piece.stage, DumpStage) and piece.stage.elided:
-            yield lineage[start:index]
-            start = index
-    yield lineage[start:]
+    while len(lineage) > 1 and isinstance(stage := lineage[-1].stage, DumpStage) and stage.elided:
+        yield [lineage.pop()]
+    yield lineage
 
 
 def _same(first: _Piece, second: _Piece) -> bool:
@@ -191,17 +200,19 @@ def _with_iree_phases_joined(compilations: list[list[_Piece]]) -> list[list[_Pie
     joined = []
     for pieces in compilations:
         if pieces[0].place.producer == "iree-phases":
-            path = pieces[0].place.compilation
             matching = [other for other in executables if _same_sources(pieces, other)]
             if matching:
-                nearest = max(
-                    matching, key=lambda other: len(os.path.commonprefix([path, other[0].kernel.origin]))
-                )
+                nearest = max(matching, key=partial(_shared_folders, pieces))
                 executables.remove(nearest)
                 nearest += pieces
                 continue
         joined.append(pieces)
     return joined
+
+
+def _shared_folders(first: list[_Piece], second: list[_Piece]) -> int:
+    folders = zip(*(pieces[0].kernel.origin.split("/") for pieces in (first, second)), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], folders)))
 
 
 def _same_sources(phases: list[_Piece], executables: list[_Piece]) -> bool:

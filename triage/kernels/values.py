@@ -26,8 +26,8 @@ class Values:
 
     def define(self, name: str, depth: int = 0) -> str:
         self._defined.append((depth, name, self._visible.get(name)))
-        number = self._visible[name] = self._awaited.pop(name, None) or self._fresh()
-        return number
+        self._visible[name] = self._awaited.pop(name, "") or self._fresh()
+        return self._visible[name]
 
     def leave(self, depth: int) -> None:
         """Forgets the names that were defined deeper than this."""

@@ -6,7 +6,7 @@ from triage.containers.member import Member
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot
 
-# The first line that is neither blank nor a comment: "HloModule jit_f, ..." or "ENTRY %main.1 (...) -> f32[] {"
+# After any comments: "HloModule jit_f, ..." or "ENTRY %main.1 (...) -> f32[] {"
 START = re.compile(r"(?:\s++|//.*)*+(?:HloModule [\w%]|ENTRY %?[\w.-]+ [({])")
 
 

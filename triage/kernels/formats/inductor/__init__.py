@@ -6,9 +6,13 @@ from triage.containers.member import Member
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot
 
-# The line that every generated module has, bare or as TORCH_LOGS=output_code prints it.
-MARK = re.compile(r"(?:^|\[__output_code\] )async_compile = AsyncCompile\(\)$", re.MULTILINE)
-# The first line of a module, by which it is known when a long comment or a cut hides the mark.
+# The line that a generated module has, bare or as TORCH_LOGS=output_code prints it.
+MARK = re.compile(
+    r"(?:^|\[__output_code\] )(?:async_compile = AsyncCompile\(\)|cpp_wrapper_src = \()$", re.MULTILINE
+)
+# PyTorch's own sources can hold the mark, but not together with one of these.
+IMPORTS = ("from ctypes import c_void_p, c_long", "import CppWrapperCodeCache\n")
+# The first line of a module, by which it is known when a long docstring or a cut hides the mark.
 FIRST_LINE = "# AOT ID: ["
 
 
@@ -16,8 +20,7 @@ def recognises(member: Member) -> bool:
     head = member.head
     if head.lstrip().startswith(FIRST_LINE):
         return True
-    # PyTorch's own sources hold the mark too, but never next to this import.
-    return "async_compile = " in head and "import c_void_p, c_long" in head and bool(MARK.search(head))
+    return any(line in head for line in IMPORTS) and bool(MARK.search(head))
 
 
 def read(member: Member, context: Context) -> Snapshot:

@@ -11,6 +11,7 @@ from triage.kernels.values import Values
 LONG_STRING = r"'''(?:[^'\\]++|\\[\s\S]?|'(?!''))*+(?:''')?"
 PYTHON_STRING = "|".join([LONG_STRING, LONG_STRING.replace("'", '"'), STRING, QUOTED])
 PYTHON_BRACKETS = Brackets(f"{PYTHON_STRING}|#.*", "\"'#")
+CPP_BRACKETS = Brackets(f"{STRING}|{QUOTED}|//.*", "\"'/")
 # A line that belongs to the statement above it: blank, a comment, indented, or a further clause.
 CONTINUATION = re.compile(r"[ \t\n#]|(?:else|elif|except|finally)\b")
 # tmp12, buf3, arg0_1, primals_2: names that Inductor makes by counting

@@ -23,7 +23,7 @@ LOG_NOTE = re.compile(r"^Output (?:wrapper |kernel )?code(?::| written to:).*", 
 KERNEL = re.compile(r"""(\w++) = async_compile\.(\w++)\((.{0,20000}?)r?('''|\"\"\")""")
 PYTHON_KERNELS = {"triton", "halide", "cutedsl", "pallas"}
 # 'triton_poi_fused_0', the kernel's name inside its own source
-ENTRY_NAME = re.compile(r"""['"](\w++)['"], """)
+ENTRY_NAME = re.compile(r"""^['"](\w++)['"], """)
 # Where and how a kernel is cached, and a hash of the Triton install: 'backend_hash': '9F4B...',
 CACHE_SETTING = re.compile(
     r"(?:, )?'(?:backend_hash|force_disable_caches|autotune_(?:local|remote)_cache|store_cubin)': '?\w++'?"
@@ -36,10 +36,16 @@ CACHED_HEADER = re.compile(r'(?<=#include ")[^"\n]*/(?=c[a-z2-7]{20,}\.h")')
 GRAPH_NUMBER = re.compile(r'(?<=RECORD_FUNCTION\(")graph_\d+_')
 # DeviceProperties(type='hip', index=0, multi_processor_count=304, cc='gfx942'
 DEVICE = re.compile(r"DeviceProperties\(type='(\w++)'[^)\n]{0,200}?cc='?([\w:+-]*+)")
-# What only benchmarks the module, and the comment that repeats the kernels for autotuning.
-NOT_LAUNCH = re.compile(
-    r"def (?:get_args|benchmark_compiled_module)\(|if __name__ ==|r?\"\"\"\nCompile-time auto"
-)
+# What only benchmarks the module.
+BENCHMARK = re.compile(r"def (?:get_args|benchmark_compiled_module)\(|if __name__ ==")
+# A docstring that holds the kernels again, with the code that tunes them.
+AUTOTUNING = re.compile(r'\A\s*+(?:#.*\n)?r?"""\nCompile-time auto-tuning block:.*\n([\s\S]*?\n)"""')
+# cpp_wrapper_src = (
+CPP_WRAPPER = re.compile(r"cpp_wrapper\w*_src = ")
+# extern "C"  void  cpp_fused_tanh_1(float* in_out_ptr0) {
+CPP_KERNEL = re.compile(r'^extern "C" ++void ++(\w++)\([^()]*+\)\s*+\{', re.MULTILINE)
+CPP_COMMENT = re.compile(r"^ *+//.*\n", re.MULTILINE)
+WORD = re.compile(r"\w++")
 # def call(args):
 CALL = re.compile(r"^ *+def call\(|^call = ", re.MULTILINE)
 RETURN = re.compile(r"^ ++return\b|^call = ", re.MULTILINE)
@@ -95,42 +101,71 @@ def read_text(member: Member, context: Context) -> Snapshot:
 
 
 def _read_module(text: str, origin: str) -> Snapshot:
-    kernels, launch, whole = [], [], True
+    kernels: list[Kernel] = []
+    launch = []
     try:
-        for statement in source.statements(text):
+        for statement in source.statements(AUTOTUNING.sub(_kernels_only, text, count=1)):
             if head := KERNEL.match(statement):
-                kernels.append(_kernel(head, origin))
-            elif not NOT_LAUNCH.match(statement):
+                kernels.append(_compiled_kernel(head, origin))
+            elif CPP_WRAPPER.match(statement):
+                launch.append(_without_cpp_kernels(statement, origin, kernels))
+            elif not BENCHMARK.match(statement):
                 launch.append(statement)
     except Unclosed:
-        whole = False
+        launch = []
     code = "".join(launch)
     call = CALL.search(code)
-    if not whole or not call or not RETURN.search(code, call.start()):
+    if not call or not RETURN.search(code, call.start()):
         gap = Gap(f"{origin}: truncated: the module ends before its launch code does", "kernels")
         return Snapshot(kernels=kernels, gaps=[gap])
     stage = SourceStage(lambda: _launch_text(code, kernels), PYTHON)
-    outside = Kernel(symbol="call", name="call", target=None, origin=origin, stages=(stage,))
-    return Snapshot(kernels=kernels, outside=[outside])
+    unit = Kernel(symbol="call", name="call", target=None, origin=origin, stages=(stage,))
+    # A graph of library calls alone is still worth comparing.
+    return Snapshot(kernels=kernels, outside=[unit]) if kernels else Snapshot(kernels=[unit])
 
 
-def _kernel(head: re.Match[str], origin: str) -> Kernel:
+def _kernels_only(block: re.Match[str]) -> str:
+    """With a C++ wrapper, the autotuning block is the only place that has the Triton kernels."""
+    if "cpp_wrapper_src = " not in block.string:
+        return ""
+    return "".join(statement for statement in source.statements(block[1]) if KERNEL.match(statement))
+
+
+def _without_cpp_kernels(statement: str, origin: str, kernels: list[Kernel]) -> str:
+    """Moves the kernels that a C++ wrapper defines to `kernels`."""
+    pieces, at = [], 0
+    while head := CPP_KERNEL.search(statement, at):
+        pieces.append(statement[at : head.start()])
+        at = source.CPP_BRACKETS.end(statement, head.end() - 1)
+        kernels.append(_kernel([head[1]], "", statement[head.start() : at], CPP, origin))
+    return CPP_COMMENT.sub("", "".join([*pieces, statement[at:]]))
+
+
+def _compiled_kernel(head: re.Match[str], origin: str) -> Kernel:
     symbol, compiler, before, quotes = head.groups()
     code, _, after = head.string[head.end() :].rpartition(quotes)
+    call = source.without_comments(f"async_compile.{compiler}({before}...{after}", PYTHON) + "\n"
     language = PYTHON if compiler in PYTHON_KERNELS else CPP
+    return _kernel([symbol, *ENTRY_NAME.findall(before)], call, code, language, origin)
+
+
+def _kernel(names: list[str], call: str, code: str, language: Language, origin: str) -> Kernel:
+    """`names` are the kernel's symbol, then any other name that its source gives it."""
 
     def text() -> str:
-        entry = ENTRY_NAME.match(before)
-        own = re.compile(rf"(?<![^\W_])(?:{symbol}|{entry[1] if entry else symbol})\b")
-        arguments = source.without_comments(f"async_compile.{compiler}({before}...{after}", PYTHON)
-        whole = f"{arguments}\n{source.without_comments(code, language)}"
+        whole = call + source.without_comments(code, language)
         for noise in (CACHE_SETTING, CACHED_HEADER, GRAPH_NUMBER):
             whole = noise.sub("", whole)
-        return own.sub("KERNEL", whole)
+        return WORD.sub(lambda word: "KERNEL" if word[0] in names else word[0], whole)
 
-    stage = SourceStage(text, language)
-    stem = counted_stem(symbol)
-    return Kernel(symbol=symbol, name=symbol, target=_target(code), origin=origin, stages=(stage,), stem=stem)
+    return Kernel(
+        symbol=names[0],
+        name=names[0],
+        target=_target(code),
+        origin=origin,
+        stages=(SourceStage(text, language),),
+        stem=counted_stem(names[0]),
+    )
 
 
 def _target(code: str) -> str | None:
@@ -146,7 +181,8 @@ def _launch_text(code: str, kernels: list[Kernel]) -> str:
     }
     ranks = Ranks(groups)
 
-    def rename(name: str) -> str:
-        return groups[name][0] + ranks.suffix(name) if name in groups else name
+    def rename(word: re.Match[str]) -> str:
+        name = word[0].removeprefix("call_")  # how a C++ wrapper launches a Triton kernel
+        return groups[name][0] + ranks.suffix(name) if name in groups else word[0]
 
-    return source.renamed(source.without_comments(code, PYTHON), PYTHON, rename)
+    return WORD.sub(rename, source.without_comments(code, PYTHON))

@@ -16,6 +16,7 @@ START = re.compile(
     r"""
     [#!][A-Za-z_][\w.$-]*\ =\ (?:[#!]\w+[.<]|loc\(|distinct\[|\w+<)  # #map = affine_map<(d0) -> (d0)>
     | (?:builtin\.)?module(?:\ @\S+)?(?:\ attributes)?\ *\{          # module @m attributes {
+    | spirv\.module\ \w                                              # spirv.module Logical GLSL450 {
     | "[a-z_]+\.[\w.]+"\(\)\ *[(<]                                   # "builtin.module"() ({
     | [a-z_]+\.[a-z_.]+(?:\ "?[a-z_]+"?){0,4}\ @["\w$]               # func.func private @f(
     """,

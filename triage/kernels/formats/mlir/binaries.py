@@ -27,14 +27,22 @@ def is_binary(operation: Operation) -> bool:
     return operation.name in ("hal.executable.binary", "gpu.binary")
 
 
+def _literals(operation: Operation) -> list[str]:
+    return [literal for literal in LITERAL.findall(operation.text) if len(literal) >= SHORTEST_IMAGE]
+
+
+def data_of(operation: Operation) -> Operation:
+    """A binary's bytes alone, which are the same in each phase that holds it."""
+    literals = _literals(operation)
+    return Operation(operation.name, "\n".join(literals), operation.parent) if literals else operation
+
+
 def read_binary(operation: Operation, member: Member, name: str, context: Context) -> Snapshot | None:
     """None unless all that it holds is understood; the caller then compares it as it is."""
     from triage.kernels.snapshot import read_members  # which finds this format, so it cannot come first
 
     whole = Snapshot()
-    for literal in LITERAL.findall(operation.text):
-        if len(literal) < SHORTEST_IMAGE:
-            continue
+    for literal in _literals(operation):
         images = [member.child(name, Bytes(image)) for image in _images(_decoded(literal[1:-1]))]
         snapshots = [read_members([image], context) for image in images]
         if not snapshots or not all(snapshot.kernels for snapshot in snapshots):

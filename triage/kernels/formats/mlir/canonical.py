@@ -15,7 +15,7 @@ from triage.kernels.reach import REFERENCE, Definition, digest
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 
-ANGLES = Brackets(rf"{STRING}|->|=>| [<>]=", '"-= ', "<", ">")
+ANGLES = Brackets(rf"{STRING}|->|=>|(?<= )[<>]=", '"-=', "<", ">")
 # A longer attribute becomes a part of its own, whether the printer gave it an alias or not.
 INLINE_ATTRIBUTE = 64
 INLINE_ALIAS = 1000
@@ -48,7 +48,7 @@ class Unit:
 
 
 class Canonical:
-    """Makes a graph's definitions. A key is a unit, a symbol, an operation, or a definition made on the way."""
+    """Makes a graph's definitions. A key is a unit, a symbol, an operation, or a number given here."""
 
     def __init__(
         self,

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from triage.containers.member import Member
 from triage.kernels.formats.mlir import targets
-from triage.kernels.formats.mlir.binaries import is_binary, read_binary
+from triage.kernels.formats.mlir.binaries import data_of, is_binary, read_binary
 from triage.kernels.formats.mlir.canonical import Canonical, Unit
 from triage.kernels.formats.mlir.numbering import NUMBERED
 from triage.kernels.formats.mlir.outline import (
@@ -34,7 +34,8 @@ from triage.model.kernel import Kernel, Snapshot
 SEPARATOR = re.compile(r"\n// -----(?:// IR Dump (\w+ \w+).*|[ \t]*)(?=\n)")
 # gpu.func @k() kernel {, attributes {rocdl.kernel}, llvm.func amdgpu_kernelcc @k
 KERNEL_MARK = re.compile(
-    r"[\s{](?:(?:gpu|nvvm|rocdl)\.)?kernel(?![\w.(]| = false)|[\s<](?:amdgpu|ptx)_kernelcc|spirv\.entry_point_abi"
+    r"[\s{](?:(?:gpu|nvvm|rocdl)\.)?kernel(?![\w.(]| = false)"
+    r"|[\s<](?:amdgpu|ptx)_kernelcc|spirv\.entry_point_abi"
 )
 # dense_resource<weights>
 RESOURCE_USE = re.compile(rf"dense_resource<({NAME})>")
@@ -138,14 +139,14 @@ class _Module:
         name = f"{symbol.table.symbol}_{symbol.name}" if symbol.table.name in EXECUTABLES else symbol.name
         self._binaries.add(binary)
         self._phase = {"hal.executable.binary": "hal", "vm.rodata": "vm"}.get(binary.name)
+        self._roots.append(binary)
         if inner := read_binary(binary, self._member, name, self._context):
-            self._roots.append(binary)
             kernels = [
                 replace(kernel, stem=kernel.stem or iree_stem(kernel.symbol)) for kernel in inner.kernels
             ]
             self._launchable |= {kernel.symbol: kernel for kernel in kernels}
             self._result.extend(replace(inner, kernels=kernels))
-        elif kernel := self._kernel(Unit(name, [binary], [symbol]), "binary", None):
+        elif kernel := self._kernel(Unit(name, [data_of(binary)]), "binary", None):
             self._result.kernels.append(replace(kernel, stem=iree_stem(name)))
 
     def _function(self, symbol: Symbol) -> Kernel | None:
@@ -159,7 +160,7 @@ class _Module:
         return kernel
 
     def _add_functions(self) -> None:
-        """Beside kernels, the other visible functions launch them or are exported. Alone, they are the units."""
+        """Beside kernels, visible functions launch them or are exported. Alone, they are the units."""
         functions = [each for each in self._symbols if each.is_function and each not in self._launchable]
         functions = [each for each in functions if not _in_executable(each.operations[0])]
         visible = [function for function in functions if function.visible]
