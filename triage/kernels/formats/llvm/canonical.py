@@ -43,6 +43,10 @@ def qualifiers(text: str) -> list[str]:
     return match[0].split() if match else []
 
 
+def is_exported(head: str) -> bool:
+    return LOCAL_LINKAGES.isdisjoint(head.split(maxsplit=2)[:2])
+
+
 def name_counts(name: str, words: list[str]) -> bool:
     """Whether the host or another module can reach the variable, or supplies it, by its name."""
     if "addrspace(3)" in words or "alias" in words or not LOCAL_LINKAGES.isdisjoint(words):
@@ -103,7 +107,7 @@ class Canonical:
 
         attributes = [word for _, group in GROUP.findall(head) if group for word in self.group(group)]
         attributes += self.annotations(name)
-        if LOCAL_LINKAGES.isdisjoint(head.split(maxsplit=2)[:2]) or "_kernel " in head:
+        if is_exported(head) or "_kernel " in head:
             attributes += self.shared_lines
         lines = [rewriter.line(GROUP.sub(r"\1", head)), *map(rewriter.statement, body), *rewriter.nodes()]
         locations = [*map(self._locations.of, [head, *body])] if "!dbg" in text else []

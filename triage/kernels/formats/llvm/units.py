@@ -4,18 +4,17 @@ import re
 from collections.abc import Hashable
 
 from triage.containers.member import Member
+from triage.kernels import exports
 from triage.kernels.formats.llvm import is_host_triple
-from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, qualifiers
+from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, is_exported, qualifiers
 from triage.kernels.formats.llvm.glance import GROUP, Glances
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.standalone import standalone
 from triage.kernels.formats.llvm.syntax import symbol
 from triage.kernels.formats.llvm.values import NUMBERED
-from triage.kernels.names import demangle, stem_of
 from triage.kernels.reach import Graph, GraphStage
 from triage.kernels.reader import Context
-from triage.model.document import Gap
-from triage.model.kernel import Kernel, Snapshot
+from triage.model.kernel import Kernel, Resources, Snapshot
 
 # define protected amdgpu_kernel void @scale(
 KERNEL = re.compile(r"define(?: \w++){0,6}? (?:(?:amdgpu|ptx|spir)_kernel|amdgpu_(?:[cpvghel]s))\s")
@@ -40,23 +39,14 @@ class Units:
         self._member = member
         self._targets: dict[tuple[str, ...], str | None] = {}
 
-    def add_to(self, snapshot: Snapshot) -> None:
-        heads = self.module.heads
+    def snapshot(self) -> Snapshot:
+        heads = self.module.heads.items()
         annotated = self.canonical.settings.is_annotated_kernel
-        kernels = [name for name, head in heads.items() if KERNEL.match(head) or annotated(name)]
-        exported = [
-            name for name, head in heads.items() if LOCAL_LINKAGES.isdisjoint(head.split(None, 2)[:2])
-        ]
-        # A cut may have taken the annotations that tell kernels from other functions.
-        kernels = kernels or exported
-        others = dict.fromkeys(exported + self._exported_variables())
-        for name in kernels:
-            others.pop(name, None)
-        reached = self.glances.reach(kernels) if others else {}
-        snapshot.kernels += map(self._unit, kernels)
-        snapshot.outside += (self._unit(name) for name in others if name not in reached)
-        if self.module.damage:
-            snapshot.gaps.append(Gap(f"{self._member.origin}: {self.module.damage}", "kernels"))
+        kernels = [name for name, head in heads if KERNEL.match(head) or annotated(name)]
+        functions = [name for name, head in heads if is_exported(head)]
+        snapshot = exports.listed(self.glances, self._unit, kernels, functions, self._exported_variables())
+        snapshot.gaps += exports.damage(self._member.origin, self.module.damage)
+        return snapshot
 
     def _exported_variables(self) -> list[str]:
         unseen = LOCAL_LINKAGES | {"external", "extern_weak", "linkonce_odr", "addrspace(3)"}
@@ -67,15 +57,8 @@ class Units:
         ]
 
     def _unit(self, name: str) -> Kernel:
-        linker_name = symbol(name)
-        return Kernel(
-            symbol=linker_name,
-            name=demangle(linker_name),
-            target=self._target(name),
-            origin=self._member.origin,
-            stages=(LlvmStage(self, name),),
-            stem=stem_of(linker_name),
-        )
+        stage = LlvmStage(self, name)
+        return exports.unit(symbol(name), self._target(name), self._member.origin, stage, Resources())
 
     def _target(self, name: str) -> str | None:
         if is_host_triple(self.module.triple):
@@ -111,5 +94,5 @@ class LlvmStage(GraphStage):
 def read_text(text: str, member: Member, context: Context) -> Snapshot:
     snapshot = Snapshot()
     for number, module in enumerate(text.split(NEXT_MODULE)):
-        Units(NEXT_MODULE + module if number else module, member, context).add_to(snapshot)
+        snapshot.extend(Units(NEXT_MODULE + module if number else module, member, context).snapshot())
     return snapshot

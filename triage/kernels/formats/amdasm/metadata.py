@@ -1,0 +1,70 @@
+"""The YAML between .amdgpu_metadata and its end, split by kernel.
+
+It is split by indentation and compared as text, so that a key that is new here still counts.
+"""
+
+import re
+
+from msgspec import Struct
+
+# "  - .agpr_count:     0"
+ENTRY = re.compile(r"( *+)(- ++)?(.*+)")
+
+
+class Record(Struct):
+    """One kernel's metadata."""
+
+    lines: list[str] = []
+    values: dict[str, str] = {}
+
+    def number(self, key: str) -> int | None:
+        value = self.values.get(key, "")
+        return int(value) if value.isdecimal() and len(value) < 20 else None
+
+
+class Metadata:
+    def __init__(self, lines: list[str]) -> None:
+        self.kernels: dict[str, Record] = {}
+        self.formats: list[str] = []  # printf's
+        self.shared: list[str] = []
+        sections: dict[str, list[str]] = {}
+        key = ""
+        for line in filter(str.strip, lines):
+            if line.lstrip().startswith("amdhsa."):
+                key, _, line = line.strip().partition(":")
+            if line.strip() not in ("", "---", "...", "[]"):
+                sections.setdefault(key, []).append(line)
+        self._add_kernels(sections.pop("amdhsa.kernels", []))
+        self.formats = [line.strip() for line in sections.pop("amdhsa.printf", [])]
+        self.shared += (" ".join(f"{key}: {' '.join(lines)}".split()) for key, lines in sections.items())
+
+    def _add_kernels(self, lines: list[str]) -> None:
+        records = [Record()]
+        key_column = None
+        for match in filter(None, map(ENTRY.match, lines)):
+            column, text = match.start(3), " ".join(match[3].split())
+            key_column = column if key_column is None else key_column
+            if match[2] and column == key_column:
+                records.append(Record())
+            _add_line(records[-1], text, is_nested=column > key_column, begins_item=bool(match[2]))
+        for record in records:
+            name = record.values.get(".symbol", "").removesuffix(".kd")
+            if name and name not in self.kernels:
+                self.kernels[name] = record
+            else:
+                self.shared += record.lines
+
+
+def _add_line(record: Record, text: str, is_nested: bool, begins_item: bool) -> None:
+    key, _, value = text.partition(":")
+    if not is_nested:
+        record.values[key] = value.strip(" '\"")
+    elif begins_item or not record.lines:
+        record.lines.append("  -")
+    # The names of the kernel and of its arguments are not code.
+    if key in (".name", ".symbol"):
+        return
+    if is_nested:
+        record.lines[-1] += " " + text
+    else:
+        record.lines.append(text)

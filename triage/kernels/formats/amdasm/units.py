@@ -1,0 +1,174 @@
+"""The kernels of AMDGPU assembly: their canonical form and their resources."""
+
+import re
+from collections.abc import Hashable
+
+from msgspec.structs import replace
+
+from triage.containers.member import Member
+from triage.kernels import exports
+from triage.kernels.formats.amdasm.metadata import Metadata, Record
+from triage.kernels.formats.amdasm.module import NAME, Module
+from triage.kernels.listing import Listing, source_files
+from triage.kernels.names import without_hashes
+from triage.kernels.occupancy import with_occupancy
+from triage.kernels.reach import REFERENCE, Definition, Graph, GraphStage, literal
+from triage.kernels.reader import Context
+from triage.model.kernel import Kernel, PartKind, Resources, Snapshot
+
+# table in `s_add_u32 s6, s6, table@rel32@lo+4`, but not rel32, lo, or the x10 of 0x10
+WORD = re.compile(rf"(?<![\w.$@])({NAME})(?!:[^\n])")
+# What the canonical text numbers: .L3
+NUMBERED = re.compile(r"\.L\d+\b")
+# .amdgcn_target "amdgcn-amd-amdhsa--gfx90a:xnack-", or "amdgpu9.42-amd-amdhsa-unknown-gfx942"
+TARGET = re.compile(r'\.amdgcn_target\s++"[^"\n]*?-(gfx[^"\n]++)"')
+# Code object v3 writes gfx906+xnack+sram-ecc.
+OLD_FEATURE = re.compile(r"\+(?=[a-z])([-a-z]++)")
+# The start of each module in a bundle, or in the output of several runs.
+NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.amdgcn_target\s)")
+# Names that follow the whole module, and that the compiler or the runtime keeps for itself.
+BOOKKEEPING = ("__hip_", "__oclc_", "llvm.")
+
+# Keys of the graph that no symbol can be, followed by the kernel's name.
+ATTRIBUTES = "attributes of "
+
+
+def assembler_string(text: str) -> str:
+    """As LLVM prints it in .asciz."""
+    escapes = {ord('"'): '\\"', ord("\\"): "\\\\"}
+    data = text.encode(errors="replace")
+    return "".join(escapes.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in data)
+
+
+def target_of(text: str) -> str | None:
+    match = TARGET.search(text)
+    if match is None:
+        return None
+    features = sorted(f":{feature.replace('-', '')}+" for feature in OLD_FEATURE.findall(match[1]))
+    return OLD_FEATURE.sub("", match[1]) + "".join(features)
+
+
+class Units:
+    def __init__(self, text: str, member: Member, context: Context) -> None:
+        self._module = module = Module(text)
+        self._metadata = Metadata(module.metadata or [])
+        self._origin = member.origin
+        self._target = target_of(text) or member.target
+        self._roots = [(assembler_string(root), stand_in) for root, stand_in in context.roots]
+        # Code that is written by hand can branch into another function.
+        self._owners = {
+            line[:-1]: name
+            for name, symbol in module.symbols.items()
+            for line in symbol.lines
+            if line[-1] == ":" and not line.startswith(".L")
+        }
+        symbols = module.symbols.keys() | self._owners.keys()
+        self._listing = Listing(WORD, ".L", symbols, source_files(text, context))
+        self._graph = Graph(self._define)
+
+    def snapshot(self) -> Snapshot:
+        module = self._module
+        exported = [name for name in module.symbols if self._is_exported(name)]
+        functions = [name for name in exported if module.symbols[name].section == ".text"]
+        variables = [
+            name
+            for name in exported
+            if module.symbols[name].section not in (".text", ".amdgpu_lds")
+            and ".weak" not in module.linkage[name]
+            and not name.startswith(BOOKKEEPING)
+        ]
+        kernels = [name for name in module.symbols if self._is_kernel(name)]
+        snapshot = exports.listed(self._graph, self._unit, kernels, functions, variables)
+        snapshot.gaps += exports.damage(self._origin, module.damage or self._missing())
+        return snapshot
+
+    def _missing(self) -> str | None:
+        module = self._module
+        if module.metadata is None and module.descriptors:
+            return "it is cut short: its .amdgpu_metadata is missing"
+        described = {*module.descriptors, *self._metadata.kernels}
+        lost = min(
+            described - module.symbols.keys() - {name.strip('"') for name in module.symbols}, default=""
+        )
+        return f"the code of {lost[:200]} is missing" if lost else None
+
+    def _is_exported(self, name: str) -> bool:
+        return not self._module.linkage[name].isdisjoint({".globl", ".global", ".weak"})
+
+    def _is_kernel(self, name: str) -> bool:
+        return name in self._module.descriptors or ".amdgpu_hsa_kernel" in self._module.linkage[name]
+
+    def _record(self, name: str) -> Record:
+        return self._metadata.kernels.get(name.strip('"')) or Record()
+
+    def _unit(self, name: str) -> Kernel:
+        stage = GraphStage("asm", self._graph, name, NUMBERED)
+        return exports.unit(name.strip('"'), self._target, self._origin, stage, self._resources(name))
+
+    def _resources(self, name: str) -> Resources:
+        record = self._record(name)
+        resources = Resources(
+            vgpr=record.number(".vgpr_count"),
+            agpr=record.number(".agpr_count"),
+            sgpr=record.number(".sgpr_count"),
+            lds=record.number(".group_segment_fixed_size"),
+            scratch=record.number(".private_segment_fixed_size"),
+            vgpr_spills=record.number(".vgpr_spill_count"),
+            sgpr_spills=record.number(".sgpr_spill_count"),
+            code_bytes=self._module.symbols[name].code_bytes,
+        )
+        workgroup_size, wave_size = (
+            record.number(".max_flat_workgroup_size"),
+            record.number(".wavefront_size"),
+        )
+        cu_mode = ".amdhsa_workgroup_processor_mode 0" in self._module.descriptors.get(name, ())
+        return with_occupancy(resources, self._target, workgroup_size, wave_size or 64, cu_mode)
+
+    def _define(self, key: Hashable) -> Definition:
+        name = str(key)
+        if name.startswith(ATTRIBUTES):
+            return self._attributes(name.removeprefix(ATTRIBUTES))
+        symbol = self._module.symbols.get(name)
+        if symbol is None:
+            inside = self._listing.define("callee", name, [f"in {self._owners[name]}"])
+            return replace(inside, attributes=f"named {name}")
+        if symbol.section == ".text":
+            return self._function(name, symbol.lines)
+        lines = [f".section {symbol.section}"] if symbol.section else []
+        lines += map(self._without_roots, symbol.lines)
+        # The host sets a variable by its name; a constant that every source defines alike is only content.
+        is_constant = symbol.section == ".rodata" and ".weak" in self._module.linkage[name]
+        is_named = self._is_exported(name) and not is_constant and not name.startswith("_ZZ")
+        kind: PartKind = "table" if symbol.section == ".rodata" else "variable"
+        return self._listing.define(kind, name, lines, f"named {without_hashes(name)}" if is_named else "")
+
+    def _function(self, name: str, lines: list[str]) -> Definition:
+        code = self._listing.define("callee", name, lines)
+        if not (self._is_kernel(name) or self._is_exported(name)):
+            return code
+        # The descriptor is a definition of its own, since its values can name those of the callees.
+        return replace(code, text=code.text + REFERENCE, references=[*code.references, ATTRIBUTES + name])
+
+    def _attributes(self, name: str) -> Definition:
+        record = self._record(name)
+        prints = any("hidden_printf_buffer" in line for line in record.lines)
+        described = [*record.lines, *self._metadata.shared, *(self._metadata.formats if prints else ())]
+        lines = [*self._module.descriptors.get(name, ()), *self._module.settings]
+        resolved = self._listing.define("attributes", "", lines)
+        return replace(resolved, text="\n".join([resolved.text, *map(literal, described)]), locations=())
+
+    def _without_roots(self, line: str) -> str:
+        for root, stand_in in self._roots if '"' in line else ():
+            line = line.replace(root, stand_in)
+        return line
+
+
+def read_text(text: str, member: Member, context: Context) -> Snapshot:
+    snapshot = Snapshot()
+    first, *rest = NEXT_MODULE.split(text)
+    # What stands in front of the first .amdgcn_target belongs to the first module.
+    if rest and ".amdgcn_target" not in first:
+        first += "\n" + rest.pop(0)
+    for module in (first, *rest):
+        snapshot.extend(Units(module, member, context).snapshot())
+    return snapshot

@@ -1,0 +1,101 @@
+"""An index of a PTX module's functions and variables."""
+
+import re
+
+from msgspec import Struct
+
+from triage.kernels.listing import STRING
+
+NAME = r"[A-Za-z_$%][\w$]*+"
+# Comments, and the strings in which they are none: .file 1 "a//b.cu" // why
+COMMENT = re.compile(rf"({STRING})|//.*+|/\*(?s:.*?)(?:\*/|\Z)")
+# The directives that end with their line: .target sm_90a, debug
+LINE_DIRECTIVE = re.compile(r"\s*+(\.(?:version|target|address_size|file|loc))\b(.*+)")
+# All up to the end of a statement, an initializer or a body. `.entry k() .pragma "nounroll"; {` is one head.
+HEAD = re.compile(rf'\s*+(?:\.pragma\b[^;]*+|(?:[^;{{=".]++|\.pragma\b[^;]*+;|\.|{STRING})*+)')
+# { or }, unless it is in a string
+BRACE = re.compile(rf"[{{}}]|{STRING}")
+# .visible .func (.param .b32 result) knee(
+FUNCTION = re.compile(
+    rf"\.(entry|func)\b\s*+(?:\.attribute\s*+\((?:[^()]|\([^()]*+\))*+\)\s*+)?(?:\([^()]*+\)\s*+)?({NAME})"
+)
+# The names in `.global .attribute(.managed) .align 4 .b8 table[32], other`
+DECLARED = re.compile(rf"(?<![\w.$%:])({NAME})")
+# .const .align 4 .b8 table[32]
+VARIABLE = re.compile(r"(?:\.(?:visible|extern|weak|common)\s++)*+\.(?:global|const|shared|local|tex)\b")
+
+
+class Symbol(Struct, frozen=True):
+    kind: str  # "entry", "func" or "variable"
+    head: str
+    body: str | None = None  # a function's, without the outer braces, or a variable's initializer
+
+    @property
+    def is_exported(self) -> bool:
+        return self.head.startswith((".visible", ".weak", ".common"))
+
+
+class Module:
+    def __init__(self, text: str) -> None:
+        self.symbols: dict[str, Symbol] = {}
+        self.target: str | None = None
+        self.settings: list[str] = []  # what holds for every kernel, and whatever is not understood
+        self.damage: str | None = None
+        self._text = text
+        position: int | None = 0
+        end = len(text.rstrip())
+        while position is not None and position < end:
+            position = self._statement(position)
+        for name, symbol in self.symbols.items():
+            if symbol.kind != "variable" and symbol.body is None and not symbol.head.startswith(".extern"):
+                self.damage = self.damage or f"it is cut short: {name[:200]} is declared but not defined"
+
+    def _statement(self, start: int) -> int | None:
+        """Reads one and returns its end, or None if the text ends first."""
+        text = self._text
+        if match := LINE_DIRECTIVE.match(text, start):
+            self._setting(match[1], match[2].replace(",", " ").split())
+            return match.end()
+        match = HEAD.match(text, start)
+        stop = match.end() if match else start
+        head, mark = " ".join(text[start:stop].split()), text[stop : stop + 1]
+        end = self._closing_brace(stop) if mark == "{" else text.find(";", stop)
+        if end < 0:
+            function = FUNCTION.search(head)
+            self.damage = f"it is cut short in {function[2][:200] if function else f'`{head[:60]}`'}"
+            return None
+        self._add(head, None if mark == ";" else text[stop + 1 : end])
+        return end + 1
+
+    def _closing_brace(self, start: int) -> int:
+        depth = 0
+        for match in BRACE.finditer(self._text, start):
+            depth += (match[0] == "{") - (match[0] == "}")
+            if depth == 0:
+                return match.start()
+        return -1
+
+    def _setting(self, directive: str, values: list[str]) -> None:
+        if directive == ".target" and values:
+            self.target = values[0]
+        if directive in (".target", ".address_size"):
+            self.settings.append(" ".join([directive, *(value for value in values if value != "debug")]))
+
+    def _add(self, head: str, body: str | None) -> None:
+        if function := FUNCTION.search(head):
+            self._declare(function[2], Symbol(function[1], head, body))
+        elif VARIABLE.match(head):
+            for name in DECLARED.findall(head):
+                self._declare(name, Symbol("variable", head, body))
+        elif head.startswith(".alias") and len(names := DECLARED.findall(head)) == 2:
+            declared = self.symbols.get(names[0], Symbol("func", head))
+            self.symbols[names[0]] = Symbol("func", declared.head, f".alias {names[1]};")
+        elif not head.startswith(".section .debug_"):
+            self.settings.append(" ".join(f"{head} {body or ''}".split()))
+
+    def _declare(self, name: str, symbol: Symbol) -> None:
+        known = self.symbols.get(name)
+        if known is None or known.body is None:
+            self.symbols[name] = symbol
+        elif symbol.body is not None:
+            self.damage = f"it defines {name[:200]} twice"
