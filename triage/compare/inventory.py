@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Sequence
 
 from triage.compare.selection import Selection
-from triage.compare.text import Text
 from triage.model.comparison import Inventory, InventoryRow, Total
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
@@ -30,6 +29,8 @@ def _totals(kernels: list[Kernel], group: Callable[[Kernel], str]) -> list[Total
 
 
 def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Gap]:
+    from triage.compare.text import Text  # it brings in the line diff, which a plain listing does not need
+
     shown = [
         (row, stage)
         for kernel, row in zip(kernels, rows, strict=True)

@@ -1,7 +1,9 @@
 """Decides which old kernel each new kernel was."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from itertools import starmap, takewhile
 
 from msgspec import Struct
 
@@ -10,6 +12,8 @@ from triage.compare.sameness import same_code
 from triage.model.comparison import Status
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel
+
+SEPARATOR = re.compile(r"[/!]")
 
 Key = Callable[[Kernel], Hashable]
 Choose = Callable[[list[Kernel], list[Kernel]], Iterable[tuple[Kernel, Kernel]]]
@@ -92,16 +96,26 @@ def _without(kernels: list[Kernel], taken: Iterable[Kernel]) -> list[Kernel]:
     return [kernel for kernel in kernels if id(kernel) not in identities]
 
 
-def _pair_within_target(old: list[Kernel], new: list[Kernel]) -> list[Pair]:
+def _glance(kernel: Kernel) -> Hashable:
+    try:
+        return kernel.stages[-1].glance() if kernel.stages else id(kernel)
+    except Unreadable:
+        return id(kernel)
+
+
+def _pair_within_target(old: list[Kernel], new: list[Kernel], places: Mapping[str, str]) -> list[Pair]:
     pool = _Pool(old, new)
     # A name with a generated part can mean another kernel on the other side, so there the code goes first.
-    pool.match(lambda k: None if k.stem else (k.symbol, k.variant, k.origin), _equal_first)
+    pool.match(lambda k: None if k.stem else (k.symbol, k.variant, places[k.origin]), _equal_first)
     pool.match(
-        lambda k: (k.symbol, k.variant, k.origin, _code(k)), _in_order, among=lambda k: (k.symbol, k.origin)
+        lambda k: (k.symbol, k.variant, places[k.origin], _code(k)),
+        _in_order,
+        among=lambda k: (k.symbol, places[k.origin]),
     )
+    pool.match(lambda k: (k.symbol, k.variant, _glance(k)), likeness.by_origin, among=lambda k: k.symbol)
     pool.match(lambda k: (k.symbol, k.variant, _code(k)), likeness.by_origin, among=lambda k: k.symbol)
     pool.match(lambda k: (_stem(k), k.variant, _code(k)), likeness.by_origin, among=_stem)
-    pool.match(lambda k: (k.symbol, k.variant, k.origin), _in_order)
+    pool.match(lambda k: (k.symbol, k.variant, places[k.origin]), _in_order)
     pool.match(lambda k: (k.symbol, k.variant), likeness.by_origin)
     pool.match(lambda k: (_stem(k), k.variant), likeness.by_body)
     pool.match(lambda k: (_stem(k), _code(k)), likeness.by_variant, among=_stem)
@@ -127,6 +141,52 @@ def _judge(old: Kernel, new: Kernel) -> Pair:
     return Pair(old, new, "unchanged" if same_name else "renamed")
 
 
+def _places(old: Sequence[Kernel], new: Sequence[Kernel]) -> dict[str, str]:
+    """Origins without the name of the side itself: a.whl!lib/x.so and b.whl!lib/x.so are one place."""
+    origins = [{kernel.origin for kernel in side} for side in (old, new)]
+    if origins[0] & origins[1]:
+        return {origin: origin for origin in origins[0] | origins[1]}
+    places = {}
+    for side in origins:
+        steps = {origin: SEPARATOR.split(origin) for origin in side}
+        shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*steps.values(), strict=False))))
+        places |= {origin: "/".join(names[shared:]) for origin, names in steps.items()}
+    return places
+
+
+def _in_step(old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, str]) -> list[Pair] | None:
+    """The usual case, and far quicker: both sides list the same kernels in the same order."""
+    for a, b in zip(old, new, strict=True):
+        if (
+            a.symbol != b.symbol
+            or a.target != b.target
+            or a.stem
+            or a.scope
+            or a.variant
+            or b.scope
+            or b.variant
+        ):
+            return None
+        if places[a.origin] != places[b.origin]:
+            return None
+    pairs = list(map(_judge, old, new))
+    # Two copies of a kernel in one file may only have swapped places.
+    changed = Counter(
+        (p.latest.symbol, p.latest.target, p.latest.origin) for p in pairs if p.status != "unchanged"
+    )
+    if max(changed.values(), default=0) < 2:
+        return pairs
+    copies: dict[Hashable, list[Pair]] = defaultdict(list)
+    settled = []
+    for pair in pairs:
+        key = pair.latest.symbol, pair.latest.target, pair.latest.origin
+        (copies[key] if changed[key] > 1 else settled).append(pair)
+    for same in copies.values():
+        chosen = _equal_first([p.old for p in same if p.old], [p.latest for p in same])
+        settled += starmap(_judge, chosen)
+    return settled
+
+
 def one_target_each(old: Sequence[Kernel], new: Sequence[Kernel]) -> bool:
     return all(len({kernel.target for kernel in side} - {None}) <= 1 for side in (old, new))
 
@@ -134,8 +194,11 @@ def one_target_each(old: Sequence[Kernel], new: Sequence[Kernel]) -> bool:
 def pair(old: Sequence[Kernel], new: Sequence[Kernel], across_targets: bool | None = None) -> list[Pair]:
     """Every kernel of both sides is in exactly one pair."""
     across_targets = one_target_each(old, new) if across_targets is None else across_targets
+    places = _places(old, new)
+    if len(old) == len(new) and (pairs := _in_step(old, new, places)):
+        return pairs
     groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
     for index, side in enumerate((old, new)):
         for kernel in side:
             groups[kernel.scope, None if across_targets else kernel.target][index].append(kernel)
-    return [pair for olds, news in groups.values() for pair in _pair_within_target(olds, news)]
+    return [pair for olds, news in groups.values() for pair in _pair_within_target(olds, news, places)]

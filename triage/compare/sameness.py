@@ -25,9 +25,7 @@ def resources_differ(old: Kernel, new: Kernel) -> bool:
 
 def same_code(old: Kernel, new: Kernel) -> bool:
     """The lowest stage that both have decides. With no stage in common they are not known to be the same."""
-    stages = shared_stages(old, new)
-    if not stages or resources_differ(old, new):
-        return False
     if old.target != new.target and None not in (old.target, new.target):
         return False
-    return not differs(*stages[-1])
+    stages = shared_stages(old, new)
+    return bool(stages) and not resources_differ(old, new) and not differs(*stages[-1])

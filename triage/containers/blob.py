@@ -50,15 +50,15 @@ class Bytes(Blob):
 
 
 class Slice(Blob):
-    __slots__ = ("_start", "_whole")
+    __slots__ = ("start", "whole")
 
     def __init__(self, whole: Blob, start: int, size: int) -> None:
-        self._whole = whole
-        self._start = start
+        self.whole = whole
+        self.start = start
         self.size = size
 
     def _read(self, offset: int, size: int) -> bytes:
-        return self._whole._read(self._start + offset, size)
+        return self.whole._read(self.start + offset, size)
 
 
 def read_at(descriptor: int, offset: int, size: int) -> bytes:

@@ -1,9 +1,9 @@
 """The GPU code inside a host object, library or executable."""
 
+import struct
 from collections.abc import Iterator
 
 from triage.containers import bundles, elf, kpack
-from triage.containers.blob import Blob
 from triage.containers.container import Container
 from triage.containers.member import Member
 from triage.model.document import Gap
@@ -12,6 +12,9 @@ from triage.model.errors import Unreadable
 BUNDLE_SECTION = bundles.MAGIC.decode()
 GPU_SECTIONS = (".hip_fatbin", ".llvm.offloading", ".nv_fatbin", "__nv_relfatbin")
 COFF_SECTIONS = (b".hip_fat", b".nv_fatb")  # Windows cuts names to eight letters
+COFF_AMD64 = b"\x64\x86"
+COFF_HEADER = struct.Struct("<2xH4xIIH2x")
+COFF_SECTION = struct.Struct("<8sI4xII16x")
 
 
 def _is_host_elf(member: Member) -> bool:
@@ -42,27 +45,26 @@ def _elf_members(member: Member) -> Iterator[Member | Gap]:
             yield member.child("", contents, target, holds_code=True)
 
 
-def _coff_sections(blob: Blob) -> Iterator[tuple[bytes, Blob]]:
-    header = int.from_bytes(blob.read(0x3C, 4), "little") + 4
-    count, optional = (int.from_bytes(blob.read(header + at, 2), "little") for at in (2, 16))
-    table = blob.read(header + 20 + optional, count * 40)
-    for at in range(0, len(table), 40):
-        used, _, size, offset = (
-            int.from_bytes(table[at + n : at + n + 4], "little") for n in (8, 12, 16, 20)
-        )
-        yield table[at : at + 8], blob.slice(offset, min(used, size))
+def _coff_header(member: Member) -> int | None:
+    """Where the header of a Windows object, library or executable is."""
+    magic = member.magic
+    if magic.startswith(COFF_AMD64) and magic[16:18] == b"\0\0" and magic[20:21] in (b".", b"/"):
+        return 0
+    signature = int.from_bytes(magic[0x3C:0x40], "little")
+    return signature + 4 if magic.startswith(b"MZ") and member.blob.peek(signature, 4) == b"PE\0\0" else None
 
 
-def _is_pe(member: Member) -> bool:
-    signature = int.from_bytes(member.magic[0x3C:0x40], "little")
-    return member.magic.startswith(b"MZ") and member.blob.peek(signature, 4) == b"PE\0\0"
-
-
-def _pe_members(member: Member) -> Iterator[Member]:
-    for name, contents in _coff_sections(member.blob):
+def _coff_members(member: Member) -> Iterator[Member]:
+    blob, header = member.blob, _coff_header(member) or 0
+    count, symbols, symbol_count, optional = COFF_HEADER.unpack(blob.read(header, COFF_HEADER.size))
+    table = blob.read(header + COFF_HEADER.size + optional, count * COFF_SECTION.size)
+    for name, used, size, offset in COFF_SECTION.iter_unpack(table):
+        if name.startswith(b"/") and name[1:].rstrip(b"\0").isdigit():  # in the strings after the symbols
+            name = blob.read(symbols + 18 * symbol_count + int(name[1:].rstrip(b"\0")), 8)
+        contents = blob.slice(offset, min(used or size, size) if offset else 0)
         if name in COFF_SECTIONS and contents.size:
             yield member.child("", contents, holds_code=True)
 
 
 HOST_ELF = Container("host ELF", _is_host_elf, _elf_members)
-HOST_PE = Container("Windows binary", _is_pe, _pe_members)
+HOST_COFF = Container("Windows binary", lambda member: _coff_header(member) is not None, _coff_members)

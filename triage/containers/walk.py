@@ -19,7 +19,7 @@ CONTAINERS = (
     bundles.TEXT_BUNDLE,
     compression.COMPRESSED,
     host.HOST_ELF,
-    host.HOST_PE,
+    host.HOST_COFF,
     kpack.KPACK,
 )
 SKIPPED_FOLDERS = (".git", "__pycache__", "__MACOSX")

@@ -1,7 +1,7 @@
 """Waves per SIMD on AMD GPUs, as LLVM's back end counts them, and what limits that number."""
 
 import re
-from functools import cache, lru_cache
+from functools import cache
 
 import msgspec
 from msgspec import Struct
@@ -43,7 +43,6 @@ def _ceiling(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
 
 
-@lru_cache(maxsize=1 << 14)
 def occupancy(
     target: str, vgpr: int, sgpr: int, lds: int, workgroup_size: int, wave_size: int, cu_mode: bool
 ) -> tuple[int | None, str | None]:

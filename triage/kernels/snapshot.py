@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
-from triage.containers import kpack, walk
+from triage.containers import elf, kpack, walk
 from triage.containers.member import Member
 from triage.kernels import formats, stages
 from triage.kernels.reader import Context, Format
@@ -16,14 +16,28 @@ from triage.model.errors import Unreadable
 from triage.model.kernel import Snapshot
 
 # Containers whose very start is cut or damaged are known only by their names: libx.so.1, x.tar.gz
-CONTAINER_NAME = re.compile(r"\.(?:o|a|so(?:\.\d+)*|hipfb|fatbin|kpack|zip|whl|tar|tgz|gz|zst)$")
+CONTAINER_NAME = re.compile(r"\.(?:o|a|so(?:\.\d+)*|hipfb|fatbin|kpack|zip|whl|tar|tgz|gz|zst|xz|bz2)$")
+# INPUT(libncurses.so.6 -ltinfo)
+LINKER_SCRIPT = re.compile(r"(?:INPUT|GROUP)\s*\(")
 LFS_POINTER = b"version https://git-lfs"
 
 
 @cache
+def _format(name: str) -> Format:
+    format: Format = importlib.import_module(f"{formats.__name__}.{name}").FORMAT
+    return format
+
+
+@cache
 def all_formats() -> list[Format]:
-    modules = pkgutil.iter_modules(formats.__path__, f"{formats.__name__}.")
-    return [importlib.import_module(module.name).FORMAT for module in modules]
+    return [_format(module.name) for module in pkgutil.iter_modules(formats.__path__)]
+
+
+def _claims(member: Member) -> list[Format]:
+    # Importing every reader takes longer than listing most libraries.
+    if elf.machine(member.magic) == elf.EM_AMDGPU:
+        return [_format("codeobject")]
+    return [format for format in all_formats() if format.recognises(member)]
 
 
 def read_path(path: Path, context: Context) -> Snapshot:
@@ -53,7 +67,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
 
 def _read(member: Member, context: Context) -> Snapshot:
     try:
-        claims = [format for format in all_formats() if format.recognises(member)]
+        claims = _claims(member)
         if len(claims) > 1:
             raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")
         if claims:
@@ -85,4 +99,4 @@ def _check_bystander(member: Member) -> None:
 
 
 def _is_script(member: Member) -> bool:
-    return b"(" in member.magic and bool(member.head)
+    return LINKER_SCRIPT.search(member.head) is not None

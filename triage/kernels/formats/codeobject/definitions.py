@@ -6,14 +6,13 @@ from typing import NamedTuple
 from triage.containers import elf
 from triage.kernels.formats.codeobject import descriptor, metadata
 from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link, Piece
+from triage.kernels.formats.codeobject.referents import Referents
+from triage.kernels.formats.codeobject.stage import Key
 from triage.kernels.names import demangle, without_hashes
 from triage.kernels.reach import REFERENCE, Definition, Graph, digest
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import PartKind
-
-# A key of the graph is a kernel's name or a piece's address.
-Key = str | int
 
 
 class Target(NamedTuple):
@@ -28,6 +27,7 @@ class Definitions:
         self.image = image
         self.context = context
         self.attributes = metadata.attributes(image.memory.file)
+        self._referents = Referents(image)
         self.graph = Graph(self._define)
 
     def piece(self, key: Hashable) -> Piece:
@@ -48,9 +48,12 @@ class Definitions:
         if link.address == EVERYTHING:
             keys = tuple(piece.start for piece in self.image.others)
             return Target("one of " + ", ".join([REFERENCE] * len(keys)), keys)
-        piece = self.image.piece_at(link.address)
-        offset = link.address - piece.start
-        return Target(REFERENCE + (f"{offset:+}" if offset else "") + link.note, (piece.start,))
+        pieces = self._referents.of(link.address)
+        offset = link.address - pieces[0].start
+        text = (
+            REFERENCE + (f"{offset:+}" if offset else "") + link.note + f" or {REFERENCE}" * (len(pieces) - 1)
+        )
+        return Target(text, tuple(piece.start for piece in pieces))
 
     def kind_and_label(self, piece: Piece) -> tuple[PartKind, str]:
         kind: PartKind = "variable" if piece.section.flags & elf.SHF_WRITE else "table"

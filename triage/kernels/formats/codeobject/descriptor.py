@@ -3,14 +3,14 @@
 import re
 import struct
 
-from triage.containers.elf import ET_REL, STT_OBJECT, Elf, Symbol
-from triage.model.errors import Unreadable
+from triage.containers.elf import STT_OBJECT, Symbol
 
 SIZE = 64
 ENTRY_OFFSET = slice(16, 24)  # from the descriptor to the code, so it moves with the layout
 WORDS = struct.Struct("<16I")
 RSRC1 = 12
-WGP_MODE = 1 << 29
+VGPR_GRANULES, WGP_MODE = 63, 1 << 29
+ALLOCATION = VGPR_GRANULES | WGP_MODE
 # gfx90a, gfx942, gfx950
 UNIFIED_REGISTERS = re.compile(r"gfx(90a|9[45]\w|9-4)")
 
@@ -64,27 +64,6 @@ def describe(data: bytes) -> list[str]:
     return lines
 
 
-class Descriptors:
-    """Reads one word of each descriptor, and none of the large tables that can lie beside them."""
-
-    WINDOW = 64 * 1024
-
-    def __init__(self, file: Elf, target: str) -> None:
-        self._file = file
-        self._start = 0
-        self._window = b""
-        self._granule = 8 if UNIFIED_REGISTERS.match(target) else 4
-        self._wave32_granule = 16 if target.startswith("gfx125") else 8
-
-    def allocation(self, symbol: Symbol, wave_size: int) -> tuple[int, bool]:
-        """The VGPRs that it reserves, and whether it runs in CU mode."""
-        section = self._file.section(symbol.section)
-        inside = symbol.value - (0 if self._file.type == ET_REL else section.address)
-        if not 0 <= inside <= section.size - SIZE:
-            raise Unreadable(f"damaged: {symbol.name} lies outside its section")
-        at = section.offset + inside + 4 * RSRC1
-        if not self._start <= at <= self._start + len(self._window) - 4:
-            self._start, self._window = at, self._file.blob.peek(at, self.WINDOW)
-        word = int.from_bytes(self._window[at - self._start : at - self._start + 4], "little")
-        granule = self._wave32_granule if wave_size == 32 else self._granule
-        return ((word & 63) + 1) * granule, not word & WGP_MODE
+def reserved_vgprs(rsrc1: int, target: str, wave_size: int) -> int:
+    granule = 8 if wave_size == 32 or UNIFIED_REGISTERS.match(target) else 4
+    return ((rsrc1 & VGPR_GRANULES) + 1) * (16 if target.startswith("gfx125") else granule)

@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ from triage.model.errors import Unreadable
 
 # s_nop 0, s_code_end on gfx10 and later, and zeros
 PADDING = (b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf", bytes(4))
+ALIGNMENT = 256
 EVERYTHING = -1  # the target of an address whose form is not known
 
 
@@ -37,15 +39,20 @@ class Link(NamedTuple):
     note: str = ""
 
 
-def is_exported_function(symbol: Symbol) -> bool:
-    return symbol.type == elf.STT_FUNC and symbol.binding != elf.STB_LOCAL
-
-
 def without_padding(code: bytes) -> bytes:
     end = len(code)
-    while code.endswith(PADDING, 0, end):
-        end -= 4
+    for word in PADDING * 2:
+        run = word * 16
+        while code.endswith(run, 0, end):
+            end -= len(run)
+        while code.endswith(word, 0, end):
+            end -= 4
     return code[:end]
+
+
+@lru_cache(maxsize=1024)
+def _is_short_padding(data: bytes) -> bool:
+    return not without_padding(data)
 
 
 class Image:
@@ -87,6 +94,8 @@ class Image:
     def _is_padding(self, piece: Piece) -> bool:
         if piece.section.type == elf.SHT_NOBITS or self.memory.pointers(piece.start, piece.end):
             return False
+        if piece.is_code and piece.end - piece.start <= ALIGNMENT:  # there is one after every kernel
+            return _is_short_padding(self.memory.read(piece.start, piece.end - piece.start))
         return not self.contents(piece)
 
     def _cut(self) -> Iterator[Piece]:

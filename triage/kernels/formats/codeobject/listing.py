@@ -5,13 +5,13 @@ from bisect import bisect_right
 from collections.abc import Hashable, Iterable
 
 from triage.kernels.formats.codeobject import addresses, descriptor, disassembler, metadata
-from triage.kernels.formats.codeobject.definitions import Definitions, Key
+from triage.kernels.formats.codeobject.definitions import Definitions
 from triage.kernels.formats.codeobject.disassembler import Instruction
 from triage.kernels.formats.codeobject.image import EVERYTHING, Link, Piece
+from triage.kernels.formats.codeobject.stage import Key
 from triage.kernels.reach import Definition, Graph, digest
 from triage.model.kernel import Part
 
-LABEL = re.compile(r"\.L\d+\b")
 # "s_cbranch_scc1 90", "s_call_b64 s[30:31], 65530"
 BRANCH = re.compile(
     r"(s_(?:branch|cbranch_(?!g_fork|join)\w+|call_[bi]64|subvector_loop_\w+) (?:.*, )?)-?\d+"

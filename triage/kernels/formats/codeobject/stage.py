@@ -4,26 +4,33 @@ import re
 import struct
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 import xxhash
 
 from triage.containers.blob import Blob
 from triage.containers.elf import Elf
-from triage.kernels.formats.codeobject.definitions import Definitions, Key
-from triage.kernels.formats.codeobject.image import Image
-from triage.kernels.formats.codeobject.listing import LABEL, Listing
 from triage.kernels.names import stem_of
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Part, Resources, Stage
 
+if TYPE_CHECKING:
+    from triage.kernels.formats.codeobject.definitions import Definitions
+
+Key = str | int  # a kernel's name, or the address of any other piece
+LABEL = re.compile(r"\.L\d+\b")
 CHUNK = 256 << 10  # fits the processor's cache, which makes hashing a third faster
 BATCH_BYTES = 2 << 20  # of kernel code for one run of the disassembler
 
 
 @lru_cache(maxsize=4)
-def _definitions(code: "CodeObject") -> Definitions:
+def _definitions(code: "CodeObject") -> "Definitions":
     """Holds a code object's bytes, so only the latest few are kept."""
+    # Imported here, as the rest of the analysis is: a listing of kernels needs none of it.
+    from triage.kernels.formats.codeobject.definitions import Definitions
+    from triage.kernels.formats.codeobject.image import Image
+
     return Definitions(Image(Elf(code.blob), code.target), code.context)
 
 
@@ -62,7 +69,7 @@ class CodeObject:
                 raise Unreadable(f"{self.origin} ({self.target}): {error}") from error
         return self._unreached
 
-    def _units(self, definitions: Definitions) -> list[Kernel]:
+    def _units(self, definitions: "Definitions") -> list[Kernel]:
         units = []
         for piece in definitions.unreached():
             self._fingerprints[piece.start] = definitions.fingerprint(piece.start)
@@ -100,6 +107,8 @@ class CodeObject:
         self._expected[key] = None
 
     def parts(self, key: Key) -> list[Part]:
+        from triage.kernels.formats.codeobject.listing import Listing
+
         if key not in self._parts:
             batch = []
             size = 0
@@ -116,18 +125,12 @@ class CodeObject:
 
 class MachineCode(Stage):
     __slots__ = ("_code", "_key")
+    name = "isa"
+    numbered = LABEL
 
     def __init__(self, code: CodeObject, key: Key) -> None:
         self._code = code
         self._key = key
-
-    @property
-    def name(self) -> str:
-        return "isa"
-
-    @property
-    def numbered(self) -> re.Pattern[str]:
-        return LABEL
 
     def glance(self) -> Hashable:
         return self._code.digest(), self._key

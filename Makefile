@@ -1,0 +1,59 @@
+# Each target makes .venv and installs what it needs and lacks, saying so first.
+PYTHON ?= python3
+BIN := .venv/bin
+PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+
+.PHONY: demo test test-heavy lint bench fuzz lock clean
+
+demo: .venv/runtime
+	@scripts/system-packages demo
+	$(BIN)/triage demo
+
+test: lint .venv/compilers
+	@scripts/system-packages test
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not heavy" $(ARGS)
+
+test-heavy: .venv/compilers
+	@scripts/system-packages test
+	$(PIP) --no-deps -r requirements/heavy.txt
+	$(BIN)/pytest -q -m heavy $(ARGS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/dev
+	@scripts/system-packages bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+fuzz: .venv/compilers
+	@scripts/system-packages test
+	$(PIP) atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
+
+lock: .venv/runtime
+	$(PIP) uv
+	$(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml -o requirements/runtime.lock
+	$(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml --extra cluster --group dev -o requirements/dev.lock
+
+clean:
+	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .import_linter_cache triage-demo
+
+.venv/runtime: pyproject.toml requirements/runtime.lock
+	@PYTHON=$(PYTHON) scripts/system-packages python
+	@echo "Making .venv and installing gpu-triage in it."
+	$(PYTHON) -m venv .venv
+	$(PIP) -r requirements/runtime.lock
+	$(PIP) --no-deps -e .
+	@touch $@
+
+.venv/dev: .venv/runtime requirements/dev.lock
+	$(PIP) -r requirements/dev.lock
+	@touch $@
+
+.venv/compilers: .venv/dev requirements/compilers.txt
+	@echo "Installing the compilers that the tests drive (Triton, IREE, JAX, PyTorch, nvcc): a few GB."
+	$(PIP) -c requirements/dev.lock -r requirements/compilers.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""Runs each job beside its peer. `make bench` runs them all; `python -m benchmarks NAME` runs some."""

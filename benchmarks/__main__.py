@@ -1,0 +1,25 @@
+import importlib
+import sys
+import tempfile
+from pathlib import Path
+
+from benchmarks import measure
+
+# Each module has `run(scratch: Path) -> Iterator[Result]`.
+NAMES = ("startup", "library", "ir", "pairing", "log", "builds")
+
+
+def main(names: list[str]) -> int:
+    if unknown := set(names) - set(NAMES):
+        sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(NAMES)}")
+    print(measure.HEADER)
+    missed = 0
+    for name in names or NAMES:
+        with tempfile.TemporaryDirectory(prefix="triage-bench-") as scratch:
+            for result in importlib.import_module(f"benchmarks.{name}").run(Path(scratch)):
+                print(measure.row(result), flush=True)
+                missed += not result.holds
+    return int(missed > 0)
+
+
+sys.exit(main(sys.argv[1:]))

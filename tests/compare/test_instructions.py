@@ -1,0 +1,67 @@
+import pytest
+
+from tests.command import run, tool
+from tests.gpu_code import diff
+from triage.compare import instructions
+
+OLD = ["", "global_load_dword v1, v0, s[0:1]", "global_load_dword v2, v0, s[2:3]", "s_waitcnt vmcnt(0)", "v_sub_f32_e32 v3, v1, v2", "global_store_dword v0, v3, s[0:1]", "global_load_dword v1, v0, s[4:5]", "global_store_dword v0, v1, s[2:3]", ""][1:-1]
+
+
+def swapped(a, b):
+    new = list(OLD)
+    new[a], new[b] = new[b], new[a]
+    return new
+
+
+@pytest.mark.parametrize(
+    ("new", "label"),
+    [
+        ([line.replace("v3", "v7").replace("v2", "v9") for line in OLD], "register allocation"),
+        (swapped(0, 1), "scheduling"),
+        ([line.replace("v1, v2", "v2, v1") for line in OLD], None),
+        ([line.replace("v_sub", "v_add") for line in OLD], None),
+        ([line.replace("vmcnt(0)", "vmcnt(1)") for line in OLD], None),
+        ([line.replace("v0, v3", "v0, v2") for line in OLD], None),
+        (swapped(4, 5), None),
+    ],
+    ids=[
+        "registers",
+        "order",
+        "a - b and b - a",
+        "opcode",
+        "wait",
+        "other value stored",
+        "load crosses store",
+    ],
+)
+def test_only_a_change_that_keeps_the_data_flow_is_labelled(new, label):
+    assert instructions.only(OLD, new) == label
+
+
+def test_the_mix():
+    code = [
+        *OLD,
+        "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]",
+        "buffer_store_dword v1, off, s[0:3], 0 offset:4",
+        ".L1:",
+    ]
+    assert instructions.mix(code) == {"memory": 5, "waits": 1, "vector": 1, "mfma": 1, "scratch": 1}
+
+
+MODULE = """
+define amdgpu_kernel void @k(ptr addrspace(1) %p) {
+  %i = call i32 @llvm.amdgcn.workitem.id.x()
+  %at = getelementptr float, ptr addrspace(1) %p, i32 %i
+  %a = load float, ptr addrspace(1) %at
+  %b = call float asm "v_sqrt_f32 $0, $1", "={REGISTER},v"(float %a)
+  store float %b, ptr addrspace(1) %at
+  ret void
+}"""
+
+
+def test_real_code_with_other_registers_is_labelled_and_still_changed(tmp_path):
+    for register in ("v5", "v20"):
+        flags = ("-mtriple=amdgcn-amd-amdhsa", "-mcpu=gfx90a", "-filetype=obj")
+        run(tool("llc-22"), *flags, "-o", tmp_path / register, input=MODULE.replace("REGISTER", register))
+    (row,) = diff(tmp_path / "v5", tmp_path / "v20").kernels
+    assert (row.status, row.only, row.mix["memory"]) == ("changed", "register allocation", (3, 3))

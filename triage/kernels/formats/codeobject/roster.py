@@ -1,0 +1,123 @@
+"""Lists a code object's kernels and their resources from its metadata, symbols and descriptors.
+
+A library can hold 100,000 kernels, so this works on whole columns and reads no code.
+"""
+
+from array import array
+from functools import lru_cache
+from typing import NamedTuple
+
+from triage.containers import elf
+from triage.containers.elf import Elf
+from triage.kernels.formats.codeobject import descriptor
+from triage.kernels.formats.codeobject.metadata import Entry
+from triage.kernels.formats.codeobject.stage import CodeObject, MachineCode
+from triage.kernels.names import demangle, stem_of
+from triage.kernels.occupancy import occupancy
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel, Resources
+
+NEARBY = 1 << 20  # descriptors this close are fetched in one read
+
+
+class Names(NamedTuple):
+    symbol: str
+    name: str
+    stem: str | None
+    descriptor: int  # the indices of its two symbols; 0 is the null symbol
+    function: int
+
+
+@lru_cache(maxsize=4)  # the targets of one bundle have the same names
+def _names(strings: bytes, offsets: bytes) -> dict[str, Names]:
+    """By the name of each kernel's descriptor."""
+    indices = {elf.string_at(strings, offset): index for index, offset in enumerate(array("I", offsets))}
+    return {
+        name: Names(symbol := name[:-3], demangle(symbol), stem_of(symbol), index, indices.get(symbol, 0))
+        for name, index in indices.items()
+        if name.endswith(".kd")
+    }
+
+
+class Symbols:
+    """The columns of the symbol table that the loader uses."""
+
+    def __init__(self, file: Elf) -> None:
+        tables = [section for section in file.sections if section.type in (elf.SHT_DYNSYM, elf.SHT_SYMTAB)]
+        table = max(tables, key=lambda table: table.type, default=None)
+        data = file.contents(table).read() if table else b""
+        if len(data) % elf.SYMBOL.size:
+            raise Unreadable("damaged: its symbol table ends in mid-entry")
+        strings = file.contents(file.section(table.link)).read() if table else b""
+        self.names = _names(strings, array("I", data)[0::6].tobytes())
+        self.sections = array("H", data)[3::12]
+        self.values, self.sizes = array("Q", data)[1::3], array("Q", data)[2::3]
+
+
+def _descriptor_words(file: Elf, symbols: Symbols, indices: list[int]) -> list[int]:
+    """The word of each descriptor that holds its register allocation."""
+    shifts = {}
+    for number in {symbols.sections[index] for index in indices}:
+        section = file.section(number)
+        shifts[number] = (
+            section.offset - (0 if file.type == elf.ET_REL else section.address) + 4 * descriptor.RSRC1
+        )
+    places = [shifts[symbols.sections[index]] + symbols.values[index] for index in indices]
+    first, last = min(places, default=0), max(places, default=0)
+    if last - first > NEARBY + descriptor.SIZE * len(places) or any((at - first) % 4 for at in places):
+        return [int.from_bytes(file.blob.read(at, 4), "little") for at in places]
+    words = array("I", file.blob.read(first, last + 4 - first))
+    return [words[at - first >> 2] for at in places]
+
+
+@lru_cache(maxsize=1 << 14)
+def _occupancy(
+    target: str, word: int, vgpr: int, sgpr: int, lds: int, workgroup: int, wave: int
+) -> tuple[int | None, str | None]:
+    # The descriptor can reserve more than the code uses, to hold occupancy down on purpose.
+    vgpr = max(vgpr, descriptor.reserved_vgprs(word, target, wave))
+    return occupancy(target, vgpr, sgpr, lds, workgroup, wave, cu_mode=not word & descriptor.WGP_MODE)
+
+
+def kernels(file: Elf, entries: list[Entry], code: CodeObject) -> list[Kernel]:
+    symbols = Symbols(file)
+    try:
+        rows = [symbols.names[entry.symbol] for entry in entries]
+    except KeyError as error:
+        raise Unreadable(f"damaged: its metadata lists {error}, but its symbols do not") from error
+    if len(rows) != len(symbols.names):  # hand-written assembly can leave the metadata out
+        listed = {entry.symbol for entry in entries}
+        rest = {
+            name: row
+            for name, row in symbols.names.items()
+            if name not in listed and symbols.sizes[row.descriptor] == descriptor.SIZE
+        }
+        entries, rows = [*entries, *map(Entry, rest)], [*rows, *rest.values()]
+    words = _descriptor_words(file, symbols, [row.descriptor for row in rows])
+    target, origin, sizes = code.target, code.origin, symbols.sizes
+    found = []
+    for e, (symbol, name, stem, _, function), word in zip(entries, rows, words, strict=True):
+        vgpr, sgpr, lds = e.vgpr, e.sgpr, e.lds
+        if vgpr is None or sgpr is None or lds is None:
+            waves = limit = None
+        else:  # every limit is a multiple of four, and rounding up makes the cache hit
+            waves, limit = _occupancy(
+                target, word & descriptor.ALLOCATION, vgpr + 3 & ~3, sgpr + 3 & ~3, lds, e.workgroup, e.wave
+            )
+        size = sizes[function] or None
+        resources = Resources(
+            vgpr, e.agpr, sgpr, lds, e.scratch, e.vgpr_spills, e.sgpr_spills, waves, size, limit
+        )
+        stages = (MachineCode(code, symbol),)
+        found.append(
+            Kernel(
+                symbol=symbol,
+                name=name,
+                target=target,
+                origin=origin,
+                resources=resources,
+                stages=stages,
+                stem=stem,
+            )
+        )
+    return found
