@@ -8,6 +8,7 @@ from functools import partial
 from triage.kernels.formats.ptx.module import DECLARED, FUNCTION, NAME, Module, Symbol
 from triage.kernels.listing import STRING, Listing
 from triage.kernels.names import without_hashes
+from triage.kernels.nvidia import is_made_up
 from triage.kernels.reach import Definition
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
@@ -26,8 +27,6 @@ REGISTER_RANGE = re.compile(rf"(?<![\w$%])({NAME}) ?<\d*+>")
 DIRECTIVE = re.compile(r"\.[^.]++")
 # .global .align 1 .b8 $str[12]
 BYTE_ARRAY = re.compile(r"(\.[bu]8 [^\s\[]++\[)(\d{1,12})\]")
-# Names that a compiler makes up, or that the host cannot use: $str$1, __unnamed_2, _$_str, _ZZ5scalePfE4tile
-UNNAMED = ("$", "_$_", "__unnamed_", "__const_", "_ZZ", "__T", "constinit", "switch_$_table")
 
 
 def local_names(lines: list[str], words: Iterable[str]) -> dict[str, str]:
@@ -92,7 +91,7 @@ class Canonical:
 
     def _variable(self, name: str, symbol: Symbol) -> Definition:
         head, values = self._without_roots(symbol.head, " ".join((symbol.body or "").split()))
-        is_named = ".shared" not in head and (head.startswith(".extern") or not name.startswith(UNNAMED))
+        is_named = ".shared" not in head and (head.startswith(".extern") or not is_made_up(name))
         kind: PartKind = "table" if ".const" in head else "variable"
         attributes = f"named {without_hashes(name)}" if is_named else ""
         return self._listing.define(kind, name, [f"{head} = {values}" if values else head], attributes)

@@ -1,0 +1,106 @@
+"""Works out which variables a function reads through the constant banks."""
+
+import struct
+from bisect import bisect_right
+from typing import NamedTuple
+
+from triage.containers import elf
+from triage.kernels.formats.cubin import operands
+from triage.kernels.formats.cubin.image import Image
+from triage.kernels.formats.cubin.operands import ADDRESSES, CONSTANTS, Code, Read
+
+ADDRESS_BYTES = 8
+
+
+class Use(NamedTuple):
+    position: int | None  # of the instruction; None where the function only might read it
+    symbol: int
+    note: str  # what else tells the use from another, such as the offset within the variable
+
+
+class Banks:
+    def __init__(self, image: Image) -> None:
+        self._image = image
+        self._constants = image.objects.get(image.named.get(f".nv.constant{CONSTANTS}", -1), [])
+        self._starts = [image.symbols[index].value for index in self._constants]
+        self._addresses: dict[int, elf.Relocation] = {}
+        if (table := image.named.get(f".nv.constant{ADDRESSES}")) is not None:
+            data = image.contents(table)
+            for row in image.relocations(table):
+                written = int.from_bytes(data[row.offset : row.offset + ADDRESS_BYTES], "little")
+                self._addresses[row.offset] = row._replace(addend=row.addend + written)
+
+    def resolve(self, section: int) -> tuple[bytes, list[Use]]:
+        """A function's code without the offsets into the banks, and what they stood for."""
+        data = self._image.contents(section)
+        # In an object that is not linked yet, relocations say it all.
+        if self._image.file.type == elf.ET_REL or not (self._constants or self._addresses):
+            return data, []
+        if self._image.version < operands.FIRST_VERSION:
+            return data, [Use(None, index, "") for index in self._constants] + self._every_address()
+        code = Code(data)
+        uses: list[Use] = []
+        is_computed = False
+        for read in code.reads():
+            if read.bank == ADDRESSES:
+                uses += self._address(code, read)
+            elif read.bank == CONSTANTS:
+                uses += self._constant(code, read)
+                is_computed |= read.is_indexed and (read.offset == 0 or read.offset not in self._starts)
+            elif read.bank == 0 and read.offset & ~4 == operands.window_offset(self._image.version):
+                uses += [Use(None, index, "") for index in self._constants[:1]]
+                is_computed = True
+        if is_computed:
+            certain = {use.symbol for use in uses}
+            uses += [Use(None, index, "") for index in self._suspects(code, section) if index not in certain]
+        return bytes(code), uses
+
+    def _holder(self, offset: int) -> int | None:
+        """Which of the __constant__ variables holds the offset."""
+        number = bisect_right(self._starts, offset) - 1
+        is_inside = number >= 0 and offset - self._starts[number] < self._size(number)
+        return number if is_inside else None
+
+    def _size(self, number: int) -> int:
+        return self._image.symbols[self._constants[number]].size
+
+    def _constant(self, code: Code, read: Read) -> list[Use]:
+        number = self._holder(read.offset)
+        if number is None:
+            return [Use(None, index, "") for index in self._constants]
+        code.take_offset(read)
+        inside = read.offset - self._starts[number]
+        uses = [Use(read.position, self._constants[number], f"+{inside:#x}")]
+        if read.is_indexed and inside:
+            # The offset of table[i - 1] lies in front of the table.
+            uses += [Use(None, index, "") for index in self._constants[number + 1 : number + 2]]
+        return uses
+
+    def _suspects(self, code: Code, section: int) -> list[int]:
+        """The variables whose offset the function could have put into a register."""
+        values = set(code.immediates())
+        for index in self._image.attached.get(section, ()):
+            if self._image.sections[index].name.startswith(".nv.constant2."):  # the function's own literals
+                data = self._image.contents(index)
+                values.update((word, True) for (word,) in struct.iter_unpack("<I", data[: len(data) & ~3]))
+        numbers = set()
+        for value, is_moved in values:
+            number = self._holder(value)
+            if number is not None and value and (is_moved or value == self._starts[number]):
+                numbers.add(number)
+        return [self._constants[number] for number in sorted(numbers)]
+
+    def _address(self, code: Code, read: Read) -> list[Use]:
+        index = code.take_index(read) if read.is_indexed else 0
+        if index is None:
+            return self._every_address()
+        half = (read.offset + index) % ADDRESS_BYTES
+        row = self._addresses.get(read.offset + index - half)
+        # Only a call is known to take its index from a single move.
+        if row is None or (read.is_indexed and self._image.symbol(row.symbol).type != elf.STT_FUNC):
+            return [use._replace(note=f"{use.note} index {index}") for use in self._every_address()]
+        code.take_offset(read)
+        return [Use(read.position, row.symbol, f"+{row.addend:#x} address{'.hi' if half else ''}")]
+
+    def _every_address(self) -> list[Use]:
+        return [Use(None, row.symbol, f"+{row.addend:#x} at {at}") for at, row in self._addresses.items()]

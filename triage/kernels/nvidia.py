@@ -1,0 +1,9 @@
+"""What PTX and cubins have in common."""
+
+# $str$1, __unnamed_2, _$_str, __const_$_scale_$_taps, and a function's own statics: _ZZ5scalePfE4tile
+MADE_UP = ("$", "_$_", "__unnamed_", "__const_", "__T", "constinit", "switch_$_table", "_ZZ")
+
+
+def is_made_up(variable: str) -> bool:
+    """Whether the compiler chose the name. The host can set any other variable by its name."""
+    return variable.startswith(MADE_UP)
