@@ -47,6 +47,7 @@ clean:
 	$(PYTHON) -m venv .venv
 	$(PIP) -r requirements/runtime.lock
 	$(PIP) --no-deps -e .
+	@$(BIN)/python -m compileall -q triage bisect printers
 	@touch $@
 
 .venv/dev: .venv/runtime requirements/dev.lock

@@ -1,3 +1,4 @@
+import compileall
 import importlib
 import sys
 import tempfile
@@ -12,6 +13,8 @@ NAMES = ("startup", "library", "ir", "pairing", "log", "builds")
 def main(names: list[str]) -> int:
     if unknown := set(names) - set(NAMES):
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(NAMES)}")
+    for package in ("triage", "bisect", "printers"):  # as in an install; a checkout can lack its bytecode
+        compileall.compile_dir(Path(__file__).parent.parent / package, quiet=1)
     print(measure.HEADER)
     missed = 0
     for name in names or NAMES:

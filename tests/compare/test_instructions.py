@@ -4,7 +4,15 @@ from tests.command import run, tool
 from tests.gpu_code import diff
 from triage.compare import instructions
 
-OLD = ["", "global_load_dword v1, v0, s[0:1]", "global_load_dword v2, v0, s[2:3]", "s_waitcnt vmcnt(0)", "v_sub_f32_e32 v3, v1, v2", "global_store_dword v0, v3, s[0:1]", "global_load_dword v1, v0, s[4:5]", "global_store_dword v0, v1, s[2:3]", ""][1:-1]
+OLD = [
+    "global_load_dword v1, v0, s[0:1]",
+    "global_load_dword v2, v0, s[2:3]",
+    "s_waitcnt vmcnt(0)",
+    "v_sub_f32_e32 v3, v1, v2",
+    "global_store_dword v0, v3, s[0:1]",
+    "global_load_dword v1, v0, s[4:5]",
+    "global_store_dword v0, v1, s[2:3]",
+]
 
 
 def swapped(a, b):

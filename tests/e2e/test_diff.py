@@ -52,7 +52,7 @@ def test_a_bad_side_names_its_cause(sides, size, cause, tmp_path):
         bad.write_bytes(sides[0].read_bytes()[:size])
     done = triage("diff", bad, bad)
     assert done.returncode == 2
-    assert cause in done.stdout and "no changes" not in done.stdout.lower()
+    assert cause in " ".join(done.stdout.split()) and "no changes" not in done.stdout.lower()
 
 
 def test_bad_usage_exits_with_2(sides):

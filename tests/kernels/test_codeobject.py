@@ -26,7 +26,8 @@ __global__ void indirect(int* p) { p[TID] = choices[p[0]](p[TID]); }
 __device__ int hits, misses;
 __global__ void counts(int n) { hits = n; }
 __global__ void both(int* p) { p[0] = hits; p[1] = misses; }
-__global__ void folded(int* p) { static const int t[6] = {11, 12, 13, 14, 15, 1604}; p[TID] = (t - 9)[p[TID]]; }
+__global__ void folded(int* p) { static const int t[6] = {11, 12, 13, 14, 15, 1604};
+    p[TID] = (t - 9)[p[TID]]; }
 """
 EDITS = {
     "calls": ("3.25f", "3.75f"),
@@ -40,7 +41,8 @@ EDITS = {
 NEIGHBOUR = """
 __constant__ int earlier[40] = {5};
 NOINLINE static int helper(int x) { return x / 7; }
-__global__ void added(int* p) { const int t[33] = {1, 5, 9}; p[TID] = helper(earlier[TID]) + t[*p] + "text"[TID]; }
+__global__ void added(int* p) { const int t[33] = {1, 5, 9};
+    p[TID] = helper(earlier[TID]) + t[*p] + "text"[TID]; }
 """
 
 
@@ -144,8 +146,8 @@ def test_one_inserted_instruction_is_one_line(tmp_path):
 
 
 def test_a_long_branch_gets_a_label(tmp_path):
-    source = """__global__ void far(int n) {
-        if (n) { asm volatile("s_sleep 1\\n s_sleep 1\\n s_sleep 1\\n s_sleep 1\\n s_sleep 1\\n s_sleep 1 MORE"); } }"""
+    body = "s_sleep 1\\n" * 6
+    source = f'__global__ void far(int n) {{ if (n) asm volatile("{body} MORE"); }}'
     flags = ("-mllvm", "-amdgpu-s-branch-bits=4")
     comparison = pair_of(
         tmp_path, source.replace("MORE", ""), source.replace("MORE", "\\n s_sleep 2"), *flags

@@ -19,7 +19,7 @@ STT_OBJECT, STT_FUNC, STT_SECTION = 1, 2, 3
 STB_LOCAL = 0
 SHN_XINDEX = 0xFFFF
 
-HEADER = struct.Struct("<4sBBxBB7xHH4x8x8xQI2x2x2xHHH")
+HEADER = struct.Struct("<4sBBxBB7xHH4x8xQQI2xHHHHH")
 SECTION = struct.Struct("<IIQQQQIIQ8x")
 SYMBOL = struct.Struct("<IBBHQQ")
 RELA = struct.Struct("<QIIq")
@@ -72,9 +72,11 @@ class Elf:
         self.blob = blob
         fields = HEADER.unpack(blob.read(0, HEADER.size))
         _, width, order, self.os_abi, self.abi_version, self.type, self.machine = fields[:7]
-        self._table, self.flags, self._entry_size, self._count, self._names = fields[7:]
+        segments, self._table, self.flags, segment_size, segment_count = fields[7:12]
+        self._entry_size, self._count, self._names = fields[12:]
         if (width, order) != (2, 1):
             raise Unreadable("only little-endian 64-bit ELF files can be read")
+        blob.slice(segments, segment_size * segment_count)  # in a cubin this table comes last
 
     @cached_property
     def sections(self) -> list[Section]:

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.containers import archives, bundles, compression, host, kpack, limits
+from triage.containers import archives, bundles, compression, fatbin, host, kpack, limits
 from triage.containers.blob import File
 from triage.containers.member import Member
 from triage.model.document import Gap
@@ -18,6 +18,7 @@ CONTAINERS = (
     bundles.BUNDLE,
     bundles.TEXT_BUNDLE,
     compression.COMPRESSED,
+    fatbin.FATBIN,
     host.HOST_ELF,
     host.HOST_COFF,
     kpack.KPACK,

@@ -49,14 +49,26 @@ def _object_file(like: Elf, functions: Sequence[bytes]) -> bytes:
 
 def _run(program: Path, arguments: list[str], file: bytes, text: str = "") -> str | None:
     try:
-        with tempfile.NamedTemporaryFile(prefix="triage-", suffix=".o") as handle:
-            handle.write(file)
-            handle.flush()
-            command = [str(program), *(argument.format(file=handle.name) for argument in arguments)]
-            done = subprocess.run(command, input=text.encode(), capture_output=True, timeout=TIMEOUT)
-    except (OSError, subprocess.TimeoutExpired):
+        # Into a file: the programs flush every line, and a pipe would wake us for each.
+        with (
+            tempfile.NamedTemporaryFile(prefix="triage-", suffix=".o") as code,
+            tempfile.TemporaryFile() as out,
+        ):
+            code.write(file)
+            code.flush()
+            command = [str(program), *(argument.format(file=code.name) for argument in arguments)]
+            subprocess.run(
+                command,
+                input=text.encode(),
+                stdout=out,
+                stderr=subprocess.DEVNULL,
+                timeout=TIMEOUT,
+                check=True,
+            )
+            out.seek(0)
+            return out.read().decode(errors="replace")
+    except (OSError, subprocess.SubprocessError):
         return None
-    return done.stdout.decode(errors="replace") if done.returncode == 0 else None
 
 
 def disassemble(
