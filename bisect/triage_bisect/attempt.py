@@ -20,7 +20,8 @@ from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Local, Manifes
 from triage_bisect.order import Order
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
-from triage_bisect.stamps import digest
+from triage_bisect.stamps import digest, stamp
+from triage_bisect.toolchain import named_files
 from triage_bisect.workspace import Workspace
 
 GENERATED = "generated"
@@ -31,7 +32,8 @@ SOURCE_ERROR = re.compile(rb":\d+: (?:fatal )?error: |undefined (?:symbol|refere
 # clang: error: unable to execute command: Killed
 ACCIDENT = re.compile(
     rb"Killed|Terminated|[Oo]ut of memory|Cannot allocate|bad_alloc|File too large|Input/output error"
-    rb"|temporarily unavailable|Could not resolve|[Tt]imed out|Connection (?:refused|reset)|Failed to (?:clone|download)"
+    rb"|temporarily unavailable|Could not resolve|[Tt]imed out|Connection (?:refused|reset)"
+    rb"|Failed to (?:clone|download)"
 )
 
 
@@ -62,6 +64,7 @@ class Attempt:
         self._workspace.reset()
         check_out(self._order.source, self._workspace.source)
         fresh = harvest.listing(self._workspace)
+        named = {path: stamp(path) for path in named_files(self._settings, self._order.environment)}
         self.manifest.failure = self._build(digest(list(fresh)))
         built = finished = harvest.listing(self._workspace)
         if self._settings.run and not self.manifest.failure:
@@ -72,6 +75,8 @@ class Attempt:
             self.manifest.failure, self.manifest.repeatable = "ran out of disk space", False
         made = harvest.made(fresh, finished)
         self._note_commands(made)
+        # A file that the settings name is an input, unless the build wrote to it.
+        self.local.inputs |= {printable(path): was for path, was in named.items() if stamp(path) == was}
         if not self.manifest.failure:
             self._keep_artifacts(made, finished, inspect)
             self._keep_generated(made)

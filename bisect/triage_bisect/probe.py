@@ -9,6 +9,7 @@ import re
 import shlex
 import subprocess
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import TypedDict
 
 from triage_bisect.arguments import INCLUDE_OPTIONS, OUTPUT_OPTIONS, Arguments
@@ -56,7 +57,7 @@ def probe(command: list[str], source: str, folder: str, environment: Mapping[str
 
 def device_target(job: list[str]) -> str | None:
     """The GPU target of a `clang -cc1` job, with its features: "gfx90a:xnack-"."""
-    pairs = list(zip(job, job[1:], strict=False))
+    pairs = list(pairwise(job))
     options = dict(pairs)
     if not options.get("-triple", "").startswith(DEVICE_TRIPLES) or "-target-cpu" not in options:
         return None
@@ -96,7 +97,7 @@ def _without_temporaries(job: list[str]) -> list[str]:
     before_temporary = (*OUTPUT_OPTIONS, "-fcuda-include-gpubinary")
     return [
         word
-        for previous, word in zip(["", *job], job, strict=False)
+        for previous, word in pairwise(["", *job])
         if previous not in before_temporary
         and not word.startswith(("-cuid=", "-fembed-offload-object=", "-fmessage-length="))
     ]

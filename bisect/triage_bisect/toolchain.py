@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from triage_bisect.environment import without_repository
-from triage_bisect.probe import Probe, probe
+from triage_bisect.probe import TIMEOUT, Probe, probe
 from triage_bisect.programs import find
 from triage_bisect.settings import Settings
 from triage_bisect.stamps import content_stamp, digest, stamp, with_libraries
@@ -23,6 +23,7 @@ TOOL_NAME = re.compile(
 )
 # "/opt/llvm/bin/clang++" in "-DCMAKE_CXX_COMPILER=/opt/llvm/bin/clang++"
 ABSOLUTE_PATH = re.compile(r"(?<![\w$}).*/])/[^\s:;,'\"=<>|&()]+")
+SCRIPT_SUFFIXES = (".sh", ".py", ".cmake", ".mk", ".so")
 TOOL_VARIABLES = ("CC", "CXX", "HIPCXX", "HIPCC", "CUDACXX", "CMAKE_TOOLCHAIN_FILE", "LD_PRELOAD")
 FOLDER_VARIABLES = ("HIP_CLANG_PATH", "DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH")
 
@@ -57,6 +58,20 @@ def probe_hip(compiler: Path, environment: Mapping[str, str]) -> Probe:
     )
 
 
+def try_compiling(compiler: Path, environment: Mapping[str, str], folder: Path) -> str | None:
+    """Why the compiler cannot compile a kernel, or None if it can."""
+    (folder / "k.hip").write_text(
+        "#include <hip/hip_runtime.h>\n__global__ void k(float* x) { *x = sinf(*x); }\n"
+    )
+    command = [str(compiler), f"--offload-arch={DEFAULT_TARGET}", "--cuda-device-only", "-c", "k.hip"]
+    try:
+        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=TIMEOUT)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    lines = done.stderr.decode(errors="replace").splitlines() or [f"it exited with status {done.returncode}"]
+    return next((line for line in lines if "error" in line), lines[-1]) if done.returncode else None
+
+
 def installed_gpus(environment: Mapping[str, str]) -> list[str]:
     if os.path.exists("/dev/kfd"):
         for enumerator in find("rocm_agent_enumerator", environment):
@@ -71,7 +86,9 @@ def local_identity(settings: Settings, environment: Mapping[str, str]) -> str:
 
     The tools and headers that a build really used are checked as well, before it is reused.
     """
-    tools = with_libraries({*_tools_on_path(environment), *_named_files(settings, environment)})
+    named = named_files(settings, environment)
+    programs = (path for path in named if os.access(path, os.X_OK) or path.endswith(SCRIPT_SUFFIXES))
+    tools = with_libraries({*_tools_on_path(environment), *programs})
     return digest([(path, stamp(path)) for path in tools], _python_packages(environment))
 
 
@@ -97,13 +114,11 @@ def _tools_on_path(environment: Mapping[str, str]) -> Iterator[str]:
             yield from (f"{folder}/{n}" for n in names if TOOL_NAME.fullmatch(n) or n.endswith(".bc"))
 
 
-def _named_files(settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
-    """Scripts and compilers outside the checkout that the settings name, by path or as a command."""
+def named_files(settings: Settings, environment: Mapping[str, str]) -> Iterator[str]:
+    """Files outside the checkout that the settings name, by path or as a command."""
     commands = [settings.build or "", settings.run or "", *(environment.get(n, "") for n in TOOL_VARIABLES)]
     for text in (*commands, *settings.cmake_args, *settings.env.values()):
-        # What follows ">" is a file that the build writes.
-        read = re.sub(r">\s*\S+", "", text)
-        yield from filter(os.path.isfile, ABSOLUTE_PATH.findall(read))
+        yield from filter(os.path.isfile, ABSOLUTE_PATH.findall(text))
     for word in {word for command in commands for word in command.split() if "/" not in word}:
         if program := shutil.which(word, path=environment["PATH"]):
             yield program

@@ -42,7 +42,7 @@ OPTIONS = (
     click.option(
         "--build",
         metavar="CMD",
-        help="Build with this shell command, in a private checkout. $TRIAGE_OUT is an empty folder for dumps.",
+        help="Run this in a private checkout, in place of CMake. $TRIAGE_OUT is an empty folder for dumps.",
     ),
     click.option("--run", metavar="CMD", help="Run this after the build, and read its output for findings."),
     click.option(

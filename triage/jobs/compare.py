@@ -11,7 +11,7 @@ from triage.jobs.artifacts import inspect
 from triage.jobs.built import Built
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
-from triage.model.comparison import Comparison
+from triage.model.comparison import Comparison, Summary
 from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
@@ -28,7 +28,7 @@ def compare_revisions(
     options: Options,
     with_ir: bool = True,
 ) -> tuple[Comparison, Path]:
-    """The comparison, and the folder that holds its diffs: a new one in the cache if the options name none."""
+    """The comparison, and the folder that holds its diffs: by default a new one in the cache."""
     with driver_errors():
         project = Project.open(build_options)
         sides = zip(
@@ -53,6 +53,8 @@ def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True
     if with_ir and not failed:
         _add_ir(old, before, new, after, options)
     comparison = compare(before, after, options)
+    if failed:
+        _drop_half_truths(comparison, new)
     comparison.add_gaps(list(_unseen_submodule_changes(old, new)))
     if options.folder:
         _keep_logs(old, comparison.old, options.folder / "logs/old")
@@ -89,6 +91,13 @@ def _add_ir(old: Built, before: Snapshot, new: Built, after: Snapshot, options: 
     ):
         failures = built.add_ir(snapshot, filter(None, kernels))
         snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures]
+
+
+def _drop_half_truths(comparison: Comparison, new: Built) -> None:
+    """A failed build removes no kernel and fixes no warning; it only stops short of them."""
+    comparison.kernels, comparison.outside_kernels, comparison.summary = [], [], Summary()
+    if new.manifest.failure:
+        comparison.findings = [finding for finding in comparison.findings if finding.status != "fixed"]
 
 
 def _unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:

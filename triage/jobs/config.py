@@ -67,3 +67,14 @@ def _check_keys(table: dict[str, Any]) -> None:
             close = difflib.get_close_matches(key, known, n=1)
             advice = f"did you mean `{close[0]}`?" if close else f"the keys are {', '.join(known)}"
             raise ValueError(f"unknown key `{key}`; {advice}")
+
+
+def write_template(folder: Path) -> Path:
+    """A triage.toml with every key explained and commented out."""
+    path = folder / FILE_NAME
+    try:
+        with path.open("xb") as file:
+            file.write(Path(__file__).with_name(f"{FILE_NAME}.template").read_bytes())
+    except FileExistsError as error:
+        raise TriageError(f"{path} exists already; it was left as it is") from error
+    return path

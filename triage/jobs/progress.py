@@ -18,7 +18,7 @@ TERMINAL_SECONDS, PIPE_SECONDS = 0.1, 15
 
 
 class TerminalProgress(Progress):
-    """A line for each step. Below it, the build's latest line: in place on a terminal, now and then in a pipe."""
+    """A line for each step, then the build's latest line: in place on a terminal, rarely in a pipe."""
 
     def __init__(self) -> None:
         self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
