@@ -19,7 +19,7 @@ def _library() -> Path:
 
 
 def _position(blob: Blob) -> int:
-    return blob.start + _position(blob.whole) if isinstance(blob, Slice) else 0
+    return blob.start if isinstance(blob, Slice) else 0
 
 
 def _kernel_starts(library: Path) -> list[int]:

@@ -2,8 +2,10 @@
 
 import io
 import os
+import weakref
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import lru_cache
 from typing import Any, BinaryIO
 
 from triage.model.errors import Unreadable
@@ -53,8 +55,8 @@ class Slice(Blob):
     __slots__ = ("start", "whole")
 
     def __init__(self, whole: Blob, start: int, size: int) -> None:
-        self.whole = whole
-        self.start = start
+        self.whole: Blob = whole.whole if isinstance(whole, Slice) else whole
+        self.start: int = whole.start + start if isinstance(whole, Slice) else start
         self.size = size
 
     def _read(self, offset: int, size: int) -> bytes:
@@ -69,9 +71,18 @@ def read_at(descriptor: int, offset: int, size: int) -> bytes:
     return b"".join(os.pread(descriptor, min(step, end - at), at) for at in range(offset, end, step))
 
 
-class File(Blob):
-    """Opened anew for each read, since a folder can hold more files than a process may keep open."""
+class _Descriptor:
+    def __init__(self, path: str) -> None:
+        self.number = os.open(path, os.O_RDONLY)
+        weakref.finalize(self, os.close, self.number)
 
+
+@lru_cache(maxsize=8)  # a folder can hold more files than a process may keep open
+def _opened(file: "File") -> _Descriptor:
+    return _Descriptor(file.path)
+
+
+class File(Blob):
     __slots__ = ("path",)
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -83,11 +94,8 @@ class File(Blob):
 
     def _read(self, offset: int, size: int) -> bytes:
         try:
-            descriptor = os.open(self.path, os.O_RDONLY)
-            try:
-                data = read_at(descriptor, offset, size)
-            finally:
-                os.close(descriptor)
+            descriptor = _opened(self)
+            data = read_at(descriptor.number, offset, size)
         except OSError as error:
             raise Unreadable(error.strerror) from error
         if len(data) != size:

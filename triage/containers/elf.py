@@ -93,9 +93,9 @@ class Elf:
             raise Unreadable("damaged ELF header: no section holds the section names")
         names = self.blob.read(*rows[names_index][4:6])
         sections = [Section(string_at(names, row[0]), *row[1:]) for row in rows]
-        for section in sections[1:]:
-            if section.type != SHT_NOBITS and section.size:
-                self.contents(section)
+        self.blob.slice(
+            0, max(row[4] + row[5] if row[1] not in (0, SHT_NOBITS) and row[5] else 0 for row in rows)
+        )
         return sections
 
     def section(self, index: int) -> Section:

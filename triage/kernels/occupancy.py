@@ -1,7 +1,8 @@
 """Waves per SIMD on AMD GPUs, as LLVM's back end counts them, and what limits that number."""
 
 import re
-from functools import cache
+from bisect import bisect_left
+from functools import cache, lru_cache
 
 import msgspec
 from msgspec import Struct
@@ -43,33 +44,40 @@ def _ceiling(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
 
 
+@lru_cache(maxsize=1 << 12)
+def _group_limit(
+    target: str, lds: int, workgroup_size: int, wave_size: int, cu_mode: bool
+) -> tuple[int, str]:
+    row = _processor(target)
+    assert row
+    units = 2 if row.paired and not cu_mode else 1
+    simds = 2 * units if row.paired else 4
+    group_waves = _ceiling(workgroup_size, wave_size)
+    groups = row.waves * simds // group_waves
+    if group_waves > 1:
+        groups = min(groups, BARRIERS * units)
+    limits = {"hardware": row.waves, "workgroup": _ceiling(groups * group_waves, simds)}
+    if lds:
+        limits["lds"] = _ceiling(row.lds * units // lds * group_waves, simds)
+    limit = min(limits, key=limits.__getitem__)
+    return limits[limit], limit
+
+
 def occupancy(
     target: str, vgpr: int, sgpr: int, lds: int, workgroup_size: int, wave_size: int, cu_mode: bool
 ) -> tuple[int | None, str | None]:
     """`vgpr` includes AGPRs where they share a register file, as in the metadata."""
-    processor = _processor(target)
-    if processor is None or wave_size not in (32, 64) or workgroup_size < 1 or min(vgpr, sgpr, lds) < 0:
+    row = _processor(target)
+    if row is None or wave_size not in (32, 64) or workgroup_size < 1 or lds < 0:
         return None, None
-    scale = 64 // wave_size
-    granule = processor.vgpr_granule * scale
-    units = 2 if processor.paired and not cu_mode else 1
-    simds = 2 * units if processor.paired else 4
-    group_waves = _ceiling(workgroup_size, wave_size)
-    groups = processor.waves * simds // group_waves
-    if group_waves > 1:
-        groups = min(groups, BARRIERS * units)
     # Among equal limits the first is named, so a limit is named only if lifting it could help.
-    limits = {
-        "hardware": processor.waves,
-        "workgroup": _ceiling(groups * group_waves, simds),
-        "vgpr": processor.vgprs * scale // (_ceiling(max(vgpr, 1), granule) * granule),
-    }
-    if lds:
-        limits["lds"] = _ceiling(processor.lds * units // lds * group_waves, simds)
-    if processor.sgprs:
-        limits["sgpr"] = 10 - sum(sgpr > most for most in processor.sgprs)
-    limit = min(limits, key=limits.__getitem__)
-    return max(limits[limit], 1), limit
+    waves, limit = _group_limit(target, lds, workgroup_size, wave_size, cu_mode)
+    granule = row.vgpr_granule * 64 // wave_size
+    if vgpr > 0 and (fit := row.vgprs // row.vgpr_granule // _ceiling(vgpr, granule)) < waves:
+        waves, limit = fit, "vgpr"
+    if row.sgprs and (fit := 10 - bisect_left(row.sgprs, sgpr)) < waves:
+        waves, limit = fit, "sgpr"
+    return waves or 1, limit
 
 
 def with_occupancy(

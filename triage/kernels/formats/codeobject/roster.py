@@ -28,7 +28,7 @@ class Names(NamedTuple):
     function: int
 
 
-@lru_cache(maxsize=4)  # the targets of one bundle have the same names
+@lru_cache(maxsize=256)  # the targets of a bundle, and mostly both sides, have the same names
 def _names(strings: bytes, offsets: bytes) -> dict[str, Names]:
     """By the name of each kernel's descriptor."""
     indices = {elf.string_at(strings, offset): index for index, offset in enumerate(array("I", offsets))}

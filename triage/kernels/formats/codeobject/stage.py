@@ -49,10 +49,15 @@ class CodeObject:
         self._parts: dict[Key, list[Part]] = {}
 
     def digest(self) -> int:
+        """Of all but the debug info, which can be most of the file and never counts."""
         if self._digest is None:
-            hasher = xxhash.xxh3_128()
-            for chunk in self.blob.chunks(CHUNK):
-                hasher.update(chunk)
+            file = Elf(self.blob)
+            hasher = xxhash.xxh3_128(repr((file.type, file.flags)).encode())
+            for section in file.sections:
+                if not section.name.startswith((".debug", ".rela.debug")):
+                    hasher.update(repr(section._replace(offset=0)).encode())
+                    for chunk in file.contents(section).chunks(CHUNK):
+                        hasher.update(chunk)
             self._digest = hasher.intdigest()
         return self._digest
 
