@@ -35,6 +35,7 @@ class Ranks:
         """Empty for the first kernel of its group, then "~1", "~2"..."""
         group = self._groups[self._kernels[key][0]]
         if len(group) > 1 and key not in self._ranks:
+            self._ranks |= dict.fromkeys(group, 0)  # a kernel may name another of its group as a fallback
             orders = {member: _order(self._kernels[member][1]) for member in group}
             ranks = {order: rank for rank, order in enumerate(sorted(set(orders.values())))}
             self._ranks |= {member: ranks[order] for member, order in orders.items()}
@@ -49,7 +50,7 @@ def _order(stage: Stage) -> tuple[str, int]:
 class DumpStage(GraphStage):
     """A stage whose parts leave out mentions, and number equal labels as the kernel meets them."""
 
-    __slots__ = ("elided", "emitted_as")
+    __slots__ = ("_source", "elided", "emitted_as")
 
     def __init__(
         self,
@@ -57,12 +58,18 @@ class DumpStage(GraphStage):
         graph: Graph,
         root: Hashable,
         numbered: re.Pattern[str],
+        source: Hashable = None,
         emitted_as: tuple[str, ...] = (),
         elided: bool = False,
     ) -> None:
+        """`source` is equal only for the same kernel of an identical file."""
         super().__init__(name, graph, root, numbered)
+        self._source = source
         self.emitted_as = emitted_as  # the kernel's symbols in other stages, where they are not its own
         self.elided = elided  # the dump leaves values out, so this cannot vouch for a higher stage
+
+    def glance(self) -> Hashable:
+        return self._source or self.fingerprint()
 
     def parts(self) -> list[Part]:
         seen: Counter[str] = Counter()

@@ -55,6 +55,19 @@ class Computation:
                 statements.append(line)
         return list(map(_instruction, statements))
 
+    @property
+    def root(self) -> Instruction | None:
+        """The last instruction, unless another is marked."""
+        return max(reversed(self.instructions), key=lambda instruction: instruction.root, default=None)
+
+    @property
+    def signature(self) -> tuple[str, ...]:
+        """The shapes of the parameters, then of the result."""
+        parameters = sorted(
+            (each.operands, each.shape) for each in self.instructions if each.opcode == "parameter"
+        )
+        return (*(shape for _, shape in parameters), self.root.shape if self.root else "")
+
 
 @dataclass
 class Module:

@@ -32,23 +32,28 @@ CALLS = {"calls", "to_apply", "condition", "body", "select", "scatter", "compara
 NAMED = re.compile(r"%?([\w.-]++)")
 # For a module that was cut before its calls: fused_computation.1, wrapped_add_computation
 FUSION_NAME = re.compile(r"fused|fusion|^wrapped_")
+# f32[8,16]{1,0}
+LAYOUT = re.compile(r"\{[^{}]*+\}")
 ELIDED = "constant({...})"
 INLINE_CONSTANT = 200
 
 
 def read_text(member: Member, context: Context) -> Snapshot:
     snapshot = Snapshot()
+    text = member.text()
+    whole = digest(text)
     try:
-        for module in modules(member.text()):
-            snapshot.extend(_Units(module, member.origin, context).snapshot())
+        for number, module in enumerate(modules(text)):
+            snapshot.extend(_Units(module, (whole, number), member.origin, context).snapshot())
     except Unclosed:
         raise Unreadable("its brackets do not match") from None
     return snapshot
 
 
 class _Units:
-    def __init__(self, module: Module, origin: str, context: Context) -> None:
+    def __init__(self, module: Module, source: Hashable, origin: str, context: Context) -> None:
         self._module = module
+        self._source = source
         self._origin = origin
         self._context = context
         self._graph = Graph(self._define)
@@ -97,8 +102,14 @@ class _Units:
         entry = computation is self._entry
         callers = ["main"] if entry else self._fusions.get(computation, [])[:1]  # StableHLO's name for it
         emitted_as = (*callers, *(re.sub("[.-]", "_", name) for name in callers))
-        stage = DumpStage("hlo", self._graph, computation, NUMBERED, emitted_as, entry and self._elided)
-        variant = {"module": self._module.name, "result": _signature(computation)[-1]}
+        source = (self._source, computation.name)
+        stage = DumpStage(
+            "hlo", self._graph, computation, NUMBERED, source, emitted_as, entry and self._elided
+        )
+        variant = {"module": self._module.name}
+        # Most fusions share one stem, so these guide their pairing.
+        if not entry and (root := computation.root):
+            variant |= {"root": root.opcode, "result": LAYOUT.sub("", root.shape)}
         return Kernel(
             symbol=computation.name,
             name=computation.name,
@@ -125,7 +136,7 @@ class _Units:
     @cached_property
     def _ranks(self) -> Ranks:
         stages = {each: DumpStage("hlo", self._graph, each, NUMBERED) for each in self._fusions}
-        return Ranks({each: (_signature(each), stage) for each, stage in stages.items()})
+        return Ranks({each: (each.signature, stage) for each, stage in stages.items()})
 
     @cached_property
     def _fused(self) -> set[Computation]:
@@ -217,11 +228,3 @@ def _attribute(key: str, value: str) -> str:
         ]
         return f"{key}={{{','.join(kept)}}}" if kept else ""
     return "" if key in PROVENANCE else f"{key}={value}"
-
-
-def _signature(computation: Computation) -> tuple[str, ...]:
-    """The shapes of the parameters, then of the result."""
-    instructions = computation.instructions
-    parameters = sorted((each.operands, each.shape) for each in instructions if each.opcode == "parameter")
-    results = [each.shape for each in instructions if each.root] or [each.shape for each in instructions[-1:]]
-    return (*(shape for _, shape in parameters), "".join(results))

@@ -1,6 +1,7 @@
 """Splits MLIR text into modules, functions and globals. It does not look inside a function."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -15,6 +16,8 @@ MODULES = {"module", "builtin.module", "gpu.module", "vm.module", "spirv.module"
 CONTAINERS = EXECUTABLES | MODULES | {"hal.executable.variant"}
 
 NAME = rf"(?:[\w$.-]++|{STRING})"
+# // -----// IR Dump After Canonicalizer (canonicalize) //----- //, or a bare // -----
+SEPARATOR = re.compile(r"// -----(?<![^\n]// -----)(?:// IR Dump (\w+ \w+).*|[ \t]*$)", re.MULTILINE)
 # White space, comments, and the label of a module's only block.
 BLANK = re.compile(r"(?:\s++|//.*|\^bb0:)*+")
 # #map = affine_map<(d0) -> (d0)>
@@ -35,8 +38,10 @@ FUNCTION_REFERENCE = re.compile(rf"\bfunction_ref = @({NAME})")
 GENERIC_REGION = re.compile(r">?\s*+\(\s*+\{")
 # A brace and the start of a block: { %0 = ..., { ^bb0, { gpu.return. Not {llvm.align = 16}.
 BODY = re.compile(
+    rf"{STRING}|//.*|"  # to be stepped over
     r'\{(?:\s++|//.*)*+(?:[%^]|"[\w.]++"\(|(?:\w++\.)?(?:return|call)\b|\w++\.[\w.]++[\s(<]\s*+[^=},])'
 )
+STRING_OR_COMMENT = re.compile(rf"({STRING})|//.*")
 # sym_visibility = "private", linkage = #llvm.linkage<internal>
 GENERIC_HIDDEN = re.compile(r'sym_visibility = "(?:private|nested)"|linkage<"?(?:private|internal)')
 HIDDEN = {"private", '"private"', "nested", "internal"}
@@ -57,15 +62,15 @@ class Operation:
 
     @cached_property
     def _body(self) -> int | None:
-        match = BODY.search(self.text)
-        return match.start() if match else None
+        return next((match.start() for match in BODY.finditer(self.text) if match[0][0] == "{"), None)
 
     @cached_property
     def shell(self) -> str:
-        """The text without its regions. The generic form can put attributes after them."""
-        if self._body is None:
-            return self.text
-        return self.text[: self._body] + self.text[max(self.text.rfind("})"), self._body) :] * self.generic
+        """The text without its regions and comments. In the generic form, attributes can follow them."""
+        text = self.text[: self._body]
+        if self.generic and self._body is not None:
+            text += self.text[max(self.text.rfind("})"), self._body) :]
+        return STRING_OR_COMMENT.sub(r"\1", text) if "//" in text else text
 
     @property
     def generic(self) -> bool:
@@ -110,23 +115,30 @@ class Outline:
     cut: bool = False
 
 
-def outlines(text: str) -> list[Outline]:
+def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
+    """Each module of a file, with the pass that it was printed after, if the file says."""
+    title, start = None, 0
+    for separator in SEPARATOR.finditer(text):
+        yield from ((title, outline) for outline in _outlines(text[start : separator.start()]))
+        title, start = separator[1], separator.end()
+    *whole, last = _outlines(text[start:])
+    # Brackets cannot show a cut in a header, or among the aliases.
+    end = text[text.rfind("\n") + 1 :].strip()
+    last.cut |= bool(end) and "//" not in end and not end.endswith(("}", ")"))
+    last.cut |= bool(last.aliases) and not last.top.children
+    yield from ((title, outline) for outline in (*whole, last))
+
+
+def _outlines(text: str) -> list[Outline]:
     """More than one where dumps were joined, which shows in an alias that is defined again."""
     found = [Outline()]
     try:
         at = _blank(text, 0)
         while at < len(text):
             at = _blank(text, _top_level(text, at, found))
-        # Brackets cannot show a cut in a header or an alias.
-        found[-1].cut = not text.endswith("\n") and not text.rstrip().endswith(("}", ")")) and _open(text)
     except Unclosed:
         found[-1].cut = True
     return found
-
-
-def _open(text: str) -> bool:
-    last = text[text.rfind("\n") + 1 :]
-    return bool(last.strip()) and "//" not in last
 
 
 def _blank(text: str, at: int) -> int:

@@ -18,20 +18,18 @@ from triage.kernels.formats.mlir.outline import (
     NAME,
     Operation,
     Outline,
-    outlines,
+    sections,
     unquoted,
 )
 from triage.kernels.formats.mlir.symbols import Symbol, Symbols
 from triage.kernels.launches import DumpStage, Ranks, mention
 from triage.kernels.names import demangle, stem_of
 from triage.kernels.ordinals import iree_stem
-from triage.kernels.reach import Definition, Graph
+from triage.kernels.reach import Definition, Graph, digest
 from triage.kernels.reader import Context
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Snapshot
 
-# // -----// IR Dump After Canonicalizer (canonicalize) //----- //, or a bare // -----
-SEPARATOR = re.compile(r"\n// -----(?:// IR Dump (\w+ \w+).*|[ \t]*)(?=\n)")
 # gpu.func @k() kernel {, attributes {rocdl.kernel}, llvm.func amdgpu_kernelcc @k
 KERNEL_MARK = re.compile(
     r"[\s{](?:(?:gpu|nvvm|rocdl)\.)?kernel(?![\w.(]| = false)"
@@ -44,21 +42,21 @@ REST = "<module>"
 
 
 def read_text(member: Member, context: Context) -> Snapshot:
-    first, *rest = SEPARATOR.split("\n" + member.text())
-    sections = [(title, text) for title, text in [(None, first), *zip(rest[::2], rest[1::2], strict=True)]]
+    text = member.text()
+    whole = digest(text)
     snapshot = Snapshot()
-    for title, text in sections:
-        for outline in outlines(text[1:] + "\n" * (text is not sections[-1][1])):
-            piece = _Module(outline, member, context).snapshot()
-            for kernel in piece.kernels + piece.outside:
-                kernel.variant += (("dump", title),) if title else ()
-            snapshot.extend(piece)
+    for number, (title, outline) in enumerate(sections(text)):
+        piece = _Module(outline, (whole, number), member, context).snapshot()
+        for kernel in piece.kernels + piece.outside:
+            kernel.variant += (("dump", title),) if title else ()
+        snapshot.extend(piece)
     return snapshot
 
 
 class _Module:
-    def __init__(self, outline: Outline, member: Member, context: Context) -> None:
+    def __init__(self, outline: Outline, source: Hashable, member: Member, context: Context) -> None:
         self._outline = outline
+        self._source = source
         self._member = member
         self._context = context
         self._symbols = Symbols(outline.top)
@@ -95,7 +93,7 @@ class _Module:
             name=demangle(unit.symbol),
             target=target,
             origin=self._member.origin,
-            stages=(DumpStage(stage, self._graph, unit, NUMBERED),),
+            stages=(DumpStage(stage, self._graph, unit, NUMBERED, (self._source, len(self._roots))),),
             stem=stem_of(unit.symbol),
         )
 
@@ -122,11 +120,13 @@ class _Module:
         code = [operation for function in functions for operation in function.operations]
         # Such as a variant's condition, or its block of constants.
         shared = [each for table in (symbol.table, *modules) for each in table.children if _is_shared(each)]
-        unit = Unit(
-            symbol.name,
-            [symbol.table, *symbol.operations, *modules, *shared, *code],
-            [symbol, *functions],
-        )
+        around = [each for each in export.ancestors() if each.name in EXECUTABLES or each is symbol.table]
+        headers = [
+            *filter(_has_attributes, reversed(around)),
+            *symbol.operations,
+            *filter(_has_attributes, modules),
+        ]
+        unit = Unit(symbol.name, [*headers, *shared, *code], [symbol, *functions])
         self._phase = targets.export_stage(export, code)
         if kernel := self._kernel(unit, self._phase, self._target(export)):
             kernel.stem = iree_stem(symbol.name)
@@ -151,9 +151,8 @@ class _Module:
 
     def _function(self, symbol: Symbol) -> Kernel | None:
         function = next(operation for operation in symbol.operations if operation.is_function)
-        # A gpu.module is compiled alone, and a module with no attributes says nothing.
-        modules = [symbol.table] if symbol.table.name == "gpu.module" else function.ancestors()[::-1]
-        unit = Unit(symbol.name, [*filter(_has_attributes, modules), *symbol.operations], [symbol])
+        modules = filter(_has_attributes, reversed(function.ancestors()))
+        unit = Unit(symbol.name, [*modules, *symbol.operations], [symbol])
         kernel = self._kernel(unit, self._phase or targets.function_stage(function), self._target(function))
         if kernel and function.name == "tt.func":
             kernel.variant = targets.triton_variant(function)
@@ -223,7 +222,7 @@ def _is_shared(operation: Operation) -> bool:
 
 
 def _has_attributes(module: Operation) -> bool:
-    return any(mark in module.text.partition(" loc(")[0] for mark in ("attributes", "= ", "["))
+    return any(mark in module.text.partition(" loc(")[0] for mark in ("attributes", "= ", "[", "<", "#"))
 
 
 def _in_executable(operation: Operation) -> bool:
