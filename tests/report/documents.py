@@ -32,11 +32,15 @@ DIFF = """\
 +scratch_store_dword off, v1, s0
  s_endpgm
 """
+HOSTILE = (
+    "</script><img src=x onerror=alert(1)> </details> `a` | b \\| @octocat #12 [c](https://example.org) ~~d~~ "
+    "$(e) {0} \x1b]0;title\x07\x1b[2J\x9b\u202e\r\n```\n# heading\n````x\n<!--"
+)
 
 
-def rendered(document, format="text", **options):
+def rendered(document, format="text"):
     stream = io.StringIO()
-    render(document, format, stream, **options)
+    render(document, format, stream)
     return stream.getvalue()
 
 
@@ -91,9 +95,15 @@ def comparison(rows=(), unchanged=0, gaps=(), **fields):
 def with_text(text):
     """A document of each kind, with this text wherever text from outside can be."""
     side = Side(
-        label=text, commit="c" * 40, subject=text, compiler=text, targets=[text], environment={text: text},
-        build_commands=[text], log=text,
-    )  # fmt: skip
+        label=text,
+        commit="c" * 40,
+        subject=text,
+        compiler=text,
+        targets=[text],
+        environment={text: text},
+        build_commands=[text],
+        log=text,
+    )
     diff = f"--- old\n+++ new\n@@ -1 +1 @@ {text}\n-{text}\n+{text} 2\n"
     stages = [
         StageDiff(name=text, differs=False),
@@ -123,23 +133,37 @@ def with_text(text):
     dropped = [DroppedResults(dropped_type=text, callee=text, files={text: 2})]
     shared = {"gaps": [Gap(text, "detail")], "command": ["triage", "diff", text]}
     compared = comparison(
-        rows, old=side, new=side, findings=[problem, crash], nodiscard=dropped,
-        outside_kernels=[OutsideDiff(name=text, diff=diff)], **shared,
-    )  # fmt: skip
+        rows,
+        old=side,
+        new=side,
+        findings=[problem, crash],
+        nodiscard=dropped,
+        outside_kernels=[OutsideDiff(name=text, diff=diff)],
+        **shared,
+    )
     call = Call(library=text, function=text, arguments={text: text}, count=2, status="new")
     return [
         compared,
         Findings(findings=[problem, crash], logs=[text], calls=[call], nodiscard=dropped, **shared),
         Inventory(
-            paths=[text], kernels=[InventoryRow(text, text, text, text, LEAN, {text: text})],
-            totals={"library": [Total(text, 1, 400)]}, **shared,
+            paths=[text],
+            kernels=[InventoryRow(text, text, text, text, LEAN, {text: text})],
+            totals={"library": [Total(text, 1, 400)]},
+            **shared,
         ),
         Inventory(kernels=[InventoryRow(text, text, text, text, LEAN, code=text)]),
         Bisection(
-            good=text, bad=text, question=text, culprit="c" * 40, subject=text, comparison=compared,
+            good=text,
+            bad=text,
+            question=text,
+            culprit="c" * 40,
+            subject=text,
+            comparison=compared,
             steps=[Step(commit="c" * 40, verdict="bad", cached=True, subject=text, reason=text, path=text)],
-            submodule=Submodule(path=text, culprit="d" * 40, subject=text), reproduce=["triage", text], **shared,
+            submodule=Submodule(path=text, culprit="d" * 40, subject=text),
+            reproduce=["triage", text],
+            **shared,
         ),
         Bisection(candidates=["c" * 40], subjects={"c" * 40: text}),
         Bisection(changes=[Change(commit="c" * 40, kernels=[text], subject=text, candidates=["d" * 40])]),
-    ]  # fmt: skip
+    ]

@@ -120,12 +120,12 @@ def first_difference(row: KernelRow) -> str:
     """Such as "same ttir, ttgir differs"; empty where there is only one stage."""
     names = [stage.name for stage in row.stages]
     first = row.first_difference or next((stage.name for stage in row.stages if stage.differs), None)
-    if len(names) < 2 or first not in names:
+    if row.status != "changed" or len(names) < 2 or first not in names:
         return ""
     same = names[: names.index(first)]
     if len(same) > 3:
         return f"same up to {same[-1]}, {first} differs"
-    return f"same {' and '.join(same)}, {first} differs" if same else f"differs from {first} on"
+    return f"same {' and '.join(same)}, {first} differs" if same else f"first differs in {first}"
 
 
 def explanation(row: KernelRow) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 # "\x1b[2J", "\u202e": control codes, marks that reorder text, and bytes that were not valid UTF-8
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -31,6 +31,12 @@ def cut_middle(text: str, limit: int) -> str:
         return text
     end = limit // 3
     return f"{text[: limit - end - 3]}...{text[len(text) - end :]}"
+
+
+def shared_start(texts: Sequence[str]) -> int:
+    """How many characters all the texts begin with."""
+    first, last = min(texts), max(texts)
+    return next((at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))
 
 
 def quote(argument: str) -> str:

@@ -18,12 +18,11 @@ def pieces(document: Document, format: str) -> Iterable[bytes]:
     return [text.encode("utf-8", "replace")]
 
 
-def render(document: Document, format: str, stream: TextIO, everything: bool = False) -> None:
-    """With `everything`, the text format cuts no list short."""
+def render(document: Document, format: str, stream: TextIO) -> None:
     if format == "text":
         from triage.report import terminal
 
-        terminal.render(document, stream, everything)
+        terminal.render(document, stream)
     elif binary := getattr(stream, "buffer", None):
         # These formats are UTF-8 whatever the locale is.
         stream.flush()

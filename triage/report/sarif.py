@@ -66,7 +66,7 @@ def _location(file: str, line: int | None = None, column: int | None = None) -> 
 
 
 def _result(rule: str, level: str, text: str, key: str, location: Json | None, **more: object) -> Json:
-    result = {
+    result: Json = {
         "ruleId": rule,
         "level": level,
         "message": _message(text),

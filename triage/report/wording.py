@@ -38,11 +38,8 @@ def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
     if not any(targets):
         targets = [", ".join(sorted({row.target for row in comparison.kernels if row.target}))] * 2
     facts = []
-    for label, (before, after) in {
-        "compiler": [old.compiler, new.compiler],
-        "targets": targets,
-        "env": settings,
-    }.items():
+    compilers = [each.compiler or "" for each in (old, new)]
+    for label, (before, after) in {"compiler": compilers, "targets": targets, "env": settings}.items():
         pairs = [(label, after)] if before == after else [(f"old {label}", before), (f"new {label}", after)]
         facts += [(name, value) for name, value in pairs if value]
     return facts

@@ -15,6 +15,8 @@ from triage.report.names import short_names
 
 SCRIPTS = ("dom.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
 REGRESSIONS_SHOWN = 4
+# The browser runs only our style and script, and fetches nothing, whatever else got into the page.
+POLICY = "default-src 'none'; style-src '{style}'; script-src '{script}'; img-src data:"
 
 
 def _asset(name: str) -> str:
@@ -64,8 +66,7 @@ def render(document: Document) -> str:
         shell=inert.shell,
         short_names=short_names,
         version=version("gpu-triage"),
-        # The browser runs only these two, and fetches nothing, whatever else got into the page.
-        policy=f"default-src 'none'; style-src '{_digest(style)}'; script-src '{_digest(script)}'; img-src data:",
+        policy=POLICY.format(style=_digest(style), script=_digest(script)),
         style=Markup(style),
         script=Markup(script),
         data=Markup(json_text.encode(data).decode().replace("<", "\\u003c")),

@@ -49,7 +49,9 @@ def _diff(group: list[Change]) -> str:
     change, *alike = group
     stage = changes.telling_diff(change.worst)
     assert stage and stage.diff
-    note = ", ".join(filter(None, [stage.name, change.worst.target, alike and f"and {len(alike):,} alike"]))
+    note = ", ".join(
+        filter(None, [stage.name, change.worst.target, f"and {len(alike):,} alike" if alike else ""])
+    )
     mix = prose(", ".join(changes.mix_changes(change.worst)))
     body = (f"Instructions: {mix}\n\n" if mix else "") + fence(changes.diff_lines(stage.diff), "diff")
     return details(change.label, note, body)

@@ -13,8 +13,8 @@ from triage.report.terminal.inventory import show_inventory
 from triage.report.terminal.screen import Screen
 
 
-def render(document: Document, stream: TextIO, everything: bool = False) -> None:
-    screen = Screen(stream, everything or "--all" in document.command)
+def render(document: Document, stream: TextIO) -> None:
+    screen = Screen(stream, everything="--all" in document.command)
     if isinstance(document, Comparison):
         show_comparison(screen, document)
     elif isinstance(document, Inventory):
@@ -23,3 +23,5 @@ def render(document: Document, stream: TextIO, everything: bool = False) -> None
         show_findings(screen, document)
     elif isinstance(document, Bisection):
         show_bisection(screen, document)
+    if screen.has_cut:
+        screen.paragraph("Lists were cut short; --format json and html hold everything.", style="dim")

@@ -1,9 +1,10 @@
 """The first screen of a comparison."""
 
+from collections import deque
 from pathlib import PurePath
 
 from triage.model.comparison import Comparison
-from triage.report import changes, wording
+from triage.report import changes, inert, wording
 from triage.report.changes import Change
 from triage.report.terminal.findings import show_dropped_results, show_finding
 from triage.report.terminal.screen import Screen
@@ -44,7 +45,7 @@ def _other_changes(screen: Screen, title: str, kernels: list[Change]) -> None:
             names = wording.some([change.label for change in rest], NAMES_SHOWN if len(groups) < 4 else 1)
             screen.paragraph(f"alike: {names}", 6, "dim")
     if left := sum(map(len, groups[CHANGES_SHOWN:])):
-        screen.line(f"  ... and {left:,} more", "dim")
+        screen.more(left)
 
 
 def _outside(screen: Screen, comparison: Comparison) -> None:
@@ -67,13 +68,33 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
         screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
 
 
+def _differences_in_view(lines: list[str], width: int) -> list[str]:
+    """Where a long line and its replacement differ only past the screen's edge, they lose their start."""
+    lines = list(lines)
+    deleted: deque[int] = deque()
+    for index, line in enumerate(lines):
+        if line.startswith("-"):
+            deleted.append(index)
+        elif not line.startswith("+"):
+            deleted.clear()
+        elif deleted:
+            pair = (deleted.popleft(), index)
+            start = inert.shared_start([lines[each][1:] for each in pair])
+            if start > width - 20 and max(len(lines[each]) for each in pair) > width - 2:
+                for each in pair:
+                    lines[each] = f"{lines[each][0]}...{lines[each][start - width // 3 :]}"
+    return lines
+
+
 def _first_diffs(screen: Screen, comparison: Comparison, kernels: list[Change]) -> None:
     stages = [(group[0].label, changes.telling_diff(group[0].worst)) for group in changes.by_edit(kernels)]
     diffs = [(f"{label} ({stage.name})", stage.diff) for label, stage in stages if stage and stage.diff]
     diffs += [(unit.name, unit.diff) for unit in comparison.outside_kernels if unit.diff]
     for title, diff in diffs[:DIFFS_SHOWN]:
         screen.heading(f"Diff of {title}")
-        for line in screen.first(changes.diff_lines(diff), DIFF_LINES_SHOWN):
+        for line in screen.first(
+            _differences_in_view(changes.diff_lines(diff), screen.width), DIFF_LINES_SHOWN
+        ):
             screen.clipped(f"  {line}", DIFF_STYLES.get(line[:1], ""))
 
 

@@ -24,6 +24,7 @@ class Screen:
         self.width = max(40, shutil.get_terminal_size().columns) if terminal else 80
         self.colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
+        self.has_cut = False
         self._blank = True
 
     def line(self, text: str = "", style: str = "") -> None:
@@ -64,7 +65,11 @@ class Screen:
             yield from items
         else:
             yield from items[:limit]
-            self.line(f"{' ' * indent}... and {len(items) - limit:,} more", "dim")
+            self.more(len(items) - limit, indent)
+
+    def more(self, number: int, indent: int = 2) -> None:
+        self.line(f"{' ' * indent}... and {number:,} more", "dim")
+        self.has_cut = True
 
     def facts(self, facts: Sequence[tuple[str, str]]) -> None:
         width = max((len(label) for label, _ in facts), default=0)

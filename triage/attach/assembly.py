@@ -1,0 +1,148 @@
+"""Makes the attachment and the text to paste."""
+
+import json
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from triage.attach import environment, identity, issue, reports
+from triage.attach.archive import Archive
+from triage.attach.debuggers import is_core
+from triage.attach.environment import Fact
+from triage.attach.evidence import COMMAND_LOG, Evidence, collect, rereadable
+from triage.attach.input_files import add_input
+from triage.attach.logs import add_logs
+from triage.attach.processes import Programs
+from triage.attach.redaction import NoRedactor, Redactor
+from triage.attach.request import Attachment, Request
+from triage.findings.text import NotText, plain_text
+from triage.model.document import Document
+from triage.model.errors import TriageError
+from triage.report.load import load
+from triage.report.whole_files import write_whole
+
+KEPT_FOR_LOGS = 3_000_000
+LAST_LINES = 15
+LAST_BYTES = 1 << 16
+
+
+def _text_path(request: Request) -> Path:
+    return request.output.with_name(request.output.name.removesuffix(".zip") + ".md")
+
+
+def _check(request: Request) -> None:
+    """Before the command runs, since that may take long."""
+    if bool(request.core) != bool(request.exe):
+        raise TriageError("--core and --exe go together: the core file, and the program that made it")
+    if not request.output.name or request.output.is_dir():
+        raise TriageError(f"{request.output} is a folder; -o names the zip")
+    piped = [path for path in request.logs if str(path) != "-"]
+    for path in filter(None, [request.report, *piped, *request.files, request.core, request.exe]):
+        if not path.exists() or not os.access(path, os.R_OK):
+            raise TriageError(
+                f"cannot read {path}: {'permission denied' if path.exists() else 'no such file'}"
+            )
+        if path.resolve() in (request.output.resolve(), _text_path(request).resolve()):
+            raise TriageError(f"{path} is an input, and would be overwritten; choose another -o")
+        if path.is_dir() and path != request.report and path not in request.files:
+            raise TriageError(f"{path} is a folder; only --file takes one")
+    if request.core:
+        with request.core.open("rb") as core:
+            if not is_core(core.read(20)):
+                raise TriageError(f"{request.core} is not a core file")
+    text = _text_path(request)
+    if text.is_file() and text.stat().st_size and issue.SIGNATURE.encode() not in text.read_bytes():
+        raise TriageError(f"{text} would be overwritten by the text to paste; choose another -o")
+
+
+def _redactor(request: Request, report: Document | None) -> Redactor:
+    if not request.redact:
+        return NoRedactor()
+    redactor = Redactor(identity.this_machine())
+    for secret in request.secrets:
+        redactor.learn(secret)
+    redactor.learn_variables(os.environ)
+    redactor.learn_arguments(request.command)
+    if report:
+        reports.learn_secrets(redactor, report)
+    return redactor
+
+
+def _add_environment(
+    archive: Archive, request: Request, evidence: Evidence, programs: Programs
+) -> dict[str, Fact]:
+    runs_python = request.command and Path(request.command[0]).name.startswith("python")
+    facts = environment.probe(programs, request.command[0] if runs_python else None)
+    facts["GPU libraries loaded"] = environment.gpu_libraries(evidence.libraries())
+    facts = {name: fact._replace(text=archive.redactor.text(fact.text)) for name, fact in facts.items()}
+    text = "".join(f"== {name}\n{fact}\n\n" for name, fact in facts.items())
+    archive.add("environment.txt", text.encode("utf-8", "replace"))
+    return facts
+
+
+def _run(archive: Archive, request: Request, evidence: Evidence) -> issue.Run | None:
+    if not evidence.ending:
+        return None
+    with next(log for log in evidence.logs if log.name == COMMAND_LOG).path.open("rb") as log:
+        start = log.seek(max(log.seek(0, os.SEEK_END) - LAST_BYTES, 0))
+        end = log.read().partition(b"\n")[2] if start else log.read()
+    try:
+        text = archive.redactor.text(b"".join(plain_text(iter([end]))).decode("utf-8", "replace"))
+    except NotText:
+        text = "(binary)"
+    return issue.Run(
+        archive.redactor.arguments(request.command), str(evidence.ending), text.splitlines()[-LAST_LINES:]
+    )
+
+
+def _fill(
+    archive: Archive, request: Request, report: Document | None, evidence: Evidence, programs: Programs
+) -> issue.Issue:
+    """Adds all that is made here. The user's files and logs then share what room is left."""
+    redactor = archive.redactor
+    report = reports.redacted(redactor, report) if report else None
+    findings = reports.redacted(redactor, evidence.findings)
+    reproductions = reports.move_reproducers(archive, report, programs) if report else []
+    reports.add_report(archive, "report", report or findings)
+    if report and (evidence.logs or evidence.snapshot):
+        reports.add_report(archive, "findings", findings)
+    if evidence.snapshot:
+        snapshot = json.dumps(redactor.value(evidence.snapshot), indent=1).encode()
+        if not archive.add("snapshot.json", snapshot, room=archive.room // 3):
+            archive.leave_out("snapshot.json", "it is too large")
+    return issue.Issue(
+        zip_name=redactor.file_name(request.output.name),
+        title=request.title and redactor.text(request.title),
+        report=report,
+        findings=findings.findings,
+        run=_run(archive, request, evidence),
+        problems=[redactor.text(problem) for problem in evidence.problems],
+        facts=_add_environment(archive, request, evidence, programs),
+        reproductions=reproductions,
+        entries=archive.entries,
+    )
+
+
+def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -> Attachment:
+    _check(request)
+    report = load(request.report) if request.report else None
+    archive = Archive(_redactor(request, report))
+    with tempfile.TemporaryDirectory(prefix="triage-attach-") as folder:
+        evidence = collect(request, programs, Path(folder), say)
+        described = _fill(archive, request, report, evidence, programs)
+        reserved = KEPT_FOR_LOGS if evidence.logs else 0
+        for path in request.files:
+            add_input(archive, Path(os.path.abspath(path)).name, rereadable(path, Path(folder)), reserved)
+        add_logs(archive, evidence.logs, evidence.findings)
+    text = issue.write(described).encode("utf-8", "replace")
+    data = archive.finish(text)
+    write_whole({request.output: [data], _text_path(request): [text]})
+    return Attachment(
+        zip=request.output,
+        text=_text_path(request),
+        size=len(data),
+        entries=archive.entries,
+        redacted=archive.redactor.counts if request.redact else None,
+        warnings=[*described.problems, *archive.warnings],
+    )

@@ -1,0 +1,143 @@
+"""Has rocgdb, gdb or lldb write a `triage snapshot` of a core file or of a crashing command."""
+
+import json
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+from triage.attach.processes import Command, Programs, output_of
+from triage.model.errors import TriageError
+from triage.model.finding import Finding
+
+Snapshot = dict[str, Any]
+
+DEBUGGERS = ("rocgdb", "gdb", "lldb")
+STARTUP = str(files("triage_printers") / "startup" / "triage_startup.py")
+SECONDS = 300
+# Both debuggers would otherwise ask a server for debug information.
+OFFLINE = {"DEBUGINFOD_URLS": ""}
+CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSYS", "SIGTRAP")
+# gdb stops whenever one of a script's children exits, so it is sent on until one of them crashes.
+UNTIL_A_CRASH = """\
+set detach-on-fork off
+set schedule-multiple on
+python
+crashes = []
+gdb.events.stop.connect(lambda event: isinstance(event, gdb.SignalEvent) and crashes.append(event))
+gdb.execute("run")
+while not crashes and any(each.pid for each in gdb.inferiors()):
+    gdb.execute("inferior %d" % max(each.num for each in gdb.inferiors() if each.pid))
+    gdb.execute("continue")
+end
+"""
+
+
+class NoSnapshot(TriageError):
+    """Why the debugger gave none."""
+
+
+def is_core(head: bytes) -> bool:
+    return head.startswith(b"\x7fELF") and head[16:18] in (b"\4\0", b"\0\4")
+
+
+def _lldb_quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def _each(option: str, *commands: str) -> list[str]:
+    return [word for command in commands for word in (option, command)]
+
+
+class Debugger:
+    def __init__(self, path: Path, is_lldb: bool, with_locals: bool) -> None:
+        self.path = path
+        self._is_lldb = is_lldb
+        self._with_locals = with_locals
+        if is_lldb:
+            self._start = [
+                str(path),
+                "--batch",
+                "--no-lldbinit",
+                "-O",
+                f"command script import {_lldb_quoted(STARTUP)}",
+            ]
+        else:
+            self._start = [str(path), "-batch", "-nx", "-iex", f"source {STARTUP}"]
+
+    def has_printers(self) -> bool:
+        """Some builds have no Python."""
+        check = ["-o" if self._is_lldb else "-ex", "help triage"]
+        return output_of([*self._start, *check], SECONDS, OFFLINE).status == 0
+
+    def _snapshot(self, arguments: Callable[[str, Path], Command], seconds: float | None) -> Snapshot:
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "snapshot.json")
+            save = f"triage snapshot {'' if self._with_locals else '--no-locals '}{path}"
+            status, output = output_of([*self._start, *arguments(save, Path(folder))], seconds, OFFLINE)
+            try:
+                snapshot: Snapshot = json.loads(path.read_bytes())
+            except (OSError, ValueError):
+                reason = (
+                    "it ran out of time" if status is None else " / ".join(output.strip().splitlines()[-3:])
+                )
+                raise NoSnapshot(f"{self.path.name}: {reason[-600:]}") from None
+        if "may not match specified executable" in output:
+            snapshot["gaps"].append({"message": "the core may not be of this program", "hides": "detail"})
+        return snapshot
+
+    def read_core(self, core: Path, exe: Path) -> Snapshot:
+        core, exe = core.absolute(), exe.absolute()
+        option = "-o" if self._is_lldb else "-ex"
+        return self._snapshot(lambda save, _: [option, save, "--core", core, exe], SECONDS)
+
+    def run(self, command: Sequence[str], in_child: bool, seconds: float | None) -> Snapshot:
+        """`env` starts the command, since a debugger cannot start a script."""
+
+        def under_lldb(save: str, _: Path) -> Command:
+            settings = ["target.disable-aslr false", "target.process.stop-on-exec false"]
+            setup = _each("-O", *(f"settings set {setting}" for setting in settings))
+            return [*setup, "-o", "run", *_each("-k", save, "kill"), "--", "/usr/bin/env", *command]
+
+        def under_gdb(save: str, folder: Path) -> Command:
+            script = folder / "run.gdb"
+            script.write_text(UNTIL_A_CRASH if in_child else "run\n")
+            stops = " ".join(name for name in CRASH_SIGNALS if name != "SIGTRAP")
+            setup = [
+                "set disable-randomization off",
+                "handle all nostop noprint pass",
+                f"handle {stops} stop print",
+            ]
+            return [*_each("-ex", *setup), "-x", script, "-ex", save, "--args", "/usr/bin/env", *command]
+
+        return self._snapshot(under_lldb if self._is_lldb else under_gdb, seconds and seconds + SECONDS)
+
+
+def usable(programs: Programs, names: Sequence[str], with_locals: bool) -> Iterator[Debugger]:
+    for name in names:
+        for path in programs(name):
+            debugger = Debugger(path, name == "lldb", with_locals)
+            if debugger.has_printers():
+                yield debugger
+                break
+
+
+def crash_of(snapshot: Snapshot) -> Finding:
+    """The stack of the thread that stopped, as a finding."""
+    stop, stacks = snapshot["stop"], snapshot["stacks"]
+    stopped = [stack for stack in stacks if stop["thread"] in stack["threads"]] or stacks
+    stack = stopped[0] if stopped else {"frames": [], "backtrace": []}
+    # abort() and its callers inside libc say nothing about where the fault is.
+    own = [frame for frame in stack["frames"] if "/libc.so" not in (frame["library"] or "")]
+    frame = next(iter(own), {"function": "", "file": None, "line": None})
+    where = f" in {frame['function']}" if frame["function"].strip("?") else ""
+    return Finding(
+        category="crash",
+        severity="error",
+        message=f"{stop['signal'] or stop['reason']}{where}",
+        file=frame["file"],
+        line=frame["line"],
+        stack=[line.strip() for line in stack["backtrace"]],
+        producer=snapshot["debugger"],
+    )

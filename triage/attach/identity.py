@@ -1,0 +1,122 @@
+"""What names a person or a machine: e-mail addresses, home folders, user names and host names."""
+
+import contextlib
+import os
+import pwd
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from triage.attach.secret_forms import Form, starts_a_word
+
+# These name nobody and mean something in logs and IR, so they go only where they are plainly a name.
+COMMON_WORD = re.compile(
+    r".{1,3}|root|user|admin|ubuntu|debian|fedora|runner|jenkins|docker|build|builder|test|tests|guest|nobody"
+    r"|localhost|linux|host|server|node|worker|master|main|local|device|kernel|rocm|cuda|triton|torch|python"
+    r"|llvm|clang|amdgpu|load|store|call|float|half|double|void|global|shared|module|func|data|work|home"
+    r"|gfx\w+|mi\d+\w?|[ah]\d00",
+    re.IGNORECASE,
+)
+# ann.lee+gpu@example.org; not table@rel32@lo, memcpy@GLIBC_2.2.5, "+@llvm.used", x@self.weight or git@host:a
+EMAIL = re.compile(
+    r"(?<![\w.+-])[+-]?(?P<secret>(?!git@)\w[\w.+%-]{0,63}(?<![.-])(?:@|%40)(?!(?:self|torch|np|jnp|llvm)\.)"
+    r"(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24})(?![A-Za-z(@]|_\w)"
+)
+# /home/ann, /Users/ann, C:\Users\Ann Lee\
+ANY_HOME = re.compile(
+    r"(?:/home/|/Users/|:\\{1,2}Users\\{1,2})(?P<secret>\w+ \w+(?=\\)|\w[\w.@-]*(?<![.]))",
+)
+# node17:4021:4077 [3] NCCL WARN
+RCCL_HOST = re.compile(r"(?<![\w.-])(?P<secret>[A-Za-z0-9][\w.-]{0,80}):\d+:\d+ \[\d+\] (?:\S+ )?[NR]CCL ")
+# Dec 25 08:00:01 node17 kernel: amdgpu
+SYSLOG_HOST = re.compile(r":\d\d(?:[.+-][\d:+-]{1,16}|Z)? (?P<secret>[A-Za-z][\w.-]{0,80}) kernel: ")
+# the domain of node17.lab.example.org; not the ending of node17.rank0.log
+DOMAIN = r"(?:(?:\.[a-z0-9-]+){1,6}\.(?!log|txt|json|out|err|gz)[a-z]{2,12}(?![\w.]))?"
+# "USER=", "hostname: ", "pytest-of-", "ann@"
+INTRODUCES_A_NAME = re.compile(
+    r"(?:(?:user|user_?name|logname|host|host_?name)[\"']? ?[=:] ?[\"']?|-of-|torchinductor_|[\w\]]@)\Z",
+    re.IGNORECASE,
+)
+# "/tmp/cache_" before a name
+IN_A_PATH = re.compile(r"/[\w.-]*\Z")
+
+
+class Identity(NamedTuple):
+    homes: list[str]
+    users: list[str]
+    hosts: list[str]
+
+
+def this_machine() -> Identity:
+    """Asks no name server."""
+    homes = [os.environ.get("HOME", "")]
+    users = [os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME", "SUDO_USER")]
+    with contextlib.suppress(KeyError):  # a container may run as a user that has no entry
+        account = pwd.getpwuid(os.getuid())
+        homes.append(account.pw_dir)
+        users.append(account.pw_name)
+    homes = [path.rstrip("/") for home in homes if home for path in (home, os.path.realpath(home))]
+    hosts = [os.uname().nodename, os.environ.get("HOSTNAME", "")]
+    return Identity(
+        [home for home in homes if home != "/tmp"], users, hosts + [host.split(".")[0] for host in hosts]
+    )
+
+
+def _around(match: re.Match[str]) -> tuple[str, str]:
+    start, end = match.span("secret")
+    return match.string[max(start - 80, 0) : start], match.string[end : end + 2]
+
+
+def _is_plainly_a_name(match: re.Match[str]) -> bool:
+    before, after = _around(match)
+    at_a_host = after[:1] == "@" and not before.endswith(("_", "."))
+    return starts_a_word(match) and after[:1] != "_" and (at_a_host or bool(INTRODUCES_A_NAME.search(before)))
+
+
+def _is_no_identifier(match: re.Match[str]) -> bool:
+    """Spares ann_kernel, @ann, %ann, ann(float*) and ann::gemm."""
+    before, after = _around(match)
+    if not starts_a_word(match):
+        return False
+    if IN_A_PATH.search(before) or INTRODUCES_A_NAME.search(before):
+        return True
+    return not before.endswith(("_", "@", "%", "::")) and not after.startswith(("_", "(", "<", "::"))
+
+
+def _is_whole_path(match: re.Match[str]) -> bool:
+    """The home /root is not in /opt/root; a longer one is a home wherever it is mounted."""
+    before = _around(match)[0]
+    return match["secret"].count("/") > 1 or (starts_a_word(match) and not before.endswith((".", "_")))
+
+
+def _longest_first(names: Iterable[str]) -> list[str]:
+    return sorted(filter(None, set(names)), key=lambda name: (-len(name), name))
+
+
+def _name_form(kind: str, name: str, ending: str = "") -> Form:
+    common = COMMON_WORD.fullmatch(name)
+    pattern = re.compile(rf"(?P<secret>{re.escape(name)}(?![^\W_]){ending})", 0 if common else re.IGNORECASE)
+    accepts = _is_plainly_a_name if common else _is_no_identifier
+    return Form(f"{kind} name", (name.lower(),), pattern, accepts, f"[{kind}]")
+
+
+def forms(identity: Identity) -> list[Form]:
+    homes = [
+        Form(
+            "home folder",
+            (home.lower(),),
+            re.compile(rf"(?P<secret>{re.escape(home)})(?![\w-])"),
+            _is_whole_path,
+            "~",
+        )
+        for home in _longest_first(identity.homes)
+    ]
+    return [
+        *homes,
+        Form("home folder", ("/home/", "users"), ANY_HOME, replacement="[user]"),
+        Form("e-mail address", ("@", "%40"), EMAIL, replacement="[email]"),
+        *(_name_form("host", host, DOMAIN) for host in _longest_first(identity.hosts)),
+        *(_name_form("user", user) for user in _longest_first(identity.users)),
+        Form("host name", ("ccl ",), RCCL_HOST, replacement="[host]"),
+        Form("host name", (" kernel: ",), SYSLOG_HOST, replacement="[host]"),
+    ]

@@ -1,0 +1,83 @@
+"""The files that the user names: whole if they fit, and redacted if they are text."""
+
+import codecs
+from collections.abc import Iterator
+from pathlib import Path
+
+from triage.attach import logs
+from triage.attach.archive import Archive
+from triage.attach.debuggers import is_core
+from triage.findings.scan import scan
+from triage.findings.text import NotText, plain_text
+
+LARGEST_WHOLE = 200_000_000
+SAMPLE_BYTES = 1 << 16
+MOST_IN_FOLDER = 2000
+
+
+def _is_text(head: bytes) -> bool:
+    try:
+        plain = b"".join(plain_text(iter([head])))
+    except NotText:
+        return False
+    if b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return True
+    # UTF-16 with no mark and a log with a hole hold NULs, but so does an array of floats.
+    text = plain[:-4].decode("utf-8", "surrogateescape")
+    return len(plain) > len(head) // 3 and "".join(text.split()).isprintable()
+
+
+def _chunks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        yield from iter(lambda: file.read(1 << 20), b"")
+
+
+def _add_text(archive: Archive, name: str, path: Path, room: int) -> None:
+    if path.stat().st_size <= LARGEST_WHOLE:
+        data = path.read_bytes()
+        converted = b"\0" in data
+        text = (b"".join(plain_text(_chunks(path))) if converted else data).decode("utf-8", "surrogateescape")
+        if archive.add_text(name, text, "converted to UTF-8" if converted else "", room):
+            return
+    with path.open("rb") as stream:
+        lines = [finding.log_line for finding in scan(stream, name).findings if finding.log_line]
+    logs.add_cut(archive, name, _chunks(path), lines, room)
+
+
+def _add_file(archive: Archive, name: str, path: Path, room: int, named: bool) -> None:
+    with path.open("rb") as file:
+        head = file.read(SAMPLE_BYTES)
+    if _is_text(head):
+        _add_text(archive, name, path, room)
+    elif is_core(head):
+        archive.leave_out(
+            name, "a core holds all of a program's memory; --core with --exe attaches its stacks"
+        )
+    elif not named:
+        archive.leave_out(name, "it is binary, and goes in only if --file names it")
+    elif path.stat().st_size <= LARGEST_WHOLE and archive.add(
+        name, path.read_bytes(), "binary, not redacted", room
+    ):
+        archive.warnings.append(f"{name} is binary, so it is not redacted")
+    else:
+        archive.leave_out(name, "it does not fit in a zip of 25 MB")
+
+
+def add_input(archive: Archive, label: str, path: Path, reserved: int) -> None:
+    """A file, or the text files of a folder. `reserved` bytes of the zip stay free."""
+    if not path.is_dir():
+        _add_file(archive, archive.name("files", label), path, archive.room - reserved, named=True)
+        return
+    inside = sorted(
+        each for each in path.rglob("*") if not any(p.startswith(".") for p in each.relative_to(path).parts)
+    )
+    for each in inside[:MOST_IN_FOLDER]:
+        name = archive.name("files", label, *each.relative_to(path).parts)
+        if each.is_symlink():
+            archive.leave_out(name, "it is a link, which could lead anywhere")
+        elif each.is_file():
+            _add_file(archive, name, each, archive.room - reserved, named=False)
+    if len(inside) > MOST_IN_FOLDER:
+        archive.leave_out(
+            archive.name("files", label, "rest"), f"the folder has over {MOST_IN_FOLDER:,} files"
+        )

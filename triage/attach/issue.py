@@ -1,0 +1,199 @@
+"""The text to paste, under the headings of ROCm's issue template. What it is given is already redacted."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from triage.attach.archive import Entry
+from triage.attach.environment import GPU_SOFTWARE, Fact
+from triage.attach.reproducers import Reproduction
+from triage.model.bisection import Bisection
+from triage.model.document import Document
+from triage.model.finding import Finding
+from triage.report import changes, contents, inert, wording
+from triage.report.markdown import sections
+from triage.report.markdown.page import Section, fit, listing
+from triage.report.markdown.syntax import code, command, details, fence, prose
+
+SIGNATURE = "Written by `triage attach`"
+LONGEST_TITLE = 120
+KERNELS_SHOWN = 10
+FINDINGS_SHOWN = 5
+
+
+class Run(Struct):
+    command: list[str]
+    ending: str
+    last_lines: list[str]
+
+
+class Issue(Struct, kw_only=True):
+    zip_name: str
+    title: str | None
+    report: Document | None
+    findings: list[Finding]  # of the logs, the command and the core
+    run: Run | None
+    problems: list[str]  # what could not be collected
+    facts: dict[str, Fact]
+    reproductions: list[Reproduction]
+    entries: Sequence[Entry]
+
+    def top_findings(self) -> list[Finding]:
+        reported = contents.findings_of(self.report) if self.report else []
+        distinct = {(each.file, each.line, each.message): each for each in [*self.findings, *reported]}
+        return wording.with_status(distinct.values(), "new", None)
+
+    def kernels(self) -> list[changes.Change]:
+        comparison = contents.comparison_of(self.report) if self.report else None
+        return (
+            changes.by_kernel([row for row in comparison.kernels if row.status != "unchanged"])
+            if comparison
+            else []
+        )
+
+
+def proposed_title(issue: Issue) -> str:
+    findings, kernels = issue.top_findings(), issue.kernels()
+    culprit = issue.report.culprit if isinstance(issue.report, Bisection) else None
+    if findings and findings[0].severity == "error":
+        title = findings[0].message
+    elif kernels and kernels[0].regressed:
+        worst = kernels[0]
+        where = f" on {worst.worst.target}" if worst.worst.target else ""
+        title = f"{inert.cut(worst.label, 50)} regressed{where}: {changes.resource_changes(worst.worst)[0]}"
+    elif issue.run:
+        title = f"{issue.run.command[0].rpartition('/')[2]} {issue.run.ending}"
+    elif findings and not kernels:
+        title = findings[0].message
+    elif issue.report:
+        return inert.cut(wording.verdict(issue.report), LONGEST_TITLE)
+    else:
+        title = "A problem with the attached files"
+    return inert.cut(title, LONGEST_TITLE) + (f", since {culprit[:12]}" if culprit else "")
+
+
+def _lower(parts: list[Section]) -> list[Section]:
+    """Only the template's own headings are of the third level."""
+    return [part._replace(head="#" + part.head) if part.head.startswith("### ") else part for part in parts]
+
+
+def _problem(issue: Issue) -> list[Section]:
+    parts = []
+    if issue.run:
+        output = (
+            "Its output ends:\n\n" + fence(issue.run.last_lines)
+            if issue.run.last_lines
+            else "It printed nothing."
+        )
+        parts.append(Section(f"{code(inert.shell(issue.run.command))} {issue.run.ending}. {output}"))
+    if report := issue.report:
+        for document in {
+            id(each): each for each in (report, contents.comparison_of(report)) if each
+        }.values():
+            parts.append(
+                Section(
+                    f"**{prose(wording.verdict(document))}**\n\n{sections.facts(wording.subject(document))}"
+                )
+            )
+        if isinstance(report, Bisection):
+            parts += sections.suspects(report)
+        kernels = issue.kernels()
+        parts += sections.kernels("Kernels, worst first", kernels, KERNELS_SHOWN) + sections.diffs(
+            kernels[:1]
+        )
+    parts += sections.findings("Top findings", issue.top_findings(), FINDINGS_SHOWN)
+    parts += sections.gaps(contents.gaps_of(issue.report) if issue.report else [])
+    parts += listing(
+        "### Not collected\n\n", issue.problems, lambda text: f"- {prose(text, 1000)}\n", "problem"
+    )
+    return [Section("### Problem Description"), *_lower(parts or [Section("_Say what went wrong._")])]
+
+
+def _reproduction(each: Reproduction) -> str:
+    lines = [inert.shell(arguments) for arguments in each.commands]
+    opening = f"{code(each.kernel)} alone, in the unpacked zip ({prose(each.note)}):"
+    return f"{opening}\n\n{fence(lines, 'sh', width=4000)}\n"
+
+
+def _steps(issue: Issue) -> list[Section]:
+    parts = [Section(command(issue.run.command))] if issue.run else []
+    if report := issue.report:
+        if report.command:
+            parts.append(Section(command(report.command)))
+        if isinstance(report, Bisection) and report.reproduce:
+            parts.append(Section(f"The culprit against its parent:\n\n{command(report.reproduce)}"))
+        comparison = contents.comparison_of(report)
+        if comparison and comparison.new and comparison.new.build_commands:
+            built = fence(comparison.new.build_commands, "sh", limit=4, width=2000)
+            parts.append(Section(f"The new side was built with:\n\n{built}"))
+    parts += listing("", issue.reproductions, _reproduction, "reproducer")
+    return [Section("### Steps to Reproduce"), *(parts or [Section("_Add the commands that show it._")])]
+
+
+def _field(heading: str, *facts: Fact) -> Section:
+    lines = [line for fact in facts for line in str(fact).splitlines()][:12]
+    return Section(f"### {heading}\n\n" + "<br>".join(prose(line, 200) for line in lines))
+
+
+def _rocminfo(fact: Fact) -> Section:
+    body = (
+        details("rocminfo", "", fence(fact.text.splitlines(), limit=120, width=100))
+        if fact.available
+        else prose(str(fact))
+    )
+    return Section(f"### (Optional for Linux users) Output of /opt/rocm/bin/rocminfo --support\n\n{body}")
+
+
+def _additional(issue: Issue) -> list[Section]:
+    def fact(name: str) -> str:
+        lines = str(issue.facts[name]).splitlines()
+        if name.endswith("packages") and issue.facts[name].available:
+            lines = [
+                line
+                for line in lines
+                if GPU_SOFTWARE.search(line.partition(" ")[0]) or line.startswith("Python ")
+            ]
+        shown = fence(lines[-25:] if name == "dmesg" else lines, limit=25, width=200)
+        return (
+            f"**{name}:** {prose(''.join(lines) or 'none for GPUs')}\n\n"
+            if len(lines) < 2
+            else f"**{name}:**\n\n{shown}\n"
+        )
+
+    def entry(each: Entry) -> str:
+        return f"- {code(each.name)} {prose(each.note)}".rstrip() + "\n"
+
+    names = [
+        "Driver",
+        "Firmware",
+        "Compilers",
+        "GPU libraries loaded",
+        "Variables",
+        "Python packages",
+        "Conda packages",
+        "dmesg",
+    ]
+    opening = f"**In {code(issue.zip_name)}** (`triage report` opens it):\n\n"
+    return [
+        *listing("### Additional Information\n\n", names, fact, "fact"),
+        *listing(opening, issue.entries, entry, "file", 40),
+    ]
+
+
+def write(issue: Issue) -> str:
+    facts = issue.facts
+    return fit(
+        [
+            Section(f"# {prose('[Issue]: ' + (issue.title or proposed_title(issue)))}"),
+            *_problem(issue),
+            _field("Operating System", facts["Operating system"], facts["Kernel"]),
+            _field("CPU", facts["CPU"]),
+            _field("GPU", facts["GPU"]),
+            _field("ROCm Version", facts["ROCm"]),
+            Section("### ROCm Component\n\n_No response_"),
+            *_steps(issue),
+            _rocminfo(facts["rocminfo"]),
+            *_additional(issue),
+            Section(f"{SIGNATURE}. The whole environment is in `environment.txt`."),
+        ]
+    )

@@ -1,0 +1,72 @@
+"""Logs: scanned whole for findings, then attached as plain text, cut if they must be."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from triage.attach.archive import Archive
+from triage.attach.excerpts import excerpt
+from triage.compare.findings import group_nodiscard
+from triage.findings.scan import scan_into
+from triage.findings.tally import Tally
+from triage.findings.text import NotText, plain_text
+from triage.findings.unpack import Unpacker
+from triage.model.errors import Unreadable
+from triage.model.finding import Findings
+
+LARGEST = 20_000_000  # of one log's text; nobody reads more
+SMALLEST = 4000
+PACKED_SUFFIXES = (".gz", ".zst", ".xz")
+
+
+class Log(NamedTuple):
+    name: str  # without its folder, and unlike any other log's
+    path: Path
+
+
+def scan(logs: Sequence[Log]) -> Findings:
+    tally = Tally()
+    for log in logs:
+        with log.path.open("rb") as stream:
+            scan_into(tally, stream, log.name)
+    document = tally.document()
+    document.nodiscard = group_nodiscard(document.findings)
+    return document
+
+
+def _until_damage(chunks: Iterator[bytes], damage: list[str]) -> Iterator[bytes]:
+    try:
+        yield from plain_text(chunks)
+    except NotText:
+        raise
+    except Unreadable as error:
+        damage.append(f"not read to its end: {error}")
+
+
+def add_cut(
+    archive: Archive, name: str, chunks: Iterator[bytes], finding_lines: Sequence[int], room: int
+) -> None:
+    damage: list[str] = []
+    try:
+        # Redaction can lengthen text, and random text hardly compresses.
+        kept = excerpt(
+            _until_damage(chunks, damage), finding_lines, max(min(room * 9 // 10, LARGEST), SMALLEST)
+        )
+    except NotText:
+        archive.leave_out(name, "it is binary, so it cannot be redacted; --file attaches it as it is")
+        return
+    note = "; ".join(filter(None, [kept.note(), *damage]))
+    if not archive.add_text(name, kept.text.decode("utf-8", "surrogateescape"), note):
+        archive.leave_out(name, "the zip is full")
+
+
+def add_logs(archive: Archive, logs: Sequence[Log], findings: Findings) -> None:
+    """Small logs go first, so that what they leave of their share goes to the large ones."""
+    waiting = max(len(findings.logs), 1)
+    for log in sorted(logs, key=lambda log: log.path.stat().st_size):
+        with log.path.open("rb") as stream:
+            for label, chunks in Unpacker().logs(stream, log.name):
+                lines = [each.log_line for each in findings.findings if each.log == label and each.log_line]
+                plain = label.rpartition(".")[0] if label.endswith(PACKED_SUFFIXES) else label
+                add_cut(archive, archive.name("logs", plain), chunks, lines, archive.room // waiting)
+                waiting = max(waiting - 1, 1)

@@ -1,0 +1,76 @@
+"""A report in the attachment: redacted field by field, then rendered from what is left."""
+
+from typing import TypeVar
+
+import msgspec
+
+from triage.attach.archive import Archive
+from triage.attach.processes import Programs
+from triage.attach.redaction import Redactor
+from triage.attach.reproducers import Reproduction, add_reproducer
+from triage.model.bisection import Bisection
+from triage.model.comparison import Comparison, Inventory
+from triage.model.document import Document, Gap
+from triage.model.finding import Findings
+from triage.report import changes, contents
+from triage.report.render import pieces
+
+D = TypeVar("D", bound=Document)
+
+
+def learn_secrets(redactor: Redactor, document: Document) -> None:
+    """What the user passed to a build as a secret may be in its log without its name."""
+    redactor.learn_arguments(document.command)
+    if comparison := contents.comparison_of(document):
+        for side in filter(None, [comparison.old, comparison.new]):
+            redactor.learn_variables(side.environment)
+
+
+def redacted(redactor: Redactor, document: D) -> D:
+    """A copy, which no longer points into the user's output folder."""
+    copy = msgspec.convert(redactor.value(msgspec.to_builtins(document)), type(document))
+    if isinstance(copy, Bisection):
+        copy.output = None
+    if comparison := contents.comparison_of(copy):
+        comparison.output = None
+        for row in comparison.kernels:
+            row.files = None
+    return copy
+
+
+def move_reproducers(archive: Archive, document: Document, programs: Programs) -> list[Reproduction]:
+    """Out of the report and into files of their own."""
+    comparison = contents.comparison_of(document)
+    rows = [row for row in comparison.kernels if row.reproducer] if comparison else []
+    labels = changes.labels(rows)
+    added = [add_reproducer(archive, row, labels[row.name], programs) for row in rows]
+    for row in rows:
+        row.reproducer = None
+    return [each for each in added if each]
+
+
+def _halve(document: Document) -> bool:
+    """Drops the later half of the longest list, whose worst entries come first."""
+    holder = contents.comparison_of(document) or document
+    lists: list[list[object]] = []
+    if isinstance(holder, Comparison | Inventory | Findings):
+        lists = [getattr(holder, name, []) for name in ("kernels", "outside_kernels", "findings", "calls")]
+    longest = max(lists, key=len, default=[])
+    if not longest:
+        return False
+    del longest[len(longest) // 2 :]
+    document.add_gaps([Gap("the lists of this report were cut to fit in an attachment", "detail")])
+    return True
+
+
+def add_report(archive: Archive, stem: str, document: Document) -> None:
+    note = ""
+    while not archive.add(f"{stem}.json", b"".join(pieces(document, "json")), note, archive.room // 3):
+        note = "cut: only the first of its kernels or findings"
+        if not _halve(document):
+            archive.leave_out(f"{stem}.json", "it is too large")
+            return
+    if not archive.add(f"{stem}.html", b"".join(pieces(document, "html")), note, archive.room // 4):
+        archive.leave_out(
+            f"{stem}.html", "it is too large; `triage report --format html` makes it from the zip"
+        )

@@ -1,0 +1,64 @@
+"""triage attach"""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from triage.attach.debuggers import DEBUGGERS
+from triage.attach.request import Request
+from triage.cli.main import complain
+from triage.jobs.attachment import attach
+
+PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
+
+
+class WithCommand(click.Command):
+    """Keeps what follows "--" apart, so that it is not taken for REPORT."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        if split == len(args) - 1:
+            raise click.UsageError("no command follows --", ctx)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["command"] = args[split + 1 :]
+        return rest
+
+    def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
+
+
+@click.command("attach", cls=WithCommand)
+@click.argument("report", required=False, type=PATH)
+@click.option(
+    "-o",
+    "--output",
+    type=PATH,
+    default="attachment.zip",
+    metavar="FILE.zip",
+    help="The text to paste goes to FILE.md.",
+)
+@click.option("--log", "logs", multiple=True, type=PATH, help='A log, or "-" for standard input. Repeatable.')
+@click.option(
+    "--file", "files", multiple=True, type=PATH, help="An input file, or a folder of them. Repeatable."
+)
+@click.option("--core", type=PATH, help="A core file. Its stacks go in, never the core itself.")
+@click.option("--exe", type=PATH, help="The program that made the core.")
+@click.option("--debugger", type=click.Choice(DEBUGGERS), help="Default: the first of these that works.")
+@click.option("--locals/--no-locals", "with_locals", default=True, help="Include the frames' variables.")
+@click.option(
+    "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop COMMAND after S seconds."
+)
+@click.option("--rerun/--no-rerun", default=True, help="If COMMAND crashes, run it again under a debugger.")
+@click.option("--title", help="The issue's title, in place of the proposed one.")
+@click.option("--secret", "secrets", multiple=True, metavar="TEXT", help="Redact this text too. Repeatable.")
+@click.option("--redact/--no-redact", default=True, help="Take out secrets, and user and host names.")
+def command(**options: Any) -> None:
+    """Make a zip for an issue, and the text to paste beside it. Nothing is sent anywhere.
+
+    REPORT is a saved report or its folder. COMMAND is run, and its output, exit status and stack go in.
+    """
+    attachment = attach(Request(**options), complain)
+    click.echo("\n".join(attachment.account()))
+    for warning in attachment.warnings:
+        complain(f"warning: {warning}")
