@@ -1,0 +1,103 @@
+"""triage snapshot. docs/debuggers.md describes the JSON."""
+
+from __future__ import annotations
+
+import json
+import os
+import shlex
+from itertools import islice
+
+from triage_printers.commands.session import Frame, Session, Thread
+from triage_printers.commands.stacks import Stack, grouped_stacks, stack_lines
+from triage_printers.commands.table import usage
+from triage_printers.errors import CommandError
+from triage_printers.folding import runs
+from triage_printers.rendering import clipped
+
+MOST_FRAMES = 500
+STACKS_WITH_LOCALS = 16
+FRAMES_WITH_LOCALS = 24
+MOST_LOCALS = 500
+LONGEST_LOCAL = 2000
+
+
+def run(session: Session, argument: str) -> str:
+    path, with_locals = _parse(argument)
+    with session.keeping_selection():
+        document = _document(session, with_locals)
+    try:
+        with open(path, "w", encoding="utf-8") as file:
+            file.write(json.dumps(document, indent=1) + "\n")
+    except OSError as error:
+        raise CommandError(f"cannot write {path}: {error.strerror}") from None
+    return f"Saved {path}"
+
+
+def _parse(argument: str) -> tuple[str, bool]:
+    with_locals = argument.partition(" ")[0] != "--no-locals"
+    path = argument if with_locals else argument.partition(" ")[2].strip()
+    if path.startswith(("'", '"')):
+        try:
+            (path,) = shlex.split(path)
+        except ValueError:
+            raise CommandError(usage("snapshot")) from None
+    if not path or path.startswith("--"):
+        raise CommandError(usage("snapshot"))
+    return os.path.expanduser(path), with_locals
+
+
+def _document(session: Session, with_locals: bool) -> dict[str, object]:
+    stop = session.stop()
+    thread = session.selected_thread().number
+    stacks = grouped_stacks(session, MOST_FRAMES)
+    gaps = [
+        f"thread {each.threads[0].number} has more than {MOST_FRAMES} frames"
+        for each in stacks
+        if each.truncated
+    ]
+    if with_locals and len(stacks) > STACKS_WITH_LOCALS:
+        gaps.append(f"only the first {STACKS_WITH_LOCALS} stacks have locals")
+    return {
+        "schema": 1,
+        "kind": "snapshot",
+        "complete": True,
+        "gaps": [{"message": message, "hides": "detail"} for message in gaps],
+        "debugger": session.version(),
+        "stop": {"reason": stop.reason, "signal": stop.signal, "thread": thread},
+        "stacks": [
+            _stack(session, stack, with_locals and index < STACKS_WITH_LOCALS)
+            for index, stack in enumerate(stacks)
+        ],
+        "libraries": session.program.libraries(),
+        **{name: session.gpu_table(name) for name in ("agents", "queues", "dispatches")},
+    }
+
+
+def _stack(session: Session, stack: Stack, with_locals: bool) -> dict[str, object]:
+    shown = [run.first for run in runs([frame.function for frame in stack.frames]) if not run.folded]
+    detailed = [index for index in shown if with_locals and stack.frames[index].file][:FRAMES_WITH_LOCALS]
+    frames = [
+        {
+            "function": frame.function,
+            "file": frame.file,
+            "line": frame.line,
+            "library": frame.library,
+            "pc": f"{frame.pc:#x}",
+            "locals": _locals(session, stack.threads[0], frame) if index in detailed else None,
+        }
+        for index, frame in enumerate(stack.frames)
+    ]
+    return {
+        "count": len(stack.threads),
+        "threads": [thread.number for thread in stack.threads],
+        "waves": stack.threads[0].is_wave,
+        "backtrace": stack_lines(stack),
+        "frames": frames,
+    }
+
+
+def _locals(session: Session, thread: Thread, frame: Frame) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for name, text in islice(session.variables(thread, frame), MOST_LOCALS):
+        found.setdefault(name, clipped(text, LONGEST_LOCAL))
+    return found

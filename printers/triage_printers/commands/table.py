@@ -1,0 +1,41 @@
+"""The commands by name. A command's module is imported only when it runs."""
+
+from __future__ import annotations
+
+import importlib
+from typing import TYPE_CHECKING, NamedTuple
+
+from triage_printers.errors import BadValue, CommandError, UnknownLayout
+
+if TYPE_CHECKING:
+    from triage_printers.commands.session import Session
+
+
+class Help(NamedTuple):
+    arguments: str
+    summary: str
+
+
+COMMANDS = {
+    "bt": Help("[FRAMES]", "Show the stack with glue frames folded and templates shortened."),
+    "threads": Help("[FRAMES]", "Group threads, or GPU waves, by stack."),
+    "view": Help("EXPR TYPE SHAPE", "Show memory as a matrix of numbers, such as: triage view p bf16 4x8"),
+    "catch": Help("[off]", "Stop when a HIP call returns an error."),
+    "snapshot": Help("[--no-locals] FILE", "Save the stop reason, stacks, locals and libraries as JSON."),
+}
+
+
+def usage(name: str) -> str:
+    return f"usage: triage {name} {COMMANDS[name].arguments}"
+
+
+def help_text(name: str) -> str:
+    return f"{COMMANDS[name].summary}\n{usage(name)}"
+
+
+def run(name: str, session: Session, argument: str) -> str:
+    """The command's output."""
+    try:
+        return str(importlib.import_module(f"{__package__}.{name}").run(session, argument.strip()))
+    except (BadValue, UnknownLayout) as error:
+        raise CommandError(str(error)) from None

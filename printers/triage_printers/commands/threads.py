@@ -1,0 +1,23 @@
+"""triage threads"""
+
+from __future__ import annotations
+
+from triage_printers.commands.session import Session
+from triage_printers.commands.stacks import Stack, frame_limit, grouped_stacks, ranges, stack_lines
+from triage_printers.display import listed
+
+DEFAULT_FRAMES = 200
+LISTED_RANGES = 12
+
+
+def run(session: Session, argument: str) -> str:
+    limit = frame_limit("threads", argument, DEFAULT_FRAMES)
+    with session.keeping_selection():
+        return "\n\n".join(map(_paragraph, grouped_stacks(session, limit)))
+
+
+def _paragraph(stack: Stack) -> str:
+    count = len(stack.threads)
+    noun = ("wave" if stack.threads[0].is_wave else "thread") + ("" if count == 1 else "s")
+    numbers = listed(ranges([thread.number for thread in stack.threads]), LISTED_RANGES)
+    return "\n  ".join([f"{count} {noun}: {numbers}", *stack_lines(stack)])

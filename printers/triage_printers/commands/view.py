@@ -1,0 +1,117 @@
+"""triage view"""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Sequence
+
+from triage_printers import registry
+from triage_printers.commands.session import Session
+from triage_printers.commands.table import usage
+from triage_printers.errors import CommandError
+from triage_printers.memory import Memory
+from triage_printers.number_formats import FORMATS, Format, find_format
+from triage_printers.rendering import render
+from triage_printers.values import Kind, Value
+
+# buffer + 4 bf16 4x8, tensor f32 [2, 3]
+ARGUMENTS = re.compile(r"(.*\S)\s+(\w+)\s+[\[(]?(\d{1,30}(?:(?:x|, ?)\d{1,30})*)[\])]?")
+MOST_NUMBERS = 1 << 20
+SHOWN_ROWS = 32
+SHOWN_COLUMNS = 16
+STD_VECTOR_STARTS = (("_M_impl", "_M_start"), ("__begin_",))
+
+
+def run(session: Session, argument: str) -> str:
+    match = ARGUMENTS.fullmatch(argument)
+    if not match:
+        raise CommandError(f"{usage('view')}, such as: triage view p bf16 4x8")
+    expression, spelling, dimensions = match.groups()
+    format = find_format(spelling)
+    if format is None:
+        raise CommandError(f"no number format {spelling}; use one of {', '.join(FORMATS)}")
+    shape = [int(size) for size in re.findall(r"\d+", dimensions)]
+    count = math.prod(shape)
+    if not 0 < count <= MOST_NUMBERS:
+        raise CommandError(f"the shape has {count} numbers; the limits are 1 and {MOST_NUMBERS}")
+    numbers = format.unpack(_bytes(session.evaluate(expression), (count * format.bits + 7) // 8), count)
+    title = f"{format.name}[{'x'.join(map(str, shape))}]"
+    return "\n".join([f"{title}: {statistics(numbers, format)}", *matrix(numbers, shape, format)])
+
+
+def _bytes(value: Value, size: int) -> bytes:
+    kind = value.type.kind
+    address = _storage(value)
+    if address is None and kind is Kind.POINTER and value.type.size < 8 and value.type.target().size:
+        # As an integer, a pointer to a GPU's local or private memory would lose its address space.
+        count = -(-size // value.type.target().size)
+        return b"".join(value.element(index).data() for index in range(count))
+    if address is None and (
+        kind is Kind.POINTER or (kind in (Kind.SIGNED, Kind.UNSIGNED) and value.type.size > 2)
+    ):
+        address = value.integer()
+    if address is not None:
+        return Memory(value.program).read(address, size)
+    if size > value.type.size:
+        raise CommandError(f"the shape needs {size} bytes, and the value has {value.type.size}")
+    if value.address is None or value.program.on_gpu():
+        return value.data()
+    return Memory(value.program).read(value.address, size)
+
+
+def _storage(value: Value) -> int | None:
+    """Where a tensor or a container keeps its numbers."""
+    match = registry.find(value.type)
+    display = render(match, value) if match else None
+    if display and display.storage is not None:
+        return display.storage
+    for path in STD_VECTOR_STARTS:
+        start: Value | None = value
+        for name in path:
+            start = start.get(name) if start else None
+        if start:
+            return start.integer()
+    return None
+
+
+def statistics(numbers: Sequence[float], format: Format) -> str:
+    """The minimum and the maximum are those of the finite numbers."""
+    finite = [number for number in numbers if math.isfinite(number)]
+    nans = sum(map(math.isnan, numbers))
+    extremes = (
+        f"min {format.exact(min(finite))}, max {format.exact(max(finite))}" if finite else "none finite"
+    )
+    return f"{extremes}, NaN {nans}, Inf {len(numbers) - len(finite) - nans}"
+
+
+def matrix(numbers: Sequence[float], shape: Sequence[int], format: Format) -> list[str]:
+    """A line for each row of the last dimension. A vector is wrapped, with the index that starts each line."""
+    is_vector = len(shape) == 1
+    width = SHOWN_COLUMNS if is_vector else shape[-1]
+    table = []
+    for row in _ends(-(-len(numbers) // width), SHOWN_ROWS):
+        if row is None:
+            table.append(["..."])
+            continue
+        cells = numbers[row * width : (row + 1) * width]
+        label = str(row * width) if is_vector else _indices(row, shape[:-1])
+        shown = ["..." if at is None else format.brief(cells[at]) for at in _ends(len(cells), SHOWN_COLUMNS)]
+        table.append([f"[{label}]", *shown])
+    widths = [max(len(line[at]) for line in table if at < len(line)) for at in range(len(table[0]))]
+    return ["  ".join(cell.rjust(size) for cell, size in zip(line, widths)) for line in table]
+
+
+def _ends(count: int, limit: int) -> list[int | None]:
+    """All indices, or the first and the last with None between them."""
+    if count <= limit:
+        return list(range(count))
+    return [*range(limit // 2), None, *range(count - limit // 2, count)]
+
+
+def _indices(row: int, shape: Sequence[int]) -> str:
+    indices: list[int] = []
+    for size in reversed(shape):
+        row, index = divmod(row, size)
+        indices.insert(0, index)
+    return ",".join(map(str, indices))

@@ -1,0 +1,105 @@
+"""Strings, arrays, APInt and Expected."""
+
+from __future__ import annotations
+
+import re
+
+from triage_printers.display import Display
+from triage_printers.errors import BadValue
+from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
+from triage_printers.memory import Memory, address_of, type_argument, words
+from triage_printers.registry import printer
+from triage_printers.rendering import text_of
+from triage_printers.values import Value
+
+# vtable for llvm::StringError
+VTABLE = re.compile(r"vtable for (.+)")
+
+
+def pointer_and_length(value: Value) -> tuple[int, int]:
+    """By name if possible: in registers, one of the two may be gone."""
+    data, length = value.get("Data"), value.get("Length")
+    if data and length:
+        return data.integer(), length.integer()
+    address, count = words(value, 2)
+    return address, count
+
+
+@printer("llvm::String(?:Ref|Literal)")
+def string_ref(value: Value) -> Display:
+    return Display(Memory(value.program).quoted(*pointer_and_length(value)))
+
+
+@printer("llvm::(?:Mutable|Owning)?ArrayRef", children=True)
+def array_ref(value: Value) -> Display:
+    address, count = pointer_and_length(value)
+    children = Memory(value.program).array(address, count, type_argument(value, 0))
+    return Display(f"size={count}", children, storage=address)
+
+
+def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
+    """Where the elements are, and their count. Vectors of tiny elements count in 64 bits."""
+    if value.get("BeginX"):
+        address, count, capacity = (value[name].integer() for name in ("BeginX", "Size", "Capacity"))
+    else:
+        layout = "QQQ" if item_size < 4 else "QII"
+        address, count, capacity = Memory(value.program).unpack(layout, address_of(value))
+    if count > capacity:
+        raise BadValue(f"invalid size {count}")
+    return address, count
+
+
+@printer("llvm::SmallVector(?:Impl)?", children=True)
+def small_vector(value: Value) -> Display:
+    item = type_argument(value, 0)
+    address, count = _small_vector(value, item.size)
+    return Display(f"size={count}", Memory(value.program).array(address, count, item), storage=address)
+
+
+@printer("llvm::SmallString")
+def small_string(value: Value) -> Display:
+    return Display(Memory(value.program).quoted(*_small_vector(value, 1)))
+
+
+@printer("llvm::APS?Int")
+def apint(value: Value) -> Display:
+    storage, rest = words(value, 2)
+    width = rest & 0xFFFFFFFF
+    bits = apint_bits(Memory(value.program), storage, width)
+    is_unsigned = value.get("IsUnsigned")
+    if is_unsigned:
+        return Display(f"u{width} {bits}" if is_unsigned.integer() else f"i{width} {signed(bits, width)}")
+    number = signed(bits, width)
+    return Display(f"i{width} {number}" + (f" (unsigned {bits})" if number < 0 else ""))
+
+
+@printer("llvm::APFloat")
+def apfloat(value: Value) -> Display:
+    return Display(float_text(Memory(value.program), address_of(value)))
+
+
+def _error_text(memory: Memory, payload: int) -> str:
+    match = VTABLE.match(memory.program.symbol_at(memory.word(payload)) or "")
+    if not match:
+        raise BadValue(f"invalid error at {payload:#x}")
+    if match.group(1) == "llvm::StringError":
+        return f'error "{memory.std_string(payload + 8)}"'
+    return f"error {match.group(1)} at {payload:#x}"
+
+
+@printer("llvm::Error")
+def error(value: Value) -> Display:
+    payload = words(value, 1)[0] & ~1  # The low bit says whether it was checked.
+    return Display(_error_text(Memory(value.program), payload) if payload else "success")
+
+
+@printer("llvm::Expected")
+def expected(value: Value) -> Display:
+    memory = Memory(value.program)
+    if value["HasError"].integer():
+        payload = memory.word(address_of(value))
+        return Display(_error_text(memory, payload) if payload else "error (already taken)")
+    address = address_of(value)
+    if value.type.name.rstrip("> ").endswith("&"):
+        address = memory.word(address)
+    return Display(f"value {text_of(value.program.value_at(address, type_argument(value, 0)))}")

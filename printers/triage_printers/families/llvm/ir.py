@@ -1,0 +1,98 @@
+"""Values, instructions, functions and types, close to how LLVM IR spells them."""
+
+from __future__ import annotations
+
+from itertools import islice
+
+from triage_printers.display import Display, listed
+from triage_printers.families.llvm.ir_types import type_text
+from triage_printers.families.llvm.ir_values import GLOBALS, LISTED_OPERANDS, PAYLOAD, IrReader
+from triage_printers.memory import Memory, address_of
+from triage_printers.registry import printer
+from triage_printers.values import Value
+
+BINARY = "Add FAdd Sub FSub Mul FMul UDiv SDiv FDiv URem SRem FRem Shl LShr AShr And Or Xor"
+CASTS = "Trunc ZExt SExt FPToUI FPToSI UIToFP SIToFP FPTrunc FPExt PtrToInt PtrToAddr IntToPtr BitCast AddrSpaceCast"
+MAY_WRAP = ("Add", "Sub", "Mul", "Shl")
+FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
+INTEGER_PREDICATES = "eq ne ugt uge ult ule sgt sge slt sle"
+PREDICATES = {**dict(enumerate(FLOAT_PREDICATES.split())), **dict(enumerate(INTEGER_PREDICATES.split(), 32))}
+MNEMONICS = {"AtomicCmpXchg": "cmpxchg", "VAArg": "va_arg", "CondBr": "br", "UncondBr": "br"}
+ALLOCATED_TYPE = 72
+MOST_COUNTED = 1000
+
+
+# An incomplete type has no base classes to go by, so the subclasses are named here too.
+@printer(
+    r"llvm::(?:Value|User|Instruction|Function|Argument|BasicBlock|PHINode|CallBase|(?:Binary|Unary)Operator"
+    r"|(?!MC)[A-Z]\w*Inst|Constant(?:Int|FP|Expr|Array|Struct|Vector|PointerNull)?|(?:Undef|Poison)Value"
+    r"|Global(?:Value|Object|Variable|Alias))",
+    pointers=True,
+    derived=True,
+)
+def ir_value(value: Value) -> Display:
+    reader, address = IrReader(Memory(value.program)), address_of(value)
+    type, kind = reader.type(address), reader.kind(address)
+    if kind == "Instruction":
+        result = "" if type == "void" else f"{reader.reference(address)} = "
+        return Display(result + _instruction(reader, address, type))
+    if kind == "Function":
+        return Display(_function(reader, address))
+    if kind in GLOBALS:
+        content = type_text(reader.memory, reader.memory.word(address + PAYLOAD))
+        return Display(f"{reader.reference(address)} = global {content}")
+    return Display(reader.typed(address))
+
+
+@printer(
+    r"llvm::(?:Integer|Function|Pointer|Struct|Array|(?:Fixed|Scalable)?Vector|TargetExt)?Type",
+    pointers=True,
+)
+def ir_type(value: Value) -> Display:
+    return Display(type_text(Memory(value.program), address_of(value)))
+
+
+def _instruction(reader: IrReader, address: int, type: str) -> str:
+    opcode, operands = reader.opcode(address), reader.operands(address)
+    mnemonic = MNEMONICS.get(opcode, opcode.lower())
+    if opcode in MAY_WRAP:
+        flags = reader.field(address, "SubclassOptionalData")
+        mnemonic += " nuw" * (flags & 1) + " nsw" * (flags >> 1 & 1)
+    if opcode in ("ICmp", "FCmp"):
+        mnemonic += " " + PREDICATES.get(reader.field(address, "SubclassData") & 0x3F, "<invalid>")
+    if operands and (opcode in BINARY.split() or opcode in ("ICmp", "FCmp", "PHI")):
+        return f"{mnemonic} {reader.type(operands[0] or address)} {listed(map(reader.reference, operands))}"
+    if operands and opcode == "Call":
+        callee = reader.reference(reader.operands(address, -1)[0])
+        arguments = operands[: reader.field(address, "NumUserOperands") - 1]
+        return f"call {type} {callee}({listed(map(reader.typed, arguments))})"
+    if opcode == "Br":  # stored as condition, false, true
+        operands = operands[:1] + operands[:0:-1]
+    parts = [reader.typed(operand) for operand in operands]
+    if opcode in CASTS.split():
+        return f"{mnemonic} {listed(parts)} to {type}"
+    if opcode == "Load":
+        parts.insert(0, type)
+    if opcode == "Alloca":
+        allocated = type_text(reader.memory, reader.memory.word(address + ALLOCATED_TYPE))
+        parts = [allocated] + [part for part in parts if part != "i32 1"]
+    return f"{mnemonic} {listed(parts) or ('void' if opcode == 'Ret' else '')}".rstrip()
+
+
+def _function(reader: IrReader, address: int) -> str:
+    memory = reader.memory
+    header, count, types = memory.unpack("8xIIQ", memory.word(address + PAYLOAD))
+    memory.check_array(types, count, 8)
+    result, *parameters = (
+        type_text(memory, each) for each in memory.unpack(f"{min(max(count, 1), 34)}Q", types)
+    )
+    blocks = sum(1 for _ in islice(reader.blocks(address), MOST_COUNTED + 1))
+    if blocks and reader.arguments(address):
+        parameters = [reader.typed(argument) for argument in reader.arguments(address)[:LISTED_OPERANDS]]
+    signature = (
+        f"{result} {reader.reference(address)}({listed([*parameters, '...'] if header >> 8 else parameters)})"
+    )
+    if not blocks:
+        return f"declare {signature}"
+    amount = f"over {MOST_COUNTED}" if blocks > MOST_COUNTED else blocks
+    return f"define {signature} {{{amount} block{'s' * (blocks > 1)}}}"

@@ -1,0 +1,154 @@
+"""The numbering and offsets of LLVM's IR classes: from debug information, or else by release."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import Callable, Iterable, Mapping, NamedTuple
+
+from triage_printers.errors import BadValue, UnknownLayout
+from triage_printers.memory import SIDECAR_HINT, Memory, bit_field_in, offsets
+from triage_printers.values import Program
+
+KNOWN_RELEASES = range(14, 23)
+# libLLVM-19.so, libLLVM.so.19.1, libLLVMCore.so.18git
+LIBRARY = re.compile(r"libLLVM(?:Core)?(?:-|\.so\.)(\d\d)")
+# In LLVMGetVersion on x86-64: movl $19, (%rdi)
+STORE_MAJOR = re.compile(rb"\xc7\x07(.)\0\0\0", re.DOTALL)
+
+# In order. NAME+N came with release N, and NAME-N went with it.
+GLOBALS = (
+    "Function GlobalAlias GlobalIFunc GlobalVariable BlockAddress ConstantExpr DSOLocalEquivalent NoCFIValue"
+    " ConstantPtrAuth+19"
+)
+AGGREGATES = "ConstantArray ConstantStruct ConstantVector"
+DATA = (
+    "UndefValue PoisonValue ConstantAggregateZero ConstantDataArray ConstantDataVector ConstantInt ConstantFP"
+    " ConstantTargetNone+16 ConstantPointerNull ConstantTokenNone"
+)
+OTHER_VALUES = "Argument BasicBlock MetadataAsValue InlineAsm MemoryUse MemoryDef MemoryPhi Instruction"
+TYPES = (
+    "Half BFloat Float Double X86_FP80 FP128 PPC_FP128 Void Label Metadata X86_MMX-20 X86_AMX Token Integer"
+    " Function Pointer Struct Array FixedVector ScalableVector TypedPointer TargetExt"
+)
+OPCODES = (
+    "None Ret Br Switch IndirectBr Invoke Resume Unreachable CleanupRet CatchRet CatchSwitch CallBr FNeg Add"
+    " FAdd Sub FSub Mul FMul UDiv SDiv FDiv URem SRem FRem Shl LShr AShr And Or Xor Alloca Load Store"
+    " GetElementPtr Fence AtomicCmpXchg AtomicRMW Trunc ZExt SExt FPToUI FPToSI UIToFP SIToFP FPTrunc FPExt"
+    " PtrToInt PtrToAddr+22 IntToPtr BitCast AddrSpaceCast CleanupPad CatchPad ICmp FCmp PHI Call Select"
+    " UserOp1 UserOp2 VAArg ExtractElement InsertElement ShuffleVector ExtractValue InsertValue LandingPad Freeze"
+)
+OPCODE_ENUMS = ("Term", "Unary", "Binary", "Memory", "Cast", "FuncletPad", "Other")
+# X86_MMX-20
+TABLE_ENTRY = re.compile(r"(\w+)(?:\+(\d+))?(?:-(\d+))?")
+# ConstantFirstVal, TermOpsBegin
+RANGE_MARKER = re.compile(r"(?:First|Last)Val$|Ops(?:Begin|End)$")
+# Offsets and widths in bits, from the start of llvm::Value's bit fields.
+VALUE_FIELDS = {
+    "SubclassID": (0, 8),
+    "SubclassOptionalData": (9, 7),
+    "SubclassData": (16, 16),
+    "NumUserOperands": (32, 27),
+    "HasName": (60, 1),
+    "HasHungOffUses": (62, 1),
+}
+
+
+class Release:
+    """Each table is worked out when it is first needed, so that a missing one hides no more than it must."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+
+    def major(self) -> int:
+        major = self._program.remember("LLVM release", lambda: _find_major(self._program))
+        if major is None or major not in KNOWN_RELEASES:
+            what = (
+                "cannot tell LLVM's release; set TRIAGE_LLVM_MAJOR"
+                if major is None
+                else f"LLVM {major} is new"
+            )
+            raise UnknownLayout(f"{what}, or {SIDECAR_HINT}")
+        return major
+
+    def value_kinds(self) -> Mapping[int, str]:
+        def known() -> str:
+            constants = (DATA, AGGREGATES, GLOBALS) if self.major() >= 21 else (GLOBALS, AGGREGATES, DATA)
+            return " ".join((*constants, OTHER_VALUES))
+
+        return self._table(["llvm::Value::ValueTy"], "Val", known)
+
+    def type_kinds(self) -> Mapping[int, str]:
+        return self._table(["llvm::Type::TypeID"], "TyID", lambda: TYPES)
+
+    def opcodes(self) -> Mapping[int, str]:
+        return self._table([f"llvm::Instruction::{each}Ops" for each in OPCODE_ENUMS], "", lambda: OPCODES)
+
+    def value_fields(self) -> Mapping[str, tuple[int, int]]:
+        def find() -> Mapping[str, tuple[int, int]]:
+            type = self._program.complete_type("llvm::Value")
+            if type:
+                return {name: bit_field_in(type, name) for name in (*VALUE_FIELDS, "VTy")}
+            start, type_start = (0, 64) if self.major() >= 18 else (128, 0)
+            fields = {name: (start + offset, width) for name, (offset, width) in VALUE_FIELDS.items()}
+            return {**fields, "VTy": (type_start, 64)}
+
+        return self._program.remember("llvm::Value fields", find)
+
+    def block_offsets(self) -> Mapping[str, int]:
+        return self._offsets(
+            "llvm::BasicBlock", InstList=ByRelease(40, {18: 48}), Parent=ByRelease(56, {18: 64, 19: 72})
+        )
+
+    def function_offsets(self) -> Mapping[str, int]:
+        return self._offsets(
+            "llvm::Function",
+            BasicBlocks=ByRelease(72, {}),
+            Arguments=ByRelease(88, {20: 96}),
+            NumArgs=ByRelease(96, {20: 104}),
+        )
+
+    def _offsets(self, type_name: str, **members: ByRelease) -> Mapping[str, int]:
+        major = 0 if self._program.complete_type(type_name) else self.major()
+        return offsets(self._program, type_name, {name: each.at(major) for name, each in members.items()})
+
+    def _table(self, enums: list[str], suffix: str, known: Callable[[], str]) -> Mapping[int, str]:
+        def find() -> Mapping[int, str]:
+            types = [type for type in map(self._program.complete_type, enums) if type]
+            if len(types) < len(enums):
+                return dict(enumerate(_in_release(known(), self.major())))
+            pairs = [
+                pair for type in types for pair in type.enumerators() if not RANGE_MARKER.search(pair[0])
+            ]
+            return {number: name[: len(name) - len(suffix)] for name, number in pairs}
+
+        return self._program.remember(("enumerators", enums[0]), find)
+
+
+class ByRelease(NamedTuple):
+    first: int
+    changes: Mapping[int, int]
+
+    def at(self, major: int) -> int:
+        return [self.first, *(offset for since, offset in self.changes.items() if since <= major)][-1]
+
+
+def _in_release(table: str, major: int) -> Iterable[str]:
+    return (
+        name for name, came, went in TABLE_ENTRY.findall(table) if int(came or 0) <= major < int(went or 99)
+    )
+
+
+def _find_major(program: Program) -> int | None:
+    if os.environ.get("TRIAGE_LLVM_MAJOR", "").isdigit():
+        return int(os.environ["TRIAGE_LLVM_MAJOR"])
+    matches = (LIBRARY.match(os.path.basename(path)) for path in program.libraries())
+    majors = {int(match.group(1)) for match in matches if match}
+    if len(majors) > 1:
+        return None
+    function = program.address_of("LLVMGetVersion")
+    try:
+        store = STORE_MAJOR.search(Memory(program).read(function, 32)) if function else None
+    except BadValue:
+        store = None
+    return store.group(1)[0] if store else next(iter(majors), None)

@@ -1,0 +1,82 @@
+"""MLIR's operations, values, types, attributes and locations, in MLIR's own syntax.
+
+Each is a pointer to storage that no installed header describes, so all is read from raw memory.
+"""
+
+from __future__ import annotations
+
+from triage_printers.display import Display
+from triage_printers.errors import BadValue
+from triage_printers.families.mlir.attributes import attribute_text, location_text
+from triage_printers.families.mlir.operations import operation_name, operation_text, value_text
+from triage_printers.families.mlir.storage import Storage
+from triage_printers.families.mlir.types import type_text
+from triage_printers.memory import address_of, words
+from triage_printers.registry import printer
+from triage_printers.values import Type, Value
+
+
+def _handle(value: Value) -> int:
+    pointer = words(value, 1)[0]
+    if not pointer:
+        raise BadValue("null")
+    return pointer
+
+
+def _is_handle(type: Type) -> bool:
+    """A pointer, or for an interface two. A subclass with more state than that is something else."""
+    return type.size <= 16
+
+
+def _is_incomplete(type: Type) -> bool:
+    """Such a type has no base classes to go by, only its name."""
+    return not type.size
+
+
+@printer("mlir::Operation", pointers=True)
+def operation(value: Value) -> Display:
+    return Display(operation_text(Storage(value.program), address_of(value)))
+
+
+@printer("mlir::OpState", derived=True, when=_is_handle)
+@printer(r"mlir::(?:\w+::)*\w+Op", when=_is_incomplete)
+def op(value: Value) -> Display:
+    return Display(operation_text(Storage(value.program), _handle(value)))
+
+
+@printer("mlir::OwningOpRef")
+def owning_op(value: Value) -> Display:
+    return op(value)
+
+
+@printer("mlir::(?:Registered)?OperationName")
+def name(value: Value) -> Display:
+    return Display(f'"{operation_name(Storage(value.program), _handle(value))}"')
+
+
+@printer("mlir::(?:Value|BlockArgument|OpResult|detail::TypedValue)", derived=True, when=_is_handle)
+def ssa_value(value: Value) -> Display:
+    return Display(value_text(Storage(value.program), _handle(value)))
+
+
+@printer("mlir::Type", derived=True, when=_is_handle)
+@printer(r"mlir::(?:\w+::)*(?!Abstract)\w+Type", when=_is_incomplete)
+def type_(value: Value) -> Display:
+    return Display(type_text(Storage(value.program), _handle(value)))
+
+
+@printer("mlir::Attribute", derived=True, when=_is_handle)
+@printer(r"mlir::(?:\w+::)*\w+(?:Attr|Loc)", when=_is_incomplete)
+def attribute(value: Value) -> Display:
+    return Display(attribute_text(Storage(value.program), _handle(value)))
+
+
+@printer("mlir::NamedAttribute")
+def named_attribute(value: Value) -> Display:
+    storage, (key, item) = Storage(value.program), words(value, 2)
+    return Display(f"{storage.string_attribute(key)} = {attribute_text(storage, item)}")
+
+
+@printer("mlir::Location")
+def location(value: Value) -> Display:
+    return Display(f"loc({location_text(Storage(value.program), _handle(value))})")

@@ -1,0 +1,67 @@
+"""Tells what a piece of MLIR's uniqued storage is. Nothing is read from it until that is known."""
+
+from __future__ import annotations
+
+import re
+from contextlib import contextmanager
+from typing import Iterator
+
+from triage_printers.errors import BadValue, UnknownLayout
+from triage_printers.memory import Memory
+from triage_printers.values import Program
+
+# AbstractType and AbstractAttribute end with a TypeID and the name. Where, depends on the release.
+NAME_OFFSETS = (144, 152, 136, 160, 128, 168, 176)
+# builtin.tensor, arith.fastmath
+KIND_NAME = re.compile(rb"[A-Za-z_][\w$]*\.[\w$.<>-]+")
+DEEPEST = 16
+
+
+class Storage(Memory):
+    def __init__(self, program: Program) -> None:
+        super().__init__(program)
+        self._kinds: dict[int, str] = {}
+        self._depth = 0
+
+    def kind(self, storage: int) -> str:
+        """The registered name of a type's or an attribute's class, such as `builtin.integer`."""
+        abstract = self.word(storage)
+        if abstract not in self._kinds:
+            self._kinds[abstract] = self._registered_name(abstract)
+        return self._kinds[abstract]
+
+    def _registered_name(self, abstract: int) -> str:
+        for offset in NAME_OFFSETS:
+            try:
+                address, length = self.unpack("QQ", abstract + offset)
+                name = self.read(address, length) if length < 128 else b""
+            except BadValue:
+                continue
+            if KIND_NAME.fullmatch(name) and self._dialect_is(abstract, name.partition(b".")[0]):
+                return name.decode()
+        if self._dialect_is(abstract, b"builtin"):
+            raise UnknownLayout("this MLIR does not record the names of its types, as 18 and newer do")
+        raise BadValue("invalid MLIR object")
+
+    def _dialect_is(self, abstract: int, name: bytes) -> bool:
+        """A Dialect has its vtable, then its name. Some dialects prefix their types with another name."""
+        try:
+            address, length = self.unpack("QQ", self.word(abstract) + 8)
+            return 0 < length < 64 and (name != b"builtin" or self.read(address, length) == name)
+        except BadValue:
+            return False
+
+    def string_attribute(self, storage: int) -> str:
+        if self.kind(storage) != "builtin.string":
+            raise BadValue("invalid MLIR object")
+        return self.string(*self.unpack("QQ", storage + 16))
+
+    @contextmanager
+    def nested(self) -> Iterator[None]:
+        if self._depth >= DEEPEST:
+            raise BadValue("cyclic or very deep")
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1

@@ -1,0 +1,77 @@
+"""Device, Scalar and ArrayRef."""
+
+from __future__ import annotations
+
+import struct
+
+from triage_printers.display import Display, listed
+from triage_printers.errors import BadValue, UnknownLayout
+from triage_printers.memory import SIDECAR_HINT, Memory, address_of, type_argument, words
+from triage_printers.registry import printer
+from triage_printers.type_names import template_arguments
+from triage_printers.values import Type, Value
+
+DEVICE_TYPES = (
+    "cpu cuda mkldnn opengl opencl ideep hip fpga maia xla vulkan metal xpu mps meta hpu ve lazy ipu mtia"
+    " privateuseone"
+)
+DEVICES = dict(enumerate(DEVICE_TYPES.split()))
+# The numbers of the other tags differ between releases.
+STABLE_TAGS = {0: "HAS_d", 1: "HAS_i"}
+OTHER_TAGS = range(2, 8)
+
+
+def device_text(type: int, index: int) -> str:
+    if type not in DEVICES or index < -1:
+        raise BadValue("invalid device")
+    return DEVICES[type] + (f":{index}" if index >= 0 else "")
+
+
+@printer("c10::Device")
+def device(value: Value) -> Display:
+    if value.type.size:
+        return Display(device_text(value["type_"].integer(), value["index_"].integer()))
+    return Display(device_text(*Memory(value.program).unpack("bb", address_of(value))))
+
+
+@printer("c10::Scalar")
+def scalar(value: Value) -> Display:
+    if value.type.size:
+        tags = {number: name for name, number in value["tag"].type.enumerators()}
+        number, data = value["tag"].integer(), value["v"].data()
+    else:
+        memory = Memory(value.program)
+        number, data = memory.u32(address_of(value)), memory.read(address_of(value) + 16, 16)
+        tags = STABLE_TAGS
+        if number in OTHER_TAGS:
+            raise UnknownLayout(f"it is incomplete, and not a real or an integer; {SIDECAR_HINT}")
+    return Display(_scalar_text(tags.get(number), data))
+
+
+def _scalar_text(tag: str | None, data: bytes) -> str:
+    if tag in ("HAS_d", "HAS_i", "HAS_u"):
+        return repr(struct.unpack_from({"HAS_d": "<d", "HAS_i": "<q", "HAS_u": "<Q"}[tag], data)[0])
+    if tag == "HAS_b":
+        return "true" if any(data[:8]) else "false"
+    if tag == "HAS_z":
+        return repr(complex(*struct.unpack_from("<dd", data)))
+    raise BadValue("symbolic" if tag else "invalid Scalar")
+
+
+def _holds_sizes(type: Type) -> bool:
+    return template_arguments(type.name)[:1] in (["long"], ["long int"], ["long long"])
+
+
+@printer("c10::(?:HeaderOnly)?ArrayRef", when=_holds_sizes)
+def int_array_ref(value: Value) -> Display:
+    memory, (address, count) = Memory(value.program), words(value, 2)
+    memory.check_array(address, count, 8)
+    shown = listed(memory.unpack(f"{min(count, 65)}q", address), 64)
+    return Display(f"[{shown}]" + (f" (size={count})" if count > 64 else ""), storage=address)
+
+
+@printer("c10::(?:HeaderOnly)?ArrayRef", children=True)
+def array_ref(value: Value) -> Display:
+    address, count = words(value, 2)
+    children = Memory(value.program).array(address, count, type_argument(value, 0))
+    return Display(f"size={count}", children, storage=address)

@@ -1,0 +1,91 @@
+"""`triage catch` in GDB: a breakpoint on each HIP function, and one wherever such a call returns to."""
+
+from __future__ import annotations
+
+import gdb
+
+from triage_printers.commands.catch import RETURN_REGISTERS, Calls, is_runtime, returns_error
+from triage_printers.gdb_bridge.exported_functions import exported_functions
+
+
+class Entry(gdb.Breakpoint):
+    def __init__(self, function: str) -> None:
+        super().__init__(f"-qualified {function}", internal=True)
+        self.function = function
+
+    def stop(self) -> bool:
+        frame = gdb.newest_frame()
+        caller = frame.older()
+        while caller is not None and caller.type() == gdb.TAILCALL_FRAME:
+            caller = caller.older()
+        # The headers' C++ overloads share these names, and the runtime calls its own functions.
+        if caller is not None and _in_runtime(frame) and not _in_runtime(caller):
+            CATCHER.calls.enter(gdb.selected_thread().global_num, caller.pc(), self.function)
+            if caller.pc() not in CATCHER.returns:
+                CATCHER.returns[caller.pc()] = Return(f"*{caller.pc():#x}", internal=True)
+        return False
+
+
+class Return(gdb.Breakpoint):
+    def stop(self) -> bool:
+        frame = gdb.newest_frame()
+        known = {register.name for register in frame.architecture().registers("general")}
+        result = int(frame.read_register(next(name for name in RETURN_REGISTERS if name in known)))
+        failure = CATCHER.calls.leave(gdb.selected_thread().global_num, frame.pc(), result)
+        if failure:
+            gdb.write(f"\n{failure}\n")
+        return failure is not None
+
+
+def _in_runtime(frame: gdb.Frame) -> bool:
+    return is_runtime(gdb.solib_name(frame.pc()) or "")
+
+
+class Catcher:
+    def __init__(self) -> None:
+        self.calls = Calls()
+        self.entries: dict[str, Entry] = {}
+        self.returns: dict[int, Return] = {}
+        self._started = False
+
+    def start(self) -> None:
+        if not self._started:
+            self._started = True
+            gdb.events.new_objfile.connect(self._on_new_objfile)
+            gdb.events.exited.connect(self._forget_returns)
+            for objfile in gdb.objfiles():
+                self._watch(objfile)
+
+    def stop(self) -> None:
+        if self._started:
+            self._started = False
+            gdb.events.new_objfile.disconnect(self._on_new_objfile)
+            gdb.events.exited.disconnect(self._forget_returns)
+            self._forget_returns()
+            while self.entries:
+                self.entries.popitem()[1].delete()
+
+    def _on_new_objfile(self, event: gdb.NewObjFileEvent) -> None:
+        self._watch(event.new_objfile)
+
+    def _watch(self, objfile: gdb.Objfile) -> None:
+        path = objfile.filename or ""
+        if objfile.owner is not None or not is_runtime(path):
+            return
+        try:
+            functions = exported_functions(path)
+        except OSError as error:
+            gdb.write(f"triage catch: cannot watch the HIP runtime: {error}\n", gdb.STDERR)
+            return
+        for function in filter(returns_error, functions):
+            if function not in self.entries:
+                self.entries[function] = Entry(function)
+
+    def _forget_returns(self, event: object = None) -> None:
+        """The next process may have other code at these addresses."""
+        self.calls = Calls()
+        while self.returns:
+            self.returns.popitem()[1].delete()
+
+
+CATCHER = Catcher()

@@ -1,0 +1,59 @@
+"""Registers the printers and the commands with GDB."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+import gdb
+
+from triage_printers.commands.table import COMMANDS, help_text, run
+from triage_printers.errors import CommandError
+from triage_printers.gdb_bridge.printing import AHEAD_OF_LIBSTDCXX, GLOBAL, printable
+from triage_printers.gdb_bridge.values import PROGRAM
+
+
+class Prefix(gdb.Command):
+    """Commands for debugging GPU programs and their compilers."""
+
+    def __init__(self) -> None:
+        super().__init__("triage", gdb.COMMAND_USER, gdb.COMPLETE_NONE, prefix=True)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        if argument:
+            raise gdb.GdbError(f"triage: no command {argument.split()[0]}; try {', '.join(COMMANDS)}")
+        gdb.execute("help triage")
+
+
+class Subcommand(gdb.Command):
+    def __init__(self, name: str) -> None:
+        self.__doc__ = help_text(name)
+        self._name = name
+        completion = gdb.COMPLETE_FILENAME if name == "snapshot" else gdb.COMPLETE_EXPRESSION
+        super().__init__(f"triage {name}", gdb.COMMAND_USER, completion)
+
+    def invoke(self, argument: str, from_tty: bool) -> None:
+        from triage_printers.gdb_bridge.session import GdbSession
+
+        self.dont_repeat()
+        try:
+            gdb.write(printable(run(self._name, GdbSession(), argument)) + "\n")
+        except (CommandError, gdb.error) as error:
+            raise gdb.GdbError(printable(f"triage {self._name}: {error}")) from None
+
+
+def _on_objfiles_changed(event: object = None) -> None:
+    PROGRAM.facts.clear()
+    for executable in gdb.objfiles()[:1]:
+        if AHEAD_OF_LIBSTDCXX not in executable.pretty_printers:
+            executable.pretty_printers.insert(0, AHEAD_OF_LIBSTDCXX)
+
+
+@lru_cache(maxsize=None)
+def install() -> None:
+    """Once, however often the init file is sourced."""
+    gdb.pretty_printers.insert(0, GLOBAL)
+    gdb.events.new_objfile.connect(_on_objfiles_changed)
+    _on_objfiles_changed()
+    Prefix()
+    for name in COMMANDS:
+        Subcommand(name)

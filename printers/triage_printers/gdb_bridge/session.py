@@ -1,0 +1,131 @@
+"""GDB's threads and frames behind the commands' interface."""
+
+from __future__ import annotations
+
+import re
+import signal
+from contextlib import contextmanager
+from typing import Iterator
+
+import gdb
+
+from triage_printers.commands.session import Frame, Session, Stop, Thread
+from triage_printers.errors import BadValue, CommandError
+from triage_printers.gdb_bridge.values import PROGRAM, GdbValue, bad_value
+from triage_printers.rendering import marker, text_of
+from triage_printers.values import Program, Value
+
+# It stopped with signal SIGSEGV, Segmentation fault.
+STOP_REASON = re.compile(r"^It stopped (.+?)\.?$", re.MULTILINE)
+SIGNAL_NAME = re.compile(r"\bSIG[A-Z0-9]+")
+
+
+class GdbSession(Session):
+    @property
+    def program(self) -> Program:
+        return PROGRAM
+
+    def version(self) -> str:
+        return gdb.execute("show version", to_string=True).partition("\n")[0]
+
+    def evaluate(self, expression: str) -> Value:
+        return GdbValue(gdb.parse_and_eval(expression))
+
+    def selected_thread(self) -> Thread:
+        thread = gdb.selected_thread()
+        if thread is None:
+            raise CommandError("there is no process or core file")
+        return _thread(thread)
+
+    def threads(self) -> list[Thread]:
+        self.selected_thread()
+        return sorted(map(_thread, gdb.selected_inferior().threads()), key=lambda thread: thread.number)
+
+    def frames(self, thread: Thread, limit: int) -> list[Frame]:
+        frames: list[Frame] = []
+        try:
+            thread.handle.switch()
+            frame: gdb.Frame | None = gdb.newest_frame()
+            while frame is not None and len(frames) < limit:
+                frames.append(_frame(frame))
+                frame = frame.older()
+        except gdb.error:  # A running thread has no frames, and a smashed stack ends early.
+            pass
+        return frames
+
+    def variables(self, thread: Thread, frame: Frame) -> Iterator[tuple[str, str]]:
+        thread.handle.switch()
+        try:
+            frame.handle.select()
+            block = frame.handle.block()
+        except (RuntimeError, gdb.error):
+            return
+        while block is not None:
+            for symbol in block:
+                if symbol.is_variable or symbol.is_argument:
+                    yield symbol.name, _variable_text(symbol, frame.handle)
+            block = None if block.function else block.superblock
+
+    @contextmanager
+    def keeping_selection(self) -> Iterator[None]:
+        thread = self.selected_thread().handle
+        frame = None if thread.is_running() else gdb.selected_frame()
+        try:
+            yield
+        finally:
+            thread.switch()
+            if frame is not None and frame.is_valid():
+                frame.select()
+
+    def stop(self) -> Stop:
+        stopped = STOP_REASON.search(_output("info program") or "")
+        if stopped:
+            name = SIGNAL_NAME.search(stopped.group(1))
+            return Stop(f"stopped {stopped.group(1)}", name.group() if name else None)
+        try:  # A core file only has the kernel's record.
+            number = signal.Signals(int(gdb.parse_and_eval("$_siginfo.si_signo")))
+        except (gdb.error, ValueError):
+            return Stop("unknown", None)
+        return Stop(f"stopped with signal {number.name}, {signal.strsignal(number)}", number.name)
+
+    def gpu_table(self, name: str) -> list[str] | None:
+        output = _output(f"info {name}")
+        return None if output is None else output.splitlines()
+
+    def catch_hip_errors(self, enabled: bool) -> None:
+        from triage_printers.gdb_bridge.catching import CATCHER
+
+        if enabled:
+            CATCHER.start()
+        else:
+            CATCHER.stop()
+
+
+def _output(command: str) -> str | None:
+    try:
+        return gdb.execute(command, to_string=True)
+    except gdb.error:
+        return None
+
+
+def _thread(thread: gdb.InferiorThread) -> Thread:
+    # ROCgdb gives a wave the LWP 1, which no thread of an ordinary process has.
+    process, lwp, wave = thread.ptid
+    return Thread(thread.num, lwp == 1 and wave != 0 and process != 1, thread)
+
+
+def _frame(frame: gdb.Frame) -> Frame:
+    place = frame.find_sal()
+    library = gdb.solib_name(frame.pc())
+    unnamed = "<signal handler called>" if frame.type() == gdb.SIGTRAMP_FRAME else "??"
+    file = place.symtab.filename if place.symtab else None
+    return Frame(frame.name() or unnamed, file, place.line or None, library, frame.pc(), frame)
+
+
+def _variable_text(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
+    try:
+        return text_of(GdbValue(symbol.value(frame)))
+    except gdb.error as error:
+        return marker(bad_value(error))
+    except BadValue as error:
+        return marker(error)

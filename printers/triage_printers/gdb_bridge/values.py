@@ -1,0 +1,220 @@
+"""GDB's types, values and memory behind the printers' interface."""
+
+from __future__ import annotations
+
+import re
+from typing import Iterator
+
+import gdb
+
+from triage_printers.errors import BadValue, optimized_out, unreadable
+from triage_printers.values import Field, Kind, Program, Type, Value
+
+REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
+INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL)
+KINDS = {
+    gdb.TYPE_CODE_STRUCT: Kind.STRUCT,
+    gdb.TYPE_CODE_UNION: Kind.STRUCT,
+    gdb.TYPE_CODE_PTR: Kind.POINTER,
+    gdb.TYPE_CODE_ARRAY: Kind.ARRAY,
+    gdb.TYPE_CODE_ENUM: Kind.ENUM,
+    gdb.TYPE_CODE_FLT: Kind.FLOAT,
+}
+# vtable for c10::TensorImpl + 16 in section .data.rel.ro of /usr/lib/libc10.so
+SYMBOL = re.compile(r"(.+?)(?: \+ \d+)? in section ")
+# Cannot access memory at address 0x10
+UNREADABLE = re.compile(r"Cannot access memory at address (0x[0-9a-f]+)")
+LARGEST_CAST = 256
+NESTED_ELEMENTS = 64
+
+
+def bad_value(error: Exception) -> BadValue:
+    match = UNREADABLE.search(str(error))
+    if match:
+        return unreadable(int(match.group(1), 16))
+    return optimized_out() if "optimized out" in str(error) else BadValue(str(error).rstrip("."))
+
+
+class GdbType(Type):
+    def __init__(self, native: gdb.Type) -> None:
+        self.declared = native
+        self.native = native.strip_typedefs()
+        if self.native.code in REFERENCES:
+            self.declared = self.native.target()
+            self.native = self.declared.strip_typedefs()
+
+    def names(self) -> Iterator[str]:
+        type = self.declared
+        while type.code == gdb.TYPE_CODE_TYPEDEF:
+            yield type.name or ""
+            type = type.target()
+        if self.native.name:
+            yield self.native.name
+
+    @property
+    def name(self) -> str:
+        return self.native.name or str(self.native.unqualified())
+
+    @property
+    def kind(self) -> Kind:
+        if self.native.code in INTEGERS:
+            return Kind.SIGNED if gdb.Value(-1).cast(self.native) < 0 else Kind.UNSIGNED
+        return KINDS.get(self.native.code, Kind.OTHER)
+
+    @property
+    def size(self) -> int:
+        return 0 if self.native.code == gdb.TYPE_CODE_VOID else self.native.sizeof
+
+    def target(self) -> Type:
+        return GdbType(self.native.target())
+
+    def pointer(self) -> Type:
+        return GdbType(self.declared.pointer())
+
+    def fields(self) -> list[Field]:
+        fields = []
+        for field in self.native.fields():
+            # Static members have no position, and virtual bases no fixed one.
+            position = getattr(field, "bitpos", None)
+            if position is not None and field.type is not None:
+                type = GdbType(field.type)
+                fields.append(
+                    Field(field.name or "", type, position, field.bitsize, field.is_base_class, field)
+                )
+        return fields
+
+    def argument(self, index: int) -> Type | None:
+        try:
+            found = self.native.template_argument(index)
+        except (RuntimeError, gdb.error):
+            return None
+        return GdbType(found) if isinstance(found, gdb.Type) else None
+
+    def enumerators(self) -> list[tuple[str, int]]:
+        fields = self.native.fields() if self.kind is Kind.ENUM else []
+        return [((field.name or "").rpartition("::")[2], field.enumval) for field in fields]
+
+    def constant(self, name: str) -> int | None:
+        try:
+            return int(gdb.Value(bytes(self.size), self.native)[name])
+        except gdb.error:
+            return None
+
+
+class GdbValue(Value):
+    def __init__(self, native: gdb.Value) -> None:
+        try:
+            is_reference = native.type.strip_typedefs().code in REFERENCES
+            self.native = native.referenced_value() if is_reference else native
+        except gdb.error as error:
+            raise bad_value(error) from None
+
+    @property
+    def program(self) -> Program:
+        return PROGRAM
+
+    @property
+    def type(self) -> Type:
+        return GdbType(self.native.type)
+
+    @property
+    def address(self) -> int | None:
+        try:
+            address = self.native.address
+            return None if address is None else int(address)
+        except gdb.error:  # A pointer that the optimiser only pretends to have.
+            return None
+
+    def data(self) -> bytes:
+        size, address = self.type.size, self.address
+        if address is not None and (size > LARGEST_CAST or not PROGRAM.on_gpu()):
+            return PROGRAM.read(address, size)
+        if self.type.kind is Kind.ARRAY:
+            return b"".join(self.element(index).data() for index in range(size // self.type.target().size))
+        # The value stays GDB's own, so it may be in registers or in one of a GPU's address spaces.
+        try:
+            octets = self.native.cast(gdb.lookup_type("unsigned char").array(size - 1))
+            return bytes(int(octets[index]) for index in range(size))
+        except gdb.error as error:
+            raise bad_value(error) from None
+
+    def integer(self) -> int:
+        try:
+            return int(self.native)
+        except gdb.error as error:
+            raise bad_value(error) from None
+
+    def field(self, field: Field) -> Value:
+        try:
+            return GdbValue(self.native[field.handle])
+        except gdb.error as error:
+            raise bad_value(error) from None
+
+    def element(self, index: int) -> Value:
+        try:
+            if self.type.kind is Kind.POINTER and index == 0:
+                return GdbValue(self.native.dereference())
+            return GdbValue(self.native[index])
+        except gdb.error as error:
+            raise bad_value(error) from None
+
+    def text(self) -> str:
+        return self._format(raw=False)
+
+    def raw_text(self) -> str:
+        return self._format(raw=True)
+
+    def _format(self, raw: bool) -> str:
+        try:
+            return self.native.format_string(
+                raw=raw,
+                pretty_structs=False,
+                pretty_arrays=False,
+                static_members=False,
+                max_elements=NESTED_ELEMENTS,
+                max_depth=4,
+            )
+        except gdb.error as error:
+            raise bad_value(error) from None
+
+
+class GdbProgram(Program):
+    def read(self, address: int, size: int) -> bytes:
+        try:
+            return bytes(gdb.selected_inferior().read_memory(address, size))
+        except (gdb.error, OverflowError, ValueError):
+            raise unreadable(address) from None
+
+    def value_at(self, address: int, type: Type) -> Value:
+        assert isinstance(type, GdbType)
+        return GdbValue(gdb.Value(address).cast(type.declared.pointer()).dereference())
+
+    def find_type(self, name: str) -> Type | None:
+        try:
+            type = GdbType(gdb.lookup_type(name))
+        except gdb.error:
+            return None
+        return type if type.size else None
+
+    def symbol_at(self, address: int) -> str | None:
+        match = SYMBOL.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
+        return match.group(1) if match else None
+
+    def address_of(self, symbol: str) -> int | None:
+        try:
+            return int(gdb.parse_and_eval(f"&'{symbol}'"))
+        except gdb.error:
+            return None
+
+    def libraries(self) -> list[str]:
+        # An objfile with an owner only holds another's debug information.
+        return [each.username or "" for each in gdb.objfiles() if each.owner is None]
+
+    def on_gpu(self) -> bool:
+        try:
+            return gdb.selected_frame().architecture().name().startswith("amdgcn")
+        except gdb.error:
+            return False
+
+
+PROGRAM = GdbProgram()

@@ -1,0 +1,62 @@
+"""`triage catch` in LLDB: a breakpoint on the HIP functions, and one wherever such a call returns to."""
+
+from __future__ import annotations
+
+import lldb
+
+from triage_printers.commands.catch import API_FUNCTION, RETURN_REGISTERS, Calls, is_runtime, returns_error
+
+BREAKPOINT_NAME = "triage_catch"
+
+_calls = Calls()
+_returns: dict[str, lldb.SBBreakpoint] = {}
+
+
+def start(target: lldb.SBTarget) -> None:
+    _adopt(target.BreakpointCreateByRegex(API_FUNCTION.pattern), "on_entry")
+
+
+def stop(target: lldb.SBTarget) -> None:
+    ours = lldb.SBBreakpointList(target)
+    target.FindBreakpointsByName(BREAKPOINT_NAME, ours)
+    for index in range(ours.GetSize()):
+        target.BreakpointDelete(ours.GetBreakpointAtIndex(index).GetID())
+    _returns.clear()
+
+
+def _adopt(breakpoint: lldb.SBBreakpoint, callback: str) -> lldb.SBBreakpoint:
+    breakpoint.AddName(BREAKPOINT_NAME)
+    breakpoint.SetScriptCallbackFunction(f"{__name__}.{callback}")
+    return breakpoint
+
+
+def _in_runtime(frame: lldb.SBFrame) -> bool:
+    return is_runtime(frame.GetModule().GetFileSpec().GetFilename() or "")
+
+
+def on_entry(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, session: object) -> bool:
+    function = frame.GetSymbol().GetName() or ""
+    if not _in_runtime(frame) or not returns_error(function):
+        location.SetEnabled(False)
+        return False
+    thread = frame.GetThread()
+    caller = frame.get_parent_frame()
+    while caller.IsValid() and (caller.IsArtificial() or caller.GetCFA() == frame.GetCFA()):
+        caller = caller.get_parent_frame()
+    if caller.IsValid() and not _in_runtime(caller):
+        _calls.enter(thread.GetThreadID(), caller.GetPC(), function)
+        # An address within a module still holds when the next run loads that module elsewhere.
+        address = caller.GetPCAddress()
+        key = f"{address.GetModule().GetFileSpec().fullpath}:{address.GetFileAddress():#x}"
+        if key not in _returns or not _returns[key].IsValid():
+            target = thread.GetProcess().GetTarget()
+            _returns[key] = _adopt(target.BreakpointCreateBySBAddress(address), "on_return")
+    return False
+
+
+def on_return(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, session: object) -> bool:
+    register = next(filter(lldb.SBValue.IsValid, map(frame.FindRegister, RETURN_REGISTERS)))
+    failure = _calls.leave(frame.GetThread().GetThreadID(), frame.GetPC(), register.GetValueAsUnsigned())
+    if failure:
+        print(failure, flush=True)
+    return failure is not None

@@ -1,0 +1,97 @@
+"""LLDB's threads and frames behind the commands' interface."""
+
+from __future__ import annotations
+
+from contextlib import nullcontext
+from typing import ContextManager, Iterator
+
+import lldb
+
+from triage_printers.commands.session import Frame, Session, Stop, Thread
+from triage_printers.errors import BadValue, CommandError
+from triage_printers.lldb_bridge.values import LldbProgram, LldbValue
+from triage_printers.rendering import marker
+from triage_printers.values import Program, Value
+
+
+class LldbSession(Session):
+    def __init__(self, debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> None:
+        self._debugger = debugger
+        self._context = context
+
+    @property
+    def program(self) -> Program:
+        return LldbProgram.of(self._context.GetTarget())
+
+    def version(self) -> str:
+        return str(self._debugger.GetVersionString()).partition("\n")[0]
+
+    def evaluate(self, expression: str) -> Value:
+        frame = self._context.GetFrame()
+        # A path of variables needs no compiler, so it also works on incomplete types and core files.
+        value = frame.GetValueForVariablePath(expression) if expression.isidentifier() else lldb.SBValue()
+        if not value.IsValid():
+            value = (frame if frame.IsValid() else self._context.GetTarget()).EvaluateExpression(expression)
+        if not value.GetType().IsValid():
+            raise CommandError((value.GetError().GetCString() or f"cannot evaluate {expression}").strip())
+        return LldbValue(value)
+
+    def selected_thread(self) -> Thread:
+        thread = self._context.GetThread()
+        if not thread.IsValid():
+            raise CommandError("there is no stopped process or core file")
+        return Thread(thread.GetIndexID(), False, thread)
+
+    def threads(self) -> list[Thread]:
+        self.selected_thread()
+        return [Thread(thread.GetIndexID(), False, thread) for thread in self._context.GetProcess()]
+
+    def frames(self, thread: Thread, limit: int) -> list[Frame]:
+        frames: list[Frame] = []
+        while len(frames) < limit:  # Asking for their number would unwind them all.
+            frame = thread.handle.GetFrameAtIndex(len(frames))
+            if not frame.IsValid():
+                break
+            frames.append(_frame(frame))
+        return frames
+
+    def variables(self, thread: Thread, frame: Frame) -> Iterator[tuple[str, str]]:
+        arguments, locals, statics, only_in_scope = True, True, False, True
+        variables = list(frame.handle.GetVariables(arguments, locals, statics, only_in_scope))
+        names = [variable.GetName() for variable in variables]
+        for name, variable in zip(names, variables):
+            try:
+                innermost = frame.handle.FindVariable(name) if names.count(name) > 1 else variable
+                yield name or "", LldbValue(innermost).text()
+            except BadValue as error:
+                yield name or "", marker(error)
+
+    def keeping_selection(self) -> ContextManager[None]:
+        return nullcontext()
+
+    def stop(self) -> Stop:
+        thread = self.selected_thread().handle
+        name = None
+        if thread.GetStopReason() == lldb.eStopReasonSignal:
+            name = thread.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
+        return Stop(thread.GetStopDescription(1024) or "unknown", name)
+
+    def catch_hip_errors(self, enabled: bool) -> None:
+        from triage_printers.lldb_bridge import catching
+
+        target = self._context.GetTarget()
+        if not target.IsValid():
+            raise CommandError("there is no target yet; use `file PROGRAM` first")
+        catching.stop(target)
+        if enabled:
+            catching.start(target)
+
+
+def _frame(frame: lldb.SBFrame) -> Frame:
+    place, module = frame.GetLineEntry(), frame.GetModule()
+    in_executable = module == frame.GetThread().GetProcess().GetTarget().GetModuleAtIndex(0)
+    library = None if in_executable else module.GetFileSpec().fullpath
+    name = frame.GetFunctionName() or "??"
+    function = "??" if name.startswith("___lldb_unnamed_symbol") else name
+    file = place.GetFileSpec().fullpath if place.IsValid() else None
+    return Frame(function, file, place.GetLine() or None, library, frame.GetPC(), frame)

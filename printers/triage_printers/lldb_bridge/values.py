@@ -1,0 +1,266 @@
+"""LLDB's types, values and memory behind the printers' interface."""
+
+from __future__ import annotations
+
+from typing import Iterator
+
+import lldb
+
+from triage_printers.display import listed
+from triage_printers.errors import BadValue, optimized_out, unreadable
+from triage_printers.lldb_bridge.half_floats import half_float_spellings
+from triage_printers.values import Field, Kind, Program, Type, Value
+
+KINDS = {
+    lldb.eTypeClassStruct: Kind.STRUCT,
+    lldb.eTypeClassClass: Kind.STRUCT,
+    lldb.eTypeClassUnion: Kind.STRUCT,
+    lldb.eTypeClassPointer: Kind.POINTER,
+    lldb.eTypeClassArray: Kind.ARRAY,
+    lldb.eTypeClassVector: Kind.ARRAY,
+    lldb.eTypeClassEnumeration: Kind.ENUM,
+}
+NESTED_LEVELS = 4
+NESTED_ELEMENTS = 64
+NESTED_VALUES = 512
+
+
+class LldbType(Type):
+    def __init__(self, native: lldb.SBType) -> None:
+        self.declared = native.GetDereferencedType() if native.IsReferenceType() else native
+        self.native = self.declared.GetCanonicalType().GetUnqualifiedType()
+
+    def names(self) -> Iterator[str]:
+        type = self.declared
+        while type.IsTypedefType():
+            yield type.GetUnqualifiedType().GetName() or ""
+            type = type.GetTypedefedType()
+        if self.kind not in (Kind.POINTER, Kind.ARRAY):
+            yield self.name
+
+    @property
+    def name(self) -> str:
+        return self.native.GetName() or ""
+
+    @property
+    def kind(self) -> Kind:
+        if self.native.GetTypeClass() in KINDS:
+            return KINDS[self.native.GetTypeClass()]
+        flags = self.native.GetTypeFlags()
+        if flags & lldb.eTypeIsInteger:
+            return Kind.SIGNED if flags & lldb.eTypeIsSigned else Kind.UNSIGNED
+        is_float = flags & lldb.eTypeIsFloat or self.native.GetBasicType() == lldb.eBasicTypeHalf
+        return Kind.FLOAT if is_float else Kind.OTHER
+
+    @property
+    def size(self) -> int:
+        # LLDB gives a class that is only declared the size of an empty one.
+        return int(self.native.GetByteSize()) if self.native.IsTypeComplete() else 0
+
+    def target(self) -> Type:
+        type = self.declared
+        while type.IsTypedefType():
+            type = type.GetTypedefedType()
+        if type.IsPointerType():
+            return LldbType(type.GetPointeeType())
+        return LldbType(type.GetVectorElementType() if type.IsVectorType() else type.GetArrayElementType())
+
+    def pointer(self) -> Type:
+        return LldbType(self.declared.GetPointerType())
+
+    def fields(self) -> list[Field]:
+        bases = map(self.native.GetDirectBaseClassAtIndex, range(self.native.GetNumberOfDirectBaseClasses()))
+        members = map(self.native.GetFieldAtIndex, range(self.native.GetNumberOfFields()))
+        return [_field(base, True) for base in bases] + [_field(member, False) for member in members]
+
+    def argument(self, index: int) -> Type | None:
+        found = self.native.GetTemplateArgumentType(index)
+        return LldbType(found) if found.IsValid() else None
+
+    def enumerators(self) -> list[tuple[str, int]]:
+        return [(each.GetName(), each.GetValueAsSigned()) for each in self.native.get_enum_members_array()]
+
+    def constant(self, name: str) -> int | None:
+        if not hasattr(self.native, "GetStaticFieldWithName"):  # before LLDB 19
+            return None
+        value = self.native.GetStaticFieldWithName(name).GetConstantValue(LldbProgram.latest.target)
+        return int(value.GetValueAsSigned()) if value.IsValid() else None
+
+
+def _field(member: lldb.SBTypeMember, is_base: bool) -> Field:
+    type = LldbType(member.GetType())
+    bits = member.GetBitfieldSizeInBits()
+    return Field(member.GetName() or "", type, member.GetOffsetInBits(), bits, is_base, member)
+
+
+class LldbValue(Value):
+    """LLDB does not tell the address of a value whose type is incomplete, so we keep it where we know it."""
+
+    def __init__(self, native: lldb.SBValue, address: int | None = None) -> None:
+        self.native = native.GetNonSyntheticValue().GetStaticValue()
+        self._program = LldbProgram.of(native.GetTarget())
+        self._type = LldbType(self.native.GetType())
+        self._address = address
+        if self.native.GetType().IsReferenceType():
+            self._address = self._checked(self.native.GetValueAsUnsigned)
+            self.native = self.native.CreateValueFromAddress("value", self._address, self._type.declared)
+
+    @property
+    def program(self) -> Program:
+        return self._program
+
+    @property
+    def type(self) -> Type:
+        return self._type
+
+    @property
+    def address(self) -> int | None:
+        address = self.native.GetLoadAddress() if self._address is None else self._address
+        return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
+
+    def data(self) -> bytes:
+        size = self.type.size
+        if self.address is not None:
+            return self.program.read(self.address, size)
+        error = lldb.SBError()
+        data = self.native.GetData().ReadRawData(error, 0, size)
+        if self.native.GetError().Fail() or error.Fail() or not data:
+            raise optimized_out()
+        return bytes(data)
+
+    def integer(self) -> int:
+        type = self.type
+        signed = type.kind is Kind.SIGNED or (type.kind is Kind.ENUM and self.native.GetValueAsSigned() < 0)
+        return self._checked(self.native.GetValueAsSigned if signed else self.native.GetValueAsUnsigned)
+
+    def _checked(self, read: lldb.SBValue) -> int:
+        """LLDB reads what is not there as 0."""
+        error = lldb.SBError()
+        number = read(error)
+        if error.Fail() or self.native.GetError().Fail():
+            raise self._failure()
+        return int(number)
+
+    def _failure(self) -> BadValue:
+        return optimized_out() if self.address is None else unreadable(self.address)
+
+    def field(self, field: Field) -> Value:
+        if field.is_base or not field.name:
+            return self._part(field.bit_offset // 8, field.type)
+        child = self.native.GetChildMemberWithName(field.name)
+        if field.type.size and child.IsValid():
+            return LldbValue(child)
+        return self._part(field.bit_offset // 8, field.type)
+
+    def element(self, index: int) -> Value:
+        item = self.type.target()
+        if self.type.kind is Kind.POINTER:
+            return self.program.value_at(self.integer() + index * item.size, item)
+        return self._part(index * item.size, item)
+
+    def _part(self, offset: int, type: Type) -> Value:
+        """Not CreateChildAtOffset: it keeps one child for each offset, and empty bases share theirs."""
+        if self.address is not None:
+            return self.program.value_at(self.address + offset, type)
+        assert isinstance(type, LldbType)
+        data, target = lldb.SBData(), self.native.GetTarget()
+        part = self.data()[offset : offset + type.size] or b"\0"
+        data.SetDataWithOwnership(lldb.SBError(), part, target.GetByteOrder(), target.GetAddressByteSize())
+        return LldbValue(target.CreateValueFromData("value", data, type.declared))
+
+    def text(self) -> str:
+        shown = self.native.GetSyntheticValue() if hasattr(self.native, "GetSyntheticValue") else self.native
+        if not shown.IsValid():
+            shown = self.native
+        return _OneLine().text(shown, NESTED_LEVELS)
+
+    def raw_text(self) -> str:
+        return self.native.GetValue() or _OneLine().children(self.native, NESTED_LEVELS) or "{...}"
+
+    def spellings(self) -> list[str]:
+        if self.type.name == "__fp16":
+            return half_float_spellings(self.native, self.program)
+        return super().spellings()
+
+
+class _OneLine:
+    """A value as GDB would show it. LLDB's own description takes many lines and has no limit."""
+
+    def __init__(self) -> None:
+        self._values_left = NESTED_VALUES
+
+    def text(self, value: lldb.SBValue, levels: int) -> str:
+        self._values_left -= 1
+        value.SetPreferSyntheticValue(True)
+        if value.GetError().Fail() and value.GetType().IsTypeComplete():
+            address = value.GetLoadAddress()
+            return f"<{optimized_out() if address == lldb.LLDB_INVALID_ADDRESS else unreadable(address)}>"
+        summary, formatter = value.GetSummary(), value.GetTypeSummary()
+        options = formatter.GetOptions() if formatter.IsValid() else 0
+        own = None if summary and options & lldb.eTypeOptionHideValue else value.GetValue()
+        expands = not (summary and options & lldb.eTypeOptionHideChildren) and not value.GetValue()
+        children = self.children(value, levels) if expands else None
+        return " ".join(filter(None, (own, summary, children))) or "{}"
+
+    def children(self, value: lldb.SBValue, levels: int) -> str | None:
+        count = value.GetNumChildren(NESTED_ELEMENTS + 1)
+        if not count:
+            return None
+        if not levels or self._values_left <= 0:
+            return "{...}"
+        children = (self._child(value.GetChildAtIndex(index), index, levels) for index in range(count))
+        return "{" + listed(children, NESTED_ELEMENTS) + "}"
+
+    def _child(self, child: lldb.SBValue, index: int, levels: int) -> str:
+        text = self.text(child, levels - 1)
+        return text if child.GetName() in (None, "", f"[{index}]") else f"{child.GetName()} = {text}"
+
+
+class LldbProgram(Program):
+    latest: LldbProgram
+
+    def __init__(self, target: lldb.SBTarget) -> None:
+        super().__init__()
+        self.target = target
+        self._generation = _generation(target)
+
+    @classmethod
+    def of(cls, target: lldb.SBTarget) -> LldbProgram:
+        latest = getattr(cls, "latest", None)
+        if latest is None or latest.target != target or latest._generation != _generation(target):
+            cls.latest = cls(target)
+        return cls.latest
+
+    def read(self, address: int, size: int) -> bytes:
+        # The target also has the read-only data that a core file leaves out.
+        error = lldb.SBError()
+        data = self.target.ReadMemory(self.target.ResolveLoadAddress(address), size, error)
+        if error.Fail() or data is None or len(data) != size:
+            raise unreadable(address)
+        return bytes(data)
+
+    def value_at(self, address: int, type: Type) -> Value:
+        assert isinstance(type, LldbType)
+        place = lldb.SBAddress(address % (1 << 64), self.target)
+        return LldbValue(self.target.CreateValueFromAddress("value", place, type.declared), address)
+
+    def find_type(self, name: str) -> Type | None:
+        return next((type for type in map(LldbType, self.target.FindTypes(name)) if type.size), None)
+
+    def symbol_at(self, address: int) -> str | None:
+        return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or None
+
+    def address_of(self, symbol: str) -> int | None:
+        for context in self.target.FindSymbols(symbol):
+            found = context.GetSymbol()
+            address = found.GetStartAddress().GetLoadAddress(self.target)
+            if found.GetType() != lldb.eSymbolTypeTrampoline and address != lldb.LLDB_INVALID_ADDRESS:
+                return int(address)
+        return None
+
+    def libraries(self) -> list[str]:
+        return [module.GetFileSpec().fullpath for module in self.target.module_iter()]
+
+
+def _generation(target: lldb.SBTarget) -> tuple[int, int]:
+    return target.GetProcess().GetUniqueID(), target.GetNumModules()

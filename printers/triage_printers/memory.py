@@ -1,0 +1,158 @@
+"""Capped reads of raw memory, for types that the debug information only declares.
+
+All offsets in the printers are those of 64-bit little-endian hosts.
+"""
+
+from __future__ import annotations
+
+import struct
+from typing import Mapping
+
+from triage_printers.display import Children, escaped, quoted
+from triage_printers.errors import BadValue, UnknownLayout
+from triage_printers.type_names import template_arguments
+from triage_printers.values import Program, Type, Value
+
+LARGEST_READ = 1 << 24
+MOST_READS = 20_000
+LARGEST_OBJECT = 1 << 42
+SHOWN_CHARACTERS = 1000
+SIDECAR_HINT = "rebuild with -fstandalone-debug, or load a sidecar (see docs/debuggers.md)"
+
+
+class Memory:
+    """One is made for each value shown, so that a cycle runs out of reads."""
+
+    def __init__(self, program: Program) -> None:
+        self.program = program
+        self.reads = 0
+
+    def read(self, address: int, size: int) -> bytes:
+        self.reads += 1
+        if self.reads > MOST_READS or not 0 <= size <= LARGEST_READ:
+            raise BadValue("too large")
+        if not size:
+            return b""
+        if not 0 < address <= (1 << 64) - size:
+            raise BadValue(f"unreadable {address % (1 << 64):#x}" if address else "null")
+        return self.program.read(address, size)
+
+    def unpack(self, layout: str, address: int) -> tuple[int, ...]:
+        return struct.unpack(f"<{layout}", self.read(address, struct.calcsize(f"<{layout}")))
+
+    def word(self, address: int) -> int:
+        return self.unpack("Q", address)[0]
+
+    def u32(self, address: int) -> int:
+        return self.unpack("I", address)[0]
+
+    def u8(self, address: int) -> int:
+        return self.read(address, 1)[0]
+
+    def bits(self, address: int, place: tuple[int, int]) -> int:
+        """A bit field, given its offset and width in bits."""
+        offset, width = place
+        data = self.read(address + offset // 8, (offset % 8 + width + 7) // 8)
+        return int.from_bytes(data, "little") >> offset % 8 & ((1 << width) - 1)
+
+    def check_array(self, address: int, count: int, item_size: int) -> None:
+        """Both ends must be readable, which a garbage length or pointer rarely survives."""
+        if not 0 <= count * max(item_size, 1) <= LARGEST_OBJECT:
+            raise BadValue(f"invalid size {count}")
+        if count and item_size:
+            self.read(address, 1)
+            try:
+                self.read(address + count * item_size - 1, 1)
+            except BadValue:
+                raise BadValue(f"invalid size {count}") from None
+
+    def array(self, address: int, count: int, item: Type) -> Children:
+        self.check_array(address, count, item.size)
+        return Children(count, lambda index: self.program.value_at(address + index * item.size, item))
+
+    def words_of(self, array_ref: int, code: str = "Q", most: int = 1 << 16) -> tuple[int, ...]:
+        """The 64-bit items of a pointer-and-length pair."""
+        address, count = self.unpack("QQ", array_ref)
+        self.check_array(address, count, 8)
+        return self.unpack(f"{min(count, most)}{code}", address)
+
+    def head(self, address: int, length: int) -> bytes:
+        self.check_array(address, length, 1)
+        return self.read(address, min(length, SHOWN_CHARACTERS))
+
+    def quoted(self, address: int, length: int) -> str:
+        return quoted(self.head(address, length), length)
+
+    def string(self, address: int, length: int) -> str:
+        return escaped(self.head(address, length)) + ("..." if length > SHOWN_CHARACTERS else "")
+
+    def c_string(self, address: int) -> str:
+        data = b""
+        while len(data) < SHOWN_CHARACTERS and b"\0" not in data:
+            start = address + len(data)
+            data += self.read(start, 256 - start % 256)  # never across the end of a page
+        return self.string(address, data.find(b"\0") if b"\0" in data else len(data))
+
+    def std_string(self, address: int) -> str:
+        """In libstdc++'s layout or libc++'s. clang leaves std::string incomplete too."""
+        first, length, third = self.unpack("QQQ", address)
+        if first == address + 16 and length < 16:
+            return self.string(first, length)
+        if first % 8 == 0 and first > 0xFFFF and 15 < third <= LARGEST_OBJECT and length <= third:
+            return self.string(first, length)
+        if first & 1 and length < first <= LARGEST_OBJECT:
+            return self.string(third, length)
+        short_length = (first & 0xFF) >> 1
+        if not first & 1 and short_length < 23 and self.u8(address + 1 + short_length) == 0:
+            return self.string(address + 1, short_length)
+        raise BadValue("invalid string")
+
+
+def words(value: Value, count: int) -> tuple[int, ...]:
+    """The first 64-bit words of a value, be it in registers or of an incomplete type."""
+    if not value.type.size:
+        return Memory(value.program).unpack(f"{count}Q", address_of(value))
+    if value.type.size < 8 * count:
+        raise UnknownLayout(f"it has only {value.type.size} bytes")
+    return struct.unpack_from(f"<{count}Q", value.data())
+
+
+def address_of(value: Value) -> int:
+    if value.address is None:
+        raise BadValue("not in memory")
+    return value.address
+
+
+def offsets(program: Program, type_name: str, known: Mapping[str, int]) -> Mapping[str, int]:
+    """Where members begin: as any module's debug information says, or else as they are known to."""
+
+    def find() -> Mapping[str, int]:
+        type = program.complete_type(type_name)
+        return {name: offset_in(type, name) for name in known} if type else known
+
+    return program.remember(("offsets", type_name, *known.items()), find)
+
+
+def offset_in(type: Type, name: str) -> int:
+    return bit_field_in(type, name)[0] // 8
+
+
+def bit_field_in(type: Type, name: str) -> tuple[int, int]:
+    """A member's offset and width in bits."""
+    path = type.path_to(name)
+    if not path:
+        raise UnknownLayout(f"{type.name} has no member {name}")
+    return sum(field.bit_offset for field in path), path[-1].bit_size or 8 * path[-1].type.size
+
+
+def type_argument(value: Value, index: int) -> Type:
+    """An incomplete type only has its template arguments in its name."""
+    found = value.type.argument(index)
+    names = template_arguments(value.type.name)
+    if found is None and index < len(names):
+        found = value.program.type_named(names[index])
+    if found is not None and not found.size:
+        found = value.program.complete_type(found.name)
+    if found is None:
+        raise UnknownLayout(f"its template argument is incomplete; {SIDECAR_HINT}")
+    return found
