@@ -6,11 +6,12 @@ from triage.findings.form import Block
 from triage.findings.regex import regex
 from triage.findings.stacks import Frame, frame_number, parse_frame
 
-# Thread 2 (Thread 0x7ffff64c4700 (LWP 146066) "app"):   [Switching to thread 2 (...)]   * thread #1, name = ...
+# Thread 2 (Thread 0x7ff6 (LWP 146) "app"):   [Switching to thread 2 (...)]   * thread #1, name = ...
 _THREAD = regex(r"(?:Thread |\[Switching to thread )([\d.]+)(?: \(|, lane)| *(?:\* )?thread #(\d+)\b")
 _CURRENT_THREAD = regex(r"\[Current thread is ([\d.]+)")
 _NEXT_STOP = regex(
-    r"(?:received|terminated with) signal SIG|^(?:Starting program|Core was generated|GNU gdb|[+$] |Process \d+ )"
+    r"(?:received|terminated with) signal SIG|^"
+    r"(?:Starting program|Core was generated|GNU gdb|[+$] |Process \d+ )"
     r"|Sanitizer|Stack dump"
 )
 _PATIENCE = 12  # lines of source, prompts and notices

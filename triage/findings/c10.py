@@ -10,7 +10,8 @@ RAISED_FROM = (
 _RAISED_FROM = regex(RAISED_FROM)
 _ANOTHER_CRASH = regex(r"terminate called|Traceback \(most recent|with exception: ")
 ADVICE = regex(
-    r" *(?:(?:HIP|CUDA) kernel errors might|For debugging consider|Compile with `TORCH|Search for `|Device-side as"
+    r" *(?:(?:HIP|CUDA) kernel errors might|For debugging consider|Compile with `TORCH|Search for `"
+    r"|Device-side as"
     r"|nccl\w+: |Last error:|Set TORCH|You can suppress this exception)"
 )
 
@@ -23,5 +24,8 @@ def take_raised_from(block: Block) -> tuple[Frame | None, list[Frame]]:
             break
         if raised := _RAISED_FROM.search(line.text):
             block.take(line)
-            return Frame("", raised["file"], raised["line"]), take_frames(block)
+            frames = take_frames(block)
+            if block.take_next(_RAISED_FROM, within=2):  # where it was caught and thrown again
+                take_frames(block)
+            return Frame("", raised["file"], raised["line"]), frames
     return None, []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from itertools import islice
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -18,8 +19,6 @@ _EXCERPT_LINES = 60
 _EXCERPT_WIDTH = 1000
 _MESSAGE_WIDTH = 2000
 _SHAPE = str.maketrans("123456789", "000000000")
-#  12%|#   | 48/400 [00:21<02:34,  2.28it/s]
-_PROGRESS_BAR = regex(r".*\[[\d:]+(?:<[\d:?]+)?, [^\]]{0,200}\] *")
 
 
 def _clipped(text: str, width: int) -> str:
@@ -36,18 +35,22 @@ class Block:
         self._producer = producer
         self._last = line
         self._margin = ""
+        self.declined = False
         self.lines = [line.text]
         self.starts_at(start)
 
+    def decline(self) -> None:
+        """The line only looked like this form. The next form that matches gets it."""
+        self.declined = True
+
     def starts_at(self, column: int) -> None:
         """What stands before the message is a margin: indentation, or a prefix that we do not know."""
-        self._margin = self.line.text[:column].translate(_SHAPE)
+        self._margin = self.line.text[:column].translate(_SHAPE) if column else ""
         self.lines[0] = self.line.text[column:]
 
     def whole_line(self) -> str:
-        """For a message with no fixed start: the line, less any progress bar that it is glued to."""
-        bar = _PROGRESS_BAR.match(self.line.text)
-        self.starts_at(bar.end() if bar else len(self.line.text) - len(self.line.text.lstrip()))
+        """For a message with no fixed start."""
+        self.starts_at(len(self.line.text) - len(self.line.text.lstrip()))
         return self.lines[0]
 
     def _inside_margin(self, line: Line) -> Line:
@@ -58,12 +61,11 @@ class Block:
 
     def after(self, limit: int = MAX_BLOCK_LINES) -> Iterator[Line]:
         """The writer's next lines, from the last one taken."""
-        for _, line in zip(range(limit), self._window.after(self._last), strict=False):
-            yield self._inside_margin(line)
+        lines = islice(self._window.after(self._last), limit)
+        return map(self._inside_margin, lines) if self._margin else lines
 
     def before(self, limit: int) -> Iterator[Line]:
-        for _, line in zip(range(limit), self._window.before(self.line), strict=False):
-            yield self._inside_margin(line)
+        return map(self._inside_margin, islice(self._window.before(self.line), limit))
 
     def take(self, line: Line, *, show: bool = True) -> None:
         self._window.claimed.add(line.start)
@@ -139,12 +141,13 @@ class Form(Struct, frozen=True):
 
     pattern: re.Pattern[str]
     triggers: tuple[str, ...]  # the pattern is tried only on lines that hold one of these
+    having: tuple[str, ...]  # and one of these, which may be too common to seek in the whole log
     read: Reader
     producer: str
 
 
-def form(pattern: str, *triggers: str) -> Callable[[Reader], Form]:
-    return lambda read: Form(regex(pattern), triggers, read, read.__module__.rpartition(".")[2])
+def form(pattern: str, *triggers: str, having: tuple[str, ...] = ()) -> Callable[[Reader], Form]:
+    return lambda read: Form(regex(pattern), triggers, having, read, read.__module__.rpartition(".")[2])
 
 
 def severity_of(word: str) -> Severity:

@@ -17,11 +17,12 @@ _FIND_THE_KERNEL = (
 _HINTS = [
     (
         regex(r"NoBinaryForGpu|[Ii]nvalid ?[Dd]evice ?[Ff]unction|no kernel image is available"),
-        "Rebuild with --offload-arch for this GPU; rocminfo names its target, and `triage kernels` a binary's",
+        "Rebuild with --offload-arch for this GPU; rocminfo and `triage kernels` name the targets",
     ),
     (
         regex(
-            r"Memory access fault|APERTURE_VIOLATION|ERROR_MEMORY_FAULT|hipErrorIllegalAddress|page fault \(src"
+            r"Memory access fault|APERTURE_VIOLATION|ERROR_MEMORY_FAULT|hipErrorIllegalAddress"
+            r"|page fault \(src"
             r"|(?:HIP|ROCm) error: an illegal memory access"
         ),
         f"{_FIND_THE_KERNEL}; rocgdb stops at the access",

@@ -20,7 +20,8 @@ FROM_BUILDS = ("nodiscard", "compiler", "linker", "build-system")
 
 
 def without_temporaries(text: str) -> str:
-    return _TEMPORARY.sub("", text)
+    suspect = "-" in text or "cc" in text or "tmpxft" in text or "+0x" in text
+    return _TEMPORARY.sub("", text) if suspect else text
 
 
 def wording(finding: Finding) -> str:

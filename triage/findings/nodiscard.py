@@ -14,9 +14,11 @@ _TYPE = regex(rf"(?:value|temporary) of type {_QUOTED}")
 # ignoring return value of 'bool reserve(unsigned int)', declared with    note: in call to 'Lease borrow()'
 _DECLARATION = regex(rf"(?:ignoring return value of|note: in call to|[Rr]eturn value ignored:) {_QUOTED}")
 # Pool<int>::trim in "int Pool<int>::trim(int) const"
-_DECLARED_NAME = regex(r"((?:[\w{}]+(?:<[^()]{0,200}>)?::)*(?:operator ?(?:\(\)|[^(]{1,20})|~?\w+))(?:\(|$)")
+_DECLARED_NAME = regex(
+    r"(?<![\w{])((?:[\w{}]++(?:<[^()]{0,200}>)?::)*(?:operator ?(?:\(\)|[^(]{1,20})|~?\w+))(?:\(|$)"
+)
 # pool.get()->trim<2>(
-_CALL = regex(r"(?<![\w:])((?:\w+::)*[A-Za-z_]\w*)\s*(?:<[^();]{0,200}>)?\s*[({]")
+_CALL = regex(r"(?<![\w:])((?:\w+::)*[A-Za-z_]\w*+)\s*+(?:<[^();]{0,200}>\s*)?[({]")
 _NOT_CALLS = {"if", "for", "while", "switch", "else", "do", "try", "sizeof", "decltype", "static_cast"}
 # hipFree, cudaMemcpy; not hipblasCreate
 _RUNTIME_CALL = regex(r"(hip|cuda)[A-Z]")
@@ -75,9 +77,9 @@ def _from_source(finding: Finding, lines: list[str]) -> None:
 
 def classify(finding: Finding, lines: list[str]) -> None:
     """Marks a compiler's finding as nodiscard, if it is. `lines` are those of its diagnostic."""
-    if not _WORDINGS.match(finding.message) or "pure attribute" in finding.message:
-        return
-    if "const attribute" in finding.message:
+    if not _WORDINGS.match(finding.message) or finding.message.endswith(
+        ("pure attribute", "const attribute")
+    ):
         return
     finding.category = "nodiscard"
     if dropped := _TYPE.search(finding.message):

@@ -8,25 +8,29 @@ from triage.findings.regex import regex
 # C:\Program Files (x86)\SDK\span.h
 _WINDOWS = regex(r"(?:(?<![A-Za-z])[A-Za-z]:|(?<![A-Z])[A-Z]:)[\\/](?!/)[^:*?\"<>|]*$")
 # <inline asm>
-_PSEUDO_FILE = regex(r"<[\w -]{1,30}>$")
+_PSEUDO_FILE = regex(r"[<{][\w -]{1,30}[>}]$")
 # Whatever ends a progress bar, a test's name or a label: "2.28it/s]", "test_x ...", "clang : "
 _OTHER_TEXT = regex(r"^.*(?:[\]|>:\"\t=\ufffd%]|\.\.\.(?!/)|  | - |\) (?=[^ ]*$))")
-# my project/src/a b.cpp, but not "Building CXX object o/a.o src/b.cpp"
-_SPACED = regex(r"(?:(?<![^ ])\.{0,2}/|^(?=[^ ]*(?: [^ ]*){0,2}$))(?:(?!\.\w{1,4} |[.,;] | \.{0,2}/| -).)*$")
+# Spaces inside a path, but not after a file's name or before another path or an option.
+_REST_OF_PATH = r"(?:(?!\.\w{1,4} |[.,;] | \.{0,2}/| -).)*$"
+# /home/a/my project/a b.cpp
+_ROOTED = regex(rf"(?<![^ ])\.{{0,2}}/{_REST_OF_PATH}")
+# my project/a.cpp, src/a b c.cpp
+_RELATIVE = regex(rf"(?=\S*/|\S+ \S+$){_REST_OF_PATH}")
 
 
 def path_start(text: str) -> int:
-    """Where the path begins that `text` ends with. Other output may come before it, and it may hold spaces."""
+    """Where the path begins that `text` ends with. It may follow other output, and hold spaces."""
     offset = max(0, len(text) - 1000)
     text = text[offset:]
     if found := _WINDOWS.search(text) if ":" in text else None:
         return offset + found.start()
-    if text.endswith(">") and (found := _PSEUDO_FILE.search(text)):
+    if text.endswith((">", "}")) and (found := _PSEUDO_FILE.search(text)):
         return offset + found.start()
     other = _OTHER_TEXT.match(text)
     rest = text[other.end() :].lstrip() if other else text.lstrip()
     if " " in rest:
-        found = _SPACED.search(rest)
+        found = _ROOTED.search(rest) or (None if other and other[0].strip() else _RELATIVE.match(rest))
         rest = found[0] if found else rest.rpartition(" ")[2]
     return offset + len(text) - len(rest)
 

@@ -17,6 +17,8 @@ _PREFIXES = (
     r"##\[(?:error|warning)\]",
     # "#9 37.41 ", and "37.41 " in the recap    (buildx)
     r"(?:(?P<job_buildx>#\d+) )?\d+\.\d{1,3}(?: |$)",
+    # [rank0]:[E309 08:14:00.5 ProcessGroupNCCL.cpp:1515]    (only on the first line of a message)
+    r" *\[rank(?P<first_line>\d+)\]:(?=\[[IWEF]\d)",
     # [rank0]:    [default0]:    (PyTorch, torchrun --tee)
     r" *\[rank(?P<rank_torch>\d+)\]: ?",
     r" *\[[a-z_]+(?P<rank_tee>\d+)\]:",
@@ -25,11 +27,14 @@ _PREFIXES = (
     # "3: "    (srun --label, ctest -V)
     r" {0,3}(?P<rank_srun>\d{1,6}):(?: |$)",
     # (Worker_TP1 pid=4821)    (vLLM, Ray)
-    r"\((?P<rank_worker>[\w .:-]{0,60}pid=\d+)(?:, ip=[\d.]+)?\)(?: |$)",
+    r" *\((?P<rank_worker>[\w .:-]{0,60}pid=\d+)(?:, ip=[\d.]+)?\)(?: |$)",
     # ERROR 03-09 08:14:00 [core.py:387]    (vLLM)
     rf"(?:ERROR|WARNING|INFO|DEBUG|CRITICAL) \d\d-\d\d {_CLOCK} \[?[\w./-]+:\d+\](?: |$)",
     # E0309 08:14:00.507312 4821 api.py:869]    (glog)
-    rf"\[?[IWEF]\d{{3,4}} {_CLOCK} +(?:\d+ )?[\w./-]+:\d+\](?: \[\d+/\d+\])?(?: |$)",
+    rf" *\[?[IWEF]\d{{3,4}} {_CLOCK} +(?:\d+ )?[\w./-]+:\d+\](?: \[\d+/\d+\])?(?: |$)",
+    # A progress bar or a test's name that the line is glued to:  12%|#   | 48/400 [00:21<02:34,  2.28it/s]
+    r"(?:[^|%]{0,60}+(?<=\d)%\|[^|]*\| *\S+|\d+it) \[[^\]]*\] *(?=\S)",
+    r"[\w/.-]++::\S+ (?:\.\.\. )?(?=\[\w+\]:|\(\w+ pid=)",
     # 1>    (MSBuild)
     r" *(?P<job_msbuild>\d+)(?::\d+)?>",
     # trainer-1  |    [pod/trainer-0/main]    (docker compose, kubectl logs --prefix)
@@ -52,7 +57,8 @@ def split_prefixes(text: str) -> tuple[str, str, str | None]:
             break
         start = prefix.end()
         if kind := prefix.lastgroup:
-            channel += prefix[kind] + "/"
-            if kind.startswith("rank"):
+            if kind != "first_line":
+                channel += prefix[kind] + "/"
+            if not kind.startswith("job"):
                 rank = prefix[kind].strip()
     return text[start:], channel, rank

@@ -4,11 +4,12 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from triage.findings.form import Block
+from triage.findings.regex import regex
 from triage.findings.tally import Tally
 from triage.findings.text import NotText, plain_text
 from triage.findings.triggers import triggers
 from triage.findings.unpack import Unpacker
-from triage.findings.window import LINE_BYTES, Window, printable
+from triage.findings.window import LINE_BYTES, Line, Window, printable
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
@@ -16,6 +17,9 @@ from triage.model.finding import Findings
 STEP_BYTES = 2 << 20
 LOOK_AHEAD = 512 << 10  # a message may reach this far from its first line
 LOOK_BEHIND = 32 << 10
+
+# What stands before a message that is only being quoted: a commit's hash, a traced command, a line of source.
+_QUOTATION = regex(r" *(?:(?:\* )?(?!\d+ )[0-9a-f]{7,12} |[+$]+ .*['\"]| \d+ \| )")
 
 
 def scan(stream: BinaryIO, name: str, roots: Sequence[str] = ()) -> Findings:
@@ -71,8 +75,16 @@ def _read_stretch(window: Window, start: int, stop: int, tally: Tally) -> int:
             continue
         line = window.line_around(start + end - 1)
         done = min(line.end, line.start + LINE_BYTES)
-        if line.start not in window.claimed and (found := search.recognise(line.text)):
-            form, match = found
-            window.claimed.add(line.start)
-            form.read(match, Block(window, tally, line, form.producer, match.start()))
+        if line.start not in window.claimed:
+            _read_line(window, line, tally)
     return max(done, stop)
+
+
+def _read_line(window: Window, line: Line, tally: Tally) -> None:
+    for form, match in triggers().candidates(line.text):
+        if _QUOTATION.match(line.text, 0, match.start()):
+            return
+        block = Block(window, tally, line, form.producer, match.start())
+        form.read(match, block)
+        if not block.declined:
+            return

@@ -32,10 +32,13 @@ _OUTPUT_OPTIONS = (
 )
 # Options that write files, stop at the first error, or hide or recolour the diagnostics.
 _UNWANTED = re.compile(
-    r"-[cSE]|-M(?:M?D|M|P|[FTQJ].+)?|-Wp,-M.*|--?save-temps.*|--keep|-ftime-trace.*|--coverage|-ftest-coverage"
+    r"-[cSE]|-M(?:M?D|M|P|[FTQJ].+)?|-Wp,-M.*|--?save-temps.*|--keep|-ftime-trace.*|--coverage"
+    r"|-ftest-coverage"
     r"|-f(?:save-optimization-record|stack-usage|dump-|max-errors|error-limit|diagnostics-(?:format|color)).*"
-    r"|-f(?:color-diagnostics|no-caret-diagnostics|no-diagnostics-show-caret)|-o(?!bj|ffload|pt).+|--output=.*"
-    r"|-Werror(?:=.*)?|-Wfatal-errors|-pedantic-errors|-Winvalid-pch|-Wno-(?:unused(?:-result|-value)?|everything)"
+    r"|-f(?:color-diagnostics|no-caret-diagnostics|no-diagnostics-show-caret)|-o(?!bj|ffload|pt).+"
+    r"|--output=.*"
+    r"|-Werror(?:=.*)?|-Wfatal-errors|-pedantic-errors|-Winvalid-pch|-Wno-"
+    r"(?:unused(?:-result|-value)?|everything)"
 )
 
 
@@ -61,17 +64,21 @@ def _uses_hip(command: Sequence[str]) -> bool:
     )
 
 
-def _may_default_below_17(compiler: str) -> bool:
+def _is_clang(compiler: str) -> bool:
     name = os.path.basename(compiler)
-    if version := _CLANG_VERSION.search(name):
-        return int(version[1]) < _FIRST_CLANG_WITH_HIP_17
     return "hipcc" in name or "clang" in name
+
+
+def _may_default_below_17(compiler: str) -> bool:
+    if version := _CLANG_VERSION.search(os.path.basename(compiler)):
+        return int(version[1]) < _FIRST_CLANG_WITH_HIP_17
+    return _is_clang(compiler)
 
 
 def _switched_off(command: Sequence[str], warning: str) -> str | None:
     """The option that has the last word on a warning, if it turns it off."""
     names = {warning, "unused-value", *_GROUPS}  # in clang, unused-value holds unused-result
-    if "clang" not in (compiler := os.path.basename(command[0])) and "hipcc" not in compiler:
+    if not _is_clang(command[0]):
         names = {"unused-result"}
     for word in reversed(command):
         if word.startswith("-Wno-") and word[5:] in names:
@@ -91,7 +98,7 @@ def _causes(command: Sequence[str]) -> Iterator[str]:
         if standard and standard["year"] in _BEFORE_17:
             yield f"HIP's headers drop nodiscard below C++17, and the build uses {standard[0]}"
         elif not standard and _may_default_below_17(command[0]):
-            yield "HIP's headers drop nodiscard below C++17, which older compilers default to, and no -std is set"
+            yield "HIP's headers drop nodiscard below C++17, and with no -std older compilers are below it"
 
 
 def silenced_nodiscard(commands: Iterable[Sequence[str]]) -> list[Gap]:
@@ -136,4 +143,7 @@ def audit_arguments(command: Sequence[str]) -> list[str]:
         replay = [word for word in replay if not _STANDARD.fullmatch(word)]
         dialect = standard["dialect"] if standard else "gnu"
         replay += [f"-std={dialect}++17", "-Wno-register", "-Wno-dynamic-exception-spec"]
-    return [*replay, "-fsyntax-only", *(f"-W{warning}" for warning in _WARNINGS)]
+    if _is_clang(command[0]):
+        replay.append("-Qunused-arguments")
+    # Without -c, hipcc adds its libraries.
+    return [*replay, "-c", "-fsyntax-only", *(f"-W{warning}" for warning in _WARNINGS)]

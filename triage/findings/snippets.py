@@ -4,6 +4,7 @@ import itertools
 
 from triage.findings.form import Block
 from triage.findings.regex import regex
+from triage.findings.window import Line
 
 #     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
 _GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")
@@ -12,8 +13,18 @@ _CARET = regex(r"[ \t~]*\^[ ~^]*$")
 _NOTE = regex(r"(?:\S.{0,500}?(?::\d+|\d\)|>) ?: |[\w+.-]+: )?note: ")
 # In file included from src/arena.cpp:1:
 _INCLUDED = regex(r"(?:In file included| +) from \S.*[:,]$")
+# a.h: In instantiation of 'void f(T) [with T = int]':   a.cpp:11:10:   required from here
+_INSTANTIATION = regex(
+    r": (?:In (?:instantiation|substitution) of |  (?:recursively )?required (?:from|by) )"
+)
 # a.cpp:1:2: warning: another job's line, in between
 _DIAGNOSTIC = regex(r"[\d)]: (?:note|warning|error|remark)\b")
+
+
+def show_instantiation(block: Block) -> None:
+    """gcc says before a template's diagnostic, not in a note, where the template was used."""
+    lines = list(itertools.takewhile(_INSTANTIATION.search, (line.text for line in block.before(20))))
+    block.lines[:0] = reversed(lines)
 
 
 def take_snippet(block: Block) -> str | None:
@@ -31,7 +42,7 @@ def take_snippet(block: Block) -> str | None:
 
 
 def take_notes(block: Block) -> None:
-    includes = []
+    includes: list[Line] = []
     for line in block.after(400):
         if "note: " in line.text and _NOTE.match(line.text.lstrip()):
             for taken in [*includes, line]:

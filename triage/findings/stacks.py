@@ -6,7 +6,6 @@ from msgspec import Struct
 
 from triage.findings.form import Block
 from triage.findings.regex import regex
-from triage_printers.folding import fold
 
 # "#1  0x00005555 in ...", "  * frame #0: 0x0000...", and LLVM's unsymbolised "3  libLLVM.so 0x00007f..."
 FRAME = regex(
@@ -21,19 +20,23 @@ _AFTER_NAME = regex(
 # (/usr/lib/libLLVM.so.19.1+0xeb7a8b)   from /lib/libc.so.6   (0x7f52 in /lib/libc10.so)
 _MODULE = regex(r"([\w.+-]{1,100}?)(?:\+0x[0-9a-f]+\)|\)?$)")
 # at pack.cpp:2   /home/a/staging.cpp:7:12
-_LOCATION = regex(r" ([^ ()]+):([1-9]\d{0,8})(?::\d+)?(?: \(\S+\))?(?: \[\w+\])?$")
+_LOCATION = regex(r" ([^ ()]+?):([1-9]\d{0,8})(?::\d+)?(?: \(\S+\))?(?: \[\w+\])?$")
 # The frames that report a crash, as opposed to those that caused it.
 _REPORTING = regex(
-    r"(?:__GI_)?_*(?:pthread_kill\w*|g?signal|raise|abort|assert_fail\w*|assert_rtn|restore_rt|cxa_(?:re)?throw)\b"
+    r"(?:__GI_)?_*(?:pthread_kill\w*|g?signal|raise|abort|assert_fail\w*|assert_rtn|restore_rt"
+    r"|cxa_(?:re)?throw)\b"
     r"|llvm::(?:sys::|report_fatal_error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)"
-    r"|(?:CrashRecovery|PrintStackTrace)?SignalHandler|<signal handler called>|std::terminate|__gnu_cxx::__verb"
+    r"|(?:CrashRecovery|PrintStackTrace)?SignalHandler|<signal handler called>|std::terminate"
+    r"|__gnu_cxx::__verb"
     r"|__cxxabiv1::|c10::(?:\w*Error::\w*Error|detail::torch(?:Check|InternalAssert)Fail)"
 )
 _MAX_FRAMES = 200
 
 # PLEASE submit a bug report to ...   Stack dump:   0.<TAB>Program arguments: llc
 _DUMP_START = regex(r"^ *(?:PLEASE (?:submit a bug|ATTACH)|Please report issues to|Stack dump\b)")
-_DUMP_LINE = regex(r" *(?:Stack dump\b|\d+\.\s+\S)")
+DUMP_ENTRY = regex(r" *(?:Stack dump\b|\d+\.\s+(?P<doing>\S.*))")
+# t12: i64 = add t3, t4   In function: tile_mma
+_SELECTION_DETAIL = regex(r" +(?:t\d+|0x[0-9a-f]+): |In function: ")
 
 
 class Frame(Struct, frozen=True):
@@ -83,9 +86,10 @@ def take_frames(block: Block, within: int = 4) -> list[Frame]:
 
 def take_llvm_dump(block: Block, within: int = 4) -> list[Frame] | None:
     """The frames of the stack dump that follows, if one does."""
+    block.take_all(_SELECTION_DETAIL)
     if not block.take_next(_DUMP_START, within):
         return None
-    block.take_all(_DUMP_LINE, patience=2)
+    block.take_all(DUMP_ENTRY, patience=2)
     return take_frames(block)
 
 
@@ -100,6 +104,8 @@ def _without_reporting(frames: Sequence[Frame]) -> Sequence[Frame]:
 
 
 def folded(frames: Sequence[Frame]) -> list[str]:
+    from triage_printers.folding import fold  # slow to import, and most logs hold no crash
+
     return fold([frame.function for frame in _without_reporting(frames)])[:_MAX_FRAMES]
 
 

@@ -41,7 +41,7 @@ class Tally:
         self.gaps: list[Gap] = []
         # These three are about the log that is being read.
         self.consequence: Finding | None = None
-        self._has_error = False
+        self.explained = False  # whether it shows a cause for the consequence
         self._recent: defaultdict[str, deque[Finding]] = defaultdict(lambda: deque(maxlen=_MAX_RECENT))
         self._roots = Roots(roots)
         self._findings: dict[Hashable, Finding] = {}
@@ -50,12 +50,12 @@ class Tally:
     @contextmanager
     def reading(self, log: str) -> Iterator[None]:
         self.logs.append(log)
-        self.consequence, self._has_error = None, False
+        self.consequence, self.explained = None, False
         self._recent.clear()
         try:
             yield
         finally:
-            if self.consequence and not self._has_error:
+            if self.consequence and not self.explained:
                 self.add(self.consequence, "")
 
     def recent(self, channel: str) -> deque[Finding]:
@@ -66,7 +66,7 @@ class Tally:
 
     def add(self, finding: Finding, channel: str, cut_short: bool = False) -> bool:
         """Counts a printing. True if it is the first, and so the one that is kept."""
-        self._has_error |= finding.severity == "error"
+        self.explained |= finding.severity == "error"
         finding.file = finding.file and self._roots.relative(finding.file)
         finding.message = self._roots.removed_from(finding.message)
         key = _key(finding)

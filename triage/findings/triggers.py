@@ -2,40 +2,52 @@
 
 import importlib
 from collections.abc import Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
 
 from triage.findings.form import Form, Match
 from triage.findings.producers import PRODUCERS
 
-# Up to this many literals the library searches with SIMD, about five times faster than with more.
-MAX_FAST_LITERALS = 64
+# The library's SIMD filter clogs as literals are added: four passes of 16 beat one of 64.
+_LITERALS_PER_PASS = 16
 
 
 class Triggers:
     def __init__(self, forms: Sequence[Form]) -> None:
         self._forms = forms
-        triggers = sorted({trigger for form in forms for trigger in form.triggers})
-        self._woken = [
-            [n for n, form in enumerate(forms) if trigger in form.triggers] for trigger in triggers
+        self._words = sorted({word for form in forms for word in (*form.triggers, *form.having)})
+        self._in_line = AhoCorasick(self._words)
+        self._woken = lru_cache(1024)(self._forms_woken_by)
+        triggers = {trigger for form in forms for trigger in form.triggers}
+        literals = sorted(
+            each.encode() for each in triggers if not any(other in each for other in triggers - {each})
+        )
+        self._passes = [
+            BytesAhoCorasick(literals[start : start + _LITERALS_PER_PASS], MatchKind.LeftmostFirst)
+            for start in range(0, len(literals), _LITERALS_PER_PASS)
         ]
-        self._in_line = AhoCorasick(triggers)
-        self.literals = [t for t in triggers if not any(other in t for other in triggers if other != t)]
-        self._in_log = BytesAhoCorasick([t.encode() for t in self.literals], MatchKind.LeftmostFirst)
-        self.longest = max(map(len, triggers))
+        self.longest = max(map(len, literals))
 
     def ends(self, data: memoryview) -> list[int]:
-        return [end for _, _, end in self._in_log.find_matches_as_indexes(data)]
+        return sorted([end for each in self._passes for _, _, end in each.find_matches_as_indexes(data)])
 
-    def recognise(self, text: str) -> tuple[Form, Match] | None:
+    def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
+        words = {self._words[number] for number in numbers}
+        return [
+            form
+            for form in self._forms
+            if not words.isdisjoint(form.triggers) and not (form.having and words.isdisjoint(form.having))
+        ]
+
+    def candidates(self, text: str) -> list[tuple[Form, Match]]:
+        """The forms that match a line: leftmost first, and then longest."""
         hits = self._in_line.find_matches_as_indexes("\n" + text, overlapping=True)
-        best, best_rank = None, (len(text), 0)
-        for number in sorted({number for trigger, _, _ in hits for number in self._woken[trigger]}):
-            form = self._forms[number]
-            if (match := form.pattern.search(text)) and (rank := (match.start(), -match.end())) < best_rank:
-                best, best_rank = (form, match), rank
-        return best
+        forms = self._woken(frozenset([hit[0] for hit in hits]))
+        matches = [(form, match) for form in forms if (match := form.pattern.search(text))]
+        if len(matches) > 1:
+            matches.sort(key=lambda found: (found[1].start(), -found[1].end()))
+        return matches
 
 
 def all_forms() -> list[Form]:

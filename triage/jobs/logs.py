@@ -23,7 +23,8 @@ from triage.model.finding import Findings
 STANDARD_INPUT = "-"
 # {"kind": "findings", "schema": 1, ...   or with its keys sorted
 _REPORT_START = re.compile(
-    r'\s*\{\s*"(?:kind": ?"(?:findings|comparison|inventory|bisection)"|schema": ?\d|(?:baseline|calls)":|command": ?\[)'
+    r'\s*\{\s*"(?:kind": ?"(?:findings|comparison|inventory|bisection)"|schema": ?\d|'
+    r'(?:baseline|calls)":|command": ?\[)'
 )
 
 

@@ -5,17 +5,16 @@ from triage.findings.c10 import take_raised_from
 from triage.findings.form import Block, Match, form
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame, report_crash, take_frames, take_llvm_dump
+from triage.findings.stacks import DUMP_ENTRY, Frame, report_crash, take_frames, take_llvm_dump
 
 _WHAT = regex(r"^ *what\(\): *(.*)")
 _ABORTED = regex(
     r"(?:Thread ([\d.]+) .{0,100})?received signal SIGABRT|stop reason = (?:signal SIGABRT|hit program as)"
 )
-# t12: i64 = add t3, t4   In function: tile_mma
-_SELECTION_DETAIL = regex(r" +(?:t\d+|0x[0-9a-f]+): |In function: ")
-_DUMP_ENTRY = regex(r" *(?:Stack dump\b.*|\d+\.\s+(?P<doing>\S.*))")
 # ==== backtrace (tid:   4821) ====    " 0 0x0000000000042520 __sigaction()  ???:0"
 _UCX_FRAME = regex(r"==== backtrace| *\d+ +(?:0x[0-9a-f]+ |/)")
+#     @     0x7f52e1a6c446  xla::Shape::dimensions()
+_GLOG_FRAME = regex(r" *\*\*\* Check failure stack trace| +@ +0x[0-9a-f]+ +(?:\d+ +)?(.+)")
 _NO_PLACE = Frame("")
 
 
@@ -32,21 +31,24 @@ def llvm_error(match: Match, block: Block) -> None:
     """LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mfma.f32.4x4x1f32"""
     if match[0].startswith("UNREACHABLE"):
         block.lines[:0] = [line.text for line in block.before(1) if line.text]  # its reason
-    block.take_all(_SELECTION_DETAIL)
     report_crash(block, match[0], _take_stack(block), _NO_PLACE)
 
 
-@form(r"Stack dump(?::$| without symbol names)", "Stack dump")
+@form(
+    r"(?:PLEASE submit a bug|Please report issues) .*crash backtrace|Stack dump(?::$| without symbol names)",
+    "Stack dump",
+    "crash backtrace",
+)
 def llvm_dump(match: Match, block: Block) -> None:
-    """Stack dump:"""
-    doing = [entry["doing"] for entry in block.take_all(_DUMP_ENTRY, patience=2) if entry["doing"]]
-    if (frames := take_frames(block)) or doing:
-        last = doing[-1] if len(doing) > 1 else " ".join(" ".join(doing).split()[:3])
-        report_crash(block, f"LLVM stack dump: {last}".rstrip(": "), frames, _NO_PLACE)
+    """PLEASE submit a bug report to https://... and include the crash backtrace."""
+    doing = [entry["doing"] for entry in block.take_all(DUMP_ENTRY, patience=2) if entry["doing"]]
+    frames = take_frames(block)
+    # The first entry is the command line, and the last is the innermost task.
+    report_crash(block, ": ".join(["LLVM stack dump", *doing[1:][-1:]]), frames, _NO_PLACE)
 
 
 @form(
-    r":(?P<line>\d{1,9}): (?:.{0,3000}?: )??(?P<message>(?:Device-side a|A)ssertion [`'].+ failed\b.*)"
+    r":(?P<line>\d{1,9}): (?:.{0,3000}? )??(?P<message>(?:Device-side a|A)ssertion [`'].+ failed\b.*)"
     r"|Assertion failed: .+, file (?P<file>.+), line (?P<row>\d{1,9})",
     "ssertion ",
 )
@@ -86,8 +88,27 @@ def shell_notice(match: Match, block: Block) -> None:
     block.report_consequence("crash", " ".join(match[0].split()))
 
 
+@form(r"(?:^ *|\] )Check failed: .+", "Check failed: ")
+def failed_check(match: Match, block: Block) -> None:
+    """F0309 08:14:00.507312 4821 shape.cc:71] Check failed: rank > 0 (0 vs. 0)"""
+    frames = [Frame(found[1]) for found in block.take_all(_GLOG_FRAME) if found[1]]
+    report_crash(block, match[0].lstrip("] "), frames)
+
+
+@form(
+    r"(?:double free or corruption \(\S+\)|corrupted (?:size vs\. prev_size|double-linked list))$"
+    r"|\b(?:free|malloc|realloc|munmap_chunk)\(\): (?:invalid|corrupted|double free) .+",
+    "corrupt",
+    "(): invalid",
+    "(): double",
+)
+def damaged_heap(match: Match, block: Block) -> None:
+    """free(): invalid pointer"""
+    report_crash(block, match[0], _take_stack(block))
+
+
 @form(r"Caught signal \d+ \(.+\)", "Caught signal")
 def caught_signal(match: Match, block: Block) -> None:
-    """[node7:4821 :0:4821] Caught signal 11 (Segmentation fault: address not mapped to object at address 0x8)"""
+    """[node7:4821 :0:4821] Caught signal 11 (Segmentation fault: address not mapped to object)"""
     block.take_all(_UCX_FRAME)
     report_crash(block, match[0], [])

@@ -8,16 +8,20 @@ _INCIDENT = regex(
 )
 _FAILURE = regex(
     r"MES(?:\(\d\))? failed to respon|qcm fence wait loop timeout|[Qq]ueue preemption (?:time out|failed)"
-    r"|Fatal error during GPU init|hw_init of IP block <\w+> failed|\b[1-9]\d* (?:new )?uncorrectable hardware err"
-    r"|uncorrectable hardware error ?\(|[Ff]ailed to load (?:\w+ )?firmware|PCI rejects atomics|SVM mapping failed"
+    r"|Fatal error during GPU init|hw_init of IP block <\w+> failed|\b[1-9]\d* "
+    r"(?:new )?uncorrectable hardware err"
+    r"|uncorrectable hardware error ?\(|[Ff]ailed to load (?:\w+ )?firmware|PCI rejects atomics"
+    r"|SVM mapping failed"
     r"|sq_intr: error|device lost from bus|GPU over temperature|SMU: I'm not done|ring \S+ test failed"
 )
 _ADVICE = regex(r"Runlist is getting oversubscribed|No more (?:SDMA|runlist) \w+ to allocate")
 _DETAIL = regex(
-    r".{0,200}?(?:in page starting at|(?:in|for) process |  ?Process \S+ pid|Process information|PROTECTION_FAULT"
+    r".{0,200}?(?:in page starting at|(?:in|for) process |  ?Process \S+ pid|Process information"
+    r"|PROTECTION_FAULT"
     r"|Faulty UTCL2|(?:MORE|PERMISSION)_FAULTS|(?:WALKER|MAPPING)_ERROR|\bRW: 0x|cookie node_id|VM fault \(0x"
     r"|[Ff]ailed to (?:remove|evict|suspend|quiesce|unmap|reg_write)|unrecoverable state|Dumping IP State"
-    r"|coredump|[Rr]ing \S+ reset|\S+ ring reset|finishing device|device_ip_init failed)"
+    r"|coredump|[Rr]ing \S+ reset|\S+ ring reset|finishing device|device_ip_init failed"
+    r"|Failed to initialize parser)"
 )
 _ANY_LINE = regex(r"amdgpu|\[drm")
 _RESET_END = regex(r"GPU reset\(\d+\) (?:succeeded|failed)|GPU [Rr]ecovery [Ff]ailed|GPU reset end")
@@ -35,11 +39,13 @@ def _take_reset(block: Block) -> None:
 
 
 @form(
-    r"(?:amdgpu(?: [0-9a-f:.]{12})?: |\[drm:[\w.]+ \[amdgpu\]\] |kfd kfd: )(?:amdgpu: |\[drm\] )*"
+    r"(?:amdgpu(?: [0-9a-f:.]{12})?: |\[drm:(?:[\w.]+ \[amdgpu\]|amdgpu[\w.]+)\] |kfd kfd: )"
+    r"(?:amdgpu: |\[drm\] )*"
     r"(?P<marked>\*ERROR\* )?(?P<message>.+)",
     "amdgpu:",
     "amdgpu]",
     "amdgpu 0",
+    "*ERROR*",
 )
 def logged(match: Match, block: Block) -> None:
     """amdgpu 0000:43:00.0: amdgpu: [gfxhub] page fault (src_id:0 ring:24 vmid:8 pasid:32771)"""

@@ -6,7 +6,8 @@ from triage.findings.regex import regex
 _FOLLOWS = regex(
     r".{1,500} failed: (?:\((?:Exit \d+|Killed|Aborted|Segmentation fault)\)|.{0,200}error executing)"
     r"|Build did NOT complete|Analysis of target .* failed|.* depends on .* which failed to fetch"
-    r"|.* failed: \d+ input file\(s\) (?:do not exist|are in error)|Couldn't start the build|fetching \w+ rule"
+    r"|.* failed: \d+ input file\(s\) (?:do not exist|are in error)|Couldn't start the build"
+    r"|fetching \w+ rule"
 )
 _TRACEBACK = regex(r"(?:\s+\S|Traceback \(most)")
 _CAUSE = regex(r"^Error(?: in \w+)?: .+")
@@ -36,7 +37,8 @@ def located(match: Match, block: Block) -> None:
 
 
 @form(
-    r"(?P<severity>ERROR): (?P<message>(?:no such (?:package|target) '|Skipping '[/@:]|[Ee]rror loading package"
+    r"(?P<severity>ERROR): (?P<message>(?:no such (?:package|target) '|Skipping '[/@:]"
+    r"|[Ee]rror loading package"
     r"|An error occurred during the fetch of repository|Config value '|Build did NOT complete"
     r"|Analysis of target '|Error computing the main repository mapping).*)",
     "ERROR",

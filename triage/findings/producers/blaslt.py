@@ -10,7 +10,8 @@ _LOAD_FAILED = regex(r"^ *rocblaslt error: Could not load ")
 
 
 @form(
-    r"(?:\[[\d :-]{19}\])?\[(?P<library>HIPBLASLT|cublasLt)\]\[\d+\]\[(?P<level>\w+)\]\[(?P<function>[^\]]*)\] ?"
+    r"(?:\[[\d :-]{19}\])?\[(?P<library>HIPBLASLT|cublasLt)\]\[\d+\]\[(?P<level>\w+)\]\["
+    r"(?P<function>[^\]]*)\] ?"
     r"(?P<text>.*)",
     "LT][",
     "Lt][",
@@ -29,7 +30,12 @@ def logged(match: Match, block: Block) -> None:
         block.tally.add_call(library, "hipblaslt-bench", options(text))
 
 
-@form(r"(?:rocblaslt|hipBLASLt) (?P<severity>error|warning): (?P<message>.+)", "rror:", "rning:")
+@form(
+    r"(?:rocblaslt|hipBLASLt) (?P<severity>error|warning): (?P<message>.+)",
+    "rror:",
+    "rning:",
+    having=("rocblaslt ", "hipBLASLt "),
+)
 def message(match: Match, block: Block) -> None:
     """rocblaslt error: Cannot read "TensileLibrary_lazy_gfx1151.dat": No such file or directory"""
     if match["message"].startswith("Cannot read"):

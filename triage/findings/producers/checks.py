@@ -13,15 +13,15 @@ _LIBRARY_STATUS = (
 )
 _LIBRARY = regex(_LIBRARY_STATUS)
 _HARMLESS = regex(
-    r"(?i)\bno error\b|(?:hip|cuda)Success|ErrorNotReady|\bexpect(?:ed|ing|s)?\b|(?:error|code|status)[:=]? ?0\b(?!x)"
+    r"(?i)\bno error\b|(?:hip|cuda)Success|ErrorNotReady|\bexpect(?:ed|ing|s)?\b|"
+    r"(?:error|code|status)[:=]? ?0\b(?!x)"
     r"|\bpassed\b|: (?:none|ok|success)\b"
 )
 # Source code, a shell's trace, a diff, a commit's subject, or a test's name.
-_QUOTATION = regex(
-    r" *(?:\d+ \||[+$>] |[0-9a-f]{7,40} |//|# |\[ +(?:RUN|OK) )|.*(?:;$|<<|%[sd]|print\w*\(|raise )"
-)
+_QUOTATION = regex(r" *(?:\d+ \||[+$>] |//|# |\[ +(?:RUN|OK) )|.*(?:;$|<<|%[sd]|print\w*\(|raise )")
 _CONTEXT = regex(
-    r" *(?:current device: \d|HIP kernel errors might|CUDA kernel errors might|For debugging consider|Compile with `)"
+    r" *(?:current device: \d|HIP kernel errors might|CUDA kernel errors might"
+    r"|For debugging consider|Compile with `)"
 )
 
 
@@ -34,13 +34,15 @@ def _report(block: Block) -> None:
 
 @form(
     r"(?:HIP|Hip|hip|ROCm|CUDA|Cuda|GPU)(?: runtime| API| driver| kernel| call)? (?:[Ee]rror|ERROR|failure)"
-    r"(?: ?: | (?:at|in) \S+(?::\d|\(\d| line)| ?\(\w+\) ?(?::|at )| \d+(?::| at | \()| ').+|GPUassert: .+",
+    r"(?: ?: | (?:at|in) \S+(?::\d|\(\d| line)| ?\(\w+\) ?(?::|at )| \d+(?::| at | \()| ').+"
+    r"|GPUassert: .+|(?:HIP|CUDA) out of memory\. Tried",
     "rror:",
     " error ",
     "Error ",
     "ERROR",
     " fail",
     "ssert: ",
+    having=("HIP ", "Hip ", "hip ", "ROCm ", "CUDA ", "Cuda ", "GPU"),
 )
 def labelled(match: Match, block: Block) -> None:
     """ROCm error: invalid device function"""
@@ -48,7 +50,8 @@ def labelled(match: Match, block: Block) -> None:
 
 
 @form(
-    r"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure)|FAILED|returned)\b(?:.{0,200}?(?:[:=] ?|['\"(]|with |error |code |returned ))?"
+    r"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure)|FAILED|returned)\b"
+    r"(?:.{0,200}?(?:[:=] ?|['\"(]|with |error |code |returned ))?"
     rf" ?(?:{_RUNTIME_STATUS}|{_LIBRARY_STATUS})\b|\bHSA_STATUS_ERROR\w*: [A-Z]\w* .+",
     "hipError",
     "cudaError",
@@ -57,6 +60,7 @@ def labelled(match: Match, block: Block) -> None:
     "rror:",
     " error ",
     " fail",
+    having=("Error", "ERROR", "_STATUS_", "_status_", "miopenStatus"),
 )
 def with_status(match: Match, block: Block) -> None:
     """error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31"""

@@ -1,5 +1,7 @@
 """CMake."""
 
+import itertools
+
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
@@ -7,21 +9,29 @@ _BODY = regex(r"  .*|$|Call Stack \(most recent call first\):|This (?:warning|er
 _FOLLOWS = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed|Error required internal")
 
 
+def _first_sentences(body: list[str]) -> str:
+    """The first paragraph, and those that go on with its last sentence."""
+    kept: list[str] = []
+    for previous, text in itertools.pairwise(["  ", *body]):
+        if text and not text.startswith("  "):
+            break
+        if text and kept and not previous:
+            goes_on = kept[-1].endswith(":") or text[2] == " " or text[2].islower()
+            if kept[-1].endswith(".") or not goes_on:
+                break
+        kept += [text.strip()] if text else []
+    return " ".join(kept)
+
+
 def _take_body(block: Block) -> str:
-    """Takes the indented text, which two blank lines end, and returns its first paragraph."""
-    first: list[str] = []
-    blanks, in_first = 0, True
+    """Takes the indented text, which two blank lines end."""
+    body: list[str] = []
     for line in block.after(500):
-        blanks = 0 if line.text else blanks + 1
-        if blanks == 2 or not _BODY.match(line.text):
+        if not _BODY.match(line.text) or (not line.text and body[-1:] == [""]):
             break
         block.take(line)
-        # A paragraph that ends with a colon goes on in the next.
-        if line.text.startswith("  ") and in_first:
-            first.append(line.text.strip())
-        elif first and (line.text or not first[-1].endswith(":")):
-            in_first = False
-    return " ".join(first)
+        body.append(line.text)
+    return _first_sentences(body)
 
 
 @form(
@@ -31,6 +41,7 @@ def _take_body(block: Block) -> str:
     "Warning ",
     "rror:",
     "rning:",
+    having=("CMake ",),
 )
 def message(match: Match, block: Block) -> None:
     """CMake Warning (dev) at cmake/Targets.cmake:2 (message):"""

@@ -31,7 +31,8 @@ def _arguments(body: list[str]) -> dict[str, str]:
 
 
 @form(
-    r"(?P<level>[IWE])! (?P<library>CuDNN|cuDNN|cuBLAS) \([^()]{1,40}\) function (?:\S+ )*?(?P<function>\w+)\(",
+    r"(?P<level>[IWE])! (?P<library>CuDNN|cuDNN|cuBLAS) \([^()]{1,40}\) function (?:\S+ )*?"
+    r"(?P<function>\w+)\(",
     ") function ",
 )
 def called(match: Match, block: Block) -> None:

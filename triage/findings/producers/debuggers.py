@@ -33,7 +33,7 @@ def lldb_stop(match: Match, block: Block) -> None:
 
 @form(
     r"#0  (?:0x[0-9a-f]{8,16} in \S|[\w(?<~].{0,2000}? \((?:\)|\.\.\.\)|[\w@]+=|$))"
-    r"|(?:\* )?frame #0: 0x[0-9a-f]{8,16}\b",
+    r"|#0 0x[0-9a-f]{16} llvm::sys::|(?:\* )?frame #0: 0x[0-9a-f]{8,16}\b",
     "#0 ",
     "#0:",
 )

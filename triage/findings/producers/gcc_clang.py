@@ -4,7 +4,7 @@ from triage.findings import nodiscard
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.snippets import take_notes, take_snippet
+from triage.findings.snippets import show_instantiation, take_notes, take_snippet
 from triage.findings.stacks import folded, take_llvm_dump
 from triage.model.finding import Finding
 
@@ -17,6 +17,12 @@ _FLAG = regex(r" \[(-[WfR][^\s\[\]]+|[a-z]+(?:-[\w.]+)+(?:,[\w.-]+)*)\]$")
 _FILE = regex(
     r"(?!//)(?:.*\.[A-Za-z][\w+]{0,9}|.*[/\\][^/\\]*[A-Za-z_][^/\\]*|<.+>|-|\w*[Mm]akefile|\w+_\w+)$"
 )
+_SURELY_SOURCE = regex(
+    r"\.(?:[cSs]|cc|cpp|cxx|cu|hip|h|hpp|cl|ll|bc|asm|[fF]90)$|^<[\w -]+>$|^\{standard input\}$"
+)
+# :5:3   :5:3:{5:3-5:9}   and clang-cl's (5,3)
+_POSITION = regex(r"[:(](?P<line>\d{1,9})(?:[:,](?P<column>\d{1,9}))?(?::\{[\d:{}-]+\})?(?:\) ?)?$")
+_FROM_GOLD = regex(r"undefined reference to ")
 _HOST = regex(r"\.(?:com|org|net|io|local|internal)$")
 _MAKEFILE = regex(r"(?:[Mm]akefile(?:\.\w+)?|\.mk|\.make|\.am|\.ac)$")
 # 2 warnings and 1 error generated when compiling for gfx90a.
@@ -45,6 +51,12 @@ def _flag(option: str) -> str | None:
     return None if flag == "-Werror" else flag.replace("-Werror=", "-W")
 
 
+def _is_source(file: str, line: str | None, column: str | None, capitalised: bool) -> bool:
+    if not line or capitalised:  # so do many other programs print, and Python's warnings
+        return bool(_SURELY_SOURCE.search(file))
+    return bool(_FILE.match(file)) and bool(column or not _HOST.search(file))
+
+
 def _read(block: Block, finding: Finding) -> None:
     if flag := _FLAG.search(finding.message) if finding.message.endswith("]") else None:
         finding.message, finding.flag = finding.message[: flag.start()], _flag(flag[1])
@@ -54,28 +66,31 @@ def _read(block: Block, finding: Finding) -> None:
     finding.source = source and source.strip()[:300]
     take_notes(block)
     nodiscard.classify(finding, block.lines)
+    if finding.file and not finding.file.endswith((".cpp", ".cc", ".c", ".hip", ".cu")):
+        show_instantiation(block)
     block.add(finding)
 
 
 @form(
-    r"(?::(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?(?::\{[\d:{}-]+\})?|\((?P<row>\d{1,9}),(?P<place>\d{1,9})\) ?"
-    rf"|(?<=[a-z]>)): (?:{_SEVERITY}|(?P<assembler>Error|Warning|Fatal error)): (?P<message>.+)",
+    rf": (?:{_SEVERITY}|(?P<assembler>Error|Warning|Fatal error)) ?: (?P<message>.+)",
     *_TRIGGERS,
+    "rror :",
+    "rning :",
 )
 def located(match: Match, block: Block) -> None:
     """src/blur.hip:5:3: warning: unused variable 'spare' [-Wunused-variable]"""
-    start = path_start(match.string[: match.start()])
-    file = match.string[start : match.start()]
-    column = match["column"] or match["place"]
-    if not _FILE.match(file) or (not column and _HOST.search(file)):
+    head = match.string[: match.start()]
+    position = _POSITION.search(head, max(0, len(head) - 80))
+    line, column = (position["line"], position["column"]) if position else (None, None)
+    head = head[: position.start()] if position else head
+    start = path_start(head)
+    file = head[start:]
+    if not _is_source(file, line, column, bool(match["assembler"])) or _FROM_GOLD.match(match["message"]):
+        block.decline()
         return
-    if match["assembler"] and not file.endswith((".s", ".S", ".asm", ".f", ".f90", ".F90", ".c", ".cpp")):
-        return  # Python's warnings look the same
     block.starts_at(start)
     word = match["severity"] or match["assembler"]
-    finding = block.finding(
-        "compiler", severity_of(word), match["message"], file, match["line"] or match["row"]
-    )
+    finding = block.finding("compiler", severity_of(word), match["message"], file, line)
     finding.column = int(column) or None if column else None
     if file == "<unknown>":
         finding.file = None
@@ -89,10 +104,29 @@ def located(match: Match, block: Block) -> None:
 
 
 @form(
-    r"(?<![\w.+-])(?:[\w.-]{1,40}-)?(?:(?:amd)?clang(?:\+\+|-cl|-offload-\w+|-linker-wrapper)?|hipcc|g?cc|[gc]\+\+"
-    r"|cc1(?:plus)?|lto1|lto-wrapper|collect2|llc|opt|llvm-(?:link|mc|as|ar)|icp?x|gfortran)(?:-[\d.]+)?(?:\.exe)?"
+    r"(?<![\w.+-])(?:[\w.-]{1,40}-)?(?:(?:amd)?clang(?:\+\+|-cl|-offload-\w+|-linker-wrapper)?"
+    r"|hipcc|g?cc|[gc]\+\+"
+    r"|cc1(?:plus)?|lto1|lto-wrapper|collect2|llc|opt|llvm-(?:link|mc|as|ar)|icp?x|gfortran)"
+    r"(?:-[\d.]+)?(?:\.exe)?"
     rf": {_SEVERITY}: (?P<message>.+)",
     *_TRIGGERS,
+    having=(
+        "clang",
+        "cc:",
+        "cc-",
+        "cc.exe",
+        "cc1",
+        "++",
+        "lto",
+        "collect2",
+        "llc",
+        "opt:",
+        "opt-",
+        "llvm-",
+        "icx",
+        "icpx",
+        "gfortran",
+    ),
 )
 def from_driver(match: Match, block: Block) -> None:
     """clang++-19: error: invalid target ID 'gfx9000'"""
@@ -103,17 +137,18 @@ def from_driver(match: Match, block: Block) -> None:
         _read(block, block.finding("compiler", severity_of(match["severity"]), message))
 
 
-@form(rf"(?:^ *|(?<=[\]|%]))(?:{_SEVERITY}): (?P<message>.+)", *_TRIGGERS)
+@form(rf"(?<![a-z-])(?:{_SEVERITY}): (?P<message>.+)", *_TRIGGERS)
 def unlocated(match: Match, block: Block) -> None:
     """error: <unknown>:0:0: local memory (81920) exceeds limit (65536) in 'conv_stage'"""
     message = match["message"]
     flag = _FLAG.search(message)
     # pip, git and many others print "error:" too, so it takes another sign that a compiler did.
     known = (flag and flag[1].startswith("-")) or _BACK_END.match(message)
-    place = _BACK_END_PLACE.match(message)
+    place = _BACK_END_PLACE.match(message) if not match.string[: match.start()].endswith(": ") else None
     if _FOLLOWS.match(message) or not (
-        known or place or any(_TOTALS_LINE.match(n.text) for n in block.after(1))
+        known or place or any(_TOTALS_LINE.search(n.text) for n in block.after(1))
     ):
+        block.decline()
         return
     finding = block.finding("compiler", severity_of(match["severity"]), _NO_LOCATION.sub("", message))
     if place and place["file"] != "<unknown>":

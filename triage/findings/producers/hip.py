@@ -6,10 +6,10 @@ from triage.findings.form import Block, Match, form
 from triage.findings.hints import name_targets, targets_in
 from triage.findings.regex import regex
 
-# Between the line number and the message, by release: nothing, "4821 : [tid:0x7f3c]", "[pid:4821  tid:0x7f3c]"
+# Before the message, by release: nothing, "4821 : [tid:0x7f3c]", "[pid:4821  tid:0x7f3c]"
 _HEAD = (
-    r":(?P<level>[0-5]):(?P<file>[\w./\\+-]{1,300}\.[ch](?:pp)?) *: *\d+ *: "
-    r"(?:\d+d? us: *(?:\d+ *: *)?(?:\[(?:pid: ?\d+ +)?tid: ?\w+\])?)? *"
+    r":(?P<level>[0-5]):(?:[A-Z]:)?(?:[\w./\\+-]{1,300}\.[ch](?:pp)?) *: *\d+ *: "
+    r"(?:\d+d? us: *(?:\d+ *: *)?(?:\[(?:pid: ?\d+ +)?(?:tid:[ \w]+|[0-9a-fx]+)\])?)? *"
 )
 # hipMalloc: Returned hipErrorOutOfMemory :
 _RETURNED = regex(r"(?P<call>\w+): Returned (?P<error>(?:hipError|HIPRTC_ERROR_)\w+)")
@@ -20,9 +20,12 @@ _NO_CODE = regex(
     r"\"?hipErrorNoBinaryForGpu|Cannot find CO in the bundle|No compatible code objects? found|Missing CO for"
 )
 _NO_CODE_DETAIL = regex(
-    rf".{{0,200}}?(?:{_HEAD}(?P<detail>Devices:|Bundled Code Objects:|Missing CO for.*|(?:hip\w*-|host-|amdgcn-).*"
-    r"|\w+: Returned hipErrorNoBinaryForGpu.*)|\"?hipErrorNoBinaryForGpu: Unable to find)"
+    rf".{{0,200}}?{_HEAD}(?P<detail>Devices:|Bundled Code Objects:|Missing CO for.*|"
+    r"(?:hip\w*-|host-|amdgcn-).*"
+    r"|\w+: Returned hipErrorNoBinaryForGpu.*)"
 )
+# After the lists the runtime says it again, in quotes, and aborts.
+_LAST_WORDS = regex(r'"hipErrorNoBinaryForGpu: ')
 # Tensile asks each of its modules in turn for a kernel, and expects most to say no.
 _TENSILE_PROBE = "Cannot find the function: Cijk_"
 _PROBE_DETAIL = regex(rf".{{0,200}}?(?:{_TENSILE_PROBE}|hipModuleGetFunction: Returned hipErrorNotFound)")
@@ -31,11 +34,13 @@ _PROBE_DETAIL = regex(rf".{{0,200}}?(?:{_TENSILE_PROBE}|hipModuleGetFunction: Re
 def _missing_code_object(block: Block, message: str) -> None:
     wanted, present = targets_in(message.rpartition(" for")[2]), []
     for found in block.take_all(_NO_CODE_DETAIL, patience=2):
-        detail = found["detail"] or ""
+        detail = found["detail"]
         if detail.startswith("hip"):
             present += targets_in(detail)
         elif not detail.endswith("[Found]"):
             wanted += targets_in(detail)
+    if len(block.lines) > 1:
+        block.take_next(_LAST_WORDS)
     finding = block.finding("runtime", "error", message.strip('"'))
     if wanted := list(dict.fromkeys(wanted)):
         flags = " ".join(f"--offload-arch={target.partition(':')[0]}" for target in wanted)
@@ -56,7 +61,7 @@ def _failed_call(block: Block, returned: Match) -> None:
 
 @form(rf"{_HEAD}(?P<message>.*)", ":0:", ":1:", ":2:", "hipError", "ERROR", "_STATUS_")
 def logged(match: Match, block: Block) -> None:
-    """:3:hip_memory.cpp           :495 : 0902114604 us: [pid:4821 tid:0x7f3c] hipMalloc: Returned hipErrorX :"""
+    """:3:hip_memory.cpp :495 : 0902114604 us: [pid:4821 tid:0x7f3c] hipMalloc: Returned hipErrorX :"""
     level, message = int(match["level"]), match["message"]
     if returned := _RETURNED.match(message):
         _failed_call(block, returned)

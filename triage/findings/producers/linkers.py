@@ -6,7 +6,10 @@ from triage.findings.regex import regex
 
 # >>> referenced by bench.cpp:4 (/src/bench.cpp:4)
 _REFERENCE = regex(r">>>")
-_ABOUT_SYMBOL = r"undefined reference to (?:symbol )?[`'\u2018]|multiple definition of [`'\u2018]|relocation truncated to fit"
+_ABOUT_SYMBOL = (
+    r"undefined reference to (?:symbol )?[`'\u2018]|multiple definition of [`'\u2018]"
+    r"|relocation truncated to fit"
+)
 # probe.cpp:(.text+0xa): undefined reference to `f()'   /src/a.cpp:12: multiple definition of `g'; b.o:...
 _SYMBOL_PROBLEM = regex(rf"(?:(?:error: )?{_ABOUT_SYMBOL}).*?(?=; \S+:|$)")
 _SOURCE = regex(r"(?::\d+)?(?::\([^()]*\))?(?::function [^:]*)?: $")
@@ -28,7 +31,8 @@ _APPLE_SYMBOL = regex(r' +"(.+)", referenced from:| {4,}\S')
 
 
 @form(
-    r"(?<![\w.-])(?:[\w.-]{1,40}-)?(?:ld(?:64)?(?:\.(?:lld|bfd|gold))?|lld(?:-link)?|mold)(?:-[\d.]+)?(?:\.exe)?: "
+    r"(?<![\w.-])(?:[\w.-]{1,40}-)?(?:ld(?:64)?(?:\.(?:lld|bfd|gold))?|lld(?:-link)?|mold)"
+    r"(?:-[\d.]+)?(?:\.exe)?: "
     r"(?:(?P<severity>warning|(?:fatal )?error|fatal): )?(?P<message>.+)",
     "ld: ",
     "rror:",
@@ -38,6 +42,7 @@ _APPLE_SYMBOL = regex(r' +"(.+)", referenced from:| {4,}\S')
     "relocation ",
     "ld.bfd: ",
     "ld.exe: ",
+    having=("ld:", "ld.", "ld-", "ld64"),
 )
 def named(match: Match, block: Block) -> None:
     """ld.lld: error: undefined symbol: gemm::tune(int, float*)"""
@@ -54,6 +59,8 @@ def named(match: Match, block: Block) -> None:
         # A symbol is one problem wherever it is used, so its places stay in the excerpt.
         block.take_all(_REFERENCE, patience=1)
         block.add(finding)
+    else:
+        block.decline()
 
 
 @form(rf"(?<=: )(?:error: )?(?:{_ABOUT_SYMBOL})", "undefined ref", "multiple def", "relocation ")
@@ -65,6 +72,13 @@ def continued(match: Match, block: Block) -> None:
     if problem and source and source[0] != ": ":
         block.starts_at(path_start(head.removesuffix(source[0])))
         _report_symbol(block, problem[0], None)
+
+
+@form(r":\([\w.]+\+0x[0-9a-f]+\): warning: (?P<message>.+)", "): warning:")
+def link_time_warning(match: Match, block: Block) -> None:
+    """a.c:(.text+0x1d): warning: the `gets' function is dangerous and should not be used."""
+    block.starts_at(path_start(match.string[: match.start()]))
+    block.report("linker", "warning", match["message"])
 
 
 def _report_symbol(block: Block, problem: str, severity: str | None) -> None:
@@ -80,7 +94,12 @@ def apple(match: Match, block: Block) -> None:
             block.report("linker", "error", f"undefined symbol: {symbol[1]}")
 
 
-@form(r"(?<=: )(?:error while loading shared libraries|symbol lookup error): .+", " error ", "rror:")
+@form(
+    r"(?<=: )(?:error while loading shared libraries|symbol lookup error): .+",
+    " error ",
+    "rror:",
+    having=("shared libraries", "symbol lookup"),
+)
 def loader(match: Match, block: Block) -> None:
     """./app: error while loading shared libraries: libamdhip64.so.6: cannot open shared object file"""
     block.whole_line()

@@ -16,6 +16,7 @@ _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:interme
     "rning:",
     "WARN",
     " fatal",
+    having=("make", "ninja", "configure"),
 )
 def from_tool(match: Match, block: Block) -> None:
     """make[2]: *** No rule to make target 'gemm.hip', needed by 'gemm.o'.  Stop."""
@@ -51,3 +52,5 @@ def located(match: Match, block: Block) -> None:
             severity_of(match["severity"] or "error"),
         )
         block.add(block.finding("build-system", severity, message, file, match["line"]))
+    else:
+        block.decline()

@@ -9,12 +9,12 @@ _HEAD = r"MIOpen\((?:HIP|OpenCL)\) *[\d.]*(?: \([^()]{1,40}\))?:"
 # Warning [IsEnoughWorkspace] Solver <GemmFwdRest>, workspace required: 18874368
 _MESSAGE = regex(r"(?P<level>Warning|Error|Fatal|Info2?|Trace|Command) (?P<text>\[(?P<function>.*?)\].*)")
 # miopenStatus_t miopenSetTensorDescriptor(miopenTensorDescriptor_t, int *){
-_CALL = regex(r"(?P<function>miopen\w+)\(.*\{$")
+_CALL = regex(r"\b(?P<function>miopen\w+)\(.*\{$")
 _ARGUMENT = regex(rf"{_HEAD}\s*(?:(?P<name>[^\s=]+) = ?(?P<value>.*)|\}}$)")
 # ./bin/MIOpenDriver conv -n 2 -c 64
 _DRIVER = regex(r"MIOpenDriver(?:\.exe)? (?P<operation>\w+)(?P<options>.*)")
 # FW Chosen Algorithm: GemmFwdRest , 5898240, 0.82742
-_CHOICE = regex(r"(?P<direction>\w+) Chosen Algorithm: (?P<solver>[^\s,]+) ?, (?P<workspace>\d+)")
+_CHOICE = regex(r"\b(?P<direction>\w+) Chosen Algorithm: (?P<solver>[^\s,]+) ?, (?P<workspace>\d+)")
 # [ConvolutionForward] algo = 3, workspace = 0   [ConvolutionForwardImmediate] solver_id = GemmFwdRest, ...
 _RUN = regex(r"\[Convolution\w+\] (?P<name>algo|solver_id) = (?P<value>\w+), workspace = (?P<workspace>\d+)")
 
@@ -54,7 +54,7 @@ def logged(match: Match, block: Block) -> None:
         block.tally.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
 
 
-@form(r"MIOpen Error: (?:(?:[\w.-]+:)??(?:[A-Z]:)?[^\s:]+:\d+: ?)?(?P<message>.*)", "rror:")
+@form(r"MIOpen Error: (?:(?:[\w.-]+:)??(?:[A-Z]:)?[^\s:]+:\d+: ?)?(?P<message>.*)", "MIOpen Error:")
 def exception(match: Match, block: Block) -> None:
-    """MIOpen Error: node7:/build/miopen/src/sqlite_db.cpp:229: Internal error while accessing SQLite database"""
+    """MIOpen Error: node7:/src/sqlite_db.cpp:229: Internal error while accessing SQLite database"""
     block.report("library", "error", match["message"] or match[0])

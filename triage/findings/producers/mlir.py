@@ -12,7 +12,10 @@ _PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')
 
 
 @form(
-    r"loc\((?P<location>[\"cfu].{0,3000}?)\): (?P<severity>warning|error): (?P<message>.+)", "rror:", "rning:"
+    r"loc\((?P<location>[\"cfu].{0,3000}?)\): (?P<severity>warning|error): (?P<message>.+)",
+    "rror:",
+    "rning:",
+    having=("loc(",),
 )
 def diagnostic(match: Match, block: Block) -> None:
     """loc("/src/kernels/rms_norm.py":41:0): error: unsupported target: 'gfx803'"""

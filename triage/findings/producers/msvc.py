@@ -20,6 +20,20 @@ _FOLLOWS = {"LNK1120", "LNK1169", "C2220", "C1003", "MSB6006", "MSB3721", "MSB30
     r"(?P<severity>warning|error) (?P<code>(?P<tool>C|D|LNK|MSB|U|RC)\d{4,5}) ?: (?P<message>.+)",
     " error ",
     " warning ",
+    having=(
+        "rror C",
+        "rror D",
+        "rror L",
+        "rror M",
+        "rror U",
+        "rror R",
+        "rning C",
+        "rning D",
+        "rning L",
+        "rning M",
+        "rning U",
+        "rning R",
+    ),
 )
 def diagnostic(match: Match, block: Block) -> None:
     r"""C:\dev\src\device.cpp(88,18): warning C4834: discarding return value of function [C:\dev\a.vcxproj]"""

@@ -28,6 +28,7 @@ _ALGORITHM = regex(
     " fail",
     "hipError",
     "_STATUS_",
+    having=("CCL ",),
 )
 def logged(match: Match, block: Block) -> None:
     """gpu-a07:2210:2210 [0] /src/init.cc:136 NCCL WARN Missing "iommu=pt" from kernel command line"""
@@ -38,6 +39,7 @@ def logged(match: Match, block: Block) -> None:
         if writer := _WRITER.search(match.string, 0, match.start()):
             block.starts_at(writer.start())
             finding.ranks = finding.ranks or [f"{writer[1]}:{writer[2]}"]
+        block.tally.explained |= "fail" in message.lower()
         block.add(finding)
     elif call := _COLLECTIVE.match(message) or _ALGORITHM.match(message):
         arguments = {name: value for name, value in call.groupdict().items() if value}

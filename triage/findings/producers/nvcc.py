@@ -20,12 +20,14 @@ _FOLLOWS = regex(r"Ptx assembly aborted|merge_elf failed|'\w+' died due to")
     "rning:",
     " error ",
     " warning ",
+    having=("): ",),
 )
 def front_end(match: Match, block: Block) -> None:
-    """cu/claim.cu(9): warning #2809-D: ignoring return value from routine declared with "nodiscard" attribute"""
+    """cu/claim.cu(9): warning #2809-D: ignoring return value from routine"""
     start = path_start(match.string[: match.start()])
     file = match.string[start : match.start()]
     if "." not in file and "/" not in file:
+        block.decline()
         return
     block.starts_at(start)
     finding = block.finding("compiler", severity_of(match["severity"]), match["message"], file, match["line"])
@@ -43,6 +45,7 @@ def front_end(match: Match, block: Block) -> None:
     " error ",
     " warning ",
     " fatal",
+    having=("ptxas", "nvlink", "nvcc", "fatbinary"),
 )
 def from_tool(match: Match, block: Block) -> None:
     """ptxas warning : Registers are spilled to local memory in function 'mix_rows', 832 bytes spill stores"""

@@ -101,7 +101,7 @@ def traceback(match: Match, block: Block) -> None:
     """Traceback (most recent call last):"""
     if match[0].startswith("Exception Group"):
         block.starts_at(match.start() - 2)
-    chain = []
+    chain: list[_Traceback] = []
     while len(chain) < 50:
         chain.append(_take_traceback(block))
         if chain[-1].exceptions:
@@ -136,11 +136,14 @@ def fatal_error(match: Match, block: Block) -> None:
     report_crash(block, match[0], frames)
 
 
-@form(r"^ *(?P<message>(?:Syntax|Indentation|Tab)Error: .+)", "rror:")
-def syntax_error(match: Match, block: Block) -> None:
-    """SyntaxError: invalid syntax   (in the main script, so with no traceback above)"""
-    if frame := next(filter(None, (_FRAME.match(line.text) for line in block.before(3))), None):
+@form(r"(?<![\w.])(?P<message>[\w.]+Error: .+)", "Error:")
+def headless(match: Match, block: Block) -> None:
+    """SyntaxError: invalid syntax   (in the main script, or in a log whose start was cut off)"""
+    if frame := next(filter(None, (_FRAME.match(line.text.lstrip()) for line in block.before(3))), None):
+        take_raised_from(block)
         report_crash(block, match["message"], [_frame(frame)])
+    else:
+        block.decline()
 
 
 @form(r"^ *E {3,}(?P<message>(?!AssertionError)[\w.]+(?:Error|Exception): .*)", "rror:", "xception: ")

@@ -9,10 +9,9 @@ _WATCHDOG = "watchdog thread terminated with exception: "
 
 @form(rf"Process group {_WATCHDOG}.+|Watchdog caught collective operation timeout: .+", "atchdog ")
 def watchdog(match: Match, block: Block) -> None:
-    """[rank1]:[E309 ...] Process group watchdog thread terminated with exception: HIP error: invalid argument"""
+    """Process group watchdog thread terminated with exception: HIP error: invalid argument"""
     if _WATCHDOG in match[0]:
         block.report_consequence("crash", match[0])  # terminate's own report follows
-        block.take_all(ADVICE)
         take_raised_from(block)
     else:
         block.report("library", "error", match[0])
@@ -23,7 +22,5 @@ def raised(match: Match, block: Block) -> None:
     """Exception raised from next_shard at /src/csrc/loader.cpp:77 (most recent call first):"""
     above = [line.text for line in block.before(8) if line.text and not ADVICE.match(line.text)]
     frames = take_frames(block)
-    if above and (_WATCHDOG in above[0] or above[0].lstrip().startswith("frame #")):
-        return  # part of a crash that is reported elsewhere, such as a second stack where it was rethrown
     block.lines[:0] = above[:1]
     report_crash(block, above[0] if above else match[0], frames, Frame("", match["file"], match["line"]))

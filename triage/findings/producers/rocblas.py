@@ -6,7 +6,8 @@ from triage.findings.hints import name_targets, targets_in
 from triage.findings.regex import regex
 
 _DETAIL = regex(
-    r" *(?:List of available TensileLibrary|(?!roc)\S.{0,500}TensileLibrary_\w*gfx[\w.+-]+\"?$|This message will be only)"
+    r" *(?:List of available TensileLibrary|(?!roc)\S.{0,500}TensileLibrary_\w*gfx[\w.+-]+\"?$"
+    r"|This message will be only)"
 )
 _NEXT_LINE = regex(r"\S.*")
 # The trace gives no names. Those of the matrix products are worth knowing.
@@ -16,7 +17,8 @@ _CHOICE = "compute_type algo solution_index flags"
 _NAMES = {
     "gemm": _GEMM,
     "gemm_batched": f"{_GEMM} batch_count",
-    "gemm_strided_batched": "transA transB m n k alpha A lda stride_a B ldb stride_b beta C ldc stride_c batch_count",
+    "gemm_strided_batched": "transA transB m n k alpha A lda stride_a B ldb stride_b beta"
+    " C ldc stride_c batch_count",
     "gemm_ex": f"{_GEMM_EX} {_CHOICE}",
     "gemm_batched_ex": f"{_GEMM_EX} batch_count {_CHOICE}",
     "gemm_strided_batched_ex": "transA transB m n k alpha A a_type lda stride_a B b_type ldb stride_b beta"
@@ -30,9 +32,10 @@ _NAMES = {
     "rror:",
     "rning:",
     " error ",
+    having=("rocBLAS ",),
 )
 def message(match: Match, block: Block) -> None:
-    """rocBLAS error: Cannot read /opt/rocm/lib/rocblas/library/TensileLibrary.dat: ... for GPU arch : gfx1150"""
+    """rocBLAS error: Cannot read /opt/rocm/.../TensileLibrary.dat: ... for GPU arch : gfx1150"""
     text = match["message"]
     if text.endswith(":") and (reason := block.take_next(_NEXT_LINE)):
         text += f" {reason[0]}"

@@ -43,7 +43,7 @@ def report(match: Match, block: Block) -> None:
     report_crash(block, _REGISTERS.sub("", match["message"]), frames, place)
 
 
-@form(r":(?P<line>\d{1,9})(?::\d+)?: (?P<message>runtime error: .+)", "rror:")
+@form(r":(?P<line>\d{1,9})(?::\d+)?: (?P<message>runtime error: .+)", "runtime error:")
 def undefined_behaviour(match: Match, block: Block) -> None:
     """src/index.cpp:12:9: runtime error: signed integer overflow: 2147483647 + 1 cannot be represented"""
     start = path_start(match.string[: match.start()])
