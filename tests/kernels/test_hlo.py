@@ -57,7 +57,7 @@ def bare(text):
 
 def test_the_units_are_the_fusions_and_the_entry():
     kernels = read(HLO).kernels
-    assert [kernel.stem or kernel.symbol for kernel in kernels] == ["fused_computation"] * 4 + ["main"]
+    assert [kernel.stem for kernel in kernels] == ["fused_computation"] * 4 + ["main"]
     assert dict(kernels[2].variant) == {"module": "jit_score", "root": "reduce", "result": "f32[12]"}
 
 
@@ -70,6 +70,17 @@ def test_every_syntax_reads_alike(syntax):
 
 def test_the_entry_does_not_contain_its_fusions():
     assert changes(twins(), twins(second="sine")) == {"f.2": "changed"}
+
+
+def test_a_name_without_an_ordinal_can_pass_to_another_fusion():
+    old = twins("exp(p), n=1 //", "exp(p), n=2 //").replace("f.1", "f")
+    assert (
+        changes(
+            old,
+            old.replace("f.2", "f.0").replace("f {", "f.1 {").replace("=f\n", "=f.1\n").replace("f.0", "f"),
+        )
+        == {}
+    )
 
 
 def test_fusions_that_trade_places_change_the_entry():

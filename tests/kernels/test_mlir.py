@@ -79,7 +79,28 @@ def test_attributes_after_the_regions_in_the_old_generic_form():
     assert changes(text, edited(text, "z = 2", "z = 3")) == {"f": "changed"}
 
 
+def test_the_device_that_a_module_names_counts():
+    body = 'util.global private @d = #hal.device.target<"hip", {n = 1}>\n' + function("x.y")
+    text = f"module attributes {{stream.affinity.default = #hal.device.affinity<@d>}} {{\n{body}}}\n"
+    assert changes(text, edited(text, "n = 1", "n = 2")) == {"f": "changed"}
+
+
+def test_a_gpu_binary_holds_its_kernels():
+    def binary(text):
+        escaped = text.replace("\\", "\\\\").replace('"', "\\22").replace("\n", "\\0A")
+        return f'module {{\ngpu.binary @b [#gpu.object<#nvvm.target, assembly = "{escaped}">]\n}}\n'
+
+    old, new = (sample(f"corpus/ptx-bounds-table/{side}/*.ptx") for side in ("old", "new"))
+    assert changes(binary(old), binary(new)) == changes(old, new) != {}
+
+
+def test_a_binary_that_is_not_understood_is_compared_as_bytes():
+    text = 'hal.executable @e {{\nhal.executable.binary @b attributes {{data = dense<"0x{}">}}\n}}\n'
+    assert changes(text.format("00" * 200), text.format("01" * 200)) == {"e_b": "changed"}
+
+
 def test_generic_names_and_edits(generic):
+    assert changes(generic["gpu"], edited(generic["gpu"], "container_module", "other"))
     assert changes(generic["gpu"], generic["gpu"].replace("helper", "other")) == {}
     assert changes(generic["gpu"], edited(generic["gpu"], "2.5", "2.6")) == {"scale": "changed"}
     assert changes(generic["stream"], generic["stream"].replace("dispatch_1", "dispatch_9")) == {}

@@ -116,7 +116,7 @@ class _Units:
             target=None,
             origin=self._origin,
             stages=(stage,),
-            stem=xla_stem(computation.name),
+            stem=xla_stem(computation.name) or computation.name,  # the first of a series has no ordinal
             variant=tuple((key, value) for key, value in variant.items() if value),
         )
 

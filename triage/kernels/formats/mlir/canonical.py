@@ -138,7 +138,7 @@ class Canonical:
             data = self._outline.resources.get(unquoted(token[len("dense_resource<") : -1]))
             return self._refer(Definition("table", "dense_resource", data)) if data else (token, [])
         # A symbol inside an attribute is looked up from the operation's table.
-        key = (user.parent, token)
+        key = (user if user.children else user.parent, token)
         if key not in self._fragments:
             expand = self._attribute if token[-1] == ">" else self._alias
             self._fragments[key] = expand(token, user, depth + 1)

@@ -65,7 +65,8 @@ class Symbols:
         return self._symbols.get((table, name))
 
     def resolve(self, path: Sequence[str], user: Operation) -> Symbol | None:
-        symbol = next(filter(None, (self.get(table, path[0]) for table in user.ancestors())), None)
+        # A module's own attributes can name what it holds, as stream.affinity.default does.
+        symbol = next(filter(None, (self.get(table, path[0]) for table in (user, *user.ancestors()))), None)
         for name in path[1:]:
             symbol = symbol and self.get(symbol.operations[0], name)
         return symbol

@@ -10,6 +10,7 @@ from triage.containers.member import Member
 from triage.kernels.formats.mlir import targets
 from triage.kernels.formats.mlir.binaries import data_of, is_binary, read_binary
 from triage.kernels.formats.mlir.canonical import Canonical, Unit
+from triage.kernels.formats.mlir.locations import clean_lines
 from triage.kernels.formats.mlir.numbering import NUMBERED
 from triage.kernels.formats.mlir.outline import (
     CONTAINERS,
@@ -222,7 +223,7 @@ def _is_shared(operation: Operation) -> bool:
 
 
 def _has_attributes(module: Operation) -> bool:
-    return any(mark in module.text.partition(" loc(")[0] for mark in ("attributes", "= ", "[", "<", "#"))
+    return any(mark in line for line, _ in clean_lines(module.text) for mark in "{[<#")
 
 
 def _in_executable(operation: Operation) -> bool:
