@@ -176,6 +176,8 @@ class Attempt:
                 self.local.environments.append(self._set_by_the_build(record))
         self.manifest.spellings = records.spellings(self._staged / BUILD_LOG, found, self._workspace)
         self.local.inputs = records.outside_inputs(found, self._workspace)
+        scripts = records.wrappers(found, self._workspace)
+        self.local.wrappers = {script: self._order.wrapper_fingerprint(script) for script in scripts}
         probes = sorted((record["probe"] for record in found), key=lambda about: not about["targets"])
         self.manifest.compiler = next((about["version"] for about in probes if about["version"]), None)
 

@@ -45,6 +45,8 @@ class Builder:
         build = self.cache.store.find(order.key)
         if build is None or build.manifest.run_failure:
             return None
+        if any(order.wrapper_fingerprint(script) != was for script, was in build.local.wrappers.items()):
+            return None
         return build if not build.manifest.failure or (failures and build.manifest.repeatable) else None
 
     def build(self, order: Order, *, failures: bool = False, rebuild: bool = False) -> Build:

@@ -83,7 +83,10 @@ def _choose_compilers(plan: CMakeBuild, workspace: Workspace, settings: Settings
     prefix = _rocm_prefix(compiler)
     if prefix:
         plan.environment.setdefault("ROCM_PATH", str(prefix))
-        _append(plan.environment, "CMAKE_PREFIX_PATH", str(prefix), os.pathsep)
+        # With hipcc, CMake cannot work out the name of Debian's lib/x86_64-linux-gnu.
+        folders = {prefix, *(package.parent for package in prefix.glob("lib/*/cmake/hip"))}
+        for folder in sorted(folders - {Path("/usr")}):  # naming /usr would put its programs before PATH's
+            _append(plan.environment, "CMAKE_PREFIX_PATH", str(folder), os.pathsep)
     if wants_hip_as_cxx:
         plan.environment.setdefault("CXX", str(compiler))
     if "HIP" in languages:
@@ -113,7 +116,6 @@ def _set_up_hip_language(plan: CMakeBuild, workspace: Workspace, compiler: Path,
     _append(plan.environment, "HIPFLAGS", f"--rocm-path={prefix}", " ")
     for library in (path for path in files if path.name == "ocml.bc"):
         plan.environment.setdefault("HIP_DEVICE_LIB_PATH", str(library.parent))
-    _append(plan.environment, "CMAKE_PREFIX_PATH", str(package.parent.parent), os.pathsep)
     stand_in = workspace.scratch / "rocm/lib/cmake/hip-lang" / package.name
     stand_in.parent.mkdir(parents=True)
     stand_in.write_text(f'include("{package}")\n')

@@ -13,7 +13,7 @@ from typing import TypedDict
 
 from triage_bisect.arguments import Arguments, with_response_files
 from triage_bisect.environment import stable
-from triage_bisect.probe import Probe, probe, probe_command
+from triage_bisect.probe import PROBE_SOURCE, Probe, preprocesses_for_devices, probe, probe_command
 from triage_bisect.stamps import content_stamp, digest, is_under, stamp
 
 PLAN_FILE = "plan.json"
@@ -40,7 +40,7 @@ class Record(TypedDict):
     folder: str
     environment: dict[str, str]
     sources: dict[str, str]  # with a stamp of each one's content
-    headers: list[str] | None  # None without a dependency file
+    headers: list[str]  # if the command writes a dependency file
     probe: Probe
 
 
@@ -65,21 +65,25 @@ def main(scratch: Path, command: list[str]) -> int:
         headers=_headers(arguments),
         probe=about,
     )
-    _write(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", record)
+    _write(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", json.dumps(record))
     return status
 
 
 def probe_once(scratch: Path, arguments: Arguments, folder: str, environment: dict[str, str]) -> Probe:
     command = probe_command(arguments)
-    source = scratch / f"empty{os.path.splitext(arguments.sources[0])[1]}"
+    source = scratch / f"probe{os.path.splitext(arguments.sources[0])[1]}"
     # A build may make its own compiler, and make it again.
     memo = scratch / f"probe-{digest(command, stamp(command[0]), source.name, folder, stable(environment))}"
     if memo.exists():
         known: Probe = json.loads(memo.read_text())
         return known
-    source.touch()
+    _write(source, PROBE_SOURCE)
     about = probe(command, str(source), folder, environment)
-    _write(memo, about)
+    if about["cacheable"] and about["targets"]:
+        about["cacheable"] = preprocesses_for_devices(
+            command, str(source), about["targets"], folder, environment
+        )
+    _write(memo, json.dumps(about))
     return about
 
 
@@ -114,18 +118,18 @@ def _call(command: list[str], environment: dict[str, str]) -> int:
     return 128 - status if status < 0 else status
 
 
-def _headers(arguments: Arguments) -> list[str] | None:
+def _headers(arguments: Arguments) -> list[str]:
     """Read here because Ninja deletes the dependency file at once."""
     for path in arguments.values("-MF"):
         if os.path.isfile(path):
             rule = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\\ ", "\0")
             return [word.replace("\0", " ") for word in rule.split() if not word.endswith(":")]
-    return None
+    return []
 
 
-def _write(path: Path, value: object) -> None:
+def _write(path: Path, text: str) -> None:
     partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    partial.write_text(json.dumps(value))
+    partial.write_text(text)
     partial.replace(path)
 
 

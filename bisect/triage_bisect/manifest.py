@@ -58,6 +58,7 @@ class Local(Struct, kw_only=True):
     """The part of the record that stays on this machine."""
 
     inputs: dict[str, str] = {}  # stamps of the tools and headers outside the workspace
+    wrappers: dict[str, str] = {}  # fingerprints of the compilers that are scripts
     environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
     links: dict[str, str] = {}  # the links that the build made
     restorable: bool = False  # all that the build generated was kept

@@ -1,6 +1,7 @@
 """One thing to build, and the key that it is cached under."""
 
 import os
+from functools import cache
 from importlib.metadata import version
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec import Struct, structs
 
 from triage_bisect.environment import stable
 from triage_bisect.manifest import FORMAT_VERSION
+from triage_bisect.probe import wrapper_fingerprint
 from triage_bisect.settings import Settings
 from triage_bisect.source import Source
 from triage_bisect.stamps import digest
@@ -37,3 +39,12 @@ class Order(Struct, frozen=True):
         return cls(
             label, source, settings, environment, setup, digest(setup, source.identity(settings.paths))
         )
+
+    def wrapper_fingerprint(self, script: str) -> str:
+        return _fingerprint_once(script, tuple(sorted(self.environment.items())))
+
+
+@cache
+def _fingerprint_once(script: str, environment: tuple[tuple[str, str], ...]) -> str:
+    """Asking hipcc takes a fifth of a second, and a bisection looks up many builds."""
+    return wrapper_fingerprint(script, dict(environment))

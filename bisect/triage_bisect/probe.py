@@ -10,15 +10,18 @@ import shlex
 import subprocess
 from collections.abc import Mapping
 from itertools import pairwise
+from pathlib import Path
 from typing import TypedDict
 
 from triage_bisect.arguments import INCLUDE_OPTIONS, OUTPUT_OPTIONS, Arguments
-from triage_bisect.stamps import with_libraries
+from triage_bisect.stamps import digest, stamp, with_libraries
 
 TIMEOUT = 120
 # Debian clang version 15.0.6; gcc version 12.2.0 (Debian 12.2.0-14)
 VERSION = re.compile(r"^[^\"\n]{0,40}\b(?:clang|gcc) version \d[\w.+~-]*", re.MULTILINE)
 DEVICE_TRIPLES = ("amdgcn", "nvptx", "spirv")
+DEVICE_MARK = "compiled_for_a_device"
+PROBE_SOURCE = f"#if defined(__HIP_DEVICE_COMPILE__) || defined(__CUDA_ARCH__)\n{DEVICE_MARK}\n#endif\n"
 
 
 class Probe(TypedDict):
@@ -35,15 +38,11 @@ def probe_command(arguments: Arguments) -> list[str]:
 
 
 def probe(command: list[str], source: str, folder: str, environment: Mapping[str, str]) -> Probe:
-    """`source` is an empty file with the suffix of the real one."""
-    listing = _dry_run([*command, "-c", source], folder, environment)
+    """`source` is a stand-in with the suffix of the real one."""
+    listing = _run([*command, "-###", "-c", source], folder, environment)
     jobs = _jobs(listing)
     front_ends = [job for job in jobs if "-cc1" in job or os.path.basename(job[0]).startswith("cc1")]
     targets = _targets(jobs)
-    # ccache learns the headers from -E. Clang's new offload driver runs only the host's pass for it.
-    sees_device = not targets or bool(
-        _targets(_jobs(_dry_run([*command, "-E", source], folder, environment)))
-    )
     named = {os.path.join(folder, word.rpartition("=")[2]) for job in jobs for word in job} - {source}
     version = VERSION.search(listing)
     return Probe(
@@ -51,8 +50,26 @@ def probe(command: list[str], source: str, folder: str, environment: Mapping[str
         flags=[word for job in front_ends for word in _without_temporaries(job)],
         files=sorted(filter(os.path.isfile, {*named, *with_libraries([command[0], *(j[0] for j in jobs)])})),
         targets=targets,
-        cacheable=bool(front_ends) and sees_device,
+        cacheable=bool(front_ends),
     )
+
+
+def preprocesses_for_devices(
+    command: list[str], source: str, targets: list[str], folder: str, environment: Mapping[str, str]
+) -> bool:
+    """ccache learns a source's headers from -E, where clang's new offload driver shows only the host's.
+
+    `source` holds PROBE_SOURCE.
+    """
+    output = Path(f"{source}.{os.getpid()}.i")
+    _run([*command, "-nogpuinc", "-E", source, "-o", str(output)], folder, environment)
+    return output.exists() and output.read_bytes().count(DEVICE_MARK.encode()) >= len(targets)
+
+
+def wrapper_fingerprint(script: str, environment: Mapping[str, str]) -> str:
+    """What a compiler script stands for today. It can change while the script stays the same."""
+    about = probe([script, "-x", "hip"], os.devnull, "/", environment)
+    return digest(about["flags"], [(path, stamp(path)) for path in about["files"]])
 
 
 def device_target(job: list[str]) -> str | None:
@@ -67,10 +84,10 @@ def device_target(job: list[str]) -> str | None:
     return ":".join([options["-target-cpu"], *(feature[1:] + feature[0] for feature in features)])
 
 
-def _dry_run(command: list[str], folder: str, environment: Mapping[str, str]) -> str:
+def _run(command: list[str], folder: str, environment: Mapping[str, str]) -> str:
     try:
         done = subprocess.run(
-            [*command, "-###"],
+            command,
             cwd=folder,
             env=environment,
             stdin=subprocess.DEVNULL,

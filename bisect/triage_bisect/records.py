@@ -19,8 +19,9 @@ from triage_bisect.probe import Probe, device_target
 from triage_bisect.stamps import content_stamp, is_under, stamp, with_libraries
 from triage_bisect.workspace import Workspace
 
-# Where no dependency file names the headers, include folders are stamped whole, up to this many files.
+# Dependency files omit what only the device includes, so include folders are stamped too, up to this size.
 MOST_HEADERS = 20_000
+HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".def", ".ipp", ".tcc", ".hip")
 SYSTEM_HEADERS = "/usr/include"
 # ../include/tile.h:12:5: warning: unused variable
 RELATIVE_PLACE = re.compile(rb"([^/:\s\0][^:\0]{0,500}):\d+:")
@@ -70,16 +71,29 @@ def outside_inputs(records: list[Record], workspace: Workspace) -> dict[str, str
     for record in records:
         files.update(record["probe"]["files"])
         files.update(
-            os.path.join(record["folder"], path) for path in (*record["sources"], *(record["headers"] or ()))
+            os.path.join(record["folder"], path) for path in (*record["sources"], *record["headers"])
         )
-        if record["headers"] is None:
-            included = Arguments(record["command"]).values(*INCLUDE_OPTIONS)
-            folders.update(_absolute(record["folder"], folder) for folder in included)
+        included = Arguments([*record["command"], *record["probe"]["flags"]]).values(*INCLUDE_OPTIONS)
+        folders.update(os.path.realpath(os.path.join(record["folder"], folder)) for folder in included)
     for folder in folders - {SYSTEM_HEADERS}:
         if not is_under(folder, str(workspace.root)):
-            files.update(path for path, _ in islice(entries(folder, (".git",)), MOST_HEADERS))
+            paths = (path for path, _ in islice(entries(folder, (".git",)), MOST_HEADERS))
+            files.update(path for path in paths if path.endswith(HEADER_SUFFIXES))
     real = {os.path.realpath(p) if is_under(p, str(workspace.root)) else p for p in files}
     return {printable(path): stamp(path) for path in real if not is_under(path, str(workspace.root))}
+
+
+def wrappers(records: list[Record], workspace: Workspace) -> list[str]:
+    """The compilers outside the workspace that are scripts."""
+    compilers = {record["command"][0] for record in records if record["probe"]["targets"]}
+    outside = (path for path in compilers if os.path.isabs(path) and not is_under(path, str(workspace.root)))
+    return sorted(filter(_is_script, outside))
+
+
+def _is_script(path: str) -> bool:
+    with suppress(OSError), open(path, "rb") as file:
+        return file.read(2) == b"#!"
+    return False
 
 
 def spellings(log: Path, records: list[Record], workspace: Workspace) -> dict[str, str]:
@@ -109,7 +123,7 @@ def _outputs(command: list[str], folder: str) -> list[str]:
 def _record(command: list[str], folder: str, environment: dict[str, str], about: Probe) -> Record:
     sources = {source: content_stamp(_absolute(folder, source)) for source in Arguments(command).sources}
     return Record(
-        command=command, folder=folder, environment=environment, sources=sources, headers=None, probe=about
+        command=command, folder=folder, environment=environment, sources=sources, headers=[], probe=about
     )
 
 

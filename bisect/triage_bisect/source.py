@@ -69,9 +69,9 @@ class Sources(Struct, frozen=True):
     mirrors: Path  # where to keep the submodules that have to be fetched
     skipped: Sequence[str] = ()
 
-    def at(self, commit: str, pins: Mapping[str, str] | None = None) -> Source:
-        """A commit. `pins` moves submodules, named by their paths from the top, to other commits."""
-        return self._source(self.repository, commit, "", pins or {}, live=False)
+    def at(self, revision: str, pins: Mapping[str, str] | None = None) -> Source:
+        """`pins` moves submodules, named by their paths from the top, to other commits."""
+        return self._source(self.repository, self.repository.resolve(revision), "", pins or {}, live=False)
 
     def worktree(self) -> Source:
         """HEAD and all that is not committed yet, untracked files included."""

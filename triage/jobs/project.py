@@ -75,7 +75,7 @@ class Project(Struct, frozen=True, kw_only=True):
     def source(self, revision: str) -> Source:
         if revision == WORKTREE:
             return self.sources.worktree()
-        return self.sources.at(self.repository.resolve(revision))
+        return self.sources.at(revision)
 
     def order(self, label: str, source: Source, env: Mapping[str, str] | None = None) -> Order:
         settings = structs.replace(self.settings, env={**self.settings.env, **(env or {})})

@@ -1,0 +1,14 @@
+import pytest
+
+from tests.repository import Repository
+from triage_bisect.cache import Cache
+
+
+@pytest.fixture
+def repository(tmp_path):
+    return Repository(tmp_path / "repository")
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return Cache(tmp_path / "cache", 1 << 30)

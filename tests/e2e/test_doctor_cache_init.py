@@ -1,0 +1,33 @@
+from tests.command import triage, triage_json
+from tests.repository import COPY_IR, Repository, ir_kernel
+
+
+def test_doctor_finds_a_compiler_that_works():
+    status, document = triage_json("doctor")
+    assert (status, document["hip_problem"]) == (0, None)
+    assert "clang version" in document["hip_compiler"]
+
+
+def test_doctor_says_what_is_lost_and_what_is_broken(tmp_path):
+    (tmp_path / "hipcc").write_text("#!/bin/sh\necho 'error: cannot find ROCm device library' >&2; exit 1")
+    (tmp_path / "hipcc").chmod(0o755)
+    output = triage("doctor", env={"TRIAGE_TOOL_PATH": str(tmp_path)}).stdout
+    assert "llvm-objdump  not found: no ISA diffs" in output
+    assert "cannot compile a kernel: error: cannot find ROCm device library" in output
+
+
+def test_init_then_a_capped_cache_then_clearing_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRIAGE_CACHE", str(tmp_path / "cache"))
+    repository = Repository(tmp_path / "repository")
+    for value in (1, 2):
+        repository.commit({"a.ll": ir_kernel(value=value)})
+    assert "set `build`" in repository.triage("init").stdout
+    config = repository.path / "triage.toml"
+    config.write_text(config.read_text().replace('#build = "make -j8"', f"build = '{COPY_IR}'"))
+
+    assert repository.triage("compare", "HEAD~1", "HEAD").returncode == 1
+    assert "in 2 builds" in triage("cache").stdout
+    assert repository.triage("compare", "HEAD", "HEAD", env={"TRIAGE_CACHE_SIZE": "1K"}).returncode == 0
+    assert "in 1 build\n" in triage("cache").stdout
+    assert "total    0 B" in triage("cache", "clear").stdout
+    assert "TRIAGE_CACHE_SIZE is 'lots'" in triage("cache", env={"TRIAGE_CACHE_SIZE": "lots"}).stderr
