@@ -104,7 +104,7 @@ class Sources(Struct, frozen=True):
 
 def renames(old: Source, new: Source) -> dict[str, str]:
     """Old path to new path, for the files that moved, in submodules too."""
-    moved = {}
+    moved: dict[str, str] = {}
     old_parts = dict(old.walk())
     for prefix, part in new.walk():
         if (before := old_parts.get(prefix)) and part.repository.has(before.commit):

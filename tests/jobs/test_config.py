@@ -37,6 +37,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(tmp_path, data):
         ("biuld = 'make'", "unknown key `biuld`; did you mean `build`?"),
         ("timeout = 'soon'", "`timeout`"),
         ("timeout = -1", "`timeout`"),
+        ("env = { 'A=B' = 'x' }", "`env`"),
         ("arch = [", "end of document"),
         ("\nbuild = make", "line 2"),
         ("[[ignore]]\nflg = 'x'", "`flg`"),

@@ -19,7 +19,7 @@ from triage_bisect.manifest import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, ir_
 from triage_bisect.order import Order
 from triage_bisect.store import Build
 
-NO_COMMAND = "triage did not see the command that compiled it; call the compiler by its name, through PATH"
+NO_COMMAND = "the build ran no HIP compile command that triage can trace it to"
 
 
 class Built:

@@ -13,6 +13,7 @@ from triage.findings.ignore import Ignore
 from triage.model.errors import TriageError
 
 FILE_NAME = "triage.toml"
+VariableName = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
 
 
 class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
@@ -24,7 +25,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     arch: str | list[str] = []
     cmake_args: list[str] = []
     artifacts: str | list[str] = []
-    env: dict[str, str | int] = {}
+    env: dict[VariableName, str | int] = {}
     timeout: Annotated[float, Meta(gt=0)] | None = None
     ccache: bool = True
     audit_nodiscard: bool = False
