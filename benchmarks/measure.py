@@ -104,3 +104,8 @@ def row(result: Result) -> str:
 HEADER = """\
 | Job | CPU s / wall s / MB | Peer | CPU s / wall s / MB | CPU ratio | Memory ratio | Target |
 |---|---|---|---|---|---|---|"""
+
+
+def growth(job: str, large: Cost, small: Cost) -> Result:
+    """For ten times the input. The margin over 10x is for caches that the small input fits in."""
+    return Result(job, large, "a tenth of the input", small, 15, 15 * small.megabytes)

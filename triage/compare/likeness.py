@@ -150,9 +150,8 @@ def by_body(old: list[Kernel], new: list[Kernel]) -> Pairs:
 
 
 def by_variant(old: list[Kernel], new: list[Kernel]) -> Pairs:
-    return _best_first(
-        old, new, _similarity(lambda kernel: kernel.variant), lambda kernel: str(kernel.variant)
-    )
+    variants, bodies = _similarity(lambda kernel: kernel.variant), _similarity(_sketch)
+    return _best_first(old, new, lambda a, b: variants(a, b) + bodies(a, b) / 1000, lambda k: str(k.variant))
 
 
 def _telling(side: list[Kernel], other: list[Kernel], which: slice) -> list[Hashable]:

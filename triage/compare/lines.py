@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import count, pairwise
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from rapidfuzz.distance import Indel
 
 CONTEXT = 3
 LONG_LINE = 2000
+HUGE_LINE_END = 100_000
 WINDOW = 60  # characters shown around the place where two long lines differ
 CELLS = 1 << 28  # the most pairs of lines for one exact alignment, which takes a bit for each
 # The number in "%12", ".L3" or "bb7"
@@ -77,13 +78,35 @@ def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
     return [Edit(a + 1, c, b + 1, d) for (a, b), (c, d) in bounds if (a + 1, b + 1) != (c, d)]
 
 
+def substitute(pattern: re.Pattern[str], replacement: str | Callable[[re.Match[str]], str], line: str) -> str:
+    """The middle of a huge line is a constant, and not worth the search."""
+    if len(line) <= 2 * HUGE_LINE_END:
+        return pattern.sub(replacement, line)
+    start, middle, end = line[:HUGE_LINE_END], line[HUGE_LINE_END:-HUGE_LINE_END], line[-HUGE_LINE_END:]
+    return pattern.sub(replacement, start) + middle + pattern.sub(replacement, end)
+
+
+def _shapes_and_names(text: list[str], numbered: re.Pattern[str]) -> tuple[list[str], list[list[str]]]:
+    names: list[list[str]] = []
+
+    def take(match: re.Match[str]) -> str:
+        names[-1].append(match[0])
+        return "\0"
+
+    shapes = []
+    for line in text:
+        names.append([])
+        shapes.append(substitute(numbered, take, line))
+    return shapes, names
+
+
 def renumber(old: list[str], new: list[str], numbered: re.Pattern[str]) -> list[str]:
     """The new lines with each value and label named as its counterpart in the old ones.
 
     The renaming is one to one, so a poor guess lengthens the diff but cannot hide a change.
     """
-    old_names, new_names = ([[m[0] for m in numbered.finditer(line)] for line in side] for side in (old, new))
-    old_shapes, new_shapes = ([numbered.sub("\0", line) for line in side] for side in (old, new))
+    old_shapes, old_names = _shapes_and_names(old, numbered)
+    new_shapes, new_names = _shapes_and_names(new, numbered)
     aligned = matches(old_shapes, new_shapes)
     votes = Counter(vote for a, b in aligned for vote in zip(new_names[b], old_names[a], strict=False))
     # Lines that were edited in place still define the same value.
@@ -110,7 +133,7 @@ def renumber(old: list[str], new: list[str], numbered: re.Pattern[str]) -> list[
             taken.add(candidate)
         return renamed[name]
 
-    return [numbered.sub(rename, line) for line in new]
+    return [substitute(numbered, rename, line) for line in new]
 
 
 def _first_difference(a: Sequence[object], b: Sequence[object]) -> int:

@@ -36,10 +36,10 @@ def _stem(kernel: Kernel) -> str:
     return kernel.stem or kernel.symbol
 
 
-def _code(kernel: Kernel) -> Hashable:
+def _code(kernel: Kernel, level: int = -1) -> Hashable:
     try:
-        return tuple((stage.name, stage.fingerprint()) for stage in kernel.stages[-1:]) or id(kernel)
-    except Unreadable:
+        return kernel.stages[level].name, kernel.stages[level].fingerprint()
+    except (Unreadable, IndexError):
         return id(kernel)  # equal to nothing; `_judge` reports it
 
 
@@ -115,6 +115,10 @@ def _pair_within_target(old: list[Kernel], new: list[Kernel], places: Mapping[st
     pool.match(lambda k: (k.symbol, k.variant, _glance(k)), likeness.by_origin, among=lambda k: k.symbol)
     pool.match(lambda k: (k.symbol, k.variant, _code(k)), likeness.by_origin, among=lambda k: k.symbol)
     pool.match(lambda k: (_stem(k), k.variant, _code(k)), likeness.by_origin, among=_stem)
+    # Lower stages can hold offsets that move with the ordinal; the highest still says which kernel it is.
+    pool.match(
+        lambda k: (k.stem, _code(k, 0)) if k.stem and k.stages[1:] else None, likeness.by_origin, among=_stem
+    )
     pool.match(lambda k: (k.symbol, k.variant, places[k.origin]), _in_order)
     pool.match(lambda k: (k.symbol, k.variant), likeness.by_origin)
     pool.match(lambda k: (_stem(k), k.variant), likeness.by_body)

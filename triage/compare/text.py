@@ -96,8 +96,12 @@ class Difference:
         seen = set()  # an unrolled loop repeats an edit
         for edit in self.edits:
             text = "\n".join([*self.old.lines[edit[0] : edit[1]], "->", *self.new.lines[edit[2] : edit[3]]])
-            text = self._numbered.sub("%", text) if self._numbered else text
-            seen.add(instructions.REGISTER.sub("%", text) if self.name in instructions.STAGES else text)
+            text = lines.substitute(self._numbered, "%", text) if self._numbered else text
+            seen.add(
+                lines.substitute(instructions.REGISTER, "%", text)
+                if self.name in instructions.STAGES
+                else text
+            )
         for text in sorted(seen):
             hasher.update(text.encode(errors="replace"))
         return hasher.hexdigest()

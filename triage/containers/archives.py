@@ -60,7 +60,7 @@ def _tar_blob(whole: Blob, archive: tarfile.TarFile, entry: tarfile.TarInfo) -> 
 def _tar_members(member: Member) -> Iterator[Member]:
     seen: dict[str, Blob] = {}
     try:
-        with tarfile.open(fileobj=as_file(member.blob), mode="r:") as archive:
+        with tarfile.open(fileobj=as_file(member.blob), mode="r:", errors="backslashreplace") as archive:
             position = -1
             for entry in archive:
                 if entry.offset <= position:
