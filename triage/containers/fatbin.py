@@ -42,7 +42,7 @@ def _entries(member: Member, blob: Blob) -> Iterator[Member | Gap]:
         contents = blob.slice(position + header, padded)
         position += header + padded
         if kind == LTO_IR:
-            cause = f"its code for sm_{version} is LTO IR, which only NVIDIA's linker reads; compare after linking"
+            cause = f"its code for sm_{version} is LTO IR; compare it after the device link"
             yield Gap(f"{member.origin}: {cause}", "kernels")
             continue
         if flags & (LZ4 | ZSTD):

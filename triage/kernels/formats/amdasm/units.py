@@ -12,7 +12,7 @@ from triage.kernels.formats.amdasm.module import NAME, Module
 from triage.kernels.listing import Listing, source_files
 from triage.kernels.names import without_hashes
 from triage.kernels.occupancy import with_occupancy
-from triage.kernels.reach import REFERENCE, Definition, Graph, GraphStage, literal
+from triage.kernels.reach import REFERENCE, Definition, Graph, GraphStage, digest, literal
 from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, PartKind, Resources, Snapshot
 
@@ -52,6 +52,7 @@ class Units:
     def __init__(self, text: str, member: Member, context: Context) -> None:
         self._module = module = Module(text)
         self._metadata = Metadata(module.metadata or [])
+        self._digest = digest(text)
         self._origin = member.origin
         self._target = target_of(text) or member.target
         self._roots = [(assembler_string(root), stand_in) for root, stand_in in context.roots]
@@ -78,7 +79,9 @@ class Units:
             and not name.startswith(BOOKKEEPING)
         ]
         kernels = [name for name in module.symbols if self._is_kernel(name)]
-        snapshot = exports.listed(self._graph, self._unit, kernels, functions, variables)
+        snapshot = exports.listed(
+            self._graph, self._unit, kernels, functions, variables, lambda: self._digest
+        )
         snapshot.gaps += exports.damage(self._origin, module.damage or self._missing())
         return snapshot
 

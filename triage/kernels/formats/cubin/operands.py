@@ -17,6 +17,8 @@ CONSTANT_FORMS, IMMEDIATE_FORMS = (3, 5), (2, 4)
 LDC, ULDC_INDEXED, LDCU = 0xB82, 0xABB, 0x7AC
 # The ways to put an immediate into a register: MOV, IMAD.MOV, HFMA2 and HFMA2.MMA; and UMOV.
 MOVES, UMOV = (0x802, 0x424, 0x431, 0x435), 0x882
+# From sm_120 on, MOV.64 and UMOV.64 hold an immediate that begins at bit 24.
+WIDE_MOVES = (0x402, 0x482)
 ZERO_REGISTER = 0xFF
 # How far in front of a load the move that sets its index is sought.
 LOOK_BACK = 256
@@ -52,6 +54,7 @@ class Code:
         for word in self._words:
             if word >> 9 & 7 in IMMEDIATE_FORMS:
                 yield word >> 32, word & 0xFFF in (*MOVES, UMOV)
+                yield word >> 24 & 0xFFFFFFFF, word & 0xFFF in WIDE_MOVES
 
     def take_offset(self, read: Read) -> None:
         """Blanks the offset, which follows the layout of the whole module."""

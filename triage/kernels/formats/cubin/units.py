@@ -16,6 +16,8 @@ from triage.kernels.reach import REFERENCE, Definition, Graph, GraphStage, diges
 from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, Part, Snapshot, Unreached
 
+SHARED_BY_KERNELS = (".nv.constant3", ".nv.global")
+
 
 class Units:
     def __init__(self, member: Member, context: Context) -> None:
@@ -47,7 +49,7 @@ class Units:
         variables = [
             index
             for section, indices in image.objects.items()
-            if section < len(image.sections) and ".shared" not in image.sections[section].name
+            if section < len(image.sections) and image.sections[section].name.startswith(SHARED_BY_KERNELS)
             for index in indices
             if not is_made_up(image.symbols[index].name)
         ]

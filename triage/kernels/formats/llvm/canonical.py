@@ -16,6 +16,8 @@ from triage.kernels.reach import REFERENCE, Definition, literal
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 
+# define protected amdgpu_kernel void @scale(
+KERNEL = re.compile(r"define(?: \w++){0,6}? (?:(?:amdgpu|ptx|spir)_kernel|amdgpu_(?:[cpvghel]s))\s")
 # nounwind, memory(argmem: read), "target-cpu"="gfx90a"
 ATTRIBUTE = re.compile(rf"(?:{STRING}|\([^()]*+\)|[^\s{{}}])++")
 # for.body:
@@ -28,6 +30,8 @@ COMDAT = re.compile(rf" comdat\(\${NAME}\)")
 LOOP = re.compile(r", !llvm\.loop (!\d++)")
 # [12 x i8] c"/src/a.hip\00"
 STRING_CONSTANT = re.compile(rf"\[(\d{{1,12}}) x i8\] c({STRING})")
+# @.str to [12 x i8]*
+GLOBAL_AND_CAST = re.compile(rf"(@{NAME})(?: to \[\d++ x i8\])?")
 # The words in front of a variable's type: internal unnamed_addr addrspace(3) global
 QUALIFIERS = re.compile(r"(?:(?!(?:global|constant|alias|ifunc) )\S++ )*+\w*+")
 # %struct.Image.12
@@ -70,6 +74,8 @@ class Canonical:
         self.module = module
         self.metadata = Metadata(module)
         self.settings = Settings(module, self.metadata)
+        heads, annotated = module.heads.items(), self.settings.is_annotated_kernel
+        self.kernels = {name: None for name, head in heads if KERNEL.match(head) or annotated(name)}
         self._locations = Locations(module, context)
         self._roots = [(root.encode(errors="replace"), new.encode()) for root, new in context.roots]
         self._groups: dict[str, list[str]] = {}
@@ -107,7 +113,7 @@ class Canonical:
 
         attributes = [word for _, group in GROUP.findall(head) if group for word in self.group(group)]
         attributes += self.annotations(name)
-        if is_exported(head) or "_kernel " in head:
+        if is_exported(head) or name in self.kernels:
             attributes += self.shared_lines
         lines = [rewriter.line(GROUP.sub(r"\1", head)), *map(rewriter.statement, body), *rewriter.nodes()]
         locations = [*map(self._locations.of, [head, *body])] if "!dbg" in text else []
@@ -193,13 +199,14 @@ class Rewriter:
         return Definition(kind, label, "\n".join(lines), self._references, locations, attributes)
 
     def _loop(self, match: re.Match[str]) -> str:
-        return "" if self._canonical.metadata.is_empty_loop(match[1]) else match[0]
+        hints = self._canonical.metadata.loop_hints(match[1])
+        return match[0] if hints is None else hints and f", !llvm.loop !{{{literal(hints)}}}"
 
     def _resize(self, line: str) -> str:
         """Each type goes with the next variable on the line."""
         pieces, start = [], 0
-        for match in syntax.GLOBAL.finditer(line):
-            old, new = self._canonical.resized.get(match[0], ("", ""))
+        for match in GLOBAL_AND_CAST.finditer(line):
+            old, new = self._canonical.resized.get(match[1], ("", ""))
             pieces.append(line[start : match.end()].replace(old, new))
             start = match.end()
         return "".join(pieces) + line[start:]
@@ -218,6 +225,8 @@ class Rewriter:
             return self._values[token]
         if token == self._name and self._own_name:
             return self._own_name
+        if token in self._canonical.kernels and token != self._name:
+            return without_hashes(token)  # a kernel launches another, and does not contain it
         if not self._module.defines(token):
             return f"{sigil}?{token[1:]}"
         self._references.append(token)

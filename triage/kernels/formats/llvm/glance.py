@@ -1,4 +1,4 @@
-"""A cheap stand-in for a function's canonical form.
+"""A cheap stand-in for a kernel's fingerprint.
 
 It resolves metadata and attribute groups, which any edit to a module renumbers, and leaves all names as
 they are written. No Python code runs for each line or token, which is what makes the canonical form slow.
@@ -18,43 +18,110 @@ from triage.kernels.reach import Definition, Graph, digest
 NODE = re.compile(r"!(?:(\d++)|dbg !\d++)")
 # #0
 GROUP = re.compile(r"(#\d++)")
-# "s_nop 0"
-QUOTED = re.compile(STRING)
-# What the patterns above would misread inside a string: "v_mov #1"
-SIGIL = re.compile(r"[!#]\d|[@%]$")
+# What the patterns above would misread inside a string: "v_mov #1", "50%". A line break shows a quote in a comment.
+SIGIL = re.compile(r"[!#]\d|[@%]$|\n")
+# These differ with the folder of the build, and no code refers to them.
+NEVER_USED = ("@__hip_cuid_", "@llvm.used", "@llvm.compiler.used")
+
+
+class Glance:
+    """Equal for equal text in equal surroundings. What a kernel reaches is sought only if those differ."""
+
+    __slots__ = ("_glances", "_name", "_text")
+
+    def __init__(self, glances: "Glances", name: str) -> None:
+        self._glances = glances
+        self._name = name
+        self._text = glances.digest(name)
+
+    def __hash__(self) -> int:
+        return hash(self._text)
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Glance) or self._text != other._text:
+            return False
+        ours, theirs = self._glances, other._glances
+        return ours.surroundings == theirs.surroundings or (
+            ours.closure(self._name) == theirs.closure(other._name)
+        )
 
 
 class Glances:
-    def __init__(self, canonical: Canonical, graph: Graph) -> None:
+    def __init__(self, canonical: Canonical, exact: Graph) -> None:
+        self.graph = Graph(self._define)
         self._canonical = canonical
         self._module = canonical.module
-        self._graph = graph
+        self._exact = exact
+        self._has_debug_info = "!llvm.dbg.cu" in self._module.lists
+        self._digests: dict[str, int] = {}
+        # Kernels of one module are alike, so each of these is filled once for many of them.
         self._groups: dict[str, str] = {}
         self._nodes: dict[tuple[str | None, ...], tuple[dict[str | None, str], str]] = {}
+        self._closures: dict[tuple[Hashable, ...], int] = {}
 
-    def define(self, key: Hashable) -> Definition:
-        name = str(key)
+    def digest(self, name: str) -> int:
+        """Of one definition alone, with the names of what it refers to."""
+        if name not in self._digests:
+            if (text := self._text(name)) is None:
+                exact = self._exact[name]
+                text = f"{name} {exact.references} {exact.attributes} {exact.text}"
+            self._digests[name] = digest(text)
+        return self._digests[name]
+
+    @cached_property
+    def surroundings(self) -> int:
+        """Of all that any kernel could reach."""
+        module = self._module
+        names = [*module.functions, *module.declarations, *(n for n in module.entities if n[0] in "@%")]
+        reachable = (
+            name for name in names if name not in self._canonical.kernels and not name.startswith(NEVER_USED)
+        )
+        return digest(repr([self._shared, *map(self.digest, reachable)]))
+
+    def closure(self, name: str) -> int:
+        """Of all that this one reaches."""
+        references = tuple(self.graph[name].references)
+        if references not in self._closures:
+            reached = map(str, self.graph.reach(references))
+            self._closures[references] = digest(repr([self._shared, *map(self.digest, reached)]))
+        return self._closures[references]
+
+    def _text(self, name: str) -> str | None:
+        """None where the canonical form has to serve."""
         if name not in self._module.functions:
-            return self._graph[name]
-        text = without_debug_lines(self._module.function(name))
-        if '"' in text and any(SIGIL.search(string[1:-1]) for string in set(QUOTED.findall(text))):
-            return self._graph[name]
+            return None
+        text = self._module.function(name)
+        if self._has_debug_info:
+            text = without_debug_lines(text)
+        if '"' in text and any(map(SIGIL.search, set(text.split('"')[1::2]))):
+            return None
         text = self._with_groups(self._with_nodes(text))
-        names = GLOBAL.findall(text) + (self._types.findall(text) if self._types else [])
-        names = [*filter(self._module.defines, map(plain, dict.fromkeys(names)))]
-        summary = f"{digest(text)} {self._shared} {names} {self._canonical.annotations(name)}"
-        return Definition("callee", name, summary, names)
+        annotations = self._canonical.annotations(name)
+        return f"{text}{annotations}" if annotations else text
+
+    def _define(self, key: Hashable) -> Definition:
+        """Only its references are filled in."""
+        name = str(key)
+        text = self._text(name)
+        if text is None:
+            return self._exact[name]
+        written = dict.fromkeys(GLOBAL.findall(text) + (self._types.findall(text) if self._types else []))
+        names = (other for other in map(plain, written) if other not in self._canonical.kernels)
+        return Definition("callee", name, "", [other for other in names if self._module.defines(other)])
 
     @cached_property
     def _shared(self) -> int:
-        return digest("\n".join(self._canonical.shared_lines))
+        # Unnamed types look like values, so every function is taken to use them all.
+        unnamed = [name for name in self._module.entities if name[0] == "%" and name[1:].isdigit()]
+        types = [(name, self._exact.fingerprint(name)) for name in unnamed]
+        return digest(repr([self._canonical.shared_lines, types]))
 
     @cached_property
     def _types(self) -> re.Pattern[str] | None:
         """Matches every named type, and few of the values."""
-        names = [name[1:].strip('"') for name in self._module.entities if name[0] == "%"]
-        starts = "|".join(map(re.escape, sorted({name[:3] for name in names})))
-        return re.compile(rf'%(?="?(?:{starts}))(?:[-\w$.]++|{STRING})', re.ASCII) if names else None
+        names = [name[1:] for name in self._module.entities if name[0] == "%" and not name[1:].isdigit()]
+        starts = "|".join(map(re.escape, sorted({name[:4] for name in names if name[0] != '"'})))
+        return re.compile(rf"%(?:{STRING}|(?:{starts or '(?!)'})[-\w$.]*+)", re.ASCII) if names else None
 
     def _with_nodes(self, text: str) -> str:
         pieces = NODE.split(text)
@@ -64,7 +131,8 @@ class Glances:
             self._nodes[used] = self._resolve(used)
         spelled, definitions = self._nodes[used]
         pieces[1::2] = map(spelled.__getitem__, numbers)
-        return "".join(pieces) + definitions
+        pieces.append(definitions)
+        return "".join(pieces)
 
     def _resolve(self, used: tuple[str | None, ...]) -> tuple[dict[str | None, str], str]:
         numbering = Numbering(self._canonical.metadata)
@@ -72,12 +140,20 @@ class Glances:
         def resolve(match: re.Match[str]) -> str:
             return numbering(match[0]) if match[0][0] == "!" else match[0]
 
-        spelled = {number: f"<{numbering('!' + number)}>" if number else "" for number in used}
+        spelled = {number: f"<{digest(numbering('!' + number)):x}>" if number else "" for number in used}
         return spelled, "\n".join(TOKEN.sub(resolve, line) for line in numbering.definitions())
 
     def _with_groups(self, text: str) -> str:
-        pieces = GROUP.split(text)
-        for group in set(pieces[1::2]).difference(self._groups):
-            self._groups[group] = f"#<{digest(repr(self._canonical.group(group)))}>"
-        pieces[1::2] = map(self._groups.__getitem__, pieces[1::2])
-        return "".join(pieces)
+        # Groups are few, so they are found with str.find, which outruns any pattern.
+        pieces, start = [], 0
+        while (at := text.find("#", start)) >= 0:
+            group = GROUP.match(text, at)
+            end = group.end() if group else at + 1
+            pieces += text[start:at], self._group(text[at:end])
+            start = end
+        return "".join([*pieces, text[start:]])
+
+    def _group(self, name: str) -> str:
+        if name not in self._groups:
+            self._groups[name] = f"#<{digest(repr(self._canonical.group(name))):x}>"
+        return self._groups[name]

@@ -51,9 +51,11 @@ class Metadata:
             self._contents[name] = CLASS_NAME.sub("class", node)
         return self._contents[name]
 
-    def is_empty_loop(self, name: str) -> bool:
-        """Only debug info made this loop a node."""
-        return self.content(name) == f"distinct !{{{name}}}"
+    def loop_hints(self, name: str) -> str | None:
+        """What a loop's node lists after itself. Which loops share a node depends on debug info."""
+        content, opening = self.content(name), f"distinct !{{{name}"
+        is_loop = content.startswith((opening + ",", opening + "}"))
+        return content[len(opening) : -1].lstrip(", ") if is_loop else None
 
     def inline(self, name: str, depth: int = 0) -> str | None:
         """The text that stands for the node, or None if it has to be numbered."""

@@ -7,19 +7,23 @@ from triage.kernels.formats.llvm.syntax import GLOBAL, NAME, STRING, TOKEN, plai
 
 # define protected amdgpu_kernel void @scale(ptr %x) #0 {
 DEFINE = re.compile(r"\n[ \t]*+define\b")
+# ; Function Attrs: nounwind
+ONLY_COMMENTS = re.compile(r"(?:\s*+;.*+)*+\s*+")
 # !12 = distinct !{!12, !13}
 NODE = re.compile(r"\n(!\d++) = (.*+)")
 # @table = constant ..., %struct.S = type ..., attributes #0 = ..., !llvm.ident = ..., target triple = ...
 ASSIGNMENT = re.compile(rf"(?:attributes (?=#))?([@%$!#]{NAME}|target \w++|source_filename)\s*+=\s*+")
 # { i32, "}" } ; }
 BRACE = re.compile(rf"{STRING}|;.*+|[{{}}]|\n[ \t]*+define\b")
+#   ret void
+TERMINATOR = re.compile(r"\n  (?:ret |br |unreachable)")
 # `}` and then nothing but a comment
 LINE_END = re.compile(r"[ \t]*+(?:;.*+)?(?:\n|\Z)")
 # "text", with any brackets in it
 QUOTED = re.compile(STRING)
 IGNORED_LINES = ("uselistorder", "^")
 # LLVM numbers metadata in order of use, so a cut shows in the last functions or the last nodes.
-CHECKED_TAIL = 128 * 1024
+CHECKED_TAIL = 32 * 1024
 
 
 class Module:
@@ -36,7 +40,6 @@ class Module:
         self.settings: dict[str, str] = {}  # triple, datalayout and source_filename
         self.other_lines: list[str] = []  # module asm, and whatever is not understood
         self.damage: str | None = None
-        self._next_brace = 0  # kept, so that many one-line functions do not each search the whole text
         self._index()
         self.damage = self.damage or self._missing()
 
@@ -49,31 +52,34 @@ class Module:
         return self.text[start:end]
 
     def defines(self, name: str) -> bool:
-        return any(name in table for table in (self.nodes, self.entities, self.functions, self.declarations))
+        return (
+            name in self.declarations or name in self.entities or name in self.functions or name in self.nodes
+        )
 
     def _index(self) -> None:
         text, position = self.text, 0
         while match := DEFINE.search(text, position):
-            self._index_between(text[position : match.start()])
+            if not ONLY_COMMENTS.fullmatch(text, position, match.start()):
+                self._index_between(text[position : match.start()])
             start = match.end() - len("define")
             name, end = GLOBAL.search(text, start), self._end_of_function(start)
             if name is None or end is None or name.end() > end:
                 self.damage = f"it is cut short in {name[0][:200] if name else 'a function'}"
                 return
-            self._claim(plain(name[0]))
-            self.functions[plain(name[0])] = start, end
+            key = plain(name[0])
+            self._claim(key)
+            self.functions[key] = start, end
             line_end = text.find("\n", name.end(), end)
-            self.heads[plain(name[0])] = text[start : line_end if line_end > 0 else end]
+            self.heads[key] = text[start : line_end if line_end > 0 else end]
             position = end
         self._index_between(text[position:])
 
     def _end_of_function(self, start: int) -> int | None:
         text = self.text
-        if start > self._next_brace >= 0:
-            self._next_brace = text.find("\n}", start)
-        end = self._next_brace
-        # As LLVM prints it, only a function's last line begins with a brace.
-        if end > 0 and text.find("define ", start + 1, end) < 0:
+        # As LLVM prints it, the last brace that begins a line before the next function ends this one.
+        following = text.find("define ", start + 1)
+        end = text.rfind("\n}", start, following if following > 0 else len(text))
+        if end > 0 and TERMINATOR.match(text, max(text.rfind("\n", start, end), start)):
             return end + 2
         depth = 0
         for match in BRACE.finditer(text, start):

@@ -31,7 +31,9 @@ def plain(name: str) -> str:
 
 def symbol(name: str) -> str:
     """What the linker calls @name."""
-    return unescape(name[1:].strip('"')).decode(errors="replace").removeprefix("\1")
+    if name[-1] != '"':
+        return name[1:]
+    return unescape(name[2:-1]).decode(errors="replace").removeprefix("\1")
 
 
 def unescape(text: str) -> bytes:

@@ -7,7 +7,7 @@ from triage.containers.member import Member
 from triage.kernels import exports
 from triage.kernels.formats.llvm import is_host_triple
 from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, is_exported, qualifiers
-from triage.kernels.formats.llvm.glance import GROUP, Glances
+from triage.kernels.formats.llvm.glance import GROUP, Glance, Glances
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.standalone import standalone
 from triage.kernels.formats.llvm.syntax import symbol
@@ -16,8 +16,6 @@ from triage.kernels.reach import Graph, GraphStage
 from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, Resources, Snapshot
 
-# define protected amdgpu_kernel void @scale(
-KERNEL = re.compile(r"define(?: \w++){0,6}? (?:(?:amdgpu|ptx|spir)_kernel|amdgpu_(?:[cpvghel]s))\s")
 # "target-cpu"="gfx90a"
 PROCESSOR = re.compile(r'"target-cpu"="([^"]++)"')
 # "target-features"="+dpp,+sramecc,-xnack"
@@ -35,16 +33,23 @@ class Units:
         self.module = Module(text)
         self.canonical = Canonical(self.module, context)
         self.graph = Graph(self.canonical.define)
-        self.glances = Graph(Glances(self.canonical, self.graph).define)
+        self.glances = Glances(self.canonical, self.graph)
         self._member = member
+        self._host = self.module.triple if is_host_triple(self.module.triple) else None
         self._targets: dict[tuple[str, ...], str | None] = {}
 
     def snapshot(self) -> Snapshot:
         heads = self.module.heads.items()
-        annotated = self.canonical.settings.is_annotated_kernel
-        kernels = [name for name, head in heads if KERNEL.match(head) or annotated(name)]
+        kernels = [*self.canonical.kernels]
         functions = [name for name, head in heads if is_exported(head)]
-        snapshot = exports.listed(self.glances, self._unit, kernels, functions, self._exported_variables())
+        snapshot = exports.listed(
+            self.glances.graph,
+            self._unit,
+            kernels,
+            functions,
+            self._exported_variables(),
+            lambda: self.glances.surroundings,
+        )
         snapshot.gaps += exports.damage(self._member.origin, self.module.damage)
         return snapshot
 
@@ -61,8 +66,8 @@ class Units:
         return exports.unit(symbol(name), self._target(name), self._member.origin, stage, Resources())
 
     def _target(self, name: str) -> str | None:
-        if is_host_triple(self.module.triple):
-            return self.module.triple
+        if self._host:
+            return self._host
         # A variable has no attributes; it goes with the module's first function.
         head = self.module.heads.get(name) or next(iter(self.module.heads.values()), "")
         attributes = (head,) if '"target-cpu"' in head else tuple(GROUP.findall(head))
@@ -75,20 +80,17 @@ class Units:
 
 
 class LlvmStage(GraphStage):
-    __slots__ = ("_glance", "_units")
+    __slots__ = ("_units",)
 
     def __init__(self, units: Units, name: str) -> None:
         super().__init__("llvm", units.graph, name, NUMBERED)
         self._units = units
-        self._glance: int | None = None
 
     def glance(self) -> Hashable:
-        if self._glance is None:
-            self._glance = self._units.glances.fingerprint(self.root)
-        return self._glance
+        return Glance(self._units.glances, str(self.root))
 
     def standalone(self) -> str:
-        return standalone(self._units.canonical, map(str, self.graph.reach([self.root])))
+        return standalone(self._units.canonical, str(self.root))
 
 
 def read_text(text: str, member: Member, context: Context) -> Snapshot:

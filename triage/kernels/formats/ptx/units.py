@@ -7,7 +7,7 @@ from triage.kernels import exports
 from triage.kernels.formats.ptx.canonical import NUMBERED, Canonical
 from triage.kernels.formats.ptx.module import COMMENT, Module
 from triage.kernels.listing import LOC, source_files
-from triage.kernels.reach import Graph, GraphStage
+from triage.kernels.reach import Graph, GraphStage, digest
 from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, Resources, Snapshot
 
@@ -38,6 +38,7 @@ def _read_module(text: str, member: Member, context: Context) -> Snapshot:
         kernels=[name for name, s in symbols if s.kind == "entry" and s.body is not None],
         functions=[name for name, s in symbols if s.kind == "func" and s.is_exported and s.body is not None],
         variables=[name for name, s in symbols if s.kind == "variable" and s.head.startswith(".visible")],
+        glance=lambda: digest(text),
     )
     # Compilers list the source files last.
     unlisted = "it is cut short: its .file lines are missing" if not files and LOC.search(text) else None
