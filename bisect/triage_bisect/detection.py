@@ -14,9 +14,10 @@ from triage_bisect.folders import remove
 from triage_bisect.stamps import digest, is_under, stamp
 from triage_bisect.workspace import Workspace
 
+# Not CMAKE_CXX_COMPILER itself: projects ask whether the user has set it.
 # CMAKE_CXX_COMPILER_AR:FILEPATH=/usr/bin/llvm-ar-15
 DETECTED_ENTRY = re.compile(
-    r"^CMAKE_(?:\w+_COMPILER(?:_AR|_RANLIB|_ARG1|_CLANG_SCAN_DEPS)?|AR|RANLIB|STRIP|LINKER|NM|OBJDUMP|OBJCOPY"
+    r"^CMAKE_(?:\w+_COMPILER(?:_AR|_RANLIB|_CLANG_SCAN_DEPS)|AR|RANLIB|STRIP|LINKER|NM|OBJDUMP|OBJCOPY"
     r"|READELF|DLLTOOL|ADDR2LINE|TAPI|UNAME|EXECUTABLE_FORMAT|PLATFORM_INFO_INITIALIZED):\w+=.*$",
     re.MULTILINE,
 )

@@ -16,6 +16,8 @@ from tests.repository import (
     quick_kernel,
     statuses,
 )
+from triage_bisect.cache import Cache
+from triage_bisect.workspace import Workspace
 
 BUILD = ("--build", f"{QUICK_COMPILE} *.hip")
 DROPS = "[[nodiscard]] int check();\nvoid host() { check(); }"
@@ -178,3 +180,33 @@ def test_a_run_that_dies_among_its_dumps_hides_kernels(repository):
         "compare", "HEAD", "HEAD", "--build", "true", "--run", f"{COPY_IR}; false"
     )
     assert (status, document["complete"]) == (2, False)
+
+
+def test_kernels_of_one_name_each_get_the_ir_of_their_own_source(repository):
+    for a, b in ((1, 2), (3, 4)):
+        repository.commit(
+            {"a.hip": quick_kernel(body=f"*p = {a};"), "b.hip": quick_kernel(body=f"*p = {b};")}
+        )
+    _, document = repository.triage_json("compare", "HEAD~1", "HEAD", *BUILD)
+    diffs = {row["origin"]: row["stages"][0]["diff"] for row in document["kernels"]}
+    assert "+  store i32 3" in diffs["a.o"]
+    assert "+  store i32 4" in diffs["b.o"]
+
+
+def test_ir_is_added_to_a_cached_build_from_another_workspace(repository):
+    source = quick_kernel(body="*p = VALUE; p[1] = (long)__FILE__;", before='#include "made.h"')
+    repository.commit({"a.hip": source, "value.h": "#define VALUE 1"})
+    repository.commit({"value.h": "#define VALUE 2"})
+    build = f'echo "#include <$PWD/value.h>" > made.h && {QUICK_COMPILE} $PWD/a.hip'
+    arguments = ("compare", "HEAD~1", "HEAD", "--build", build)
+    assert list(stages(repository.triage_json(*arguments, "--no-ir")[1])) == ["isa"]
+    busy = Workspace.claim(Cache.from_environment().folder)
+    done = repository.triage(*arguments, "--format", "json")
+    busy.release()
+    assert "building" not in done.stderr
+    changes = [
+        line
+        for line in stages(json.loads(done.stdout))["llvm"].splitlines()
+        if line[:2] in ("+ ", "- ", "+@")
+    ]
+    assert [line.partition(",")[0] for line in changes] == ["-  store i32 1", "+  store i32 2"]

@@ -1,8 +1,10 @@
 """CMake projects need no configuration."""
 
+from pathlib import Path
+
 import pytest
 
-from tests.repository import Repository, gaps, statuses
+from tests.repository import QUICK_FLAGS, Repository, gaps, quick_kernel, statuses
 
 HEAD = "cmake_minimum_required(VERSION 3.21)\n"
 KERNEL = '#include <hip/hip_runtime.h>\nextern "C" __global__ void k(int* p) {{ *p = {}; }}\n'
@@ -63,3 +65,21 @@ def test_a_cmake_error_is_the_cause(repository):
     status, document = repository.triage_json("compare", "HEAD", "HEAD")
     assert status == 2
     assert "CMakeLists.txt:3: needs a widget" in gaps(document, "kernels")[0]
+
+
+def test_reusing_the_compilers_detection_changes_no_flag(repository):
+    script = HEAD + (
+        "if(NOT CMAKE_CXX_COMPILER)\n  set(CMAKE_CXX_COMPILER clang++-19)\n  set(value 5)\nendif()\n"
+        "project(p CXX)\nadd_library(p k.cpp)\n"
+        f"target_compile_options(p PRIVATE {QUICK_FLAGS} -DFIRST=${{value}})\n"
+    )
+    source = quick_kernel(body="*p = FIRST + SECOND;", before="#ifndef NDEBUG\n#error no build type\n#endif")
+    repository.commit({"CMakeLists.txt": script, "k.cpp": source})
+    repository.commit({"README": ""})
+    environment = {"CXXFLAGS": "-DSECOND=1", "CMAKE_BUILD_TYPE": "Release"}
+    status, document = repository.triage_json("compare", "HEAD~1", "HEAD", env=environment)
+    assert (status, document["summary"]["unchanged"]) == (0, 1)
+    assert ["Detecting CXX" in Path(document[side]["log"]).read_text() for side in ("old", "new")] == [
+        True,
+        False,
+    ]
