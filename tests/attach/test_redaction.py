@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.attach.secrets import (
+from tests.attach.planted import (
     AWS,
     BEGIN,
     END,
@@ -73,6 +73,8 @@ SECRETS = [
     ("C:\\Users\\{}\\src", "Some One"),
     ("/tmp/torchinductor_{}/ab/c.py", USER),
     ("/tmp/pytest-of-{}/x", USER),
+    ("{}_run.log", USER),
+    ("trace_{}_rank0", HOST),
     ("built by {}.", USER.capitalize()),
     ("ssh {}", f"{HOST}.lab.example.org"),
     ("{}:4021:4077 [3] NCCL WARN hipError", "other-node"),

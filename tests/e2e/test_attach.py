@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.attach.secrets import BEGIN, END, GITHUB, HOME, HOST, KEY_BODY, LINE, PASSWORD, USER, VALUES
+from tests.attach.planted import BEGIN, END, GITHUB, HOME, HOST, KEY_BODY, LINE, PASSWORD, USER, VALUES
 from tests.command import run, tool, triage, triage_json
 from tests.report.documents import HOSTILE, comparison, finding, regressed, rendered, with_text
 from tests.report.markup import live_markdown
@@ -20,7 +20,10 @@ WARNING = "src/a.hip:3:5: warning: unused variable 'x' [-Wunused-variable]\n"
 CRASHER = """
 #include <dlfcn.h>
 #include <stdio.h>
-int store(int* pointer, const char* note) { const char* password = "only-in-memory"; return *pointer = *password; }
+int store(int* pointer, const char* note) {
+  const char* password = "only-in-memory";
+  return *pointer = *password;
+}
 int main(int, char** argv) {
   dlopen("libamdhip64.so", RTLD_LAZY);
   puts("about to fail");
@@ -220,7 +223,7 @@ def test_a_failing_command_runs_once(attach, tmp_path):
 
 
 def test_a_hanging_command_is_stopped_with_its_children(attach, tmp_path):
-    _, members = attach("--timeout", "2", "--", "sh", "-c", "sleep 600 & echo $! > child; wait")
+    _, members = attach("--timeout", "4", "--", "sh", "-c", "sleep 600 & echo $! > child; wait")
     assert "ran out of time" in members["issue.md"]
     state = Path("/proc", (tmp_path / "child").read_text().strip(), "stat")
     assert not state.exists() or ") Z " in state.read_text()

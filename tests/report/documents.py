@@ -33,8 +33,8 @@ DIFF = """\
  s_endpgm
 """
 HOSTILE = (
-    "</script><img src=x onerror=alert(1)> </details> `a` | b \\| @octocat #12 [c](https://example.org) ~~d~~ "
-    "$(e) {0} \x1b]0;title\x07\x1b[2J\x9b\u202e\r\n```\n# heading\n````x\n<!--"
+    "</script><img src=x onerror=alert(1)> </details> `a` | b \\| @octocat #12 [c](https://example.org) "
+    "~~d~~ $(e) {0} \x1b]0;title\x07\x1b[2J\x9b\u202e\r\n```\n# heading\n````x\n<!--"
 )
 
 

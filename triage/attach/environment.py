@@ -18,6 +18,8 @@ from triage.findings.text import plain_text
 PROBE_SECONDS = 15.0
 DMESG_LINES = 400
 COMPILERS = ("hipcc", "amdclang++", "clang++", "g++", "nvcc", "cmake")
+# Otherwise hipcc turns to nvcc if it sees one, and asks the GPU, which may be what is broken.
+HIPCC_DEFAULTS = {"HIP_PLATFORM": "amd", "HCC_AMDGPU_TARGET": "gfx90a"}
 # HIP_VISIBLE_DEVICES, LD_PRELOAD
 ALLOWED_VARIABLE = re.compile(
     r"(?:HIP|HIPCC|HCC|HSA|ROC|ROCR|ROCM|ROCP|AMD|AMDGPU|GPU|MIOPEN|ROCBLAS|ROCFFT|ROCSPARSE|ROCSOLVER|ROCKE"
@@ -136,9 +138,7 @@ class Prober:
         self._seconds = seconds
 
     def _run(self, *command: str | Path) -> str:
-        # Without a target, hipcc first asks the GPU, which may be what is broken.
-        target = {"HCC_AMDGPU_TARGET": "gfx90a"} if "hipcc" in Path(command[0]).name else {}
-        status, output = output_of(command, self._seconds, target)
+        status, output = output_of(command, self._seconds, {**HIPCC_DEFAULTS, **os.environ})
         text = b"".join(plain_text(iter([output.encode()]))).decode().strip()
         if status is None:
             raise Unavailable(f"no answer in {self._seconds:g} seconds")
@@ -272,6 +272,6 @@ def probe(programs: Programs, python: str | None = None, seconds: float = PROBE_
             "Python packages": prober.python,
             "Conda packages": _conda,
         },
-        2 * seconds + 5,  # a probe may run several programs
+        3 * seconds,  # a probe may run several programs
     )
     return {"GPU": _gpus(facts), **facts}

@@ -39,6 +39,8 @@ INTRODUCES_A_NAME = re.compile(
 )
 # "/tmp/cache_" before a name
 IN_A_PATH = re.compile(r"/[\w.-]*\Z")
+# "_run.log" after a name
+IN_A_FILE_NAME = re.compile(r"[\w-]*\.(?:log|txt|out|err|json|zip|gz|zst|xz|tar)\b")
 
 
 class Identity(NamedTuple):
@@ -64,7 +66,7 @@ def this_machine() -> Identity:
 
 def _around(match: re.Match[str]) -> tuple[str, str]:
     start, end = match.span("secret")
-    return match.string[max(start - 80, 0) : start], match.string[end : end + 2]
+    return match.string[max(start - 80, 0) : start], match.string[end : end + 80]
 
 
 def _is_plainly_a_name(match: re.Match[str]) -> bool:
@@ -78,7 +80,9 @@ def _is_no_identifier(match: re.Match[str]) -> bool:
     before, after = _around(match)
     if not starts_a_word(match):
         return False
-    if IN_A_PATH.search(before) or INTRODUCES_A_NAME.search(before):
+    if "-" in match["secret"] or INTRODUCES_A_NAME.search(before):
+        return True
+    if IN_A_PATH.search(before) or IN_A_FILE_NAME.match(after):
         return True
     return not before.endswith(("_", "@", "%", "::")) and not after.startswith(("_", "(", "<", "::"))
 

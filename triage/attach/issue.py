@@ -184,7 +184,7 @@ def write(issue: Issue) -> str:
     facts = issue.facts
     return fit(
         [
-            Section(f"# {prose('[Issue]: ' + (issue.title or proposed_title(issue)))}"),
+            Section(f"# [Issue]: {prose(issue.title or proposed_title(issue))}"),
             *_problem(issue),
             _field("Operating System", facts["Operating system"], facts["Kernel"]),
             _field("CPU", facts["CPU"]),

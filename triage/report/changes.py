@@ -8,7 +8,7 @@ import xxhash
 
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
-from triage.report.names import short_names
+from triage.report.names import ShortNames
 from triage.report.wording import count, some
 
 LABELS = {
@@ -27,9 +27,12 @@ LABELS = {
 class Change(NamedTuple):
     """One kernel, with a row for each target, the worst first."""
 
-    label: str
-    old_label: str | None
     rows: list[KernelRow]
+    short: ShortNames
+
+    @property
+    def label(self) -> str:
+        return self.short[self.worst.name]
 
     @property
     def worst(self) -> KernelRow:
@@ -52,7 +55,7 @@ class Change(NamedTuple):
         return text
 
     def notes(self) -> list[str]:
-        was = [f"was {self.old_label}"] if self.old_label else []
+        was = [f"was {self.short[self.worst.old_name]}"] if self.worst.old_name else []
         return was + explanation(self.worst)
 
 
@@ -60,8 +63,8 @@ def target(row: KernelRow) -> str:
     return f"{row.old_target} -> {row.target}" if row.old_target else row.target or ""
 
 
-def labels(rows: Sequence[KernelRow]) -> dict[str, str]:
-    return short_names(name for row in rows for name in (row.name, row.old_name) if name is not None)
+def labels(rows: Sequence[KernelRow]) -> ShortNames:
+    return ShortNames(name for row in rows for name in (row.name, row.old_name) if name is not None)
 
 
 def by_kernel(rows: Sequence[KernelRow]) -> list[Change]:
@@ -70,10 +73,7 @@ def by_kernel(rows: Sequence[KernelRow]) -> list[Change]:
     kernels: dict[object, list[KernelRow]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: not row.regressions):
         kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
-    return [
-        Change(short[each[0].name], short[each[0].old_name] if each[0].old_name else None, each)
-        for each in kernels.values()
-    ]
+    return [Change(each, short) for each in kernels.values()]
 
 
 def by_edit(changes: Iterable[Change]) -> list[list[Change]]:

@@ -20,7 +20,7 @@ LARGEST_ZIPPED = 1 << 30
 
 class Header(msgspec.Struct):
     schema: int
-    kind: str
+    complete: bool | None = None
 
 
 def _zipped(path: Path) -> bytes:
@@ -61,6 +61,8 @@ def decode(data: bytes, name: str) -> Document:
             raise TriageError(
                 f"{name} has schema {header.schema}, newer than this version's {SCHEMA}; upgrade gpu-triage"
             )
+        if header.complete is None:
+            raise TriageError(f"{name} is not a whole triage report: it does not say whether it is complete")
         document: Document = msgspec.json.decode(data, type=Comparison | Inventory | Findings | Bisection)
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise TriageError(f"{name} is not a whole triage report: {error}") from error

@@ -1,10 +1,10 @@
 """Shortens long C++ names to what tells them apart."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from triage.report.inert import cut_middle, shared_start
-from triage.report.signatures import SHORT_ARGUMENT, Node, Signature, signature
+from triage.report.signatures import SHORT_ARGUMENT, USUAL_START, Node, Signature, function_word, signature
 
 WIDTH = 64  # a name this long is left alone
 WIDTH_OF_DIFFERENCES = 120
@@ -114,21 +114,40 @@ def _told_apart(label: str, names: list[str]) -> list[str]:
     return labels
 
 
-def short_names(names: Iterable[str]) -> dict[str, str]:
-    """A short label for each name. Different names get different labels."""
-    families: dict[str, dict[str, Signature]] = defaultdict(dict)
-    for name in dict.fromkeys(names):
-        parsed = signature(name)
-        families[parsed.function.word][name] = parsed
+def _labels(names: list[str]) -> dict[str, str]:
+    if max(map(len, names)) <= WIDTH:
+        labels = [name.removeprefix("void ") if USUAL_START.match(name) else name for name in names]
+    else:
+        labels = _family_labels(list(map(signature, names)))
     owners: dict[str, list[str]] = defaultdict(list)
-    for family in families.values():
-        if max(map(len, family)) <= WIDTH:
-            labels = [name.removeprefix("void ") for name in family]
-        else:
-            labels = _family_labels(list(family.values()))
-        for name, label in zip(family, labels, strict=True):
-            owners[cut_middle(label or name, LONGEST)].append(name)
+    for name, label in zip(names, labels, strict=True):
+        owners[cut_middle(label or name, LONGEST)].append(name)
     short: dict[str, str] = {}
     for label, alike in owners.items():
         short.update(zip(alike, [label] if len(alike) == 1 else _told_apart(label, alike), strict=True))
     return short
+
+
+class ShortNames(Mapping[str, str]):
+    """A short label for each name; different names get different ones.
+
+    The names of one function are worked out when the first is asked for, since a screen shows few.
+    """
+
+    def __init__(self, names: Iterable[str]) -> None:
+        self._functions = {name: function_word(name)[:WIDTH] for name in dict.fromkeys(names)}
+        self._families: dict[str, list[str]] = defaultdict(list)
+        for name, function in self._functions.items():
+            self._families[function].append(name)
+        self._labels: dict[str, str] = {}
+
+    def __getitem__(self, name: str) -> str:
+        if name not in self._labels:
+            self._labels.update(_labels(self._families[self._functions[name]]))
+        return self._labels[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._functions)
+
+    def __len__(self) -> int:
+        return len(self._functions)

@@ -65,17 +65,16 @@ def _location(file: str, line: int | None = None, column: int | None = None) -> 
     return {"physicalLocation": place}
 
 
-def _result(rule: str, level: str, text: str, key: str, location: Json | None, **more: object) -> Json:
+def _result(rule: str, level: str, text: str, key: str, location: Json, **more: object) -> Json:
     result: Json = {
         "ruleId": rule,
         "level": level,
         "message": _message(text),
+        "locations": [location],
         "partialFingerprints": {FINGERPRINT: key},
     }
     if level == "none":
         result["kind"] = "informational"
-    if location:
-        result["locations"] = [location]
     return result | {name: value for name, value in more.items() if value}
 
 
@@ -91,7 +90,7 @@ def _findings(findings: Sequence[Finding]) -> Iterator[Json]:
         if finding.file:
             location = _location(finding.file, finding.line, finding.column)
         else:
-            location = _location(finding.log, finding.log_line) if finding.log else {}
+            location = _location(finding.log or ".", finding.log_line)
         yield _result(
             "/".join(filter(None, [finding.category, inert.line(finding.flag or "")])),
             finding.severity,

@@ -17,6 +17,8 @@ MARK = re.compile(r"[<(\[{)\]}, ]|(?<!-)>")
 NAMESPACE = re.compile(r"(?<![\w:])(?:\w++::)++")
 # the cast in "(ck::GemmSpecialization)7"
 CAST = re.compile(r"\((?:\w+::)*\w+\)(?=-?\d)")
+# void rocprim::detail::scan_kernel<
+USUAL_START = re.compile(r"void (?:\w++::)*+(\w++)[<(](?!anonymous namespace)")
 
 
 class Node(NamedTuple):
@@ -87,3 +89,9 @@ def signature(name: str) -> Signature:
     spaces = [at for at, mark, depth in _marks(head) if mark == " " and depth == 0]
     function = _node(head[spaces[-1] + 1 :] if spaces else head, 0)
     return Signature(function, Node(", ".join(parameters), "", tuple(_node(each, 1) for each in parameters)))
+
+
+def function_word(name: str) -> str:
+    """The function's own name. The usual form of kernel needs no parsing."""
+    usual = USUAL_START.match(name)
+    return usual[1] if usual else signature(name).function.word.partition("<")[0].partition("(")[0]

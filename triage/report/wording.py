@@ -67,7 +67,7 @@ def location(finding: Finding) -> str:
 
 
 def finding_facts(finding: Finding) -> list[str]:
-    facts = [finding.category, finding.flag or ""]
+    facts = [finding.producer if finding.category == "crash" else finding.category, finding.flag or ""]
     if finding.callee:
         facts.append(f"dropped call: {finding.callee}")
     if finding.count > 1:
@@ -136,7 +136,7 @@ def _comparison_verdict(comparison: Comparison) -> str:
         if total and (summary.changed or comparison.complete):
             parts.insert(0, f"{summary.changed:,} of {count(total, 'kernel')} changed")
         return ", ".join(parts) if comparison.complete else f"Incomplete: {', '.join(parts)}"
-    if comparison.complete:
+    if comparison.complete and total:
         return f"No changes in {count(total, 'kernel')}"
     if total:
         return f"Could not tell: only {count(total, 'kernel')} could be compared"
@@ -226,10 +226,10 @@ def subject(document: Document) -> list[tuple[str, str]]:
     if isinstance(document, Bisection):
         facts = {"question": document.question, "good": document.good, "bad": document.bad}
     elif isinstance(document, Findings):
-        facts = {"logs": some(document.logs, 8)}
+        facts = {"logs": some(document.logs, 3)}
     else:
         assert isinstance(document, Inventory)
-        facts = {"paths": some(document.paths, 8)}
+        facts = {"paths": some(document.paths, 3)}
     return [(label, value) for label, value in facts.items() if value]
 
 

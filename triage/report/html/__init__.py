@@ -11,7 +11,7 @@ from markupsafe import Markup
 from triage.model.document import Document
 from triage.report import changes, contents, inert, json_text, wording
 from triage.report.html.data import page_data
-from triage.report.names import short_names
+from triage.report.names import ShortNames
 
 SCRIPTS = ("dom.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
 REGRESSIONS_SHOWN = 4
@@ -64,7 +64,7 @@ def render(document: Document) -> str:
         has_kernels=bool(data["rows"]),
         wording=wording,
         shell=inert.shell,
-        short_names=short_names,
+        short_names=ShortNames,
         version=version("gpu-triage"),
         policy=POLICY.format(style=_digest(style), script=_digest(script)),
         style=Markup(style),

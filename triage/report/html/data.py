@@ -8,7 +8,7 @@ from triage.model.comparison import Inventory, KernelRow, StageDiff
 from triage.model.document import Document
 from triage.model.kernel import COUNTS, Resources
 from triage.report import changes, contents, inert
-from triage.report.names import short_names
+from triage.report.names import ShortNames
 
 
 class Texts(dict[str, int]):
@@ -91,7 +91,7 @@ def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
 
 def _listed(inventory: Inventory, texts: Texts) -> list[Row]:
     rows = inventory.kernels
-    short = short_names(row.name for row in rows)
+    short = ShortNames(row.name for row in rows)
     return [
         Row(
             id=key,

@@ -12,7 +12,7 @@ from triage.report import changes, wording
 from triage.report.changes import Change
 from triage.report.markdown.page import Section, listing
 from triage.report.markdown.syntax import cell_code, code, details, fence, prose, row, table_head
-from triage.report.names import short_names
+from triage.report.names import ShortNames
 
 KERNELS_LISTED = 300
 DIFFS_SHOWN = 20
@@ -76,7 +76,8 @@ def _brief_finding(finding: Finding) -> str:
 
 
 def _finding(finding: Finding) -> str:
-    text = f"{_brief_finding(finding)} ({prose('; '.join(wording.finding_facts(finding)))})\n\n"
+    about = prose("; ".join(wording.finding_facts(finding)))
+    text = _brief_finding(finding) + (f" ({about})" if about else "") + "\n\n"
     if lines := finding.stack or finding.excerpt.strip("\n").splitlines():
         text += fence(lines, limit=25 if finding.stack else 8) + "\n"
     return text + (f"Next step: {prose(finding.hint)}\n\n" if finding.hint else "")
@@ -127,7 +128,7 @@ def inventory(document: Inventory) -> list[Section]:
     for by, totals in document.totals.items():
         head = f"### By {prose(by, 40)}\n\n" + table_head("Name", "Kernels", "Code bytes")
         sections += listing(head, totals, total, "total")
-    short = short_names(each.name for each in document.kernels[:KERNELS_LISTED])
+    short = ShortNames(each.name for each in document.kernels[:KERNELS_LISTED])
     head = "### Kernels\n\n" + table_head("Kernel", "Target", *changes.LABELS.values())
     with_code = [each for each in document.kernels[:KERNELS_LISTED] if each.code]
     sections += listing(head, document.kernels, kernel, "kernel", KERNELS_LISTED)
@@ -139,7 +140,7 @@ def suspects(bisection: Bisection) -> list[Section]:
         return f"- {prose(wording.commit(commit, bisection.subjects.get(commit)))}\n"
 
     def change(commit: Commit) -> str:
-        short = list(short_names(commit.kernels).values())
+        short = list(ShortNames(commit.kernels).values())
         skipped = [other[:12] for other in commit.candidates if other != commit.commit]
         doubt = prose(f"(or {wording.some(skipped, 10)}, skipped)") if skipped else ""
         names = wording.some([cell_code(label) for label in short], 10)

@@ -6,7 +6,7 @@ import msgspec
 
 from triage.model.bisection import Bisection
 from triage.report import inert, wording
-from triage.report.names import short_names
+from triage.report.names import ShortNames
 from triage.report.terminal.comparison import show_comparison
 from triage.report.terminal.screen import Screen
 
@@ -27,7 +27,7 @@ def _steps(screen: Screen, bisection: Bisection) -> None:
 
 
 def _changes(screen: Screen, bisection: Bisection) -> None:
-    short = short_names(kernel for change in bisection.changes for kernel in change.kernels)
+    short = ShortNames(kernel for change in bisection.changes for kernel in change.kernels)
     for change in bisection.changes:
         screen.heading(wording.commit(change.commit, change.subject))
         if others := [commit[:12] for commit in change.candidates if commit != change.commit]:

@@ -12,7 +12,6 @@ from triage.report.terminal.screen import Screen
 REGRESSIONS_SHOWN = 10
 FINDINGS_SHOWN = 8
 CHANGES_SHOWN = 10
-NAMES_SHOWN = 4
 DIFFS_SHOWN = 2
 DIFF_LINES_SHOWN = 16
 DIFF_STYLES = {"+": "good", "-": "bad", "@": "hunk"}
@@ -42,8 +41,8 @@ def _other_changes(screen: Screen, title: str, kernels: list[Change]) -> None:
     for first, *rest in groups[:CHANGES_SHOWN]:
         _kernel(screen, first)
         if rest:
-            names = wording.some([change.label for change in rest], NAMES_SHOWN if len(groups) < 4 else 1)
-            screen.paragraph(f"alike: {names}", 6, "dim")
+            screen.paragraph(f"and {wording.count(len(rest), 'more kernel')} that changed alike", 6)
+            screen.has_cut = True
     if left := sum(map(len, groups[CHANGES_SHOWN:])):
         screen.more(left)
 
@@ -87,8 +86,9 @@ def _differences_in_view(lines: list[str], width: int) -> list[str]:
 
 
 def _first_diffs(screen: Screen, comparison: Comparison, kernels: list[Change]) -> None:
-    stages = [(group[0].label, changes.telling_diff(group[0].worst)) for group in changes.by_edit(kernels)]
-    diffs = [(f"{label} ({stage.name})", stage.diff) for label, stage in stages if stage and stage.diff]
+    edits = changes.by_edit(change for change in kernels if changes.telling_diff(change.worst))
+    stages = [(first, changes.telling_diff(first.worst)) for first, *_ in edits[:DIFFS_SHOWN]]
+    diffs = [(f"{first.label} ({stage.name})", stage.diff or "") for first, stage in stages if stage]
     diffs += [(unit.name, unit.diff) for unit in comparison.outside_kernels if unit.diff]
     for title, diff in diffs[:DIFFS_SHOWN]:
         screen.heading(f"Diff of {title}")

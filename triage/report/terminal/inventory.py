@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from triage.model.comparison import Inventory, InventoryRow, Total
 from triage.report import changes, inert
-from triage.report.names import short_names
+from triage.report.names import ShortNames
 from triage.report.terminal.screen import Screen
 
 HEADINGS = {
@@ -34,7 +34,7 @@ def _table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
             columns.append([heading, *("-" if value is None else str(value) for value in values)])
     widths = [max(map(len, column)) for column in columns]
     layout = " ".join([f"{{:<{widths[0]}}}", *(f"{{:>{width}}}" for width in widths[1:])]) + "  {}"
-    short = short_names(row.name for row in rows)
+    short = ShortNames(row.name for row in rows)
     names = ["kernel", *(short[row.name] + _variant(row) for row in rows)]
     for index, cells in enumerate(zip(*columns, names, strict=True)):
         screen.line(layout.format(*cells), "" if index else "bold")

@@ -8,7 +8,7 @@ function kernelFacts(row) {
     ["symbol", text(row.symbol) !== name && text(row.symbol), "code"],
     ["in", text(row.origin)],
     ["occupancy limit", data.labels[row.limit] ?? row.limit],
-    ["change", text(row.notes)],
+    ["notes", text(row.notes)],
     ["files", row.files],
   ];
   const entry = ([label, value, style]) =>

@@ -3,7 +3,8 @@
 const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const text = (number) => data.texts[number] ?? "";
-const figure = (value) => (value === null || value === undefined ? "?" : value.toLocaleString("en-US"));
+const numbers = new Intl.NumberFormat("en-US");
+const figure = (value) => (value === null || value === undefined ? "?" : numbers.format(value));
 const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 function filled(node, attributes, children) {

@@ -31,9 +31,9 @@ function axes(width, xTicks, yTicks, xTitle, yTitle) {
 const largestOf = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 const known = (value) => typeof value === "number";
 
-function point(rows, index, x, y) {
+function point(rows, index, x, y, crowded) {
   const [row] = rows;
-  const size = Math.min(4.5 + Math.log2(rows.length), 10);
+  const size = crowded ? 2.8 : Math.min(4.5 + Math.log2(rows.length), 10);
   const others = rows.length > 1 ? ` and ${figure(rows.length - 1)} more` : "";
   const title = shape("title", {}, `${text(row.label)}${others}: ${row.old[index]} \u2192 ${row.new[index]}`);
   const onclick = () => (location.hash = `kernel-${row.id}`);
@@ -53,7 +53,7 @@ function scatter(rows, index, width, name) {
   return [
     frame,
     shape("line", { class: "diagonal", x1: x(0), y1: y(0), x2: x(steps.at(-1)), y2: y(steps.at(-1)) }),
-    regressedLast.map((spot) => point(spot, index, x, y)),
+    regressedLast.map((spot) => point(spot, index, x, y, spots.size > 100)),
     paired.some((row) => row.regressions) &&
       shape("text", { class: "key", x: width - PLOT.right, y: PLOT.height - 3, "text-anchor": "end" }, "\u25b2 regressed"),
   ];
@@ -92,5 +92,5 @@ function setUpPlot() {
   const worst = data.rows[0].regressions ?? [];
   byId("plot-card").hidden = !fields.length;
   byId("metric").append(...fields.map((field) => element("option", { value: field }, data.labels[field])));
-  byId("metric").value = moved.find((field) => worst.includes(field)) ?? moved[0] ?? fields[0];
+  byId("metric").value = worst.find((field) => moved.includes(field)) ?? moved[0] ?? fields[0];
 }

@@ -130,7 +130,7 @@ function drawTable(focus) {
     element("thead", {}, element("tr", {}, columns.map(heading))),
     element("tbody", {}, page.map(groupRows), none),
   );
-  byId("shown").textContent = `${figure(view.rows.length)} of ${counted(data.rows.length, "kernel")}`;
+  byId("shown").textContent = `${figure(view.rows.length)} of ${counted(data.rows.length, "row")}`;
   byId("more").hidden = page.length === all.length;
   byId("more").textContent = `Show more (${figure(all.length - page.length)} left)`;
   if (focus) byId(focus)?.focus({ preventScroll: true });

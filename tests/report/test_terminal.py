@@ -1,0 +1,167 @@
+import io
+import json
+import os
+
+import pytest
+
+from tests.command import run
+from tests.report.documents import HOSTILE, LEAN, comparison, finding, regressed, rendered, row, with_text
+from triage.model.bisection import Bisection, Step, Submodule
+from triage.model.comparison import Inventory, InventoryRow, OutsideDiff, StageDiff
+from triage.model.document import Gap
+from triage.model.finding import Call, DroppedResults, Findings
+from triage.report import inert
+from triage.report.render import FORMATS, render
+
+
+def words(document):
+    return " ".join(rendered(document).split())
+
+
+def in_order(text, *pieces):
+    places = [text.index(piece) for piece in pieces]
+    return places == sorted(places)
+
+
+def test_the_first_screen():
+    rows = [row(f"k{n}", edit="one") for n in range(24)] + [regressed(f"slow{n}") for n in range(3)]
+    gaps = [Gap("no disassembler", "detail")]
+    document = comparison(rows, 53, gaps, findings=[finding(status="new")], output="out")
+    assert in_order(
+        words(document),
+        "old aaaaaaaaaaaa (main) Add a stencil new bbbbbbbbbbbb (fix) Tidy compiler clang 15 targets gfx90a",
+        "27 of 80 kernels changed, 3 regressed, 1 new warning",
+        "Regressions slow0 [gfx90a] occupancy 8 -> 4 (limited by VGPRs), VGPR spills 0 -> 12",
+        "New warnings src/run.hip:7",
+        "no disassembler",
+        "k0 [gfx90a] and 23 more kernels that changed alike",
+        "Report: out/report.html Diffs: out",
+    )
+    assert max(map(len, rendered(document).splitlines())) <= 80
+
+
+def test_one_kernel_on_seven_targets_takes_one_row():
+    rows = [row("stencil(float*)", target=f"gfx{n}") for n in range(6)] + [regressed(target="gfx942")]
+    text = words(comparison(rows, output="out"))
+    assert text.count("stencil(float*)") == 1
+    assert "[7 targets]" in text and "(on gfx942, the worst)" in text
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("unchanged", [0, 5])
+def test_an_incomplete_report_never_says_no_changes(format, unchanged):
+    text = rendered(comparison([], unchanged, [Gap("the build failed", "kernels")]), format)
+    assert "no change" not in text.lower() and "the build failed" in text
+
+
+def test_verdicts():
+    assert "No changes in 5 kernels\n" in rendered(comparison([], 5))
+    assert "warnings not fully checked" in rendered(comparison([], 5, [Gap("-w", "findings")]))
+    assert "Incomplete: 1 of 1 kernel changed" in rendered(comparison([row()], 0, [Gap("cut", "kernels")]))
+    launch = OutsideDiff(name="main", diff="-a\n+b")
+    assert "0 of 5 kernels changed, 1 change outside kernels" in rendered(
+        comparison([], 5, outside_kernels=[launch])
+    )
+
+
+def test_stages_variants_and_kinds_of_change_are_named():
+    stages = [StageDiff(name=name, differs=name != "ttir") for name in ("ttir", "ttgir", "asm")]
+    changed = row(
+        stages=stages, variant={"BLOCK": "64", "num_warps": "8"}, only="scheduling", causes=["table t"]
+    )
+    changed.old_variant = {"BLOCK": "64", "num_warps": "4"}
+    expected = "BLOCK=64, num_warps=4 -> 8; same ttir, ttgir differs; scheduling only; changed: table t"
+    assert expected in words(comparison([changed]))
+
+
+def test_unsaved_diffs_are_shown_with_the_difference_in_view():
+    stage = StageDiff(
+        name="llvm", differs=True, diff=f"-{'a, ' * 99}OLD{'b' * 99}\n+{'a, ' * 99}NEW{'b' * 99}"
+    )
+    text = rendered(comparison([row(stages=[stage])]))
+    assert in_order(text, "OLD", "NEW", "-o DIR")
+
+
+def test_long_lists_are_cut_unless_all_was_asked():
+    document = comparison([regressed(f"k{n}") for n in range(30)], output="out")
+    assert "... and 20 more" in rendered(document) and "k29" not in rendered(document)
+    document.command = ["triage", "diff", "--all"]
+    assert "k29" in rendered(document)
+
+
+@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+def test_colour_is_for_terminals_that_want_it(monkeypatch, no_color, coloured):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setenv("NO_COLOR", no_color)
+    monkeypatch.setenv("TERM", "xterm")
+    render(comparison([regressed()]), "text", stream := Terminal())
+    assert ("\x1b[" in stream.getvalue()) == coloured
+
+
+def test_findings_show_groups_hints_stacks_calls_and_what_was_ignored():
+    crash = finding(
+        "SIGSEGV", category="crash", severity="error", stack=["store", "main"], hint="Check the index."
+    )
+    dropped = [
+        DroppedResults(dropped_type="hipError_t", callee="hipFree", files={"a.hip": 30, "b.hip": 10}),
+        DroppedResults(dropped_type="hipError_t", callee="hipMemset", files={"a.hip": 1}),
+    ]
+    call = Call(library="rocBLAS", function="sgemm", arguments={"m": "64"}, count=3, status="changed")
+    call.old_arguments = {"m": "32"}
+    assert in_order(
+        words(Findings(findings=[finding(), crash], nodiscard=dropped, calls=[call], ignored=2)),
+        "1 crash, 1 warning, 1 call differs, 2 ignored",
+        "store main next: Check the index.",
+        "hipError_t: 41 in 2 files - hipFree: 40 in a.hip (30), b.hip (10)",
+        "3 x rocBLAS sgemm [changed] m=32 -> 64",
+    )
+
+
+def test_a_bisection_ends_with_the_culprit_its_effect_and_the_command():
+    document = Bisection(
+        culprit="c" * 40,
+        subject="Bump LLVM",
+        steps=[Step(commit="e" * 40, verdict="skip", cached=False, reason="it does not build")],
+        submodule=Submodule(path="llvm", culprit="d" * 40, subject="Unroll more"),
+        comparison=comparison([regressed()]),
+        reproduce=["triage", "compare", "--kernel", "a|b"],
+    )
+    text = words(document)
+    assert in_order(
+        text, "it does not build", "Culprit: cccccccccccc Bump LLVM", "Inside llvm", "1 regressed"
+    )
+    assert text.endswith("triage compare --kernel 'a|b'")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_control_code_gets_out(format):
+    for document in with_text(HOSTILE + "\udcff"):
+        assert not set(rendered(document, format)) & set("\x1b\x07\x9b\r\udcff")
+
+
+@pytest.mark.parametrize("argument", [HOSTILE, "", "a b", "it's", "é\n7", "$HOME", "\udcff"])
+def test_printed_commands_mean_what_was_run(argument):
+    printed = inert.shell(["printf", "%s", argument])
+    assert printed.isprintable()
+    assert run("bash", "-c", f"{printed} | od -An -v -tx1").split() == os.fsencode(argument).hex(" ").split()
+
+
+def test_a_large_inventory_is_whole_json_and_a_line_a_kernel():
+    inventory = Inventory(
+        kernels=[InventoryRow(f"k{n}", f"k{n}", "gfx90a", "a.so", LEAN) for n in range(4001)]
+    )
+    document = json.loads(rendered(inventory, "json"))
+    assert (document["kind"], document["schema"], len(document["kernels"])) == ("inventory", 1, 4001)
+    assert rendered(inventory).splitlines()[4001].split() == [
+        "gfx90a",
+        "64",
+        "20",
+        "0",
+        "0",
+        "8",
+        "400",
+        "k4000",
+    ]
