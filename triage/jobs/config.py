@@ -16,6 +16,13 @@ FILE_NAME = "triage.toml"
 VariableName = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
 
 
+class Pin(Struct, forbid_unknown_fields=True):
+    """A text file that holds a commit hash of another repository."""
+
+    file: str
+    repository: str  # a URL, or a path from the top of the repository
+
+
 class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     """The keys are named after the options that override them."""
 
@@ -32,6 +39,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     paths: list[str] = []
     skip_submodules: list[str] = []
     ignore: list[Ignore] = []
+    pins: list[Pin] = []
 
 
 def find_config(start: Path) -> Path | None:
