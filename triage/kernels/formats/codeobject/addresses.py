@@ -16,6 +16,7 @@ from typing import NamedTuple
 # The second byte of s_getpc_b64, by the first pattern that matches the target.
 GETPC_OPCODES = {r"gfx[89]": 0x1C, r"gfx(?:[67]|10)": 0x1F, r"": 0x47}
 S_ADD_U32, S_ADDC_U32, S_ADD_NC_U64 = 0x80000000, 0x82000000, 0xA9800000
+S_SUB_U32, S_SUB_I32 = 0x80800000, 0x81800000
 LITERAL, LITERAL_64 = 0xFF, 0xFE
 INLINE_CONSTANTS = {0x80: 0, 0xC1: -1}
 REACH = 8  # words; gfx11 and gfx12 put waits and a sign extension in between
@@ -39,6 +40,14 @@ def find(code: bytes, target: str) -> Iterator[Address]:
         at = match.start() - 1
         if at % 4 == 0 and code[at] == 0:
             yield _decode(code, at)
+
+
+def is_subtracted_from(code: bytes, address: Address) -> bool:
+    """Whether it is the `end` of `end - start`, as in a device assert's string lengths."""
+    start = sum(address.literals[-1])
+    words = struct.unpack_from(f"<{min(REACH, (len(code) - start) // 4)}I", code, start)
+    register = code[address.at + 2] & 0x7F
+    return any(word & 0xFF8000FF in (S_SUB_U32 | register, S_SUB_I32 | register) for word in words)
 
 
 def _decode(code: bytes, at: int) -> Address:

@@ -166,6 +166,11 @@ class Image:
             if link.address is None or not piece.is_code or not piece.start < link.address < piece.end
         ]
 
+    def _ends_a_string(self, address: int) -> bool:
+        section = self.memory.section_at(address - 1)
+        is_data = section is not None and not section.flags & elf.SHF_EXECINSTR
+        return is_data and self.memory.read(address - 1, 1) == b"\0"
+
     def _find_links(self, piece: Piece) -> list[Link]:
         if self._self_contained:
             return []
@@ -180,6 +185,11 @@ class Image:
                 if found.distance is None:
                     links.append(Link(((found.at, 0),), EVERYTHING))
                 elif found.literals[0][0] not in relocated:
-                    links.append(Link(found.literals, piece.start + found.distance))
+                    address = piece.start + found.distance
+                    if addresses.is_subtracted_from(code, found) and self._ends_a_string(address):
+                        # What follows a string depends on the linker's hash of it, so on __FILE__.
+                        links.append(Link(found.literals, address - 1, "@end"))
+                    else:
+                        links.append(Link(found.literals, address))
             self._links[piece.start] = sorted(links, key=lambda link: link.fields)
         return self._links[piece.start]
