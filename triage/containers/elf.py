@@ -4,7 +4,7 @@ pyelftools takes twenty times as long on a library of many code objects.
 """
 
 import struct
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from triage.containers.blob import Blob
@@ -67,6 +67,14 @@ def string_at(table: bytes, offset: int) -> str:
     return table[offset : table.find(0, offset)].decode(errors="backslashreplace")
 
 
+@lru_cache(maxsize=4)  # the targets of a bundle have the same names
+def strings_at(table: bytes, offsets: tuple[int, ...]) -> list[str]:
+    if not table.isascii():
+        return [string_at(table, offset) for offset in offsets]
+    text = table.decode()
+    return [text[offset : text.find("\0", offset)] for offset in offsets]
+
+
 class Elf:
     def __init__(self, blob: Blob) -> None:
         self.blob = blob
@@ -114,11 +122,12 @@ class Elf:
         return list(layout.iter_unpack(data))
 
     def symbols(self, table: Section) -> list[Symbol]:
-        names = self.contents(self.section(table.link)).read()
+        rows = self.rows(table, SYMBOL)
+        names = strings_at(self.contents(self.section(table.link)).read(), tuple([row[0] for row in rows]))
         new = tuple.__new__  # a third faster than Symbol(), and libraries hold millions
         return [
-            new(Symbol, (string_at(names, name), info & 15, info >> 4, other, section, value, size))
-            for name, info, other, section, value, size in self.rows(table, SYMBOL)
+            new(Symbol, (name, info & 15, info >> 4, other, section, value, size))
+            for name, (_, info, other, section, value, size) in zip(names, rows, strict=True)
         ]
 
     def symbol_table(self) -> Section | None:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import msgspec
 
-from triage.model.comparison import Inventory
+from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
 
 ROWS_AT_ONCE = 2000
@@ -26,19 +26,19 @@ def encode(value: object) -> bytes:
     return data if data.isascii() else C1_CONTROL.sub(lambda match: b"\\u%04x" % match[1][0], data)
 
 
-def _inventory(inventory: Inventory) -> Iterator[bytes]:
-    """In pieces, so that a large library's JSON is never in memory at once."""
-    fields = msgspec.to_builtins(msgspec.structs.replace(inventory, kernels=[]))
+def _in_pieces(document: Inventory | Comparison) -> Iterator[bytes]:
+    """So that a large library's JSON is never in memory at once."""
+    fields = msgspec.to_builtins(msgspec.structs.replace(document, kernels=[]))
     del fields["kernels"]
     yield encode(fields)[:-1] + b',"kernels":['
-    for start in range(0, len(inventory.kernels), ROWS_AT_ONCE):
-        yield (b"," if start else b"") + encode(inventory.kernels[start : start + ROWS_AT_ONCE])[1:-1]
+    for start in range(0, len(document.kernels), ROWS_AT_ONCE):
+        yield (b"," if start else b"") + encode(document.kernels[start : start + ROWS_AT_ONCE])[1:-1]
     yield b"]}"
 
 
 def pieces(document: Document) -> Iterator[bytes]:
-    if isinstance(document, Inventory) and len(document.kernels) > ROWS_AT_ONCE:
-        yield from _inventory(document)
+    if isinstance(document, Inventory | Comparison) and len(document.kernels) > ROWS_AT_ONCE:
+        yield from _in_pieces(document)
     else:
         data = encode(document)
         yield msgspec.json.format(data, indent=2) if len(data) <= LARGEST_INDENTED else data

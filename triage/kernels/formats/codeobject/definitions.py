@@ -39,9 +39,6 @@ class Definitions:
         assert isinstance(key, int)
         return self.image.piece_at(key)
 
-    def descriptor(self, kernel: str) -> bytes:
-        return self.image.memory.read(self.image.descriptors[kernel].value, descriptor.SIZE)
-
     def target(self, link: Link) -> Target:
         if link.address is None:
             return Target(without_hashes(link.note), ())
@@ -99,7 +96,7 @@ class Definitions:
         return masked
 
     def _launch(self, kernel: str) -> bytes:
-        return descriptor.without_entry(self.descriptor(kernel)) + self.attributes.get(kernel, b"")
+        return descriptor.without_entry(self.image.launches[kernel]) + self.attributes.get(kernel, b"")
 
     def _define(self, key: Hashable) -> Definition:
         piece = self.piece(key)

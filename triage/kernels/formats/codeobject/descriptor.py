@@ -3,8 +3,6 @@
 import re
 import struct
 
-from triage.containers.elf import STT_OBJECT, Symbol
-
 SIZE = 64
 ENTRY_OFFSET = slice(16, 24)  # from the descriptor to the code, so it moves with the layout
 WORDS = struct.Struct("<16I")
@@ -41,10 +39,6 @@ FIELDS = {
     },
 }
 WORD_NAMES = {RSRC1: "compute_pgm_rsrc1", 13: "compute_pgm_rsrc2", 14: "kernel_code_properties"}
-
-
-def is_descriptor(symbol: Symbol) -> bool:
-    return symbol.type == STT_OBJECT and symbol.size == SIZE and symbol.name.endswith(".kd")
 
 
 def without_entry(data: bytes) -> bytes:

@@ -6,6 +6,9 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from msgspec import Struct
+from msgspec.structs import replace
+
 from triage.containers import elf
 from triage.containers.elf import Elf, Section, Symbol
 from triage.kernels.formats.codeobject import addresses, descriptor
@@ -18,17 +21,12 @@ ALIGNMENT = 256
 EVERYTHING = -1  # the target of an address whose form is not known
 
 
-class Piece(NamedTuple):
+class Piece(Struct, frozen=True, gc=False):
     start: int
     end: int
     section: Section
     symbol: Symbol | None  # private data and the functions of a stripped file have none
-
-    @property
-    def is_code(self) -> bool:
-        return bool(self.section.flags & elf.SHF_EXECINSTR) and not (
-            self.symbol and self.symbol.type == elf.STT_OBJECT
-        )
+    is_code: bool
 
 
 class Link(NamedTuple):
@@ -55,12 +53,23 @@ def _is_short_padding(data: bytes) -> bool:
     return not without_padding(data)
 
 
+def _preference(alias: Symbol) -> tuple[int, bool, str]:
+    return alias.size, alias.binding != elf.STB_LOCAL, alias.name
+
+
 class Image:
     def __init__(self, file: Elf, target: str) -> None:
         self.memory = Memory(file)
         self.target = target
-        self.descriptors = {s.name[:-3]: s for s in self.memory.symbols if descriptor.is_descriptor(s)}
-        self.entries = {name: self._entry(symbol) for name, symbol in self.descriptors.items()}
+        self.descriptors = {
+            symbol.name[:-3]: symbol
+            for symbol in self.memory.symbols
+            if symbol.type == elf.STT_OBJECT
+            and symbol.size == descriptor.SIZE
+            and symbol.name.endswith(".kd")
+        }
+        self.launches = {name: self.memory.read(s.value, s.size) for name, s in self.descriptors.items()}
+        self.entries = {name: self._entry(name) for name in self.descriptors}
         self._links: dict[int, list[Link]] = {}
         self._set_pieces(list(self._cut()))
         kernels = {*self.entries.values(), *(symbol.value for symbol in self.descriptors.values())}
@@ -71,12 +80,15 @@ class Image:
             self._cut_unnamed()
             self.others = self._others(kernels)
 
-    def _entry(self, symbol: Symbol) -> int:
-        field = symbol.value + descriptor.ENTRY_OFFSET.start
+    def _entry(self, kernel: str) -> int:
+        start = self.descriptors[kernel].value
+        field = start + descriptor.ENTRY_OFFSET.start
         for pointer in self.memory.pointers(field, field + 1):
             if pointer.address is not None:  # not linked yet
                 return pointer.address - descriptor.ENTRY_OFFSET.start
-        return symbol.value + int.from_bytes(self.memory.read(field, 8), "little", signed=True)
+        if len(self.launches[kernel]) != descriptor.SIZE:
+            raise Unreadable(f"damaged: the descriptor of {kernel} has no contents")
+        return start + int.from_bytes(self.launches[kernel][descriptor.ENTRY_OFFSET], "little", signed=True)
 
     def _set_pieces(self, pieces: list[Piece]) -> None:
         self.pieces = pieces
@@ -94,32 +106,36 @@ class Image:
     def _is_padding(self, piece: Piece) -> bool:
         if piece.section.type == elf.SHT_NOBITS or self.memory.pointers(piece.start, piece.end):
             return False
-        if piece.is_code and piece.end - piece.start <= ALIGNMENT:  # there is one after every kernel
-            return _is_short_padding(self.memory.read(piece.start, piece.end - piece.start))
         return not self.contents(piece)
 
     def _cut(self) -> Iterator[Piece]:
-        """Every byte of every section lies in exactly one piece."""
+        """Every byte of every section lies in exactly one piece, but for the padding after functions."""
         named: dict[int, Symbol | None] = dict.fromkeys(self.entries.values())
-        kinds = (elf.STT_FUNC, elf.STT_OBJECT)
-        # Of aliases, the longest wins, and then a global one.
-        for symbol in sorted(self.memory.symbols, key=lambda s: (s.size, s.binding != elf.STB_LOCAL, s.name)):
-            if symbol.type in kinds:
-                named[symbol.value] = symbol
+        for symbol in self.memory.symbols:
+            if symbol.type in (elf.STT_FUNC, elf.STT_OBJECT):
+                alias = named.get(symbol.value)
+                named[symbol.value] = max(alias, symbol, key=_preference) if alias else symbol
         starts = sorted(named)
         for section in self.memory.sections:
-            position, end = section.address, section.address + section.size
-            inside = starts[bisect_right(starts, position - 1) : bisect_right(starts, end - 1)]
+            base, end = section.address, section.address + section.size
+            code = bool(section.flags & elf.SHF_EXECINSTR)
+            data = self.memory.contents(section)
+            position = base
+            inside = starts[bisect_right(starts, base - 1) : bisect_right(starts, end - 1)]
             for start, following in pairwise([*inside, end]):
                 if start < position:  # a name for part of the previous piece
                     continue
                 if position < start:
-                    yield Piece(position, start, section, None)
+                    short = code and start - position <= ALIGNMENT
+                    if not (short and _is_short_padding(bytes(data[position - base : start - base]))):
+                        yield Piece(position, start, section, None, code)
                 name = named[start]
                 position = min(start + name.size, end) if name and name.size else following
-                yield Piece(start, position, section, name)
+                yield Piece(
+                    start, position, section, name, code and not (name and name.type == elf.STT_OBJECT)
+                )
             if position < end:
-                yield Piece(position, end, section, None)
+                yield Piece(position, end, section, None, code)
 
     def _cut_unnamed(self) -> None:
         """Where there are no symbols, a piece runs from one address that is referred to up to the next."""
@@ -129,16 +145,17 @@ class Image:
             if piece.section.name == ".got":
                 cuts |= set(range(piece.start, piece.end, 8))
         ordered = sorted(cuts)
+        entries = set(self.entries.values())
         pieces = []
         for piece in self.pieces:
-            whole = piece.symbol or piece.start in self.entries.values()
+            whole = piece.symbol or piece.start in entries
             inside = ordered[bisect_right(ordered, piece.start) : bisect_right(ordered, piece.end - 1)]
             if whole or not inside:
                 pieces.append(piece)
             else:
                 self._links.pop(piece.start, None)
                 pieces += [
-                    piece._replace(start=a, end=b) for a, b in pairwise([piece.start, *inside, piece.end])
+                    replace(piece, start=a, end=b) for a, b in pairwise([piece.start, *inside, piece.end])
                 ]
         self._set_pieces(pieces)
 
@@ -153,13 +170,16 @@ class Image:
 
     def contents(self, piece: Piece) -> bytes:
         """Its bytes, less any alignment padding after them."""
-        data = self.memory.read(piece.start, piece.end - piece.start)
+        base = piece.section.address
+        data = bytes(self.memory.contents(piece.section)[piece.start - base : piece.end - base])
         if not piece.is_code:
             return data.rstrip(b"\0")
         return data if piece.symbol and piece.symbol.size else without_padding(data)
 
     def links(self, piece: Piece) -> list[Link]:
         """Its references to other pieces. A long branch within a function is just code."""
+        if self._self_contained:
+            return []
         return [
             link
             for link in self._find_links(piece)
@@ -172,8 +192,6 @@ class Image:
         return is_data and self.memory.read(address - 1, 1) == b"\0"
 
     def _find_links(self, piece: Piece) -> list[Link]:
-        if self._self_contained:
-            return []
         if piece.start not in self._links:
             links = [
                 Link(((pointer.at - piece.start, pointer.size),), pointer.address, pointer.note)

@@ -50,7 +50,9 @@ class Listing:
         image, context = definitions.image, definitions.context
         pieces = {definitions.piece(key) for key in definitions.graph.reach(roots)}
         code = {
-            piece.start: data for piece in sorted(pieces) if piece.is_code and (data := image.contents(piece))
+            piece.start: data
+            for piece in sorted(pieces, key=lambda piece: piece.start)
+            if piece.is_code and (data := image.contents(piece))
         }
         file = image.memory.file
         listings = disassembler.disassemble(file, list(code.values()), image.target, context) if code else []
@@ -72,7 +74,7 @@ class Listing:
         attributes = []
         if isinstance(key, str):
             attributes = metadata.describe(definitions.attributes.get(key, b""))
-            attributes += descriptor.describe(definitions.descriptor(key))
+            attributes += descriptor.describe(definitions.image.launches[key])
         return Definition(
             *definitions.kind_and_label(piece),
             text="\n".join(text for text, _ in lines),

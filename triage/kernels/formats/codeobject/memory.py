@@ -95,20 +95,19 @@ class Memory:
             return self.sections[index]
         return None
 
-    def next_section(self, address: int) -> Section | None:
-        index = bisect_right(self._starts, address)
-        return self.sections[index] if index < len(self.sections) else None
+    def contents(self, section: Section) -> bytes | bytearray:
+        """Empty for a zero-filled section."""
+        if section.address not in self._contents:
+            self._contents[section.address] = self.file.contents(section).read()
+        return self._contents[section.address]
 
     def _data(self, address: int, size: int) -> tuple[bytes | bytearray, int]:
         section = self.section_at(address)
         if section is None or address + size > section.address + section.size:
             raise Unreadable(f"damaged: it refers to {size} bytes at {address:#x}, outside its sections")
-        if section.address not in self._contents:
-            self._contents[section.address] = self.file.contents(section).read()
-        return self._contents[section.address], address - section.address
+        return self.contents(section), address - section.address
 
     def read(self, address: int, size: int) -> bytes:
-        """Empty for zero-filled sections."""
         data, offset = self._data(address, size)
         return bytes(data[offset : offset + size])
 
@@ -119,6 +118,8 @@ class Memory:
         data[offset : offset + 4] = (value & 0xFFFFFFFF).to_bytes(4, "little")
 
     def pointers(self, start: int, end: int) -> list[Pointer]:
+        if not self._pointers:
+            return []
         return self._pointers[
             bisect_left(self._pointer_addresses, start) : bisect_left(self._pointer_addresses, end)
         ]

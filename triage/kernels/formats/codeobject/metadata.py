@@ -1,5 +1,6 @@
 """A code object's MessagePack note, and the target in its header."""
 
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -82,21 +83,25 @@ def target(file: Elf, notes: list[Note]) -> str:
 
 def attributes(file: Elf) -> dict[str, bytes]:
     """By kernel, its metadata less the names of it and its arguments, as MessagePack."""
+    return {name: fields for data in _raw_notes(file) for name, fields in _attributes(data).items()}
+
+
+@lru_cache(maxsize=2)  # the two sides often have the same note
+def _attributes(data: bytes) -> dict[str, bytes]:
     found = {}
     encode = msgspec.msgpack.Encoder().encode
-    for data in _raw_notes(file):
-        note = _decode(data, WholeNote)
-        for fields in note.kernels:
-            symbol = _decode(fields.pop(".symbol"), str)
-            fields.pop(".name", None)
-            encoded = encode(fields)
-            if b"\xa5.name" in encoded and ".args" in fields:
-                arguments = _decode(fields[".args"], list[dict[str, Raw]])
-                nameless = [{key: raw for key, raw in one.items() if key != ".name"} for one in arguments]
-                encoded = encode({**fields, ".args": nameless})
-            if note.formats and b"hidden_printf_buffer" in encoded:
-                encoded = encode({**_decode(encoded, dict[str, Raw]), ".printf": note.formats})
-            found[symbol.removesuffix(".kd")] = encoded
+    note = _decode(data, WholeNote)
+    for fields in note.kernels:
+        symbol = _decode(fields.pop(".symbol"), str)
+        fields.pop(".name", None)
+        encoded = encode(fields)
+        if b"\xa5.name" in encoded and ".args" in fields:
+            arguments = _decode(fields[".args"], list[dict[str, Raw]])
+            nameless = [{key: raw for key, raw in one.items() if key != ".name"} for one in arguments]
+            encoded = encode({**fields, ".args": nameless})
+        if note.formats and b"hidden_printf_buffer" in encoded:
+            encoded = encode({**_decode(encoded, dict[str, Raw]), ".printf": note.formats})
+        found[symbol.removesuffix(".kd")] = encoded
     return found
 
 

@@ -31,7 +31,7 @@ class Names(NamedTuple):
 @lru_cache(maxsize=256)  # the targets of a bundle, and mostly both sides, have the same names
 def _names(strings: bytes, offsets: bytes) -> dict[str, Names]:
     """By the name of each kernel's descriptor."""
-    indices = {elf.string_at(strings, offset): index for index, offset in enumerate(array("I", offsets))}
+    indices = {name: index for index, name in enumerate(elf.strings_at(strings, tuple(array("I", offsets))))}
     return {
         name: Names(symbol := name[:-3], demangle(symbol), stem_of(symbol), index, indices.get(symbol, 0))
         for name, index in indices.items()
