@@ -227,3 +227,10 @@ def test_host_code_is_told_by_its_triple(form, tmp_path):
 def test_a_log_of_every_pass_is_a_gap():
     (gap,) = read(SUBTLE + SUBTLE).gaps
     assert "twice" in gap.message
+
+
+@pytest.mark.parametrize(
+    ("architecture", "target"), [("amdgpu9.0a", "gfx90a"), ("amdgpu11.00", "gfx1100"), ("amdgcn", None)]
+)
+def test_without_a_processor_attribute_the_triple_gives_the_target(architecture, target):
+    assert kernel(read(edited(SUBTLE, ("amdgcn-amd", f"{architecture}-amd"))), "bystander").target == target

@@ -11,7 +11,8 @@ from triage.kernels.reach import REFERENCE, Definition, literal
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 
-STRING = r'"(?:[^"\\\n]++|\\.)*+"'
+# A string that is left open ends with its line; failing there would scan the line again from each \".
+STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 # .loc 1 12 3 prologue_end
 LOC = re.compile(r"\.loc\s++(\d++)\s++(\d++)")
 # .file 1 "/src" "dsp.hip" md5 0x1f, or .file 1 "/src/dsp.cu", 1700000000, 512
@@ -34,7 +35,8 @@ class Listing(Struct, frozen=True):
     """What the definitions of one module have in common."""
 
     word: re.Pattern[str]  # its one group matches whatever can be a symbol, label or register
-    label_prefix: str  # of the labels that a compiler makes up, and of all canonical ones
+    label_prefix: str  # of the canonical labels
+    private_prefix: str  # of the labels that only their own function can use
     symbols: Container[str]
     files: Mapping[str, str]
 
@@ -79,7 +81,7 @@ class Listing(Struct, frozen=True):
         self, statements: list[str], locations: list[str | None]
     ) -> tuple[list[str], list[str | None]]:
         """Debug info adds labels that no instruction uses."""
-        prefix = self.label_prefix
+        prefix = self.private_prefix
         used = set(self.word.findall("\n".join(s for s in statements if prefix in s and s[-1] != ":")))
         kept = [
             number

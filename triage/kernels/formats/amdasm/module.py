@@ -12,6 +12,10 @@ NAME = rf"(?:[A-Za-z_.$][\w.$]*+|{STRING})"
 # Comments, and the strings in which they are none: .asciz "a;b" ; why
 COMMENT = re.compile(rf"({STRING})|(?:;|//).*+")
 BLOCK_COMMENT = re.compile(rf"({STRING}|(?:;|//).*+)|/\*(?s:.*?)(?:\*/|\Z)")
+# `.section .debug_info` and the data after it, which can be most of the file
+DEBUG_DATA = re.compile(
+    r"(\.section\s++\.debug_.*+)(?:\n(?:\t\.(?:byte|short|long|quad|asci[iz]|[su]leb128)\s.*+|\.L\w++:.*+))++"
+)
 # .LBB0_2:
 LABEL = re.compile(rf"({NAME}):\s*+")
 # .set scale.num_vgpr, 9    or    lanes = 64
@@ -58,6 +62,7 @@ class Module:
         self._open: dict[str, str] = {}  # the symbol that each section is in
         self._alignment: list[str] = []
         self._last_function: Symbol | None = None
+        text = DEBUG_DATA.sub(r"\1", text)
         self._lines = iter((BLOCK_COMMENT.sub(r"\1", text) if "/*" in text else text).split("\n"))
         for line in self._statements():
             self._add(line)
@@ -72,11 +77,12 @@ class Module:
             if self._last_function and (size := CODE_SIZE.match(line)):
                 self._last_function.code_bytes = int(size[1])
             line = tidy(line)
-            while ":" in line and (label := LABEL.match(line)):
+            start = 0
+            while label := LABEL.match(line, start):
                 yield label[1] + ":"
-                line = line[label.end() :]
-            if line and line[0] != "#":
-                yield line
+                start = label.end()
+            if start < len(line) and line[start] != "#":
+                yield line[start:]
 
     def _add(self, line: str) -> None:
         word, _, operands = line.partition(" ")

@@ -64,7 +64,7 @@ class Units:
             if line[-1] == ":" and not line.startswith(".L")
         }
         symbols = module.symbols.keys() | self._owners.keys()
-        self._listing = Listing(WORD, ".L", symbols, source_files(text, context))
+        self._listing = Listing(WORD, ".L", ".L", symbols, source_files(text, context))
         self._graph = Graph(self._define)
 
     def snapshot(self) -> Snapshot:

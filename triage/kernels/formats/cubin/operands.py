@@ -36,7 +36,9 @@ class Read(NamedTuple):
 class Code:
     def __init__(self, data: bytes) -> None:
         self._data = bytearray(data)
-        self._words = [word for (word,) in LOW_HALF.iter_unpack(data[: len(data) - len(data) % SIZE])]
+        self._words: list[int] = [
+            word for (word,) in LOW_HALF.iter_unpack(data[: len(data) - len(data) % SIZE])
+        ]
 
     def __bytes__(self) -> bytes:
         return bytes(self._data)

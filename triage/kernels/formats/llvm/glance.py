@@ -18,7 +18,8 @@ from triage.kernels.reach import Definition, Graph, digest
 NODE = re.compile(r"!(?:(\d++)|dbg !\d++)")
 # #0
 GROUP = re.compile(r"(#\d++)")
-# What the patterns above would misread inside a string: "v_mov #1", "50%". A line break shows a quote in a comment.
+# What the patterns above would misread inside a string: "v_mov #1", "50%"
+# A line break there shows that a quote stood in a comment.
 SIGIL = re.compile(r"[!#]\d|[@%]$|\n")
 # These differ with the folder of the build, and no code refers to them.
 NEVER_USED = ("@__hip_cuid_", "@llvm.used", "@llvm.compiler.used")
@@ -52,10 +53,10 @@ class Glances:
         self._canonical = canonical
         self._module = canonical.module
         self._exact = exact
-        self._has_debug_info = "!llvm.dbg.cu" in self._module.lists
         self._digests: dict[str, int] = {}
         # Kernels of one module are alike, so each of these is filled once for many of them.
         self._groups: dict[str, str] = {}
+        self._shortened: dict[str, str] = {}
         self._nodes: dict[tuple[str | None, ...], tuple[dict[str | None, str], str]] = {}
         self._closures: dict[tuple[Hashable, ...], int] = {}
 
@@ -91,7 +92,7 @@ class Glances:
         if name not in self._module.functions:
             return None
         text = self._module.function(name)
-        if self._has_debug_info:
+        if self._canonical.metadata.has_debug_info:
             text = without_debug_lines(text)
         if '"' in text and any(map(SIGIL.search, set(text.split('"')[1::2]))):
             return None
@@ -140,12 +141,18 @@ class Glances:
         def resolve(match: re.Match[str]) -> str:
             return numbering(match[0]) if match[0][0] == "!" else match[0]
 
-        spelled = {number: f"<{digest(numbering('!' + number)):x}>" if number else "" for number in used}
+        spelled = {number: self._short(numbering("!" + number)) if number else "" for number in used}
         return spelled, "\n".join(TOKEN.sub(resolve, line) for line in numbering.definitions())
+
+    def _short(self, node: str) -> str:
+        if node not in self._shortened:
+            self._shortened[node] = f"<{digest(node):x}>"
+        return self._shortened[node]
 
     def _with_groups(self, text: str) -> str:
         # Groups are few, so they are found with str.find, which outruns any pattern.
-        pieces, start = [], 0
+        pieces: list[str] = []
+        start = 0
         while (at := text.find("#", start)) >= 0:
             group = GROUP.match(text, at)
             end = group.end() if group else at + 1

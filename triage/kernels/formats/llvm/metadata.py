@@ -27,6 +27,7 @@ class Metadata:
 
     def __init__(self, module: Module) -> None:
         self._nodes = module.nodes
+        self.has_debug_info = any(map(DEBUG_NODE.match, module.nodes.values()))
         self._inline: dict[str, str | None] = {}
         self._contents: dict[str, str] = {}
 
@@ -36,6 +37,8 @@ class Metadata:
     def without_debug(self, name: str) -> str:
         """The node as written, less the source locations that a loop's node lists."""
         node = without_comments(self._nodes[name]).strip()
+        if not self.has_debug_info:
+            return node
         opening, brace, rest = node.partition("!{")
         if not brace or not rest.endswith("}") or "!DI" in rest:
             return node

@@ -2,7 +2,7 @@
 
 import re
 
-STRING = r'"[^"\n]*+"'
+STRING = r'"[^"]*+"'
 NAME = rf"(?:[-\w$.]++|{STRING})"
 
 # @scale, @"a b"

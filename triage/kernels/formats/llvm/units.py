@@ -18,6 +18,8 @@ from triage.model.kernel import Kernel, Resources, Snapshot
 
 # "target-cpu"="gfx90a"
 PROCESSOR = re.compile(r'"target-cpu"="([^"]++)"')
+# amdgpu9.42-amd-amdhsa, as Triton and IREE write it in place of the attribute
+TRIPLE_PROCESSOR = re.compile(r"amdgpu(\d++)\.([0-9a-f]{2})-")
 # "target-features"="+dpp,+sramecc,-xnack"
 TARGET_FEATURE = re.compile(r'[",]([-+])(sramecc|xnack)(?=[",])')
 # Bookkeeping of the compiler and the runtime, whose names or contents follow the whole module.
@@ -75,8 +77,14 @@ class Units:
             text = " ".join(self.module.entities.get(group, group) for group in attributes)
             processor = PROCESSOR.search(text)
             features = sorted({f":{feature}{sign}" for sign, feature in TARGET_FEATURE.findall(text)})
-            self._targets[attributes] = processor[1] + "".join(features) if processor else None
+            self._targets[attributes] = (
+                processor[1] + "".join(features) if processor else self._triple_target()
+            )
         return self._member.target or self._targets[attributes]
+
+    def _triple_target(self) -> str | None:
+        match = TRIPLE_PROCESSOR.match(self.module.triple)
+        return f"gfx{match[1]}{match[2]}" if match else None
 
 
 class LlvmStage(GraphStage):
