@@ -90,7 +90,10 @@ class Memory:
         data = b""
         while len(data) < SHOWN_CHARACTERS and b"\0" not in data:
             start = address + len(data)
-            data += self.read(start, 256 - start % 256)  # never across the end of a page
+            try:
+                data += self.read(start, 64)
+            except BadValue:  # The string may end just before its page or section does.
+                data += self.read(start, 1)
         return self.string(address, data.find(b"\0") if b"\0" in data else len(data))
 
     def std_string(self, address: int) -> str:
@@ -110,7 +113,7 @@ class Memory:
 
 def words(value: Value, count: int) -> tuple[int, ...]:
     """The first 64-bit words of a value, be it in registers or of an incomplete type."""
-    if not value.type.size:
+    if not value.type.is_complete:
         return Memory(value.program).unpack(f"{count}Q", address_of(value))
     if value.type.size < 8 * count:
         raise UnknownLayout(f"it has only {value.type.size} bytes")

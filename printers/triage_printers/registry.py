@@ -99,7 +99,7 @@ def _find_direct(type: Type) -> Printer | None:
             if candidate.when is None or candidate.when(type):
                 return candidate
     if name not in _by_base:
-        if type.kind is not Kind.STRUCT or not type.size:
+        if type.kind is not Kind.STRUCT or not type.is_complete:
             return None
         _by_base[name] = _inherited(type)
     return _by_base[name]

@@ -52,7 +52,7 @@ class Type(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """In bytes; 0 if the debug information only declares the type."""
+        """In bytes; 0 if unknown, which it may be for an incomplete type."""
 
     @abstractmethod
     def target(self) -> Type:
@@ -75,6 +75,11 @@ class Type(ABC):
     @abstractmethod
     def constant(self, name: str) -> int | None:
         """A static constexpr member."""
+
+    @property
+    def is_complete(self) -> bool:
+        """False if the debug information only declares the type."""
+        return self.size > 0 and (self.kind is not Kind.STRUCT or self.size == 1 or bool(self.fields()))
 
     def path_to(self, name: str) -> list[Field]:
         """The fields that lead to a member, through bases and anonymous unions; empty if there is none."""

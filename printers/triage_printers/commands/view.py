@@ -86,7 +86,7 @@ def statistics(numbers: Sequence[float], format: Format) -> str:
 
 
 def matrix(numbers: Sequence[float], shape: Sequence[int], format: Format) -> list[str]:
-    """A line for each row of the last dimension. A vector is wrapped, with the index that starts each line."""
+    """A line for each row. A vector is wrapped, and each line begins with its first index."""
     is_vector = len(shape) == 1
     width = SHOWN_COLUMNS if is_vector else shape[-1]
     table = []

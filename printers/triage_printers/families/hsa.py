@@ -214,7 +214,8 @@ def kernel_code(value: Value) -> Display:
 
     registers = map(number, ("compute_pgm_rsrc1", "compute_pgm_rsrc2", "kernel_code_properties"))
     return Display(
-        f"lds={number('workgroup_group_segment_byte_size')} scratch={number('workitem_private_segment_byte_size')}"
+        f"lds={number('workgroup_group_segment_byte_size')}"
+        f" scratch={number('workitem_private_segment_byte_size')}"
         f" kernarg={number('kernarg_segment_byte_size')} vgprs={number('workitem_vgpr_count')}"
         f" sgprs={number('wavefront_sgpr_count')} {_registers(*registers)}"
     )

@@ -98,7 +98,7 @@ def _annotations(memory: Memory, payload: int) -> list[str]:
 def buffer_view(value: Value) -> Display:
     """As IREE's tools write it: `4x8xf16`. The struct is private to one source file of the runtime."""
     memory, address = Memory(value.program), address_of(value)
-    type = value.type if value.type.size else value.program.complete_type("iree_hal_buffer_view_t")
+    type = value.type if value.type.is_complete else value.program.complete_type("iree_hal_buffer_view_t")
     places = {name: offset_in(type, name) for name in BUFFER_VIEW_OFFSETS} if type else BUFFER_VIEW_OFFSETS
     element, rank = memory.u32(address + places["element_type"]), memory.word(address + places["shape_rank"])
     if rank > MOST_DIMENSIONS:

@@ -16,7 +16,8 @@ from triage_printers.values import Kind, Type, Value
 # The format of each type that holds one number.
 SCALARS = {
     r"__half(?:_raw)?|__nv_half(?:_raw)?|c10::Half|ck::half_t|ck_tile::(?:half|fp16)_t": "f16",
-    r"__(?:hip|nv)_bfloat16(?:_raw)?|hip_bfloat16|c10::BFloat16|ck::bhalf_t|ck_tile::b(?:float|f)16_t": "bf16",
+    r"__(?:hip|nv)_bfloat16(?:_raw)?|hip_bfloat16|c10::BFloat16": "bf16",
+    r"ck::bhalf_t|ck_tile::b(?:float|f)16_t": "bf16",
     r"__(?:hip|nv)_fp8_e4m3|c10::Float8_e4m3fn|ck::f8_ocp_t": "e4m3",
     r"__(?:hip|nv)_fp8_e5m2|c10::Float8_e5m2|ck::bf8_ocp_t": "e5m2",
     r"__hip_fp8_e4m3_fnuz|c10::Float8_e4m3fnuz|ck::f8_fnuz_t": "e4m3fnuz",

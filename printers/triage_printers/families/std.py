@@ -8,7 +8,7 @@ from triage_printers.memory import Memory, address_of, type_argument, words
 from triage_printers.registry import find, printer
 from triage_printers.rendering import text_of
 from triage_printers.type_names import template_arguments
-from triage_printers.values import Kind, Value
+from triage_printers.values import Kind, Type, Value
 
 FOLLOWED_LINKS = 4
 POINTER_MEMBERS = ("_M_head_impl", "__ptr_", "__value_")
@@ -19,13 +19,13 @@ _being_shown: list[tuple[int, str]] = []
 
 @printer("std::unique_ptr")
 def unique_ptr(value: Value) -> Display:
-    pointer = _pointer(value) if value.type.size else None
+    pointer = _pointer(value) if value.type.is_complete else None
     address = pointer.integer() if pointer else _bare_address(value)
     if not address:
         return Display("nullptr")
     target = pointer.type.target() if pointer else type_argument(value, 0)
     has_printer = find(target) is not None
-    if template_arguments(value.type.name)[0].endswith("]") or not (target.size or has_printer):
+    if template_arguments(value.type.name)[0].endswith("]") or not (target.is_complete or has_printer):
         return Display(f"{address:#x}", storage=address)
     if (address, target.name) in _being_shown:
         return Display(f"{address:#x} -> <cycle>")
@@ -66,9 +66,15 @@ def _bare_address(value: Value) -> int:
     return words(value, 1)[0]
 
 
-@printer(
-    "std::basic_string", when=lambda type: not type.size and template_arguments(type.name)[:1] == ["char"]
-)
-def incomplete_string(value: Value) -> Display:
-    """clang leaves it to libstdc++'s debug package to describe, and the debuggers' own printers then fail."""
+def _is_half_described(string: Type) -> bool:
+    """clang leaves parts of it to libstdc++'s debug package, and the debuggers' own printers then fail."""
+    if template_arguments(string.name)[:1] != ["char"] or "__cxx11" not in string.name:
+        return False
+    return (
+        not all(field.type.is_complete for field in string.path_to("_M_dataplus")) or not string.is_complete
+    )
+
+
+@printer("std::basic_string", when=_is_half_described)
+def string(value: Value) -> Display:
     return Display(f'"{Memory(value.program).std_string(address_of(value))}"')

@@ -12,8 +12,9 @@ from triage_printers.values import Program, Type, Value
 
 # PrimitiveType is a protobuf enum, so its numbers never change.
 PRIMITIVE_TYPES = (
-    "invalid pred s8 s16 s32 s64 u8 u16 u32 u64 f16 f32 f64 tuple opaque c64 bf16 token c128 f8e5m2 f8e4m3fn s4"
-    " u4 f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz s2 u2 f8e4m3 f8e3m4 s1 u1 f4e2m1fn f8e8m0fnu buffer"
+    "invalid pred s8 s16 s32 s64 u8 u16 u32 u64 f16 f32 f64 tuple opaque c64 bf16 token c128 f8e5m2"
+    " f8e4m3fn s4 u4 f8e4m3b11fnuz f8e5m2fnuz f8e4m3fnuz s2 u2 f8e4m3 f8e3m4 s1 u1 f4e2m1fn f8e8m0fnu"
+    " buffer"
 )
 ELEMENT_TYPES = dict(enumerate(PRIMITIVE_TYPES.split()))
 VARIANT_INDEX = {"invalid": 0, "token": 1, "opaque": 2, "tuple": 4, "buffer": 5}
@@ -45,11 +46,11 @@ KNOWN = Layout(320, 0, 8, 64, 8, 88, 304, 312, {"minor_to_major_": 16, "tiles_":
 @printer("xla::Shape", pointers=True)
 def shape(value: Value) -> Display:
     program = value.program
-    type = value.type if value.type.size else program.complete_type("xla::Shape")
-    layout = (
-        program.remember(("xla::Shape", value.type.size), lambda: _layout(program, type)) if type else KNOWN
-    )
+    type = value.type if value.type.is_complete else program.complete_type("xla::Shape")
+    layout = program.remember(("xla::Shape", type.size), lambda: _layout(program, type)) if type else KNOWN
     memory, address = Memory(program), address_of(value)
+    if not type and value.type.size not in (0, KNOWN.size):
+        raise UnknownLayout(f"it is incomplete, and from a release that we do not know; {SIDECAR_HINT}")
     if not type and memory.u32(address) in ELEMENT_TYPES and not _variant_agrees(memory, address, layout):
         raise UnknownLayout(f"it is damaged, or from a release that we do not know; {SIDECAR_HINT}")
     return Display(_text(memory, address, layout, DEEPEST))

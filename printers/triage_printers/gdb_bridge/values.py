@@ -194,7 +194,7 @@ class GdbProgram(Program):
             type = GdbType(gdb.lookup_type(name))
         except gdb.error:
             return None
-        return type if type.size else None
+        return type if type.is_complete else None
 
     def symbol_at(self, address: int) -> str | None:
         match = SYMBOL.match(gdb.execute(f"info symbol {address:#x}", to_string=True))

@@ -6,28 +6,26 @@ import lldb
 
 from triage_printers.commands.catch import API_FUNCTION, RETURN_REGISTERS, Calls, is_runtime, returns_error
 
-BREAKPOINT_NAME = "triage_catch"
+ENTRY, RETURN = "triage_catch_entry", "triage_catch_return"
 
 _calls = Calls()
 _returns: dict[str, lldb.SBBreakpoint] = {}
 
 
 def start(target: lldb.SBTarget) -> None:
-    _adopt(target.BreakpointCreateByRegex(API_FUNCTION.pattern), "on_entry")
+    # A callback cannot define another, so each is given to a breakpoint name beforehand.
+    for name, callback in ((ENTRY, on_entry), (RETURN, on_return)):
+        lldb.SBBreakpointName(target, name).SetScriptCallbackFunction(f"{__name__}.{callback.__name__}")
+    target.BreakpointCreateByRegex(API_FUNCTION.pattern).AddName(ENTRY)
 
 
 def stop(target: lldb.SBTarget) -> None:
     ours = lldb.SBBreakpointList(target)
-    target.FindBreakpointsByName(BREAKPOINT_NAME, ours)
+    for name in (ENTRY, RETURN):
+        target.FindBreakpointsByName(name, ours)
     for index in range(ours.GetSize()):
         target.BreakpointDelete(ours.GetBreakpointAtIndex(index).GetID())
     _returns.clear()
-
-
-def _adopt(breakpoint: lldb.SBBreakpoint, callback: str) -> lldb.SBBreakpoint:
-    breakpoint.AddName(BREAKPOINT_NAME)
-    breakpoint.SetScriptCallbackFunction(f"{__name__}.{callback}")
-    return breakpoint
 
 
 def _in_runtime(frame: lldb.SBFrame) -> bool:
@@ -50,7 +48,8 @@ def on_entry(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, session: 
         key = f"{address.GetModule().GetFileSpec().fullpath}:{address.GetFileAddress():#x}"
         if key not in _returns or not _returns[key].IsValid():
             target = thread.GetProcess().GetTarget()
-            _returns[key] = _adopt(target.BreakpointCreateBySBAddress(address), "on_return")
+            _returns[key] = target.BreakpointCreateBySBAddress(address)
+            _returns[key].AddName(RETURN)
     return False
 
 

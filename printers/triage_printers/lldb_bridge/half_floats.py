@@ -1,4 +1,4 @@
-"""Tells `__bf16` from `_Float16`. LLDB's type system turns both into `__fp16`, but its dumps keep the name."""
+"""Tells `__bf16` from `_Float16`. LLDB turns both into `__fp16`, but its dumps keep the name."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from triage_printers.values import Program
 
 SPELLINGS = ("__bf16", "_Float16", "__fp16")
 #   Variable: id = {0x0000006b}, name = "b", type = "__bf16", valid ranges = <block>, ...
-VARIABLE = re.compile(r'Variable: id = \S+ name = "([^"]*)", type = "([^"]*)"')
+VARIABLE = re.compile(r'Variable: id = \S+ (?:kind = \w+, )?name = ":*([^"]*)", type = "([^"]*)"')
 
 
 def half_float_spellings(value: lldb.SBValue, program: Program) -> list[str]:

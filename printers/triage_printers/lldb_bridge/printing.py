@@ -9,7 +9,7 @@ import lldb
 from triage_printers import registry
 from triage_printers.display import Children, Display
 from triage_printers.errors import BadValue
-from triage_printers.lldb_bridge.values import LldbType, LldbValue
+from triage_printers.lldb_bridge.values import LldbType, LldbValue, wrap
 from triage_printers.rendering import child_name, marker, raw_text, render
 
 # LLDB counts children in 32 bits.
@@ -30,7 +30,7 @@ def recognizer(family: str, children: bool) -> Callable[[lldb.SBType, object], b
 
 def _display(native: lldb.SBValue) -> Display:
     try:
-        value = LldbValue(native)
+        value = wrap(native)
     except BadValue as error:
         return Display(marker(error))
     match = registry.find(value.type)
@@ -62,9 +62,9 @@ class SyntheticChildren:
             return None
         try:
             child, name = self._children.at(index), child_name(self._children, index)
-            assert isinstance(child, LldbValue)
+            assert isinstance(child, LldbValue) and isinstance(child.type, LldbType)
             if child.address is None:
                 return self._native.CreateValueFromData(name, child.native.GetData(), child.native.GetType())
-            return self._native.CreateValueFromAddress(name, child.address, child.native.GetType())
+            return self._native.CreateValueFromAddress(name, child.address, child.type.declared)
         except Exception:  # LLDB has no place for a message here, and would print a traceback.
             return None

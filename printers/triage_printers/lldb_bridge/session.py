@@ -9,7 +9,7 @@ import lldb
 
 from triage_printers.commands.session import Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
-from triage_printers.lldb_bridge.values import LldbProgram, LldbValue
+from triage_printers.lldb_bridge.values import LldbProgram, wrap
 from triage_printers.rendering import marker
 from triage_printers.values import Program, Value
 
@@ -34,7 +34,7 @@ class LldbSession(Session):
             value = (frame if frame.IsValid() else self._context.GetTarget()).EvaluateExpression(expression)
         if not value.GetType().IsValid():
             raise CommandError((value.GetError().GetCString() or f"cannot evaluate {expression}").strip())
-        return LldbValue(value)
+        return wrap(value)
 
     def selected_thread(self) -> Thread:
         thread = self._context.GetThread()
@@ -62,7 +62,7 @@ class LldbSession(Session):
         for name, variable in zip(names, variables):
             try:
                 innermost = frame.handle.FindVariable(name) if names.count(name) > 1 else variable
-                yield name or "", LldbValue(innermost).text()
+                yield name or "", wrap(innermost).text()
             except BadValue as error:
                 yield name or "", marker(error)
 

@@ -33,7 +33,7 @@ class LldbType(Type):
     def names(self) -> Iterator[str]:
         type = self.declared
         while type.IsTypedefType():
-            yield type.GetUnqualifiedType().GetName() or ""
+            yield type.GetName() or ""
             type = type.GetTypedefedType()
         if self.kind not in (Kind.POINTER, Kind.ARRAY):
             yield self.name
@@ -54,8 +54,9 @@ class LldbType(Type):
 
     @property
     def size(self) -> int:
-        # LLDB gives a class that is only declared the size of an empty one.
-        return int(self.native.GetByteSize()) if self.native.IsTypeComplete() else 0
+        # LLDB may give a class that is only declared the size of an empty one.
+        size = int(self.native.GetByteSize())
+        return size if size > 1 or self.native.IsTypeComplete() else 0
 
     def target(self) -> Type:
         type = self.declared
@@ -94,16 +95,13 @@ def _field(member: lldb.SBTypeMember, is_base: bool) -> Field:
 
 
 class LldbValue(Value):
-    """LLDB does not tell the address of a value whose type is incomplete, so we keep it where we know it."""
+    """An SBValue of an incomplete type tells nothing, not even its address, so all that is kept beside it."""
 
-    def __init__(self, native: lldb.SBValue, address: int | None = None) -> None:
-        self.native = native.GetNonSyntheticValue().GetStaticValue()
-        self._program = LldbProgram.of(native.GetTarget())
-        self._type = LldbType(self.native.GetType())
+    def __init__(self, native: lldb.SBValue, program: Program, type: Type, address: int | None) -> None:
+        self.native = native
+        self._program = program
+        self._type = type
         self._address = address
-        if self.native.GetType().IsReferenceType():
-            self._address = self._checked(self.native.GetValueAsUnsigned)
-            self.native = self.native.CreateValueFromAddress("value", self._address, self._type.declared)
 
     @property
     def program(self) -> Program:
@@ -115,8 +113,7 @@ class LldbValue(Value):
 
     @property
     def address(self) -> int | None:
-        address = self.native.GetLoadAddress() if self._address is None else self._address
-        return None if address == lldb.LLDB_INVALID_ADDRESS else int(address)
+        return self._address
 
     def data(self) -> bytes:
         size = self.type.size
@@ -131,9 +128,9 @@ class LldbValue(Value):
     def integer(self) -> int:
         type = self.type
         signed = type.kind is Kind.SIGNED or (type.kind is Kind.ENUM and self.native.GetValueAsSigned() < 0)
-        return self._checked(self.native.GetValueAsSigned if signed else self.native.GetValueAsUnsigned)
+        return self.checked(self.native.GetValueAsSigned if signed else self.native.GetValueAsUnsigned)
 
-    def _checked(self, read: lldb.SBValue) -> int:
+    def checked(self, read: lldb.SBValue) -> int:
         """LLDB reads what is not there as 0."""
         error = lldb.SBError()
         number = read(error)
@@ -148,8 +145,8 @@ class LldbValue(Value):
         if field.is_base or not field.name:
             return self._part(field.bit_offset // 8, field.type)
         child = self.native.GetChildMemberWithName(field.name)
-        if field.type.size and child.IsValid():
-            return LldbValue(child)
+        if field.type.is_complete and child.IsValid():
+            return wrap(child)
         return self._part(field.bit_offset // 8, field.type)
 
     def element(self, index: int) -> Value:
@@ -163,10 +160,10 @@ class LldbValue(Value):
         if self.address is not None:
             return self.program.value_at(self.address + offset, type)
         assert isinstance(type, LldbType)
-        data, target = lldb.SBData(), self.native.GetTarget()
+        data, target = lldb.SBData(), LldbProgram.latest.target
         part = self.data()[offset : offset + type.size] or b"\0"
         data.SetDataWithOwnership(lldb.SBError(), part, target.GetByteOrder(), target.GetAddressByteSize())
-        return LldbValue(target.CreateValueFromData("value", data, type.declared))
+        return LldbValue(target.CreateValueFromData("value", data, type.declared), self.program, type, None)
 
     def text(self) -> str:
         shown = self.native.GetSyntheticValue() if hasattr(self.native, "GetSyntheticValue") else self.native
@@ -183,6 +180,25 @@ class LldbValue(Value):
         return super().spellings()
 
 
+def wrap(native: lldb.SBValue) -> Value:
+    """Looks through a reference."""
+    program, type = LldbProgram.of(native.GetTarget()), LldbType(native.GetType())
+    plain = native.GetNonSyntheticValue().GetStaticValue()
+    if plain.IsValid():
+        native, type = plain, LldbType(plain.GetType())
+    value = LldbValue(native, program, type, _address(native))
+    if native.GetType().IsReferenceType():
+        return program.value_at(value.checked(native.GetValueAsUnsigned), type)
+    return value
+
+
+def _address(native: lldb.SBValue) -> int | None:
+    """For a value in a register, GetLoadAddress gives the register's content."""
+    address = native.GetLoadAddress()
+    in_memory = address != lldb.LLDB_INVALID_ADDRESS and (native.GetLocation() or "0x").startswith("0x")
+    return int(address) if in_memory else None
+
+
 class _OneLine:
     """A value as GDB would show it. LLDB's own description takes many lines and has no limit."""
 
@@ -193,8 +209,8 @@ class _OneLine:
         self._values_left -= 1
         value.SetPreferSyntheticValue(True)
         if value.GetError().Fail() and value.GetType().IsTypeComplete():
-            address = value.GetLoadAddress()
-            return f"<{optimized_out() if address == lldb.LLDB_INVALID_ADDRESS else unreadable(address)}>"
+            address = _address(value)
+            return f"<{optimized_out() if address is None else unreadable(address)}>"
         summary, formatter = value.GetSummary(), value.GetTypeSummary()
         options = formatter.GetOptions() if formatter.IsValid() else 0
         own = None if summary and options & lldb.eTypeOptionHideValue else value.GetValue()
@@ -241,11 +257,14 @@ class LldbProgram(Program):
 
     def value_at(self, address: int, type: Type) -> Value:
         assert isinstance(type, LldbType)
-        place = lldb.SBAddress(address % (1 << 64), self.target)
-        return LldbValue(self.target.CreateValueFromAddress("value", place, type.declared), address)
+        address %= 1 << 64
+        place = lldb.SBAddress(address, self.target)
+        return LldbValue(
+            self.target.CreateValueFromAddress("value", place, type.declared), self, type, address
+        )
 
     def find_type(self, name: str) -> Type | None:
-        return next((type for type in map(LldbType, self.target.FindTypes(name)) if type.size), None)
+        return next((type for type in map(LldbType, self.target.FindTypes(name)) if type.is_complete), None)
 
     def symbol_at(self, address: int) -> str | None:
         return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or None

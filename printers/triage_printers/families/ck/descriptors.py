@@ -49,7 +49,7 @@ def descriptor(value: Value) -> Display:
     transforms = items(value["transforms_"])
     if len(arguments) <= visible or not is_a(SEQUENCE, arguments[visible]):
         raise UnknownLayout("its template arguments are not the ones we know")
-    lengths = {}
+    lengths: dict[Item, str] = {}
     for transform, dimensions in zip(transforms, items(arguments[UPPER_DIMENSIONS])):
         lengths.update(zip(items(dimensions), _upper_lengths(transform)))
     if not all(dimension in lengths for dimension in items(arguments[visible])):

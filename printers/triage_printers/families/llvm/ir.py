@@ -12,7 +12,10 @@ from triage_printers.registry import printer
 from triage_printers.values import Value
 
 BINARY = "Add FAdd Sub FSub Mul FMul UDiv SDiv FDiv URem SRem FRem Shl LShr AShr And Or Xor"
-CASTS = "Trunc ZExt SExt FPToUI FPToSI UIToFP SIToFP FPTrunc FPExt PtrToInt PtrToAddr IntToPtr BitCast AddrSpaceCast"
+CASTS = (
+    "Trunc ZExt SExt FPToUI FPToSI UIToFP SIToFP FPTrunc FPExt PtrToInt PtrToAddr IntToPtr BitCast"
+    " AddrSpaceCast"
+)
 MAY_WRAP = ("Add", "Sub", "Mul", "Shl")
 FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule une true"
 INTEGER_PREDICATES = "eq ne ugt uge ult ule sgt sge slt sle"

@@ -54,7 +54,8 @@ def type_text(memory: Memory, address: int, depth: int = 0) -> str:
         return f"{parts[0]} ({listed([*parts[1:], '...'] if data else parts[1:])})"
     if kind == "Array":
         return f"[{memory.word(address + ELEMENT_COUNT)} x {parts[0]}]"
-    return f"<{'vscale x ' if kind == 'ScalableVector' else ''}{memory.u32(address + ELEMENT_COUNT)} x {parts[0]}>"
+    scale = "vscale x " if kind == "ScalableVector" else ""
+    return f"<{scale}{memory.u32(address + ELEMENT_COUNT)} x {parts[0]}>"
 
 
 def _is_context(memory: Memory, context: int) -> bool:

@@ -50,7 +50,7 @@ def _check_table(memory: Memory, table: int, count: int, size: int, entries: int
 
 def _scalars(type: Type, offset: int = 0) -> list[tuple[int, Type]]:
     """The parts of a key, without its padding."""
-    if type.kind is not Kind.STRUCT or (type.size >= 8 and not type.fields()):
+    if type.kind is not Kind.STRUCT or not type.is_complete:
         return [(offset, type)]
     return [part for field in type.fields() for part in _scalars(field.type, offset + field.bit_offset // 8)]
 
@@ -106,7 +106,7 @@ def _alignment(type: Type) -> int:
     if type.kind is Kind.ARRAY:
         return _alignment(type.target())
     if type.kind is Kind.STRUCT:
-        return max((_alignment(field.type) for field in type.fields()), default=1 if type.size else 8)
+        return max((_alignment(field.type) for field in type.fields()), default=1 if type.is_complete else 8)
     return type.size or 8
 
 

@@ -32,11 +32,12 @@ TYPES = (
     " Function Pointer Struct Array FixedVector ScalableVector TypedPointer TargetExt"
 )
 OPCODES = (
-    "None Ret Br Switch IndirectBr Invoke Resume Unreachable CleanupRet CatchRet CatchSwitch CallBr FNeg Add"
-    " FAdd Sub FSub Mul FMul UDiv SDiv FDiv URem SRem FRem Shl LShr AShr And Or Xor Alloca Load Store"
-    " GetElementPtr Fence AtomicCmpXchg AtomicRMW Trunc ZExt SExt FPToUI FPToSI UIToFP SIToFP FPTrunc FPExt"
-    " PtrToInt PtrToAddr+22 IntToPtr BitCast AddrSpaceCast CleanupPad CatchPad ICmp FCmp PHI Call Select"
-    " UserOp1 UserOp2 VAArg ExtractElement InsertElement ShuffleVector ExtractValue InsertValue LandingPad Freeze"
+    "None Ret Br Switch IndirectBr Invoke Resume Unreachable CleanupRet CatchRet CatchSwitch CallBr FNeg"
+    " Add FAdd Sub FSub Mul FMul UDiv SDiv FDiv URem SRem FRem Shl LShr AShr And Or Xor Alloca Load Store"
+    " GetElementPtr Fence AtomicCmpXchg AtomicRMW Trunc ZExt SExt FPToUI FPToSI UIToFP SIToFP FPTrunc"
+    " FPExt PtrToInt PtrToAddr+22 IntToPtr BitCast AddrSpaceCast CleanupPad CatchPad ICmp FCmp PHI Call"
+    " Select UserOp1 UserOp2 VAArg ExtractElement InsertElement ShuffleVector ExtractValue InsertValue"
+    " LandingPad Freeze"
 )
 OPCODE_ENUMS = ("Term", "Unary", "Binary", "Memory", "Cast", "FuncletPad", "Other")
 # X86_MMX-20
@@ -64,11 +65,11 @@ class Release:
         major = self._program.remember("LLVM release", lambda: _find_major(self._program))
         if major is None or major not in KNOWN_RELEASES:
             what = (
-                "cannot tell LLVM's release; set TRIAGE_LLVM_MAJOR"
+                "cannot tell LLVM's release without TRIAGE_LLVM_MAJOR"
                 if major is None
-                else f"LLVM {major} is new"
+                else f"LLVM {major} is not known"
             )
-            raise UnknownLayout(f"{what}, or {SIDECAR_HINT}")
+            raise UnknownLayout(f"{what}; {SIDECAR_HINT}")
         return major
 
     def value_kinds(self) -> Mapping[int, str]:

@@ -23,7 +23,7 @@ NUMBERS = {
 
 @printer("llvm::Twine")
 def twine(value: Value) -> Display:
-    if not value.type.size:
+    if not value.type.is_complete:
         raise UnknownLayout(f"it is incomplete; {SIDECAR_HINT}")
     kinds = {number: name for name, number in value["LHSKind"].type.enumerators()}
     memory = Memory(value.program)

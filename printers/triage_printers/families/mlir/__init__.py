@@ -30,7 +30,7 @@ def _is_handle(type: Type) -> bool:
 
 def _is_incomplete(type: Type) -> bool:
     """Such a type has no base classes to go by, only its name."""
-    return not type.size
+    return not type.is_complete and _is_handle(type)
 
 
 @printer("mlir::Operation", pointers=True)

@@ -29,14 +29,14 @@ def device_text(type: int, index: int) -> str:
 
 @printer("c10::Device")
 def device(value: Value) -> Display:
-    if value.type.size:
+    if value.type.is_complete:
         return Display(device_text(value["type_"].integer(), value["index_"].integer()))
     return Display(device_text(*Memory(value.program).unpack("bb", address_of(value))))
 
 
 @printer("c10::Scalar")
 def scalar(value: Value) -> Display:
-    if value.type.size:
+    if value.type.is_complete:
         tags = {number: name for name, number in value["tag"].type.enumerators()}
         number, data = value["tag"].integer(), value["v"].data()
     else:

@@ -1,0 +1,10 @@
+#include "stop.h"
+
+__bf16 global_brain = 1.5f;
+
+int main() {
+  __bf16 brain = 1.5f;
+  _Float16 half = 1.5f;
+  struct { __bf16 brain; _Float16 half; } both{brain, half};
+  STOP();
+}

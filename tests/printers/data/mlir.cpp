@@ -1,0 +1,54 @@
+#include <mlir/Dialect/Arith/IR/Arith.h>
+#include <mlir/Dialect/Func/IR/FuncOps.h>
+#include <mlir/IR/BuiltinOps.h>
+#include <mlir/Parser/Parser.h>
+
+#include "stop.h"
+
+using namespace mlir;
+
+const char *SOURCE = R"(
+func.func @kernel(%x: tensor<4x8xf16>) -> tensor<4x8xf16> {
+  %ones = arith.constant dense<1.5> : tensor<4x8xf16> loc("ones")
+  %sum = arith.addf %x, %ones {tile = 4 : i32} : tensor<4x8xf16> loc("model.py":3:7)
+  %many:8 = "test.many"(%sum) <{mode = "fast"}> : (tensor<4x8xf16>) -> (i1, i1, i1, i1, i1, i1, i1, index) loc(unknown)
+  "test.types"(%many#7) {
+    a = memref<?x4xf32, strided<[4, 1], offset: ?>, 3>, b = vector<2x[4]xbf16>, c = (si8, ui16) -> (),
+    d = tuple<complex<f64>, tensor<*xf8E4M3FNUZ>, memref<2xi1>>
+  } : (index) -> () loc(callsite("a.py":1:2 at fused["b.py":3:4, "c"]))
+  "test.attributes"() {
+    a = [1, 2.5, -3 : i8, true, "text", @outer::@inner, unit], b = array<i64: 1, 2>,
+    c = dense<[1, -2, 3]> : vector<3xi32>, d = affine_map<(d0, d1)[s0] -> (d0 * 4 + s0, (d0 + d1) mod 2)>, e
+  } : () -> ()
+  return %sum : tensor<4x8xf16>
+} loc(unknown))";
+
+int main() {
+  MLIRContext context(MLIRContext::Threading::DISABLED);
+  context.loadDialect<arith::ArithDialect, func::FuncDialect>();
+  context.allowUnregisteredDialects();
+  OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(SOURCE, &context, "input.mlir");
+  auto function = cast<func::FuncOp>(module->getBody()->front());
+  Operation *constant = &function.front().front(), *add = constant->getNextNode(), &add_reference = *add;
+  Operation *many = add->getNextNode(), *types = many->getNextNode(), *attributes = types->getNextNode();
+  auto typed_add = cast<arith::AddFOp>(add);
+  OperationName name = add->getName();
+  Value argument = add->getOperand(0), result = add->getResult(0), eighth = many->getResult(7);
+  Type type = result.getType();
+  auto tensor_type = cast<RankedTensorType>(type);
+  auto shaped_type = cast<ShapedType>(type);
+  Attribute tile = add->getAttr("tile");
+  NamedAttribute named = add->getAttrs().back();
+  DictionaryAttr all_types = types->getAttrDictionary(), all_attributes = attributes->getAttrDictionary();
+  Location location = add->getLoc(), call_site = types->getLoc();
+  SmallVector<Value, 2> values{argument, result};
+
+  Type null_type;
+  Value null_value;
+  Operation *null_operation = nullptr, *dangling_operation = (Operation *)0x10;
+  Operation *garbage_operation = &filled<Operation>(0xAB, 256);
+  auto &garbage_type = filled<Type>(0xAB);
+  auto cyclic_type = ComplexType::get(Float32Type::get(&context));
+  ((const void **)cyclic_type.getAsOpaquePointer())[1] = cyclic_type.getAsOpaquePointer();
+  STOP();
+}

@@ -1,0 +1,35 @@
+#include <ATen/core/Tensor.h>
+#include <ATen/ops/arange.h>
+#include <ATen/ops/empty.h>
+
+#include "stop.h"
+
+int main() {
+  at::Tensor tensor = at::arange(6, at::kFloat).reshape({2, 3});
+  const at::Tensor &reference = tensor;
+  at::Tensor transposed = tensor.t(), row = tensor.select(0, 1), bf16 = row.div(2).to(at::kBFloat16);
+  at::Tensor fp8 = row.to(at::kFloat8_e4m3fnuz), mask = row.gt(3), complex = row.to(at::kComplexFloat);
+  at::Tensor single = tensor.sum(), long_one = at::arange(1000), no_elements = at::empty({0, 3});
+  at::Tensor six_dimensions = row.reshape({1, 1, 3, 1, 1, 1});
+  at::Tensor meta = at::empty({4, 8}, at::TensorOptions(at::kMeta).dtype(at::kHalf)), undefined;
+  c10::TensorImpl *implementation = row.unsafeGetTensorImpl();
+  at::IntArrayRef sizes = tensor.sizes(), huge_sizes(sizes.data(), 1ul << 60);
+  c10::ArrayRef<at::Tensor> tensors(single);
+  c10::Scalar real = 1.5, integer = -7, truth = true;
+  c10::Device device(at::kCUDA, 1), host(at::kCPU);
+  c10::Half half = 1.5f;
+  c10::BFloat16 bfloat = 1.5f;
+  c10::Float8_e4m3fn e4m3 = 1.5f;
+  c10::Float8_e5m2 e5m2 = 1.5f;
+  c10::Float8_e4m3fnuz e4m3_fnuz = 1.5f;
+  c10::Float8_e5m2fnuz e5m2_fnuz = 1.5f;
+  c10::Float8_e8m0fnu e8m0 = 8.f;
+  c10::Float4_e2m1fn_x2 fp4x2(0xC3);
+
+  auto &garbage = filled<at::Tensor>(0xAB), &zeroed = filled<at::Tensor>(0), &freed = filled<at::Tensor>(0);
+  {
+    at::Tensor temporary = row.clone();
+    std::memcpy(static_cast<void *>(&freed), &temporary, sizeof freed);
+  }
+  STOP();
+}
