@@ -17,6 +17,8 @@ CLASS_NAME = re.compile(r'_ZTS[^"\n]*+')
 TEXT = re.compile(rf"!({STRING})")
 # distinct !{!5, !6, !"scale: %x"}
 SCOPE_NAME = re.compile(rf", !{STRING}(?=\}}$)")
+# !{!"buffer: {index:23, offset:0, size:576}", !9}: an alias scope of XLA's, named after its allocation
+BUFFER_SCOPE = re.compile(r'(?<=^!\{!"buffer): \{index:\d+, offset:\d+, size:\d+\}')
 
 MAX_INLINE_LENGTH = 120
 MAX_INLINE_DEPTH = 50
@@ -51,7 +53,7 @@ class Metadata:
             if node.removeprefix("distinct ").startswith(f"!{{{name},"):
                 # An alias scope. Its string only describes it, and quotes function and value names.
                 node = SCOPE_NAME.sub("", node)
-            self._contents[name] = CLASS_NAME.sub("class", node)
+            self._contents[name] = CLASS_NAME.sub("class", BUFFER_SCOPE.sub("", node))
         return self._contents[name]
 
     def loop_hints(self, name: str) -> str | None:
@@ -71,7 +73,9 @@ class Metadata:
         if self.is_debug(name):
             return "!debug"
         node = self.content(name)
-        if node.startswith("distinct") or "_ZTS" in self._nodes.get(name, "") or depth > MAX_INLINE_DEPTH:
+        written = self._nodes.get(name, "")
+        lost_its_name = "_ZTS" in written or BUFFER_SCOPE.search(written)
+        if node.startswith("distinct") or lost_its_name or depth > MAX_INLINE_DEPTH:
             return None
         spelled = {}
         for token in TOKEN.findall(node):

@@ -25,7 +25,7 @@ IGNORED_LISTS = frozenset(
 # !{i32 7, !"Dwarf Version", i32 5}
 IGNORED_FLAG = re.compile(
     r'!\{i32 \d+, !"(?:Dwarf Version|DWARF64|Debug Info Version|debug-info-assignment-tracking|CodeView'
-    r'|SDK Version|CG Profile|EnableSplitLTOUnit|ThinLTO|UnifiedLTO)"'
+    r'|SDK Version|CG Profile|EnableSplitLTOUnit|ThinLTO|UnifiedLTO|xla_dylib_index)"'
 )
 # Format strings that only printf's lowering uses.
 PRINTF_LIST, PRINTF_FUNCTION = "!llvm.printf.fmts", "@__printf_alloc"
