@@ -1,6 +1,6 @@
 """The tables of a little-endian ELF64 file, read with `struct`.
 
-pyelftools takes twenty times as long on a library of many code objects.
+A library can hold a thousand code objects, and pyelftools builds an object for every field.
 """
 
 import struct
