@@ -84,7 +84,11 @@ def test_a_log_that_cannot_be_read_is_never_a_pass(tmp_path, data):
         (["-", "--baseline", "-"], "", "only once"),
         (["-"], '{"kind": "findings", "schema": 1}', "saved report"),
         ([BUILD, "--baseline", "-"], '{"kind": "findings", "sche', "not a whole triage report"),
-        ([BUILD, "--baseline", "-"], '{"kind": "inventory", "schema": 1}', "has no findings"),
+        (
+            [BUILD, "--baseline", "-"],
+            '{"kind": "inventory", "schema": 1, "complete": true, "gaps": [], "kernels": []}',
+            "has no findings",
+        ),
     ],
 )
 def test_bad_usage_names_its_cause(arguments, text, cause):

@@ -80,7 +80,6 @@ def test_where_a_chunk_ends_changes_nothing(monkeypatch, encoding):
     whole = scanned(log)
     monkeypatch.setattr(unpack, "CHUNK_BYTES", 331)
     monkeypatch.setattr(scan, "STEP_BYTES", 300)
-    monkeypatch.setattr(scan, "LOOK_AHEAD", 8000)
     assert scanned(log) == whole
 
 

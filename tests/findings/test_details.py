@@ -73,6 +73,13 @@ def test_equal_stacks_of_many_ranks_are_grouped():
     assert len(found(log.replace("in main", "in other", 1))) == 2
 
 
+def test_tracebacks_interleaved_over_megabytes_stay_whole():
+    frames = [f'  File "/{"deep/" * 30}a.py", line {n + 1}, in f{n}' for n in range(60)]
+    lines = ["Traceback (most recent call last):", *frames, "ValueError: bad shape"]
+    (finding,) = found("".join(f"[rank{rank}]: {line}\n" for line in lines for rank in range(256)))
+    assert (finding.message, finding.count, len(finding.stack)) == ("ValueError: bad shape", 256, 60)
+
+
 def test_a_stack_starts_at_the_cause():
     assert of_corpus("24").findings[0].stack[0] == "?? in libLLVM.so.19.1"
     assert of_corpus("23").findings[1].stack[:2] == ["per_block", "main"]

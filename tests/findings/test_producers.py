@@ -48,6 +48,7 @@ BAR = " 12%|█▏  | 48/400 [00:21<02:34,  2.28it/s]"
 TRANSFORMATIONS = {
     "colour": coloured,
     "hyperlinks": lambda log: log.replace(b"[-W", b"[\x1b]8;;https://gcc.gnu.org/x\x07-W"),
+    "no-break spaces": lambda log: log.replace(b" ", "\xa0".encode()),
     "crlf": lambda log: log.replace(b"\n", b"\r\n"),
     "cr only": lambda log: log.replace(b"\r\n", b"\n").replace(b"\n", b"\r"),
     "progress": prefixed(f"\r{BAR}\r"),
@@ -118,13 +119,27 @@ def test_interleaved_writers_give_each_finding_once(prefix):
         assert len(twice) == len(once), name
 
 
+def test_jobs_interleaved_without_prefixes_keep_their_findings():
+    def places(findings):
+        return sorted((f.category, f.file or "", f.line or 0, f.count) for f in findings)
+
+    logs = [
+        log
+        for name, (log, _) in CASES.items()
+        if name[:2] in ("01", "02", "05", "09", "10", "14", "18", "21", "22")
+    ]
+    for first, second in itertools.permutations(logs, 2):
+        mixed = itertools.chain(*itertools.zip_longest(lines_of(first), lines_of(second), fillvalue=b""))
+        assert places(found(b"\n".join(mixed))) == places(found(first) + found(second))
+
+
 @pytest.mark.parametrize("glue", [BAR, "tests/test_a.py::test_b ", "checking the tiles ... "])
 def test_a_message_may_start_in_mid_line(glue):
     for name, (log, _) in CASES.items():
         clean, lines = found(log), lines_of(log)
         for number in {finding.log_line for finding in clean}:
             if not lines[number - 1].startswith(
-                (b"20", b"#", b"[", b" ", b"E ", b"Jul", b"\r", b"F0", b"Epoch", b"my ")
+                (b"20", b"#", b"[", b" ", b"E ", b"Jul", b"\r", b"F0", b"Epoch", b"my ", b"error: some")
             ):
                 lines[number - 1] = glue.encode() + lines[number - 1]
         glued = found(b"\n".join(lines))

@@ -111,7 +111,7 @@ class Block:
         )
 
     def add(self, finding: Finding) -> None:
-        cut_short = self.line.end == self._window.end
+        cut_short = self._window.is_last and self.line.end == self._window.end
         if self.tally.add(finding, self.line.channel, cut_short):
             self._describe(finding)
 

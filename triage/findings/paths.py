@@ -2,9 +2,12 @@
 
 import posixpath
 from collections.abc import Sequence
+from functools import lru_cache
 
 from triage.findings.regex import regex
 
+# src/kernels/gemm.hip
+_PLAIN = regex(r"(?!.*\.\.\.)[\w./+-]+")
 # C:\Program Files (x86)\SDK\span.h
 _WINDOWS = regex(r"(?:(?<![A-Za-z])[A-Za-z]:|(?<![A-Z])[A-Z]:)[\\/](?!/)[^:*?\"<>|]*$")
 # <inline asm>
@@ -21,6 +24,8 @@ _RELATIVE = regex(rf"(?=\S*/|\S+ \S+$){_REST_OF_PATH}")
 
 def path_start(text: str) -> int:
     """Where the path begins that `text` ends with. It may follow other output, and hold spaces."""
+    if _PLAIN.fullmatch(text):
+        return 0
     offset = max(0, len(text) - 1000)
     text = text[offset:]
     if found := _WINDOWS.search(text) if ":" in text else None:
@@ -45,8 +50,9 @@ class Roots:
     def __init__(self, roots: Sequence[str]) -> None:
         folders = {posixpath.normpath(root.replace("\\", "/")) + "/" for root in roots if root.strip("/")}
         self._folders = sorted(folders, key=len, reverse=True)
+        self.relative = lru_cache(4096)(self._relative)
 
-    def relative(self, path: str) -> str:
+    def _relative(self, path: str) -> str:
         path = posixpath.normpath(path.replace("\\", "/"))
         if path.startswith("../") and (inside := self._through_parent(path)):
             return inside
@@ -57,7 +63,7 @@ class Roots:
         for start in self._folders:
             whole = posixpath.normpath(start + path)
             if any(whole.startswith(folder) for folder in self._folders):
-                return self.relative(whole)
+                return self._relative(whole)
         return None
 
     def removed_from(self, text: str) -> str:

@@ -18,7 +18,7 @@ _PREFIXES = (
     # "#9 37.41 ", and "37.41 " in the recap    (buildx)
     r"(?:(?P<job_buildx>#\d+) )?\d+\.\d{1,3}(?: |$)",
     # [rank0]:[E309 08:14:00.5 ProcessGroupNCCL.cpp:1515]    (only on the first line of a message)
-    r" *\[rank(?P<first_line>\d+)\]:(?=\[[IWEF]\d)",
+    r"[ .]*\[rank(?P<first_line>\d+)\]:(?=\[[IWEF][\d ])",
     # [rank0]:    [default0]:    (PyTorch, torchrun --tee)
     r" *\[rank(?P<rank_torch>\d+)\]: ?",
     r" *\[[a-z_]+(?P<rank_tee>\d+)\]:",
@@ -49,7 +49,10 @@ _MAX_STACKED = 8
 
 
 def split_prefixes(text: str) -> tuple[str, str, str | None]:
-    """The bare text, its channel (equal among the lines of one writer), and its rank."""
+    """The bare text, its channel, and its rank.
+
+    The channel is equal among the lines of one writer. It has a line for each of the writer's names.
+    """
     start, channel, rank = 0, "", None
     for _ in range(_MAX_STACKED):
         prefix = _PREFIX.match(text, start)
@@ -58,7 +61,7 @@ def split_prefixes(text: str) -> tuple[str, str, str | None]:
         start = prefix.end()
         if kind := prefix.lastgroup:
             if kind != "first_line":
-                channel += prefix[kind] + "/"
+                channel += f"\n{text[prefix.start(kind) : prefix.end(kind) + 1].rstrip()}"
             if not kind.startswith("job"):
                 rank = prefix[kind].strip()
     return text[start:], channel, rank

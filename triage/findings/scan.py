@@ -14,9 +14,8 @@ from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
 
-STEP_BYTES = 2 << 20
-LOOK_AHEAD = 512 << 10  # a message may reach this far from its first line
-LOOK_BEHIND = 32 << 10
+STEP_BYTES = 1 << 20
+LOOK_BEHIND = 16 << 10
 
 # What stands before a message that is only being quoted: a commit's hash, a traced command, a line of source.
 _QUOTATION = regex(r" *(?:(?:\* )?(?!\d+ )[0-9a-f]{7,12} |[+$]+ .*['\"]| \d+ \| )")
@@ -50,30 +49,25 @@ def scan_into(tally: Tally, stream: BinaryIO, name: str) -> None:
 
 
 def _read(chunks: Iterator[bytes], tally: Tally) -> None:
-    window = Window()
-    done, waiting, size = 0, [], 0
-    try:
-        for chunk in chunks:
-            waiting.append(chunk)
-            size += len(chunk)
-            if size >= STEP_BYTES:
-                window.advance(done - LOOK_BEHIND, waiting)
-                done = _read_stretch(window, done, window.end - LOOK_AHEAD, tally)
-                waiting, size = [], 0
-    finally:  # what came before any damage still counts
-        window.advance(done - LOOK_BEHIND, waiting)
-        _read_stretch(window, done, window.end, tally)
+    bytes(8 << 20)  # once it has freed a block this large, glibc stops unmapping the heap after each chunk
+    window = Window(chunks)
+    done = 0
+    while done < window.end or window.grow():
+        done = _read_stretch(window, done, min(window.end, done + STEP_BYTES), tally)
+        window.release(done - LOOK_BEHIND)
+    if window.damage:  # what came before it still counts
+        raise window.damage
 
 
 def _read_stretch(window: Window, start: int, stop: int, tally: Tally) -> int:
     """Reads the messages whose triggers end between two offsets; returns how far it got."""
     search = triggers()
     done = start
-    start = max(window.base, start - search.longest)
-    for end in search.ends(memoryview(window.data)[start - window.base : stop - window.base]):
-        if start + end <= done:
+    base = window.base  # reading a message may move it
+    for end in search.ends(window.data, max(0, start - base - search.longest), stop - base):
+        if base + end <= done:
             continue
-        line = window.line_around(start + end - 1)
+        line = window.line_around(base + end - 1)
         done = min(line.end, line.start + LINE_BYTES)
         if line.start not in window.claimed:
             _read_line(window, line, tally)

@@ -52,10 +52,12 @@ def _cleaned(chunk: bytes) -> bytes:
         chunk = chunk.replace(b"\0", b"")
     if b"\x1b" in chunk:
         chunk = _ESCAPE.sub(b"", chunk)
+    if b"\xa0" in chunk:  # no-break spaces, from a web page
+        chunk = chunk.replace(b"\xc2\xa0", b" ")
     if b"\r" in chunk:
         chunk = chunk.replace(b"\r\n", b"\n")
-    if b"\r" in chunk:  # a terminal inside a terminal doubles it
-        chunk = chunk.replace(b"\r\n", b"\n")
+        if b"\r" in chunk:  # a terminal inside a terminal doubles it
+            chunk = chunk.replace(b"\r\n", b"\n")
     return chunk
 
 
@@ -64,7 +66,7 @@ def _safe_end(chunk: bytes) -> int:
     reach = max(0, len(chunk) - _LONGEST_ESCAPE)
     escape = chunk.find(b"\x1b", max(reach, chunk.rfind(b"\n", reach)))
     end = len(chunk) if escape < 0 else escape
-    while end > reach and chunk[end - 1] in b"\r\0":
+    while end > reach and chunk[end - 1] in b"\r\0\xc2":
         end -= 1
     return end
 

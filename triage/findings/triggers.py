@@ -11,6 +11,9 @@ from triage.findings.producers import PRODUCERS
 
 # The library's SIMD filter clogs as literals are added: four passes of 16 beat one of 64.
 _LITERALS_PER_PASS = 16
+# Healthy logs are full of these: hipGetLastError in a HIP trace, -DHAS_ERROR_LIMIT in a build.
+_INNOCENT = (b"LastError", b"LastError:", b"_ERROR")
+_GUILTY = (b"CUDA_ERROR", b"HIP_ERROR", b"RTC_ERROR")
 
 
 class Triggers:
@@ -29,8 +32,11 @@ class Triggers:
         ]
         self.longest = max(map(len, literals))
 
-    def ends(self, data: memoryview) -> list[int]:
-        return sorted([end for each in self._passes for _, _, end in each.find_matches_as_indexes(data)])
+    def ends(self, data: bytes, start: int, stop: int) -> list[int]:
+        """Where in `data` a trigger ends, between two offsets."""
+        view = memoryview(data)[start:stop]
+        ends = sorted([start + hit[2] for each in self._passes for hit in each.find_matches_as_indexes(view)])
+        return [end for end in ends if not data.endswith(_INNOCENT, 0, end) or data.endswith(_GUILTY, 0, end)]
 
     def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
         words = {self._words[number] for number in numbers}

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 Chunks = Iterator[bytes]
 
-CHUNK_BYTES = 1 << 20
+CHUNK_BYTES = 256 << 10  # stays in the cache; with more, malloc maps fresh pages for every chunk
 MAX_NESTING = 5
 # Past FREE_BYTES, a file may expand this many times. gzip alone cannot pass about 1,030.
 MAX_RATIO = 2000
@@ -170,7 +170,7 @@ class Unpacker:
             with archive.open(entry) as member:
                 yield from _read(member)
 
-        with tempfile.SpooledTemporaryFile(16 * CHUNK_BYTES) as copy:  # a zip's index is at its end
+        with tempfile.SpooledTemporaryFile(16 << 20) as copy:  # a zip's index is at its end
             for chunk in chunks:
                 copy.write(chunk)
             try:

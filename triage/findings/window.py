@@ -6,14 +6,18 @@ from msgspec import Struct
 
 from triage.findings.prefixes import split_prefixes
 from triage.findings.regex import regex
+from triage.model.errors import Unreadable
 
 LINE_BYTES = 8192  # of a longer line, this much is read around each trigger
 _TAIL_BYTES = 200  # and its end, where a diagnostic has its flag
-_MAX_SKIPPED = 2000  # lines of other writers in a row, before a block counts as ended
+_REACH = 256 << 10  # how far off the end of a line, or a writer's next line, is sought
+_MAX_BYTES = 24 << 20  # one message, with all that is interleaved with it
+_MAX_LINES_BACK = 500
+_MAX_CACHED = 8000
 
 # Controls, direction overrides, and colour whose ESC was mangled on the way: ^[[0;1m
 _UNPRINTABLE = regex(
-    r"(?:\^\[|\ufffd|\u241b|#033|\x9b)\[[\d;]{0,20}[mK]"
+    r"(?:\^\[|\ufffd|\u241b|\x9b)\[[\d;]{0,20}[mK]"
     r"|[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ufeff]"
 )
 # MSBuild ends each message with its project: [C:\dev\build\shrike.vcxproj]
@@ -33,31 +37,56 @@ class Line(Struct, gc=False):
 
 
 def printable(text: str) -> str:
-    return text if text.isprintable() and "^[" not in text and text.isascii() else _UNPRINTABLE.sub("", text)
+    if text.isascii() and text.isprintable() and "^[" not in text:
+        return text
+    return _UNPRINTABLE.sub("", text)
 
 
 class Window:
-    def __init__(self) -> None:
+    def __init__(self, chunks: Iterator[bytes]) -> None:
         self.data = b"\n"  # bare CRs are line feeds here
         self.base = 0  # the offset of data[0] in the log
+        self.end = 1
         self.claimed: set[int] = set()  # the starts of lines that belong to a message already read
+        self.is_last = False  # whether the log ends where the window does
+        self.damage: Unreadable | None = None  # why it ends early
+        self._chunks = filter(None, chunks)
         self._raw = self.data  # the same with its CRs, which editors do not count as lines
+        self._keep_from = 0
         self._lines: dict[int, Line] = {}
         self._counted = 0
         self._line_number = 0
 
-    @property
-    def end(self) -> int:
-        return self.base + len(self.data)
-
-    def advance(self, keep_from: int, chunks: list[bytes]) -> None:
-        keep_from = max(keep_from, self.base)
-        self.line_number(keep_from)
-        self._raw = b"".join([memoryview(self._raw)[keep_from - self.base :], *chunks])
-        self.data = self._raw.replace(b"\r", b"\n") if b"\r" in self._raw else self._raw
-        self.base = keep_from
-        self.claimed = {start for start in self.claimed if start >= keep_from}
+    def release(self, offset: int) -> None:
+        """What comes before this offset may be dropped."""
+        self._keep_from = max(offset, self.base)
+        self.line_number(self._keep_from)
+        self.claimed = {start for start in self.claimed if start >= offset}
         self._lines.clear()
+
+    def grow(self) -> bool:
+        """Reads another chunk, if there is one and there is room for it."""
+        if self.is_last or self.end - self._keep_from > _MAX_BYTES:
+            return False
+        try:
+            chunk = next(self._chunks, b"")
+        except Unreadable as error:
+            chunk, self.damage = b"", error
+        if not chunk:
+            self.is_last = True
+            return False
+        self._raw = b"".join([memoryview(self._raw)[self._keep_from - self.base :], chunk])
+        self.data = self._raw.replace(b"\r", b"\n") if b"\r" in self._raw else self._raw
+        self.base = self._keep_from
+        self.end += len(chunk)
+        return True
+
+    def _find(self, needle: bytes, start: int, reach: int) -> int | None:
+        """Reads on as far as it must. Growing moves the base, so offsets here are the log's."""
+        while (at := self.data.find(needle, start - self.base, start - self.base + reach)) < 0:
+            if self.end >= start + reach or not self.grow():
+                return None
+        return self.base + at
 
     def line_number(self, offset: int) -> int:
         """Offsets must come in order; an earlier one gets the latest answer."""
@@ -76,14 +105,14 @@ class Window:
     def _line(self, start: int) -> Line:
         line = self._lines.get(start)
         if line is None:
-            if len(self._lines) > 4 * _MAX_SKIPPED:
+            if len(self._lines) > _MAX_CACHED:
                 self._lines.clear()
-            line = self._lines[start] = self._decode(start - self.base)
+            line = self._lines[start] = self._decode(start)
         return line
 
     def _decode(self, start: int) -> Line:
-        end = self.data.find(b"\n", start)
-        end = len(self.data) if end < 0 else end
+        end = self._find(b"\n", start, _REACH) or min(self.end, start + _REACH)
+        start, end = start - self.base, end - self.base
         if end - start <= LINE_BYTES:
             content = self.data[start:end]
         else:
@@ -113,19 +142,24 @@ class Window:
 
     def after(self, origin: Line) -> Iterator[Line]:
         """The unclaimed lines that the same writer printed next."""
-        line, skipped = origin, 0
-        while line.end + 1 < self.end and skipped < _MAX_SKIPPED:
+        line, last = origin, origin.end
+        reach = _REACH if origin.channel else LINE_BYTES  # with no name to seek, each line must be decoded
+        while line.end - last < reach and (line.end + 1 < self.end or self.grow()):
             line = self._line(line.end + 1)
-            if line.channel != origin.channel or line.overwritten or line.start in self.claimed:
-                skipped += 1
-            else:
-                skipped = 0
+            if line.channel != origin.channel and origin.channel:
+                # With many writers, seeking this one's name beats decoding the lines of all the others.
+                name = origin.channel.rpartition("\n")[2].encode()
+                if (at := self._find(name, line.end, _REACH)) is None:
+                    return
+                line = self.line_around(at)
+            if line.channel == origin.channel and not line.overwritten and line.start not in self.claimed:
+                last = line.end
                 yield line
 
     def before(self, origin: Line) -> Iterator[Line]:
         """The lines that the same writer printed earlier; nearest first."""
         line = origin
-        for _ in range(_MAX_SKIPPED):
+        for _ in range(_MAX_LINES_BACK):
             if line.start - 1 <= self.base:
                 return
             line = self.line_around(line.start - 1)

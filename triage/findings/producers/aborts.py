@@ -99,8 +99,7 @@ def failed_check(match: Match, block: Block) -> None:
     r"(?:double free or corruption \(\S+\)|corrupted (?:size vs\. prev_size|double-linked list))$"
     r"|\b(?:free|malloc|realloc|munmap_chunk)\(\): (?:invalid|corrupted|double free) .+",
     "corrupt",
-    "(): invalid",
-    "(): double",
+    "(): ",
 )
 def damaged_heap(match: Match, block: Block) -> None:
     """free(): invalid pointer"""

@@ -16,6 +16,7 @@ _FAILURE = regex(
 )
 _ADVICE = regex(r"Runlist is getting oversubscribed|No more (?:SDMA|runlist) \w+ to allocate")
 _DETAIL = regex(
+    r"(?!.*page fault \(src_id)"
     r".{0,200}?(?:in page starting at|(?:in|for) process |  ?Process \S+ pid|Process information"
     r"|PROTECTION_FAULT"
     r"|Faulty UTCL2|(?:MORE|PERMISSION)_FAULTS|(?:WALKER|MAPPING)_ERROR|\bRW: 0x|cookie node_id|VM fault \(0x"

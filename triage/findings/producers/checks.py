@@ -53,8 +53,7 @@ def labelled(match: Match, block: Block) -> None:
     r"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure)|FAILED|returned)\b"
     r"(?:.{0,200}?(?:[:=] ?|['\"(]|with |error |code |returned ))?"
     rf" ?(?:{_RUNTIME_STATUS}|{_LIBRARY_STATUS})\b|\bHSA_STATUS_ERROR\w*: [A-Z]\w* .+",
-    "hipError",
-    "cudaError",
+    "Error",
     "_STATUS_",
     "ERROR",
     "rror:",

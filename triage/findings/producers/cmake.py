@@ -5,7 +5,10 @@ import itertools
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
-_BODY = regex(r"  .*|$|Call Stack \(most recent call first\):|This (?:warning|error) is for project dev")
+# Indented text, but not the snippet of a compiler that runs at the same time.
+_BODY = regex(
+    r"  (?! *\d* *[|^]).*|$|Call Stack \(most recent call first\):|This (?:warning|error) is for project dev"
+)
 _FOLLOWS = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed|Error required internal")
 
 
@@ -26,11 +29,16 @@ def _first_sentences(body: list[str]) -> str:
 def _take_body(block: Block) -> str:
     """Takes the indented text, which two blank lines end."""
     body: list[str] = []
+    misses = 0
     for line in block.after(500):
-        if not _BODY.match(line.text) or (not line.text and body[-1:] == [""]):
+        if not line.text and body[-1:] == [""]:
             break
-        block.take(line)
-        body.append(line.text)
+        if _BODY.match(line.text):
+            block.take(line)
+            body.append(line.text)
+            misses = 0
+        elif (misses := misses + 1) > 1 or line.text.startswith(("CMake ", "-- ")):
+            break
     return _first_sentences(body)
 
 

@@ -14,6 +14,20 @@ _CAUSE = regex(r" *(?:Error|Warning): (?P<cause>.+)")
 _STATUS = regex(r"CU[A-Z]+_STATUS_\w+")
 
 
+def _take_body(block: Block, level: str) -> list[str]:
+    body, misses = [], 0
+    for line in block.after(500):
+        if found := _BODY[level].match(line.text):
+            block.take(line)
+            body.append(found["text"])
+            misses = 0
+            if found["text"].lstrip().startswith("Process="):
+                break
+        elif (misses := misses + 1) > 3 or ") function " in line.text:
+            break
+    return body
+
+
 def _arguments(body: list[str]) -> dict[str, str]:
     scopes: list[tuple[int, str]] = []
     arguments = []
@@ -39,13 +53,7 @@ def called(match: Match, block: Block) -> None:
     """E! CuDNN (v92900 40) function cudnnSetTensor4dDescriptor() called:"""
     level, function = match["level"], match["function"]
     library = "cuBLAS" if match["library"] == "cuBLAS" else "cuDNN"
-    body = []
-    for line in block.after(500):
-        if found := _BODY[level].match(line.text):
-            block.take(line)
-            body.append(found["text"])
-        elif not line.text or called.pattern.search(line.text):
-            break
+    body = _take_body(block, level)
     if level == "I":
         block.tally.add_call(library, function, _arguments(body))
         return

@@ -57,6 +57,11 @@ def _is_source(file: str, line: str | None, column: str | None, capitalised: boo
     return bool(_FILE.match(file)) and bool(column or not _HOST.search(file))
 
 
+def _is_counted(match: Match, block: Block) -> bool:
+    starts_line = not match.string[: match.start()].strip()
+    return starts_line and any(_TOTALS_LINE.search(line.text) for line in block.after(1))
+
+
 def _read(block: Block, finding: Finding) -> None:
     if flag := _FLAG.search(finding.message) if finding.message.endswith("]") else None:
         finding.message, finding.flag = finding.message[: flag.start()], _flag(flag[1])
@@ -145,9 +150,7 @@ def unlocated(match: Match, block: Block) -> None:
     # pip, git and many others print "error:" too, so it takes another sign that a compiler did.
     known = (flag and flag[1].startswith("-")) or _BACK_END.match(message)
     place = _BACK_END_PLACE.match(message) if not match.string[: match.start()].endswith(": ") else None
-    if _FOLLOWS.match(message) or not (
-        known or place or any(_TOTALS_LINE.search(n.text) for n in block.after(1))
-    ):
+    if _FOLLOWS.match(message) or not (known or place or _is_counted(match, block)):
         block.decline()
         return
     finding = block.finding("compiler", severity_of(match["severity"]), _NO_LOCATION.sub("", message))

@@ -37,7 +37,7 @@ _APPLE_SYMBOL = regex(r' +"(.+)", referenced from:| {4,}\S')
     "ld: ",
     "rror:",
     "rning:",
-    "undefined ref",
+    "ndefined ",
     "multiple def",
     "relocation ",
     "ld.bfd: ",
@@ -63,7 +63,7 @@ def named(match: Match, block: Block) -> None:
         block.decline()
 
 
-@form(rf"(?<=: )(?:error: )?(?:{_ABOUT_SYMBOL})", "undefined ref", "multiple def", "relocation ")
+@form(rf"(?<=: )(?:error: )?(?:{_ABOUT_SYMBOL})", "ndefined ", "multiple def", "relocation ")
 def continued(match: Match, block: Block) -> None:
     """probe.cpp:(.text+0xa): undefined reference to `query_arch(int)'"""
     head = match.string[: match.start()]
@@ -86,7 +86,7 @@ def _report_symbol(block: Block, problem: str, severity: str | None) -> None:
     block.report("linker", severity_of(severity or "error"), problem.removeprefix("error: "))
 
 
-@form(r"Undefined symbols for architecture \w+:$", "Undefined symbols")
+@form(r"Undefined symbols for architecture \w+:$", "ndefined ")
 def apple(match: Match, block: Block) -> None:
     """Undefined symbols for architecture arm64:"""
     for symbol in block.take_all(_APPLE_SYMBOL):
