@@ -7,7 +7,8 @@ from triage.findings.regex import regex
 
 # Indented text, but not the snippet of a compiler that runs at the same time.
 _BODY = regex(
-    r"  (?! *+\d*+ *+[|^]).*|$|Call Stack \(most recent call first\):|This (?:warning|error) is for project dev"
+    r"  (?! *+\d*+ *+[|^]).*|$|Call Stack \(most recent call first\):"
+    r"|This (?:warning|error) is for project dev"
 )
 _FOLLOWS = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed|Error required internal")
 
