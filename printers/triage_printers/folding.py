@@ -32,6 +32,7 @@ GLUE = {
         r"|Py_(?:RunMain|BytesMain|Main)|pymain_\w+|pyrun_\w+|_TAIL_CALL_\w+"
         r"|(?:cfunction|method|function|partial)_vectorcall\w*|slot_(?:tp|nb|mp|sq)_\w+"
         r"|(?:cfunction|method|partial|wrapperdescr|wrapper|type)_call|builtin_(?:exec|eval)(?:_impl)?"
+        r"|vectorcall_(?:unbound|maybe|method)|binary_i?op1?|call_unbound\w*|object_vacall|import_find_and_load"
         r"|do_call_core|function_code_fastcall|run_eval_code_obj|run_mod|gen_send_ex2?|gen_iternext"
         r")(?:\.[\w.]+)?$"
     ),

@@ -55,16 +55,21 @@ class Memory:
         data = self.read(address + offset // 8, (offset % 8 + width + 7) // 8)
         return int.from_bytes(data, "little") >> offset % 8 & ((1 << width) - 1)
 
+    def is_readable(self, address: int) -> bool:
+        try:
+            self.read(address, 1)
+        except BadValue:
+            return False
+        return True
+
     def check_array(self, address: int, count: int, item_size: int) -> None:
         """Both ends must be readable, which a garbage length or pointer rarely survives."""
         if not 0 <= count * max(item_size, 1) <= LARGEST_OBJECT:
             raise BadValue(f"invalid size {count}")
         if count and item_size:
             self.read(address, 1)
-            try:
-                self.read(address + count * item_size - 1, 1)
-            except BadValue:
-                raise BadValue(f"invalid size {count}") from None
+            if not self.is_readable(address + count * item_size - 1):
+                raise BadValue(f"invalid size {count}")
 
     def array(self, address: int, count: int, item: Type) -> Children:
         self.check_array(address, count, item.size)
@@ -111,8 +116,20 @@ class Memory:
         raise BadValue("invalid string")
 
 
-def words(value: Value, count: int) -> tuple[int, ...]:
+def expect_member(value: Value, *names: str) -> None:
+    """Known offsets only stand in for what the debug information leaves out. They never overrule it."""
+    if _is_described(value.type):
+        value.member(*names)
+
+
+def _is_described(type: Type) -> bool:
+    return type.is_complete and all(_is_described(field.type) for field in type.fields() if field.is_base)
+
+
+def words(value: Value, count: int, *first_member: str) -> tuple[int, ...]:
     """The first 64-bit words of a value, be it in registers or of an incomplete type."""
+    if first_member:
+        expect_member(value, *first_member)
     if not value.type.is_complete:
         return Memory(value.program).unpack(f"{count}Q", address_of(value))
     if value.type.size < 8 * count:

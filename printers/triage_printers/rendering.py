@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from triage_printers.display import Children, Display, escaped
 from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.registry import Match
-from triage_printers.values import Value
+from triage_printers.registry import Match, find
+from triage_printers.values import Kind, Value
 
 # Printers nest when one asks the debugger for the text of a part.
 DEEPEST_NESTING = 12
@@ -68,6 +68,13 @@ def text_of(value: Value) -> str:
         return value.text()
     except BadValue as error:
         return marker(error)
+
+
+def element_text(value: Value) -> str:
+    """The bytes in a vector are numbers, not characters."""
+    type = value.type
+    is_byte = type.size == 1 and type.kind in (Kind.SIGNED, Kind.UNSIGNED) and type.name != "bool"
+    return str(value.integer()) if is_byte and not find(type) else text_of(value)
 
 
 def child_name(children: Children, index: int) -> str:

@@ -199,9 +199,6 @@ class Program(ABC):
         """The demangled symbol that covers an address."""
 
     @abstractmethod
-    def address_of(self, symbol: str) -> int | None: ...
-
-    @abstractmethod
     def libraries(self) -> list[str]:
         """The paths of the executable and all that it has loaded."""
 

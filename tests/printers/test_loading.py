@@ -112,6 +112,12 @@ def test_an_unknown_layout_is_raw_with_one_hint(debugger, program):
     assert normal(debugger, second) == "{other = 7}"
 
 
+def test_known_offsets_never_overrule_the_debug_information(debugger, program):
+    text, tensor = printed(debugger, ["odd_text", "odd_tensor"], program("stacks")).values()
+    assert text.startswith("{first = 1, second = 2} [triage: unknown layout")
+    assert tensor.startswith("{handle = 3} [triage: unknown layout")
+
+
 def test_gdb_in_the_c_locale(program):
     assert printed("gdb", ["accents"], program("llvm"), env={"LC_ALL": "C"}) == {"accents": r'"caf\xe9\xff"'}
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.printers.debuggers import DEBUGGERS, ROOT, machine_interface, mi_values, printed, session
 from tests.printers.expectations import NULL_POINTERS, TABLE
-from tests.printers.programs import COMPILERS, build
+from tests.printers.programs import COMPILERS, DATA, build
 
 NAMES = [pytest.param(name, marks=[pytest.mark.heavy] if name == "xla" else []) for name in TABLE]
 
@@ -63,6 +63,31 @@ def test_machine_interface(crashed, name):
             assert ", ".join(mi_values(children)) == items, variable
         else:
             assert (text.split()[:2], mi_values(children)) == (["0x...", "->"], ["0x..."]), variable
+
+
+@pytest.mark.parametrize("debugger", DEBUGGERS)
+def test_expressions_and_elements(program, debugger):
+    evaluate = "print" if debugger == "gdb" else "expression"
+    commands = [
+        "run",
+        f"{evaluate} *add",
+        f"{evaluate} text",
+        f"{evaluate} vector",
+        "triage view vector i32 3",
+    ]
+    add, text, vector, view = session(debugger, commands, program("llvm", "clang"))[1:]
+    assert add.endswith(TABLE["llvm"]["add_reference"])
+    assert text.endswith('"hello"')
+    assert "size=3" in vector
+    assert view.endswith("[0]  1  2  3")
+
+
+@pytest.mark.parametrize("name", ["hip", "llvm", "mlir", "torch"])
+def test_damaged_memory_gives_markers(program, name):
+    """`session` fails on any exception that a printer did not expect."""
+    commands = ["run", f"source {DATA}/damage.py", f"python print(damage_and_print({list(TABLE[name])}))"]
+    markers = session("gdb", commands, program(name, "clang"))[-1]
+    assert int(markers) > 50, markers
 
 
 def test_documented_output_is_real():

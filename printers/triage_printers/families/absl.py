@@ -43,10 +43,11 @@ def _abseil_text(status: Value, rep: int) -> str:
 
 @printer("(?:absl|tensorflow|tsl)::Status")
 def status(value: Value) -> Display:
-    word = words(value, 1)[0]
-    if value.type.name.startswith("absl::"):
+    is_abseil = value.type.name.startswith("absl::")
+    # TensorFlow's own was a unique_ptr to a code and a message.
+    word = words(value, 1, "rep_" if is_abseil else "state_")[0]
+    if is_abseil:
         return Display(_abseil_text(value, word))
-    value.member("state_")  # TensorFlow's own was a unique_ptr to a code and a message.
     memory = Memory(value.program)
     return Display(_code_text(memory.u32(word), memory.std_string(word + 8)) if word else "OK")
 
@@ -56,6 +57,6 @@ def status_or(value: Value) -> Display:
     if value.get("status_"):
         text, data = status(value["status_"]).summary, value["data_"]
     else:  # incomplete
-        text = _abseil_text(value, words(value, 1)[0])
+        text = _abseil_text(value, words(value, 1, "status_")[0])
         data = value.program.value_at(address_of(value) + 8, type_argument(value, 0))
     return Display(f"OK: {text_of(data)}" if text == "OK" else text)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from typing import Iterator
 
 import gdb
@@ -190,21 +191,16 @@ class GdbProgram(Program):
         return GdbValue(gdb.Value(address).cast(type.declared.pointer()).dereference())
 
     def find_type(self, name: str) -> Type | None:
-        try:
-            type = GdbType(gdb.lookup_type(name))
-        except gdb.error:
-            return None
-        return type if type.is_complete else None
+        for spelling in (name, f"struct {name}"):  # In C, a tag is not a type's name.
+            with suppress(gdb.error):
+                type = GdbType(gdb.lookup_type(spelling))
+                if type.is_complete:
+                    return type
+        return None
 
     def symbol_at(self, address: int) -> str | None:
         match = SYMBOL.match(gdb.execute(f"info symbol {address:#x}", to_string=True))
         return match.group(1) if match else None
-
-    def address_of(self, symbol: str) -> int | None:
-        try:
-            return int(gdb.parse_and_eval(f"&'{symbol}'"))
-        except gdb.error:
-            return None
 
     def libraries(self) -> list[str]:
         # An objfile with an owner only holds another's debug information.

@@ -269,14 +269,6 @@ class LldbProgram(Program):
     def symbol_at(self, address: int) -> str | None:
         return self.target.ResolveLoadAddress(address).GetSymbol().GetName() or None
 
-    def address_of(self, symbol: str) -> int | None:
-        for context in self.target.FindSymbols(symbol):
-            found = context.GetSymbol()
-            address = found.GetStartAddress().GetLoadAddress(self.target)
-            if found.GetType() != lldb.eSymbolTypeTrampoline and address != lldb.LLDB_INVALID_ADDRESS:
-                return int(address)
-        return None
-
     def libraries(self) -> list[str]:
         return [module.GetFileSpec().fullpath for module in self.target.module_iter()]
 

@@ -26,6 +26,10 @@ bool is_asleep(int thread) {
   return state == 'S';
 }
 
+// Names that we know, on layouts that we do not.
+namespace llvm { struct StringRef { long first, second; }; }
+namespace at { struct Tensor { long handle; }; }
+
 template <class T> void launch(int depth) {
   if (depth) return launch<T>(depth - 1);
   dim3 grid(4, 2);
@@ -38,6 +42,8 @@ template <class T> void launch(int depth) {
   struct Meters { int count; } distance{5};
   struct Path { Meters legs[2]; } path{{{1}, {2}}};
   struct hipExtent { int other; } odd{7};
+  llvm::StringRef odd_text{1, 2};
+  at::Tensor odd_tensor{3};
   STOP();
 }
 

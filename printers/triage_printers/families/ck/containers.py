@@ -8,7 +8,7 @@ from typing import Union
 from triage_printers.display import Display, elements, listed
 from triage_printers.errors import UnknownLayout
 from triage_printers.registry import printer
-from triage_printers.rendering import text_of
+from triage_printers.rendering import element_text, text_of
 from triage_printers.type_names import integer_argument, template_arguments, template_name
 from triage_printers.values import Kind, Value
 
@@ -63,7 +63,7 @@ def item_text(item: Item) -> str:
     elif is_a(TUPLE, item):
         return items_text(item)
     elif not isinstance(item, str):
-        return text_of(item)
+        return element_text(item)
     number = integer_argument(name)
     return name if number is None else str(number)
 

@@ -5,27 +5,25 @@ from __future__ import annotations
 from triage_printers.display import Display, quoted
 from triage_printers.errors import UnknownLayout
 from triage_printers.registry import printer
-from triage_printers.rendering import text_of
+from triage_printers.rendering import element_text, text_of
 from triage_printers.type_names import integer_argument, template_arguments
 from triage_printers.values import Kind, Value
 
 UNITS = ("bytes", "KiB", "MiB", "GiB")
 
 
-def _component(value: Value) -> str:
-    """A char4 holds numbers, not characters."""
-    is_byte = value.type.size == 1 and value.type.kind in (Kind.SIGNED, Kind.UNSIGNED)
-    return str(value.integer()) if is_byte else text_of(value)
+@printer("dim3|(?:hip|cuda)Pos")
+def dim3(value: Value) -> Display:
+    return Display(f"({', '.join(text_of(value[axis]) for axis in 'xyz')})")
 
 
 @printer(
-    r"dim3|(?:hip|cuda)Pos"
-    r"|(?:u?(?:char|short|int|long|longlong)|float|double)[1-4](?:_(?:16|32)a)?",
+    r"(?:u?(?:char|short|int|long|longlong)|float|double)[1-4](?:_(?:16|32)a)?",
     when=lambda type: bool(type.path_to("x")) and "HIP_vector_" not in type.name,
 )
-def coordinates(value: Value) -> Display:
+def cuda_vector(value: Value) -> Display:
     parts = [part for part in map(value.get, "xyzw") if part]
-    return Display(f"({', '.join(map(_component, parts))})")
+    return Display(f"({', '.join(map(element_text, parts))})")
 
 
 @printer("HIP_vector_(?:type|base)")
@@ -41,7 +39,7 @@ def hip_vector(value: Value) -> Display:
         if array.type.kind is not Kind.ARRAY:
             raise UnknownLayout("its data is not an array")
         parts = [array.element(index) for index in range(rank)]
-    return Display(f"({', '.join(map(_component, parts))})")
+    return Display(f"({', '.join(map(element_text, parts))})")
 
 
 @printer("(?:hip|cuda)Extent")

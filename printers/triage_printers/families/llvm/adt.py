@@ -7,7 +7,7 @@ import re
 from triage_printers.display import Display
 from triage_printers.errors import BadValue
 from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
-from triage_printers.memory import Memory, address_of, type_argument, words
+from triage_printers.memory import Memory, address_of, expect_member, type_argument, words
 from triage_printers.registry import printer
 from triage_printers.rendering import text_of
 from triage_printers.values import Value
@@ -18,10 +18,10 @@ VTABLE = re.compile(r"vtable for (.+)")
 
 def pointer_and_length(value: Value) -> tuple[int, int]:
     """By name if possible: in registers, one of the two may be gone."""
-    data, length = value.get("Data"), value.get("Length")
-    if data and length:
-        return data.integer(), length.integer()
-    address, count = words(value, 2)
+    data = value.get("Data")
+    if data:
+        return data.integer(), value["Length"].integer()
+    address, count = words(value, 2, "Data")
     return address, count
 
 
@@ -42,6 +42,7 @@ def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
     if value.get("BeginX"):
         address, count, capacity = (value[name].integer() for name in ("BeginX", "Size", "Capacity"))
     else:
+        expect_member(value, "BeginX")
         layout = "QQQ" if item_size < 4 else "QII"
         address, count, capacity = Memory(value.program).unpack(layout, address_of(value))
     if count > capacity:
@@ -63,7 +64,7 @@ def small_string(value: Value) -> Display:
 
 @printer("llvm::APS?Int")
 def apint(value: Value) -> Display:
-    storage, rest = words(value, 2)
+    storage, rest = words(value, 2, "U")
     width = rest & 0xFFFFFFFF
     bits = apint_bits(Memory(value.program), storage, width)
     is_unsigned = value.get("IsUnsigned")
@@ -75,6 +76,7 @@ def apint(value: Value) -> Display:
 
 @printer("llvm::APFloat")
 def apfloat(value: Value) -> Display:
+    expect_member(value, "U")
     return Display(float_text(Memory(value.program), address_of(value)))
 
 
@@ -89,7 +91,7 @@ def _error_text(memory: Memory, payload: int) -> str:
 
 @printer("llvm::Error")
 def error(value: Value) -> Display:
-    payload = words(value, 1)[0] & ~1  # The low bit says whether it was checked.
+    payload = words(value, 1, "Payload")[0] & ~1  # The low bit says whether it was checked.
     return Display(_error_text(Memory(value.program), payload) if payload else "success")
 
 

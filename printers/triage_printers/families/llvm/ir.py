@@ -21,7 +21,6 @@ FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule un
 INTEGER_PREDICATES = "eq ne ugt uge ult ule sgt sge slt sle"
 PREDICATES = {**dict(enumerate(FLOAT_PREDICATES.split())), **dict(enumerate(INTEGER_PREDICATES.split(), 32))}
 MNEMONICS = {"AtomicCmpXchg": "cmpxchg", "VAArg": "va_arg", "CondBr": "br", "UncondBr": "br"}
-ALLOCATED_TYPE = 72
 MOST_COUNTED = 1000
 
 
@@ -77,7 +76,9 @@ def _instruction(reader: IrReader, address: int, type: str) -> str:
     if opcode == "Load":
         parts.insert(0, type)
     if opcode == "Alloca":
-        allocated = type_text(reader.memory, reader.memory.word(address + ALLOCATED_TYPE))
+        allocated = type_text(
+            reader.memory, reader.memory.word(address + reader.release.allocated_type_offset())
+        )
         parts = [allocated] + [part for part in parts if part != "i32 1"]
     return f"{mnemonic} {listed(parts) or ('void' if opcode == 'Ret' else '')}".rstrip()
 

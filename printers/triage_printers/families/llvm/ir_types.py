@@ -27,7 +27,7 @@ COMPOSITES = (
 def type_text(memory: Memory, address: int, depth: int = 0) -> str:
     context, header, count, contained = memory.unpack("QIIQ", address)
     kind, data = Release(memory.program).type_kinds().get(header & 0xFF), header >> 8
-    if kind is None or not _is_context(memory, context) or depth > 4 * DEEPEST:
+    if kind is None or not memory.is_readable(context) or depth > 4 * DEEPEST:
         raise BadValue("invalid llvm::Type")
     if kind not in COMPOSITES:
         return kind.lower()
@@ -56,11 +56,3 @@ def type_text(memory: Memory, address: int, depth: int = 0) -> str:
         return f"[{memory.word(address + ELEMENT_COUNT)} x {parts[0]}]"
     scale = "vscale x " if kind == "ScalableVector" else ""
     return f"<{scale}{memory.u32(address + ELEMENT_COUNT)} x {parts[0]}>"
-
-
-def _is_context(memory: Memory, context: int) -> bool:
-    try:
-        memory.word(memory.word(context))
-    except BadValue:
-        return False
-    return True

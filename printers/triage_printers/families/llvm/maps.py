@@ -9,7 +9,7 @@ from typing import Callable, Iterator
 
 from triage_printers.display import Children, Display
 from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.memory import Memory, address_of, type_argument
+from triage_printers.memory import Memory, address_of, expect_member, type_argument
 from triage_printers.registry import printer
 from triage_printers.rendering import text_of
 from triage_printers.type_names import template_arguments
@@ -146,6 +146,7 @@ def string_map(value: Value) -> Display:
         names = ("TheTable", "NumBuckets", "NumItems", "ItemSize")
         table, count, entries, entry_size = (value[name].integer() for name in names)
     else:
+        expect_member(value, "TheTable")
         table, count, entries, entry_size = memory.unpack("QII4xI", address_of(value))
     item = type_argument(value, 0)
     _check_table(memory, table, count, 8, entries)

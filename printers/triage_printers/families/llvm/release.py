@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-import os
 import re
 from typing import Callable, Iterable, Mapping, NamedTuple
 
-from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.memory import SIDECAR_HINT, Memory, bit_field_in, offsets
+from triage_printers.errors import UnknownLayout
+from triage_printers.families.llvm.version import find_major
+from triage_printers.memory import SIDECAR_HINT, bit_field_in, offsets
 from triage_printers.values import Program
 
 KNOWN_RELEASES = range(14, 23)
-# libLLVM-19.so, libLLVM.so.19.1, libLLVMCore.so.18git
-LIBRARY = re.compile(r"libLLVM(?:Core)?(?:-|\.so\.)(\d\d)")
-# In LLVMGetVersion on x86-64: movl $19, (%rdi)
-STORE_MAJOR = re.compile(rb"\xc7\x07(.)\0\0\0", re.DOTALL)
 
 # In order. NAME+N came with release N, and NAME-N went with it.
 GLOBALS = (
@@ -62,7 +58,7 @@ class Release:
         self._program = program
 
     def major(self) -> int:
-        major = self._program.remember("LLVM release", lambda: _find_major(self._program))
+        major = self._program.remember("LLVM release", lambda: find_major(self._program.libraries()))
         if major is None or major not in KNOWN_RELEASES:
             what = (
                 "cannot tell LLVM's release without TRIAGE_LLVM_MAJOR"
@@ -109,6 +105,11 @@ class Release:
             NumArgs=ByRelease(96, {20: 104}),
         )
 
+    def allocated_type_offset(self) -> int:
+        """The first member after those of llvm::Instruction."""
+        instruction = self._program.complete_type("llvm::Instruction")
+        return instruction.size if instruction else ByRelease(64, {18: 72}).at(self.major())
+
     def _offsets(self, type_name: str, **members: ByRelease) -> Mapping[str, int]:
         major = 0 if self._program.complete_type(type_name) else self.major()
         return offsets(self._program, type_name, {name: each.at(major) for name, each in members.items()})
@@ -138,18 +139,3 @@ def _in_release(table: str, major: int) -> Iterable[str]:
     return (
         name for name, came, went in TABLE_ENTRY.findall(table) if int(came or 0) <= major < int(went or 99)
     )
-
-
-def _find_major(program: Program) -> int | None:
-    if os.environ.get("TRIAGE_LLVM_MAJOR", "").isdigit():
-        return int(os.environ["TRIAGE_LLVM_MAJOR"])
-    matches = (LIBRARY.match(os.path.basename(path)) for path in program.libraries())
-    majors = {int(match.group(1)) for match in matches if match}
-    if len(majors) > 1:
-        return None
-    function = program.address_of("LLVMGetVersion")
-    try:
-        store = STORE_MAJOR.search(Memory(program).read(function, 32)) if function else None
-    except BadValue:
-        store = None
-    return store.group(1)[0] if store else next(iter(majors), None)

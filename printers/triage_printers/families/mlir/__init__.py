@@ -17,7 +17,7 @@ from triage_printers.values import Type, Value
 
 
 def _handle(value: Value) -> int:
-    pointer = words(value, 1)[0]
+    pointer = words(value, 1, "impl", "state", "op")[0]
     if not pointer:
         raise BadValue("null")
     return pointer
@@ -73,7 +73,7 @@ def attribute(value: Value) -> Display:
 
 @printer("mlir::NamedAttribute")
 def named_attribute(value: Value) -> Display:
-    storage, (key, item) = Storage(value.program), words(value, 2)
+    storage, (key, item) = Storage(value.program), words(value, 2, "name")
     return Display(f"{storage.string_attribute(key)} = {attribute_text(storage, item)}")
 
 

@@ -133,7 +133,7 @@ def _file_position(storage: Storage, location: int) -> str:
 def _file_range(storage: Storage, location: int) -> str:
     """Since MLIR 20. The low bits of the file's pointer count the numbers that follow the line."""
     tagged, line = storage.unpack("QI", location + 8)
-    numbers = storage.unpack(f"{tagged >> 1 & 3}I", location + 20)
+    numbers = storage.unpack(f"{tagged >> 1 & 3}I", location + 24)
     text = f'"{storage.string_attribute(tagged & ~7)}":{line}:{numbers[0] if numbers else 0}'
     if len(numbers) < 2:
         return text

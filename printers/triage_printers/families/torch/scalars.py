@@ -64,7 +64,7 @@ def _holds_sizes(type: Type) -> bool:
 
 @printer("c10::(?:HeaderOnly)?ArrayRef", when=_holds_sizes)
 def int_array_ref(value: Value) -> Display:
-    memory, (address, count) = Memory(value.program), words(value, 2)
+    memory, (address, count) = Memory(value.program), words(value, 2, "Data")
     memory.check_array(address, count, 8)
     shown = listed(memory.unpack(f"{min(count, 65)}q", address), 64)
     return Display(f"[{shown}]" + (f" (size={count})" if count > 64 else ""), storage=address)
@@ -72,6 +72,6 @@ def int_array_ref(value: Value) -> Display:
 
 @printer("c10::(?:HeaderOnly)?ArrayRef", children=True)
 def array_ref(value: Value) -> Display:
-    address, count = words(value, 2)
+    address, count = words(value, 2, "Data")
     children = Memory(value.program).array(address, count, type_argument(value, 0))
     return Display(f"size={count}", children, storage=address)

@@ -26,6 +26,7 @@ DTYPES = dict(enumerate(DTYPE_NAMES.split()))
 PAIRS = {"complex32": "f16", "complex64": "f32", "complex128": "f64", "float4_e2m1fn_x2": "e2m1"}
 SHOWN_VALUES = 16
 MOST_DIMENSIONS = 256
+MOST_REFERENCES = 1 << 24
 INLINE_DIMENSIONS = 5
 STORAGE_FIELDS = {"data_ptr_": 16, "size_bytes_": 48}
 
@@ -60,7 +61,7 @@ class Tensor(NamedTuple):
 
 @printer("at::Tensor(?:Base)?")
 def tensor(value: Value) -> Display:
-    return _display(Memory(value.program), words(value, 1)[0])
+    return _display(Memory(value.program), words(value, 1, "impl_")[0])
 
 
 @printer("c10::TensorImpl", pointers=True, derived=True)
@@ -73,7 +74,9 @@ def _display(memory: Memory, address: int) -> Display:
     symbol = memory.program.symbol_at(vtable) or ""
     if symbol.endswith("UndefinedTensorImpl"):
         return Display("Tensor(undefined)")
-    if not symbol.startswith("vtable for") or not references & 0xFFFFFFFF:
+    # A stripped library has no symbol for the vtable of a private subclass.
+    is_object = symbol.startswith("vtable for") if symbol else memory.is_readable(vtable)
+    if not is_object or not 0 < references & 0xFFFFFFFF < MOST_REFERENCES:
         raise BadValue(f"no live tensor at {address:#x}")
     found = _read(memory, address, symbol)
     shape = (
