@@ -20,6 +20,7 @@ from triage.jobs.logs import repository_root, triage_logs
     metavar="DIR",
     help="Make paths under this folder relative. Repeatable. Default: the current repository.",
 )
+@click.option("--all", is_flag=True, expose_value=False, help="In the text format, cut no list short.")
 @format_option
 @output_option
 @fail_on_option

@@ -11,10 +11,9 @@ import click
 
 from triage.cli.main import complain
 from triage.compare import verdict
-from triage.containers.walk import printable
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
-from triage.model.document import Document
+from triage.model.document import Document, printable
 from triage.report.render import render
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -116,14 +116,23 @@ def _evidence(entries: list[_Entry]) -> Evidence:
 
 
 def compare_findings(
-    old: Iterable[Finding], new: Iterable[Finding], renames: Mapping[str, str] | None = None
+    old: Iterable[Finding],
+    new: Iterable[Finding],
+    renames: Mapping[str, str] | None = None,
+    lasting: Container[str | None] = (),
 ) -> list[Finding]:
     """Copies with a status: new, then existing, then fixed.
 
-    `renames` maps old paths to new ones. Without any, they are inferred from the findings.
+    `renames` maps old paths to new ones; more are inferred from the findings. `lasting` holds the files
+    that are known to exist on both sides, and so did not move.
     """
     olds, news = [_entry(finding) for finding in old], [_entry(finding) for finding in new]
-    renames = renames or moved_files(_evidence(olds), _evidence(news))
+    known = renames or {}
+    settled = {*known, *known.values()}
+    unsettled = (
+        [e for e in side if e.file not in lasting and e.file not in settled] for side in (olds, news)
+    )
+    renames = {**moved_files(*map(_evidence, unsettled)), **known}
     for entry in olds:
         entry.file = entry.file and renames.get(entry.file, entry.file)
     _pair(*(sorted(entries, key=lambda entry: entry.finding.line or 0) for entries in (olds, news)))

@@ -60,7 +60,25 @@ def selected_pairs(old: Snapshot, new: Snapshot, selection: Selection) -> list[p
 
 
 def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
-    gaps = _gaps(old, new)
+    findings = compare_findings(old.findings, new.findings, options.renames, old.files & new.files)
+    comparison = Comparison(
+        old=_side(old),
+        new=_side(new),
+        # A failed build fixes no warning and removes no kernel; it only stops short of them.
+        findings=[finding for finding in findings if not (new.failed and finding.status == "fixed")],
+        nodiscard=group_nodiscard(findings),
+        ignored=new.ignored,
+    )
+    comparison.add_gaps(_gaps(old, new))
+    if options.folder:
+        details.clear(options.folder)
+    if not old.failed and not new.failed:
+        _add_kernels(comparison, old, new, options)
+    return comparison
+
+
+def _add_kernels(comparison: Comparison, old: Snapshot, new: Snapshot, options: Options) -> None:
+    gaps = []
     pairs = selected_pairs(old, new, options.selection)
     if options.selection and not pairs and (old.kernels or new.kernels):
         gaps.append(Gap(f"no kernel matches {options.selection}", "kernels"))
@@ -73,26 +91,14 @@ def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
     ]
     entries.sort(key=lambda entry: ranking.rank(entry[0]))
     gaps += _add_details(entries, options)
-    outside, outside_gaps = compare_outside(old, new, options.selection, options.diffs)
-    findings = compare_findings(old.findings, new.findings, options.renames)
+    comparison.outside_kernels, outside_gaps = compare_outside(old, new, options.selection, options.diffs)
+    comparison.kernels = [row for row, _ in entries]
     counts: Counter[str] = Counter(pair.status for pair, _ in results)
-    comparison = Comparison(
-        old=_side(old),
-        new=_side(new),
-        summary=Summary(**counts, regressed=sum(bool(row.regressions) for row, _ in entries)),
-        kernels=[row for row, _ in entries],
-        outside_kernels=outside,
-        findings=findings,
-        nodiscard=group_nodiscard([finding for finding in findings if finding.status != "fixed"]),
-        ignored=new.ignored,
-    )
+    comparison.summary = Summary(**counts, regressed=sum(bool(row.regressions) for row in comparison.kernels))
     comparison.add_gaps(gaps + outside_gaps)
-    return comparison
 
 
 def _add_details(entries: list[details.Entry], options: Options) -> list[Gap]:
-    if options.folder:
-        details.clear(options.folder)
     differing = [entry for entry in entries if entry[0].status in ("changed", "added", "removed")]
     chosen = details.affordable(differing, options.diffs)
     detailer = details.Detailer(options.folder)

@@ -31,6 +31,8 @@ def _flags(document: Document) -> set[str]:
             flags.add("change")
         if summary.regressed:
             flags.add("regression")
+    if isinstance(document, Findings) and any(call.status not in (None, "same") for call in document.calls):
+        flags.add("change")
     if isinstance(document, Comparison | Findings) and any(
         f.status in (None, "new") for f in document.findings
     ):

@@ -8,7 +8,7 @@ from pathlib import Path
 from triage.containers import archives, bundles, compression, fatbin, host, kpack, limits
 from triage.containers.blob import File
 from triage.containers.member import Member
-from triage.model.document import Gap
+from triage.model.document import Gap, printable
 from triage.model.errors import Unreadable
 
 CONTAINERS = (
@@ -28,11 +28,6 @@ SKIPPED_FOLDERS = (".git", "__pycache__", "__MACOSX")
 
 def gap(origin: str, cause: object) -> Gap:
     return Gap(f"{origin}: {cause}", "kernels")
-
-
-def printable(name: str) -> str:
-    """A file name that JSON can hold, whatever its bytes."""
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 def files(path: Path) -> Iterator[Member | Gap]:

@@ -11,7 +11,8 @@ from triage.jobs.artifacts import inspect
 from triage.jobs.built import Built
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
-from triage.model.comparison import Comparison, Summary
+from triage.jobs.saved_build import files_of
+from triage.model.comparison import Comparison
 from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
@@ -49,12 +50,12 @@ def compare_revisions(
 def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True) -> Comparison:
     options = structs.replace(options, renames=renames(old.order.source, new.order.source))
     before, after = old.snapshot(), new.snapshot()
-    failed = old.manifest.failure or new.manifest.failure
-    if with_ir and not failed:
+    for built, snapshot in ((old, before), (new, after)):
+        snapshot.failed = bool(built.manifest.failure)
+        snapshot.files = files_of(built.order.source) if before.findings and after.findings else frozenset()
+    if with_ir and not before.failed and not after.failed:
         _add_ir(old, before, new, after, options)
     comparison = compare(before, after, options)
-    if failed:
-        _drop_half_truths(comparison, new)
     comparison.add_gaps(list(_unseen_submodule_changes(old, new)))
     if options.folder:
         _keep_logs(old, comparison.old, options.folder / "logs/old")
@@ -91,13 +92,6 @@ def _add_ir(old: Built, before: Snapshot, new: Built, after: Snapshot, options: 
     ):
         failures = built.add_ir(snapshot, filter(None, kernels))
         snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures]
-
-
-def _drop_half_truths(comparison: Comparison, new: Built) -> None:
-    """A failed build removes no kernel and fixes no warning; it only stops short of them."""
-    comparison.kernels, comparison.outside_kernels, comparison.summary = [], [], Summary()
-    if new.manifest.failure:
-        comparison.findings = [finding for finding in comparison.findings if finding.status != "fixed"]
 
 
 def _unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:

@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
-from triage.containers.walk import printable
 from triage.jobs.builds import is_build, read_build
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
-from triage.model.document import Side
+from triage.model.document import Side, printable
 from triage.model.kernel import Snapshot
 
 

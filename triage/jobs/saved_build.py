@@ -16,18 +16,29 @@ from triage.jobs.contents import Contents
 from triage.jobs.ir import IrIndex
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
-from triage.model.document import Gap, Side
+from triage.model.document import Gap, Side, printable
 from triage.model.errors import Unreadable
 from triage.model.kernel import Snapshot
 from triage_bisect.archive import write_archive
 from triage_bisect.builder import Builder
 from triage_bisect.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest
+from triage_bisect.source import Edit, Source
 
+FILE_LIST = "sources.json"  # tells a file that was renamed from one whose warnings were fixed
 NO_IR = "it was saved with --no-ir"
 
 
 class _Version(Struct):
     format: int
+
+
+def files_of(source: Source) -> frozenset[str]:
+    files: set[str] = set()
+    for prefix, part in source.walk():
+        deleted = {edit.path for edit in part.edits if edit == Edit(path=edit.path)}
+        paths = {entry.path for entry in (*part.repository.entries(part.commit), *part.edits)} - deleted
+        files.update(prefix + printable(path) for path in paths)
+    return frozenset(files)
 
 
 def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) -> Snapshot:
@@ -40,7 +51,8 @@ def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) 
             snapshot = built.snapshot()
             failures = built.add_ir(snapshot, snapshot.kernels, attach=False) if with_ir else [NO_IR]
             manifest = structs.replace(built.manifest, replay_failures=failures)
-            write_archive(path, manifest, built.files(with_ir), order.environment)
+            listing = {FILE_LIST: msgspec.json.encode(sorted(files_of(order.source)))}
+            write_archive(path, manifest, built.files(with_ir) | listing, order.environment)
     snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures if with_ir]
     return snapshot
 
@@ -50,10 +62,12 @@ def read_saved(path: Path) -> Snapshot:
         files = _files(path)
         contents = Contents(_manifest(files), files)
         snapshot = contents.snapshot(load_ignores())
+        snapshot.failed = bool(contents.manifest.failure)
+        snapshot.files = _file_list(files)
         index = IrIndex(contents)
         snapshot.kernels = index.attached(snapshot.kernels, index.needed(snapshot.kernels))
     except Unreadable as error:
-        label = walk.printable(str(path))
+        label = printable(str(path))
         return Snapshot(gaps=[walk.gap(label, error)], side=Side(label=label))
     snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in contents.manifest.replay_failures]
     return snapshot
@@ -66,6 +80,13 @@ def _files(path: Path) -> dict[str, Blob]:
             raise Unreadable(member.message)
         files[member.origin.removeprefix("!")] = member.blob
     return files
+
+
+def _file_list(files: dict[str, Blob]) -> frozenset[str]:
+    try:
+        return msgspec.json.decode(files[FILE_LIST].read(), type=frozenset[str])
+    except (KeyError, ValueError) as error:
+        raise Unreadable("the saved build's list of source files is lost or damaged") from error
 
 
 def _manifest(files: dict[str, Blob]) -> Manifest:

@@ -1,5 +1,6 @@
 """What every saved JSON document shares."""
 
+import os
 from typing import Literal
 
 from msgspec import Struct
@@ -7,6 +8,11 @@ from msgspec import Struct
 SCHEMA = 1
 
 Hides = Literal["kernels", "findings", "detail"]
+
+
+def printable(name: str) -> str:
+    """A file name or argument that JSON can hold, whatever its bytes."""
+    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 class Gap(Struct, frozen=True):

@@ -114,6 +114,8 @@ class Snapshot(Struct, kw_only=True):
     gaps: list[Gap] = []
     ignored: int = 0  # findings that triage.toml ignores
     side: Side | None = None
+    failed: bool = False  # of a build that stopped short
+    files: frozenset[str] = frozenset()  # of a build: those in its checkout
 
     def extend(self, other: "Snapshot") -> None:
         self.kernels += other.kernels
