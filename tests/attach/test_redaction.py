@@ -18,8 +18,10 @@ from tests.attach.planted import (
     USER,
     VALUES,
 )
+from tests.report.documents import comparison, finding, regressed, rendered
 from triage.attach.identity import Identity
 from triage.attach.redaction import Redactor
+from triage.report.load import decode
 
 
 @pytest.fixture
@@ -60,7 +62,32 @@ SECRETS = [
     ("pip install -i https://{}@example.org/simple", "bot:a/b+c"),
     ("https://example.org/a?x=1&X-Amz-Signature={}&y=2", "0a1b2c3d4e"),
     ("//example.org/:_authToken={}", "00000000-1111"),
-    ("\x1b[31m{}\x1b[0m", GITHUB),
+    ("<password>{}</password>", "two words"),
+    ('<add key="ClearTextPassword" value="{}" />', "letmein"),
+    ('{{"name": "API_KEY", "value": "{}"}}', "letmein"),
+    ("- name: HF_TOKEN\n  value: {}", "letmein"),
+    ('os.environ["HF_TOKEN"] = "{}"', "letmein"),
+    ('setenv("API_KEY", "{}", 1)', "letmein"),
+    ('char password[] = "{}";', "letmein"),
+    ('password: str = "{}"', "letmein"),
+    ("password=b'{}'", "letmein"),
+    ("Command '['tool', '--token', '{}']' returned 1", "letmein"),
+    ('#1 connect (password=0x402004 "{}") at a.c:3', "letmein"),
+    ('password = 0x555555556004 <text> "{}"', "letmein"),
+    ("SECRET_KEY_PROD={}", "letmein"),
+    ('{{first = "API_KEY", second = "{}"}}', "letmein"),
+    ("SLURM_JWT={}", "letmein"),
+    ("TOKEN ?= {}", "letmein"),
+    ("API key: {}", "letmein"),
+    ("Server=a;Pwd={}", "letmein"),
+    ('"auth": "{}"', "Ym90OmxldG1laW4="),
+    ("mysql -u bot -p{} db", "letmein"),
+    ("echo {} | docker login --password-stdin", "letmein"),
+    ("wandb login {}", "0a1b" * 10),
+    ("http_proxy={}@proxy:3128", "bot:letmein"),
+    ("uid=1000({})", USER),
+    ("cache/_home_{}_src", USER),
+    ("{}(pid 3)", USER),
     ("a\\n{}", HUGGING_FACE),
     ("id%3D{}", AWS),
     ("run_{}.log", GITHUB),
@@ -107,6 +134,11 @@ HARMLESS = [
     "attend (token=0x7ffc1234abcd, password=<optimized out>, secret=0x0)",
     "git@github.com:ROCm/rocRAND.git ssh://git@example.org/a https://example.org:8080/a@b",
     "TOKEN=${TOKEN} PASSWORD=$PASSWORD GITHUB_TOKEN: *** the password is wrong",
+    "def k(BLOCK_KEY: tl.constexpr, EOS_TOKEN: tl.constexpr, secret: int):\n  MAX_TOKEN = BLOCK_M",
+    "self.password = password\napi_key = config.api_key\nout = q@k.mT + a@b.weight\nPAD_TOKEN=-100",
+    'fields = ["user", "password", "email"] PASSWORD_FILE=/run/pw pass=amdgpu-lower-args2 PWD=/src/v2/a',
+    "password:            ; preds = %0",
+    "sk-gemm-128x128x64-fp16-v2-long src/home/index.cpp \x1b[31merror\x1b[0m",
     f"define void @{USER}(ptr %{USER}) {{ {USER}_kernel {USER}(float*) {USER}::gemm _Z7{USER}Pf",
 ]
 
@@ -116,7 +148,11 @@ def test_hashes_kernel_names_and_ir_stay(redactor, text):
     assert redactor.text(text) == text
 
 
-def test_real_compiler_output_stays(redactor):
+@pytest.mark.parametrize(
+    "name", [USER, "max", "gpu", "define", "param", "arith", "constant", "label", "private"]
+)
+def test_real_compiler_output_stays_whatever_the_user_is_called(name):
+    redactor = Redactor(Identity([HOME], [name], [name]))
     suffixes = {".ll", ".mlir", ".ptx", ".s", ".ttir", ".ttgir", ".hlo", ".amdgcn"}
     dumps = [path for path in Path(__file__).parents[1].rglob("data/**/*") if path.suffix in suffixes]
     assert dumps
@@ -126,9 +162,36 @@ def test_real_compiler_output_stays(redactor):
             assert redactor.text(text) == text, path
 
 
+def test_a_name_goes_from_the_strings_and_comments_of_ir(redactor):
+    text = f'!1 = !{{!"built by {USER}"}}\n  %a = add i32 %b, 1 ; {USER} was here\n.file 1 "/a/{USER}/k.hip"'
+    assert redactor.text(text) == text.replace(USER, "[user]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [f"\x1b[01;31m\x1b[K{GITHUB}\x1b[m", f"\x1b[1mpassword\x1b(B\x1b[0m={GITHUB[4:]}", f"\x1b[K{USER}"],
+)
+def test_colour_hides_nothing(redactor, text):
+    assert redactor.text(text) in ("[redacted]", "password=[redacted]", "[user]")
+
+
+def test_a_known_secret_goes_in_its_other_spellings(redactor):
+    redactor.learn('p&ss "é"')
+    assert redactor.text('p%26ss%20%22%C3%A9%22 p&ss \\"\\u00e9\\"') == "[redacted] [redacted]"
+
+
+@pytest.mark.parametrize("word", ["changed", "warning", "origin", "summary", "comparison"])
+def test_a_report_keeps_its_fields_and_fixed_words(word):
+    redactor = Redactor(Identity([], [word], []))
+    document = comparison([regressed()], findings=[finding(f"by {word}", status="new")])
+    copy = decode(rendered(redactor.value(document), "json").encode(), "copy")
+    assert copy.kernels == document.kernels and copy.summary == document.summary
+    assert (copy.findings[0].severity, copy.findings[0].message) == ("warning", "by [user]")
+
+
 def test_a_common_word_as_a_name_goes_only_where_it_is_a_name():
     redactor = Redactor(Identity(["/root"], ["root"], ["gpu"]))
-    code = "ROOT %root = gpu.func root cause /opt/root/lib /rootfs"
+    code = "ROOT %root = gpu.func root@rel32@lo root cause /opt/root/lib /rootfs"
     assert redactor.text(code) == code
     assert redactor.text("root@gpu:/root/a USER=root") == "[user]@[host]:~/a USER=[user]"
 
@@ -176,6 +239,16 @@ def test_arguments_and_fields_are_known_by_their_names(redactor):
     assert redactor.value(document) == expected
 
 
+@pytest.mark.parametrize(
+    "command", ["mysql -u a -p{}", "docker login -p {}", "wandb login {}", "a --token {}"]
+)
+def test_a_secret_argument_goes_from_the_command_and_from_its_output(redactor, command):
+    arguments = command.format("opaque0123456789x").split()
+    assert redactor.arguments(arguments) == command.format("[redacted]").split()
+    redactor.learn_arguments(arguments)
+    assert redactor.text("tried opaque0123456789x") == "tried [redacted]"
+
+
 SURROUNDINGS = st.text(string.printable + "é\x1b")
 
 
@@ -186,7 +259,23 @@ def test_no_surroundings_hide_a_secret(before, after):
 
 
 @pytest.mark.parametrize(
-    "piece", ["a", "a@", "a.", "://", "token=", 'password="\\', "curl ", "eyJ", "sk-", "_Z", BEGIN]
+    "piece",
+    [
+        "a",
+        "a@",
+        "a.",
+        "://",
+        "token=",
+        'password="\\',
+        "curl ",
+        "eyJ",
+        "sk-",
+        "_Z",
+        "KEY_",
+        "key ",
+        "echo ",
+        BEGIN,
+    ],
 )
 def test_long_repeats_end(redactor, piece):
     assert redactor.text(piece * (100_000 // len(piece)) + " @ ://\nend").endswith("\nend")

@@ -22,7 +22,8 @@ CRASHER = """
 #include <stdio.h>
 int store(int* pointer, const char* note) {
   const char* password = "only-in-memory";
-  return *pointer = *password;
+  const char* copy = password;
+  return *pointer = *copy;
 }
 int main(int, char** argv) {
   dlopen("libamdhip64.so", RTLD_LAZY);
@@ -139,6 +140,15 @@ def test_secrets_are_in_no_member_and_no_name(attach, tmp_path):
     assert "HSA_XNACK=1" in members["environment.txt"]
     assert len([name for name in members if name.startswith(("logs/", "files/"))]) == 4
     assert "private key (3)" in done.stdout
+
+
+@pytest.mark.parametrize("sides", [["main", "fix"], ["main...fix"]])
+def test_the_command_is_repeated_with_commits_for_branches(attach, tmp_path, sides):
+    document = comparison([regressed()], command=["triage", "compare", "--arch", "gfx90a", *sides])
+    (tmp_path / "report.json").write_text(rendered(document, "json"))
+    done, members = attach("report.json")
+    assert f"triage compare {'a' * 12} {'b' * 12} --arch gfx90a\n" in members["issue.md"]
+    assert "Title: stencil(float*) regressed on gfx90a: occupancy 8 -> 4" in done.stdout
 
 
 def test_redaction_can_be_turned_off(attach):
@@ -265,7 +275,7 @@ def test_the_reproducer_compiles_on_both_sides(attach, tmp_path):
         (["--core", "notes.md", "--exe", "notes.md"], "notes.md is not a core file"),
         (["--", "./gone"], "cannot run ./gone"),
         (["-o", "notes.zip"], "notes.md would be overwritten"),
-        (["-o", "notes.md/a.zip"], "cannot write notes.md/a.zip"),
+        (["-o", "notes.md/a.zip", "--", "touch", "ran"], "cannot write notes.md/a.zip"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(attach, tmp_path, arguments, message):

@@ -50,7 +50,7 @@ class Archive:
         if len(data) * 1.001 > room and len(zlib.compress(data)) > room:
             return False
         info = zipfile.ZipInfo(name, max(time.localtime()[:6], (1980, 1, 1, 0, 0, 0)))
-        info.external_attr = 0o100644 << 16
+        info.external_attr = (0o100755 if name.endswith("/compile.sh") else 0o100644) << 16
         self._zip.writestr(info, data, zipfile.ZIP_DEFLATED)
         self.room -= info.compress_size + HEADER_BYTES + 2 * len(name.encode())
         self.entries.append(Entry(name, len(data), note))

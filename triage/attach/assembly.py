@@ -8,7 +8,7 @@ from pathlib import Path
 
 from triage.attach import environment, identity, issue, reports
 from triage.attach.archive import Archive
-from triage.attach.debuggers import is_core
+from triage.attach.debuggers import is_core, strings_of
 from triage.attach.environment import Fact
 from triage.attach.evidence import COMMAND_LOG, Evidence, collect, rereadable
 from triage.attach.input_files import add_input
@@ -37,6 +37,9 @@ def _check(request: Request) -> None:
         raise TriageError("--core and --exe go together: the core file, and the program that made it")
     if not request.output.name or request.output.is_dir():
         raise TriageError(f"{request.output} is a folder; -o names the zip")
+    folder = next(each for each in request.output.absolute().parents if each.exists())
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise TriageError(f"cannot write {request.output}: {folder} is not a folder that can be written to")
     piped = [path for path in request.logs if str(path) != "-"]
     for path in filter(None, [request.report, *piped, *request.files, request.core, request.exe]):
         if not path.exists() or not os.access(path, os.R_OK):
@@ -101,6 +104,9 @@ def _fill(
 ) -> issue.Issue:
     """Adds all that is made here. The user's files and logs then share what room is left."""
     redactor = archive.redactor
+    # A password is often copied to a variable whose name gives nothing away.
+    for name, text in strings_of(evidence.snapshot) if evidence.snapshot else ():
+        redactor.learn_variables({name: text})
     report = reports.redacted(redactor, report) if report else None
     findings = reports.redacted(redactor, evidence.findings)
     reproductions = reports.move_reproducers(archive, report, programs) if report else []
@@ -141,6 +147,7 @@ def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -
     return Attachment(
         zip=request.output,
         text=_text_path(request),
+        title=issue.title(described),
         size=len(data),
         entries=archive.entries,
         redacted=archive.redactor.counts if request.redact else None,

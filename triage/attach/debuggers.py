@@ -1,6 +1,7 @@
 """Has rocgdb, gdb or lldb write a `triage snapshot` of a core file or of a crashing command."""
 
 import json
+import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from importlib.resources import files
@@ -19,6 +20,8 @@ SECONDS = 300
 # Both debuggers would otherwise ask a server for debug information.
 OFFLINE = {"DEBUGINFOD_URLS": ""}
 CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSYS", "SIGTRAP")
+# 0x5555 "text"
+STRING = re.compile(r'(?:0x\w+ )?"([^"]+)"')
 # gdb stops whenever one of a script's children exits, so it is sent on until one of them crashes.
 UNTIL_A_CRASH = """\
 set detach-on-fork off
@@ -123,6 +126,14 @@ def usable(programs: Programs, names: Sequence[str], with_locals: bool) -> Itera
                 break
 
 
+def strings_of(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    """The name and text of each variable that holds a string."""
+    for frame in (frame for stack in snapshot["stacks"] for frame in stack["frames"]):
+        for name, value in (frame.get("locals") or {}).items():
+            if string := STRING.match(str(value)):
+                yield name, string[1]
+
+
 def crash_of(snapshot: Snapshot) -> Finding:
     """The stack of the thread that stopped, as a finding."""
     stop, stacks = snapshot["stop"], snapshot["stacks"]
@@ -130,7 +141,7 @@ def crash_of(snapshot: Snapshot) -> Finding:
     stack = stopped[0] if stopped else {"frames": [], "backtrace": []}
     # abort() and its callers inside libc say nothing about where the fault is.
     own = [frame for frame in stack["frames"] if "/libc.so" not in (frame["library"] or "")]
-    frame = next(iter(own), {"function": "", "file": None, "line": None})
+    frame: dict[str, Any] = next(iter(own), {"function": "", "file": None, "line": None})
     where = f" in {frame['function']}" if frame["function"].strip("?") else ""
     return Finding(
         category="crash",

@@ -1,6 +1,7 @@
 """The files that the user names: whole if they fit, and redacted if they are text."""
 
 import codecs
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -33,8 +34,9 @@ def _chunks(path: Path) -> Iterator[bytes]:
 
 
 def _add_text(archive: Archive, name: str, path: Path, room: int) -> None:
-    if path.stat().st_size <= LARGEST_WHOLE:
-        data = path.read_bytes()
+    data = path.read_bytes() if path.stat().st_size <= LARGEST_WHOLE else None
+    # Redaction is slow, so it is not spent on a file that is far from fitting.
+    if data is not None and (len(data) < room or len(zlib.compress(data, 1)) < 2 * room):
         converted = b"\0" in data
         text = (b"".join(plain_text(_chunks(path))) if converted else data).decode("utf-8", "surrogateescape")
         if archive.add_text(name, text, "converted to UTF-8" if converted else "", room):

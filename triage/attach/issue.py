@@ -8,6 +8,7 @@ from triage.attach.archive import Entry
 from triage.attach.environment import GPU_SOFTWARE, Fact
 from triage.attach.reproducers import Reproduction
 from triage.model.bisection import Bisection
+from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.finding import Finding
 from triage.report import changes, contents, inert, wording
@@ -16,7 +17,7 @@ from triage.report.markdown.page import Section, fit, listing
 from triage.report.markdown.syntax import code, command, details, fence, prose
 
 SIGNATURE = "Written by `triage attach`"
-LONGEST_TITLE = 120
+LONGEST_TITLE = 160
 KERNELS_SHOWN = 10
 FINDINGS_SHOWN = 5
 
@@ -52,7 +53,7 @@ class Issue(Struct, kw_only=True):
         )
 
 
-def proposed_title(issue: Issue) -> str:
+def _proposed_title(issue: Issue) -> str:
     findings, kernels = issue.top_findings(), issue.kernels()
     culprit = issue.report.culprit if isinstance(issue.report, Bisection) else None
     if findings and findings[0].severity == "error":
@@ -60,7 +61,7 @@ def proposed_title(issue: Issue) -> str:
     elif kernels and kernels[0].regressed:
         worst = kernels[0]
         where = f" on {worst.worst.target}" if worst.worst.target else ""
-        title = f"{inert.cut(worst.label, 50)} regressed{where}: {changes.resource_changes(worst.worst)[0]}"
+        title = f"{inert.cut(worst.label, 70)} regressed{where}: {changes.resource_changes(worst.worst)[0]}"
     elif issue.run:
         title = f"{issue.run.command[0].rpartition('/')[2]} {issue.run.ending}"
     elif findings and not kernels:
@@ -72,9 +73,17 @@ def proposed_title(issue: Issue) -> str:
     return inert.cut(title, LONGEST_TITLE) + (f", since {culprit[:12]}" if culprit else "")
 
 
+def title(issue: Issue) -> str:
+    return issue.title or _proposed_title(issue)
+
+
 def _lower(parts: list[Section]) -> list[Section]:
     """Only the template's own headings are of the third level."""
     return [part._replace(head="#" + part.head) if part.head.startswith("### ") else part for part in parts]
+
+
+def _verdict(document: Document) -> Section:
+    return Section(f"**{prose(wording.verdict(document))}**\n\n{sections.facts(wording.subject(document))}")
 
 
 def _problem(issue: Issue) -> list[Section]:
@@ -87,15 +96,9 @@ def _problem(issue: Issue) -> list[Section]:
         )
         parts.append(Section(f"{code(inert.shell(issue.run.command))} {issue.run.ending}. {output}"))
     if report := issue.report:
-        for document in {
-            id(each): each for each in (report, contents.comparison_of(report)) if each
-        }.values():
-            parts.append(
-                Section(
-                    f"**{prose(wording.verdict(document))}**\n\n{sections.facts(wording.subject(document))}"
-                )
-            )
+        parts.append(_verdict(report))
         if isinstance(report, Bisection):
+            parts += [_verdict(report.comparison)] if report.comparison else []
             parts += sections.suspects(report)
         kernels = issue.kernels()
         parts += sections.kernels("Kernels, worst first", kernels, KERNELS_SHOWN) + sections.diffs(
@@ -115,11 +118,28 @@ def _reproduction(each: Reproduction) -> str:
     return f"{opening}\n\n{fence(lines, 'sh', width=4000)}\n"
 
 
+def _pinned(report: Document) -> list[Section]:
+    """A branch moves, and HEAD means nothing on another machine."""
+    if not isinstance(report, Comparison) or report.command[:2] != ["triage", "compare"]:
+        return []
+    sides = [side for side in (report.old, report.new) if side and side.label != "WORKTREE"]
+    labels, commits = [side.label for side in sides], [side.commit for side in sides if side.commit]
+    if len(commits) < 2 or all(map(str.startswith, commits, labels)):
+        return []
+    words = report.command[2:]
+    base, head = labels[0].removeprefix("merge base with "), labels[1]
+    for revision in (f"{base}...{head}", f"{base}..{head}", f"{base}...", f"{base}..", base, head):
+        if revision in words:
+            words.remove(revision)
+    pinned = ["triage", "compare", *(commit[:12] for commit in commits), *words]
+    return [Section(f"With the commits that it compared:\n\n{command(pinned)}")]
+
+
 def _steps(issue: Issue) -> list[Section]:
     parts = [Section(command(issue.run.command))] if issue.run else []
     if report := issue.report:
         if report.command:
-            parts.append(Section(command(report.command)))
+            parts += [Section(command(report.command)), *_pinned(report)]
         if isinstance(report, Bisection) and report.reproduce:
             parts.append(Section(f"The culprit against its parent:\n\n{command(report.reproduce)}"))
         comparison = contents.comparison_of(report)
@@ -184,7 +204,7 @@ def write(issue: Issue) -> str:
     facts = issue.facts
     return fit(
         [
-            Section(f"# [Issue]: {prose(issue.title or proposed_title(issue))}"),
+            Section(f"# [Issue]: {prose(title(issue))}"),
             *_problem(issue),
             _field("Operating System", facts["Operating system"], facts["Kernel"]),
             _field("CPU", facts["CPU"]),

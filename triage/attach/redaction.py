@@ -1,12 +1,18 @@
 """Takes secrets and identities out of text, commands and JSON values, and counts what it took."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
+from functools import cache
 from typing import Any
+from urllib.parse import quote
+
+import msgspec
 
 from triage.attach import identity, secret_forms
+from triage.attach.named_secrets import NEEDS, is_secret_value
+from triage.attach.private_keys import private_keys
 from triage.attach.secret_forms import Form
 
 BLOCK = 1 << 15  # most blocks hold nothing that most forms need
@@ -18,6 +24,8 @@ IR_UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
 # saxpy, _Z5saxpyPf.kd
 IDENTIFIER = re.compile(r"[\w.$]+")
 KERNEL_NAME_FIELDS = ("name", "symbol", "old_name", "old_symbol")
+# ESC[01;31m, ESC[K, ESC(B
+COLOUR = re.compile(r"\x1b(?:\[[0-?]{0,64}[@-~]|\([0-~])")
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -26,6 +34,38 @@ def _blocks(text: str) -> Iterator[str]:
         end = text.find("\n", start + BLOCK) + 1 or len(text)
         yield text[start:end]
         start = end
+
+
+def _secret_starts(arguments: Sequence[str]) -> Iterator[int | None]:
+    """Where each word's secret starts, if it ends in one. Often only the words before it tell."""
+    for index, word in enumerate(arguments):
+        name, equals, value = word.partition("=")
+        if equals and " " not in name and is_secret_value(name, value):
+            yield len(name) + 1
+            continue
+        before = " ".join([*arguments[max(index - 20, 0) : index], ""])
+        line = before + word
+        forms = [form for form in secret_forms.FORMS if form.kind.startswith("password")]
+        starts = {start - len(before) for form in forms for start, _ in form.spans(line)}
+        yield 0 if 0 in starts else 2 if 2 in starts and word.startswith("-p") else None
+
+
+@cache
+def _free_fields(kind: type[msgspec.Struct]) -> list[str]:
+    """All but those that hold one of a few fixed words, such as a status."""
+    fields = msgspec.structs.fields(kind)
+    return [field.name for field in fields if not _is_choice(msgspec.inspect.type_info(field.type))]
+
+
+@cache
+def _may_name_a_secret(key: str) -> bool:
+    return any(need in key.lower() for need in NEEDS)
+
+
+def _is_choice(info: msgspec.inspect.Type) -> bool:
+    if isinstance(info, msgspec.inspect.UnionType):
+        return any(map(_is_choice, info.types))
+    return isinstance(info, msgspec.inspect.LiteralType)
 
 
 class Redactor:
@@ -37,7 +77,11 @@ class Redactor:
         self._values: dict[str, str] = {}
 
     def learn(self, secret: str) -> None:
-        """From now on this text is redacted wherever it is."""
+        """From now on this text is redacted wherever it is, also as a URL or JSON spells it."""
+        for spelling in (secret, quote(secret, safe="", errors="replace"), json.dumps(secret)[1:-1]):
+            self._learn_literal(spelling)
+
+    def _learn_literal(self, secret: str) -> None:
         if secret and secret not in self._literals:
             self._literals.add(secret)
             form = Form("known secret", (secret.lower(),), re.compile(f"(?P<secret>{re.escape(secret)})"))
@@ -47,14 +91,19 @@ class Redactor:
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
         for name, value in variables.items():
-            # "kernel" may be a password, but taking it out everywhere would ruin the rest.
-            plain = identity.COMMON_WORD.fullmatch(value) or value.startswith("/")
-            if len(value) >= SHORTEST_LEARNED and not plain and secret_forms.is_secret_value(name, value):
-                self.learn(value)
+            if is_secret_value(name, value):
+                self._learn_unless_plain(value)
 
     def learn_arguments(self, arguments: Sequence[str]) -> None:
-        self.learn_variables({name: value for name, _, value in (word.partition("=") for word in arguments)})
-        self.learn_variables({a: b for a, b in pairwise(arguments) if a.startswith("--")})
+        for word, start in zip(arguments, _secret_starts(arguments), strict=True):
+            if start is not None:
+                self._learn_unless_plain(word[start:])
+
+    def _learn_unless_plain(self, secret: str) -> None:
+        # "kernel" may be a password, but taking it out everywhere would ruin the rest.
+        plain = identity.COMMON_WORD.fullmatch(secret) or secret.startswith("/")
+        if len(secret) >= SHORTEST_LEARNED and not plain:
+            self.learn(secret)
 
     def _replace(
         self, text: str, spans: Iterable[tuple[int, int]], kind: str, replacement: str | None
@@ -70,7 +119,7 @@ class Redactor:
 
     def _scrub(self, text: str, forms: Sequence[Form], same_size: bool = False) -> str:
         if "PRIVATE KEY" in text:
-            keys = secret_forms.private_keys(text)
+            keys = private_keys(text)
             text = self._replace(text, keys, "private key", None if same_size else "[redacted]")
         blocks = []
         for block in _blocks(text):
@@ -97,6 +146,13 @@ class Redactor:
         return IR_UNPRINTABLE.sub(lambda match: b"\\%02X" % match[0][0], data).decode()
 
     def text(self, text: str) -> str:
+        if "\x1b" in text and (plain := COLOUR.sub("", text)) != text:
+            # Colour can part a secret from its name, so text that holds one loses its colour.
+            redacted = self._text(plain)
+            return text if redacted == plain else redacted
+        return self._text(text)
+
+    def _text(self, text: str) -> str:
         forms = [*self._secret_forms, *self._identity_forms]
         if ' x i8] c"' not in text:
             return self._scrub(text, forms)
@@ -111,38 +167,21 @@ class Redactor:
         return self.text(f"./{name}").removeprefix("./")
 
     def arguments(self, arguments: Sequence[str]) -> list[str]:
-        """A secret is often known only by the words before it."""
-        redacted = []
-        for index, word in enumerate(arguments):
-            option = arguments[index - 1] if index else ""
-            name, equals, value = word.partition("=")
-            if equals and secret_forms.is_secret_value(name, value):
-                redacted.append(f"{self.text(name)}={self._whole()}")
-            elif (
-                option.startswith("-")
-                and not word.startswith("-")
-                and self._is_secret_of(arguments[:index], word)
-            ):
-                redacted.append(self._whole())
-            else:
-                redacted.append(self.text(word))
-        return redacted
-
-    def _is_secret_of(self, earlier: Sequence[str], word: str) -> bool:
-        line = " ".join([*earlier[-20:], word])
-        return any(
-            start == len(line) - len(word)
-            for form in secret_forms.FORMS
-            if form.kind.startswith("password")
-            for start, _ in form.spans(line)
-        )
+        starts = _secret_starts(arguments)
+        return [
+            self.text(word) if start is None else self.text(word[:start]) + self._whole()
+            for word, start in zip(arguments, starts, strict=True)
+        ]
 
     def _whole(self) -> str:
         self.counts["password or key"] += 1
         return "[redacted]"
 
     def value(self, value: Any, key: str = "") -> Any:
-        """Any value that JSON can hold. Redacting its text instead would miss what JSON escapes."""
+        """A copy of a document or a JSON value. Redacting its text instead would miss what JSON escapes."""
+        if isinstance(value, msgspec.Struct):
+            fields = {name: self.value(getattr(value, name), name) for name in _free_fields(type(value))}
+            return msgspec.structs.replace(value, **fields)
         if isinstance(value, dict):
             return {self.value(name): self.value(each, str(name)) for name, each in value.items()}
         if isinstance(value, list | tuple):
@@ -153,7 +192,7 @@ class Redactor:
         if key in KERNEL_NAME_FIELDS and IDENTIFIER.fullmatch(value):
             return self._scrub(value, self._secret_forms)
         # A debugger shows a string as: 0x5555 "text"
-        if key and secret_forms.is_secret_value(key, value.partition('"')[2] or value):
+        if _may_name_a_secret(key) and is_secret_value(key, value.partition('"')[2] or value):
             return self._whole()
         if value not in self._values:
             self._values[value] = self.text(value)

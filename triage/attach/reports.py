@@ -2,8 +2,6 @@
 
 from typing import TypeVar
 
-import msgspec
-
 from triage.attach.archive import Archive
 from triage.attach.processes import Programs
 from triage.attach.redaction import Redactor
@@ -27,8 +25,8 @@ def learn_secrets(redactor: Redactor, document: Document) -> None:
 
 
 def redacted(redactor: Redactor, document: D) -> D:
-    """A copy, which no longer points into the user's output folder."""
-    copy = msgspec.convert(redactor.value(msgspec.to_builtins(document)), type(document))
+    """It no longer points into the user's output folder."""
+    copy: D = redactor.value(document)
     if isinstance(copy, Bisection):
         copy.output = None
     if comparison := contents.comparison_of(copy):

@@ -30,6 +30,7 @@ class Request(Struct, kw_only=True):
 class Attachment(Struct, kw_only=True):
     zip: Path
     text: Path
+    title: str
     size: int
     entries: list[Entry]
     redacted: Counter[str] | None  # by kind; None if redaction was off
@@ -50,6 +51,7 @@ class Attachment(Struct, kw_only=True):
             f"Attachment: {self.zip} ({wording.count(self.size, 'byte')})",
             *lines,
             redaction,
+            f"Title: {self.title}",
             f"Text to paste: {self.text}",
             "Nothing was sent. Read both before you post them: anyone can read a public issue's files.",
         ]

@@ -1,0 +1,42 @@
+"""Finds the bodies of private keys, also where a log prefixed their lines or cut them off."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+# -----BEGIN OPENSSH PRIVATE KEY-----
+KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+# b3BlbnNzaC1rZXktdjEAAAAABG5vbmU=
+BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}={0,2}")
+# what parts the lines of a key: "\n", or a log's prefix such as "\n2026-01-02T08:00:00.1Z "
+BETWEEN_KEY_LINES = re.compile(r"(?:[^A-Za-z]|\\[nr]|(?<=\d)[TZ]){0,80}")
+LONGEST_KEY = 32_000
+
+
+def _key_lines(text: str, lines: Iterable[re.Match[str]], edge: int) -> Iterator[tuple[int, int]]:
+    """Those that follow one another, away from a marker's edge."""
+    for line in lines:
+        forward = line.start() >= edge
+        if not BETWEEN_KEY_LINES.fullmatch(text[edge : line.start()] if forward else text[line.end() : edge]):
+            return
+        yield line.span()
+        edge = line.end() if forward else line.start()
+
+
+def private_keys(text: str) -> list[tuple[int, int]]:
+    """The stretches that hold the bodies of private keys. Of one that was cut off, each line."""
+    stretches = []
+    markers = list(KEY_MARKER.finditer(text))
+    for index, marker in enumerate(markers):
+        before = markers[index - 1] if index else None
+        after = markers[index + 1] if index + 1 < len(markers) else None
+        if marker[1] == "BEGIN":
+            end = min(after.start() if after else len(text), marker.end() + LONGEST_KEY)
+            if after and after[1] == "END" and end == after.start():
+                stretches.append((marker.end(), end))
+            else:
+                stretches += _key_lines(text, BASE64.finditer(text, marker.end(), end), marker.end())
+        elif not before or before[1] == "END":
+            start = max(before.end() if before else 0, marker.start() - LONGEST_KEY)
+            lines = list(BASE64.finditer(text, start, marker.start()))
+            stretches += sorted(_key_lines(text, reversed(lines), marker.start()))
+    return stretches
