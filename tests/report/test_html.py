@@ -142,3 +142,17 @@ def test_hostile_text_stays_text(show):
             link.click()
         assert page.locator("img").count() == 0 and page.locator("script").count() == 2
         assert "<img src=x" in page.inner_text("main")
+
+
+def test_the_plot_marks_a_kernel_only_for_the_resource_that_got_worse(show):
+    page = show(sample())
+    assert page.locator(".point.regressed").count() == 1
+    page.select_option("#metric", "sgpr")
+    assert page.locator(".point.regressed").count() == 0
+
+
+def test_an_open_diff_fits_a_narrow_window(show):
+    page = show(sample())
+    page.set_viewport_size({"width": 420, "height": 800})
+    box = page.locator(".detail .diff").bounding_box()
+    assert box["x"] + box["width"] <= 420

@@ -57,6 +57,12 @@ def test_overloads_show_the_parameter_that_differs():
     ]
 
 
+def test_a_lone_overload_keeps_the_type_that_tells_it_from_unlisted_ones():
+    name = "void rocrand_host::detail::generate<float>({}, unsigned long, unsigned long, float*)"
+    assert labels(name.format("rocrand_device::philox_engine*")) == ["generate<float>(philox_engine*, ...)"]
+    assert labels(name.format("float const*")) == ["generate<float>"]
+
+
 @pytest.mark.parametrize(
     "name", ["f<" * 5000, "f<" * 5000 + ">" * 5000, "a::" * 30_000, "(" * 9999 + ")", "k" * 10**6]
 )

@@ -3,6 +3,8 @@ import json
 import os
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from tests.command import run
 from tests.report.documents import HOSTILE, LEAN, comparison, finding, regressed, rendered, row, with_text
@@ -12,6 +14,7 @@ from triage.model.document import Gap
 from triage.model.finding import Call, DroppedResults, Findings
 from triage.report import inert
 from triage.report.render import FORMATS, render
+from triage.report.terminal.wrapping import wrap_code
 
 
 def words(document):
@@ -31,10 +34,10 @@ def test_the_first_screen():
         words(document),
         "old aaaaaaaaaaaa (main) Add a stencil new bbbbbbbbbbbb (fix) Tidy compiler clang 15 targets gfx90a",
         "27 of 80 kernels changed, 3 regressed, 1 new warning",
-        "Regressions slow0 [gfx90a] occupancy 8 -> 4 (limited by VGPRs), VGPR spills 0 -> 12",
+        "Regressions slow0 occupancy 8 -> 4 (limited by VGPRs), VGPR spills 0 -> 12",
         "New warnings src/run.hip:7",
         "no disassembler",
-        "k0 [gfx90a] and 23 more kernels that changed alike",
+        "k0 same resources and 23 more kernels with the same edit",
         "Report: out/report.html Diffs: out",
     )
     assert max(map(len, rendered(document).splitlines())) <= 80
@@ -44,7 +47,40 @@ def test_one_kernel_on_seven_targets_takes_one_row():
     rows = [row("stencil(float*)", target=f"gfx{n}") for n in range(6)] + [regressed(target="gfx942")]
     text = words(comparison(rows, output="out"))
     assert text.count("stencil(float*)") == 1
-    assert "[7 targets]" in text and "(on gfx942, the worst)" in text
+    assert "[7 targets]" in text and "(on gfx942; 1 of 7 regressed)" in text
+
+
+def test_kernels_without_a_diff_are_not_said_to_share_an_edit():
+    document = comparison([row(f"k{n}", edit="resources", stages=[]) for n in range(40)])
+    for format in ("text", "markdown"):
+        assert "and 39 more kernels with no diff" in rendered(document, format)
+
+
+def test_what_holds_for_every_kernel_is_said_once():
+    rows = [row(f"k{n}", only="scheduling", causes=[f"table t{n}"]) for n in range(3)]
+    text = words(comparison(rows))
+    assert text.count("scheduling only") == 1 and "k2 changed: table t2" in text
+
+
+def test_kernels_that_a_gap_may_hide_are_not_plainly_removed():
+    document = comparison([row(status="removed", new=None)], 0, [Gap("truncated", "kernels")])
+    assert "Removed kernels, or hidden by a gap" in rendered(document)
+
+
+def test_names_and_numbers_wrap_between_their_parts():
+    name = "generate<unsigned int, uniform<unsigned int, 4>>(philox_engine, ...)  [7 targets]"
+    assert wrap_code(name, 56, 2, 2) == [
+        "  generate<unsigned int, uniform<unsigned int, 4>>",
+        "    (philox_engine, ...)  [7 targets]",
+    ]
+    assert wrap_code("VGPRs 1 -> 2, code bytes 3 -> 4", 24, 0, 0) == ["VGPRs 1 -> 2,", "code bytes 3 -> 4"]
+
+
+@given(st.text("ab <>(),;-", max_size=300))
+def test_wrapping_fits_and_loses_nothing(text):
+    lines = wrap_code(text, 40, 6, 4)
+    assert all(len(line) <= 40 for line in lines)
+    assert "".join(lines).replace(" ", "") == text.replace(" ", "")
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -72,6 +108,18 @@ def test_stages_variants_and_kinds_of_change_are_named():
     changed.old_variant = {"BLOCK": "64", "num_warps": "4"}
     expected = "BLOCK=64, num_warps=4 -> 8; same ttir, ttgir differs; scheduling only; changed: table t"
     assert expected in words(comparison([changed]))
+
+
+def test_specialisations_are_named_by_the_constants_that_differ():
+    rows = [row("attend", variant={"BLOCK": block, "num_warps": "4"}) for block in ("64", "128", "256")]
+    text = words(comparison(rows))
+    assert "attend (BLOCK=64) attend (BLOCK=128)" in text and text.count("num_warps=4") == 1
+
+
+def test_an_ascii_terminal_gets_plain_quotes():
+    stream = io.TextIOWrapper(io.BytesIO(), "ascii")
+    render(Findings(findings=[finding("unused \u2018é\u2019")]), "text", stream)
+    assert b"unused '\\xe9'" in stream.buffer.getvalue()
 
 
 def test_unsaved_diffs_are_shown_with_the_difference_in_view():

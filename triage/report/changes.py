@@ -1,7 +1,7 @@
 """Gathers a comparison's rows: a kernel on all its targets, an edit in all its kernels."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
 import xxhash
@@ -22,6 +22,7 @@ LABELS = {
     "occupancy": "occupancy",
     "code_bytes": "code bytes",
 }
+SAME_RESOURCES = "same resources"
 
 
 class Change(NamedTuple):
@@ -29,10 +30,12 @@ class Change(NamedTuple):
 
     rows: list[KernelRow]
     short: ShortNames
+    telling: Collection[str] = ()  # the constants that tell it from other specialisations in the report
 
     @property
     def label(self) -> str:
-        return self.short[self.worst.name]
+        constants = variant(self.worst, self.telling.__contains__)
+        return self.short[self.worst.name] + (f" ({constants})" if constants else "")
 
     @property
     def worst(self) -> KernelRow:
@@ -51,12 +54,18 @@ class Change(NamedTuple):
         text = ", ".join(resource_changes(self.worst))
         if text and any(resource_changes(row) != resource_changes(self.worst) for row in self.rows[1:]):
             where = self.worst.target if len({row.target for row in self.rows}) > 1 else self.worst.origin
-            return f"{text} (on {where}{', the worst' if self.regressed else ''})"
-        return text
+            worse = sum(bool(row.regressions) for row in self.rows)
+            rank = ", the worst" if worse > 1 else ""
+            share = f"; {worse} of {len(self.rows)} regressed" if 0 < worse < len(self.rows) else ""
+            return f"{text} (on {where}{rank}{share})"
+        counted = self.worst.status == "changed" and usage(self.worst.new)
+        return text or (SAME_RESOURCES if counted and not any(map(resource_changes, self.rows)) else "")
+
+    def former(self) -> str:
+        return f"was {self.short[self.worst.old_name]}" if self.worst.old_name else ""
 
     def notes(self) -> list[str]:
-        was = [f"was {self.short[self.worst.old_name]}"] if self.worst.old_name else []
-        return was + explanation(self.worst)
+        return explanation(self.worst, self.telling)
 
 
 def target(row: KernelRow) -> str:
@@ -73,7 +82,18 @@ def by_kernel(rows: Sequence[KernelRow]) -> list[Change]:
     kernels: dict[object, list[KernelRow]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: not row.regressions):
         kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
-    return [Change(each, short) for each in kernels.values()]
+    telling = _telling_constants(each[0] for each in kernels.values())
+    return [Change(each, short, telling.get(each[0].name, ())) for each in kernels.values()]
+
+
+def _telling_constants(rows: Iterable[KernelRow]) -> dict[str, set[str]]:
+    first: dict[str, dict[str, str]] = {}
+    telling: dict[str, set[str]] = defaultdict(set)
+    for row in rows:
+        if row.variant:
+            other = first.setdefault(row.name, row.variant)
+            telling[row.name].update(key for key, _ in row.variant.items() ^ other.items())
+    return telling
 
 
 def by_edit(changes: Iterable[Change]) -> list[list[Change]]:
@@ -82,6 +102,14 @@ def by_edit(changes: Iterable[Change]) -> list[list[Change]]:
     for index, change in enumerate(changes):
         edits[change.worst.edit or index].append(change)
     return list(edits.values())
+
+
+def alike(group: Sequence[Change]) -> str:
+    """The rest of a group. Kernels that got no diff share one only by how their resources moved."""
+    if len(group) < 2:
+        return ""
+    how = "with the same edit" if telling_diff(group[0].worst) else "with no diff and like resource changes"
+    return f"and {count(len(group) - 1, 'more kernel')} {how}"
 
 
 def resource_changes(row: KernelRow) -> list[str]:
@@ -107,10 +135,10 @@ def number(value: int | None) -> str:
     return "?" if value is None else str(value)
 
 
-def variant(row: KernelRow) -> str:
+def variant(row: KernelRow, wanted: Callable[[str], bool] = bool) -> str:
     old = row.variant if row.old_variant is None else row.old_variant
     shown = []
-    for key in {**row.variant, **old}:
+    for key in filter(wanted, {**row.variant, **old}):
         before, after = old.get(key, "(none)"), row.variant.get(key, "(none)")
         shown.append(f"{key}={after}" if before == after else f"{key}={before} -> {after}")
     return ", ".join(shown)
@@ -128,9 +156,10 @@ def first_difference(row: KernelRow) -> str:
     return f"same {' and '.join(same)}, {first} differs" if same else f"first differs in {first}"
 
 
-def explanation(row: KernelRow) -> list[str]:
+def explanation(row: KernelRow, in_label: Collection[str] = ()) -> list[str]:
     """What kind of change it is, and which copy of the kernel."""
-    notes = [variant(row), f"in {row.scope}" if row.scope else "", first_difference(row)]
+    constants = variant(row, lambda key: key not in in_label)
+    notes = [constants, f"in {row.scope}" if row.scope else "", first_difference(row)]
     if row.only:
         notes.append(f"{row.only} only")
     if row.causes and row.causes != ["body"]:

@@ -1,5 +1,6 @@
 """Shortens long C++ names to what tells them apart."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 
@@ -10,6 +11,10 @@ WIDTH = 64  # a name this long is left alone
 WIDTH_OF_DIFFERENCES = 120
 LONGEST = 200
 TILE = ("MPerBlock", "NPerBlock", "KPerBlock", "BlockTile")
+# "unsigned long", "float const*", "__half*", "HIP_vector_type": parameters that say nothing about a kernel
+PLAIN_TYPE = re.compile(
+    r"(?:void|bool|char|short|int|long|signed|unsigned|float|double|half|_\w+|HIP_vector_type|\w*(?:complex|bfloat)\w*)\b"
+)
 
 Place = tuple[int, ...]  # the way down to an argument
 FUNCTION, PARAMETERS = (0,), (1,)
@@ -84,6 +89,14 @@ def _shown(node: Node, place: Place, places: set[Place]) -> str:
     return f"{node.word}<{_listed(node, place, places)}>{node.tail}"
 
 
+def _own_type(function: Node, parameters: Node) -> set[Place]:
+    """A first parameter such as an engine tells overloads apart, even those that the report does not list."""
+    if not parameters.children:
+        return set()
+    word = parameters.children[0].word.split(" ")[0].rstrip("*&")
+    return set() if PLAIN_TYPE.match(word) or word in function.text else {(*PARAMETERS, 0)}
+
+
 def _family_labels(family: list[Signature]) -> list[str]:
     """Labels for the instances and overloads of one function."""
     words = [
@@ -97,6 +110,8 @@ def _family_labels(family: list[Signature]) -> list[str]:
         label = _shown(function, FUNCTION, differing or _opening_places(function))
         if len(label) > WIDTH_OF_DIFFERENCES and differing:
             label = _shown(function, FUNCTION, telling)
+        if len(label) <= WIDTH_OF_DIFFERENCES:
+            telling |= _own_type(function, parameters)
         if any(place[:1] == PARAMETERS for place in telling):
             label += f"({_listed(parameters, PARAMETERS, telling)})"
         labels.append(label)

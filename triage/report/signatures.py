@@ -14,11 +14,11 @@ SHORT_ARGUMENT = 36
 # the marks in "f<a, g<b>>(int)", less the ">" of "->"
 MARK = re.compile(r"[<(\[{)\]}, ]|(?<!-)>")
 # "rocprim::detail::"
-NAMESPACE = re.compile(r"(?<![\w:])(?:\w++::)++")
+NAMESPACE = re.compile(r"(?<![\w:])(?:\w++::)+")
 # the cast in "(ck::GemmSpecialization)7"
 CAST = re.compile(r"\((?:\w+::)*\w+\)(?=-?\d)")
 # void rocprim::detail::scan_kernel<
-USUAL_START = re.compile(r"void (?:\w++::)*+(\w++)[<(](?!anonymous namespace)")
+USUAL_START = re.compile(r"void (?:\w++::)*(\w++)[<(](?!anonymous namespace)")
 
 
 class Node(NamedTuple):

@@ -65,7 +65,7 @@ def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
     return [
         Row(
             id=keys[id(row)],
-            label=texts[change.label],
+            label=texts[change.short[row.name]],
             name=texts[row.name],
             symbol=texts[row.symbol],
             origin=texts[row.origin],

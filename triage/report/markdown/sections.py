@@ -29,14 +29,16 @@ def gaps(found: Sequence[Gap]) -> list[Section]:
     return listing("### Gaps: what was not checked\n\n", wording.gap_lines(found), write, "gap")
 
 
+def _with_arrows(text: str) -> str:
+    return prose(text.replace(" -> ", " → "))
+
+
 def _kernel(group: list[Change]) -> str:
-    change, *alike = group
-    name = cell_code(change.label) + (f" and {len(alike):,} alike" if alike else "")
+    change = group[0]
+    name = f"{cell_code(change.label)} {changes.alike(group)}".rstrip()
     status = "" if change.worst.status == "changed" else f"**{change.worst.status}** "
-    notes = prose("; ".join(change.notes()))
-    return row(
-        name, prose(change.targets(), 80), status + prose(change.numbers()).replace("-&gt;", "→"), notes
-    )
+    notes = prose("; ".join(filter(None, [change.former(), *change.notes()])))
+    return row(name, prose(change.targets(), 80), status + _with_arrows(change.numbers()), notes)
 
 
 def kernels(title: str, listed: Sequence[Change], most: int = KERNELS_LISTED) -> list[Section]:
@@ -46,13 +48,11 @@ def kernels(title: str, listed: Sequence[Change], most: int = KERNELS_LISTED) ->
 
 
 def _diff(group: list[Change]) -> str:
-    change, *alike = group
+    change = group[0]
     stage = changes.telling_diff(change.worst)
     assert stage and stage.diff
-    note = ", ".join(
-        filter(None, [stage.name, change.worst.target, f"and {len(alike):,} alike" if alike else ""])
-    )
-    mix = prose(", ".join(changes.mix_changes(change.worst)))
+    note = ", ".join(filter(None, [stage.name, change.worst.target, changes.alike(group)]))
+    mix = _with_arrows(", ".join(changes.mix_changes(change.worst)))
     body = (f"Instructions: {mix}\n\n" if mix else "") + fence(changes.diff_lines(stage.diff), "diff")
     return details(change.label, note, body)
 

@@ -1,6 +1,7 @@
 """The first screen of a comparison."""
 
 from collections import deque
+from collections.abc import Sequence
 from pathlib import PurePath
 
 from triage.model.comparison import Comparison
@@ -17,34 +18,52 @@ DIFF_LINES_SHOWN = 16
 DIFF_STYLES = {"+": "good", "-": "bad", "@": "hunk"}
 
 
-def _kernel(screen: Screen, change: Change, indent: int = 2) -> None:
-    targets = change.targets()
-    screen.paragraph(change.label + (f"  [{targets}]" if targets else ""), indent, "bold")
-    if change.worst.status != "unchanged":
-        screen.paragraph(change.numbers(), indent + 4, "bad" if change.regressed else "")
-    screen.paragraph("; ".join(change.notes()), indent + 4, "dim")
+def _notes(change: Change) -> list[str]:
+    same = [changes.SAME_RESOURCES] if change.numbers() == changes.SAME_RESOURCES else []
+    return same + change.notes()
 
 
-def _kernels(screen: Screen, title: str, kernels: list[Change], limit: int, style: str = "") -> None:
-    if kernels:
-        screen.heading(title, style)
-    for change in screen.first(kernels, limit):
-        _kernel(screen, change)
+def _kernel(screen: Screen, change: Change, with_targets: bool, said: Sequence[str]) -> None:
+    targets = change.targets() if with_targets else ""
+    screen.listed(change.label + (f"  [{targets}]" if targets else ""), 2, "bold", hang=2)
+    if change.worst.status != "unchanged" and change.numbers() != changes.SAME_RESOURCES:
+        screen.listed(change.numbers(), 6, "bad" if change.regressed else "")
+    screen.listed(change.former(), 6, "dim", hang=4)
+    screen.listed("; ".join(note for note in _notes(change) if note not in said), 6, "dim")
 
 
-def _other_changes(screen: Screen, title: str, kernels: list[Change]) -> None:
-    if screen.everything or len(kernels) <= CHANGES_SHOWN:
-        _kernels(screen, title, kernels, CHANGES_SHOWN)
+def _shared_notes(kernels: list[Change]) -> list[str]:
+    """What holds for all of several kernels is said once."""
+    if len(kernels) < 3:
+        return []
+    first, *others = map(_notes, kernels)
+    return [note for note in first if all(note in notes for notes in others)]
+
+
+def _kernels(screen: Screen, title: str, kernels: list[Change], limit: int, with_targets: bool) -> None:
+    if not kernels:
         return
-    screen.heading(title)
-    groups = changes.by_edit(kernels)
-    for first, *rest in groups[:CHANGES_SHOWN]:
-        _kernel(screen, first)
-        if rest:
-            screen.paragraph(f"and {wording.count(len(rest), 'more kernel')} that changed alike", 6)
-            screen.has_cut = True
-    if left := sum(map(len, groups[CHANGES_SHOWN:])):
+    screen.heading(title, "bad" if kernels[0].regressed else "")
+    whole = screen.everything or len(kernels) <= limit + 1
+    # Regressions are never grouped, since each has numbers of its own.
+    grouped = not whole and kernels[0].worst.status == "changed" and not kernels[0].regressed
+    groups = changes.by_edit(kernels) if grouped else [[change] for change in kernels]
+    shown = groups if whole else groups[:limit]
+    if said := _shared_notes([group[0] for group in shown]):
+        screen.listed(f"(each below: {'; '.join(said)})", 2, "dim")
+    for group in shown:
+        _kernel(screen, group[0], with_targets, said)
+        screen.paragraph(changes.alike(group), 6)
+    screen.has_cut |= len(shown) < len(kernels)
+    if left := len(kernels) - sum(map(len, shown)):
         screen.more(left)
+
+
+def _has_several_targets(comparison: Comparison) -> bool:
+    """A lone target is in the heading, and need not be on every row."""
+    sides = [target for side in (comparison.old, comparison.new) if side for target in side.targets]
+    rows = [target for row in comparison.kernels for target in (row.target, row.old_target) if target]
+    return len({*sides, *rows}) > 1
 
 
 def _outside(screen: Screen, comparison: Comparison) -> None:
@@ -106,7 +125,9 @@ def _where(screen: Screen, comparison: Comparison, differs: bool) -> None:
             folders = {PurePath(row.files).parts[0] for row in comparison.kernels if row.files}
             screen.line(f"Diffs:  {PurePath(comparison.output, *(folders if len(folders) == 1 else []))}")
     elif differs:
-        screen.paragraph("All diffs: add -o DIR to save them, with an HTML report.", style="dim")
+        screen.paragraph(
+            "All diffs: --format html shows them; -o DIR on compare or diff saves them.", style="dim"
+        )
     if not comparison.complete:
         for name, side in (("old", comparison.old), ("new", comparison.new)):
             if side and side.log:
@@ -120,16 +141,21 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
 
     kernels = changes.by_kernel(comparison.kernels)
     regressed = [change for change in kernels if change.regressed]
-    _kernels(screen, "Regressions", regressed, REGRESSIONS_SHOWN, "bad")
+    with_targets = _has_several_targets(comparison)
+    _kernels(screen, "Regressions", regressed, REGRESSIONS_SHOWN, with_targets)
     _findings(screen, comparison)
     screen.gaps(comparison)
 
     def others(status: str) -> list[Change]:
         return [change for change in kernels if change.worst.status == status and not change.regressed]
 
-    _other_changes(screen, "Other changed kernels" if regressed else "Changed kernels", others("changed"))
+    title = "Other changed kernels" if regressed else "Changed kernels"
+    _kernels(screen, title, others("changed"), CHANGES_SHOWN, with_targets)
     for status in ("added", "removed", "renamed", "unchanged"):
-        _kernels(screen, f"{status.capitalize()} kernels", others(status), CHANGES_SHOWN // 2)
+        doubt = ", or hidden by a gap" if status in ("added", "removed") and not comparison.complete else ""
+        _kernels(
+            screen, f"{status.capitalize()} kernels{doubt}", others(status), CHANGES_SHOWN // 2, with_targets
+        )
     _outside(screen, comparison)
     if not comparison.output:
         _first_diffs(screen, comparison, [change for change in kernels if change.worst.status == "changed"])

@@ -8,12 +8,14 @@ from typing import TextIO, TypeVar
 
 from triage.model.document import Document
 from triage.report import inert, wording
+from triage.report.terminal.wrapping import wrap_code
 
 T = TypeVar("T")
 
 STYLES = {"bold": "1", "dim": "2", "bad": "31", "good": "32", "changed": "33", "hunk": "36"}
 LONGEST_PARAGRAPH = 2000
 GAPS_SHOWN = 8
+PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # gcc quotes every name
 
 
 class Screen:
@@ -31,6 +33,7 @@ class Screen:
         """One line, however long: for code, paths and commands, which people copy."""
         text = inert.line(text).rstrip()
         if not text.isascii():
+            text = text if self._encoding.lower().startswith("utf") else text.translate(PLAIN_QUOTES)
             text = text.encode(self._encoding, "backslashreplace").decode(self._encoding)
         if self.colour and style and text:
             text = f"\x1b[{';'.join(STYLES[name] for name in style.split())}m{text}\x1b[0m"
@@ -50,6 +53,11 @@ class Screen:
         )
         for line in lines:
             self.line(line.replace("\xa0", " "), style)
+
+    def listed(self, text: str, indent: int, style: str = "", hang: int = 0) -> None:
+        """A kernel's name or a list, wrapped between its parts."""
+        for line in wrap_code(inert.line(inert.cut(text, LONGEST_PARAGRAPH)), self.width, indent, hang):
+            self.line(line, style)
 
     def space(self) -> None:
         if not self._blank:

@@ -31,6 +31,9 @@ function axes(width, xTicks, yTicks, xTitle, yTitle) {
 const largestOf = (values) => values.reduce((a, b) => Math.max(a, b), 0);
 const known = (value) => typeof value === "number";
 
+// A kernel is marked only in the plot of a resource that got worse.
+const worseIn = (row, index) => Boolean(row.regressions?.includes(data.fields[index]));
+
 function point(rows, index, x, y, crowded) {
   const [row] = rows;
   const size = crowded ? 2.8 : Math.min(4.5 + Math.log2(rows.length), 10);
@@ -38,7 +41,7 @@ function point(rows, index, x, y, crowded) {
   const title = shape("title", {}, `${text(row.label)}${others}: ${row.old[index]} \u2192 ${row.new[index]}`);
   const onclick = () => (location.hash = `kernel-${row.id}`);
   const [cx, cy] = [x(row.old[index]), y(row.new[index])];
-  if (!row.regressions) return shape("circle", { class: "point", cx, cy, r: size, onclick }, title);
+  if (!worseIn(row, index)) return shape("circle", { class: "point", cx, cy, r: size, onclick }, title);
   const d = `M${cx} ${cy - size * 1.4}l${size * 1.3} ${size * 2.3}h${-size * 2.6}z`;
   return shape("path", { class: "point regressed", d, onclick }, title);
 }
@@ -48,13 +51,13 @@ function scatter(rows, index, width, name) {
   const steps = ticks(largestOf(paired.map((row) => Math.max(row.old[index], row.new[index]))));
   const { x, y, frame } = axes(width, steps, steps, `${name} before`, "after");
   // Kernels on one pixel share a point, so that their number does not matter.
-  const spots = Map.groupBy(paired, (row) => `${x(row.old[index]) >> 1} ${y(row.new[index]) >> 1} ${!row.regressions}`);
-  const regressedLast = [...spots.values()].sort((a, b) => !b[0].regressions - !a[0].regressions);
+  const spots = Map.groupBy(paired, (row) => `${x(row.old[index]) >> 1} ${y(row.new[index]) >> 1} ${worseIn(row, index)}`);
+  const regressedLast = [...spots.values()].sort((a, b) => worseIn(a[0], index) - worseIn(b[0], index));
   return [
     frame,
     shape("line", { class: "diagonal", x1: x(0), y1: y(0), x2: x(steps.at(-1)), y2: y(steps.at(-1)) }),
     regressedLast.map((spot) => point(spot, index, x, y, spots.size > 100)),
-    paired.some((row) => row.regressions) &&
+    paired.some((row) => worseIn(row, index)) &&
       shape("text", { class: "key", x: width - PLOT.right, y: PLOT.height - 3, "text-anchor": "end" }, "\u25b2 regressed"),
   ];
 }
@@ -89,8 +92,9 @@ function setUpPlot() {
   const valuesOf = (row, field) => [row.old, row.new].map((counts) => counts?.[data.fields.indexOf(field)]);
   const fields = fieldsInUse.filter((field) => !data.compared || data.rows.some((row) => valuesOf(row, field).every(known)));
   const moved = fields.filter((field) => data.rows.some((row) => row.old && row.new && new Set(valuesOf(row, field)).size > 1));
-  const worst = data.rows[0].regressions ?? [];
+  const regressions = (field) => data.rows.filter((row) => row.regressions?.includes(field)).length;
+  const ranked = [...new Set([...(data.rows[0].regressions ?? []), ...moved])].filter((field) => moved.includes(field));
   byId("plot-card").hidden = !fields.length;
   byId("metric").append(...fields.map((field) => element("option", { value: field }, data.labels[field])));
-  byId("metric").value = worst.find((field) => moved.includes(field)) ?? moved[0] ?? fields[0];
+  byId("metric").value = ranked.sort((a, b) => regressions(b) - regressions(a))[0] ?? fields[0];
 }

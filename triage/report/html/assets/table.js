@@ -56,7 +56,7 @@ function groupButton(group) {
   const regressed = group.filter((row) => row.regressions).length;
   const seen = group[0].stages?.some((stage) => stage.diff !== undefined);
   const words = [
-    kernels > 1 && `${counted(kernels, "kernel")} ${seen ? "with the same edit" : "that changed alike"}`,
+    kernels > 1 && `${counted(kernels, "kernel")} ${seen ? "with the same edit" : "with no diff and like resource changes"}`,
     targets > 1 && counted(targets, "target"),
     kernels === 1 && targets === 1 && `${group.length} copies`,
     regressed > 0 && regressed < group.length && `${figure(regressed)} regressed`,
@@ -71,7 +71,7 @@ function groupButton(group) {
   return element("button", { type: "button", id: `group-${number}`, "aria-expanded": expanded, onclick }, label);
 }
 
-const wideRow = (name, ...children) => element("tr", { class: name }, element("td", { colspan: columns.length }, children));
+const wideRow = (name, ...children) => element("tr", { class: name }, element("td", { colspan: columns.length }, element("div", {}, children)));
 
 function kernelRows(row, group) {
   const open = view.open === row;

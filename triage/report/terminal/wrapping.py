@@ -1,0 +1,33 @@
+"""Breaks kernel names and lists where a reader would: between arguments and items, not inside them."""
+
+import re
+import textwrap
+
+# the marks in "f<a, b>(c); d  [e]", less the ">" of "->"
+MARK = re.compile(r"[<(\[{)\]}]|(?<!-)>|[,; ] ")
+
+
+def _best_break(text: str, room: int, depth: int) -> tuple[int, int]:
+    """The last of the least nested breaks that fill a good part of the line, and the depth there."""
+    breaks = []
+    for match in MARK.finditer(text, 0, room + 1):
+        mark = match[0]
+        if mark == "(" and match.start() and depth == 0:
+            breaks.append((depth, match.start()))
+        elif len(mark) == 2:
+            breaks.append((depth, match.start() + 1))
+        depth += (mark in "<([{") - (mark in ">)]}")
+    if fuller := [(nesting, -at) for nesting, at in breaks if at > room // 3]:
+        depth, at = min(fuller)
+        return -at, depth
+    return len(textwrap.wrap(text[: room + 1], room, break_on_hyphens=False)[0]), 0
+
+
+def wrap_code(text: str, width: int, indent: int, hang: int) -> list[str]:
+    lines, depth, margin = [], 0, indent
+    text = text.strip()
+    while margin + len(text) > width:
+        at, depth = _best_break(text, width - margin, depth)
+        lines.append(" " * margin + text[:at].rstrip())
+        text, margin = text[at:].lstrip(), indent + hang
+    return [*lines, " " * margin + text] if text else lines
