@@ -1,10 +1,12 @@
 import gzip
+import importlib.util
 import io
 import lzma
 import os
 import resource
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 import zstandard
@@ -170,3 +172,13 @@ def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(make, caus
     status, inventory = triage_json("kernels", written(tmp_path / "bomb", make()), preexec_fn=capped)
     assert status == 2
     assert cause in inventory["gaps"][0]["message"]
+
+
+def test_files_that_are_only_named_like_dumps_are_no_gap(objects, tmp_path):
+    source = Path(importlib.util.find_spec("torch").origin).with_name("_inductor") / "output_code.py"
+    members = {
+        "torch/_inductor/output_code.py": source.read_bytes(),
+        "._k.ll": b"\0\5\26\7",
+        "a.o": objects["scale"],
+    }
+    assert read_side(written(tmp_path / "torch.whl", zipped(members))).gaps == []

@@ -19,6 +19,8 @@ from triage.model.kernel import Snapshot
 CONTAINER_NAME = re.compile(r"\.(?:o|a|so(?:\.\d+)*|hipfb|fatbin|kpack|zip|whl|tar|tgz|gz|zst|xz|bz2)$")
 # INPUT(libncurses.so.6 -ltinfo)
 LINKER_SCRIPT = re.compile(r"(?:INPUT|GROUP)\s*\(")
+# Named like a dump, but none: macOS's "._k.ll" holds attributes, and every PyTorch has the other.
+NAMESAKE = re.compile(r"(?:^|[/!])(?:\._[^/!]*|_inductor/output_code\.py)$")
 LFS_POINTER = b"version https://git-lfs"
 
 
@@ -86,7 +88,7 @@ def _check_bystander(member: Member) -> None:
         where = f" for {member.target}" if member.target else ""
         raise Unreadable(f"its GPU code{where} is damaged, or in a format that triage cannot read")
     name = member.origin.rpartition("!")[2].rpartition("/")[2]
-    if name.startswith("._"):  # macOS keeps another file's attributes here
+    if NAMESAKE.search(member.origin):
         return
     kind = next((format.name for format in all_formats() if name.endswith(format.suffixes)), None)
     if member.magic.startswith(LFS_POINTER) and (kind or CONTAINER_NAME.search(name)):
