@@ -11,7 +11,7 @@ from typing import Mapping
 from triage_printers.display import Children, escaped, quoted
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.type_names import template_arguments
-from triage_printers.values import Program, Type, Value
+from triage_printers.values import Kind, Program, Type, Value
 
 LARGEST_READ = 1 << 24
 MOST_READS = 20_000
@@ -123,7 +123,9 @@ def expect_member(value: Value, *names: str) -> None:
 
 
 def _is_described(type: Type) -> bool:
-    return type.is_complete and all(_is_described(field.type) for field in type.fields() if field.is_base)
+    """Whether any member accounts for the first byte. An incomplete base class leaves it blank."""
+    first = [field for field in type.fields() if field.bit_offset == 0] if type.kind is Kind.STRUCT else []
+    return any(not field.is_base or _is_described(field.type) for field in first)
 
 
 def words(value: Value, count: int, *first_member: str) -> tuple[int, ...]:

@@ -21,8 +21,8 @@ class _State:
 _hinted: set[str] = set()
 
 
-def render(match: Match, value: Value) -> Display | None:
-    """None leaves the value to the debugger."""
+def render(match: Match, value: Value, is_seen: bool = True) -> Display | None:
+    """None leaves the value to the debugger. A summary that the user will not see uses up no hint."""
     _State.nested_values = _State.nested_values + 1 if _State.depth else 0
     if _State.depth >= DEEPEST_NESTING or _State.nested_values > MOST_NESTED_VALUES:
         return Display("...")
@@ -31,7 +31,7 @@ def render(match: Match, value: Value) -> Display | None:
         display = _show_target(match, value) if match.through_pointer else match.printer.show(value)
         return display._replace(summary=clipped(display.summary, LONGEST_SUMMARY))
     except UnknownLayout as error:
-        return _hint(match, value, str(error))
+        return _hint(match, value, str(error)) if is_seen else None
     except Exception as error:
         return Display(marker(error))
     finally:

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 import pytest
 
+from tests.command import run, tool
 from tests.printers.debuggers import DEBUGGERS, session
 from triage_printers.commands.catch import Calls, returns_error
 from triage_printers.commands.session import Frame, Thread
@@ -115,6 +116,16 @@ def test_snapshot(stopped):
 def test_snapshot_without_locals(stopped):
     stacks = json.loads((stopped[1] / "bare.json").read_text())["stacks"]
     assert {frame["locals"] for stack in stacks for frame in stack["frames"]} == {None}
+
+
+def test_snapshot_of_accented_paths_in_the_c_locale(debugger, tmp_path):
+    source = tmp_path / "café.c"
+    source.write_text("int main(void) { int answer = 42; __builtin_trap(); }")
+    run(tool("gcc"), "-g", source, "-o", tmp_path / "café")
+    session(debugger, ["run", "triage snapshot s.json"], tmp_path / "café", cwd=tmp_path, env={"LC_ALL": "C"})
+    frame = json.loads((tmp_path / "s.json").read_text())["stacks"][0]["frames"][0]
+    assert frame["file"].endswith("café.c")
+    assert frame["locals"] == {"answer": "42"}
 
 
 def test_commands_need_a_process(debugger, program):

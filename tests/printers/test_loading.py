@@ -113,8 +113,11 @@ def test_an_unknown_layout_is_raw_with_one_hint(debugger, program):
 
 
 def test_known_offsets_never_overrule_the_debug_information(debugger, program):
-    text, tensor = printed(debugger, ["odd_text", "odd_tensor"], program("stacks")).values()
+    text, array, tensor = printed(
+        debugger, ["odd_text", "odd_array", "odd_tensor"], program("stacks")
+    ).values()
     assert text.startswith("{first = 1, second = 2} [triage: unknown layout")
+    assert array.startswith("{a = 4, b = 5} [triage: unknown layout")
     assert tensor.startswith("{handle = 3} [triage: unknown layout")
 
 

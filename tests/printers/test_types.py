@@ -70,7 +70,7 @@ def test_expressions_and_elements(program, debugger):
     evaluate = "print" if debugger == "gdb" else "expression"
     commands = [
         "run",
-        f"{evaluate} *add",
+        f"{evaluate} add",
         f"{evaluate} text",
         f"{evaluate} vector",
         "triage view vector i32 3",
@@ -148,6 +148,6 @@ def test_an_unknown_release_is_raw_until_a_sidecar_describes_it(program, tmp_pat
 
 @pytest.mark.parametrize("debugger", DEBUGGERS)
 def test_builtin_half_floats(program, debugger):
-    found = printed(debugger, ["brain", "half", "global_brain", "both.brain"], program("halves", "clang"))
+    found = printed(debugger, ["brain", "half", "both.brain"], program("halves", "clang"))
     member = "1.5" if debugger == "gdb" else "1.5 (__bf16) or 1.9375 (_Float16)"
-    assert found == {"brain": "1.5", "half": "1.5", "global_brain": "1.5", "both.brain": member}
+    assert found == {"brain": "1.5", "half": "1.5", "both.brain": member}

@@ -63,7 +63,7 @@ def _bytes(value: Value, size: int) -> bytes:
 def _storage(value: Value) -> int | None:
     """Where a tensor or a container keeps its numbers."""
     match = registry.find(value.type)
-    display = render(match, value) if match else None
+    display = render(match, value, is_seen=False) if match else None
     if display and display.storage is not None:
         return display.storage
     for path in STD_VECTOR_STARTS:

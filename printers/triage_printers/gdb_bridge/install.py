@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from contextlib import contextmanager
 from functools import lru_cache
+from typing import Iterator
 
 import gdb
 
@@ -36,9 +38,23 @@ class Subcommand(gdb.Command):
 
         self.dont_repeat()
         try:
-            gdb.write(printable(run(self._name, GdbSession(), argument)) + "\n")
-        except (CommandError, gdb.error) as error:
+            with _reading_utf8():
+                output = run(self._name, GdbSession(), argument)
+        except (CommandError, gdb.error, UnicodeError) as error:
             raise gdb.GdbError(printable(f"triage {self._name}: {error}")) from None
+        gdb.write(printable(output) + "\n")
+
+
+@contextmanager
+def _reading_utf8() -> Iterator[None]:
+    """Under LANG=C, GDB cannot even hand Python a path with an accent."""
+    chosen = gdb.parameter("host-charset")
+    if chosen == "auto":
+        gdb.execute("set host-charset UTF-8")
+    try:
+        yield
+    finally:
+        gdb.execute(f"set host-charset {chosen}")
 
 
 def _on_objfiles_changed(event: object = None) -> None:

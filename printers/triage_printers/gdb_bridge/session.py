@@ -109,9 +109,9 @@ def _output(command: str) -> str | None:
 
 
 def _thread(thread: gdb.InferiorThread) -> Thread:
-    # ROCgdb gives a wave the LWP 1, which no thread of an ordinary process has.
-    process, lwp, wave = thread.ptid
-    return Thread(thread.num, lwp == 1 and wave != 0 and process != 1, thread)
+    # ROCgdb gives a wave the LWP 1, which otherwise only the init process has.
+    process, lwp, _ = thread.ptid
+    return Thread(thread.num, lwp == 1 and process != 1, thread)
 
 
 def _frame(frame: gdb.Frame) -> Frame:

@@ -10,7 +10,7 @@ from triage_printers.values import Program
 
 SPELLINGS = ("__bf16", "_Float16", "__fp16")
 #   Variable: id = {0x0000006b}, name = "b", type = "__bf16", valid ranges = <block>, ...
-VARIABLE = re.compile(r'Variable: id = \S+ (?:kind = \w+, )?name = ":*([^"]*)", type = "([^"]*)"')
+VARIABLE = re.compile(r'Variable: id = \S+ name = "([^"]*)", type = "([^"]*)"')
 
 
 def half_float_spellings(value: lldb.SBValue, program: Program) -> list[str]:
@@ -28,13 +28,12 @@ def _defines(target: lldb.SBTarget, name: str) -> bool:
 
 
 def _declared_type(value: lldb.SBValue) -> str | None:
-    """A member has no declaration of its own, and is not among the variables."""
-    if not value.GetDeclaration().IsValid():
+    """Only for a frame's variables: a member has no declaration, and the dump omits a global's type."""
+    if not value.GetDeclaration().IsValid() or value.GetValueType() == lldb.eValueTypeVariableGlobal:
         return None
-    is_static = value.GetValueType() in (lldb.eValueTypeVariableGlobal, lldb.eValueTypeVariableStatic)
-    address = value.GetLoadAddress() if is_static else value.GetFrame().GetPC()
+    address = value.GetFrame().GetPC()
     dump = _output(value.GetTarget(), f"image lookup --verbose --address {address:#x}")
-    types = {type for name, type in VARIABLE.findall(dump) if name == value.GetName().lstrip(":")}
+    types = {type for name, type in VARIABLE.findall(dump) if name == value.GetName()}
     return str(types.pop()) if len(types) == 1 else None
 
 

@@ -28,17 +28,17 @@ def recognizer(family: str, children: bool) -> Callable[[lldb.SBType, object], b
     return recognizes
 
 
-def _display(native: lldb.SBValue) -> Display:
+def _display(native: lldb.SBValue, is_seen: bool) -> Display:
     try:
         value = wrap(native)
     except BadValue as error:
         return Display(marker(error))
     match = registry.find(value.type)
-    return (render(match, value) if match else None) or Display(raw_text(value))
+    return (render(match, value, is_seen) if match else None) or Display(raw_text(value))
 
 
 def summary(native: lldb.SBValue, session: object) -> str:
-    return _display(native).summary
+    return _display(native, is_seen=True).summary
 
 
 class SyntheticChildren:
@@ -47,7 +47,7 @@ class SyntheticChildren:
         self._children: Children | None = None
 
     def update(self) -> bool:
-        self._children = _display(self._native).children
+        self._children = _display(self._native, is_seen=False).children
         return False
 
     def num_children(self, most: int = MOST_CHILDREN) -> int:

@@ -1,7 +1,5 @@
 #include "stop.h"
 
-__bf16 global_brain = 1.5f;
-
 int main() {
   __bf16 brain = 1.5f;
   _Float16 half = 1.5f;

@@ -27,7 +27,7 @@ bool is_asleep(int thread) {
 }
 
 // Names that we know, on layouts that we do not.
-namespace llvm { struct StringRef { long first, second; }; }
+namespace llvm { struct StringRef { long first, second; }; template <class T> struct ArrayRef { long a, b; }; }
 namespace at { struct Tensor { long handle; }; }
 
 template <class T> void launch(int depth) {
@@ -43,6 +43,7 @@ template <class T> void launch(int depth) {
   struct Path { Meters legs[2]; } path{{{1}, {2}}};
   struct hipExtent { int other; } odd{7};
   llvm::StringRef odd_text{1, 2};
+  llvm::ArrayRef<int> odd_array{4, 5};
   at::Tensor odd_tensor{3};
   STOP();
 }
