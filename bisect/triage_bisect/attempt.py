@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from triage_bisect import harvest, records
+from triage_bisect import harvest, instruments, records
 from triage_bisect.cache import Cache
 from triage_bisect.checkout import check_out
 from triage_bisect.cmake import plan_cmake
@@ -17,6 +17,7 @@ from triage_bisect.git import printable
 from triage_bisect.interception import intercept
 from triage_bisect.launcher import Record
 from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Local, Manifest
+from triage_bisect.observations import Observations
 from triage_bisect.order import Order
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
@@ -25,6 +26,7 @@ from triage_bisect.toolchain import named_files
 from triage_bisect.workspace import Workspace
 
 GENERATED = "generated"
+TESTS_FAILED = 1  # the exit status of pytest and of unittest
 LOW_DISK_BYTES = 1 << 20
 DISK_FULL = (b"No space left on device", b"Disk quota exceeded")
 # k.hip:3:5: error: expected ';'
@@ -48,7 +50,7 @@ class Attempt:
         self._staged = staged
         self._progress = progress
         self._project = workspace.source / order.settings.directory
-        self._environment = workspace.environment(order.environment, order.settings.env)
+        self._environment = instruments.environment(order, workspace)
         self._deadline: float | None = None
         self._seen: set[str] = set()  # "error", "accident" and "disk full", as the logs show them
         self._tail = b""
@@ -58,6 +60,7 @@ class Attempt:
             arch=list(order.settings.arch),
             environment={printable(name): printable(value) for name, value in order.settings.env.items()},
             missing_submodules=order.source.all_missing(),
+            recipes=list(order.settings.recipes),
         )
 
     def run(self, inspect: harvest.Inspect) -> None:
@@ -65,16 +68,21 @@ class Attempt:
         check_out(self._order.source, self._workspace.source)
         fresh = harvest.listing(self._workspace)
         named = {path: stamp(path) for path in named_files(self._settings, self._order.environment)}
+        instruments.install(self._order, self._workspace, (name.partition("/")[2] for name in fresh))
         self.manifest.failure = self._build(digest(list(fresh)))
         built = finished = harvest.listing(self._workspace)
         if self._settings.run and not self.manifest.failure:
             self.manifest.run_failure = self._run(self._settings.run)
+        observed = Observations(self._workspace, self._settings)
+        self._note_python(observed)
+        if self._settings.run or self._settings.observes:
             finished = harvest.listing(self._workspace)
         if "disk full" in self._seen or shutil.disk_usage(self._workspace.root).free < LOW_DISK_BYTES:
             # A script may carry on, and exit with 0, with half of its files written.
             self.manifest.failure, self.manifest.repeatable = "ran out of disk space", False
         made = harvest.made(fresh, finished)
         self._note_commands(made)
+        self.local.inputs |= observed.inputs()
         # A file that the settings name is an input, unless the build wrote to it.
         self.local.inputs |= {printable(path): was for path, was in named.items() if stamp(path) == was}
         if not self.manifest.failure:
@@ -84,9 +92,22 @@ class Attempt:
                 built.get(n) != finished.get(n) for n in self.manifest.artifacts
             )
 
+    def _note_python(self, observed: Observations) -> None:
+        manifest = self.manifest
+        manifest.failed_tests, manifest.skipped_tests = observed.tests("failed"), observed.tests("skipped")
+        if manifest.failed_tests and manifest.failure == str(Outcome(TESTS_FAILED)):
+            # A change to a kernel often fails a test, and the kernels are then what the user wants to see.
+            manifest.failure, manifest.run_failure = None, manifest.failure
+        if not manifest.failure:
+            manifest.scopes = observed.write_captures()
+            manifest.blind_spots = observed.blind_spots()
+            observed.name_triton_constants()
+
     def _build(self, file_names: str) -> str | None:
         (self._staged / BUILD_LOG).touch()
         if self._settings.build is None and not (self._project / "CMakeLists.txt").is_file():
+            if self._settings.observes and self._settings.run and self._project.is_dir():
+                return None  # a Python project needs no building before it runs
             self.manifest.repeatable = True
             where = os.path.join(self._settings.directory, "CMakeLists.txt")
             return f"has no {where}; give the build command with --build"
@@ -98,7 +119,7 @@ class Attempt:
             outcome = self._build_with_cmake(file_names)
         else:
             self._intercept(self._environment, file_names)
-            outcome = self._execute(shell(self._settings.build), BUILD_LOG, self._settings.build)
+            outcome = self._execute_shell(self._settings.build, BUILD_LOG)
         self.manifest.repeatable = (
             0 < outcome.status < 128 and not outcome.timed_out and self._seen == {"error"}
         )
@@ -129,7 +150,7 @@ class Attempt:
     def _run(self, command: str) -> str | None:
         self._progress.step(f"{self._order.label}: running {command}")
         self._start_clock()
-        return self._failure(self._execute(shell(command), RUN_LOG, command))
+        return self._failure(self._execute_shell(command, RUN_LOG))
 
     def _start_clock(self) -> None:
         self._deadline = self._settings.timeout and time.monotonic() + self._settings.timeout
@@ -138,6 +159,9 @@ class Attempt:
         if outcome.timed_out:
             return f"timed out after {self._settings.timeout:g} s"
         return None if outcome.succeeded else str(outcome)
+
+    def _execute_shell(self, command: str, log_name: str) -> Outcome:
+        return self._execute(shell(instruments.keeping_the_shim(command, self._workspace)), log_name, command)
 
     def _execute(self, command: Sequence[str], log_name: str, spelling: str) -> Outcome:
         spelling = spelling.replace(str(self._workspace.source), ".").replace(f"{self._workspace.root}/", "")
@@ -187,7 +211,7 @@ class Attempt:
 
     def _keep_artifacts(self, made: list[str], finished: harvest.Listing, inspect: harvest.Inspect) -> None:
         workspace = self._workspace
-        files = harvest.regular_files(workspace, made)
+        files = [n for n in harvest.regular_files(workspace, made) if harvest.is_wanted(n, self._settings)]
         dumps = {name for name in files if name.startswith(f"{workspace.out.name}/")}
         outputs = {unit.output for unit in self.manifest.units if unit.targets}
         wanted = (
@@ -202,6 +226,7 @@ class Attempt:
             }
             self.manifest.unmatched = [pattern for pattern, names in matches.items() if not names]
             artifacts = {name for names in matches.values() for name in names}
+            artifacts |= {name for name in dumps if os.path.dirname(name) in self.manifest.scopes}
         else:
             artifacts = dumps | {name for name, found in symbols.items() if found is not None}
         self.manifest.artifacts = sorted(map(printable, artifacts))

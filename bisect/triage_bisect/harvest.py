@@ -65,6 +65,13 @@ def matching(workspace: Workspace, names: Iterable[str], pattern: str, settings:
     )
 
 
+def is_wanted(name: str, settings: Settings) -> bool:
+    """False for the files in a recipe's folder that it does not keep."""
+    top, recipe, rest = [*name.split("/", 2), "", ""][:3]
+    patterns = settings.recipes[recipe].keep if top == "out" and recipe in settings.recipes else ()
+    return not patterns or any(fnmatchcase(rest, pattern) for pattern in patterns)
+
+
 def keep(workspace: Workspace, names: Iterable[str], folder: Path) -> None:
     for name in names:
         copy = folder / printable(name)

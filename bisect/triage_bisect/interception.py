@@ -43,7 +43,7 @@ def intercept(
     code = f"import sys; sys.path.append({str(Path(triage_bisect.__file__).parent.parent)!r}); "
     code += "from triage_bisect.launcher import run; run()"
     quoted = {"python": sys.executable, "code": code, "scratch": str(workspace.scratch)}
-    _write_script(launcher, LAUNCHER.format_map({name: shlex.quote(text) for name, text in quoted.items()}))
+    write_script(launcher, LAUNCHER.format_map({name: shlex.quote(text) for name, text in quoted.items()}))
     path, shims = _shim_path(workspace, environment, launcher) if on_path else (environment["PATH"], {})
     plan = Plan(
         workspace=str(workspace.root),
@@ -89,21 +89,25 @@ def _shim_path(
 
 
 def _mirror(real: Path, names: list[str], mirror: Path, launcher: Path) -> dict[str, str]:
-    """Builds look for ROCm around `which hipcc`, so the stand-ins get the surroundings of the real ones."""
-    mirror.mkdir(parents=True)
     compilers = sorted(filter(COMPILER_NAME.fullmatch, names), key=lambda name: name != "hipcc")
-    with suppress(OSError):
-        for neighbour in (real / compilers[0]).resolve().parent.parent.iterdir():
-            if neighbour.name != mirror.name:
-                (mirror.parent / neighbour.name).symlink_to(neighbour)
+    mirror_surroundings(real / compilers[0], mirror)
     for name in names:
         if name in compilers and os.access(real / name, os.X_OK):
-            _write_script(mirror / name, f'#!/bin/sh\nexec {launcher} {shlex.quote(str(real / name))} "$@"\n')
+            write_script(mirror / name, f'#!/bin/sh\nexec {launcher} {shlex.quote(str(real / name))} "$@"\n')
         else:
             (mirror / name).symlink_to(real / name)
     return {str(mirror / name): str(real / name) for name in compilers}
 
 
-def _write_script(path: Path, text: str) -> None:
+def mirror_surroundings(program: Path, mirror: Path) -> None:
+    """Makes a folder for stand-ins. Builds look for a toolkit around `which hipcc` or `which nvcc`."""
+    mirror.mkdir(parents=True)
+    with suppress(OSError):
+        for neighbour in program.resolve().parent.parent.iterdir():
+            if neighbour.name != mirror.name:
+                (mirror.parent / neighbour.name).symlink_to(neighbour)
+
+
+def write_script(path: Path, text: str) -> None:
     path.write_bytes(os.fsencode(text))
     path.chmod(0o755)

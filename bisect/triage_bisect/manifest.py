@@ -52,6 +52,11 @@ class Manifest(Struct, kw_only=True):
     missing_submodules: dict[str, str] = {}
     replay_failures: list[str] = []  # why a saved build lacks some IR
     audit_failures: list[str] = []
+    recipes: list[str] = []  # each has the folder out/<name>
+    scopes: dict[str, str] = {}  # the folders of --hook's captures, with their test ids; empty for no test
+    blind_spots: list[str] = []  # why the kernels may not be all, or not this revision's
+    failed_tests: list[str] = []
+    skipped_tests: list[str] = []
 
 
 class Local(Struct, kw_only=True):

@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from triage_bisect.recipe import Recipe
+
 
 class Settings(Struct, frozen=True, kw_only=True):
     directory: str = ""  # of the project, relative to the top of the repository
@@ -11,8 +13,15 @@ class Settings(Struct, frozen=True, kw_only=True):
     cmake_args: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
     env: dict[str, str] = {}
+    recipes: dict[str, Recipe] = {}
+    hooks: tuple[str, ...] = ()  # MODULE:FUNCTION
     paths: tuple[str, ...] = ()  # if any, commits that agree on these share one build
     skip_submodules: tuple[str, ...] = ()
     # These two cannot change what a finished build holds, so they stay out of its key.
     timeout: float | None = None
     ccache: bool = True
+
+    @property
+    def observes(self) -> bool:
+        """Whether the build's compilers and tests are to be followed."""
+        return bool(self.recipes or self.hooks)

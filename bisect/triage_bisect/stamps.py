@@ -5,8 +5,12 @@ import hashlib
 import os
 from collections.abc import Iterable
 
-# A compiler built with shared libraries changes while its executable stays the same.
-COMPILER_LIBRARIES = ("libLLVM*.so*", "libclang-cpp.so*", "libclang[A-Z]*.so*", "liblld[A-Z]*.so*")
+# A compiler's libraries and back ends can change while its executable stays the same.
+COMPILER_PARTS = (
+    *("lib/libLLVM*.so*", "lib/libclang-cpp.so*", "lib/libclang[A-Z]*.so*", "lib/liblld[A-Z]*.so*"),
+    "lib/libIREECompiler.so*",
+    *("bin/ptxas", "bin/nvlink", "bin/nvcc.profile", "nvvm/bin/cicc", "nvvm/libdevice/*.bc"),
+)
 
 
 def digest(*values: object) -> str:
@@ -33,11 +37,11 @@ def content_stamp(path: str) -> str:
 
 
 def with_libraries(programs: Iterable[str]) -> list[str]:
-    """The programs, and the LLVM libraries installed beside them."""
+    """The programs, and the parts of a compiler that are installed beside them."""
     files = set(programs)
     for prefix in {os.path.dirname(os.path.dirname(os.path.realpath(path))) for path in files}:
-        for pattern in COMPILER_LIBRARIES:
-            files.update(glob.glob(f"{glob.escape(prefix)}/lib/{pattern}"))
+        for pattern in COMPILER_PARTS:
+            files.update(glob.glob(f"{glob.escape(prefix)}/{pattern}"))
     return sorted(files)
 
 

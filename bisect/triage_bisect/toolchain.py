@@ -87,9 +87,12 @@ def local_identity(settings: Settings, environment: Mapping[str, str]) -> str:
     The tools and headers that a build really used are checked as well, before it is reused.
     """
     named = named_files(settings, environment)
-    programs = (path for path in named if os.access(path, os.X_OK) or path.endswith(SCRIPT_SUFFIXES))
+    programs = {path for path in named if os.access(path, os.X_OK) or path.endswith(SCRIPT_SUFFIXES)}
+    # Every install, since the one on PATH is often a script that calls another.
+    for name in (name for recipe in settings.recipes.values() for name in recipe.arguments):
+        programs.update(map(str, find(name, environment)))
     tools = with_libraries({*_tools_on_path(environment), *programs})
-    return digest([(path, stamp(path)) for path in tools], _python_packages(environment))
+    return digest([(path, stamp(path)) for path in tools], _python_packages(programs, environment))
 
 
 def portable_identity(settings: Settings) -> dict[str, str]:
@@ -124,13 +127,13 @@ def named_files(settings: Settings, environment: Mapping[str, str]) -> Iterator[
             yield program
 
 
-def _python_packages(environment: Mapping[str, str]) -> list[tuple[str, str]]:
+def _python_packages(programs: set[str], environment: Mapping[str, str]) -> list[tuple[str, str]]:
     """Triton, IREE, JAX and PyTorch are compilers too."""
     pythons = filter(None, (shutil.which(name, path=environment["PATH"]) for name in ("python", "python3")))
     prefixes = {
         Path(sys.prefix),
         Path(environment.get("HOME", "/"), ".local"),
-        *(Path(p).parent.parent for p in pythons),
+        *(Path(p).parent.parent for p in (*pythons, *programs)),
     }
     sites = [site for prefix in prefixes for site in prefix.glob("lib/python3*/*-packages")]
     sites += map(Path, filter(os.path.isabs, environment.get("PYTHONPATH", "").split(os.pathsep)))

@@ -46,6 +46,20 @@ OPTIONS = (
     ),
     click.option("--run", metavar="CMD", help="Run this after the build, and read its output for findings."),
     click.option(
+        "--recipe",
+        "recipes",
+        multiple=True,
+        metavar="NAME",
+        help="Turn on a compiler's dumps: triton, iree, xla, inductor, cuda, rocke or your own. Repeatable.",
+    ),
+    click.option(
+        "--hook",
+        "hooks",
+        multiple=True,
+        metavar="MODULE:FUNCTION",
+        help="Keep the IR text that this Python function returns during the build. Repeatable.",
+    ),
+    click.option(
         "--artifacts",
         multiple=True,
         metavar="GLOB",

@@ -1,7 +1,10 @@
 """Tells the GPU code among the files of a build, and counts each kernel once."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from triage.containers.blob import File
 from triage.containers.member import Member
@@ -9,10 +12,11 @@ from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
 from triage.model.errors import Unreadable
-from triage.model.kernel import Kernel
+from triage.model.kernel import Kernel, Stage
 
 GPU_TARGETS = ("gfx", "sm_", "compute_")
 GPU_TRIPLES = ('target triple = "amdgcn', 'target triple = "nvptx')
+CUDA_STAGES = ("ptx", "sass")
 OBJECT_SUFFIXES = (".o", ".obj")
 
 
@@ -62,8 +66,36 @@ def _redundant(copies: list[Kernel]) -> list[Kernel]:
     return unlinked + [kernel for kernel in others if any(_same(kernel, original) for original in objects)]
 
 
+def without_kept_copies(kernels: list[Kernel], recipes: Iterable[str]) -> list[Kernel]:
+    """nvcc --keep leaves a kernel's PTX and cubin, and the build's own output holds that kernel too.
+
+    The output's copy stays, and gets the PTX if it has none. A kept kernel with other code stays as well.
+    """
+    folders = tuple(f"out/{name}/" for name in recipes)
+    groups: dict[tuple[str, str], list[Kernel]] = defaultdict(list)
+    for kernel in kernels if folders else ():
+        if kernel.stages[-1].name in CUDA_STAGES and kernel.scope is None:
+            groups[kernel.symbol, (kernel.target or "").rstrip("af")].append(kernel)
+    fates: dict[int, Kernel | None] = {}
+    for copies in groups.values():
+        kept = [kernel for kernel in copies if kernel.origin.startswith(folders)]
+        for output in (kernel for kernel in copies if not kernel.origin.startswith(folders)):
+            equal = [kernel for kernel in kept if any(_equal(kernel.stages[-1], s) for s in output.stages)]
+            # With -cubin, the output is the cubin itself, and only the PTX is kept.
+            if len(kept) == 1 and [s.name for s in (*kept[0].stages, *output.stages)] == list(CUDA_STAGES):
+                equal = kept
+            fates |= dict.fromkeys(map(id, equal))
+            if equal and equal[0].stages[0].name == "ptx" and output.stages[0].name == "sass":
+                fates[id(output)] = replace(output, stages=(equal[0].stages[0], *output.stages))
+    return [fate for kernel in kernels if (fate := fates.get(id(kernel), kernel))] if fates else kernels
+
+
 def _same(first: Kernel, second: Kernel) -> bool:
+    return len(first.stages) == len(second.stages) and all(map(_equal, first.stages, second.stages))
+
+
+def _equal(first: Stage, second: Stage) -> bool:
     try:
-        return [(s.name, s.glance()) for s in first.stages] == [(s.name, s.glance()) for s in second.stages]
+        return (first.name, first.glance()) == (second.name, second.glance())
     except Unreadable:
         return False

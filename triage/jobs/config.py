@@ -11,9 +11,9 @@ from msgspec import Meta, Struct
 from triage.containers.member import decode
 from triage.findings.ignore import Ignore
 from triage.model.errors import TriageError
+from triage_bisect.recipe import FileName, Recipe, VariableName
 
 FILE_NAME = "triage.toml"
-VariableName = Annotated[str, Meta(pattern=r"^[^=\x00]+$")]
 
 
 class Pin(Struct, forbid_unknown_fields=True):
@@ -29,6 +29,8 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     directory: str | None = None
     build: str | None = None
     run: str | None = None
+    recipe: str | list[str] = []
+    hook: str | list[str] = []
     arch: str | list[str] = []
     cmake_args: list[str] = []
     artifacts: str | list[str] = []
@@ -39,6 +41,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     paths: list[str] = []
     skip_submodules: list[str] = []
     ignore: list[Ignore] = []
+    recipes: dict[FileName, Recipe] = {}
     pins: list[Pin] = []
 
 

@@ -11,7 +11,8 @@ from triage.findings.ignore import Ignore, apply_ignores
 from triage.findings.scan import scan_into
 from triage.findings.silenced import silenced_nodiscard
 from triage.findings.tally import Tally
-from triage.jobs.artifacts import without_linked_copies
+from triage.jobs import captures
+from triage.jobs.artifacts import without_kept_copies, without_linked_copies
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_members
@@ -39,7 +40,9 @@ class Contents(Struct):
 
     def snapshot(self, ignores: Sequence[Ignore]) -> Snapshot:
         snapshot = read_members(self._artifacts(), self.context)
-        snapshot.kernels = without_linked_copies(snapshot.kernels)
+        captures.add_scopes(snapshot, self.manifest)
+        snapshot.kernels = without_kept_copies(without_linked_copies(snapshot.kernels), self.manifest.recipes)
+        snapshot.gaps += captures.gaps(snapshot, self.manifest, self._artifacts())
         logs = self._findings()
         errors = [finding for finding in logs.findings if finding.severity == "error"]
         snapshot.gaps += [*self._failures(errors), *self._omissions(snapshot), *logs.gaps, *self._unchecked()]
@@ -95,13 +98,14 @@ class Contents(Struct):
         manifest = self.manifest
         if manifest.failure:
             yield Gap(f"the build failed: {manifest.label} {manifest.failure}{_first(errors)}", "kernels")
-        elif manifest.run_failure:
+        elif manifest.run_failure and not manifest.failed_tests:
             # A run that writes dumps may have died before it wrote them all.
             hides_kernels = manifest.run_made_artifacts or manifest.run_failure.startswith("timed out")
             yield Gap(f"the --run command {manifest.run_failure}", "kernels" if hides_kernels else "findings")
 
     def _silent_failure(self, errors: list[Finding]) -> Iterator[Finding]:
-        if self.manifest.run_failure and not any(error.log == RUN_LOG for error in errors):
+        explained = self.manifest.failed_tests or any(error.log == RUN_LOG for error in errors)
+        if self.manifest.run_failure and not explained:
             message = f"the --run command {self.manifest.run_failure}"
             yield Finding(
                 category="runtime", severity="error", message=message, log=RUN_LOG, fingerprint="run"
@@ -114,9 +118,9 @@ class Contents(Struct):
             yield Gap(
                 f"built without submodule {path}, which is not set up and could not be fetched", "detail"
             )
-        built = {kernel.target.partition(":")[0] for kernel in snapshot.kernels if kernel.target}
+        built = {_processor(kernel.target) for kernel in snapshot.kernels if kernel.target}
         for target in self.manifest.arch:
-            if built and target.partition(":")[0] not in built:
+            if built and _processor(target) not in built:
                 yield Gap(f"no kernel was built for {target}: the project chooses its own targets", "detail")
 
     def _unchecked(self) -> list[Gap]:
@@ -124,6 +128,11 @@ class Contents(Struct):
             return silenced_nodiscard(unit.effective_command for unit in self.manifest.units)
         failures = self.manifest.audit_failures if self.manifest.units else ["no compile command was seen"]
         return [Gap(f"nodiscard was not audited: {failure}", "findings") for failure in failures]
+
+
+def _processor(target: str) -> str:
+    """Asked for sm_90, Triton builds sm_90a."""
+    return target.rstrip("af") if target.startswith("sm_") else target.partition(":")[0]
 
 
 def _first(errors: list[Finding]) -> str:

@@ -21,6 +21,7 @@ TOOLS = {
     ("llvm-dis",): "LLVM bitcode, as in -fgpu-rdc objects, cannot be read",
     ("nvcc",): "CUDA projects cannot be built",
     ("nvdisasm",): "no SASS diffs; verdicts and resources stay",
+    ("iree-compile",): "--recipe iree works only through IREE's Python API",
     ("rocgdb", "gdb"): "no pretty printers in gdb",
     ("lldb",): "no pretty printers in lldb",
 }

@@ -15,6 +15,7 @@ from triage_bisect.cache import Cache
 from triage_bisect.errors import DriverError
 from triage_bisect.git import Repository, printable
 from triage_bisect.order import Order
+from triage_bisect.recipe import checked_hooks, chosen
 from triage_bisect.settings import Settings
 from triage_bisect.source import Source, Sources
 
@@ -31,6 +32,8 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     start: Path = Path()
     build: str | None = None
     run: str | None = None
+    recipes: tuple[str, ...] = ()
+    hooks: tuple[str, ...] = ()
     arch: tuple[str, ...] = ()
     cmake_args: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
@@ -107,6 +110,8 @@ def _settings(options: BuildOptions, config: Config) -> Settings:
     return Settings(
         build=build,
         run=config.run if options.run is None else options.run,
+        recipes=chosen(options.recipes or _listed(config.recipe), config.recipes),
+        hooks=checked_hooks(options.hooks or _listed(config.hook)),
         arch=arch,
         # CMake lets the last of two definitions win.
         cmake_args=(*config.cmake_args, *options.cmake_args),

@@ -21,7 +21,6 @@ START = re.compile(r'\s*\{\s*"hash":\s*"\w+",\s*"target":\s*\{\s*"backend"')
 IGNORED = {"hash", "name", "target", "arch", "base_arch", "backend_name", "extern_libs", "ir_override"}
 # The options that make a variant, and the values that are not worth showing.
 TUNED = {
-    "constants": "{}",
     "num_warps": "",
     "num_stages": "",
     "num_ctas": "1",
@@ -92,9 +91,15 @@ def read(member: Member, context: Context) -> Snapshot:
         origin=member.origin,
         resources=Resources(lds=metadata.shared),
         stages=(SettingsStage(STAGE, dict(sorted(options.items()))),),
-        variant=tuple(_unusual(options, TUNED).items()),
+        variant=(*_constants(fields), *_unusual(options, TUNED).items()),
     )
     return Snapshot(kernels=[kernel])
+
+
+def _constants(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
+    """The constexprs, which a recipe adds to the file."""
+    constants = fields.get("constants")
+    return [(name, _shown(value)) for name, value in constants.items()] if isinstance(constants, dict) else []
 
 
 def _unusual(options: Mapping[str, str], usual: Mapping[str, str]) -> dict[str, str]:
@@ -114,7 +119,9 @@ def with_options(kernel: Kernel, options: Mapping[str, str]) -> Kernel:
         cu_mode = options.get("wgp_cu_mode") == "cu"
         resources = with_occupancy(resources, kernel.target, warps * wave, wave, cu_mode)
     stages = (*higher, AdaptedStage(lowest.name, lowest, counted) if counted else lowest)
-    return replace(kernel, resources=resources, stages=stages)
+    # The ends of the kernel's ranges only stand in for constexprs that have no names.
+    variant = tuple(pair for pair in kernel.variant if pair[0] != "blocks" or "constants" not in options)
+    return replace(kernel, resources=resources, stages=stages, variant=variant)
 
 
 def _number(options: Mapping[str, str], key: str) -> int | None:

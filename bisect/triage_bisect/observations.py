@@ -1,0 +1,141 @@
+"""Reads what the shim noted during a build."""
+
+import json
+import os
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from triage_bisect.folders import entries
+from triage_bisect.git import printable
+from triage_bisect.instruments import shim_home
+from triage_bisect.settings import Settings
+from triage_bisect.shim.plan import NOTES, PLAN_FILE, TEXTS
+from triage_bisect.stamps import digest, is_under, stamp, with_libraries
+from triage_bisect.workspace import Workspace
+
+CAPTURES = "hook"
+# "::" and "[" in test_gemm.py::test_tile[16-bf16]
+UNPORTABLE = re.compile(r"[^A-Za-z0-9]+")
+# .venv/bin/python3.12 -I emit.py
+RUNS_PYTHON = re.compile(r"(?<![^\s/;&|(])(?:python[\d.]*|pytest)(?!\S)")
+UNSEEN_PYTHON = (
+    "triage could not see what Python imported, so both sides may have run one installed copy; "
+    "keep $PYTHONPATH in the build's environment, and run Python without -E, -I or -S"
+)
+
+
+class Note(Struct):
+    kind: str
+    time: int
+    message: str = ""
+    module: str = ""
+    file: str = ""
+    files: list[str] = []
+    hook: str = ""
+    test: str = ""
+    writer: str = ""  # a process and thread
+    text: str = ""  # the name of a capture, by its content
+    repeat: bool = False
+    hash: str = ""
+    constants: dict[str, str] = {}
+
+
+class Observations:
+    def __init__(self, workspace: Workspace, settings: Settings) -> None:
+        self._workspace = workspace
+        self._settings = settings
+        self._home = shim_home(workspace)
+        self._notes: dict[str, list[Note]] = defaultdict(list)
+        lines = (line for file in self._home.glob(f"{NOTES}/*") for line in file.read_bytes().splitlines())
+        for note in sorted(map(_decoded, lines), key=lambda note: note.time):
+            self._notes[note.kind].append(note)
+
+    def tests(self, outcome: str) -> list[str]:
+        return sorted({note.test for note in self._notes[outcome]})
+
+    def inputs(self) -> dict[str, str]:
+        """Stamps of the modules, libraries and programs that Python used and the build did not make."""
+        files = {file for note in self._notes["inputs"] for file in note.files}
+        outside = {file for file in files if not is_under(file, str(self._workspace.root))}
+        programs = {file for file in outside if os.path.basename(os.path.dirname(file)) == "bin"}
+        stamps = {}
+        for file in outside.union(with_libraries(programs)):
+            with suppress(OSError, ValueError):
+                if os.stat(file).st_ctime_ns <= (self._home / PLAN_FILE).stat().st_ctime_ns:
+                    stamps[printable(file)] = stamp(file)
+        return stamps
+
+    def blind_spots(self) -> list[str]:
+        """Why the kernels that the build left may not be all, or not its own."""
+        problems = (note.message for note in self._notes["problem"])
+        return list(map(printable, dict.fromkeys([*problems, *self._copies(), *self._silences()])))
+
+    def _copies(self) -> Iterator[str]:
+        first: dict[str, Note] = {}
+        for note in sorted(self._notes["copy"], key=lambda note: note.module):
+            first.setdefault(note.module.partition(".")[0], note)
+        for note in first.values():
+            yield (
+                f"Python took {note.module} from {note.file} and not from the checkout under test, "
+                "so both sides ran the same code"
+            )
+
+    def _silences(self) -> Iterator[str]:
+        settings = self._settings
+        commands = f"{settings.build or ''} {settings.run or ''}"
+        in_python = settings.hooks or any(recipe.python for recipe in settings.recipes.values())
+        if not self._notes["start"] and (in_python or (settings.observes and RUNS_PYTHON.search(commands))):
+            yield UNSEEN_PYTHON
+        hooked, captured = ({note.hook for note in self._notes[kind]} for kind in ("hooked", "capture"))
+        wanted: dict[str, Iterable[str]] = {f"--hook {hook}": [hook] for hook in settings.hooks}
+        wanted |= {f"recipe {name}": r.hooks for name, r in settings.recipes.items() if r.hooks}
+        for label, hooks in wanted.items():
+            if hooked.isdisjoint(hooks):
+                yield f"{label} captured nothing: the build loaded no such function"
+            elif captured.isdisjoint(hooks):
+                yield f"{label} captured nothing: it returned no IR"
+
+    def write_captures(self) -> dict[str, str]:
+        """Puts them into $TRIAGE_OUT. Returns the test id of each folder, by its path in the workspace."""
+        by_test: dict[str, list[Note]] = defaultdict(list)
+        for note in self._notes["capture"]:
+            if not note.repeat:
+                by_test[note.test].append(note)
+        scopes = {}
+        for test, captures in by_test.items():
+            name = f"{UNPORTABLE.sub('_', test)[-80:].strip('_')}-{digest(test)[:8]}" if test else "no-test"
+            folder = self._workspace.out / CAPTURES / name
+            folder.mkdir(parents=True, exist_ok=True)
+            scopes[str(folder.relative_to(self._workspace.root))] = test
+            # Among several threads or processes, the order of calls and their number are chance.
+            in_order = len({note.writer for note in captures}) == 1
+            for number, note in enumerate(captures, 1):
+                stem = number if in_order else note.text
+                shutil.copyfile(self._home / TEXTS / note.text, folder / f"{stem}.ir")
+        return scopes
+
+    def name_triton_constants(self) -> None:
+        """Adds them to Triton's own record of each kernel."""
+        constants = {note.hash: note.constants for note in self._notes["constants"]}
+        files = (Path(path) for path, _ in entries(self._workspace.out) if path.endswith(".json"))
+        for file in files if constants else ():
+            with suppress(OSError, ValueError, LookupError, TypeError, RecursionError):
+                record = msgspec.json.decode(file.read_bytes(), type=dict[str, Any])
+                record["constants"] = constants[record["hash"]]
+                if not file.is_symlink():
+                    file.write_bytes(msgspec.json.encode(record))
+
+
+def _decoded(line: bytes) -> Note:
+    try:
+        return msgspec.convert(json.loads(line), Note)  # json allows the surrogates of odd file names
+    except ValueError:
+        return Note("problem", 0, "a Python process was ended while triage was recording it")

@@ -1,0 +1,107 @@
+"""Tells a module of the checkout under test from a copy of it elsewhere, which both sides would share."""
+
+from __future__ import annotations
+
+import os
+import sys
+from contextlib import suppress
+from types import ModuleType
+
+from .plan import is_fresh, is_under, note, plan
+
+STANDARD_LIBRARY = os.path.dirname(os.path.realpath(os.__file__))
+INSTALLED = ("/site-packages/", "/dist-packages/")
+
+
+def file_of(module: object) -> str | None:
+    # Not getattr: that would wake a lazy module.
+    if issubclass(type(module), ModuleType):
+        file = object.__getattribute__(module, "__dict__").get("__file__")
+        return file if isinstance(file, str) else None
+    return None
+
+
+def redirect_search_path() -> None:
+    """Puts the checkout's folder before each one of the working tree's, for PYTHONPATH and .pth files."""
+    for entry in list(sys.path):
+        twin = _twin(os.path.realpath(entry))
+        if twin and os.path.isdir(twin):
+            sys.path.insert(sys.path.index(entry), twin)
+
+
+def replacement(name: str, file: str | None) -> str | None:
+    """The checkout's file for a module that Python found in `file`, or found nowhere."""
+    if file is None:
+        found = _provided(name, plan()["packages"]) if plan()["observes"] else []
+    elif (twin := _twin(os.path.realpath(file))) and os.path.isfile(twin):
+        found = [twin]
+    else:
+        found = _originals(name, os.path.realpath(file))
+    return found[0] if len(found) == 1 else None
+
+
+def check(name: str, file: str) -> None:
+    """Notes a module that is loaded from a copy."""
+    if name not in ("__main__", "__mp_main__") and os.path.isfile(file):
+        file = os.path.realpath(file)
+        if _twin(file) or _originals(name, file):
+            note("copy", module=name, file=file)
+
+
+def check_script(file: str) -> None:
+    """A script that is in no commit may well drive the build, but one that is must come from there."""
+    twin = _twin(os.path.realpath(file))
+    if twin and os.path.isfile(twin):
+        note("copy", module=os.path.basename(file), file=os.path.realpath(file))
+
+
+def _is_ours(path: str) -> bool:
+    return is_under(path, plan()["workspace"])
+
+
+def _is_installed(path: str) -> bool:
+    return any(mark in f"{path}/" for mark in INSTALLED)
+
+
+def _twin(path: str) -> str | None:
+    """Where the checkout would have this path of the user's working tree."""
+    tree = plan()["working_tree"]
+    if not tree or not is_under(path, tree) or _is_ours(path) or _is_installed(path[len(tree) :]):
+        return None
+    # The working tree may hold a whole Python.
+    prefixes = map(os.path.realpath, (sys.prefix, sys.base_prefix))
+    if any(is_under(path, prefix) and not is_under(tree, prefix) for prefix in prefixes):
+        return None
+    return plan()["checkout"] + path[len(tree) :]
+
+
+def _originals(name: str, file: str) -> list[str]:
+    """The files of the checkout that `file` could be a copy of."""
+    top = name.partition(".")[0]
+    if (top not in plan()["packages"] and top not in plan()["namesakes"]) or _is_ours(file):
+        return []
+    if is_under(file, STANDARD_LIBRARY) and not _is_installed(file):
+        return []
+    with suppress(OSError):
+        if is_fresh(file):  # the build installed it
+            return []
+    return _provided(name, plan()["packages"]) or [
+        f for f in _provided(name, plan()["namesakes"]) if _alike(f, file)
+    ]
+
+
+def _provided(name: str, folders: dict[str, list[str]]) -> list[str]:
+    parent = file_of(sys.modules.get(name.rpartition(".")[0]))
+    if parent and not _is_ours(os.path.realpath(parent)):
+        return []  # a part of some other package
+    stems = [os.path.join(folder, *name.split(".")) for folder in folders.get(name.partition(".")[0], ())]
+    files = (next(filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")), None) for stem in stems)
+    return list(filter(None, files))
+
+
+def _alike(first: str, second: str) -> bool:
+    """Whether two packages have most of their modules' names in common."""
+    if not all(file.endswith("/__init__.py") for file in (first, second)):
+        return False
+    a, b = ({n for n in os.listdir(os.path.dirname(f)) if not n.startswith("__")} for f in (first, second))
+    return 2 * len(a & b) >= max(len(a), len(b))

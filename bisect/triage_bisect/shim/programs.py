@@ -1,0 +1,82 @@
+"""Gives the programs that a build starts the recipe's arguments, and keeps the shim in their environment."""
+
+from __future__ import annotations
+
+import functools
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from .plan import CALL, HOME, new_folder, note, plan
+
+TEST_VARIABLE = "TRIAGE_TEST"
+POSITION_OF_ENV = 10  # among the arguments of Popen
+
+
+def with_arguments(command: Sequence[str], folder: str) -> list[str]:
+    """An option that the command already has keeps its value."""
+    addition = plan()["arguments"].get(os.path.basename(command[0]))
+    if not addition or "/CMakeFiles/" in folder:  # CMake's trial compiles
+        return list(command)
+    given = set(map(_option, command[1:]))
+    words = [word for word in addition["words"] if not word.startswith("-") or _option(word) not in given]
+    if any(CALL in word for word in words):
+        dumps = new_folder(addition["folder"], _name_of_call(command, folder))
+        words = [word.replace(CALL, dumps) for word in words]
+    return [command[0], *words, *command[1:]]
+
+
+def _option(word: str) -> str | None:
+    return word.lstrip("-").partition("=")[0] if word.startswith("-") else None
+
+
+def _name_of_call(command: Sequence[str], folder: str) -> str:
+    operands = (word for index, word in enumerate(command[1:]) if command[index] != "-o")
+    source = next((word for word in operands if os.path.isfile(os.path.join(folder, word))), "stdin")
+    place = os.path.join(folder, source).replace(plan()["workspace"], "") + os.environ.get(TEST_VARIABLE, "")
+    return f"{os.path.basename(source)[:50]}_{zlib.crc32(os.fsencode(place)):08x}"
+
+
+def with_shim(environment: Mapping[Any, Any]) -> dict[str, str]:
+    result = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
+    others = [entry for entry in result.get("PYTHONPATH", "").split(os.pathsep) if entry != HOME]
+    result["PYTHONPATH"] = os.pathsep.join([HOME, *others] if result.get("PYTHONPATH") else [HOME])
+    if TEST_VARIABLE in os.environ:
+        result[TEST_VARIABLE] = os.environ[TEST_VARIABLE]
+    return result
+
+
+def install() -> None:
+    start = subprocess.Popen.__init__
+
+    @functools.wraps(start)
+    def start_observed(self: Any, args: Any, *positional: Any, **options: Any) -> None:
+        given = os.environ if options.get("env") is None else options["env"]
+        if len(positional) < POSITION_OF_ENV and (environment := with_shim(given)) != given:
+            options["env"] = environment
+        if isinstance(args, (list, tuple)) and args and not options.get("shell"):
+            command = list(map(os.fsdecode, args))
+            if os.path.isabs(command[0]):
+                note("inputs", files=command[:1])
+            if os.path.basename(command[0]) in plan()["arguments"]:
+                args = with_arguments(command, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
+        start(self, args, *positional, **options)
+
+    subprocess.Popen.__init__ = start_observed  # type: ignore[method-assign]
+
+
+def stand_in() -> None:
+    """Runs in place of a program on PATH. Its arguments: its folder, a fallback, then the program's."""
+    folder, fallback, *arguments = sys.argv[1:]
+    environment = with_shim(os.environ)
+    environment["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path() if entry != folder)
+    program = shutil.which(os.path.basename(fallback), path=environment["PATH"]) or fallback
+    note("inputs", files=[os.path.abspath(program)])
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and a program would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    os.execve(program, with_arguments([program, *arguments], os.getcwd()), environment)

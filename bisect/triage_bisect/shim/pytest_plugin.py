@@ -1,0 +1,33 @@
+"""Tells the shim what pytest is doing. Only pytest imports it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import pytest
+
+from .plan import note
+from .running_test import current, portable, running
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_protocol(item: Any) -> Iterator[None]:
+    with running(item.nodeid):
+        yield
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_fixture_setup(fixturedef: Any, request: Any) -> Iterator[None]:
+    """Which test is the first to need a shared fixture is chance, so its captures go under its own name."""
+    shared = "::".join(filter(None, (request.node.nodeid, fixturedef.argname)))
+    with running(current() if request.scope == "function" else shared):
+        yield
+
+
+def pytest_runtest_logreport(report: Any) -> None:
+    if report.outcome in ("failed", "skipped"):
+        note(report.outcome, test=portable(report.nodeid))
+
+
+pytest_collectreport = pytest_runtest_logreport

@@ -1,0 +1,63 @@
+"""Sets the shim up in a new process."""
+
+from __future__ import annotations
+
+import atexit
+import os
+import sys
+from contextlib import suppress
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+
+from . import copies, flags, programs
+from .finder import FINDER
+from .plan import HOME, note, plan
+
+
+def start() -> None:
+    try:
+        _install()
+    except Exception as error:  # Python would print one line and carry on
+        note("problem", message=f"triage could not set itself up in {sys.executable}: {error!r}")
+    try:
+        _run_hidden_sitecustomize()
+    finally:
+        FINDER.go_first()
+
+
+def _install() -> None:
+    note("start")
+    atexit.register(_finish)
+    copies.check_script(getattr(sys, "argv", [""])[0])
+    copies.redirect_search_path()
+    FINDER.go_first()
+    flags.install()
+    programs.install()
+    if plan()["observes"]:
+        from . import captures, running_test, specialisations
+
+        running_test.install()
+        specialisations.install()
+        for hook in plan()["hooks"]:
+            captures.install(hook)
+
+
+def _run_hidden_sitecustomize() -> None:
+    spec = PathFinder.find_spec("sitecustomize", [p for p in sys.path if os.path.abspath(p) != HOME])
+    if spec and spec.loader:
+        module = sys.modules["sitecustomize"] = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+def _finish() -> None:
+    files = {name: file for name, module in list(sys.modules.items()) if (file := copies.file_of(module))}
+    with suppress(FileNotFoundError):  # a process that outlived its build
+        for name, file in files.items():
+            copies.check(name, file)
+        note("inputs", files=[*map(os.path.abspath, files.values()), *_libraries()])
+
+
+def _libraries() -> set[str]:
+    with suppress(OSError), open("/proc/self/maps", errors="surrogateescape") as maps:
+        return {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line and ".so" in line}
+    return set()
