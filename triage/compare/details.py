@@ -39,13 +39,15 @@ def affordable(entries: list[Entry], limit: int | None) -> list[Entry]:
         return entries[:limit]
     if len(entries) <= ALL_ROWS and sum(_size(row) for row, _ in entries) <= ALL_BYTES:
         return entries
-    chosen, size = [], 0
-    for entry in entries[:WORST_ROWS]:
-        if size > WORST_BYTES:
+    chosen: dict[str, Entry] = {}  # twenty kernels tell more than three on seven targets
+    size = 0
+    for row, pair in entries:
+        if len(chosen) == WORST_ROWS or size > WORST_BYTES:
             break
-        chosen.append(entry)
-        size += _size(entry[0])
-    return chosen
+        if row.symbol not in chosen:
+            chosen[row.symbol] = row, pair
+            size += _size(row)
+    return list(chosen.values())
 
 
 def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
