@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from tests.command import run, tool
 from tests.gpu_code import edited_lines
 from triage.compare import lines
+from triage.compare.renumbering import renumber
 from triage.compare.text import Difference
 from triage.kernels.reach import Definition, Graph, GraphStage
 
@@ -54,6 +55,23 @@ def test_an_inserted_value_does_not_cascade():
     ]
 
 
+def unrolled(extra=()):
+    """Forty lines of one shape, and forty of another that use them. A value is numbered by its line."""
+    rows = [("p", "load", []), *((f"x{n}", "load", ["p"]) for n in range(40))]
+    for n in range(40):
+        rows += [(f"extra{n}", "mul", [f"x{n}", "p"])] if n in extra else []
+        rows.append((f"y{n}", "mul", [f"extra{n}" if n in extra else f"x{n}", "p"]))
+    rows += [(f"z{n}", f"store {n}", [f"y{n}"]) for n in range(40)]
+    numbers = {name: f"%{number}" for number, (name, _, _) in enumerate(rows)}
+    return [f"{numbers[name]} = {op} {', '.join(map(numbers.get, uses))}" for name, op, uses in rows]
+
+
+@pytest.mark.parametrize("extra", [(3,), (25,), (2, 17, 30)])
+def test_an_insertion_among_lines_of_its_own_shape_does_not_cascade(extra):
+    diff = difference(unrolled(), unrolled(extra), VALUE).unified().diff
+    assert len(edited_lines(diff)) == 3 * len(extra)
+
+
 def test_renumbering_cannot_hide_swapped_operands():
     old = ["%0 = load a", "%1 = load b", "%2 = sub %0, %1"]
     assert edited_lines(difference(old, [*old[:2], "%2 = sub %1, %0"], VALUE).unified().diff) == [
@@ -65,7 +83,7 @@ def test_renumbering_cannot_hide_swapped_operands():
 @given(*[st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 6), st.integers(0, 6)), max_size=12)] * 2)
 def test_renumbering_is_one_to_one(old, new):
     old, new = ([f"%{a} = {operation} %{b}" for operation, a, b in side] for side in (old, new))
-    before, after = (VALUE.findall(" ".join(text)) for text in (new, lines.renumber(old, new, VALUE)))
+    before, after = (VALUE.findall(" ".join(text)) for text in (new, renumber(old, new, VALUE)))
     assert len(set(before)) == len(set(after)) == len(set(zip(before, after, strict=True)))
 
 

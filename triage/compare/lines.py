@@ -1,10 +1,10 @@
-"""A minimal line diff that renumbering does not disturb."""
+"""A minimal line diff."""
 
 import re
 from bisect import bisect_left
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from itertools import count, pairwise
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Indel
@@ -14,8 +14,6 @@ LONG_LINE = 2000
 HUGE_LINE_END = 100_000
 WINDOW = 60  # characters shown around the place where two long lines differ
 CELLS = 1 << 28  # the most pairs of lines for one exact alignment, which takes a bit for each
-# The number in "%12", ".L3" or "bb7"
-NUMBER = re.compile(r"\d+(?=\D*$)")
 
 
 class Edit(NamedTuple):
@@ -65,8 +63,8 @@ def _matches(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
     yield from zip(range(len(old) - tail, len(old)), range(len(new) - tail, len(new)), strict=True)
 
 
-def matches(old: Sequence[str], new: Sequence[str]) -> list[tuple[int, int]]:
-    numbers: dict[str, int] = {}
+def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    numbers: dict[Hashable, int] = {}
     old_numbers, new_numbers = (
         [numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)
     )
@@ -84,56 +82,6 @@ def substitute(pattern: re.Pattern[str], replacement: str | Callable[[re.Match[s
         return pattern.sub(replacement, line)
     start, middle, end = line[:HUGE_LINE_END], line[HUGE_LINE_END:-HUGE_LINE_END], line[-HUGE_LINE_END:]
     return pattern.sub(replacement, start) + middle + pattern.sub(replacement, end)
-
-
-def _shapes_and_names(text: list[str], numbered: re.Pattern[str]) -> tuple[list[str], list[list[str]]]:
-    names: list[list[str]] = []
-
-    def take(match: re.Match[str]) -> str:
-        names[-1].append(match[0])
-        return "\0"
-
-    shapes = []
-    for line in text:
-        names.append([])
-        shapes.append(substitute(numbered, take, line))
-    return shapes, names
-
-
-def renumber(old: list[str], new: list[str], numbered: re.Pattern[str]) -> list[str]:
-    """The new lines with each value and label named as its counterpart in the old ones.
-
-    The renaming is one to one, so a poor guess lengthens the diff but cannot hide a change.
-    """
-    old_shapes, old_names = _shapes_and_names(old, numbered)
-    new_shapes, new_names = _shapes_and_names(new, numbered)
-    aligned = matches(old_shapes, new_shapes)
-    votes = Counter(vote for a, b in aligned for vote in zip(new_names[b], old_names[a], strict=False))
-    # Lines that were edited in place still define the same value.
-    for (a, b), (c, d) in pairwise([(-1, -1), *aligned, (len(old), len(new))]):
-        if c - a == d - b:
-            for x, y in zip(range(a + 1, c), range(b + 1, d), strict=True):
-                votes.update(zip(new_names[y][:1], old_names[x][:1], strict=False))
-    renamed: dict[str, str] = {}
-    taken = set()
-    for (name, old_name), _ in votes.most_common():
-        if name not in renamed and old_name not in taken and NUMBER.sub("", name) == NUMBER.sub("", old_name):
-            renamed[name] = old_name
-            taken.add(old_name)
-    taken.update(name for names in old_names for name in names)
-    numbers = count(len(taken))
-
-    def rename(match: re.Match[str]) -> str:
-        name = candidate = match[0]
-        if name not in renamed:
-            while candidate in taken:
-                number = str(next(numbers))
-                candidate = NUMBER.sub(number, name) if NUMBER.search(name) else f"{name}.{number}"
-            renamed[name] = candidate
-            taken.add(candidate)
-        return renamed[name]
-
-    return [substitute(numbered, rename, line) for line in new]
 
 
 def _first_difference(a: Sequence[object], b: Sequence[object]) -> int:

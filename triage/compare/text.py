@@ -6,6 +6,9 @@ from functools import cached_property
 import xxhash
 
 from triage.compare import instructions, lines
+from triage.compare.labels import relabelled
+from triage.compare.operations import REGISTER
+from triage.compare.renumbering import renumber
 from triage.model.comparison import StageDiff
 from triage.model.kernel import Part, Stage
 
@@ -53,15 +56,11 @@ class Difference:
         assert stage
         self.name = stage.name
         self._numbered = stage.numbered
-        self.old, self.new = (Text(side.parts() if side else []) for side in (old, new))
+        old_parts, new_parts = (side.parts() if side else [] for side in (old, new))
+        self.old, self.new = Text(relabelled(old_parts, new_parts)), Text(new_parts)
         if old and new and self._numbered:
-            renumbered = lines.renumber(self.old.lines, self.new.lines, self._numbered)
-            # Where nothing was inserted the numbers already agree, and a guess can only do worse.
-            self.new.lines = min(self.new.lines, renumbered, key=self._cost)
+            self.new.lines = renumber(self.old.lines, self.new.lines, self._numbered)
         self.edits = lines.edits(self.old.lines, self.new.lines)
-
-    def _cost(self, new: list[str]) -> int:
-        return -len(lines.matches(self.old.lines, new))
 
     def _parts_in(self, edits: list[lines.Edit]) -> list[Part]:
         parts = (
@@ -97,11 +96,7 @@ class Difference:
         for edit in self.edits:
             text = "\n".join([*self.old.lines[edit[0] : edit[1]], "->", *self.new.lines[edit[2] : edit[3]]])
             text = lines.substitute(self._numbered, "%", text) if self._numbered else text
-            seen.add(
-                lines.substitute(instructions.REGISTER, "%", text)
-                if self.name in instructions.STAGES
-                else text
-            )
+            seen.add(lines.substitute(REGISTER, "%", text) if self.name in instructions.STAGES else text)
         for text in sorted(seen):
             hasher.update(text.encode(errors="replace"))
         return hasher.hexdigest()
