@@ -12,7 +12,7 @@ from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 
 # A string that is left open ends with its line; failing there would scan the line again from each \".
-STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
+STRING = r'"(?:(?>[^"\\\n]++|\\.))*+"?'
 # .loc 1 12 3 prologue_end
 LOC = re.compile(r"\.loc\s++(\d++)\s++(\d++)")
 # .file 1 "/src" "dsp.hip" md5 0x1f, or .file 1 "/src/dsp.cu", 1700000000, 512

@@ -1,7 +1,9 @@
 """What PTX and cubins have in common."""
 
-# $str$1, __unnamed_2, _$_str, __const_$_scale_$_taps, and a function's own statics: _ZZ5scalePfE4tile
-MADE_UP = ("$", "_$_", "__unnamed_", "__const_", "__T", "constinit", "switch_$_table", "_ZZ")
+from triage.kernels.names import UNNAMEABLE
+
+# $str$1, __unnamed_2, _$_str, __const_$_scale_$_taps
+MADE_UP = ("$", "_$_", "__unnamed_", "__const_", "__T", "constinit", "switch_$_table", *UNNAMEABLE)
 
 
 def is_made_up(variable: str) -> bool:

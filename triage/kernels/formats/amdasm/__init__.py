@@ -7,7 +7,7 @@ from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot
 
 # The first line that is no comment is a directive, unlike in a log or a script that quotes assembly: .text
-FIRST_LINE = re.compile(r"(?:\s*+(?:(?:;|//|#).*+|/\*(?s:.*?)\*/))*+\s*+\.(?!version\b)[a-z]")
+FIRST_LINE = re.compile(r"(?:(?>\s*+(?:(?:;|//|#).*+|/\*(?s:.*?)\*/)))*+\s*+\.(?!version\b)[a-z]")
 # .amdgcn_target "amdgcn-amd-amdhsa--gfx90a"
 AMDGPU_DIRECTIVE = re.compile(
     r"^[ \t]*+\.(?:amdgcn_target|amdhsa_kernel|amdgpu_hsa_kernel|hsa_code_object_isa|section\s++\.AMDGPU\.)",

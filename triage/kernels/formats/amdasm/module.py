@@ -14,7 +14,8 @@ COMMENT = re.compile(rf"({STRING})|(?:;|//).*+")
 BLOCK_COMMENT = re.compile(rf"({STRING}|(?:;|//).*+)|/\*(?s:.*?)(?:\*/|\Z)")
 # `.section .debug_info` and the data after it, which can be most of the file
 DEBUG_DATA = re.compile(
-    r"(\.section\s++\.debug_.*+)(?:\n(?:\t\.(?:byte|short|long|quad|asci[iz]|[su]leb128)\s.*+|\.L\w++:.*+))++"
+    r"(\.section\s++\.debug_.*+)"
+    r"(?:(?>\n(?:\t\.(?:byte|short|long|quad|asci[iz]|[su]leb128)\s.*+|\.L\w++:.*+)))++"
 )
 # .LBB0_2:
 LABEL = re.compile(rf"({NAME}):\s*+")

@@ -10,7 +10,7 @@ from triage.kernels import exports
 from triage.kernels.formats.amdasm.metadata import Metadata, Record
 from triage.kernels.formats.amdasm.module import NAME, Module
 from triage.kernels.listing import Listing, source_files
-from triage.kernels.names import without_hashes
+from triage.kernels.names import MANAGED_SUFFIX, UNNAMEABLE, without_hashes
 from triage.kernels.occupancy import with_occupancy
 from triage.kernels.reach import REFERENCE, Definition, Graph, GraphStage, digest, literal
 from triage.kernels.reader import Context
@@ -28,6 +28,8 @@ OLD_FEATURE = re.compile(r"\+(?=[a-z])([-a-z]++)")
 NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.amdgcn_target\s)")
 # Names that follow the whole module, and that the compiler or the runtime keeps for itself.
 BOOKKEEPING = ("__hip_", "__oclc_", "llvm.")
+# The most registers of any function, which an indirect call assumes. The metadata has the outcome.
+MODULE_MAXIMUM = "amdgpu.max_num_"
 
 # Keys of the graph that no symbol can be, followed by the kernel's name.
 ATTRIBUTES = "attributes of "
@@ -64,6 +66,8 @@ class Units:
             if line[-1] == ":" and not line.startswith(".L")
         }
         symbols = module.symbols.keys() | self._owners.keys()
+        if self._metadata.kernels:
+            symbols = {name for name in symbols if not name.startswith(MODULE_MAXIMUM)}
         self._listing = Listing(WORD, ".L", ".L", symbols, source_files(text, context))
         self._graph = Graph(self._define)
 
@@ -139,9 +143,11 @@ class Units:
             return self._function(name, symbol.lines)
         lines = [f".section {symbol.section}"] if symbol.section else []
         lines += map(self._without_roots, symbol.lines)
+        if name + MANAGED_SUFFIX in self._module.symbols:
+            lines.append(f".points_to {name}{MANAGED_SUFFIX}")
         # The host sets a variable by its name; a constant that every source defines alike is only content.
         is_constant = symbol.section == ".rodata" and ".weak" in self._module.linkage[name]
-        is_named = self._is_exported(name) and not is_constant and not name.startswith("_ZZ")
+        is_named = self._is_exported(name) and not is_constant and not name.startswith(UNNAMEABLE)
         kind: PartKind = "table" if symbol.section == ".rodata" else "variable"
         return self._listing.define(kind, name, lines, f"named {without_hashes(name)}" if is_named else "")
 

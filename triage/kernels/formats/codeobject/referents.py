@@ -4,15 +4,20 @@ That is usually the one it points into. But the compiler turns `table[i - 9]` in
 table, inside whatever the linker put there, and a linked file keeps no record of what was meant.
 """
 
+import re
 from bisect import bisect_right
 from collections import Counter
 from functools import cached_property
 
 from triage.containers import elf
 from triage.kernels.formats.codeobject.image import Image, Piece
+from triage.kernels.names import MANAGED_SUFFIX
 
 FOLDED_BYTES = 4096  # how far before its table such an address is looked for
 NEAR_BYTES = 512  # the same, where the address makes sense as it is
+TABLE_ALIGNMENT = VTABLE_HEADER_BYTES = 16
+# "index < size\0"
+STRINGS = re.compile(rb"(?:(?>[\t\n\r -~]++\0?))++")
 
 
 class Referents:
@@ -27,9 +32,25 @@ class Referents:
         return {link.address for link in links if link.address is not None}
 
     @cached_property
+    def _string_ends(self) -> set[int | None]:
+        links = (link for piece in self._image.pieces for link in self._image.links(piece))
+        return {link.address for link in links if link.note == "@end"}
+
+    @cached_property
+    def _storage(self) -> dict[str, Piece]:
+        """The value of each __managed__ variable, by the name of the pointer that code uses."""
+        return {
+            piece.symbol.name.removesuffix(MANAGED_SUFFIX): piece
+            for piece in self._data
+            if piece.symbol and piece.symbol.name.endswith(MANAGED_SUFFIX)
+        }
+
+    @cached_property
     def _orphans(self) -> set[int]:
         """The data that no address points into."""
-        return set(self._starts) - {self._image.piece_at(address).start for address in self._addresses}
+        holders = ((address, self._image.piece_at(address).start) for address in self._addresses)
+        used = {start for address, start in holders if start <= address}
+        return set(self._starts) - used - {piece.start for piece in self._storage.values()}
 
     @cached_property
     def _claims(self) -> Counter[int]:
@@ -45,23 +66,52 @@ class Referents:
     def _orphans_after(self, address: int) -> list[Piece]:
         return [piece for piece in self._after(address) if piece.start in self._orphans]
 
+    def _near_orphans(self, address: int) -> list[Piece]:
+        orphans = self._orphans_after(address)
+        return [piece for piece in orphans if piece.symbol and piece.start - address <= NEAR_BYTES]
+
+    def _is_false_start(self, index: int) -> bool:
+        """Unnamed data is cut at each address into it, even at one that is meant for the next table."""
+        if not 0 < index < len(self._data):
+            return False
+        before, piece = self._data[index - 1 : index + 1]
+        if before.symbol or piece.symbol or before.end != piece.start or piece.start % TABLE_ALIGNMENT == 0:
+            return False
+        return bool(self._near_orphans(piece.start)) and not STRINGS.fullmatch(self._image.contents(piece))
+
     def of(self, address: int) -> list[Piece]:
         """Every piece that the address may mean, the likeliest first."""
+        pieces = self._candidates(address)
+        symbol, index = pieces[0].symbol, bisect_right(self._starts, address) - 1
+        if symbol:
+            return [*pieces, self._storage[symbol.name]] if symbol.name in self._storage else pieces
+        if pieces[0].is_code:
+            return pieces
+        if self._is_false_start(index):
+            pieces += self._near_orphans(address)
+        while self._is_false_start(index := index + 1):
+            pieces.append(self._data[index])
+        return pieces
+
+    def _candidates(self, address: int) -> list[Piece]:
         holder = self._image.piece_at(address)
         index = bisect_right(self._starts, address) - 1
         in_data = index >= 0 and address < self._data[index].end
         if address == holder.start and (in_data or holder.is_code or holder.section.name == ".got"):
             return [holder]
+        is_vtable = in_data and holder.symbol is not None and holder.symbol.name.startswith("_ZTV")
+        if address in self._string_ends or (is_vtable and address == holder.start + VTABLE_HEADER_BYTES):
+            return [holder]
         orphans = self._orphans_after(address)
         if not in_data:  # in a descriptor, or between sections
-            return (
-                [holder]
-                if holder.is_code and holder.start <= address
-                else orphans or self._after(address) or [holder]
-            )
+            if holder.is_code and holder.start <= address:
+                return [holder]
+            after = self._after(address)
+            nearby = [piece for piece in after if piece.section == after[0].section]
+            return [piece for piece in nearby if piece in orphans] or nearby or [holder]
         # Unused local data is never emitted, so an orphan of that kind belongs to the one address before it.
         symbol = orphans[0].symbol if orphans else None
         if symbol and symbol.binding == elf.STB_LOCAL and self._claims[symbol.value] == 1:
             return orphans[:1]
         # Unnamed data may be dead, and most addresses into a variable mean one of its fields.
-        return [holder, *(piece for piece in orphans if piece.symbol and piece.start - address <= NEAR_BYTES)]
+        return [holder, *self._near_orphans(address)]

@@ -9,7 +9,7 @@ from triage.kernels.formats.cubin import operands
 from triage.kernels.formats.cubin.image import Image
 from triage.kernels.formats.cubin.operands import ADDRESSES, CONSTANTS, Code, Read
 
-ADDRESS_BYTES = 8
+ADDRESS_BYTES = SCALAR_BYTES = 8
 
 
 class Use(NamedTuple):
@@ -71,7 +71,7 @@ class Banks:
         code.take_offset(read)
         inside = read.offset - self._starts[number]
         uses = [Use(read.position, self._constants[number], f"+{inside:#x}")]
-        if read.is_indexed and inside:
+        if read.is_indexed and (inside or self._size(number) <= SCALAR_BYTES):
             # The offset of table[i - 1] lies in front of the table.
             uses += [Use(None, index, "") for index in self._constants[number + 1 : number + 2]]
         return uses

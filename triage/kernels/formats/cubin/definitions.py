@@ -123,11 +123,12 @@ class Definitions:
         start, size = (0, section.size) if symbol.type == elf.STT_SECTION else (symbol.value, symbol.size)
         rows = self._relocations_within(symbol.section, start, size)
         # Since sm_90, shared memory has a type of its own in objects that are not linked yet.
-        is_stored = section.type != elf.SHT_NOBITS and space != ".nv.shared"
+        is_shared = space in (".nv.shared", ".nv_debug.shared")
+        is_stored = section.type != elf.SHT_NOBITS and not is_shared
         data = self._image.file.contents(section).read(start, size) if is_stored else b""
         for root, stand_in in () if rows else self._roots:
             data = data.replace(root, stand_in)
-        is_named = symbol.type != elf.STT_SECTION and space != ".nv.shared" and not is_made_up(symbol.name)
+        is_named = symbol.type != elf.STT_SECTION and not is_shared and not is_made_up(symbol.name)
         label = without_hashes(symbol.name)
         lines = [f"{label if is_named else 'unnamed'} in {space}, {len(data) or size} bytes", *hex_rows(data)]
         lines += (f"at {row.offset - start}, type {row.type}: {REFERENCE}+{row.addend}" for row in rows)

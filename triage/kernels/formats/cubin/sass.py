@@ -18,8 +18,8 @@ SECTION = re.compile(r"\n\s*+\.section\s++([^,\s]++).*+")
 INSTRUCTION = re.compile(r"\s*+/\*([0-9a-f]{4,})\*/(.*+)")
 # //## File "/src/dsp.cu", line 28
 LOCATION = re.compile(r'\s*+//## File "([^"]*+)", line (\d++)')
-# `(.L_x_12), `($tone$_Z4kneef), 32@lo(table)
-TARGET = re.compile(r"(?<=[`oi]\()\(?+([^()\s]++)")
+# `(.L_x_12), `($tone$_Z4kneef), 32@lo(table), and the cases of a switch: (*"BRANCH_TARGETS .L_x_19,.L_x_89"*)
+TARGET = re.compile(r"(?:(?<=[`oi]\()\(?+|(?<=BRANCH_TARGETS )|(?<=\d,)(?=\.L))([^()\s,\"]++)")
 # c[0x3][R0+0x20], c[0x4][0x8]
 BANK_OPERAND = re.compile(r"(c\[0x[34]\] ?\[)(U?R\w++)?[^\]]*+\]")
 # MOV R6, 0x110, which holds where the next call returns to

@@ -10,7 +10,7 @@ from triage.model.kernel import Snapshot
 # The first line that is no comment decides, since logs and Python sources quote IR too.
 # define amdgpu_kernel void @scale(ptr %x) {
 FIRST_LINE = re.compile(
-    r"""(?:\s*+;(?!\ ModuleID\ =\ ').*+)*+\s*+
+    r"""(?:(?>\s*+;(?!\ ModuleID\ =\ ').*+))*+\s*+
     (?: ;\ ModuleID\ =\ ' | source_filename\ =\ " | target\ (?:triple|datalayout)\ =\ " | module\ asm\ "
       | (?:define|declare)\ [^@\n]*+@(?:"[^"\n]*+"|[-\w$.]++)\ ?\(
       | %(?:"[^"\n]*+"|[-\w$.]++)\ =\ type\b | \$\S++\ =\ comdat\b

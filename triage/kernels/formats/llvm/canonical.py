@@ -11,7 +11,7 @@ from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.settings import Settings
 from triage.kernels.formats.llvm.syntax import NAME, STRING, TOKEN, plain
 from triage.kernels.formats.llvm.values import local_names, stands_for_type
-from triage.kernels.names import without_hashes
+from triage.kernels.names import MANAGED_SUFFIX, without_hashes
 from triage.kernels.reach import REFERENCE, Definition, literal
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
@@ -19,7 +19,7 @@ from triage.model.kernel import PartKind
 # define protected amdgpu_kernel void @scale(
 KERNEL = re.compile(r"define(?: \w++){0,6}? (?:(?:amdgpu|ptx|spir)_kernel|amdgpu_(?:[cpvghel]s))\s")
 # nounwind, memory(argmem: read), "target-cpu"="gfx90a"
-ATTRIBUTE = re.compile(rf"(?:{STRING}|\([^()]*+\)|[^\s{{}}])++")
+ATTRIBUTE = re.compile(rf"(?:(?>{STRING}|\([^()]*+\)|[^\s{{}}]))++")
 # for.body:
 LABEL = re.compile(rf"({NAME}):", re.ASCII)
 # ) local_unnamed_addr #0 {
@@ -33,7 +33,7 @@ STRING_CONSTANT = re.compile(rf"\[(\d{{1,12}}) x i8\] c({STRING})")
 # @.str to [12 x i8]*
 GLOBAL_AND_CAST = re.compile(rf"(@{NAME})(?: to \[\d++ x i8\])?")
 # The words in front of a variable's type: internal unnamed_addr addrspace(3) global
-QUALIFIERS = re.compile(r"(?:(?!(?:global|constant|alias|ifunc) )\S++ )*+\w*+")
+QUALIFIERS = re.compile(r"(?:(?!(?:global|constant|alias|ifunc) )\S++ )*\w*+")
 # %struct.Image.12
 TYPE_ORDINAL = re.compile(r'\.\d++(?="?$)')
 # Runs of spaces, and the strings in which they count.
@@ -132,6 +132,8 @@ class Canonical:
         rewriter = Rewriter(self, name, {})
         own_name = f"{without_hashes(name)} = " if name_counts(name, words) else ""
         lines = [own_name + rewriter.line(self._without_roots(text)), *rewriter.nodes()]
+        if (storage := name + MANAGED_SUFFIX) in self.module.entities:
+            lines.append(rewriter.line(f"points to {storage}"))
         is_table = "constant" in words or "addrspace(4)" in words
         kind: PartKind = "callee" if "alias" in words else "table" if is_table else "variable"
         return rewriter.definition(kind, lines, "\n".join(self.annotations(name)))

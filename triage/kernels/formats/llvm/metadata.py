@@ -10,7 +10,7 @@ from triage.kernels.reach import digest
 # !DILocation(line: 4, scope: !9)
 DEBUG_NODE = re.compile(r"(?:distinct )?!(?:DI|GenericDI)")
 # One operand of !{!12, !"a, b", <2 x i32> <i32 1, i32 2>}; commas in brackets split and join again alike.
-OPERAND = re.compile(rf"(?:{STRING}|[^,])++")
+OPERAND = re.compile(rf"(?:(?>{STRING}|[^,]))++")
 # !"_ZTS6Params", !"p1 _ZTS6Params"
 CLASS_NAME = re.compile(r'_ZTS[^"\n]*+')
 # !"float"

@@ -8,7 +8,7 @@ from triage.kernels.formats.llvm.syntax import GLOBAL, NAME, STRING, TOKEN, plai
 # define protected amdgpu_kernel void @scale(ptr %x) #0 {
 DEFINE = re.compile(r"\n[ \t]*+define\b")
 # ; Function Attrs: nounwind
-ONLY_COMMENTS = re.compile(r"(?:\s*+;.*+)*+\s*+")
+ONLY_COMMENTS = re.compile(r"(?:(?>\s*+;.*+))*+\s*+")
 # !12 = distinct !{!12, !13}
 NODE = re.compile(r"\n(!\d++) = (.*+)")
 # @table = constant ..., %struct.S = type ..., attributes #0 = ..., !llvm.ident = ..., target triple = ...

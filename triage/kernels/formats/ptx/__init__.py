@@ -7,7 +7,7 @@ from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot
 
 # .version 8.4, after any comments
-FIRST_LINE = re.compile(r"(?:\s*+(?://.*+|/\*(?s:.*?)\*/))*+\s*+\.version\s++\d++\.\d")
+FIRST_LINE = re.compile(r"(?:(?>\s*+(?://.*+|/\*(?s:.*?)\*/)))*+\s*+\.version\s++\d++\.\d")
 
 
 def read(member: Member, context: Context) -> Snapshot:

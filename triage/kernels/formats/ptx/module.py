@@ -12,17 +12,18 @@ COMMENT = re.compile(rf"({STRING})|//.*+|/\*(?s:.*?)(?:\*/|\Z)")
 # The directives that end with their line: .target sm_90a, debug
 LINE_DIRECTIVE = re.compile(r"\s*+(\.(?:version|target|address_size|file|loc))\b(.*+)")
 # All up to the end of a statement, an initializer or a body. `.entry k() .pragma "nounroll"; {` is one head.
-HEAD = re.compile(rf'\s*+(?:\.pragma\b[^;]*+|(?:[^;{{=".]++|\.pragma\b[^;]*+;|\.|{STRING})*+)')
+HEAD = re.compile(rf'\s*+(?:\.pragma\b[^;]*+|(?:(?>[^;{{=".]++|\.pragma\b[^;]*+;|\.|{STRING}))*+)')
 # { or }, unless it is in a string
 BRACE = re.compile(rf"[{{}}]|{STRING}")
 # .visible .func (.param .b32 result) knee(
 FUNCTION = re.compile(
-    rf"\.(entry|func)\b\s*+(?:\.attribute\s*+\((?:[^()]|\([^()]*+\))*+\)\s*+)?(?:\([^()]*+\)\s*+)?({NAME})"
+    rf"\.(entry|func)\b\s*+(?:\.attribute\s*+\((?:(?>[^()]|\([^()]*+\)))*+\)\s*+)?"
+    rf"(?:\([^()]*+\)\s*+)?({NAME})"
 )
 # The names in `.global .attribute(.managed) .align 4 .b8 table[32], other`
 DECLARED = re.compile(rf"(?<![\w.$%:])({NAME})")
 # .const .align 4 .b8 table[32]
-VARIABLE = re.compile(r"(?:\.(?:visible|extern|weak|common)\s++)*+\.(?:global|const|shared|local|tex)\b")
+VARIABLE = re.compile(r"(?:\.(?:visible|extern|weak|common)\s++){0,4}\.(?:global|const|shared|local|tex)\b")
 
 
 class Symbol(Struct, frozen=True):
