@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import count, pairwise
 
 from triage.compare import lines
@@ -124,7 +124,7 @@ def renumber(old: list[str], new: list[str], numbered: re.Pattern[str]) -> list[
     by_shape = lines.matches(before.shapes, after.shapes)
     best, kept = new, len(lines.matches(old, new))
     # In unrolled code many lines have one shape, and only the flow of values tells them apart.
-    alignments = (
+    alignments: tuple[Callable[[], Aligned], ...] = (
         lambda: by_shape,
         lambda: _align(zip(before.lineages(), after.lineages(), strict=True)),
         lambda: _align(zip(before.neighbourhoods(), after.neighbourhoods(), strict=True)),
