@@ -1,9 +1,12 @@
 """Gets builds: from the cache where it can, else by building."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
+from triage_bisect import lending
 from triage_bisect.attempt import GENERATED, Attempt
 from triage_bisect.cache import Cache
 from triage_bisect.checkout import check_out
@@ -13,6 +16,8 @@ from triage_bisect.harvest import Inspect
 from triage_bisect.locks import locked
 from triage_bisect.order import Order
 from triage_bisect.progress import Progress
+from triage_bisect.source import Source
+from triage_bisect.stamps import digest
 from triage_bisect.store import Build
 from triage_bisect.workspace import Workspace
 
@@ -25,29 +30,34 @@ class Builder:
         self.progress = progress or Progress()
         self._inspect = inspect
         self._holds: tuple[str, Literal["build", "sources"]] | None = None  # by key
+        self._source: Source | None = None  # of that build; with `paths`, several share a key
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._release()
+        self.cache.trim()
+
+    def _release(self) -> None:
         if workspace := self.__dict__.pop("_workspace", None):
             self._holds = None
             workspace.release()
-        self.cache.trim()
 
     @cached_property
     def _workspace(self) -> Workspace:
         self.cache.trim()  # what a killed run left may be what fills the disk
         return Workspace.claim(self.cache.folder)
 
-    def cached(self, order: Order, *, failures: bool = False) -> Build | None:
-        """A finished build. With `failures`, also one that the compiler rejected; never an accident."""
+    def cached(self, order: Order, *, failures: bool = False, accidents: bool = False) -> Build | None:
+        """A finished build. With `failures`, also one that the compiler rejected; with `accidents`, any."""
         build = self.cache.store.find(order.key)
-        if build is None or build.manifest.run_failure:
+        if build is None or (build.manifest.run_failure and not accidents):
             return None
         if any(order.wrapper_fingerprint(script) != was for script, was in build.local.wrappers.items()):
             return None
-        return build if not build.manifest.failure or (failures and build.manifest.repeatable) else None
+        trusted = not build.manifest.failure or accidents or (failures and build.manifest.repeatable)
+        return build if trusted else None
 
     def build(self, order: Order, *, failures: bool = False, rebuild: bool = False) -> Build:
         """A failed build is returned like any other; see its manifest."""
@@ -58,10 +68,29 @@ class Builder:
             return (None if rebuild else self.cached(order, failures=failures)) or self._build(order)
 
     def built_workspace(self, order: Order) -> Workspace:
-        """The checkout and build folder as the build leaves them, to run a test in. It may build again."""
+        """The checkout and build folder as the build leaves them. It may build again."""
         if self._holds != (order.key, "build") and (failure := self._build(order).manifest.failure):
             raise DriverError(f"building {order.label} again {failure}")
         return self._workspace
+
+    def has_built(self, order: Order) -> bool:
+        """Whether the workspace is as a build of this very source left it."""
+        return self._holds == (order.key, "build") and self._source == order.source
+
+    @contextmanager
+    def lent_workspace(self, order: Order) -> Iterator[Workspace]:
+        """To a test, once `has_built`. If the test is interrupted, `take_back` finds the workspace."""
+        self._holds = None  # a test may change any file
+        lending.lend(self._workspace, _loan_name(order))
+        yield self._workspace
+        lending.end_loan(self._workspace)
+
+    def take_back(self, order: Order) -> None:
+        """Moves to the workspace in which an interrupted run built this order, if there is one."""
+        if workspace := lending.take_back(self.cache.folder, _loan_name(order)):
+            self._release()
+            self._workspace = workspace
+            self._holds, self._source = (order.key, "build"), order.source
 
     def restored_workspace(self, order: Order, build: Build) -> Workspace:
         """At least the checkout and the files that the build generated: enough to compile a source again."""
@@ -85,7 +114,12 @@ class Builder:
             attempt.run(self._inspect)
             build = self.cache.store.add(order.key, staged, attempt.manifest, attempt.local)
         self._holds = None if build.manifest.failure else (order.key, "build")
+        self._source = order.source
         return build
+
+
+def _loan_name(order: Order) -> str:
+    return digest(order.key, order.source.identity())
 
 
 def _restore_generated(build: Build, workspace: Workspace) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import platformdirs
@@ -17,6 +18,7 @@ DEFAULT_SIZE = "20G"
 # 20G, 500 MB, 1.5GiB
 SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*([KMGT]?)(?:I?B)?")
 KEPT_REPORTS = 50
+KEPT_NOTES = 2000
 
 
 class Usage(Struct):
@@ -51,6 +53,14 @@ class Cache(Struct, frozen=True):
     def detections(self) -> Path:
         return self.folder / "cmake"
 
+    @property
+    def tests(self) -> Path:
+        return self.folder / "tests"
+
+    @property
+    def searches(self) -> Path:
+        return self.folder / "searches"
+
     def key_lock(self, key: str) -> Path:
         # 4096 files serve all keys, so that the folder does not grow for ever.
         return self.folder / "locks" / f"{key[:3]}.lock"
@@ -71,7 +81,11 @@ class Cache(Struct, frozen=True):
 
     def trim(self) -> None:
         self.store.clear_unfinished()
-        clear_idle_workspaces(self.folder)
+        clear_idle_workspaces(self.folder, keep_lent=self.limit >= 0)
+        for notes in (self.tests, self.searches):
+            with suppress(FileNotFoundError):
+                for note in sorted(notes.iterdir(), key=os.path.getmtime)[:-KEPT_NOTES]:
+                    remove(note)
         for report in self._reports()[:-KEPT_REPORTS]:
             evict(report)
         shrink([*self.store.builds(), *self._reports()], self.limit // 2)
@@ -79,7 +93,7 @@ class Cache(Struct, frozen=True):
     def clear(self) -> None:
         """Removes only what triage put here, and nothing that a run is using."""
         Cache(self.folder, limit=-1).trim()
-        for folder in (self.folder / "ccache", self.mirrors, self.detections):
+        for folder in (self.folder / "ccache", self.mirrors, self.detections, self.tests, self.searches):
             remove(folder)
 
     def usage(self) -> Usage:

@@ -1,6 +1,7 @@
 """Writes a source into a private folder."""
 
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from triage_bisect.errors import DriverError
@@ -66,8 +67,8 @@ def _apply(edit: Edit, folder: Path) -> None:
 
 
 def _apply_if_it_fits(patch: bytes, folder: Path) -> None:
-    try:
-        git(folder, "apply", "--check", "-", stdin=patch)
-    except GitFailed:
-        return
-    git(folder, "apply", "--whitespace=nowarn", "-", stdin=patch)
+    """git applies all of a patch or none. Its CRLFs may be the sources', or only an editor's."""
+    for text in dict.fromkeys((patch, patch.replace(b"\r\n", b"\n"))):
+        with suppress(GitFailed):
+            git(folder, "apply", "--whitespace=nowarn", "-", stdin=text)
+            return

@@ -1,6 +1,7 @@
 """Read-only questions to a git repository."""
 
 import os
+import signal
 import subprocess
 from collections.abc import Sequence
 from pathlib import Path
@@ -19,6 +20,10 @@ class GitFailed(DriverError):
 
 
 def git(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> str:
+    return os.fsdecode(git_bytes(folder, *arguments, stdin=stdin, timeout=timeout))
+
+
+def git_bytes(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> bytes:
     # Without GIT_OPTIONAL_LOCKS=0, even `git status` rewrites the user's index.
     quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     try:
@@ -42,10 +47,12 @@ def git(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: float 
         raise DriverError("git is not installed") from error
     except subprocess.TimeoutExpired as error:
         raise GitFailed(f"git {arguments[0]} timed out") from error
+    if done.returncode == -signal.SIGINT:  # Ctrl-C reaches git too; `ask` must not take that for an answer
+        raise KeyboardInterrupt
     if done.returncode:
         reason = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[:5])
         raise GitFailed(reason or f"git {arguments[0]} exited with status {done.returncode}")
-    return os.fsdecode(done.stdout)
+    return done.stdout
 
 
 class Entry(Struct, frozen=True):
@@ -108,8 +115,12 @@ class Repository(Struct, frozen=True):
             advice = f"; did you mean origin/{revision}?"
         raise DriverError(f"unknown revision '{revision}' in {self.root}{advice}")
 
+    def fork(self, first: str, second: str) -> str | None:
+        """The newest commit that two commits share, if any."""
+        return self.ask("merge-base", first, second)
+
     def merge_base(self, first: str, second: str) -> str:
-        if base := self.ask("merge-base", self.resolve(first), self.resolve(second)):
+        if base := self.fork(self.resolve(first), self.resolve(second)):
             return base
         advice = f"; {SHALLOW_ADVICE}" if self.shallow else ""
         raise DriverError(f"'{first}' and '{second}' have no merge base{advice}")

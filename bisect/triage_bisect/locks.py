@@ -5,9 +5,14 @@ These are bare descriptors because a build's processes inherit them, and because
 
 import fcntl
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from triage_bisect.stopping import check_stop
+
+POLL_SECONDS = 0.1
 
 
 def try_lock(path: Path, shared: bool = False) -> int | None:
@@ -32,9 +37,11 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
     descriptor = try_lock(path)
     if descriptor is None:
         on_wait()
-        descriptor = _open(path)
+    while descriptor is None:  # a thread that blocked here could not be stopped
+        check_stop()
+        time.sleep(POLL_SECONDS)
+        descriptor = try_lock(path)
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
     finally:
         unlock(descriptor)

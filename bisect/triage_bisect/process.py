@@ -15,6 +15,7 @@ from typing import BinaryIO
 from msgspec import Struct
 
 from triage_bisect.errors import DriverError
+from triage_bisect.stopping import check_stop
 
 GRACE_SECONDS = 3
 POLL_SECONDS = 0.05
@@ -55,11 +56,12 @@ def execute(
 ) -> Outcome:
     """`deadline` is on the monotonic clock. The processes inherit `lock`, which holds while any lives.
 
-    Ctrl-C reaches only the main thread, so a caller in another thread passes `stop`.
+    Ctrl-C reaches only the main thread, so a caller in another thread passes `stop` or uses `stopped_by`.
     """
     inherited = () if lock is None else (lock,)
 
     def is_over() -> bool:
+        check_stop()
         return bool(stop and stop.is_set()) or (deadline is not None and time.monotonic() > deadline)
 
     try:

@@ -9,6 +9,7 @@ import itertools
 import os
 import re
 import tempfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -19,6 +20,8 @@ from triage_bisect.stamps import digest
 
 PATH_LENGTH = 80
 SLOT_DIGITS = 3
+LENT = "lent-"  # starts the name of a note that a test is running here
+LENT_SECONDS = 24 * 3600
 # /home/me/.cache/gpu-triage/work: hipcc and most Makefiles break on spaces and quotes
 PLAIN_PATH = re.compile(r"[A-Za-z0-9_./+-]+")
 # $TRIAGE_OUT, ${TRIAGE_SOURCE}
@@ -40,9 +43,14 @@ class Workspace:
         home = workspaces_folder(cache)
         for slot in itertools.count():
             name = f"{slot:0{SLOT_DIGITS}}"
-            if (lock := try_lock(home / f"{name}.lock")) is not None:
-                return cls(home / name.ljust(PATH_LENGTH - len(str(home)) - 1, "_"), lock)
+            if workspace := cls.if_free(home / name.ljust(PATH_LENGTH - len(str(home)) - 1, "_")):
+                return workspace
         raise AssertionError("unreachable")
+
+    @classmethod
+    def if_free(cls, root: Path) -> "Workspace | None":
+        lock = try_lock(root.with_name(f"{root.name[:SLOT_DIGITS]}.lock"))
+        return None if lock is None else cls(root, lock)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -69,9 +77,12 @@ class Workspace:
         for folder in (self.build, self.out, self.scratch):
             folder.mkdir(parents=True)
 
-    def release(self) -> None:
+    def release(self, keep_lent: bool = True) -> None:
+        """One whose test was interrupted stays for a day, or until the next build needs its place."""
         try:
-            remove(self.root)
+            ages = (time.time() - note.stat().st_mtime for note in self.root.glob(f"{LENT}*"))
+            if not (keep_lent and any(age < LENT_SECONDS for age in ages)):
+                remove(self.root)
         finally:
             unlock(self.lock)
 
@@ -88,12 +99,12 @@ def workspaces_folder(cache: Path) -> Path:
     return home
 
 
-def clear_idle_workspaces(cache: Path) -> None:
+def clear_idle_workspaces(cache: Path, keep_lent: bool = True) -> None:
     """Removes what killed runs left."""
     home = workspaces_folder(cache)
     for root in home.glob("[0-9]" * SLOT_DIGITS + "*/"):
-        if root.is_dir() and (lock := try_lock(home / f"{root.name[:SLOT_DIGITS]}.lock")) is not None:
-            Workspace(root, lock).release()
+        if root.is_dir() and (workspace := Workspace.if_free(root)):
+            workspace.release(keep_lent)
 
 
 def _suits(home: Path) -> bool:

@@ -25,6 +25,8 @@ class Submodule(Struct, kw_only=True):
     culprit: str | None
     subject: str | None = None
     candidates: list[str] = []
+    output: str | None = None  # the folder of the comparison of this culprit with its parent
+    submodule: "Submodule | None" = None  # if this culprit moved one in turn
 
 
 class Change(Struct, kw_only=True):
@@ -32,12 +34,15 @@ class Change(Struct, kw_only=True):
     kernels: list[str]
     subject: str = ""
     candidates: list[str] = []  # where skipped commits hide which one it was
+    path: str | None = None  # the submodule or pin file that this commit belongs to
+    inside: "list[Change]" = []  # the changes in the submodules and pinned repositories that it moved
 
 
 class Bisection(Document, tag="bisection", kw_only=True):
     good: str = ""
     bad: str = ""
     question: str = ""
+    fix: bool = False  # the search was for a fix: "good" steps come before it, and "bad" steps have it
     culprit: str | None = None
     subject: str | None = None
     candidates: list[str] = []

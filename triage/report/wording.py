@@ -113,6 +113,10 @@ def call_count(call: Call) -> str:
     return f"{call.old_count:,} -> {call.count:,}" if moved else f"{call.count:,}"
 
 
+def step_verdict(step: Step, fix: bool) -> str:
+    return {"good": "broken", "bad": "fixed"}.get(step.verdict, step.verdict) if fix else step.verdict
+
+
 def step_note(step: Step) -> str:
     runs = ", ".join(
         f"{times} {outcome}" for outcome, times in step.runs.items() if sum(step.runs.values()) > 1

@@ -15,6 +15,7 @@ from triage_bisect.settings import Settings
 from triage_bisect.toolchain import build_environment, hip_compiler
 
 GOOD, BAD = "v1.0", "main"
+SPILL = "vgpr_spills > 0"
 HERE = Path(__file__).parent
 # The user's own name, signing key and line endings must not matter here.
 GIT_SETTINGS = (

@@ -1,0 +1,117 @@
+"""Runs the user's test in a built checkout, and remembers each finished run."""
+
+import os
+import re
+import signal
+import tempfile
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, cast
+
+import msgspec
+from msgspec import Struct
+
+from triage_bisect import instruments
+from triage_bisect.cache import Cache
+from triage_bisect.order import Order
+from triage_bisect.process import Outcome, execute, shell
+from triage_bisect.progress import Progress
+from triage_bisect.settings import Settings
+from triage_bisect.stamps import digest, stamp
+from triage_bisect.store import Build
+from triage_bisect.toolchain import named_files
+from triage_bisect.workspace import Workspace
+
+SKIP_STATUS = 125
+SHELL_SIGNAL_BASE = 128
+BLOCK_BYTES, OVERLAP_BYTES, TAIL_BYTES = 4 << 20, 64 << 10, 64 << 10
+
+
+class Test(Struct, frozen=True):
+    command: str
+    expect: str | None = None
+    repeat: int = 1
+    timeout: float | None = None
+
+
+class Run(Struct, frozen=True):
+    outcome: str  # "passed", "skipped", "timed out", "crashed (SIGSEGV)" or "failed (status 1)"
+    expected: bool  # its output or outcome matches --expect, if there is one
+    tail: str  # the end of its output
+
+
+def run_test(test: Test, order: Order, workspace: Workspace, progress: Progress) -> Run:
+    with tempfile.TemporaryFile(dir=workspace.scratch) as file:
+        log = cast(BinaryIO, file)
+        ending = execute(
+            shell(instruments.keeping_the_shim(test.command, workspace)),
+            folder=workspace.source / order.settings.directory,
+            environment=instruments.environment(order, workspace),
+            log=log,
+            deadline=test.timeout and time.monotonic() + test.timeout,
+            on_output=progress.output,
+            lock=workspace.lock,
+        )
+        outcome = _outcome(ending)
+        expected = test.expect is None or bool(re.search(test.expect, outcome)) or shows(log, test.expect)
+        log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
+        return Run(outcome, expected, log.read().decode(errors="replace").replace(f"{workspace.source}/", ""))
+
+
+def _outcome(ending: Outcome) -> str:
+    if ending.timed_out:
+        return "timed out"
+    if ending.status in (0, SKIP_STATUS):
+        return "skipped" if ending.status else "passed"
+    with suppress(ValueError):
+        number = -ending.status if ending.status < 0 else ending.status - SHELL_SIGNAL_BASE
+        return f"crashed ({signal.Signals(number).name})"
+    return f"failed (status {ending.status})"
+
+
+def shows(log: BinaryIO, pattern: str) -> bool:
+    """Whether a log of any size matches."""
+    log.seek(0)
+    text = b""
+    while block := log.read(BLOCK_BYTES):
+        text = text[-OVERLAP_BYTES:] + block
+        if re.search(pattern, text.decode(errors="replace").replace("\r\n", "\n"), re.MULTILINE):
+            return True
+    return False
+
+
+class _Entry(Struct):
+    runs: list[Run]
+    inputs: dict[str, str]  # stamps of the files outside the checkout that the command names
+
+
+class Ledger:
+    """The finished runs of one test on one source."""
+
+    def __init__(self, cache: Cache, test: Test, order: Order, build: Build) -> None:
+        tools = sorted(build.local.inputs.items()), sorted(build.local.wrappers.items())
+        # The test may read any file, so `paths` does not apply.
+        key = digest(order.key, order.source.identity(), tools, test.command, test.expect, test.timeout)
+        self._path = cache.tests / key
+        named = named_files(Settings(build=test.command), order.environment)
+        self._inputs = {path: stamp(path) for path in named if path.isprintable()}
+
+    def runs(self) -> list[Run]:
+        with suppress(OSError, ValueError):
+            seal, _, text = self._path.read_bytes().partition(b"\n")
+            if seal.decode() == digest(text):
+                entry = msgspec.json.decode(text, type=_Entry)
+                if all(self._inputs.get(path, was) == was for path, was in entry.inputs.items()):
+                    return entry.runs
+        return []
+
+    def record(self, runs: Sequence[Run]) -> None:
+        # A file that the test wrote to is no input.
+        self._inputs = {path: was for path, was in self._inputs.items() if stamp(path) == was}
+        text = msgspec.json.encode(_Entry(list(runs), self._inputs))
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as partial:
+            partial.write(digest(text).encode() + b"\n" + text)
+        Path(partial.name).replace(self._path)

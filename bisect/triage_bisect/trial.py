@@ -1,0 +1,61 @@
+"""One step of a bisection, wherever it runs: a build, and perhaps a test."""
+
+from msgspec import Struct
+
+from triage_bisect.builder import Builder
+from triage_bisect.order import Order
+from triage_bisect.stamps import digest
+from triage_bisect.store import Build
+from triage_bisect.testing import Ledger, Run, Test, run_test
+
+
+class Trial(Struct, frozen=True):
+    order: Order
+    test: Test | None = None
+    rebuild: bool = False
+    resumed: bool = False  # this same search finished it before, so even an unexplained failure stands
+
+    @property
+    def key(self) -> str:
+        return digest(self.order.key, self.order.source.identity()) if self.test else self.order.key
+
+
+class Result(Struct, frozen=True):
+    build: Build
+    runs: list[Run]
+    cached: bool  # nothing was built or run for it
+
+
+def recall(builder: Builder, trial: Trial) -> Result | None:
+    """The result, if the cache has all of it."""
+    build = _cached_build(builder, trial)
+    if build is None:
+        return None
+    if trial.test is None or build.manifest.failure:
+        return Result(build, [], cached=True)
+    runs = Ledger(builder.cache, trial.test, trial.order, build).runs()
+    return Result(build, runs[: trial.test.repeat], cached=True) if len(runs) >= trial.test.repeat else None
+
+
+def carry_out(builder: Builder, trial: Trial) -> Result:
+    order, test = trial.order, trial.test
+    build = _cached_build(builder, trial) or builder.build(order, failures=True, rebuild=trial.rebuild)
+    if test is None or build.manifest.failure:
+        return Result(build, [], build.cached)
+    if not builder.has_built(order):  # the cache keeps the kernels, not all that a test needs
+        build = builder.build(order, rebuild=True)
+        if build.manifest.failure:
+            return Result(build, [], cached=False)
+    ledger = Ledger(builder.cache, test, order, build)
+    runs = [] if trial.rebuild else ledger.runs()
+    with builder.lent_workspace(order) as workspace:
+        while len(runs) < test.repeat:
+            counted = f" ({len(runs) + 1} of {test.repeat})" * (test.repeat > 1)
+            builder.progress.step(f"{order.label}: testing{counted}")
+            runs.append(run_test(test, order, workspace, builder.progress))
+            ledger.record(runs)
+    return Result(build, runs[: test.repeat], cached=False)
+
+
+def _cached_build(builder: Builder, trial: Trial) -> Build | None:
+    return None if trial.rebuild else builder.cached(trial.order, failures=True, accidents=trial.resumed)

@@ -1,0 +1,112 @@
+"""triage bisect"""
+
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from triage.cli import options
+from triage.cli.build_options import build_options
+from triage.cli.output import finish
+from triage.compare.selection import Selection
+from triage.compare.snapshots import Options
+from triage.jobs.bisect.request import Request
+from triage.jobs.bisect.run import bisect
+from triage.jobs.project import BuildOptions
+
+MOST_JOBS = 256
+QUESTION = (
+    *("when", "finding", "test", "build_failure", "expect"),
+    *("repeat", "test_timeout", "fix", "patches", "allow_gaps"),
+)
+
+
+def as_given(names: Collection[str]) -> Iterator[str]:
+    """These options of the running command, as arguments again."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if name not in names or context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        value = context.params[name]
+        if isinstance(value, bool):
+            yield option.opts[0] if value else option.secondary_opts[0]
+            continue
+        values = tuple(map("=".join, value.items())) if isinstance(value, dict) else value
+        for each in values if isinstance(values, tuple) else (values,):
+            yield from (option.opts[0], str(each))
+
+
+@click.command("bisect")
+@click.argument("good")
+@click.argument("bad")
+@click.option("--when", metavar="EXPR", help="Find where this first holds for a kernel: 'occupancy < old'.")
+@click.option("--finding", type=options.regex, help="Find the first commit with such a warning or error.")
+@click.option("--test", metavar="CMD", help="Run this in each built checkout: 0 good, 125 skip, else bad.")
+@click.option("--build-failure", is_flag=True, help="Find the commit that broke the build.")
+@click.option("--each", is_flag=True, help="Attribute every changed kernel to the commits that changed it.")
+@click.option("--expect", type=options.regex, help="Only a failure whose output matches is bad; skip others.")
+@click.option(
+    "--repeat", type=click.IntRange(min=1), default=1, metavar="N", help="Test N times; one failure is bad."
+)
+@click.option(
+    "--test-timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    metavar="S",
+    help="A test that takes longer is bad. Default: --timeout.",
+)
+@click.option("--fix", is_flag=True, help="Find the commit that made it go away.")
+@click.option("--first-parent", is_flag=True, help="Stop at a merge, and do not search its branch.")
+@click.option(
+    "--patch",
+    "patches",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Apply this to every commit that it fits. Repeatable.",
+)
+@click.option(
+    "-j",
+    "--jobs",
+    type=click.IntRange(1, MOST_JOBS),
+    metavar="N",
+    help="Test N commits a round. Default: 1, or one for each worker.",
+)
+@click.option("--scheduler", metavar="ADDRESS", help="Build and test on the workers of this Dask scheduler.")
+@click.option("--no-ir", is_flag=True, help="Do not show the LLVM IR of what the culprit changed.")
+@options.selection_options
+@options.allow_gap_option
+@options.format_option
+@options.output_option
+@options.diffs_option
+@build_options
+def command(
+    format: str,
+    folder: Path | None,
+    kernel: str | None,
+    targets: tuple[str, ...],
+    diffs: int | None,
+    build_options: BuildOptions,
+    **asked: Any,
+) -> None:
+    """Find the commit between GOOD and BAD that changed a kernel, added a warning or broke a test.
+
+    \b
+      triage bisect v1.0 main --kernel gemm
+      triage bisect v1.0 main --when 'scratch > 0 or vgpr_spills > 0'
+      triage bisect v1.0 main --finding 'unused variable'
+      triage bisect v1.0 main --test 'ctest --test-dir $TRIAGE_BUILD'
+      triage bisect v1.0 main --each
+
+    Run the same command again to resume. Exit status: 0 a culprit, 1 only candidates, 2 could not search.
+    """
+    request = Request(
+        build=build_options,
+        report=Options(Selection(kernel, targets), folder=folder, diffs=diffs),
+        build_arguments=list(as_given(set(BuildOptions.__struct_fields__) - {"rebuild"})),
+        question_arguments=list(as_given(QUESTION)),
+        **asked,
+    )
+    bisection, folder = bisect(request)
+    finish(bisection, format, folder, allow_gaps=request.allow_gaps)

@@ -1,0 +1,1 @@
+"""`triage bisect`: the questions, and the search that asks them."""

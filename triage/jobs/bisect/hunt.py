@@ -1,0 +1,141 @@
+"""The search for one culprit or for each change, through merges and into submodules."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from msgspec import Struct
+
+from triage.jobs.bisect.judge import Judge, Range
+from triage.jobs.bisect.kernel_questions import KernelChange
+from triage.jobs.config import Pin
+from triage.model.bisection import Change
+from triage.model.document import Gap
+from triage.report import wording
+from triage_bisect.attribution import Attribution
+from triage_bisect.git import printable
+from triage_bisect.history import History
+from triage_bisect.moves import Move, pin_moves, submodule_moves
+from triage_bisect.progress import Progress
+from triage_bisect.search import Verdict, rounds_left, search
+from triage_bisect.source import Sources
+
+
+class Found(Struct):
+    span: Range
+    candidates: list[str]
+    parent: str | None = None  # set if the one candidate is the culprit
+    inside: "Found | None" = None
+
+    @property
+    def culprit(self) -> str | None:
+        return self.candidates[0] if self.parent else None
+
+
+class Hunt(Struct, frozen=True, kw_only=True):
+    judge: Judge
+    sources: Sources
+    pins: Sequence[Pin]
+    progress: Progress
+    jobs: int
+    first_parent: bool
+
+    def culprit(self, span: Range) -> Found:
+        history = History.between(span.repository, span.good, span.bad)
+
+        def verdicts(commits: Sequence[str], suspects: int) -> list[Verdict]:
+            rounds = wording.count(rounds_left(suspects, self.jobs), "step" if self.jobs == 1 else "round")
+            self.progress.step(f"{wording.count(suspects, 'commit')} left, about {rounds}")
+            return self.judge.verdicts(span, commits)
+
+        found = Found(
+            span, search(history.first_parents() if self.first_parent else history, verdicts, self.jobs)
+        )
+        parents = history.parents[found.candidates[0]]
+        if len(found.candidates) > 1 or not parents:
+            return found
+        # Inside a submodule, the old end may not build with the files around it.
+        if parents[0] == span.good and self.judge.verdicts(span, [span.good]) == ["skip"]:
+            return found
+        found.parent = parents[0]
+        if inner := next(self._inner_ranges(span, found.parent, found.candidates[0]), None):
+            self.progress.step(f"{span.label(found.candidates[0])} moves {inner.path}; searching there")
+            found.inside = self.culprit(inner)
+        return found
+
+    def changes(self, span: Range) -> Iterator[Change]:
+        question = self.judge.question
+        assert isinstance(question, KernelChange)
+
+        def usable(commits: Sequence[str], left: int) -> list[bool]:
+            self.progress.step(f"at most {wording.count(left, 'commit')} left")
+            return [verdict != "skip" for verdict in self.judge.verdicts(span, commits)]
+
+        @cache
+        def changed(old: str, new: str) -> frozenset[str]:
+            sides = (self.judge.observation(span, old), self.judge.observation(span, new))
+            difference = question.difference(*sides, self.judge.ends)
+            self.judge.gaps += self.judge.blocking(difference.gaps)
+            return frozenset(difference.statuses)
+
+        attribution = Attribution(
+            repository=span.repository,
+            usable=usable,
+            changed=changed,
+            jobs=self.jobs,
+            first_parent=self.first_parent,
+        )
+        for blame in attribution.between(span.good, span.bad):
+            yield Change(
+                commit=blame.commit,
+                kernels=sorted(blame.names),
+                subject=span.repository.subject(blame.commit),
+                candidates=list(blame.candidates),
+                path=span.path and printable(span.path),
+                inside=[]
+                if blame.candidates
+                else list(self._changes_inside(span, blame.before, blame.commit)),
+            )
+
+    def _changes_inside(self, span: Range, parent: str, commit: str) -> Iterator[Change]:
+        for move in self._moves(span, parent, commit):
+            fork = move.repository.fork(move.old.commit, move.new.commit)
+            for around in (move.new, move.old):
+                inner = Range(
+                    move.repository, fork or "", move.new.commit, partial(move.point, around), move.path
+                )
+                if fork and "skip" not in self.judge.verdicts(inner, [fork, inner.bad]):
+                    yield from self.changes(inner)
+                    break
+            else:
+                self._note(f"{move.path} was not searched: its two commits do not build with the same files")
+
+    def _inner_ranges(self, span: Range, parent: str, culprit: str) -> Iterator[Range]:
+        """Those of the culprit's moves that can be to blame; it may have changed other files as well."""
+        for move in self._moves(span, parent, culprit):
+            in_culprit, in_parent = (
+                Range(move.repository, move.old.commit, move.new.commit, partial(move.point, end), move.path)
+                for end in (move.new, move.old)
+            )
+            [moved_back] = self.judge.verdicts(in_culprit, [move.old.commit])
+            if moved_back == "good":
+                yield in_culprit
+            elif (moved_alone := self.judge.verdicts(in_parent, [move.new.commit])[0]) == "bad":
+                yield in_parent
+            elif moved_back == moved_alone == "skip":
+                yield in_culprit
+
+    def _moves(self, span: Range, parent: str, commit: str) -> Iterator[Move]:
+        old, new = span.point(parent), span.point(commit)
+        moves = list(submodule_moves(self.sources, old, new, span.path))
+        for pin in self.pins if span.path is None else ():
+            moves += pin_moves(self.sources, old, new, pin.file, pin.repository)
+        for move in moves:
+            if isinstance(move, str):
+                self._note(move)
+            elif move.repository.fork(move.old.commit, move.new.commit) in (None, move.new.commit):
+                self._note(f"{move.path} was not searched: it moved back, or to an unrelated history")
+            else:
+                yield move
+
+    def _note(self, message: str) -> None:
+        self.judge.gaps.append(Gap(printable(message), "detail"))

@@ -1,0 +1,129 @@
+"""Did a kernel change, and does --when hold for one?"""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec import Struct, structs
+
+from triage.compare import rows
+from triage.compare.outside import compare_outside
+from triage.compare.pairing import Pair
+from triage.compare.selection import Selection
+from triage.compare.snapshots import selected_pairs
+from triage.jobs.bisect.condition import Condition
+from triage.jobs.bisect.observation import Observation
+from triage.jobs.bisect.question import Answer, Ends, Question, some
+from triage.model.document import Gap
+
+
+@lru_cache(maxsize=8)
+def _pairs(old: Observation, new: Observation, selection: Selection) -> list[Pair]:
+    return selected_pairs(old.snapshot, new.snapshot, selection)
+
+
+def followed(selection: Selection, ends: Ends, *between: Observation) -> Selection:
+    """The selection, with the other symbols that its kernels have at the ends and at these commits."""
+    if selection.kernel is None:
+        return selection
+    spans = [(ends.good, ends.bad), *(s for seen in between for s in ((ends.good, seen), (seen, ends.bad)))]
+    for old, new in spans:
+        kernels = (
+            kernel for pair in _pairs(old, new, selection) for kernel in (pair.old, pair.new) if kernel
+        )
+        if others := sorted({re.escape(kernel.symbol) for kernel in kernels if not selection.keeps(kernel)}):
+            selection = structs.replace(selection, kernel=f"{selection.kernel}|^(?:{'|'.join(others)})$")
+    return selection
+
+
+def _blind_spots(old: Observation, new: Observation, selection: Selection, ends: Ends) -> Iterator[Gap]:
+    if not new.snapshot.kernels:
+        yield Gap("no kernels found", "kernels")
+    elif selection and not _pairs(ends.good, ends.bad, selection) and not ends.bad.failure:
+        yield Gap(f"no kernel matches {selection}", "kernels")
+    before, after = (side.built.manifest.missing_submodules for side in (old, new))
+    for path in sorted({path for path, _ in before.items() ^ after.items()}):
+        advice = f"run `git submodule update --init`, or pass --skip-submodule {path}"
+        yield Gap(f"submodule {path} moved but could not be built; {advice}", "kernels")
+
+
+class Difference(Struct, frozen=True):
+    statuses: dict[str, str]  # by name
+    gaps: list[Gap]
+
+
+class KernelChange(Question):
+    relative = True
+
+    def __init__(self, selection: Selection) -> None:
+        self._selection = selection
+
+    def __str__(self) -> str:
+        return f"a kernel differs from GOOD {self._selection}".strip()
+
+    def difference(self, old: Observation, new: Observation, ends: Ends) -> Difference:
+        selection = followed(self._selection, ends, old, new)
+        pairs = [pair for pair in _pairs(old, new, selection) if pair.status != "unchanged"]
+        outside, gaps = compare_outside(old.snapshot, new.snapshot, selection, limit=0)
+        gaps += [*filter(None, map(rows.gap_of, pairs)), *_blind_spots(old, new, self._selection, ends)]
+        found = [(pair.latest.name, pair.status) for pair in pairs if not pair.problem]
+        found += [(unit.name, unit.status) for unit in outside]
+        # Of a kernel's copies and targets, one that changed says the most.
+        return Difference(dict(sorted(found, key=lambda entry: entry[1] == "changed")), gaps)
+
+    def answer(self, seen: Observation, baseline: Observation, ends: Ends) -> Answer:
+        difference = self.difference(baseline, seen, ends)
+        statuses = difference.statuses
+        if baseline is not ends.good or (self._selection.kernel and "renamed" in statuses.values()):
+            statuses = self._that_matter(statuses, baseline, ends)
+        if not statuses:
+            return Answer(False, "no kernel differs", difference.gaps)
+        status = "changed" if "changed" in statuses.values() else next(iter(statuses.values()))
+        names = sorted(name for name in statuses if statuses[name] == status)
+        return Answer(True, f"{status}: {some(names)}", difference.gaps, fragile=status != "changed")
+
+    def _that_matter(self, statuses: dict[str, str], baseline: Observation, ends: Ends) -> dict[str, str]:
+        overall = self.difference(ends.good, ends.bad, ends).statuses
+        if self._selection.kernel and set(overall.values()) - {"renamed"}:  # follow it to the real change
+            statuses = {name: status for name, status in statuses.items() if status != "renamed"}
+        if baseline is not ends.good:  # an old branch may change kernels in ways that GOOD has too
+            same = {kernel.name for kernel in ends.bad.snapshot.kernels} - overall.keys()
+            statuses = {name: status for name, status in statuses.items() if name not in same}
+        return statuses
+
+
+class ResourceCondition(Question):
+    def __init__(self, condition: Condition, selection: Selection) -> None:
+        self._condition = condition
+        self._selection = selection
+        self.relative = condition.uses_old
+
+    def __str__(self) -> str:
+        return f"{self._condition.text} {self._selection}".strip()
+
+    def answer(self, seen: Observation, baseline: Observation, ends: Ends) -> Answer:
+        pairs = _pairs(baseline, seen, followed(self._selection, ends, seen))
+        gaps = list(_blind_spots(baseline, seen, self._selection, ends))
+        results: dict[bool | None, list[tuple[str, str]]] = {True: [], False: [], None: []}
+        for old, new in ((pair.old, pair.new) for pair in pairs if pair.new):
+            values = self._condition.values(new.resources, old.resources if old else None)
+            shown = (f"{name} {'unknown' if value is None else value}" for name, value in values.items())
+            results[self._condition.holds(values)].append((new.name, ", ".join(shown)))
+        if results[True]:
+            return Answer(True, _example(results[True]))
+        if results[None]:
+            gaps.append(
+                Gap(
+                    f"--when needs a number that the build does not give: {_example(results[None])}",
+                    "kernels",
+                )
+            )
+        elif pairs and not results[False]:
+            gaps.append(Gap(f"lost track of {some([pair.latest.name for pair in pairs])}", "kernels"))
+        return Answer(
+            False, _example(results[False]) if len(results[False]) == 1 else "holds for no kernel", gaps
+        )
+
+
+def _example(results: list[tuple[str, str]]) -> str:
+    return f"{results[0][1]} in {some(list(dict.fromkeys(name for name, _ in results)))}"

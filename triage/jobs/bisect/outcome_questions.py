@@ -1,0 +1,97 @@
+"""Did the build print a finding, did it fail, and did the test?"""
+
+import re
+from collections import Counter
+
+from triage.compare.findings import compare_findings
+from triage.jobs.bisect.observation import Observation
+from triage.jobs.bisect.question import Answer, Ends, Question, some
+from triage.model.finding import Finding
+from triage_bisect.manifest import BUILD_LOG
+from triage_bisect.source import renames
+from triage_bisect.testing import Run, shows
+
+
+class FindingSeen(Question):
+    needs_findings = True
+
+    def __init__(self, pattern: str, only_new: bool) -> None:
+        self._pattern = pattern
+        self.relative = only_new
+
+    def __str__(self) -> str:
+        return f"a finding matches '{self._pattern}'"
+
+    def answer(self, seen: Observation, baseline: Observation, ends: Ends) -> Answer:
+        if found := self._found(seen, baseline):
+            return Answer(True, some(list(map(_line, found))))
+        if any(map(self._matches, seen.snapshot.findings)):
+            return Answer(False, "only findings that GOOD has too match")
+        return Answer(False, "no finding matches")
+
+    def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
+        errors = [finding for finding in self._found(seen, baseline) if finding.severity == "error"]
+        return Answer(True, some(list(map(_line, errors)))) if errors else Answer(None, seen.failure or "")
+
+    def _found(self, seen: Observation, baseline: Observation) -> list[Finding]:
+        found, former = (list(filter(self._matches, side.snapshot.findings)) for side in (seen, baseline))
+        if not (self.relative and found and former):
+            return found
+        moved = renames(baseline.built.order.source, seen.built.order.source)
+        return [finding for finding in compare_findings(former, found, moved) if finding.status == "new"]
+
+    def _matches(self, finding: Finding) -> bool:
+        texts = (finding.message, finding.flag, finding.category, finding.callee, finding.dropped_type)
+        return any(re.search(self._pattern, text) for text in (*texts, _line(finding)) if text)
+
+
+def _line(finding: Finding) -> str:
+    place = "".join(f"{part}:" for part in (finding.file, finding.line) if part)
+    flag = f" [{finding.flag}]" if finding.flag else ""
+    return f"{place} {finding.severity}: {finding.message}{flag}".strip()
+
+
+class BuildFails(Question):
+    def __init__(self, expect: str | None) -> None:
+        self._expect = expect
+
+    def __str__(self) -> str:
+        return "the build fails" + (f" with '{self._expect}'" if self._expect else "")
+
+    def answer(self, seen: Observation, baseline: Observation, ends: Ends) -> Answer:
+        return Answer(False, "it builds")
+
+    def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
+        failure = seen.failure or ""
+        with (seen.built.build.folder / BUILD_LOG).open("rb") as log:
+            if self._expect is None or re.search(self._expect, failure) or shows(log, self._expect):
+                return Answer(True, failure)
+        return Answer(None, f"another failure than expected: {failure}")
+
+
+class TestFails(Question):
+    def __init__(self, command: str, expect: str | None) -> None:
+        self._command = command
+        self._expect = expect
+
+    def __str__(self) -> str:
+        return f"`{self._command}` fails" + (f" with '{self._expect}'" if self._expect else "")
+
+    def answer(self, seen: Observation, baseline: Observation, ends: Ends) -> Answer:
+        runs = dict(Counter(map(_outcome, seen.runs)))
+        failed = [run for run in seen.runs if run.outcome not in ("passed", "skipped")]
+        if sought := [run for run in failed if run.expected]:
+            return Answer(True, _account(sought[0]), runs=runs)
+        if "passed" in runs:
+            return Answer(False, "the test passed", runs=runs)
+        return Answer(None, _account(failed[0]) if failed else "the test exited with 125", runs=runs)
+
+
+def _outcome(run: Run) -> str:
+    return run.outcome if run.expected or run.outcome in ("passed", "skipped") else "failed in another way"
+
+
+def _account(run: Run) -> str:
+    last_line = "".join(run.tail.strip().splitlines()[-1:])[:200]
+    unexpected = "" if run.expected else " in another way than expected"
+    return f"the test {run.outcome}{unexpected}" + (f": {last_line}" if last_line else "")

@@ -1,0 +1,40 @@
+"""What all the questions of a bisection share."""
+
+from abc import ABC, abstractmethod
+
+from msgspec import Struct
+
+from triage.jobs.bisect.observation import Observation
+from triage.model.document import Gap
+
+
+class Answer(Struct, frozen=True):
+    holds: bool | None  # whether the commit shows what is sought; None if it cannot tell
+    reason: str
+    gaps: list[Gap] = []  # what could hide it, besides the gaps of the snapshot
+    fragile: bool = False  # a gap could also be what makes it hold: a kernel that seems to be removed
+    runs: dict[str, int] = {}
+
+
+class Ends(Struct, frozen=True):
+    good: Observation
+    bad: Observation
+
+
+class Question(ABC):
+    relative = False  # its answer depends on the baseline
+    needs_findings = False
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
+    def answer(self, seen: Observation, baseline: Observation, ends: Ends) -> Answer:
+        """About a commit that built. The baseline is GOOD, or where an older branch left GOOD's history."""
+
+    def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
+        return Answer(None, seen.failure or "")
+
+
+def some(names: list[str]) -> str:
+    return names[0][:200] + f" and {len(names) - 1:,} more" * (len(names) > 1)

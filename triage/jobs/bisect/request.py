@@ -1,0 +1,87 @@
+"""What the user asks a bisection to do."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from triage.compare.snapshots import Options
+from triage.containers.member import decode
+from triage.jobs.bisect.condition import Condition
+from triage.jobs.bisect.kernel_questions import KernelChange, ResourceCondition
+from triage.jobs.bisect.outcome_questions import BuildFails, FindingSeen, TestFails
+from triage.jobs.bisect.question import Question
+from triage.jobs.project import BuildOptions
+from triage.model.errors import TriageError
+from triage_bisect.git import GitFailed, git
+
+BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
+
+
+class Request(Struct, frozen=True, kw_only=True):
+    good: str
+    bad: str
+    build: BuildOptions
+    report: Options = msgspec.field(default_factory=Options)
+    when: str | None = None
+    finding: str | None = None
+    test: str | None = None
+    build_failure: bool = False
+    each: bool = False
+    expect: str | None = None
+    repeat: int = 1
+    test_timeout: float | None = None
+    fix: bool = False
+    first_parent: bool = False
+    patches: Sequence[Path] = ()
+    allow_gaps: Sequence[str] = ()
+    jobs: int | None = None
+    scheduler: str | None = None
+    no_ir: bool = False
+    # As the user gave them, for the command that reproduces the result.
+    build_arguments: Sequence[str] = ()
+    question_arguments: Sequence[str] = ()
+
+    def question(self) -> Question:
+        self._check()
+        if self.when is not None:
+            condition = Condition(self.when)
+            if self.fix and condition.uses_old:
+                raise TriageError("--fix cannot be used with `old`; turn the comparison round instead")
+            return ResourceCondition(condition, self.report.selection)
+        if self.finding is not None:
+            return FindingSeen(self.finding, only_new=not self.fix)
+        if self.test is not None:
+            return TestFails(self.test, self.expect)
+        if self.build_failure:
+            return BuildFails(self.expect)
+        if self.fix:
+            raise TriageError("--fix needs --when, --finding, --test or --build-failure")
+        return KernelChange(self.report.selection)
+
+    def _check(self) -> None:
+        questions = {
+            "--when": self.when is not None,
+            "--finding": self.finding is not None,
+            "--test": self.test is not None,
+            "--build-failure": self.build_failure,
+            "--each": self.each,
+        }
+        if len(asked := [option for option, given in questions.items() if given]) > 1:
+            raise TriageError(f"ask one question at a time, not {' and '.join(asked)}")
+        if self.expect is not None and self.test is None and not self.build_failure:
+            raise TriageError("--expect needs --test or --build-failure")
+        if self.test is None and (self.repeat > 1 or self.test_timeout):
+            raise TriageError("--repeat and --test-timeout need --test")
+
+
+def read_patch(path: Path) -> bytes:
+    patch = path.read_bytes()
+    if patch.startswith(BYTE_ORDER_MARKS):
+        patch = decode(patch).encode()
+    try:
+        git("/", "apply", "--numstat", "-", stdin=patch.replace(b"\r\n", b"\n"))
+    except GitFailed as error:
+        raise TriageError(f"--patch {path} is no patch: {error}") from error
+    return patch
