@@ -112,6 +112,28 @@ def test_one_inserted_instruction_is_one_line():
     assert re.fullmatch(r"\+  %\d+ = mul i32 %2, %2", line)
 
 
+@pytest.mark.parametrize(
+    ("edit", "expected"),
+    [
+        (("!1", "!7"), {}),
+        (("i32 9}", "i32 8}"), {"k": "changed"}),
+        (("!range !1", "!range !0"), {"k": "changed"}),
+        (("nounwind", "cold"), {"k": "changed"}),
+    ],
+)
+def test_equal_text_is_judged_by_what_its_numbers_stand_for(edit, expected):
+    module = """define amdgpu_kernel void @k(ptr %p) #0 {
+  %a = load i32, ptr %p, !range !0
+  %b = load i32, ptr %p, !range !1
+  ret void
+}
+attributes #0 = { nounwind }
+!0 = !{i32 0, i32 5}
+!1 = !{i32 0, i32 9}
+"""
+    assert differences(module, module.replace(*edit)) == expected
+
+
 def test_a_glance_settles_renumbered_metadata_and_still_sees_a_callee():
     renumbered = re.sub(r"([!#])(\d+)(?! #0|\")", lambda match: f"{match[1]}{int(match[2]) + 20}", SUBTLE)
     old, same, other_callee = (

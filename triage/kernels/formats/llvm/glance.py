@@ -7,6 +7,7 @@ they are written. No Python code runs for each line or token, which is what make
 import re
 from collections.abc import Hashable
 from functools import cached_property
+from typing import Any
 
 from triage.kernels.formats.llvm.canonical import Canonical
 from triage.kernels.formats.llvm.metadata import Numbering
@@ -25,23 +26,28 @@ SIGIL = re.compile(r"[!#]\d|[@%]$|\n")
 NEVER_USED = ("@__hip_cuid_", "@llvm.used", "@llvm.compiler.used")
 
 
+def has_sigil_in_string(text: str) -> bool:
+    return '"' in text and any(map(SIGIL.search, set(text.split('"')[1::2])))
+
+
 class Glance:
     """Equal for equal text in equal surroundings. What a kernel reaches is sought only if those differ."""
 
-    __slots__ = ("_glances", "_name", "_text")
+    __slots__ = ("_glances", "_name")
 
     def __init__(self, glances: "Glances", name: str) -> None:
         self._glances = glances
         self._name = name
-        self._text = glances.digest(name)
 
     def __hash__(self) -> int:
-        return hash(self._text)
+        return hash(self._glances.digest(self._name))
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Glance) or self._text != other._text:
+        if not isinstance(other, Glance) or self._name != other._name:
             return False
         ours, theirs = self._glances, other._glances
+        if not ours.is_alike(self._name, theirs):
+            return False
         return ours.surroundings == theirs.surroundings or (
             ours.closure(self._name) == theirs.closure(other._name)
         )
@@ -58,6 +64,7 @@ class Glances:
         self._groups: dict[str, str] = {}
         self._shortened: dict[str, str] = {}
         self._nodes: dict[tuple[str | None, ...], tuple[dict[str | None, str], str]] = {}
+        self._numbers_agree: dict[tuple[Any, ...], bool] = {}
         self._closures: dict[tuple[Hashable, ...], int] = {}
 
     def digest(self, name: str) -> int:
@@ -68,6 +75,38 @@ class Glances:
                 text = f"{name} {exact.references} {exact.attributes} {exact.text}"
             self._digests[name] = digest(text)
         return self._digests[name]
+
+    def is_alike(self, name: str, other: "Glances") -> bool:
+        """Whether the digests are equal. Mostly the texts tell that sooner."""
+        if name not in self._digests and self._group_table == other._group_table:
+            ours, theirs = self._written(name), other._written(name)
+            if ours is not None and theirs is not None and self._is_same_text(ours, theirs, other):
+                return self._canonical.annotations(name) == other._canonical.annotations(name)
+        return self.digest(name) == other.digest(name)
+
+    def _is_same_text(self, ours: str, theirs: str, other: "Glances") -> bool:
+        if ours == theirs and self._node_table == other._node_table:
+            return True
+        our_pieces, their_pieces = NODE.split(ours), NODE.split(theirs)
+        if our_pieces[::2] != their_pieces[::2] or has_sigil_in_string(ours):
+            return False
+        pairs = dict.fromkeys(zip(our_pieces[1::2], their_pieces[1::2], strict=True))
+        key = (other, *pairs)
+        if key not in self._numbers_agree:
+            our_nodes, our_definitions = self._resolve(tuple(dict.fromkeys(a for a, _ in pairs)))
+            their_nodes, their_definitions = other._resolve(tuple(dict.fromkeys(b for _, b in pairs)))
+            agree = all(our_nodes[a] == their_nodes[b] for a, b in pairs)
+            self._numbers_agree[key] = agree and our_definitions == their_definitions
+        return self._numbers_agree[key]
+
+    @cached_property
+    def _group_table(self) -> int:
+        return digest(repr([item for item in self._module.entities.items() if item[0][0] == "#"]))
+
+    @cached_property
+    def _node_table(self) -> int:
+        nodes = self._module.nodes
+        return digest("".join(nodes)) ^ digest("\n".join(nodes.values()))
 
     @cached_property
     def surroundings(self) -> int:
@@ -87,14 +126,16 @@ class Glances:
             self._closures[references] = digest(repr([self._shared, *map(self.digest, reached)]))
         return self._closures[references]
 
-    def _text(self, name: str) -> str | None:
-        """None where the canonical form has to serve."""
+    def _written(self, name: str) -> str | None:
         if name not in self._module.functions:
             return None
         text = self._module.function(name)
-        if self._canonical.metadata.has_debug_info:
-            text = without_debug_lines(text)
-        if '"' in text and any(map(SIGIL.search, set(text.split('"')[1::2]))):
+        return without_debug_lines(text) if self._canonical.metadata.has_debug_info else text
+
+    def _text(self, name: str) -> str | None:
+        """None where the canonical form has to serve."""
+        text = self._written(name)
+        if text is None or has_sigil_in_string(text):
             return None
         text = self._with_groups(self._with_nodes(text))
         annotations = self._canonical.annotations(name)
@@ -103,12 +144,16 @@ class Glances:
     def _define(self, key: Hashable) -> Definition:
         """Only its references are filled in."""
         name = str(key)
-        text = self._text(name)
-        if text is None:
+        text = self._text(name) if self._nodes_name_globals else self._written(name)
+        if text is None or has_sigil_in_string(text):
             return self._exact[name]
         written = dict.fromkeys(GLOBAL.findall(text) + (self._types.findall(text) if self._types else []))
         names = (other for other in map(plain, written) if other not in self._canonical.kernels)
         return Definition("callee", name, "", [other for other in names if self._module.defines(other)])
+
+    @cached_property
+    def _nodes_name_globals(self) -> bool:
+        return any("@" in node or "%" in node for node in self._module.nodes.values())
 
     @cached_property
     def _shared(self) -> int:

@@ -103,6 +103,8 @@ class LlvmStage(GraphStage):
 
 def read_text(text: str, member: Member, context: Context) -> Snapshot:
     snapshot = Snapshot()
-    for number, module in enumerate(text.split(NEXT_MODULE)):
+    # One character is found far faster than a phrase, and this one is rare.
+    may_hold_more = text.find("'", text.find("\n") + 1) >= 0
+    for number, module in enumerate(text.split(NEXT_MODULE) if may_hold_more else [text]):
         snapshot.extend(Units(NEXT_MODULE + module if number else module, member, context).snapshot())
     return snapshot
