@@ -94,7 +94,7 @@ class Attempt:
 
     def _note_python(self, observed: Observations) -> None:
         manifest = self.manifest
-        manifest.failed_tests, manifest.skipped_tests = observed.tests("failed"), observed.tests("skipped")
+        manifest.failed_tests, manifest.skipped_tests = observed.failed_tests(), observed.skipped_tests()
         if manifest.failed_tests and manifest.failure == str(Outcome(TESTS_FAILED)):
             # A change to a kernel often fails a test, and the kernels are then what the user wants to see.
             manifest.failure, manifest.run_failure = None, manifest.failure

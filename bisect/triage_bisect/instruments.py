@@ -110,6 +110,6 @@ def _stand_in_folder(workspace: Workspace, name: str) -> Path:
 
 def _write_stand_in(folder: Path, program: Path, home: Path) -> None:
     mirror_surroundings(program, folder)
-    code = f"import sys; sys.path.append({str(home)!r}); from triage_shim.programs import stand_in as s; s()"
+    code = f"import sys; sys.path.append({str(home)!r}); from triage_shim.stand_in import main; main()"
     command = [sys.executable, "-IS", "-c", code, str(folder), str(program)]
     write_script(folder / program.name, STAND_IN.format(shlex.join(command)))

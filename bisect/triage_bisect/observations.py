@@ -4,7 +4,7 @@ import json
 import os
 import re
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -58,8 +58,15 @@ class Observations:
         for note in sorted(map(_decoded, lines), key=lambda note: note.time):
             self._notes[note.kind].append(note)
 
-    def tests(self, outcome: str) -> list[str]:
-        return sorted({note.test for note in self._notes[outcome]})
+    def failed_tests(self) -> list[str]:
+        """With those whose process died in them."""
+        return sorted(self._tests("failed") | (self._tests("began") - self._tests("ended")))
+
+    def skipped_tests(self) -> list[str]:
+        return sorted(self._tests("skipped"))
+
+    def _tests(self, kind: str) -> Counter[str]:
+        return Counter(note.test for note in self._notes[kind])
 
     def inputs(self) -> dict[str, str]:
         """Stamps of the modules, libraries and programs that Python used and the build did not make."""

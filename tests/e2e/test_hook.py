@@ -130,9 +130,11 @@ def test_unittest_and_a_method(repository):
 TWO_TESTS = "import pytest, dsl\ndef test_a(): dsl.lower(1)\ndef test_b(): {}\n"
 
 
-@pytest.mark.parametrize("ending", ["", " || true"])
-def test_a_test_that_fails_on_both_sides_is_a_gap(repository, ending):
-    repository.commit({"test_k.py": TWO_TESTS.format("dsl.lower(None)")})
+@pytest.mark.parametrize(
+    ("body", "ending"), [("dsl.lower(None)", ""), ("assert 0", " || true"), ("import os; os._exit(0)", "")]
+)
+def test_a_test_that_fails_on_both_sides_is_a_gap(repository, body, ending):
+    repository.commit({"test_k.py": TWO_TESTS.format(body)})
     status, document = compare(repository, PYTEST + ending, old="HEAD")
     assert (status, by_scope(document)) == (2, {"test_k.py::test_a": "unchanged"})
     assert gaps(document, "kernels") == [
@@ -153,7 +155,7 @@ def test_a_test_that_one_side_skips_is_flagged(repository):
     [
         ("dsl.core:lowr", "captured nothing: the build loaded no such function"),
         ("emit:never", "captured nothing: it returned no IR"),
-        ("emit:number", "returned a int, which is not IR text"),
+        ("emit:number", "returned int, which is not IR text"),
         ("emit:prose", "no IR that triage reads: outside any test"),
     ],
 )

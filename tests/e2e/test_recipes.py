@@ -27,7 +27,7 @@ def compare(repository, *options, env=ACTIVATED):
     assert "building" not in repository.triage("build", "HEAD", "-o", here, *options, env=env).stderr
     repository.triage("build", "HEAD", "-o", there, *options, env=env | {"TRIAGE_CACHE": str(other_cache)})
     status, same = repository.triage_json("diff", here, there, "--all")
-    assert (status, same["gaps"], same["summary"]["unchanged"]) == (0, [], len(document["kernels"]))
+    assert (status, same["gaps"], statuses(same).keys()) == (0, [], statuses(document).keys())
     assert not any(stage["differs"] for row in same["kernels"] for stage in row["stages"])
     return document
 
@@ -210,7 +210,9 @@ flags = { MYCC_FLAGS = "-dump" }
 arguments = { mycc = ["--level=1", "--to=$TRIAGE_CALL"] }
 """
 MYCC = """#!/bin/sh
-for word; do case $word in --to=*) to=${word#--to=};; --*) options="$options $word";; *) file=$word;; esac; done
+for word; do
+    case $word in --to=*) to=${word#--to=};; --*) options="$options $word";; *) file=$word;; esac
+done
 cp $file $to/k.ll; echo damaged > $to/scratch.cubin
 echo "$file$options ${MYCC_CACHE-unset} $MYCC_MODE $MYCC_TARGET $MYCC_FLAGS"
 """
@@ -237,13 +239,13 @@ def test_a_recipe_of_ones_own_adds_to_the_users_settings(repository, own):
 
 def test_an_upgraded_compiler_gets_no_stale_build(repository, own):
     tools, env = own
-    repository.write({"triage.toml": OWN_RECIPE.replace("mycc a.txt && mycc --level=9 b.txt", "sh build.sh")})
     repository.commit({"build.sh": "mycc a.txt"})
+    arguments = ("compare", "HEAD", "HEAD", "--build", "sh build.sh")
     runs = []
     for upgrade in (False, False, True):
         if upgrade:
             tools.write({"mycc": MYCC + "\n"})
-        runs.append("HEAD: building" in repository.triage("compare", "HEAD", "HEAD", env=env).stderr)
+        runs.append("HEAD: building" in repository.triage(*arguments, env=env).stderr)
     assert runs == [True, False, True]
 
 

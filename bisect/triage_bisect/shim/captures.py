@@ -94,7 +94,7 @@ def _capturing(hook: str, function: Callable[..., Any]) -> Callable[..., Any]:
 def _keep(hook: str, result: object) -> None:
     texts = _texts(result)
     if not texts and result is not None:
-        note("problem", message=f"--hook {hook} returned a {type(result).__name__}, which is not IR text")
+        note("problem", message=f"--hook {hook} returned {type(result).__name__}, which is not IR text")
     for text in texts:
         name = hashlib.sha256(text).hexdigest()[:24]
         writer = f"{os.getpid()}.{threading.get_ident()}"

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from contextlib import suppress
+from functools import lru_cache
 from types import ModuleType
 
 from .plan import is_fresh, is_under, note, plan
@@ -33,26 +34,37 @@ def replacement(name: str, file: str | None) -> str | None:
     """The checkout's file for a module that Python found in `file`, or found nowhere."""
     if file is None:
         found = _provided(name, plan()["packages"]) if plan()["observes"] else []
-    elif (twin := _twin(os.path.realpath(file))) and os.path.isfile(twin):
+    elif (twin := _twin(_real(file))) and os.path.isfile(twin):
         found = [twin]
     else:
-        found = _originals(name, os.path.realpath(file))
+        found = _originals(name, _real(file))
     return found[0] if len(found) == 1 else None
 
 
 def check(name: str, file: str) -> None:
     """Notes a module that is loaded from a copy."""
     if name not in ("__main__", "__mp_main__") and os.path.isfile(file):
-        file = os.path.realpath(file)
+        file = _real(file)
         if _twin(file) or _originals(name, file):
             note("copy", module=name, file=file)
 
 
 def check_script(file: str) -> None:
     """A script that is in no commit may well drive the build, but one that is must come from there."""
-    twin = _twin(os.path.realpath(file))
+    twin = _twin(_real(file))
     if twin and os.path.isfile(twin):
-        note("copy", module=os.path.basename(file), file=os.path.realpath(file))
+        note("copy", module=os.path.basename(file), file=_real(file))
+
+
+def _real(file: str) -> str:
+    """Importing torch asks this of thousands of files in a few hundred folders."""
+    if os.path.islink(file) or not os.path.isabs(file):
+        return os.path.realpath(file)
+    folder, name = os.path.split(file)
+    return os.path.join(_real_folder(folder), name)
+
+
+_real_folder = lru_cache(maxsize=4096)(os.path.realpath)
 
 
 def _is_ours(path: str) -> bool:
@@ -69,7 +81,7 @@ def _twin(path: str) -> str | None:
     if not tree or not is_under(path, tree) or _is_ours(path) or _is_installed(path[len(tree) :]):
         return None
     # The working tree may hold a whole Python.
-    prefixes = map(os.path.realpath, (sys.prefix, sys.base_prefix))
+    prefixes = map(_real_folder, (sys.prefix, sys.base_prefix))
     if any(is_under(path, prefix) and not is_under(tree, prefix) for prefix in prefixes):
         return None
     return plan()["checkout"] + path[len(tree) :]
@@ -92,7 +104,7 @@ def _originals(name: str, file: str) -> list[str]:
 
 def _provided(name: str, folders: dict[str, list[str]]) -> list[str]:
     parent = file_of(sys.modules.get(name.rpartition(".")[0]))
-    if parent and not _is_ours(os.path.realpath(parent)):
+    if parent and not _is_ours(_real(parent)):
         return []  # a part of some other package
     stems = [os.path.join(folder, *name.split(".")) for folder in folders.get(name.partition(".")[0], ())]
     files = (next(filter(os.path.isfile, (f"{stem}/__init__.py", f"{stem}.py")), None) for stem in stems)

@@ -4,14 +4,12 @@ from __future__ import annotations
 
 import functools
 import os
-import shutil
-import signal
-import subprocess
-import sys
 import zlib
 from collections.abc import Mapping, Sequence
+from types import ModuleType
 from typing import Any
 
+from .finder import FINDER
 from .plan import CALL, HOME, new_folder, note, plan
 
 TEST_VARIABLE = "TRIAGE_TEST"
@@ -52,6 +50,10 @@ def with_shim(environment: Mapping[Any, Any]) -> dict[str, str]:
 
 
 def install() -> None:
+    FINDER.after_import("subprocess", _follow)
+
+
+def _follow(subprocess: ModuleType) -> None:
     start = subprocess.Popen.__init__
 
     @functools.wraps(start)
@@ -67,16 +69,4 @@ def install() -> None:
                 args = with_arguments(command, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
         start(self, args, *positional, **options)
 
-    subprocess.Popen.__init__ = start_observed  # type: ignore[method-assign]
-
-
-def stand_in() -> None:
-    """Runs in place of a program on PATH. Its arguments: its folder, a fallback, then the program's."""
-    folder, fallback, *arguments = sys.argv[1:]
-    environment = with_shim(os.environ)
-    environment["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path() if entry != folder)
-    program = shutil.which(os.path.basename(fallback), path=environment["PATH"]) or fallback
-    note("inputs", files=[os.path.abspath(program)])
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and a program would inherit that
-        signal.signal(number, signal.SIG_DFL)
-    os.execve(program, with_arguments([program, *arguments], os.getcwd()), environment)
+    subprocess.Popen.__init__ = start_observed

@@ -30,9 +30,11 @@ def current() -> str:
 def running(test: str) -> Iterator[None]:
     _running.append(portable(test))
     os.environ[TEST_VARIABLE] = current()
+    note("began", test=current())
     try:
         yield
     finally:
+        note("ended", test=current())
         _running.pop()
         os.environ[TEST_VARIABLE] = current()
 

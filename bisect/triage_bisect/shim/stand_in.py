@@ -1,0 +1,21 @@
+"""Runs in place of a program on PATH, to give it the recipe's arguments and the shim."""
+
+import os
+import shutil
+import signal
+import sys
+
+from .plan import note
+from .programs import with_arguments, with_shim
+
+
+def main() -> None:
+    """Its arguments: its own folder, the program to run if PATH has no other, then the program's."""
+    folder, fallback, *arguments = sys.argv[1:]
+    environment = with_shim(os.environ)
+    environment["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path() if entry != folder)
+    program = shutil.which(os.path.basename(fallback), path=environment["PATH"]) or fallback
+    note("inputs", files=[os.path.abspath(program)])
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and a program would inherit that
+        signal.signal(number, signal.SIG_DFL)
+    os.execve(program, with_arguments([program, *arguments], os.getcwd()), environment)
