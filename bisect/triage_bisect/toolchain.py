@@ -23,10 +23,6 @@ TOOL_NAME = re.compile(
 )
 # "/opt/llvm/bin/clang++" in "-DCMAKE_CXX_COMPILER=/opt/llvm/bin/clang++"
 ABSOLUTE_PATH = re.compile(r"(?<![\w$}).*/])/[^\s:;,'\"=<>|&()]+")
-# triton-3.9.0.dist-info
-COMPILER_WHEEL = re.compile(
-    r"((?:pytorch_)?triton\w*|iree\w+|jax\w*|torch|nvidia_cuda_nvcc\w*)-(.+)\.dist-info"
-)
 SCRIPT_SUFFIXES = (".sh", ".py", ".cmake", ".mk", ".so")
 TOOL_VARIABLES = ("CC", "CXX", "HIPCXX", "HIPCC", "CUDACXX", "CMAKE_TOOLCHAIN_FILE", "LD_PRELOAD")
 FOLDER_VARIABLES = ("HIP_CLANG_PATH", "DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH")
@@ -100,19 +96,13 @@ def local_identity(settings: Settings, environment: Mapping[str, str]) -> str:
 
 
 def portable_identity(settings: Settings) -> dict[str, str]:
-    """Equal on machines whose compilers and device libraries are equal, wherever they are installed."""
+    """Equal on machines whose HIP compilers and device libraries are equal, wherever they are installed."""
     environment = build_environment(settings)
-    identity = _compiler_wheels(environment) if settings.observes else {}
-    if compiler := hip_compiler(environment):
-        about = probe_hip(compiler, environment)
-        identity["version"] = about["version"]
-        identity |= {os.path.basename(file): content_stamp(file) for file in about["files"]}
-    return identity
-
-
-def _compiler_wheels(environment: Mapping[str, str]) -> dict[str, str]:
-    folders = sorted(Path(record).parent.name for record, _ in _python_packages(set(), environment))
-    return {wheel[1]: wheel[2] for folder in folders if (wheel := COMPILER_WHEEL.fullmatch(folder))}
+    compiler = hip_compiler(environment)
+    if compiler is None:
+        return {}
+    about = probe_hip(compiler, environment)
+    return {"version": about["version"]} | {os.path.basename(f): content_stamp(f) for f in about["files"]}
 
 
 def _tools_on_path(environment: Mapping[str, str]) -> Iterator[str]:

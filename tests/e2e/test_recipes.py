@@ -1,7 +1,6 @@
 """Each real compiler through `triage compare`, with no GPU."""
 
 import os
-from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -9,9 +8,6 @@ import pytest
 from tests.command import tool
 from tests.python_project import ACTIVATED
 from tests.repository import Repository, gaps, ir_kernel, statuses
-from triage_bisect.recipe import chosen
-from triage_bisect.settings import Settings
-from triage_bisect.toolchain import portable_identity
 
 
 @pytest.fixture
@@ -47,7 +43,6 @@ def scale(x, BLOCK: tl.constexpr):
 """
 TRITON_BUILD = """
 import os
-from importlib.metadata import version
 import triton
 from triton.backends.compiler import GPUTarget
 from kernels import scale
@@ -252,10 +247,6 @@ def test_an_upgraded_compiler_gets_no_stale_build(repository, own):
             tools.write({"mycc": MYCC + "\n"})
         runs.append("HEAD: building" in repository.triage(*arguments, env=env).stderr)
     assert runs == [True, False, True]
-
-
-def test_machines_must_agree_on_a_recipes_compiler():
-    assert portable_identity(Settings(recipes=chosen(["triton"], {})))["triton"] == version("triton")
 
 
 def test_a_recipe_that_gets_nothing_is_a_gap(repository):
