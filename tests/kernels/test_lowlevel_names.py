@@ -84,3 +84,18 @@ define amdgpu_kernel void @k() {
     for old, new in (("@a", "@b"), ("@f", "@g")):
         call = "+  call void @f(ptr addrspace(1) @a)".replace(old, new)
         assert call in changed_lines(module, module.replace(old, new))
+
+
+@pytest.mark.parametrize("toolchain", ["sm_80", "sm_120"])
+def test_indexed_reads_of_constant_tables_go_to_their_own_kernels(toolchain):
+    source = """
+    __constant__ float taps[19] = {1, 2, 3}, gains[8] = {4, 5, 61};
+    __constant__ int scalar = 7, last[8] = {8, 9, 61};
+    __global__ void fir(float* x, int n) { for (int j = 0; j < n; ++j) x[j] *= taps[j]; }
+    __global__ void gain(float* x, int k) { x[0] = gains[k & 7]; }
+    __global__ void masked(int* x) { x[0] = last[(long)(x[threadIdx.x] & 7) - 1]; }
+    __global__ void wide(int* x) { x[0] = last[(long)x[threadIdx.x] - 1]; }"""
+    old = compiled(toolchain, source)
+    gains, last = (compiled(toolchain, source.replace(f"{n}, 61", f"{n}, 62")) for n in (5, 9))
+    assert differences(old, gains) == {"gain": "changed"}
+    assert differences(old, last) == {"masked": "changed", "wide": "changed"}

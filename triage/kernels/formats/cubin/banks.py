@@ -10,6 +10,8 @@ from triage.kernels.formats.cubin.image import Image
 from triage.kernels.formats.cubin.operands import ADDRESSES, CONSTANTS, Code, Read
 
 ADDRESS_BYTES = SCALAR_BYTES = 8
+NEAR_BYTES = 32  # an indexed read this close to the end of a variable may be meant for the next
+NEGATIVE = 0xF000  # offsets from here on, unless a variable lies there
 
 
 class Use(NamedTuple):
@@ -41,11 +43,13 @@ class Banks:
         code = Code(data)
         uses: list[Use] = []
         is_computed = False
-        for read in code.reads():
+        reads = [*code.reads()]
+        walked = self._walked(reads)
+        for read in reads:
             if read.bank == ADDRESSES:
                 uses += self._address(code, read)
             elif read.bank == CONSTANTS:
-                uses += self._constant(code, read)
+                uses += self._constant(code, read, walked)
                 is_computed |= read.is_indexed and (read.offset == 0 or read.offset not in self._starts)
             elif read.bank == 0 and read.offset & ~4 == operands.window_offset(self._image.version):
                 uses += [Use(None, index, "") for index in self._constants[:1]]
@@ -64,14 +68,30 @@ class Banks:
     def _size(self, number: int) -> int:
         return self._image.symbols[self._constants[number]].size
 
-    def _constant(self, code: Code, read: Read) -> list[Use]:
+    def _walked(self, reads: list[Read]) -> set[int]:
+        """The offsets of an unrolled loop, which go through a table from its start in small steps."""
+        offsets = {read.offset for read in reads if read.bank == CONSTANTS and read.is_indexed}
+        starts, walked = offsets.intersection(self._starts), set()
+        last = None
+        for offset in sorted(offsets):
+            if offset in starts:
+                last = offset
+            elif last is not None and offset - last <= SCALAR_BYTES:
+                walked.add(last := offset)
+        return walked
+
+    def _constant(self, code: Code, read: Read, walked: set[int]) -> list[Use]:
         number = self._holder(read.offset)
         if number is None:
-            return [Use(None, index, "") for index in self._constants]
+            # In [R0+-0x4] the register holds the table's offset, which leaves no trace if it is zero.
+            is_relative = read.is_indexed and read.offset >= NEGATIVE
+            return [Use(None, index, "") for index in self._constants[: 1 if is_relative else None]]
         code.take_offset(read)
         inside = read.offset - self._starts[number]
         uses = [Use(read.position, self._constants[number], f"+{inside:#x}")]
-        if read.is_indexed and (inside or self._size(number) <= SCALAR_BYTES):
+        left = self._size(number) - inside
+        is_near_end = left <= (max(inside, NEAR_BYTES) if inside else SCALAR_BYTES)
+        if read.is_indexed and is_near_end and read.offset not in walked:
             # The offset of table[i - 1] lies in front of the table.
             uses += [Use(None, index, "") for index in self._constants[number + 1 : number + 2]]
         return uses
