@@ -26,12 +26,16 @@ def check_out(source: Source, folder: Path) -> None:
         _apply_if_it_fits(patch, folder)
 
 
+def object_format(commit: str) -> list[str]:
+    """What `git init` needs for a repository that is to hold this commit."""
+    return ["--object-format=sha256"] if len(commit) == SHA256_DIGITS else []
+
+
 def _check_out_commit(repository: Repository, commit: str, folder: Path) -> None:
     """A repository of its own that borrows the objects, so that `git describe` works in a build."""
     remove(folder)
     folder.mkdir(parents=True)
-    sha256 = ["--object-format=sha256"] if len(commit) == SHA256_DIGITS else []
-    git(folder, "init", "--quiet", "--template=", *sha256)
+    git(folder, "init", "--quiet", "--template=", *object_format(commit))
     own = folder / ".git"
     (own / "objects/info/alternates").write_bytes(bytes(Path(repository.git_folder, "objects")) + b"\n")
     if repository.shallow:

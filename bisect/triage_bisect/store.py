@@ -35,6 +35,11 @@ class Build:
         self.manifest = msgspec.json.decode((folder / MANIFEST_FILE).read_bytes(), type=Manifest)
         self.local = msgspec.json.decode((folder / LOCAL_FILE).read_bytes(), type=Local)
 
+    def contents(self) -> dict[str, bytes]:
+        """The files that it was added with, by name."""
+        names = json.loads((self.folder / SUMS_FILE).read_bytes())
+        return {name: (self.folder / name).read_bytes() for name in names}
+
     def extra(self, name: str) -> Path | None:
         path = self.folder / EXTRAS / name
         with suppress(OSError):

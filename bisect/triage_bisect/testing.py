@@ -25,6 +25,7 @@ from triage_bisect.toolchain import named_files
 from triage_bisect.workspace import Workspace
 
 SKIP_STATUS = 125
+MISSING = stamp("")
 SHELL_SIGNAL_BASE = 128
 BLOCK_BYTES, OVERLAP_BYTES, TAIL_BYTES = 4 << 20, 64 << 10, 64 << 10
 
@@ -82,9 +83,15 @@ def shows(log: BinaryIO, pattern: str) -> bool:
     return False
 
 
+def inputs_of(test: Test, order: Order) -> dict[str, str]:
+    """Stamps of the files outside the checkout that the command names."""
+    named = named_files(Settings(build=test.command), order.environment)
+    return {path: stamp(path) for path in named if path.isprintable()}
+
+
 class _Entry(Struct):
     runs: list[Run]
-    inputs: dict[str, str]  # stamps of the files outside the checkout that the command names
+    inputs: dict[str, str]
 
 
 class Ledger:
@@ -95,22 +102,20 @@ class Ledger:
         # The test may read any file, so `paths` does not apply.
         key = digest(order.key, order.source.identity(), tools, test.command, test.expect, test.timeout)
         self._path = cache.tests / key
-        named = named_files(Settings(build=test.command), order.environment)
-        self._inputs = {path: stamp(path) for path in named if path.isprintable()}
 
     def runs(self) -> list[Run]:
         with suppress(OSError, ValueError):
             seal, _, text = self._path.read_bytes().partition(b"\n")
             if seal.decode() == digest(text):
                 entry = msgspec.json.decode(text, type=_Entry)
-                if all(self._inputs.get(path, was) == was for path, was in entry.inputs.items()):
+                if all(stamp(path) in (was, MISSING) for path, was in entry.inputs.items()):
                     return entry.runs
         return []
 
-    def record(self, runs: Sequence[Run]) -> None:
-        # A file that the test wrote to is no input.
-        self._inputs = {path: was for path, was in self._inputs.items() if stamp(path) == was}
-        text = msgspec.json.encode(_Entry(list(runs), self._inputs))
+    def record(self, runs: Sequence[Run], inputs: dict[str, str]) -> None:
+        """`inputs` are from before the runs, since a file that the test wrote to is none."""
+        unchanged = {path: was for path, was in inputs.items() if stamp(path) == was}
+        text = msgspec.json.encode(_Entry(list(runs), unchanged))
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as partial:
             partial.write(digest(text).encode() + b"\n" + text)

@@ -6,7 +6,7 @@ from triage_bisect.builder import Builder
 from triage_bisect.order import Order
 from triage_bisect.stamps import digest
 from triage_bisect.store import Build
-from triage_bisect.testing import Ledger, Run, Test, run_test
+from triage_bisect.testing import Ledger, Run, Test, inputs_of, run_test
 
 
 class Trial(Struct, frozen=True):
@@ -48,12 +48,13 @@ def carry_out(builder: Builder, trial: Trial) -> Result:
             return Result(build, [], cached=False)
     ledger = Ledger(builder.cache, test, order, build)
     runs = [] if trial.rebuild else ledger.runs()
+    inputs = inputs_of(test, order)
     with builder.lent_workspace(order) as workspace:
         while len(runs) < test.repeat:
             counted = f" ({len(runs) + 1} of {test.repeat})" * (test.repeat > 1)
             builder.progress.step(f"{order.label}: testing{counted}")
             runs.append(run_test(test, order, workspace, builder.progress))
-            ledger.record(runs)
+            ledger.record(runs, inputs)
     return Result(build, runs[: test.repeat], cached=False)
 
 

@@ -34,6 +34,11 @@ def test_the_demo_from_a_wheel(tmp_path):
     ]
     assert report["gaps"] == []
 
+    page = Path(re.search(r"browser: (.*)\n$", output)[1])
+    bisection = json.loads(page.with_suffix(".json").read_text())
+    assert bisection["subject"] == "Allow larger blocks for the reduction"
+    assert "report.html" in zipfile.ZipFile(page.with_name("bug.zip")).namelist()
+
 
 def test_the_demo_overwrites_nothing(tmp_path):
     (tmp_path / "mine").touch()

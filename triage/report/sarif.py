@@ -156,11 +156,9 @@ def _bisection(bisection: Bisection) -> Iterator[Json]:
     if suspects := [bisection.culprit] if bisection.culprit else bisection.candidates:
         inside = [wording.inside(bisection.submodule)] if bisection.submodule else []
         texts[_hash(*suspects)] = "\n".join([wording.verdict(bisection), *suspects, *inside])
-    for change in bisection.changes:
+    for change in wording.changes_of(bisection):
         kernels = wording.some(change.kernels, 10)
-        texts[_hash(change.commit, "each")] = (
-            f"{wording.commit(change.commit, change.subject)} changed {kernels}"
-        )
+        texts[_hash(change.commit, "each")] = f"{wording.located(change)} changed {kernels}"
     for key, text in texts.items():
         yield _result("bisect", "warning", text, key, _location("."), baselineState="new")
 

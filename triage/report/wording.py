@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from triage.model.bisection import Bisection, Step, Submodule
+from triage.model.bisection import Bisection, Change, Step, Submodule
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
@@ -176,10 +176,11 @@ def _bisection_verdict(bisection: Bisection) -> str:
         kernels = {kernel for change in bisection.changes for kernel in change.kernels}
         return f"{count(len(bisection.changes), 'commit')} changed {count(len(kernels), 'kernel')}"
     if bisection.culprit:
-        return f"Culprit: {commit(bisection.culprit, bisection.subject)}"
+        return f"{'Fixed by' if bisection.fix else 'Culprit'}: {commit(bisection.culprit, bisection.subject)}"
     if bisection.candidates:
         return (
-            f"The culprit is one of {count(len(bisection.candidates), 'commit')}; skipped commits hide which"
+            f"The {'fix' if bisection.fix else 'culprit'} is one of "
+            f"{count(len(bisection.candidates), 'commit')}; skipped commits hide which"
         )
     return "Could not search" if bisection.gaps or not bisection.complete else "No culprit was found"
 
@@ -228,7 +229,8 @@ def subject(document: Document) -> list[tuple[str, str]]:
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
         return sides + toolchains(document)
     if isinstance(document, Bisection):
-        facts = {"question": document.question, "good": document.good, "bad": document.bad}
+        old, new = ("broken", "fixed") if document.fix else ("good", "bad")
+        facts = {"question": document.question, old: document.good, new: document.bad}
     elif isinstance(document, Findings):
         facts = {"logs": some(document.logs, 3)}
     else:
@@ -239,9 +241,20 @@ def subject(document: Document) -> list[tuple[str, str]]:
 
 def inside(submodule: Submodule) -> str:
     if submodule.culprit:
-        return f"Inside {submodule.path}: {commit(submodule.culprit, submodule.subject)}"
+        deeper = f". {inside(submodule.submodule)}" if submodule.submodule else ""
+        return f"Inside {submodule.path}: {commit(submodule.culprit, submodule.subject)}{deeper}"
     candidates = ", ".join(map(commit, submodule.candidates))
     return f"Inside {submodule.path}: " + (f"one of {candidates}" if candidates else "not found")
+
+
+def changes_of(parent: Bisection | Change) -> list[Change]:
+    """Each one, followed by those inside the submodules that it moved."""
+    changes = parent.changes if isinstance(parent, Bisection) else parent.inside
+    return [each for change in changes for each in (change, *changes_of(change))]
+
+
+def located(entry: Step | Change) -> str:
+    return (f"{entry.path}: " if entry.path else "") + commit(entry.commit, entry.subject)
 
 
 def other_findings(comparison: Comparison) -> list[str]:

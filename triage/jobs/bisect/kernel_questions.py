@@ -15,6 +15,7 @@ from triage.jobs.bisect.condition import Condition
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.question import Answer, Ends, Question, some
 from triage.model.document import Gap
+from triage.model.kernel import Kernel
 
 
 @lru_cache(maxsize=8)
@@ -28,10 +29,9 @@ def followed(selection: Selection, ends: Ends, *between: Observation) -> Selecti
         return selection
     spans = [(ends.good, ends.bad), *(s for seen in between for s in ((ends.good, seen), (seen, ends.bad)))]
     for old, new in spans:
-        kernels = (
-            kernel for pair in _pairs(old, new, selection) for kernel in (pair.old, pair.new) if kernel
-        )
-        if others := sorted({re.escape(kernel.symbol) for kernel in kernels if not selection.keeps(kernel)}):
+        kernels = [k for pair in _pairs(old, new, selection) for k in (pair.old, pair.new) if k]
+        symbols = {symbol for kernel in kernels for symbol in ends.kin.get(kernel.symbol, [kernel.symbol])}
+        if others := sorted(map(re.escape, symbols - {k.symbol for k in kernels if selection.keeps(k)})):
             selection = structs.replace(selection, kernel=f"{selection.kernel}|^(?:{'|'.join(others)})$")
     return selection
 
@@ -57,6 +57,7 @@ class KernelChange(Question):
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
+        self.follows_kernels = selection.kernel is not None
 
     def __str__(self) -> str:
         return f"a kernel differs from GOOD {self._selection}".strip()
@@ -97,6 +98,7 @@ class ResourceCondition(Question):
         self._condition = condition
         self._selection = selection
         self.relative = condition.uses_old
+        self.follows_kernels = condition.uses_old or selection.kernel is not None
 
     def __str__(self) -> str:
         return f"{self._condition.text} {self._selection}".strip()
@@ -105,24 +107,27 @@ class ResourceCondition(Question):
         pairs = _pairs(baseline, seen, followed(self._selection, ends, seen))
         gaps = list(_blind_spots(baseline, seen, self._selection, ends))
         results: dict[bool | None, list[tuple[str, str]]] = {True: [], False: [], None: []}
-        for old, new in ((pair.old, pair.new) for pair in pairs if pair.new):
+        for old, new in _with_former_selves(pairs, ends):
             values = self._condition.values(new.resources, old.resources if old else None)
             shown = (f"{name} {'unknown' if value is None else value}" for name, value in values.items())
             results[self._condition.holds(values)].append((new.name, ", ".join(shown)))
         if results[True]:
             return Answer(True, _example(results[True]))
         if results[None]:
-            gaps.append(
-                Gap(
-                    f"--when needs a number that the build does not give: {_example(results[None])}",
-                    "kernels",
-                )
-            )
+            gaps.append(Gap(f"the build lacks a number for --when: {_example(results[None])}", "kernels"))
         elif pairs and not results[False]:
             gaps.append(Gap(f"lost track of {some([pair.latest.name for pair in pairs])}", "kernels"))
         return Answer(
             False, _example(results[False]) if len(results[False]) == 1 else "holds for no kernel", gaps
         )
+
+
+def _with_former_selves(pairs: list[Pair], ends: Ends) -> Iterator[tuple[Kernel | None, Kernel]]:
+    gone = {(pair.old.symbol, pair.old.target): pair.old for pair in pairs if pair.old and not pair.new}
+    for pair in pairs:
+        if new := pair.new:
+            relatives = (gone.get((symbol, new.target)) for symbol in sorted(ends.kin.get(new.symbol, ())))
+            yield pair.old or next(filter(None, relatives), None), new
 
 
 def _example(results: list[tuple[str, str]]) -> str:

@@ -19,11 +19,13 @@ class Answer(Struct, frozen=True):
 class Ends(Struct, frozen=True):
     good: Observation
     bad: Observation
+    kin: dict[str, frozenset[str]] = {}  # all the symbols that a kernel is known to have had
 
 
 class Question(ABC):
     relative = False  # its answer depends on the baseline
     needs_findings = False
+    follows_kernels = False  # it must know which kernel of one commit is which of another
 
     @abstractmethod
     def __str__(self) -> str: ...

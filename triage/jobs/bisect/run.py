@@ -10,6 +10,7 @@ from triage.jobs.artifacts import inspect
 from triage.jobs.bisect.conclusion import conclude
 from triage.jobs.bisect.hunt import Hunt
 from triage.jobs.bisect.judge import Judge, Range
+from triage.jobs.bisect.lineage import trace
 from triage.jobs.bisect.observation import Observation, Observer
 from triage.jobs.bisect.question import Ends
 from triage.jobs.bisect.request import Request, read_patch
@@ -113,6 +114,8 @@ def _ends(observer: Observer, span: Range) -> Ends:
 
 def _search(bisection: Bisection, hunt: Hunt, span: Range, request: Request, folder: Path) -> None:
     fork = span.repository.fork(span.good, span.bad) or span.good
+    if hunt.judge.question.follows_kernels:
+        trace(hunt.judge, structs.replace(span, good=fork), request.report.selection, hunt.jobs)
     if obstacle := _obstacle(hunt.judge, span, fork, request):
         bisection.add_gaps([Gap(obstacle, "kernels")])
     elif not request.each:

@@ -144,19 +144,19 @@ def suspects(bisection: Bisection) -> list[Section]:
         skipped = [other[:12] for other in commit.candidates if other != commit.commit]
         doubt = prose(f"(or {wording.some(skipped, 10)}, skipped)") if skipped else ""
         names = wording.some([cell_code(label) for label in short], 10)
-        return row(f"{prose(wording.commit(commit.commit, commit.subject))} {doubt}", names)
+        return row(f"{prose(wording.located(commit))} {doubt}", names)
 
     sections = [Section(f"**{prose(wording.inside(bisection.submodule))}**")] if bisection.submodule else []
     sections += listing(
         "### Candidates\n\n", [] if bisection.culprit else bisection.candidates, candidate, "commit"
     )
     head = "### Commits\n\n" + table_head("Commit", "Kernels")
-    return sections + listing(head, bisection.changes, change, "commit")
+    return sections + listing(head, wording.changes_of(bisection), change, "commit")
 
 
 def steps(bisection: Bisection) -> list[Section]:
     def write(step: Step) -> str:
-        commit = (f"{step.path}: " if step.path else "") + wording.commit(step.commit, step.subject)
-        return row(prose(commit), step.verdict, prose(wording.step_note(step)))
+        verdict = wording.step_verdict(step, bisection.fix)
+        return row(prose(wording.located(step)), verdict, prose(wording.step_note(step)))
 
     return listing("### Steps\n\n" + table_head("Commit", "Verdict", "Why"), bisection.steps, write, "step")

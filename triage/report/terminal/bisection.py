@@ -11,27 +11,26 @@ from triage.report.terminal.comparison import show_comparison
 from triage.report.terminal.screen import Screen
 
 KERNELS_SHOWN = 10
-STEP_STYLES = {"good": "good", "bad": "bad", "skip": "changed"}
+STEP_STYLES = {"good": "good", "bad": "bad", "skip": "changed", "broken": "bad", "fixed": "good"}
 
 
 def _steps(screen: Screen, bisection: Bisection) -> None:
     if bisection.steps:
         screen.heading("Steps")
+    width = len("broken" if bisection.fix else "good")
     for step in bisection.steps:
-        where = f"{step.path}: " if step.path else ""
-        screen.clipped(
-            f"  {step.verdict:<4}  {where}{wording.commit(step.commit, step.subject)}",
-            STEP_STYLES[step.verdict],
-        )
-        screen.paragraph(inert.cut(wording.step_note(step), 300), 8, "dim")
+        verdict = wording.step_verdict(step, bisection.fix)
+        screen.clipped(f"  {verdict:<{width}}  {wording.located(step)}", STEP_STYLES[verdict])
+        screen.paragraph(inert.cut(wording.step_note(step), 300), width + 4, "dim")
 
 
 def _changes(screen: Screen, bisection: Bisection) -> None:
-    short = ShortNames(kernel for change in bisection.changes for kernel in change.kernels)
-    for change in bisection.changes:
-        screen.heading(wording.commit(change.commit, change.subject))
+    changes = wording.changes_of(bisection)
+    short = ShortNames(kernel for change in changes for kernel in change.kernels)
+    for change in changes:
+        screen.heading(wording.located(change))
         if others := [commit[:12] for commit in change.candidates if commit != change.commit]:
-            screen.paragraph(f"or {', '.join(others)}, which had to be skipped", 2, "changed")
+            screen.paragraph(f"or {', '.join(others)}: skipped commits hide which", 2, "changed")
         for kernel in screen.first(change.kernels, KERNELS_SHOWN):
             screen.paragraph(short[kernel], 2)
 
@@ -40,13 +39,19 @@ def show_bisection(screen: Screen, bisection: Bisection) -> None:
     screen.facts(wording.subject(bisection))
     _steps(screen, bisection)
     screen.verdict(bisection)
-    if not bisection.culprit:
+    if not bisection.culprit and not bisection.changes:
         for commit in bisection.candidates:
             screen.clipped(f"  {wording.commit(commit, bisection.subjects.get(commit))}")
     if bisection.submodule:
         screen.paragraph(wording.inside(bisection.submodule), style="bold bad")
+        if bisection.submodule.output:
+            screen.line(f"What that commit did: {PurePath(bisection.submodule.output, 'report.html')}")
     _changes(screen, bisection)
-    screen.gaps(bisection)
+    if bisection.steps and not (bisection.culprit or bisection.candidates or bisection.changes):
+        for gap in bisection.gaps:  # the reason, which is no list of things unchecked
+            screen.paragraph(gap.message, 2)
+    else:
+        screen.gaps(bisection)
     if comparison := bisection.comparison:
         screen.heading("Against its parent")
         show_comparison(

@@ -1,0 +1,186 @@
+"""Runs trials on the workers of a Dask scheduler, and brings their builds into this machine's cache."""
+
+import logging
+import secrets
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import CancelledError, Executor, Future, wait
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from msgspec import structs
+
+from triage_bisect import worker
+from triage_bisect.builder import Builder
+from triage_bisect.errors import DriverError
+from triage_bisect.harvest import Inspect
+from triage_bisect.order import Order
+from triage_bisect.parcel import Pack, Packer
+from triage_bisect.progress import Progress
+from triage_bisect.rounds import Lost, Site
+from triage_bisect.settings import Settings
+from triage_bisect.stamps import digest
+from triage_bisect.stopping import check_stop
+from triage_bisect.testing import Ledger, inputs_of
+from triage_bisect.trial import Result, Trial
+
+try:
+    import distributed
+except ImportError as error:
+    raise DriverError("--scheduler needs Dask: pip install 'gpu-triage[cluster]'") from error
+
+CONNECT_SECONDS = 15
+POLL_SECONDS = 0.5
+RESTART_SECONDS = 30  # for a lost worker to come back, when only refused ones are left
+MOST_LOSSES = 3
+
+
+@contextmanager
+def connect(address: str, settings: Settings, inspect: Inspect, progress: Progress) -> Iterator["Cluster"]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs the tracebacks that we explain
+    dask: Any = distributed
+    try:
+        client = dask.Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise DriverError(f"cannot reach the scheduler at {address}: {error}") from error
+    with client:
+        yield Cluster(client, settings, inspect, progress)
+
+
+class Cluster(Site):
+    def __init__(self, client: Any, settings: Settings, inspect: Inspect, progress: Progress) -> None:
+        self._client = client
+        self._executor: Executor = client.get_executor(pure=False)
+        self._settings = settings
+        self._inspect = inspect
+        self._progress = progress
+        self._identity = worker.identity(settings)
+        self._refusals: dict[str, str | None] = {}  # by address; None for a worker that is accepted
+        self._packer = Packer()
+        self._sent: dict[str, Any] = {}
+        self._lock = threading.Lock()
+
+    def order(self, order: Order) -> Order:
+        """A key of its own: a worker's headers and environment are not checked as ours are."""
+        return structs.replace(order, key=digest(order.key, "built by a worker"))
+
+    def workers(self) -> list[str]:
+        """Those with this machine's toolchain. It waits for one, as a batch queue may take hours."""
+        started, told = time.monotonic(), False
+        while True:
+            present = self._examined()
+            if accepted := [address for address, refusal in present.items() if refusal is None]:
+                return accepted
+            waited = time.monotonic() - started
+            if present and (None not in self._refusals.values() or waited > RESTART_SECONDS):
+                raise DriverError(f"no worker can be used: {next(iter(present.values()))}")
+            if self._settings.timeout and waited > self._settings.timeout:
+                raise DriverError(f"no worker joined the scheduler in {self._settings.timeout:g} s")
+            if not told:
+                self._progress.step("waiting for a worker")
+            told = True
+            check_stop()
+            time.sleep(POLL_SECONDS)
+
+    def carry_out(self, builder: Builder, trial: Trial) -> Result:
+        order = trial.order
+        bases, differences = self._packer.packs(order.source)
+        task = worker.Task(
+            label=order.label,
+            source=order.source,
+            differences=differences,
+            settings=order.settings,
+            test=trial.test,
+            rebuild=trial.rebuild,
+            inspect=self._inspect,
+        )
+        inputs = inputs_of(trial.test, order) if trial.test else {}
+        for _ in range(MOST_LOSSES):
+            if reply := self._try(task, bases):
+                return _kept(builder, trial, reply, inputs)
+            self._progress.step(f"{order.label}: its worker was lost")
+        raise Lost("every worker that took it was lost")
+
+    def _try(self, task: worker.Task, bases: list[Pack]) -> worker.Reply | None:
+        """The scheduler itself moves a lost worker's task to another of these, while any is left."""
+        workers = self.workers()
+        self._progress.step(f"{task.label}: sent to a worker")
+        placement: dict[str, Any] = {"workers": workers, "key": f"triage-{secrets.token_hex(8)}"}
+        future = self._executor.submit(
+            worker.work, task, [self._held(base, workers) for base in bases], **placement
+        )
+        try:
+            return self._reply(future, workers)
+        finally:
+            # Even a finished task, or the scheduler would run it again on losing the worker with its result.
+            with suppress(Exception):  # such as a lost scheduler, which the next call reports
+                self._client.cancel([distributed.Future(placement["key"], self._client)])
+
+    def _reply(self, future: Future[worker.Reply], workers: list[str]) -> worker.Reply | None:
+        while not wait([future], POLL_SECONDS).done:
+            check_stop()
+            if not self._present() & set(workers):
+                return None
+        try:
+            return future.result()
+        except distributed.KilledWorker as error:
+            raise Lost("every worker that took it was lost") from error
+        except CancelledError:
+            return None
+        except OSError as error:
+            raise DriverError(f"on a worker: {error}") from error
+
+    def _held(self, base: Pack, workers: list[str]) -> Any:
+        """A task's result, and not scattered data, so that the scheduler can replace a lost copy."""
+        with self._lock:
+            if base.commit not in self._sent:
+                self._sent[base.commit] = self._client.submit(
+                    Pack, base.commit, base.data, pure=False, workers=workers, allow_other_workers=True
+                )
+            return self._sent[base.commit]
+
+    def _present(self) -> set[str]:
+        try:
+            return set(self._client.nthreads())
+        except Exception as error:  # Dask's type for this depends on the moment
+            raise DriverError("the scheduler was lost; run this again to resume") from error
+
+    def _examined(self) -> dict[str, str | None]:
+        with self._lock:
+            present = self._present()
+            if unknown := sorted(present - self._refusals.keys()):
+                answers = self._client.run(
+                    worker.identity, self._settings, workers=unknown, on_error="return"
+                )
+                for address, answer in answers.items():
+                    if not isinstance(answer, OSError):  # else it has just gone
+                        self._judge(address, answer)
+            return {address: self._refusals[address] for address in sorted(present & self._refusals.keys())}
+
+    def _judge(self, address: str, answer: dict[str, str] | BaseException) -> None:
+        if answer == self._identity:
+            self._refusals[address] = None
+            return
+        if isinstance(answer, dict):
+            names = sorted({name for name, _ in answer.items() ^ self._identity.items()})
+            reason = f"it has another toolchain, which differs in {', '.join(names[:4])}"
+        else:
+            reason = f"it cannot run this version of gpu-triage ({answer})"
+        self._refusals[address] = refusal = f"worker {address} is refused: {reason}"
+        self._progress.step(refusal)
+
+
+def _kept(builder: Builder, trial: Trial, reply: worker.Reply, inputs: dict[str, str]) -> Result:
+    store = builder.cache.store
+    with store.staging() as staged:
+        for name, content in reply.files.items():
+            if not (file := (staged / name).resolve()).is_relative_to(staged.resolve()):
+                raise DriverError(f"a worker sent a file outside its build: {name}")
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.write_bytes(content)
+        local = structs.replace(reply.local, inputs={}, wrappers={})  # they name the worker's files
+        build = store.add(trial.order.key, staged, reply.manifest, local)
+    if trial.test:
+        Ledger(builder.cache, trial.test, trial.order, build).record(reply.runs, inputs)
+    return Result(build, reply.runs, cached=False)

@@ -1,0 +1,78 @@
+"""What runs on a cluster's worker."""
+
+import os
+import re
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+
+from msgspec import Struct
+
+from triage_bisect.builder import Builder
+from triage_bisect.cache import Cache
+from triage_bisect.harvest import Inspect
+from triage_bisect.manifest import Local, Manifest
+from triage_bisect.order import Order
+from triage_bisect.parcel import Pack, received
+from triage_bisect.programs import find
+from triage_bisect.settings import Settings
+from triage_bisect.source import Source
+from triage_bisect.stamps import content_stamp
+from triage_bisect.testing import Run, Test
+from triage_bisect.toolchain import build_environment, named_files, portable_identity
+from triage_bisect.trial import Trial, carry_out, recall
+
+# clang++-19, nvcc, iree-compile
+COMPILER = re.compile(r"(hipcc|(amd)?clang(\+\+)?|llc|opt|nvcc|ptxas|iree-compile)(-[\d.]+)?")
+# "python3 -m pytest tests"
+RUNS_PYTHON = re.compile(r"\bpy(thon|test)")
+PYTHON_COMPILERS = ("triton", "torch", "jax", "jaxlib", "iree-base-compiler")
+FLAG_VARIABLES = (
+    *("CC", "CXX", "HIPCXX", "CFLAGS", "CXXFLAGS", "HIPFLAGS", "CCC_OVERRIDE_OPTIONS", "XLA_FLAGS"),
+    *("HIPCC_COMPILE_FLAGS_APPEND", "HIPCC_LINK_FLAGS_APPEND", "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"),
+)
+
+
+class Task(Struct, frozen=True, kw_only=True):
+    label: str
+    source: Source  # its repositories are the client's
+    differences: list[Pack]
+    settings: Settings
+    test: Test | None
+    rebuild: bool
+    inspect: Inspect
+
+
+class Reply(Struct, frozen=True, kw_only=True):
+    manifest: Manifest
+    local: Local
+    files: dict[str, bytes]
+    runs: list[Run]
+
+
+def identity(settings: Settings) -> dict[str, str]:
+    """Equal on machines that would compile the same kernels from the same source."""
+    environment = build_environment(settings)
+    found = {"gpu-triage": version("gpu-triage"), "machine": os.uname().machine}
+    found |= {name: environment[name] for name in FLAG_VARIABLES if environment.get(name)}
+    found |= {"the HIP compiler's " + name: stamp for name, stamp in portable_identity(settings).items()}
+    called = (name for recipe in settings.recipes.values() for name in recipe.arguments)
+    programs = [
+        *named_files(settings, environment),
+        *(str(p) for n in called for p in find(n, environment)[:1]),
+    ]
+    found |= {name: content_stamp(p) for p in programs if COMPILER.fullmatch(name := os.path.basename(p))}
+    if settings.observes or RUNS_PYTHON.search(f"{settings.build} {settings.run}"):
+        for package in PYTHON_COMPILERS:
+            with suppress(PackageNotFoundError):
+                found[package] = version(package)
+    return found
+
+
+def work(task: Task, bases: list[Pack]) -> Reply:
+    cache = Cache.from_environment()
+    source = received(task.source, bases, task.differences, cache.mirrors)
+    trial = Trial(Order.of(task.label, source, task.settings), task.test, task.rebuild)
+    with Builder(cache, task.inspect) as builder:
+        result = recall(builder, trial) or carry_out(builder, trial)
+    build = result.build
+    return Reply(manifest=build.manifest, local=build.local, files=build.contents(), runs=result.runs)
