@@ -112,6 +112,14 @@ def test_iree_by_command_and_from_python_with_dispatches_of_one_name(repository)
     assert {"flow", "stream", "llvm", "isa"} <= set(stages(rows[0])) and all(stages(rows[0]).values())
 
 
+def test_iree_for_a_cpu_whose_binary_holds_the_path_of_the_checkout(repository):
+    for body in ("arith.negf %a", "arith.addf %a, %a"):
+        repository.commit({"net.mlir": NET.replace("math.OPERATION %a", body)})
+    target = "--iree-hal-target-device=local --iree-hal-local-target-device-backends=llvm-cpu"
+    build = f"iree-compile $PWD/net.mlir {target} --iree-llvmcpu-target-cpu=generic -o net.vmfb"
+    assert compare(repository, "--recipe", "iree", "--build", build)["summary"]["changed"]
+
+
 JAX = """
 import os, sys
 os.environ["XLA_FLAGS"] = "--xla_force_host_platform_device_count=2"

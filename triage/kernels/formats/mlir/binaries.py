@@ -1,7 +1,9 @@
 """The code objects and PTX that late phases hold as constants."""
 
+import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
@@ -18,7 +20,10 @@ ESCAPED = {b"n": b"\n", b"t": b"\t"}
 IMAGE = re.compile(rb"\x7fELF|\.version \d+\.\d+\n")
 # mime_type = "application/x-flatbuffers"
 EXECUTABLE_TYPE = re.compile(r'mime_type = "application/x-(?:flatbuffers|elf)"')
+# An ELF header whose type is ET_DYN
+SHARED_OBJECT = re.compile(rb"\x7fELF.{12}\x03\x00", re.DOTALL)
 SHORTEST_IMAGE = 200
+SHF_ALLOC = 2
 
 
 def is_binary(operation: Operation) -> bool:
@@ -31,10 +36,28 @@ def _literals(operation: Operation) -> list[str]:
     return [literal for literal in LITERAL.findall(operation.text) if len(literal) >= SHORTEST_IMAGE]
 
 
-def data_of(operation: Operation) -> Operation:
+def data_of(operation: Operation, context: Context) -> Operation:
     """A binary's bytes alone, which are the same in each phase that holds it."""
-    literals = _literals(operation)
-    return Operation(operation.name, "\n".join(literals), operation.parent) if literals else operation
+    lines = []
+    for literal in _literals(operation):
+        data = _without_debug_info(_decoded(literal[1:-1]))
+        data = context.without_roots(data.decode("latin-1")).encode("latin-1")
+        lines.append(f'"0x{data.hex().upper()}"' if data else literal)
+    return Operation(operation.name, "\n".join(lines), operation.parent) if lines else operation
+
+
+def _without_debug_info(data: bytes) -> bytes:
+    """Of a shared object, only the sections that are loaded. The others move with the paths in them."""
+    if SHARED_OBJECT.match(data):
+        from elftools.common.exceptions import ELFError  # slow to import, and seldom needed
+        from elftools.elf.elffile import ELFFile
+
+        with suppress(ELFError, ValueError, OverflowError):
+            headers = [section.header for section in ELFFile(io.BytesIO(data)).iter_sections()]
+            loaded = [h for h in headers if h.sh_flags & SHF_ALLOC and h.sh_type != "SHT_NOBITS"]
+            if 0 < sum(h.sh_size for h in loaded) <= len(data):
+                return b"".join(data[h.sh_offset : h.sh_offset + h.sh_size] for h in loaded)
+    return data
 
 
 def read_binary(operation: Operation, member: Member, name: str, context: Context) -> Snapshot | None:

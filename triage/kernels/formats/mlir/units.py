@@ -147,7 +147,7 @@ class _Module:
             ]
             self._launchable |= {kernel.symbol: kernel for kernel in kernels}
             self._result.extend(replace(inner, kernels=kernels))
-        elif kernel := self._kernel(Unit(name, [data_of(binary)]), "binary", None):
+        elif kernel := self._kernel(Unit(name, [data_of(binary, self._context)]), "binary", None):
             self._result.kernels.append(replace(kernel, stem=iree_stem(name)))
 
     def _function(self, symbol: Symbol) -> Kernel | None:
