@@ -9,6 +9,8 @@ RAISED_FROM = (
 )
 _RAISED_FROM = regex(RAISED_FROM)
 _ANOTHER_CRASH = regex(r"terminate called|Traceback \(most recent|with exception: ")
+# What NCCL last warned of: Cuda failure 'out of memory'
+_LAST_ERROR = regex(r"^(?!Exception raised|Traceback|terminate called)\S")
 ADVICE = regex(
     r" *(?:(?:HIP|CUDA) kernel errors might|For debugging consider|Compile with `TORCH|Search for `"
     r"|Device-side as"
@@ -18,7 +20,9 @@ ADVICE = regex(
 
 def take_raised_from(block: Block) -> tuple[Frame | None, list[Frame]]:
     """Where the exception was raised and its stack, if they follow the message."""
-    block.take_all(ADVICE)
+    advice = block.take_all(ADVICE)
+    if advice and advice[-1].string.endswith("Last error:"):
+        block.take_next(_LAST_ERROR)
     for line in block.after(10):
         if _ANOTHER_CRASH.search(line.text):
             break

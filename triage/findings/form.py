@@ -118,11 +118,14 @@ class Block:
     def report(self, category: Category, severity: Severity, message: str) -> None:
         self.add(self.finding(category, severity, message))
 
-    def report_consequence(self, category: Category, message: str) -> None:
+    def add_consequence(self, finding: Finding) -> None:
         """A line that follows from an error. It is a finding only if the log shows no error."""
         if not self.tally.consequence:
-            self.tally.consequence = self.finding(category, "error", message)
-            self._describe(self.tally.consequence)
+            self.tally.consequence = finding
+            self._describe(finding)
+
+    def report_consequence(self, category: Category, message: str) -> None:
+        self.add_consequence(self.finding(category, "error", message))
 
     def _describe(self, finding: Finding) -> None:
         lines = self.lines

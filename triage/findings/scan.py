@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from triage.findings.form import Block
-from triage.findings.regex import regex
+from triage.findings.quotations import is_quoted
 from triage.findings.tally import Tally
 from triage.findings.text import NotText, plain_text
 from triage.findings.triggers import triggers
@@ -16,9 +16,6 @@ from triage.model.finding import Findings
 
 STEP_BYTES = 1 << 20
 LOOK_BEHIND = 16 << 10
-
-# What stands before a message that is only being quoted: a commit's hash, a traced command, a line of source.
-_QUOTATION = regex(r" *(?:(?:\* )?(?!\d+ )[0-9a-f]{7,12} |[+$]+ .*['\"]| \d+ \| )")
 
 
 def scan(stream: BinaryIO, name: str, roots: Sequence[str] = ()) -> Findings:
@@ -76,7 +73,7 @@ def _read_stretch(window: Window, start: int, stop: int, tally: Tally) -> int:
 
 def _read_line(window: Window, line: Line, tally: Tally) -> None:
     for form, match in triggers().candidates(line.text):
-        if _QUOTATION.match(line.text, 0, match.start()):
+        if is_quoted(line.text, match.start()):
             return
         block = Block(window, tally, line, form.producer, match.start())
         form.read(match, block)

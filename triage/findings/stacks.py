@@ -24,7 +24,7 @@ _LOCATION = regex(r" ([^ ()]+?):([1-9]\d{0,8})(?::\d+)?(?: \(\S+\))?(?: \[\w+\])
 # The frames that report a crash, as opposed to those that caused it.
 _REPORTING = regex(
     r"(?:__GI_)?_*(?:pthread_kill\w*|g?signal|raise|abort|assert_fail\w*|assert_rtn|restore_rt"
-    r"|cxa_(?:re)?throw)\b"
+    r"|cxa_(?:re)?throw|libc_message\w*|malloc_printerr|int_free\w*|libc_free|fortify_fail|(?:stack_)?chk_fail)\b"
     r"|llvm::(?:sys::|report_fatal_error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)"
     r"|(?:CrashRecovery|PrintStackTrace)?SignalHandler|<signal handler called>|std::terminate"
     r"|__gnu_cxx::__verb"

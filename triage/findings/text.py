@@ -3,6 +3,7 @@
 import codecs
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from triage.model.errors import Unreadable
@@ -16,6 +17,10 @@ _LONGEST_ESCAPE = 2048
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|[\]_P][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0-~]|[78=>M])?"
 )
+# ESC[32m   ESC[K
+_COLOUR = re.compile(rb"\x1b\[[\d;]{0,64}[mK]")
+_ESCAPE_SAMPLE_BYTES = 4096
+_FREQUENT = 12  # in the sample; for a rarer sequence, a pass of its own costs more than it saves
 
 
 class NotText(Unreadable):
@@ -47,11 +52,20 @@ def _is_binary(head: bytes) -> bool:
     return head.startswith(_BINARY_MAGIC) or controls > 3 + 0.04 * (len(sample) - sample.count(0))
 
 
+def _without_escapes(chunk: bytes) -> bytes:
+    """A coloured log repeats a few sequences, and replace() takes a third of the time that sub() does."""
+    sample = Counter(_COLOUR.findall(chunk, 0, _ESCAPE_SAMPLE_BYTES))
+    for sequence, count in sample.most_common(4):
+        if count >= _FREQUENT:
+            chunk = chunk.replace(sequence, b"")
+    return _ESCAPE.sub(b"", chunk) if b"\x1b" in chunk else chunk
+
+
 def _cleaned(chunk: bytes) -> bytes:
     if b"\0" in chunk:
         chunk = chunk.replace(b"\0", b"")
     if b"\x1b" in chunk:
-        chunk = _ESCAPE.sub(b"", chunk)
+        chunk = _without_escapes(chunk)
     if b"\xa0" in chunk:  # no-break spaces, from a web page
         chunk = chunk.replace(b"\xc2\xa0", b" ")
     if b"\r" in chunk:

@@ -1,5 +1,7 @@
 """A program's last words: a failed assertion, an uncaught exception, LLVM's and PyTorch's fatal errors."""
 
+import re
+
 from triage.findings.backtraces import take_backtrace
 from triage.findings.c10 import take_raised_from
 from triage.findings.form import Block, Match, form
@@ -14,7 +16,14 @@ _ABORTED = regex(
 # ==== backtrace (tid:   4821) ====    " 0 0x0000000000042520 __sigaction()  ???:0"
 _UCX_FRAME = regex(r"==== backtrace| *\d+ +(?:0x[0-9a-f]+ |/)")
 #     @     0x7f52e1a6c446  xla::Shape::dimensions()
-_GLOG_FRAME = regex(r" *\*\*\* Check failure stack trace| +@ +0x[0-9a-f]+ +(?:\d+ +)?(.+)")
+_GLOG_FRAME = regex(
+    r" *\*\*\* Check failure stack trace|(?:PC:)? +@ +0x[0-9a-f]+ +(?:(?:\d+|\(unknown\)) +)?(.+)"
+)
+# [node7:4821] Signal: Segmentation fault (11)    [node7:4821] [ 1] ./app(step+0x12)[0x55e0c7a41f30]
+_MPI_DETAIL = (
+    r"(?:Signal: (?P<signal>.+)|\[ *\d+\] [^(]*(?:\((?P<function>\w*))?"
+    r"|Signal code|Failing at|Associated errno|\*\*\* End of error)"
+)
 _NO_PLACE = Frame("")
 
 
@@ -64,7 +73,7 @@ def assertion(match: Match, block: Block) -> None:
 
 
 @form(
-    r"terminate called (?:after throwing an instance of '(?P<type>.+)'|without an active exception)"
+    r"terminate called (?:after throwing an instance of '(?P<type>[^']+)'(?!\w)|without an active exception)"
     r"|terminating (?:due to|with) uncaught exception of type (?P<described>.+)",
     "terminate called",
     "uncaught exc",
@@ -97,11 +106,13 @@ def failed_check(match: Match, block: Block) -> None:
 
 @form(
     r"(?:double free or corruption \(\S+\)|corrupted (?:size vs\. prev_size|double-linked list))$"
-    r"|\b(?:free|malloc|realloc|munmap_chunk)\(\): (?:invalid|corrupted|double free) .+",
+    r"|\b(?:free|malloc|realloc|munmap_chunk)\(\): (?:invalid|corrupted|double free) .+"
+    r"|\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*.*",
     "corrupt",
     "(): ",
+    "*** ",
 )
-def damaged_heap(match: Match, block: Block) -> None:
+def damaged_memory(match: Match, block: Block) -> None:
     """free(): invalid pointer"""
     report_crash(block, match[0], _take_stack(block))
 
@@ -111,3 +122,33 @@ def caught_signal(match: Match, block: Block) -> None:
     """[node7:4821 :0:4821] Caught signal 11 (Segmentation fault: address not mapped to object)"""
     block.take_all(_UCX_FRAME)
     report_crash(block, match[0], [])
+
+
+@form(r"\*\*\* (?P<signal>SIG[A-Z]+) (?:\(@0x\w+\) )?received (?:at time|by PID)", "*** ")
+def signal_received(match: Match, block: Block) -> None:
+    """*** SIGSEGV received at time=1773044040 on cpu 3 ***   (Abseil, glog)"""
+    frames = [Frame(found[1]) for found in block.take_all(_GLOG_FRAME) if found[1]]
+    if match["signal"] == "SIGABRT":
+        block.report_consequence("crash", "SIGABRT")
+    elif match["signal"] not in ("SIGTERM", "SIGINT"):
+        report_crash(block, match["signal"], frames)
+
+
+@form(r"(?P<writer>\[[\w.-]+:\d+\] )\*\*\* Process received signal", "*** ")
+def in_open_mpi(match: Match, block: Block) -> None:
+    """[node7:4821] *** Process received signal ***"""
+    details = block.take_all(regex(re.escape(match["writer"]) + _MPI_DETAIL), patience=20)
+    signal = next((found["signal"] for found in details if found["signal"]), "a signal")
+    if signal.startswith("Abort"):
+        block.report_consequence("crash", signal)
+    else:
+        report_crash(block, signal, [Frame(found["function"]) for found in details if found["function"]])
+
+
+@form(
+    r"(?P<program>[\w.:+-]{1,40})\[\d+\]: segfault at \w+ ip .*? error \w+(?P<module> in [^\s\[]+)?",
+    " error ",
+)
+def in_dmesg(match: Match, block: Block) -> None:
+    """app[4821]: segfault at 0 ip 7f3c91a4e740 sp 7ffd5a1c02e8 error 4 in libamdhip64.so.6[7f3c+1000]"""
+    block.report_consequence("crash", f"{match['program']}: segfault{match['module'] or ''}")

@@ -21,11 +21,15 @@ _DETAIL = regex(
     r"|PROTECTION_FAULT"
     r"|Faulty UTCL2|(?:MORE|PERMISSION)_FAULTS|(?:WALKER|MAPPING)_ERROR|\bRW: 0x|cookie node_id|VM fault \(0x"
     r"|[Ff]ailed to (?:remove|evict|suspend|quiesce|unmap|reg_write)|unrecoverable state|Dumping IP State"
-    r"|coredump|[Rr]ing \S+ reset|\S+ ring reset|finishing device|device_ip_init failed"
+    r"|coredump|[Rr]ing \S+ reset|finishing device|device_ip_init failed"
     r"|Failed to initialize parser)"
 )
 _ANY_LINE = regex(r"amdgpu|\[drm")
-_RESET_END = regex(r"GPU reset\(\d+\) (?:succeeded|failed)|GPU [Rr]ecovery [Ff]ailed|GPU reset end")
+_RESET_START = regex(r"GPU reset begin|Starting \S+ ring reset")
+_RESET_END = regex(
+    r"GPU reset\(\d+\) (?:succeeded|failed)|GPU [Rr]ecovery [Ff]ailed|GPU reset end"
+    r"|Ring \S+ reset succeeded"
+)
 
 
 def _take_reset(block: Block) -> None:
@@ -51,7 +55,7 @@ def _take_reset(block: Block) -> None:
 def logged(match: Match, block: Block) -> None:
     """amdgpu 0000:43:00.0: amdgpu: [gfxhub] page fault (src_id:0 ring:24 vmid:8 pasid:32771)"""
     message = match["message"]
-    if message.startswith("GPU reset begin"):
+    if _RESET_START.match(message):
         _take_reset(block)
         block.report_consequence("runtime", message)
     elif (

@@ -11,11 +11,19 @@ _LIBRARY_STATUS = (
     r"(?:CU|HIP|ROC|MIOPEN)[A-Z]*_STATUS_(?!SUCCESS)[A-Z_]+|miopenStatus(?!Success)[A-Z]\w+"
     r"|roc[a-z]+_status_(?!success|continue|size_)\w+"
 )
+# What hipGetErrorString and cudaGetErrorString say, where nothing else would say the same.
+_DESCRIPTION = (
+    r"invalid (?:device (?:function|ordinal|pointer|symbol)|configuration argument|kernel file)"
+    r"|an illegal memory access was|no (?:ROCm|CUDA)-capable device|no kernel image is available"
+    r"|unspecified launch failure|device kernel image is invalid|too many resources requested for launch"
+    r"|shared object initialization failed"
+)
 _LIBRARY = regex(_LIBRARY_STATUS)
 _HARMLESS = regex(
     r"(?i)\bno error\b|(?:hip|cuda)Success|ErrorNotReady|\bexpect(?:ed|ing|s)?\b|"
     r"(?:error|code|status)[:=]? ?0\b(?!x)"
     r"|\bpassed\b|: (?:none|ok|success)\b"
+    r"|error ?[:=] ?-?(?:\d*\.\d|\de-\d)"  # a measurement
 )
 # Source code, a shell's trace, a diff, a commit's subject, or a test's name.
 _QUOTATION = regex(r" *(?:\d+ \||[+$>] |//|# |\[ +(?:RUN|OK) )|.*(?:;$|<<|%[sd]|print\w*\(|raise )")
@@ -34,7 +42,8 @@ def _report(block: Block) -> None:
 
 @form(
     r"(?:HIP|Hip|hip|ROCm|CUDA|Cuda|GPU)(?: runtime| API| driver| kernel| call)? (?:[Ee]rror|ERROR|failure)"
-    r"(?: ?: | (?:at|in) \S+(?::\d|\(\d| line)| ?\(\w+\) ?(?::|at )| \d+(?::| at | \()| ').+"
+    r"(?: ?: | (?:at|in) \S+(?::\d|\(\d| line)| ?\([\w./:-]+\) ?(?::|at )| (?:code:? )?\d+(?::| at | \()| '"
+    r"| [\w./-]+:\d).+"
     r"|GPUassert: .+|(?:HIP|CUDA) out of memory\. Tried",
     "rror:",
     " error ",
@@ -52,7 +61,8 @@ def labelled(match: Match, block: Block) -> None:
 @form(
     r"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure)|FAILED|returned)\b"
     r"(?:.{0,200}?(?:[:=] ?|['\"(]|with |error |code |returned ))?"
-    rf" ?(?:{_RUNTIME_STATUS}|{_LIBRARY_STATUS})\b|\bHSA_STATUS_ERROR\w*: [A-Z]\w* .+",
+    rf" ?(?:{_RUNTIME_STATUS}|{_LIBRARY_STATUS})\b|\bHSA_STATUS_ERROR\w*: [A-Z]\w* .+"
+    rf"|^ *(?:{_RUNTIME_STATUS}) at \S+:\d",
     "Error",
     "_STATUS_",
     "ERROR",
@@ -63,4 +73,24 @@ def labelled(match: Match, block: Block) -> None:
 )
 def with_status(match: Match, block: Block) -> None:
     """error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31"""
+    _report(block)
+
+
+@form(
+    rf"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure))\b.{{0,200}}?[:'\"(] ?(?:{_DESCRIPTION})",
+    "rror:",
+    " error ",
+    "Error",
+    "ERROR",
+    " fail",
+    having=("invalid ", "illegal memory", "-capable", "kernel image", " launch", "object initialization"),
+)
+def with_description(match: Match, block: Block) -> None:
+    """An error encountered: "invalid device function" at main.hip:204"""
+    _report(block)
+
+
+@form(r"\b(?:hip|cuda)[A-Z]\w+(?:\(.{0,200}?\))? failed(?:: | with error\b| at \S+:\d).+", " fail")
+def failed_call(match: Match, block: Block) -> None:
+    """hipMalloc(&tiles, bytes) failed: out of memory"""
     _report(block)

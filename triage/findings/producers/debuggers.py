@@ -8,6 +8,7 @@ from triage.findings.stacks import parse_frame, report_crash
 _FATAL = regex(r"SIG(?:SEGV|ABRT|FPE|ILL|BUS|SYS|KILL)|EXC_(?:BAD|ARITHMETIC)|[Ee]xception")
 # Where it stopped, which is all there is without `bt`: "0x00007ffff7b700a0 in ?? () from /lib/libhsa.so.1"
 _STOPPED_IN = regex(r"^(?:0x[0-9a-f]+ in .+|[\w(].* \(.*\) at \S+:\d+)$")
+_GONE = regex(r"^The program no longer exists")
 # Breakpoint 1, main () at a.c:3    Thread 2 "app" hit Temporary breakpoint 2, ...
 _BREAKPOINT = regex(r"(?:[Bb]reakpoint|[Ww]atchpoint) [\d.]+[,:] ")
 
@@ -19,7 +20,10 @@ _BREAKPOINT = regex(r"(?:[Bb]reakpoint|[Ww]atchpoint) [\d.]+[,:] ")
 )
 def gdb_signal(match: Match, block: Block) -> None:
     """Thread 1 "train" received signal SIGSEGV, Segmentation fault."""
-    stop = block.take_next(_STOPPED_IN, within=2)
+    if block.take_next(_GONE):  # the stop that came before, if gdb made one, has the stack
+        block.report_consequence("crash", match["signal"])
+        return
+    stop = block.take_next(_STOPPED_IN, within=4)
     frames = take_backtrace(block, match["thread"])
     if frames or _FATAL.match(match["signal"]):
         report_crash(block, match["signal"], frames or ([parse_frame(f"#0  {stop[0]}")] if stop else []))

@@ -43,6 +43,10 @@ _BACK_END = regex(
 )
 # kern/conv.hip:6:0: in function conv_stage void (ptr): unsupported dynamic alloca
 _BACK_END_PLACE = regex(r"(?P<file>[^\s:]+):(?P<line>\d{1,9}):\d+: (?P<message>.+)")
+# llc-19: error: llc-19: bad.ll:1:33: error: use of undefined value '%b'
+_RELAYED = regex(
+    r"[\w.-]+: (?P<file>.{1,1000}?):(?P<line>\d{1,9}):(?P<column>\d{1,9}): error: (?P<message>.+)"
+)
 _NO_LOCATION = regex(r"<unknown>:0:0: ")
 
 
@@ -77,10 +81,11 @@ def _read(block: Block, finding: Finding) -> None:
 
 
 @form(
-    rf": (?:{_SEVERITY}|(?P<assembler>Error|Warning|Fatal error)) ?: (?P<message>.+)",
+    # MSBuild puts a space, or a code of its own, before the last colon.
+    rf": (?:{_SEVERITY}|(?P<assembler>Error|Warning|Fatal error))(?: | G[0-9A-F]{{8}})?: (?P<message>.+)",
     *_TRIGGERS,
-    "rror :",
-    "rning :",
+    " error ",
+    " warning ",
 )
 def located(match: Match, block: Block) -> None:
     """src/blur.hip:5:3: warning: unused variable 'spare' [-Wunused-variable]"""
@@ -138,6 +143,10 @@ def from_driver(match: Match, block: Block) -> None:
     message = match["message"]
     if _FOLLOWS.match(message):
         block.report_consequence("linker" if "link" in message or "ld " in message else "compiler", message)
+    elif inner := _RELAYED.match(message):
+        finding = block.finding("compiler", "error", inner["message"], inner["file"], inner["line"])
+        finding.column = int(inner["column"]) or None
+        _read(block, finding)
     else:
         _read(block, block.finding("compiler", severity_of(match["severity"]), message))
 
@@ -157,6 +166,12 @@ def unlocated(match: Match, block: Block) -> None:
     if place and place["file"] != "<unknown>":
         finding.file, finding.line, finding.message = place["file"], int(place["line"]), place["message"]
     _read(block, finding)
+
+
+@form(r"'[\w:+.-]+' is not a recognized processor for this target.*", "ognized proc")
+def unknown_processor(match: Match, block: Block) -> None:
+    """'gfx9999' is not a recognized processor for this target (ignoring processor)"""
+    block.report("compiler", "warning", match[0])
 
 
 @form(rf"(?<!\d){_TOTALS} when compiling for (?P<target>[\w:+-]+)", " generated when")

@@ -22,7 +22,7 @@ _NO_CODE = regex(
 _NO_CODE_DETAIL = regex(
     rf".{{0,200}}?{_HEAD}(?P<detail>Devices:|Bundled Code Objects:|Missing CO for.*|"
     r"(?:hip\w*-|host-|amdgcn-).*"
-    r"|\w+: Returned hipErrorNoBinaryForGpu.*)"
+    r"|\w+: Returned hipErrorNoBinaryForGpu.*|Releasing COMGR data failed.*)"
 )
 # After the lists the runtime says it again, in quotes, and aborts.
 _LAST_WORDS = regex(r'"hipErrorNoBinaryForGpu: ')
@@ -41,7 +41,7 @@ def _missing_code_object(block: Block, message: str) -> None:
             wanted += targets_in(detail)
     if len(block.lines) > 1:
         block.take_next(_LAST_WORDS)
-    finding = block.finding("runtime", "error", message.strip('"'))
+    finding = block.finding("runtime", "error", message.removesuffix('")').strip('"'))
     if wanted := list(dict.fromkeys(wanted)):
         flags = " ".join(f"--offload-arch={target.partition(':')[0]}" for target in wanted)
         name_targets(finding, wanted, list(dict.fromkeys(present)), f"Rebuild with {flags}")
@@ -75,7 +75,7 @@ def logged(match: Match, block: Block) -> None:
         block.report("runtime", "warning" if level == 2 else "error", message)
 
 
-@form(r'"?hipErrorNoBinaryForGpu: (?:Unable to|Could?n\'t) find.*', "hipError")
+@form(r'"?hipErrorNoBinaryForGpu: (?:Unable to|Coul?dn\'t) find.*', "hipError")
 def no_binary(match: Match, block: Block) -> None:
     '''"hipErrorNoBinaryForGpu: Unable to find code object for all current devices!"'''
     _missing_code_object(block, match[0])

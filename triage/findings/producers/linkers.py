@@ -11,8 +11,10 @@ _ABOUT_SYMBOL = (
     r"|relocation truncated to fit"
 )
 # probe.cpp:(.text+0xa): undefined reference to `f()'   /src/a.cpp:12: multiple definition of `g'; b.o:...
-_SYMBOL_PROBLEM = regex(rf"(?:(?:error: )?{_ABOUT_SYMBOL}).*?(?=; \S+:|$)")
-_SOURCE = regex(r"(?::\d+)?(?::\([^()]*\))?(?::function [^:]*)?: $")
+_SYMBOL_PROBLEM = regex(rf"(?:(?:error: )?{_ABOUT_SYMBOL}).*?(?=; \S+(?: \(.*\))?:|$)")
+_SOURCE = regex(r"(?::\d+)?(?::?\([^()]*\))?(?::function [^:]*)?: $")
+# libhip.so.6: undefined reference to `hsa_init'
+_INPUT = regex(r"\.(?:o|a|so(?:\.\d+)*): $")
 # /usr/bin/ld: probe.o: in function `main':
 _CONTEXT = regex(r"[Ii]n function [`'\u2018].*:$")
 _NO_PROBLEM = regex(
@@ -32,11 +34,13 @@ _APPLE_SYMBOL = regex(r' +"(.+)", referenced from:| {4,}\S')
 
 @form(
     r"(?<![\w.-])(?:[\w.-]{1,40}-)?(?:ld(?:64)?(?:\.(?:lld|bfd|gold))?|lld(?:-link)?|mold)"
-    r"(?:-[\d.]+)?(?:\.exe)?: "
-    r"(?:(?P<severity>warning|(?:fatal )?error|fatal): )?(?P<message>.+)",
+    r"(?:-[\d.]+)?(?:\.exe)?(?: (?=: (?:warning|error) ?:))?: "  # MSBuild spaces out the colons
+    r"(?:(?P<severity>warning|(?:fatal )?error|fatal) ?: )?(?P<message>.+)",
     "ld: ",
     "rror:",
     "rning:",
+    " error ",
+    " warning ",
     "ndefined ",
     "multiple def",
     "relocation ",
@@ -69,7 +73,7 @@ def continued(match: Match, block: Block) -> None:
     head = match.string[: match.start()]
     source = _SOURCE.search(head[-300:])
     problem = _SYMBOL_PROBLEM.match(match.string, match.start())
-    if problem and source and source[0] != ": ":
+    if problem and source and (source[0] != ": " or _INPUT.search(head[-300:])):
         block.starts_at(path_start(head.removesuffix(source[0])))
         _report_symbol(block, problem[0], None)
 

@@ -11,7 +11,7 @@ _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:interme
 @form(
     r"(?<![a-z])(?:g?make|mingw32-make|ninja|configure)(?:\.exe)?(?:\[\d+\])?: "
     r"(?:\*\*\* |(?P<severity>error|fatal|[Ww]arning|WARNING): )(?P<message>.+)",
-    ": *** ",
+    "*** ",
     "rror:",
     "rning:",
     "WARN",
@@ -37,7 +37,7 @@ def stopped(match: Match, block: Block) -> None:
 
 @form(
     r":(?P<line>\d{1,9})(?:: \*\*\* (?=.*Stop\.$)|(?::\d+)?: (?P<severity>ERROR|WARNING): )(?P<message>.+)",
-    ": *** ",
+    "*** ",
     "ERROR",
     "WARN",
 )

@@ -9,6 +9,7 @@ from triage.model.finding import Category
 
 _DETAIL = regex(
     r" *\(compiling source file|.{1,500}\(\d+(?:,\d+)?\) ?: +(?:note|message) ?:| +(?:with|\[|\]|\w+=.*)$"
+    r"|.{1,500}\) ?: (?:warning|error) C\d+:(?:  |$)"  # MSBuild repeats the head on each line of a message
 )
 _CATEGORIES: dict[str, Category] = {"LNK": "linker", "MSB": "build-system", "U": "build-system"}
 # Unresolved externals, duplicate symbols, -Werror, too many errors, and a tool's exit status.
@@ -17,32 +18,18 @@ _FOLLOWS = {"LNK1120", "LNK1169", "C2220", "C1003", "MSB6006", "MSB3721", "MSB30
 
 @form(
     r"(?:\((?P<line>\d{1,9})(?:,(?P<column>\d{1,9}))?(?:,\d+,\d+)?\))? ?: (?:Command line |fatal )?"
-    r"(?P<severity>warning|error) (?P<code>(?P<tool>C|D|LNK|MSB|U|RC)\d{4,5}) ?: (?P<message>.+)",
+    r"(?P<severity>[Ww]arning|[Ee]rror) (?P<code>(?P<tool>C|D|LNK|MSB|U|RC)\d{4,5}) ?: (?P<message>.+)",
     " error ",
     " warning ",
-    having=(
-        "rror C",
-        "rror D",
-        "rror L",
-        "rror M",
-        "rror U",
-        "rror R",
-        "rning C",
-        "rning D",
-        "rning L",
-        "rning M",
-        "rning U",
-        "rning R",
-    ),
+    "Error ",
+    "Warning ",
+    having=tuple(f"{word} {letter}" for word in ("rror", "rning") for letter in "CDLMUR"),
 )
 def diagnostic(match: Match, block: Block) -> None:
     r"""C:\dev\src\device.cpp(88,18): warning C4834: discarding return value of function [C:\dev\a.vcxproj]"""
     start = path_start(match.string[: match.start()])
     block.starts_at(start)
     category = _CATEGORIES.get(match["tool"], "compiler")
-    if match["code"] in _FOLLOWS:
-        block.report_consequence(category, match["message"])
-        return
     file = match.string[start : match.start()]
     finding = block.finding(
         category,
@@ -53,6 +40,9 @@ def diagnostic(match: Match, block: Block) -> None:
     )
     finding.column = int(match["column"]) if match["column"] else None
     finding.flag = match["code"]
+    if finding.flag in _FOLLOWS:
+        block.add_consequence(finding)
+        return
     source = take_snippet(block)
     finding.source = source and source.strip()[:300]
     block.take_all(_DETAIL)

@@ -6,6 +6,7 @@ from triage.findings.c10 import take_raised_from
 from triage.findings.form import Block, Match, form
 from triage.findings.regex import regex
 from triage.findings.stacks import Frame, report_crash
+from triage.findings.window import Line
 
 _HEADER = "Traceback (most recent call last)"
 #   File "/src/train.py", line 212, in main     (faulthandler has no second comma)
@@ -23,6 +24,10 @@ _DUMP_LINE = regex(
 # tests/test_norm.py:31: RuntimeError
 _PYTEST_PLACE = regex(r"^(?P<file>\S.{0,500}\.py):(?P<line>\d{1,9}): \w+$")
 _PYTEST_DETAIL = regex(r"E(?: |$)")
+# In a message of several lines: HIP error: invalid argument
+_FAILED_CALL = regex(r" *(?:HIP|Hip|CUDA|Cuda) (?:error|failure)")
+_PYTEST_EXCEPTION = r"^ *E {3,}(?P<message>(?!AssertionError)[\w.]+(?:Error|Exception): .*)"
+_PYTEST_NEXT = regex(rf"{_PYTEST_EXCEPTION}|^_{{3,}} \S|^={{3,}} ")
 _PATIENCE = 8
 
 
@@ -81,16 +86,19 @@ def _completed(block: Block, exception: str) -> str:
     return f"{exception} {rest[0].text.strip()}"
 
 
-def _take_link(block: Block) -> bool:
+def _take_link(block: Block, within: int = 300) -> bool:
     """Takes the lines that lead on to the next traceback of a chain."""
     link = None
-    for number, line in enumerate(block.after(300)):
+    passed: list[Line] = []
+    for line in block.after(within):
         if _HEADER in line.text:
-            if not link and not (number < 2 and f"Original {_HEADER}" in line.text):
+            if not link and not (len(passed) < 2 and f"Original {_HEADER}" in line.text):
                 return False
-            for taken in filter(None, (link, line)):
+            rest = [each for each in passed[:_PATIENCE] if each is not link and _FAILED_CALL.match(each.text)]
+            for taken in filter(None, (*rest, link, line)):
                 block.take(taken)
             return True
+        passed.append(line)
         if _CHAINED.match(line.text):
             link = line
     return False
@@ -101,7 +109,10 @@ def traceback(match: Match, block: Block) -> None:
     """Traceback (most recent call last):"""
     if match[0].startswith("Exception Group"):
         block.starts_at(match.start() - 2)
-    chain: list[_Traceback] = []
+    _read_chain(block, [])
+
+
+def _read_chain(block: Block, chain: list[_Traceback]) -> None:
     while len(chain) < 50:
         chain.append(_take_traceback(block))
         if chain[-1].exceptions:
@@ -142,17 +153,29 @@ def headless(match: Match, block: Block) -> None:
     if frame := next(filter(None, (_FRAME.match(line.text.lstrip()) for line in block.before(3))), None):
         take_raised_from(block)
         report_crash(block, match["message"], [_frame(frame)])
+    elif _take_link(block, within=30):
+        _read_chain(block, [_Traceback(exceptions=[match["message"]])])  # a cause that was never raised
     else:
         block.decline()
 
 
-@form(r"^ *E {3,}(?P<message>(?!AssertionError)[\w.]+(?:Error|Exception): .*)", "rror:", "xception: ")
+def _take_pytest_exception(block: Block) -> Frame | None:
+    block.take_all(_PYTEST_DETAIL)
+    place = block.take_next(_PYTEST_PLACE, within=2)
+    return place and Frame("", place["file"], place["line"])
+
+
+@form(_PYTEST_EXCEPTION, "rror:", "xception: ")
 def in_pytest(match: Match, block: Block) -> None:
     """E       RuntimeError: HIP error: invalid device function"""
     block.starts_at(match.string.index("E"))
-    block.take_all(_PYTEST_DETAIL)
-    place = block.take_next(_PYTEST_PLACE, within=2)
-    report_crash(block, match["message"], [], place and Frame("", place["file"], place["line"]))
+    message, place = match["message"], _take_pytest_exception(block)
+    while any(_CHAINED.match(line.text) for line in block.after(2)):
+        later = block.take_next(_PYTEST_NEXT, within=1000)
+        if not later or not later["message"]:
+            break
+        message, place = f"{later['message']} (after {match['message']})", _take_pytest_exception(block)
+    report_crash(block, message, [], place)
 
 
 @form(r"^ *(?:FAILED|ERROR) \S+\.py(?:::.{1,500}?)? - .+", "rror:", " error ", "hipError", "_STATUS_")

@@ -13,6 +13,8 @@ def watchdog(match: Match, block: Block) -> None:
     if _WATCHDOG in match[0]:
         block.report_consequence("crash", match[0])  # terminate's own report follows
         take_raised_from(block)
+    elif any(_WATCHDOG in line.text for line in block.after(40)):
+        block.report_consequence("library", match[0])  # it comes again as the exception's text
     else:
         block.report("library", "error", match[0])
 
