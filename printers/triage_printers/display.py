@@ -8,6 +8,10 @@ from typing import Callable, Iterable, NamedTuple
 from triage_printers.values import Value
 
 LISTED_ITEMS = 32
+# One more than is listed shows that there are more.
+MOST_LISTED = LISTED_ITEMS + 1
+
+Contents = Callable[[int], bytes]
 
 
 class Children(NamedTuple):
@@ -19,14 +23,14 @@ class Children(NamedTuple):
 
 
 class Display(NamedTuple):
-    """`storage` is where a container's numbers begin, for `triage view`.
+    """`contents` gives the first bytes of a container's numbers, or all if it has fewer: for `triage view`.
 
     `opens_to` is what an IDE shows when the user expands the value; the summary already covers it.
     """
 
     summary: str
     children: Children | None = None
-    storage: int | None = None
+    contents: Contents | None = None
     opens_to: Value | None = None
 
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import struct
 from typing import Mapping
 
-from triage_printers.display import Children, escaped, quoted
+from triage_printers.display import Children, Contents, Display, escaped, quoted
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.type_names import template_arguments
 from triage_printers.values import Kind, Program, Type, Value
@@ -71,9 +71,13 @@ class Memory:
             if not self.is_readable(address + count * item_size - 1):
                 raise BadValue(f"invalid size {count}")
 
-    def array(self, address: int, count: int, item: Type) -> Children:
+    def contents(self, address: int, size: int = LARGEST_OBJECT) -> Contents:
+        return lambda wanted: self.read(address, min(wanted, size))
+
+    def array(self, address: int, count: int, item: Type) -> Display:
         self.check_array(address, count, item.size)
-        return Children(count, lambda index: self.program.value_at(address + index * item.size, item))
+        children = Children(count, lambda index: self.program.value_at(address + index * item.size, item))
+        return Display(f"size={count}", children, self.contents(address, count * item.size))
 
     def words_of(self, array_ref: int, code: str = "Q", most: int = 1 << 16) -> tuple[int, ...]:
         """The 64-bit items of a pointer-and-length pair."""

@@ -85,6 +85,14 @@ def printer(
 
 
 def find(type: Type) -> Match | None:
+    """Never raises: the debugger asks about every value that it prints, not only about ours."""
+    try:
+        return _find(type)
+    except Exception:
+        return None
+
+
+def _find(type: Type) -> Match | None:
     found = _find_direct(type)
     if found:
         return Match(found, through_pointer=False)

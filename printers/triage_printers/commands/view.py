@@ -6,21 +6,19 @@ import math
 import re
 from typing import Sequence
 
-from triage_printers import registry
 from triage_printers.commands.session import Session
 from triage_printers.commands.table import usage
+from triage_printers.contents import contents_of
 from triage_printers.errors import CommandError
 from triage_printers.memory import Memory
 from triage_printers.number_formats import FORMATS, Format, find_format
-from triage_printers.rendering import render
-from triage_printers.values import Kind, Value
+from triage_printers.values import Kind
 
 # buffer + 4 bf16 4x8, tensor f32 [2, 3]
 ARGUMENTS = re.compile(r"(.*\S)\s+(\w+)\s+[\[(]?(\d{1,30}(?:(?:x|, ?)\d{1,30})*)[\])]?")
 MOST_NUMBERS = 1 << 20
 SHOWN_ROWS = 32
 SHOWN_COLUMNS = 16
-STD_VECTOR_STARTS = (("_M_impl", "_M_start"), ("__begin_",))
 
 
 def run(session: Session, argument: str) -> str:
@@ -35,44 +33,21 @@ def run(session: Session, argument: str) -> str:
     count = math.prod(shape)
     if not 0 < count <= MOST_NUMBERS:
         raise CommandError(f"the shape has {count} numbers; the limits are 1 and {MOST_NUMBERS}")
-    numbers = format.unpack(_bytes(session.evaluate(expression), (count * format.bits + 7) // 8), count)
+    numbers = format.unpack(_bytes(session, expression, (count * format.bits + 7) // 8), count)
     title = f"{format.name}[{'x'.join(map(str, shape))}]"
     return "\n".join([f"{title}: {statistics(numbers, format)}", *matrix(numbers, shape, format)])
 
 
-def _bytes(value: Value, size: int) -> bytes:
-    kind = value.type.kind
-    address = _storage(value)
-    if address is None and kind is Kind.POINTER and value.type.size < 8 and value.type.target().size:
-        # As an integer, a pointer to a GPU's local or private memory would lose its address space.
-        count = -(-size // value.type.target().size)
-        return b"".join(value.element(index).data() for index in range(count))
-    if address is None and (
-        kind is Kind.POINTER or (kind in (Kind.SIGNED, Kind.UNSIGNED) and value.type.size > 2)
-    ):
-        address = value.integer()
-    if address is not None:
-        return Memory(value.program).read(address, size)
-    if size > value.type.size:
-        raise CommandError(f"the shape needs {size} bytes, and the value has {value.type.size}")
-    if value.address is None or value.program.on_gpu():
-        return value.data()
-    return Memory(value.program).read(value.address, size)
-
-
-def _storage(value: Value) -> int | None:
-    """Where a tensor or a container keeps its numbers."""
-    match = registry.find(value.type)
-    display = render(match, value, is_seen=False) if match else None
-    if display and display.storage is not None:
-        return display.storage
-    for path in STD_VECTOR_STARTS:
-        start: Value | None = value
-        for name in path:
-            start = start.get(name) if start else None
-        if start:
-            return start.integer()
-    return None
+def _bytes(session: Session, expression: str, size: int) -> bytes:
+    value = session.evaluate(expression)
+    # A narrower variable is no address: it holds packed numbers, as a register does.
+    is_integer = value.type.kind in (Kind.SIGNED, Kind.UNSIGNED)
+    if is_integer and (value.type.size == 8 or expression[0].isdigit()):
+        return Memory(value.program).read(value.integer(), size)
+    data = contents_of(value, size)
+    if len(data) < size:
+        raise CommandError(f"the shape needs {size} bytes, and the value has {len(data)}")
+    return data
 
 
 def statistics(numbers: Sequence[float], format: Format) -> str:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
+
+from triage_printers.contents import contents_of
 from triage_printers.display import Display
 from triage_printers.errors import UnknownLayout
 from triage_printers.memory import Memory, address_of, type_argument, words
@@ -26,7 +29,7 @@ def unique_ptr(value: Value) -> Display:
     target = pointer.type.target() if pointer else type_argument(value, 0)
     has_printer = find(target) is not None
     if template_arguments(value.type.name)[0].endswith("]") or not (target.is_complete or has_printer):
-        return Display(f"{address:#x}", storage=address)
+        return Display(f"{address:#x}", contents=Memory(value.program).contents(address))
     if (address, target.name) in _being_shown:
         return Display(f"{address:#x} -> <cycle>")
     if len(_being_shown) >= FOLLOWED_LINKS:
@@ -39,7 +42,7 @@ def unique_ptr(value: Value) -> Display:
     finally:
         _being_shown.pop()
     opens_to = pointer if target.kind is Kind.STRUCT and not has_printer else None
-    return Display(f"{address:#x} -> {text}", storage=address, opens_to=opens_to)
+    return Display(f"{address:#x} -> {text}", contents=partial(contents_of, pointee), opens_to=opens_to)
 
 
 def _pointer(value: Value) -> Value | None:

@@ -12,7 +12,7 @@ from triage_printers.errors import BadValue, optimized_out, unreadable
 from triage_printers.values import Field, Kind, Program, Type, Value
 
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
-INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR, gdb.TYPE_CODE_BOOL)
+INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR)
 KINDS = {
     gdb.TYPE_CODE_STRUCT: Kind.STRUCT,
     gdb.TYPE_CODE_UNION: Kind.STRUCT,
@@ -20,6 +20,7 @@ KINDS = {
     gdb.TYPE_CODE_ARRAY: Kind.ARRAY,
     gdb.TYPE_CODE_ENUM: Kind.ENUM,
     gdb.TYPE_CODE_FLT: Kind.FLOAT,
+    gdb.TYPE_CODE_BOOL: Kind.UNSIGNED,
 }
 # vtable for c10::TensorImpl + 16 in section .data.rel.ro of /usr/lib/libc10.so
 SYMBOL = re.compile(r"(.+?)(?: \+ \d+)? in section ")
@@ -59,6 +60,8 @@ class GdbType(Type):
     @property
     def kind(self) -> Kind:
         if self.native.code in INTEGERS:
+            if hasattr(self.native, "is_signed"):  # since GDB 12; the comparison fails beyond 64 bits
+                return Kind.SIGNED if self.native.is_signed else Kind.UNSIGNED
             return Kind.SIGNED if gdb.Value(-1).cast(self.native) < 0 else Kind.UNSIGNED
         return KINDS.get(self.native.code, Kind.OTHER)
 

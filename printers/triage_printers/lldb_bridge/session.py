@@ -30,6 +30,8 @@ class LldbSession(Session):
         frame = self._context.GetFrame()
         # A path of variables needs no compiler, so it also works on incomplete types and core files.
         value = frame.GetValueForVariablePath(expression) if expression.isidentifier() else lldb.SBValue()
+        if expression.startswith("$"):
+            value = frame.FindRegister(expression[1:])
         if not value.IsValid():
             value = (frame if frame.IsValid() else self._context.GetTarget()).EvaluateExpression(expression)
         if not value.GetType().IsValid():

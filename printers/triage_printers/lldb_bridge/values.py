@@ -9,6 +9,7 @@ import lldb
 from triage_printers.display import listed
 from triage_printers.errors import BadValue, optimized_out, unreadable
 from triage_printers.lldb_bridge.half_floats import half_float_spellings
+from triage_printers.lldb_bridge.registers import Held, held_bytes
 from triage_printers.values import Field, Kind, Program, Type, Value
 
 KINDS = {
@@ -97,11 +98,19 @@ def _field(member: lldb.SBTypeMember, is_base: bool) -> Field:
 class LldbValue(Value):
     """An SBValue of an incomplete type tells nothing, not even its address, so all that is kept beside it."""
 
-    def __init__(self, native: lldb.SBValue, program: Program, type: Type, address: int | None) -> None:
+    def __init__(
+        self,
+        native: lldb.SBValue,
+        program: Program,
+        type: Type,
+        address: int | None,
+        held: Held | None = None,
+    ) -> None:
         self.native = native
         self._program = program
         self._type = type
         self._address = address
+        self._held = held
 
     @property
     def program(self) -> Program:
@@ -119,16 +128,25 @@ class LldbValue(Value):
         size = self.type.size
         if self.address is not None:
             return self.program.read(self.address, size)
-        error = lldb.SBError()
-        data = self.native.GetData().ReadRawData(error, 0, size)
-        if self.native.GetError().Fail() or error.Fail() or not data:
+        held = self._in_registers()[:size]
+        if len(held) < size or None in held:
             raise optimized_out()
-        return bytes(data)
+        return bytes(byte or 0 for byte in held)
+
+    def _in_registers(self) -> Held:
+        if self._held is None:
+            self._held = held_bytes(self.native, self.type.size, _offset_of)
+        return self._held
 
     def integer(self) -> int:
         type = self.type
+        self._check_held()
         signed = type.kind is Kind.SIGNED or (type.kind is Kind.ENUM and self.native.GetValueAsSigned() < 0)
         return self.checked(self.native.GetValueAsSigned if signed else self.native.GetValueAsUnsigned)
+
+    def _check_held(self) -> None:
+        if self._held is not None and self.type.kind is not Kind.STRUCT:
+            self.data()
 
     def checked(self, read: lldb.SBValue) -> int:
         """LLDB reads what is not there as 0."""
@@ -142,7 +160,7 @@ class LldbValue(Value):
         return optimized_out() if self.address is None else unreadable(self.address)
 
     def field(self, field: Field) -> Value:
-        if field.is_base or not field.name:
+        if field.is_base or not field.name or (self.address is None and not field.bit_size):
             return self._part(field.bit_offset // 8, field.type)
         child = self.native.GetChildMemberWithName(field.name)
         if field.type.is_complete and child.IsValid():
@@ -161,11 +179,16 @@ class LldbValue(Value):
             return self.program.value_at(self.address + offset, type)
         assert isinstance(type, LldbType)
         data, target = lldb.SBData(), LldbProgram.latest.target
-        part = self.data()[offset : offset + type.size] or b"\0"
+        # All the rest is passed on, since LLDB takes some of gcc's vector types for a single element.
+        held = self._in_registers()[offset:]
+        part = bytes(byte or 0 for byte in held).ljust(max(type.size, 1), b"\0")
         data.SetDataWithOwnership(lldb.SBError(), part, target.GetByteOrder(), target.GetAddressByteSize())
-        return LldbValue(target.CreateValueFromData("value", data, type.declared), self.program, type, None)
+        native = target.CreateValueFromData("value", data, type.declared)
+        return LldbValue(native, self.program, type, None, held)
 
     def text(self) -> str:
+        if self._held is not None and self.type.size > 1:  # An empty class has a byte that nothing holds.
+            self.data()
         shown = self.native.GetSyntheticValue() if hasattr(self.native, "GetSyntheticValue") else self.native
         if not shown.IsValid():
             shown = self.native
@@ -190,6 +213,17 @@ def wrap(native: lldb.SBValue) -> Value:
     if native.GetType().IsReferenceType():
         return program.value_at(value.checked(native.GetValueAsUnsigned), type)
     return value
+
+
+def _offset_of(variable: lldb.SBValue, members: list[str]) -> int:
+    type: Type = LldbType(variable.GetType())
+    bits = 0
+    for member in members:
+        path = type.path_to(member)
+        if not path:  # Some of the variable is gone, and this may be that part.
+            raise optimized_out()
+        type, bits = path[-1].type, bits + sum(field.bit_offset for field in path)
+    return bits // 8
 
 
 def _address(native: lldb.SBValue) -> int | None:

@@ -33,8 +33,7 @@ def string_ref(value: Value) -> Display:
 @printer("llvm::(?:Mutable|Owning)?ArrayRef", children=True)
 def array_ref(value: Value) -> Display:
     address, count = pointer_and_length(value)
-    children = Memory(value.program).array(address, count, type_argument(value, 0))
-    return Display(f"size={count}", children, storage=address)
+    return Memory(value.program).array(address, count, type_argument(value, 0))
 
 
 def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
@@ -52,9 +51,11 @@ def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
 
 @printer("llvm::SmallVector(?:Impl)?", children=True)
 def small_vector(value: Value) -> Display:
+    size = value.get("Size")
+    if size and not size.integer():  # The type of its elements may be incomplete.
+        return Display("size=0", contents=lambda wanted: b"")
     item = type_argument(value, 0)
-    address, count = _small_vector(value, item.size)
-    return Display(f"size={count}", Memory(value.program).array(address, count, item), storage=address)
+    return Memory(value.program).array(*_small_vector(value, item.size), item)
 
 
 @printer("llvm::SmallString")

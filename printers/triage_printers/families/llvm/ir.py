@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from itertools import islice
 
-from triage_printers.display import Display, listed
+from triage_printers.display import MOST_LISTED, Display, listed
 from triage_printers.families.llvm.ir_types import type_text
-from triage_printers.families.llvm.ir_values import GLOBALS, LISTED_OPERANDS, PAYLOAD, IrReader
+from triage_printers.families.llvm.ir_values import PAYLOAD, IrReader
 from triage_printers.memory import Memory, address_of
 from triage_printers.registry import printer
 from triage_printers.values import Value
@@ -21,6 +21,9 @@ FLOAT_PREDICATES = "false oeq ogt oge olt ole one ord uno ueq ugt uge ult ule un
 INTEGER_PREDICATES = "eq ne ugt uge ult ule sgt sge slt sle"
 PREDICATES = {**dict(enumerate(FLOAT_PREDICATES.split())), **dict(enumerate(INTEGER_PREDICATES.split(), 32))}
 MNEMONICS = {"AtomicCmpXchg": "cmpxchg", "VAArg": "va_arg", "CondBr": "br", "UncondBr": "br"}
+GLOBAL_WORDS = {"GlobalVariable": "global", "GlobalAlias": "alias", "GlobalIFunc": "ifunc"}
+# Their indices, mask or operation are not operands, so the text ends with "..." to show what it lacks.
+MORE_THAN_OPERANDS = ("ExtractValue", "InsertValue", "ShuffleVector", "AtomicRMW")
 MOST_COUNTED = 1000
 
 
@@ -40,9 +43,9 @@ def ir_value(value: Value) -> Display:
         return Display(result + _instruction(reader, address, type))
     if kind == "Function":
         return Display(_function(reader, address))
-    if kind in GLOBALS:
+    if kind in GLOBAL_WORDS:
         content = type_text(reader.memory, reader.memory.word(address + PAYLOAD))
-        return Display(f"{reader.reference(address)} = global {content}")
+        return Display(f"{reader.reference(address)} = {GLOBAL_WORDS[kind]} {content}")
     return Display(reader.typed(address))
 
 
@@ -64,15 +67,15 @@ def _instruction(reader: IrReader, address: int, type: str) -> str:
         mnemonic += " " + PREDICATES.get(reader.field(address, "SubclassData") & 0x3F, "<invalid>")
     if operands and (opcode in BINARY.split() or opcode in ("ICmp", "FCmp", "PHI")):
         return f"{mnemonic} {reader.type(operands[0] or address)} {listed(map(reader.reference, operands))}"
-    if operands and opcode == "Call":
-        callee = reader.reference(reader.operands(address, -1)[0])
-        arguments = operands[: reader.field(address, "NumUserOperands") - 1]
-        return f"call {type} {callee}({listed(map(reader.typed, arguments))})"
+    if operands and opcode in ("Call", "Invoke"):
+        return f"{mnemonic} {_call(reader, address, type, blocks=2 if opcode == 'Invoke' else 0)}"
     if opcode == "Br":  # stored as condition, false, true
         operands = operands[:1] + operands[:0:-1]
     parts = [reader.typed(operand) for operand in operands]
     if opcode in CASTS.split():
         return f"{mnemonic} {listed(parts)} to {type}"
+    if opcode in MORE_THAN_OPERANDS:
+        parts.append("...")
     if opcode == "Load":
         parts.insert(0, type)
     if opcode == "Alloca":
@@ -81,6 +84,21 @@ def _instruction(reader: IrReader, address: int, type: str) -> str:
         )
         parts = [allocated] + [part for part in parts if part != "i32 1"]
     return f"{mnemonic} {listed(parts) or ('void' if opcode == 'Ret' else '')}".rstrip()
+
+
+def _call(reader: IrReader, address: int, type: str, blocks: int) -> str:
+    """The operands are the arguments, those of any bundles, an invoke's two blocks, and the callee."""
+    *targets, callee = reader.operands(address, -1 - blocks)
+    arguments = reader.operands(address)[: reader.field(address, "NumUserOperands") - 1 - blocks]
+    bundled: list[int] = []
+    if callee and reader.kind(callee) == "Function":
+        header, count = reader.memory.unpack("8xII", reader.memory.word(callee + PAYLOAD))
+        if not header >> 8:  # not variadic
+            arguments, bundled = arguments[: count - 1], arguments[count - 1 :]
+    text = f"{type} {reader.reference(callee)}({listed(map(reader.typed, arguments))})"
+    if bundled:
+        text += f" [{listed(map(reader.typed, bundled))}]"
+    return text + "".join(f" {word} {reader.typed(each)}" for word, each in zip(("to", "unwind"), targets))
 
 
 def _function(reader: IrReader, address: int) -> str:
@@ -92,7 +110,7 @@ def _function(reader: IrReader, address: int) -> str:
     )
     blocks = sum(1 for _ in islice(reader.blocks(address), MOST_COUNTED + 1))
     if blocks and reader.arguments(address):
-        parameters = [reader.typed(argument) for argument in reader.arguments(address)[:LISTED_OPERANDS]]
+        parameters = [reader.typed(argument) for argument in reader.arguments(address)[:MOST_LISTED]]
     signature = (
         f"{result} {reader.reference(address)}({listed([*parameters, '...'] if header >> 8 else parameters)})"
     )

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Iterator
 
-from triage_printers.display import listed
+from triage_printers.display import MOST_LISTED, listed
 from triage_printers.errors import BadValue
 from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
 from triage_printers.families.llvm.ir_types import type_text
@@ -17,7 +17,6 @@ from triage_printers.memory import Memory
 PAYLOAD = LIST_NODE = ARGUMENT_PARENT = 24
 INSTRUCTION_PARENT = ARGUMENT_SIZE = 40
 USE_SIZE = 32
-LISTED_OPERANDS = 33
 MOST_NUMBERED = 2000
 GLOBALS = ("Function", "GlobalAlias", "GlobalIFunc", "GlobalVariable")
 LITERALS = {
@@ -62,7 +61,7 @@ class IrReader:
         """The first few, from `start`; a negative start counts from the end."""
         count = self.field(user, "NumUserOperands")
         uses = self.memory.word(user - 8) if self.field(user, "HasHungOffUses") else user - count * USE_SIZE
-        return [self.memory.word(uses + index * USE_SIZE) for index in range(count)[start:][:LISTED_OPERANDS]]
+        return [self.memory.word(uses + index * USE_SIZE) for index in range(count)[start:][:MOST_LISTED]]
 
     def arguments(self, function: int) -> range:
         """LLVM makes them when they are first asked for."""

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from triage_printers.display import listed
+from triage_printers.display import MOST_LISTED, listed
 from triage_printers.errors import BadValue
 from triage_printers.families.mlir.storage import Storage
 
 OPERATORS = ("+", "*", "mod", "floordiv", "ceildiv")
 CONSTANT, DIMENSION, SYMBOL = 5, 6, 7
-MOST_LISTED = 33
 
 
 def _parts(storage: Storage, affine_map: int) -> tuple[list[str], list[str], list[str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Callable, Iterable
 
-from triage_printers.display import listed
+from triage_printers.display import MOST_LISTED, listed
 from triage_printers.errors import BadValue
 from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
 from triage_printers.families.mlir import types
@@ -14,7 +14,6 @@ from triage_printers.families.mlir.storage import Storage
 from triage_printers.number_formats import FORMATS, find_format
 
 LISTED_NUMBERS = 16
-MOST_LISTED = 33
 DEFAULT_TYPES = (" : i64", " : f64")
 # To MLIR, f8E4M3 is a format with infinities, which we do not decode.
 ELEMENT_FORMATS = {"index": FORMATS["i64"], "f8E4M3": None}
@@ -63,7 +62,8 @@ def _integer(storage: Storage, attribute: int) -> str:
     bits = apint_bits(storage, word, width)
     if type == "i1":
         return "true" if bits else "false"
-    return f"{bits if type.startswith('ui') else signed(bits, width)} : {type}"
+    number = bits if type.startswith("ui") else -bits if type == "si1" else signed(bits, width)
+    return f"{number} : {type}"
 
 
 def _dictionary(storage: Storage, attribute: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Mapping
 
-from triage_printers.display import listed
+from triage_printers.display import MOST_LISTED, listed
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.mlir.attributes import attribute_text, entries_text, location_text
 from triage_printers.families.mlir.storage import Storage
@@ -16,6 +16,7 @@ from triage_printers.values import Program
 OPERATION_FIELDS = {
     "location": (192, 64),
     "numResults": (288, 32),
+    "numSuccs": (320, 32),
     "numRegions": (352, 23),
     "hasOperandStorage": (375, 1),
     "propertiesStorageSize": (376, 8),
@@ -29,7 +30,9 @@ ATTRIBUTE_NAMES = 96
 # Results lie before their operation, last first. The low bits of a value's type say which it is.
 INLINE_RESULTS, INLINE_RESULT_SIZE, OTHER_RESULT_SIZE = 6, 16, 24
 BLOCK_ARGUMENT = 7
-MOST_LISTED = 33
+# A block is a node in its region's list; the region is that list's head, then its operation.
+BLOCK_NODE, BLOCK_REGION, REGION_OPERATION = 8, 24, 16
+MOST_BLOCKS = 2000
 # Among an operation's attribute names, but stored as plain integers.
 SEGMENT_SIZES = ("operandSegmentSizes", "resultSegmentSizes")
 
@@ -64,7 +67,8 @@ def operation_text(storage: Storage, operation: int) -> str:
     properties = operation + size + OPERAND_STORAGE_SIZE * fields["hasOperandStorage"]
     regions = fields["numRegions"]
     parts = [
-        f'"{name}"({listed(_reference(storage, operand) for operand in operands)})',
+        f'"{name}"({listed(_distinct_references(storage, operands))})'
+        + _successors(storage, properties + 8 * fields["propertiesStorageSize"], fields["numSuccs"]),
         _properties(storage, fields["name"], properties, fields["propertiesStorageSize"]),
         f"({regions} region{'s' * (regions > 1)})" if regions else "",
         "" if attributes == "{}" else attributes,
@@ -90,6 +94,25 @@ def _operands(storage: Storage, operand_storage: int) -> list[int]:
     return [
         storage.word(first + index * OPERAND_SIZE + OPERAND_VALUE) for index in range(min(count, MOST_LISTED))
     ]
+
+
+def _successors(storage: Storage, address: int, count: int) -> str:
+    uses = (address + index * OPERAND_SIZE for index in range(min(count, MOST_LISTED)))
+    blocks = (storage.word(use + OPERAND_VALUE) for use in uses)
+    return f"[{listed(f'^bb{_block_place(storage, block)[1]}' for block in blocks)}]" if count else ""
+
+
+def _block_place(storage: Storage, block: int) -> tuple[int, str]:
+    """The operation that holds a block, if any, and the block's number in its region."""
+    region = storage.word(block + BLOCK_REGION) & ~7 if block else 0
+    if not region:
+        return 0, "?"
+    node, owner = block + BLOCK_NODE, storage.word(region + REGION_OPERATION)
+    for number in range(MOST_BLOCKS):
+        node = storage.word(node) & ~7
+        if node == region:
+            return owner, str(number)
+    return owner, "?"
 
 
 def _result(operation: int, index: int) -> int:
@@ -121,19 +144,44 @@ def _type_of(storage: Storage, value: int) -> str:
     return type_text(storage, storage.word(value + 8) & ~7) if value else "<null>"
 
 
+def _name_of(storage: Storage, operation: int) -> str:
+    return operation_name(storage, storage.bits(operation, _layout(storage.program)[0]["name"]))
+
+
+def _distinct_references(storage: Storage, values: list[int]) -> list[str]:
+    """Two constants must not read as one: the second is `%arith.constant_1`."""
+    namesakes: dict[str, list[int]] = {}
+    texts = {}
+    for value in dict.fromkeys(values):
+        text = _reference(storage, value)
+        earlier = namesakes.setdefault(text, [])
+        texts[value] = f"{text}_{len(earlier)}" if earlier else text
+        earlier.append(value)
+    return [texts[value] for value in values]
+
+
+def _argument(storage: Storage, value: int) -> str:
+    """A function's is `%arg0`. Another block's says whose it is: `%scf.for.arg0`, `%bb1.arg0`."""
+    block, index = storage.unpack("QQ", value + 16)
+    owner, number = _block_place(storage, block)
+    if number != "0" or not owner:
+        return f"%bb{number}.arg{index}"
+    name = _name_of(storage, owner)
+    return f"%arg{index}" if name.endswith("func") else f"%{name}.arg{index}"
+
+
 def _reference(storage: Storage, value: int) -> str:
-    """`%arg0`, or for a result the name of its operation: `%arith.addf`, `%scf.for#1`."""
+    """A result has the name of its operation: `%arith.addf`, `%scf.for#1`."""
     if not value:
         return "<null>"
     index = storage.word(value + 8) & 7
     if index == BLOCK_ARGUMENT:
-        return f"%arg{storage.word(value + 24)}"
+        return _argument(storage, value)
     if index == INLINE_RESULTS:
         index += storage.word(value + 16)
     operation = value - _result(0, index)
-    places, _ = _layout(storage.program)
-    name = operation_name(storage, storage.bits(operation, places["name"]))
-    return f"%{name}" + (f"#{index}" if storage.bits(operation, places["numResults"]) > 1 else "")
+    has_several = storage.bits(operation, _layout(storage.program)[0]["numResults"]) > 1
+    return f"%{_name_of(storage, operation)}" + (f"#{index}" if has_several else "")
 
 
 def value_text(storage: Storage, value: int) -> str:

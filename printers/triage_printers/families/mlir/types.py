@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import Callable, Sequence
 
-from triage_printers.display import listed
+from triage_printers.display import MOST_LISTED, listed
 from triage_printers.families.mlir import attributes
 from triage_printers.families.mlir.storage import Storage
 
@@ -13,7 +13,6 @@ DYNAMIC = -(1 << 63)
 SIGNEDNESS = ("i", "si", "ui", "?i")
 # builtin.f8E4M3FN
 PLAIN = re.compile(r"builtin\.(index|none|[bt]?f\d\w*)")
-MOST_LISTED = 33
 
 
 def type_text(storage: Storage, type: int) -> str:

@@ -1,4 +1,4 @@
-"""Device, Scalar and ArrayRef."""
+"""Device, Scalar, SymInt and the lists of sizes."""
 
 from __future__ import annotations
 
@@ -6,6 +6,8 @@ import struct
 
 from triage_printers.display import Display, listed
 from triage_printers.errors import BadValue, UnknownLayout
+from triage_printers.families.llvm import adt
+from triage_printers.families.llvm.big_numbers import signed
 from triage_printers.memory import SIDECAR_HINT, Memory, address_of, type_argument, words
 from triage_printers.registry import printer
 from triage_printers.type_names import template_arguments
@@ -19,6 +21,8 @@ DEVICES = dict(enumerate(DEVICE_TYPES.split()))
 # The numbers of the other tags differ between releases.
 STABLE_TAGS = {0: "HAS_d", 1: "HAS_i"}
 OTHER_TAGS = range(2, 8)
+# Below this, a SymInt is a tagged pointer.
+SMALLEST_PLAIN_INTEGER = -(1 << 62)
 
 
 def device_text(type: int, index: int) -> str:
@@ -67,11 +71,23 @@ def int_array_ref(value: Value) -> Display:
     memory, (address, count) = Memory(value.program), words(value, 2, "Data")
     memory.check_array(address, count, 8)
     shown = listed(memory.unpack(f"{min(count, 65)}q", address), 64)
-    return Display(f"[{shown}]" + (f" (size={count})" if count > 64 else ""), storage=address)
+    text = f"[{shown}]" + (f" (size={count})" if count > 64 else "")
+    return Display(text, contents=memory.contents(address, 8 * count))
 
 
 @printer("c10::(?:HeaderOnly)?ArrayRef", children=True)
 def array_ref(value: Value) -> Display:
     address, count = words(value, 2, "Data")
-    children = Memory(value.program).array(address, count, type_argument(value, 0))
-    return Display(f"size={count}", children, storage=address)
+    return Memory(value.program).array(address, count, type_argument(value, 0))
+
+
+@printer("c10::SmallVector(?:Impl)?", children=True)
+def small_vector(value: Value) -> Display:
+    """A copy of LLVM's."""
+    return adt.small_vector(value)
+
+
+@printer("c10::SymInt")
+def symbolic_integer(value: Value) -> Display:
+    number = signed(words(value, 1, "data_")[0], 64)
+    return Display(str(number) if number >= SMALLEST_PLAIN_INTEGER else "<symbolic>")

@@ -1,0 +1,33 @@
+"""What LLDB's commands tell and its API does not."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+import lldb
+
+#   Variable: id = {0x6b}, name = "b", type = "__bf16", valid ranges = <block>, location = DW_OP_reg8 R8, ...
+VARIABLE = re.compile(r'Variable: id = \S+ name = "([^"]*)", type = "([^"]*)"(.*)')
+
+
+class Entry(NamedTuple):
+    type: str
+    location: str
+
+
+def output(target: lldb.SBTarget, command: str) -> str:
+    result = lldb.SBCommandReturnObject()
+    target.GetDebugger().GetCommandInterpreter().HandleCommand(command, result)
+    return result.GetOutput() or ""
+
+
+def variable_entries(variable: lldb.SBValue) -> list[Entry]:
+    """Of all the variables of that name at the frame's instruction, innermost scope first."""
+    frame = variable.GetFrame()
+    if not frame.IsValid():
+        return []
+    # A caller's pc is past its call, and maybe past the scope.
+    address = frame.GetPC() - (frame.GetPC() != frame.GetThread().GetFrameAtIndex(0).GetPC())
+    dump = output(variable.GetTarget(), f"image lookup --verbose --address {address:#x}")
+    return [Entry(type, rest) for name, type, rest in VARIABLE.findall(dump) if name == variable.GetName()]

@@ -1,0 +1,44 @@
+"""The bytes of a value that is not in memory. LLDB fills with zeros the pieces that the optimiser dropped."""
+
+from __future__ import annotations
+
+import re
+from typing import Callable, List, Optional
+
+import lldb
+
+from triage_printers.lldb_bridge.dumps import variable_entries
+
+# None stands for a byte that is gone.
+Held = List[Optional[int]]
+# location = DW_OP_reg5 RDI, DW_OP_piece 0x4, DW_OP_piece 0x8
+PIECE = re.compile(r"DW_OP_piece (0x[0-9a-f]+)")
+
+
+def held_bytes(value: lldb.SBValue, size: int, offset_of: Callable[[lldb.SBValue, list[str]], int]) -> Held:
+    """`offset_of` tells where in a variable some nested members lead."""
+    error = lldb.SBError()
+    data = value.GetData().ReadRawData(error, 0, size) if size else None
+    if value.GetError().Fail() or error.Fail() or not data:
+        return [None] * size
+    name, *members = (value.path or "").split(".")
+    variable = value.GetFrame().FindVariable(name) if members else value
+    gone = _dropped(variable)
+    offset = offset_of(variable, members) if gone else 0
+    return [None if any(offset + at in each for each in gone) else byte for at, byte in enumerate(data)]
+
+
+def _dropped(variable: lldb.SBValue) -> list[range]:
+    """A piece with no operation before it has no location, nor has what follows the last piece."""
+    declaration = variable.GetDeclaration()
+    if not declaration.IsValid():
+        return []
+    entries = [each.location for each in variable_entries(variable)]
+    same_line = [each for each in entries if f":{declaration.GetLine()}:" in f"{each}:"]
+    *parts, _ = PIECE.split((same_line or entries or [""])[0])
+    gone, start = [], 0
+    for operations, size in zip(parts[::2], parts[1::2]):
+        if "DW_OP_" not in operations:
+            gone.append(range(start, start + int(size, 16)))
+        start += int(size, 16)
+    return [*gone, range(start, variable.GetByteSize())] if parts else []
