@@ -25,7 +25,7 @@ def test_a_managed_variable_belongs_to_the_kernels_that_use_it(tmp_path, output)
     assert hip_statuses(tmp_path, output, source, source.replace("3", "4")) == {"get": "changed"}
 
 
-@pytest.mark.parametrize("output", ["llvm", "asm"])
+@pytest.mark.parametrize("output", OUTPUTS)
 def test_renaming_a_class_with_virtual_functions_changes_no_code(tmp_path, output):
     assert hip_statuses(tmp_path, output, VIRTUAL, VIRTUAL.replace("Shape", "Form")) == {"make": "renamed"}
 
@@ -99,3 +99,27 @@ def test_indexed_reads_of_constant_tables_go_to_their_own_kernels(toolchain):
     gains, last = (compiled(toolchain, source.replace(f"{n}, 61", f"{n}, 62")) for n in (5, 9))
     assert differences(old, gains) == {"gain": "changed"}
     assert differences(old, last) == {"masked": "changed", "wide": "changed"}
+
+
+STATICS = """
+__device__ inline int& hits() { static int n; return n; }
+__device__ inline int& misses() { static int n; return n; }
+__global__ void report(int* p) { p[0] = hits()++; p[1] = misses()++; }
+__global__ void count(int n) { hits() += n; }
+"""
+
+
+@pytest.mark.parametrize("output", OUTPUTS)
+@pytest.mark.parametrize("linkage", ["inline", "static"])
+def test_using_another_functions_static_is_a_change(tmp_path, output, linkage):
+    source = STATICS.replace("inline", linkage)
+    new = source.replace("hits() +=", "misses() +=")
+    assert hip_statuses(tmp_path, output, source, new) == {"report": "unchanged", "count": "changed"}
+
+
+@pytest.mark.parametrize("output", ["-ptx", "-cubin"])
+def test_so_it_is_in_cuda(tmp_path, output):
+    for name, source in (("old", STATICS), ("new", STATICS.replace("hits() +=", "misses() +="))):
+        (tmp_path / "k.cu").write_text(source)
+        run(tool("nvcc"), output, tmp_path / "k.cu", "-o", tmp_path / name)
+    assert statuses(diff(tmp_path / "old", tmp_path / "new")) == {"report": "unchanged", "count": "changed"}

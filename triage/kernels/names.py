@@ -16,7 +16,8 @@ NVCC_STATIC = re.compile(r"__nv_static_(\d{1,4})_")
 # A __managed__ variable is a pointer that the runtime aims at the variable with this suffix.
 MANAGED_SUFFIX = ".managed"
 # A function's own statics and the tables of virtual functions, which the host cannot name.
-UNNAMEABLE = ("_ZZ", "_ZT")
+FUNCTION_STATIC, VIRTUAL_TABLE = "_ZZ", "_ZT"
+UNNAMEABLE = (FUNCTION_STATIC, VIRTUAL_TABLE)
 
 
 def without_hashes(symbol: str) -> str:

@@ -10,7 +10,7 @@ from triage.kernels import exports
 from triage.kernels.formats.amdasm.metadata import Metadata, Record
 from triage.kernels.formats.amdasm.module import NAME, Module
 from triage.kernels.listing import Listing, source_files
-from triage.kernels.names import MANAGED_SUFFIX, UNNAMEABLE, without_hashes
+from triage.kernels.names import MANAGED_SUFFIX, UNNAMEABLE, VIRTUAL_TABLE, without_hashes
 from triage.kernels.occupancy import with_occupancy
 from triage.kernels.reach import REFERENCE, Definition, Graph, GraphStage, digest, literal
 from triage.kernels.reader import Context
@@ -148,6 +148,10 @@ class Units:
         # The host sets a variable by its name; a constant that every source defines alike is only content.
         is_constant = symbol.section == ".rodata" and ".weak" in self._module.linkage[name]
         is_named = self._is_exported(name) and not is_constant and not name.startswith(UNNAMEABLE)
+        # Other kernels can write it, so an equal one would not do.
+        is_named |= symbol.section in (".bss", ".data", ".comm", ".lcomm") and not name.startswith(
+            VIRTUAL_TABLE
+        )
         kind: PartKind = "table" if symbol.section == ".rodata" else "variable"
         return self._listing.define(kind, name, lines, f"named {without_hashes(name)}" if is_named else "")
 

@@ -8,7 +8,7 @@ from triage.kernels.formats.codeobject import descriptor, metadata
 from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link, Piece
 from triage.kernels.formats.codeobject.referents import Referents
 from triage.kernels.formats.codeobject.stage import Key
-from triage.kernels.names import demangle, without_hashes
+from triage.kernels.names import UNNAMEABLE, demangle, without_hashes
 from triage.kernels.reach import REFERENCE, Definition, Graph, digest
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
@@ -62,11 +62,12 @@ class Definitions:
         return kind, f"<{piece.section.name.removeprefix('.').partition('.')[0]}>"
 
     def identity(self, piece: Piece) -> str:
-        """The host sets and reads variables by name, so two of equal content are not the same."""
+        """The host and other kernels write variables, so two of equal content are not the same."""
         symbol = piece.symbol
         if piece.is_code or symbol is None:
             return ""
-        if symbol.binding == elf.STB_LOCAL and not piece.section.flags & elf.SHF_WRITE:
+        is_constant = not piece.section.flags & elf.SHF_WRITE or piece.section.name.startswith(".data.rel.ro")
+        if is_constant and (symbol.binding == elf.STB_LOCAL or symbol.name.startswith(UNNAMEABLE)):
             return ""
         return f"{demangle(symbol.name)}: {piece.end - piece.start} bytes"
 

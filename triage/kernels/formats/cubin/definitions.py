@@ -9,7 +9,7 @@ from triage.containers import elf
 from triage.kernels.formats.cubin.banks import Banks
 from triage.kernels.formats.cubin.image import Image, Record, records
 from triage.kernels.names import without_hashes
-from triage.kernels.nvidia import is_made_up
+from triage.kernels.nvidia import name_counts
 from triage.kernels.reach import REFERENCE, Definition, digest
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
@@ -128,7 +128,9 @@ class Definitions:
         data = self._image.file.contents(section).read(start, size) if is_stored else b""
         for root, stand_in in () if rows else self._roots:
             data = data.replace(root, stand_in)
-        is_named = symbol.type != elf.STT_SECTION and not is_shared and not is_made_up(symbol.name)
+        is_named = (
+            symbol.type != elf.STT_SECTION and not is_shared and name_counts(symbol.name, not any(data))
+        )
         label = without_hashes(symbol.name)
         lines = [f"{label if is_named else 'unnamed'} in {space}, {len(data) or size} bytes", *hex_rows(data)]
         lines += (f"at {row.offset - start}, type {row.type}: {REFERENCE}+{row.addend}" for row in rows)

@@ -51,13 +51,13 @@ def is_exported(head: str) -> bool:
     return LOCAL_LINKAGES.isdisjoint(head.split(maxsplit=2)[:2])
 
 
-def name_counts(name: str, words: list[str]) -> bool:
-    """Whether the host or another module can reach the variable, or supplies it, by its name."""
-    if "addrspace(3)" in words or "alias" in words or not LOCAL_LINKAGES.isdisjoint(words):
+def name_counts(words: list[str]) -> bool:
+    """Whether others can write the variable or supply it, so that an equal one would not do."""
+    if "addrspace(3)" in words or "alias" in words:
         return False
-    if "external" in words or "extern_weak" in words:
+    if "external" in words or "extern_weak" in words or "constant" not in words:
         return True
-    return "externally_initialized" in words or not ("constant" in words or name.startswith("@_ZZ"))
+    return "externally_initialized" in words and LOCAL_LINKAGES.isdisjoint(words)
 
 
 def tidy(line: str) -> str:
@@ -130,7 +130,7 @@ class Canonical:
         text = literal(self.module.entities[name])
         words = qualifiers(text)
         rewriter = Rewriter(self, name, {})
-        own_name = f"{without_hashes(name)} = " if name_counts(name, words) else ""
+        own_name = f"{without_hashes(name)} = " if name_counts(words) else ""
         lines = [own_name + rewriter.line(self._without_roots(text)), *rewriter.nodes()]
         if (storage := name + MANAGED_SUFFIX) in self.module.entities:
             lines.append(rewriter.line(f"points to {storage}"))

@@ -8,7 +8,7 @@ from functools import partial
 from triage.kernels.formats.ptx.module import DECLARED, FUNCTION, NAME, Module, Symbol
 from triage.kernels.listing import STRING, Listing
 from triage.kernels.names import without_hashes
-from triage.kernels.nvidia import is_made_up
+from triage.kernels.nvidia import name_counts
 from triage.kernels.reach import Definition
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
@@ -91,7 +91,7 @@ class Canonical:
 
     def _variable(self, name: str, symbol: Symbol) -> Definition:
         head, values = self._without_roots(symbol.head, " ".join((symbol.body or "").split()))
-        is_named = ".shared" not in head and (head.startswith(".extern") or not is_made_up(name))
+        is_named = ".shared" not in head and (head.startswith(".extern") or name_counts(name, not values))
         kind: PartKind = "table" if ".const" in head else "variable"
         attributes = f"named {without_hashes(name)}" if is_named else ""
         return self._listing.define(kind, name, [f"{head} = {values}" if values else head], attributes)
