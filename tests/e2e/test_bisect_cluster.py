@@ -73,7 +73,7 @@ def test_workers_get_the_sources_and_one_may_be_lost(cluster, tmp_path):
     document = json.loads(output)
     assert (document["culprit"], document["submodule"]["culprit"]) == (bump, changed)
     assert project.built().count(fatal) == 2
-    assert len(project.built()) == len(document["steps"]) + 1
+    assert len(project.built()) == sum(not step["cached"] for step in document["steps"]) + 1
     caches = (f"{tmp_path}/one/", f"{tmp_path}/two/")
     assert all(line.startswith(caches) for line in origins.read_text().splitlines())
 

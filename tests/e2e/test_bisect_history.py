@@ -87,6 +87,16 @@ def test_a_failure_from_before_good_is_not_pinned_on_another_branch(tmp_path):
     assert "merge base" in obstacle(project.bisect("--test", "test ! -e bug"))
 
 
+def test_a_project_that_was_merged_in_is_not_blamed_for_standing_alone(tmp_path):
+    project = Project(tmp_path, {"works": ""}, build="true")
+    project.git("checkout", "--quiet", "--orphan", "other")
+    root = project.grow({"works": None, "clash": ""})
+    project.git("checkout", "--quiet", "main")
+    project.git("merge", "--quiet", "--no-edit", "--allow-unrelated-histories", "other")
+    status, document = project.bisect("--test", "test -e works -a ! -e clash")
+    assert (status, document["candidates"]) == (1, [root, project.git("rev-parse", "HEAD")])
+
+
 def test_commits_outside_the_paths_share_a_build(tmp_path):
     project = Project(tmp_path, ir(k=1), build=COPY_IR, config='paths = ["*.ll"]')
     changed = project.grow(*[None] * 4, ir(k=2))

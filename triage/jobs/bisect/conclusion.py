@@ -28,7 +28,8 @@ def conclude(bisection: Bisection, found: Found, judge: Judge, request: Request,
     bisection.culprit, bisection.subject = found.culprit, repository.subject(found.culprit)
     bisection.comparison, options = _against_parent(found, judge, request, folder)
     bisection.reproduce = list(map(printable, _reproduction(found.parent, found.culprit, request, options)))
-    bisection.submodule = found.inside and _submodule(found.inside, judge, request, folder / INSIDE)
+    if found.inside:
+        bisection.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
 
 
 def _submodule(found: Found, judge: Judge, request: Request, folder: Path) -> Submodule:
@@ -40,7 +41,8 @@ def _submodule(found: Found, judge: Judge, request: Request, folder: Path) -> Su
     if comparison := _against_parent(found, judge, request, folder)[0]:
         comparison.output = submodule.output = printable(str(folder))
         save(comparison, folder)
-    submodule.submodule = found.inside and _submodule(found.inside, judge, request, folder / INSIDE)
+    if found.inside:
+        submodule.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
     return submodule
 
 

@@ -71,7 +71,9 @@ class Judge:
         if not answer.holds or commit == span.bad or self._request.each:
             return answer
         fork = span.repository.fork(span.good, commit)
-        if fork is None or fork in (span.good, commit):
+        if fork is None:  # a project that was merged in fails for want of the rest
+            return structs.replace(answer, holds=None, reason="it shares no history with GOOD")
+        if fork in (span.good, commit):
             return answer
         [at_fork] = self.verdicts(span, [fork])
         if at_fork == "good" or (at_fork == "skip" and not self.question.relative):

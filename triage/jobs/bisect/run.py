@@ -23,6 +23,7 @@ from triage.model.errors import TriageError
 from triage_bisect.builder import Builder
 from triage_bisect.git import printable
 from triage_bisect.journal import Journal
+from triage_bisect.manifest import BUILD_LOG
 from triage_bisect.moves import Point
 from triage_bisect.progress import Progress
 from triage_bisect.rounds import Rounds, Site
@@ -130,9 +131,10 @@ def _obstacle(judge: Judge, span: Range, fork: str, request: Request) -> str | N
     """Why these ends cannot be searched between."""
     verdicts = judge.verdicts(span, [span.good, span.bad])
     good, bad = (judge.steps[Point(commit)] for commit in (span.good, span.bad))
-    for name, step in (("GOOD", good), ("BAD", bad)):
+    for name, step, seen in (("GOOD", good, judge.ends.good), ("BAD", bad, judge.ends.bad)):
         if step.verdict == "skip":
-            return f"{name} ({step.commit[:12]}) cannot be judged: {step.reason}"
+            log = printable(str(seen.built.build.folder / BUILD_LOG))
+            return f"{name} ({step.commit[:12]}) cannot be judged: {step.reason}\nIts build log: {log}"
     if good.verdict == bad.verdict:
         return f"the question does not tell the ends apart. GOOD: {good.reason}. BAD: {bad.reason}"
     if verdicts == ["bad", "good"]:
