@@ -84,9 +84,11 @@ def _files(path: Path) -> dict[str, Blob]:
 
 def _file_list(files: dict[str, Blob]) -> frozenset[str]:
     try:
-        return msgspec.json.decode(files[FILE_LIST].read(), type=frozenset[str])
-    except (KeyError, ValueError) as error:
-        raise Unreadable("the saved build's list of source files is lost or damaged") from error
+        return msgspec.json.decode(
+            files[FILE_LIST].read() if FILE_LIST in files else b"[]", type=frozenset[str]
+        )
+    except ValueError as error:
+        raise Unreadable("the saved build's list of source files is damaged") from error
 
 
 def _manifest(files: dict[str, Blob]) -> Manifest:

@@ -4,7 +4,7 @@ import re
 from functools import cached_property
 
 # "a \"b\"": the closing quote is optional, so that a damaged line is still scanned only once
-STRING = r'"[^"\\\n]*+(?:\\.[^"\\\n]*+)*+"?'
+STRING = r'"[^"\\\n]*+(?:(?>\\.[^"\\\n]*+))*+"?'
 # 'a \'b\''
 QUOTED = STRING.replace('"', "'")
 

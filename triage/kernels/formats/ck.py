@@ -13,12 +13,12 @@ from triage.model.kernel import Kernel, Snapshot
 
 BRACKETS = Brackets(f"{STRING}|{QUOTED}|#.*", "\"'#")
 # [CKBatchedGemmOperation(a_layout='Row', after any comments
-START = re.compile(r"(?:\s++|#.*)*+\[?\s*+CK\w*Op\w*\(\s*+\w++\s*+=")
+START = re.compile(r"(?:(?>\s++|#.*))*+\[?\s*+CK\w*Op\w*\(\s*+\w++\s*+=")
 # What may stand between two instances, and the start of the next.
-BETWEEN = re.compile(r"(?:[\s,\[\]]++|#.*)*+")
+BETWEEN = re.compile(r"(?:(?>[\s,\[\]]++|#.*))*+")
 INSTANCE = re.compile(r"(CK\w++)\(")
 # A string, or the white space, comments and last commas that a formatter adds.
-LAYOUT = re.compile(rf"{STRING}|{QUOTED}|(?:\s++|#.*)++")
+LAYOUT = re.compile(rf"{STRING}|{QUOTED}|(?:(?>\s++|#.*))++")
 COMMENT = re.compile(r"#.*")
 # The fields that name an instance, in the order in which they are shown. Those in one tuple join with "x".
 NAMING = (

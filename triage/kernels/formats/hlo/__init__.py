@@ -7,7 +7,7 @@ from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot
 
 # After any comments: "HloModule jit_f, ..." or "ENTRY %main.1 (...) -> f32[] {"
-START = re.compile(r"(?:\s++|//.*)*+(?:HloModule [\w%]|ENTRY %?[\w.-]+ [({])")
+START = re.compile(r"(?:(?>\s++|//.*))*+(?:HloModule [\w%]|ENTRY %?[\w.-]+ [({])")
 
 
 def recognises(member: Member) -> bool:

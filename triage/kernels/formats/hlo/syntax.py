@@ -10,13 +10,13 @@ from triage.model.errors import Unreadable
 
 COMMENT = r"//.*|/\*.{0,200}?\*/"
 BRACKETS = Brackets(f"{STRING}|{COMMENT}", '"/')
-BLANK = re.compile(rf"(?:\s++|{COMMENT})*+")
+BLANK = re.compile(rf"(?:(?>\s++|{COMMENT}))*+")
 STRING_OR_COMMENT = re.compile(f"{STRING}|{COMMENT}")
 NAME = r"%?([\w.-]++)"
 # HloModule jit_f, is_scheduled=true
 HEADER = re.compile(rf"HloModule {NAME},?")
 # FileNames, then rows such as: 1 "/src/model.py"
-TABLE = re.compile(r"(FileNames|FunctionNames|FileLocations|StackFrames)[ \t]*+((?:\n\d++ .*)*+)")
+TABLE = re.compile(r"(FileNames|FunctionNames|FileLocations|StackFrames)[ \t]*+((?:(?>\n\d++ .*))*+)")
 # ENTRY %main.2 (a: f32[8]) -> f32[8] {
 COMPUTATION = re.compile(rf"(ENTRY\s++)?{NAME}\s*+(?=[({{])")
 # What a signature has after its parameters, up to the brace or the tuple: -> f32[8]{0}

@@ -8,7 +8,7 @@ from triage.kernels.brackets import QUOTED, STRING, Brackets
 from triage.kernels.values import Values
 
 # '''text''': like STRING, it runs to the end if it is never closed
-LONG_STRING = r"'''(?:[^'\\]++|\\[\s\S]?|'(?!''))*+(?:''')?"
+LONG_STRING = r"'''(?:(?>[^'\\]++|\\[\s\S]?|'(?!'')))*+(?:''')?"
 PYTHON_STRING = "|".join([LONG_STRING, LONG_STRING.replace("'", '"'), STRING, QUOTED])
 PYTHON_BRACKETS = Brackets(f"{PYTHON_STRING}|#.*", "\"'#")
 CPP_BRACKETS = Brackets(f"{STRING}|{QUOTED}|//.*", "\"'/")
@@ -32,7 +32,7 @@ PYTHON = Language(
     # A keyword argument is passed whole, since its name is the callee's.
     re.compile(rf"{PYTHON_STRING}|#.*|[(,] ?\w++=(?!=)|{NAME}"),
     # "    tmp0 = ...", "    arg0_1, arg1_1 = args", but not "    filename=__file__,"
-    re.compile(r"^ ++(\w++(?:, \w++)*+),? = ", re.MULTILINE),
+    re.compile(r"^ ++(\w++(?:(?>, \w++))*+),? = ", re.MULTILINE),
 )
 CPP = Language(
     "//",

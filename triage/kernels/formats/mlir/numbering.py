@@ -10,7 +10,7 @@ from triage.kernels.values import Values
 NUMBERED = re.compile(r"%\d+|\^bb\d+")
 TOKEN = re.compile(rf"{STRING}|%[\w$.-]++|\^[\w$.-]++|\{{|\}}")
 # The start of a line that defines values: "%a, %b:2 =" or "^bb1(%a: f32, %b: f32):"
-RESULTS = re.compile(r"(?:%[\w$.-]++(?::\d++)?,? ?)++=|\^[\w$.-]++(?:\(.*\))?:")
+RESULTS = re.compile(r"(?:(?>%[\w$.-]++(?::\d++)?,? ?))++=|\^[\w$.-]++(?:\(.*\))?:")
 # What follows a region's argument in a header: "%i = %c0", "%arg0: f32", "%i, %j) in (4, 4)"
 ARGUMENT = re.compile(r" ?=(?!>)|:|(?:, ?%[\w$.-]++){0,16}\) ?(?:in\b|=(?!>))")
 MAX_INDENT = 40

@@ -19,7 +19,7 @@ NAME = rf"(?:[\w$.-]++|{STRING})"
 # // -----// IR Dump After Canonicalizer (canonicalize) //----- //, or a bare // -----
 SEPARATOR = re.compile(r"// -----(?<![^\n]// -----)(?:// IR Dump (\w+ \w+).*|[ \t]*$)", re.MULTILINE)
 # White space, comments, and the label of a module's only block.
-BLANK = re.compile(r"(?:\s++|//.*|\^bb0:)*+")
+BLANK = re.compile(r"(?:(?>\s++|//.*|\^bb0:))*+")
 # #map = affine_map<(d0) -> (d0)>
 ALIAS = re.compile(r"([#!][\w$.-]++)\s*+=\s*+")
 # func.func, "func.func"
@@ -39,7 +39,7 @@ GENERIC_REGION = re.compile(r">?\s*+\(\s*+\{")
 # A brace and the start of a block: { %0 = ..., { ^bb0, { gpu.return. Not {llvm.align = 16}.
 BODY = re.compile(
     rf"{STRING}|//.*|"  # to be stepped over
-    r'\{(?:\s++|//.*)*+(?:[%^]|"[\w.]++"\(|(?:\w++\.)?(?:return|call)\b|\w++\.[\w.]++[\s(<]\s*+[^=},])'
+    r'\{(?:(?>\s++|//.*))*+(?:[%^]|"[\w.]++"\(|(?:\w++\.)?(?:return|call)\b|\w++\.[\w.]++[\s(<]\s*+[^=},])'
 )
 STRING_OR_COMMENT = re.compile(rf"({STRING})|//.*")
 # sym_visibility = "private", linkage = #llvm.linkage<internal>

@@ -9,7 +9,7 @@ from triage.kernels.brackets import STRING
 from triage.kernels.formats.mlir.outline import CONTAINERS, NAME, Operation, unquoted
 
 # @main, @executable::@variant::@export
-PATH = rf"@{NAME}(?:::@{NAME})*+"
+PATH = rf"@{NAME}(?:(?>::@{NAME}))*+"
 PATH_IN_TEXT = re.compile(rf"{STRING}|//.*|{PATH}")
 STEP = re.compile(rf"@({NAME})")
 # util.global, vm.global.ref, vm.rodata, llvm.mlir.global, spirv.GlobalVariable
