@@ -147,3 +147,8 @@ def test_any_input_gives_a_document_that_can_be_saved(log):
 def test_every_line_may_be_cut_anywhere():
     cuts = [line[:size] for line in set(ALL_LINES) for size in range(len(line) % 7, min(len(line), 300), 7)]
     assert all(finding.message for finding in found(b"\n".join(sorted(cuts))))
+
+
+def test_messages_are_found_after_a_long_line_full_of_triggers():
+    log = "error: " * 200_000 + "\n" + "a.cpp:3:1: warning: unused variable 'spare'\n" * 3
+    assert [(f.file, f.count, f.log_line) for f in found(log)] == [("a.cpp", 3, 2)]

@@ -47,6 +47,7 @@ def coloured(log):
 BAR = " 12%|█▏  | 48/400 [00:21<02:34,  2.28it/s]"
 TRANSFORMATIONS = {
     "colour": coloured,
+    "colour on every line": lambda log: b"\x1b[1m\x1b[0m" * 20 + coloured(log).replace(b"\n", b"\x1b[0m\n"),
     "hyperlinks": lambda log: log.replace(b"[-W", b"[\x1b]8;;https://gcc.gnu.org/x\x07-W"),
     "no-break spaces": lambda log: log.replace(b" ", "\xa0".encode()),
     "crlf": lambda log: log.replace(b"\n", b"\r\n"),

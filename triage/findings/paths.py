@@ -22,6 +22,7 @@ _ROOTED = regex(rf"(?<![^ ])\.{{0,2}}/{_REST_OF_PATH}")
 _RELATIVE = regex(rf"(?=\S*/|\S+ \S+$){_REST_OF_PATH}")
 
 
+@lru_cache(1024)
 def path_start(text: str) -> int:
     """Where the path begins that `text` ends with. It may follow other output, and hold spaces."""
     if _PLAIN.fullmatch(text):

@@ -8,7 +8,7 @@ _DATE_TIME = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
 # A group named job* or rank* says who wrote the line. Each takes only its own space, to keep indentation.
 _PREFIXES = (
     # build<TAB>Compile<TAB>2026-03-09T08:14:00.5Z    (gh run view --log)
-    r"(?P<job_gh>[^\t]{1,200})\t[^\t]{1,200}\t(?=\d{4}-\d\d-\d\dT)",
+    r"(?P<job_gh>[^\t]{1,200}+)\t[^\t]{1,200}+\t(?=\d{4}-\d\d-\d\dT)",
     # 2026-03-09T08:14:00.5073129Z    (Actions; then Kubernetes' "stderr F" or GitLab's "00O")
     rf"{_DATE_TIME}(?: std(?:out|err) [FP]| \d\d[OE])?(?: |$)",
     # [2026-03-09T08:14:00.507Z]    [08:14:00]    [2026-03-09 08:14:00 TP3]    (Jenkins, SGLang)
@@ -38,7 +38,7 @@ _PREFIXES = (
     # 1>    (MSBuild)
     r" *(?P<job_msbuild>\d+)(?::\d+)?>",
     # trainer-1  |    [pod/trainer-0/main]    (docker compose, kubectl logs --prefix)
-    r"(?P<job_compose>[A-Za-z][\w.-]{0,80}) +\|(?: |$)",
+    r"(?P<job_compose>[A-Za-z][\w.-]{0,80}+) ++\|(?: |$)",
     r"\[(?P<job_pod>pod/[\w./-]+)\](?: |$)",
     # [ 1841.220114]    [Mon Mar  9 08:14:00 2026]    Mar 09 08:14:00 host kernel:    (dmesg, journalctl)
     rf"(?:<\d>)?\[(?: *\d+\.\d{{6}}|\w{{3}} \w{{3}} +\d+ {_CLOCK} \d{{4}})\](?: |$)",

@@ -1,5 +1,6 @@
 """A log to its findings, in one pass and in bounded memory."""
 
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
@@ -7,7 +8,7 @@ from triage.findings.form import Block
 from triage.findings.quotations import is_quoted
 from triage.findings.tally import Tally
 from triage.findings.text import NotText, plain_text
-from triage.findings.triggers import triggers
+from triage.findings.triggers import is_innocent, triggers
 from triage.findings.unpack import Unpacker
 from triage.findings.window import LINE_BYTES, Line, Window, printable
 from triage.model.document import Gap
@@ -16,6 +17,7 @@ from triage.model.finding import Findings
 
 STEP_BYTES = 1 << 20
 LOOK_BEHIND = 16 << 10
+_PROBE_BYTES = 256
 
 
 def scan(stream: BinaryIO, name: str, roots: Sequence[str] = ()) -> Findings:
@@ -48,9 +50,12 @@ def scan_into(tally: Tally, stream: BinaryIO, name: str) -> None:
 def _read(chunks: Iterator[bytes], tally: Tally) -> None:
     bytes(8 << 20)  # once it has freed a block this large, glibc stops unmapping the heap after each chunk
     window = Window(chunks)
-    done = 0
+    done, step = 0, STEP_BYTES
     while done < window.end or window.grow():
-        done = _read_stretch(window, done, min(window.end, done + STEP_BYTES), tally)
+        stop = min(window.end, done + step)
+        done = _read_stretch(window, done, stop, tally)
+        # A long line can hold a trigger every few bytes, and only the first in each piece of it counts.
+        step = min(_PROBE_BYTES, STEP_BYTES) if done - stop > _PROBE_BYTES else STEP_BYTES
         window.release(done - LOOK_BEHIND)
     if window.damage:  # what came before it still counts
         raise window.damage
@@ -59,15 +64,19 @@ def _read(chunks: Iterator[bytes], tally: Tally) -> None:
 def _read_stretch(window: Window, start: int, stop: int, tally: Tally) -> int:
     """Reads the messages whose triggers end between two offsets; returns how far it got."""
     search = triggers()
+    data, base = window.data, window.base  # reading a message may move them
+    origin = max(base, start - search.longest)
+    ends = search.ends(data, origin - base, stop - base)
     done = start
-    base = window.base  # reading a message may move it
-    for end in search.ends(window.data, max(0, start - base - search.longest), stop - base):
-        if base + end <= done:
-            continue
-        line = window.line_around(base + end - 1)
-        done = min(line.end, line.start + LINE_BYTES)
-        if line.start not in window.claimed:
-            _read_line(window, line, tally)
+    at = bisect_right(ends, done - origin)
+    while at < len(ends):
+        end = origin + ends[at]
+        if not is_innocent(data, end - base):
+            line = window.line_around(end - 1)
+            done = min(line.end, line.start + LINE_BYTES)
+            if line.start not in window.claimed:
+                _read_line(window, line, tally)
+        at = bisect_right(ends, done - origin, at + 1)
     return max(done, stop)
 
 

@@ -3,6 +3,7 @@
 import importlib
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from operator import itemgetter
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
 
@@ -16,12 +17,18 @@ _INNOCENT = (b"LastError", b"LastError:", b"_ERROR")
 _GUILTY = (b"CUDA_ERROR", b"HIP_ERROR", b"RTC_ERROR")
 
 
+def is_innocent(data: bytes, end: int) -> bool:
+    """Whether the trigger that ends here is part of a harmless word."""
+    return data.endswith(_INNOCENT, 0, end) and not data.endswith(_GUILTY, 0, end)
+
+
 class Triggers:
     def __init__(self, forms: Sequence[Form]) -> None:
         self._forms = forms
         self._words = sorted({word for form in forms for word in (*form.triggers, *form.having)})
         self._in_line = AhoCorasick(self._words)
         self._woken = lru_cache(1024)(self._forms_woken_by)
+        self.candidates = lru_cache(1024)(self._candidates)
         triggers = {trigger for form in forms for trigger in form.triggers}
         literals = sorted(
             each.encode() for each in triggers if not any(other in each for other in triggers - {each})
@@ -33,10 +40,13 @@ class Triggers:
         self.longest = max(map(len, literals))
 
     def ends(self, data: bytes, start: int, stop: int) -> list[int]:
-        """Where in `data` a trigger ends, between two offsets."""
+        """Where in `data` a trigger ends, between two offsets; counted from `start`."""
         view = memoryview(data)[start:stop]
-        ends = sorted([start + hit[2] for each in self._passes for hit in each.find_matches_as_indexes(view)])
-        return [end for end in ends if not data.endswith(_INNOCENT, 0, end) or data.endswith(_GUILTY, 0, end)]
+        ends: list[int] = []
+        for each in self._passes:
+            ends += map(itemgetter(2), each.find_matches_as_indexes(view))
+        ends.sort()
+        return ends
 
     def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
         words = {self._words[number] for number in numbers}
@@ -46,10 +56,10 @@ class Triggers:
             if not words.isdisjoint(form.triggers) and not (form.having and words.isdisjoint(form.having))
         ]
 
-    def candidates(self, text: str) -> list[tuple[Form, Match]]:
+    def _candidates(self, text: str) -> Sequence[tuple[Form, Match]]:
         """The forms that match a line: leftmost first, and then longest."""
         hits = self._in_line.find_matches_as_indexes("\n" + text, overlapping=True)
-        forms = self._woken(frozenset([hit[0] for hit in hits]))
+        forms = self._woken(frozenset(map(itemgetter(0), hits)))
         matches = [(form, match) for form in forms if (match := form.pattern.search(text))]
         if len(matches) > 1:
             matches.sort(key=lambda found: (found[1].start(), -found[1].end()))

@@ -1,6 +1,7 @@
 """The stretch of a log that is in memory, and its lines. A line is decoded only when it is asked for."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -9,11 +10,13 @@ from triage.findings.regex import regex
 from triage.model.errors import Unreadable
 
 LINE_BYTES = 8192  # of a longer line, this much is read around each trigger
+_LEAD_BYTES = 1200  # of which this much is before the trigger: enough for a path
 _TAIL_BYTES = 200  # and its end, where a diagnostic has its flag
 _REACH = 256 << 10  # how far off the end of a line, or a writer's next line, is sought
 _MAX_BYTES = 24 << 20  # one message, with all that is interleaved with it
 _MAX_LINES_BACK = 500
 _MAX_CACHED = 8000
+_MAX_REMEMBERED_BYTES = 2000
 
 # Controls, direction overrides, and colour whose ESC was mangled on the way: ^[[0;1m
 _UNPRINTABLE = regex(
@@ -40,6 +43,15 @@ def printable(text: str) -> str:
     if text.isascii() and text.isprintable() and "^[" not in text:
         return text
     return _UNPRINTABLE.sub("", text)
+
+
+def _parsed(content: bytes) -> tuple[str, str, str | None]:
+    text, channel, rank = split_prefixes(printable(content.decode("utf-8", "replace")).rstrip())
+    return _PROJECT.sub("", text) if text.endswith("proj]") else text, channel, rank
+
+
+# A header's warning comes again for each source and target.
+_parsed_again = lru_cache(2048)(_parsed)
 
 
 class Window:
@@ -98,9 +110,8 @@ class Window:
 
     def line_around(self, offset: int) -> Line:
         at = offset - self.base
-        reach = max(0, at - LINE_BYTES // 2)
-        feed = self.data.rfind(b"\n", reach, at)
-        return self._line(self.base + (feed + 1 if feed >= 0 else reach))
+        feed = self.data.rfind(b"\n", max(0, at - LINE_BYTES // 2), at)
+        return self._line(self.base + (feed + 1 if feed >= 0 else max(0, at - _LEAD_BYTES)))
 
     def _line(self, start: int) -> Line:
         line = self._lines.get(start)
@@ -117,10 +128,8 @@ class Window:
             content = self.data[start:end]
         else:
             content = self.data[start : start + LINE_BYTES] + b" ... " + self.data[end - _TAIL_BYTES : end]
-        text, channel, rank = split_prefixes(printable(content.decode("utf-8", "replace")).rstrip())
-        if text.endswith("proj]"):
-            text = _PROJECT.sub("", text)
-        line = Line(text, channel, rank, self.base + start, self.base + end)
+        parse = _parsed_again if len(content) <= _MAX_REMEMBERED_BYTES else _parsed
+        line = Line(*parse(content), self.base + start, self.base + end)
         if self._raw is not self.data:
             self._undo_progress(line, start, end)
         return line

@@ -174,7 +174,7 @@ def unknown_processor(match: Match, block: Block) -> None:
     block.report("compiler", "warning", match[0])
 
 
-@form(rf"(?<!\d){_TOTALS} when compiling for (?P<target>[\w:+-]+)", " generated when")
+@form(rf"(?<!\d){_TOTALS} when compiling for (?P<target>[\w:+-]+)", "when compiling")
 def totals(match: Match, block: Block) -> None:
     """2 warnings generated when compiling for gfx90a."""
     recent = block.tally.recent(block.line.channel)

@@ -135,7 +135,12 @@ def _read_chain(block: Block, chain: list[_Traceback]) -> None:
         report_crash(block, exception, frames)
 
 
-@form(r"(?:Fatal Python error|Windows fatal exception): .+", "rror:", " fatal")
+@form(
+    r"(?:Fatal Python error|Windows fatal exception): .+",
+    "rror:",
+    " fatal",
+    having=("Fatal Python", "Windows fatal"),
+)
 def fatal_error(match: Match, block: Block) -> None:
     """Fatal Python error: Segmentation fault"""
     frames, is_current = [], False

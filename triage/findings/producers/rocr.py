@@ -19,14 +19,25 @@ def fault(match: Match, block: Block) -> None:
     block.report("runtime", "error", match[0])
 
 
-@form(r"(?:Queue at \S+ inactivated due to async error|hsa api call failure at): ?.*", "rror:", " fail")
+@form(
+    r"(?:Queue at \S+ inactivated due to async error|hsa api call failure at): ?.*",
+    "rror:",
+    " fail",
+    having=("Queue at", "hsa api"),
+)
 def status_follows(match: Match, block: Block) -> None:
     """Queue at 0x7f3c88df0000 inactivated due to async error:"""
     status = block.take_next(_STATUS, within=2)
     block.report("runtime", "error", f"{match[0]} {status[0]}" if status else match[0])
 
 
-@form(r"(?:HSA Error: +|HSA exception: |Unable to open /dev/kfd ).+", "rror:", "xception: ", "open /dev/kfd")
+@form(
+    r"(?:HSA Error: +|HSA exception: |Unable to open /dev/kfd ).+",
+    "rror:",
+    "xception: ",
+    "open /dev/kfd",
+    having=("HSA ", "/dev/kfd"),
+)
 def refusal(match: Match, block: Block) -> None:
     """HSA Error:  Incompatible kernel and userspace, Navi 21 disabled. Upgrade amdgpu."""
     block.report("runtime", "error", match[0])
