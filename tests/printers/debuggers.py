@@ -20,6 +20,10 @@ GDB_PREFIX = re.compile(r"^\$\d+ = ")
 LLDB_PREFIX = re.compile(r"^\(.*?\) [\w*>.:\[\]-]+ = ?", re.DOTALL)
 # The echo of a command, and a complaint about some of gcc's debug information.
 LLDB_NOISE = re.compile(r"^(?:\(lldb\) |error: .* extends beyond the bounds).*\n?", re.MULTILINE)
+# 3^done,name="grid",numchild="0",value="(4, 2, 1)"
+MI_RESULT = re.compile(r"^\d+\^(.*)$", re.MULTILINE)
+# ~"$1 = (4, 2, 1)\n"
+MI_CONSOLE = re.compile(r'^~"(.*)"$', re.MULTILINE)
 MI_VALUE = re.compile(r'\bvalue="((?:[^"\\]|\\.)*)"')
 
 
@@ -75,26 +79,31 @@ def normal(debugger, answer):
     return ADDRESS.sub("0x...", GDB_PREFIX.sub("", answer))
 
 
-def printed(debugger, expressions, program, core=None, before=(), after=(), **options):
+def printed(debugger, expressions, program, core=None, before=(), **options):
     """What each expression prints as, where the program stops."""
     start = [*([] if core else ["run"]), *before]
     answers = session(
-        debugger, [*start, *(show(debugger, each) for each in expressions), *after], program, core, **options
+        debugger, [*start, *(show(debugger, each) for each in expressions)], program, core, **options
     )
     return {
         each: normal(debugger, answer)
-        for each, answer in zip(expressions, answers[len(start) :], strict=False)
+        for each, answer in zip(expressions, answers[len(start) :], strict=True)
     }
 
 
 def machine_interface(commands, program, core):
-    """The record that answers each GDB/MI command."""
-    script = "".join(f"{number}{command}\n" for number, command in enumerate(commands))
+    """For each GDB/MI command, what it wrote to the console and the record that answers it."""
+    script = "".join(f"{number}{command}\n" for number, command in enumerate(["-gdb-version", *commands]))
     output = _execute([tool("gdb"), "-nx", "--interpreter=mi", "-ex", LOAD["gdb"], program, core], script)
-    records = dict(re.findall(r"^(\d+)\^(.*)$", output, re.MULTILINE))
-    return [records[str(number)] for number in range(len(commands))]
+    pieces = MI_RESULT.split(output)[2:]
+    assert len(pieces) == 2 * len(commands) + 1, output
+    texts = ["".join(map(_unescaped, MI_CONSOLE.findall(piece))).strip() for piece in pieces[:-1:2]]
+    return list(zip(texts, pieces[1::2], strict=True))
+
+
+def _unescaped(text):
+    return codecs.escape_decode(text.encode())[0].decode()
 
 
 def mi_values(record):
-    decoded = (codecs.escape_decode(value.encode())[0].decode() for value in MI_VALUE.findall(record))
-    return [ADDRESS.sub("0x...", value) for value in decoded]
+    return [ADDRESS.sub("0x...", _unescaped(value)) for value in MI_VALUE.findall(record)]

@@ -146,6 +146,9 @@ TABLE = {
         "argument": "0x... i32 %a",
         "constant": "0x... i32 -7",
         "global": "0x... @table = global [4 x <2 x half>]",
+        "alias": "0x... @other = alias i8",
+        "extract": "0x... %field = extractvalue %pair %p, ...",
+        "invoke": "0x... invoke void @thrower(%pair %p) [i32 7] to label %end unwind label %end",
         "array_type": "0x... [4 x <2 x half>]",
         "pointer_type": "0x... ptr addrspace(1)",
         "function_type": "0x... float (float, ...)",
@@ -160,6 +163,8 @@ TABLE = {
         "vector": "size=3 = {1, 2, 3}",
         "empty_vector": "size=0",
         "vector_impl": "size=3 = {1, 2, 3}",
+        "flags": "size=2 = {true, false}",
+        "no_fixes": "size=0",
         "shorts": "size=3 = {4, 5, 6}",
         "texts": 'size=2 = {"a", "b"}',
         "types": "size=1 = {0x... i32}",
@@ -201,6 +206,8 @@ TABLE = {
         "many": '0x... "test.many"(%arith.addf) <{mode = "fast"}> : (tensor<4x8xf16>) -> (i1, i1, i1, i1, i1, i1, i1, index) loc(unknown)',
         "types": '0x... "test.types"(%test.many#7) {a = memref<?x4xf32, strided<[4, 1], offset: ?>, 3>, b = vector<2x[4]xbf16>, c = (si8, ui16) -> (), d = tuple<complex<f64>, tensor<*xf8E4M3FNUZ>, memref<2xi1>>} : (index) -> () loc(callsite("a.py":1:2 at fused["b.py":3:4, "c"]))',
         "attributes": '0x... "test.attributes"() {a = [1, 2.5, -3 : i8, true, "text", @outer::@inner, unit], b = array<i64: 1, 2>, c = dense<[1, -2, 3]> : vector<3xi32>, d = affine_map<(d0, d1)[s0] -> (d0 * 4 + s0, (d0 + d1) mod 2)>, e} : () -> () loc("input.mlir":10:3)',
+        "branch": '0x... "test.branch"(%arg0, %test.loop.arg0, %test.one, %test.one_1, %test.one)[^bb1] : (tensor<4x8xf16>, tensor<4x8xf16>, i1, i1, i1) -> () loc(unknown)',
+        "later": "%bb1.arg0 : i1",
         "typed_add": '"arith.addf"(%arg0, %arith.constant) <{fastmath = #arith.fastmath<...>}> {tile = 4 : i32} : (tensor<4x8xf16>, tensor<4x8xf16>) -> tensor<4x8xf16> loc("model.py":3:7)',
         "name": '"arith.addf"',
         "argument": "%arg0 : tensor<4x8xf16>",
@@ -239,6 +246,15 @@ TABLE = {
         "six_dimensions": "Tensor(float32, sizes=[1, 1, 3, 1, 1, 1], strides=[3, 3, 1, 1, 1, 1], device=cpu, values=[3, 4, 5])",
         "meta": "Tensor(float16, sizes=[4, 8], strides=[8, 1], device=meta)",
         "undefined": "Tensor(undefined)",
+        "conjugate": "Tensor(complex64, sizes=[3], strides=[1], device=cpu, values=[(3, -6), (4, -8), (5, -10)])",
+        "negated": "Tensor(float32, sizes=[3], strides=[1], device=cpu, values=[-3, -4, -5])",
+        "inference": "Tensor(int64, sizes=[2], strides=[1], device=cpu, values=[1, 2])",
+        "inference_negated": "Tensor(int64, sizes=[2], strides=[1], device=cpu, values=[-1, -2])",
+        "zeros": "Tensor(float32, sizes=[2], strides=[1], device=cpu, values=[0, 0])",
+        "sparse": "Tensor(float32, sparse, sizes=[2, 3], device=cpu)",
+        "pointer": "0x... Tensor(float32, sizes=[3], strides=[1], device=cpu, values=[3, 4, 5])",
+        "dimensions": "size=2 = {4, 8}",
+        "symbolic_sizes": "size=2 = {2, 3}",
         "implementation": "0x... Tensor(float32, sizes=[3], strides=[1], device=cpu, values=[3, 4, 5])",
         "sizes": "[2, 3]",
         "huge_sizes": "<invalid size 1152921504606846976>",
@@ -278,6 +294,19 @@ TABLE = {
     },
 }
 # fmt: on
+
+# Commands on the same programs, and a part of what each must say.
+COMMANDS = {
+    "llvm": {"triage view vector i32 3": "[0]  1  2  3", "triage view vector i32 4": "the value has 12"},
+    "torch": {
+        "triage view transposed f32 3x2": "[0]  0  3\n[1]  1  4\n[2]  2  5",
+        "triage view pointer f32 3": "[0]  3  4  5",
+        "triage view row f32 4": "the value has 12",
+        "triage view meta f16 2": "only a strided tensor on the host",
+        "triage view undefined f16 2": "only a strided tensor on the host",
+        "triage view garbage f16 2": "unreadable",
+    },
+}
 
 # LLDB shows a null pointer this way before it asks any printer.
 NULL_POINTERS = {"hip": ["null_queue", "iree_ok"], "llvm": ["null_value"], "mlir": ["null_operation"]}

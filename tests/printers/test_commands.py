@@ -17,6 +17,8 @@ VIEWS = {
     "pointer + 4 bfloat16 [1, 2]": "bf16[1x2]: min 0, max 10, NaN 0, Inf 0\n[0]  0  10",
     "(long)pointer u16 1": "u16[1]: min 16320, max 16320, NaN 0, Inf 0\n[0]  16320",
     "nibbles fp4 2,2": "e2m1[2x2]: min -2, max 6, NaN 0, Inf 0\n[0]  1.5  -2\n[1]  0.5   6",
+    "packed bf16 2": "bf16[2]: min -2, max 1.5, NaN 0, Inf 0\n[0]  1.5  -2",
+    "ramp_pointer f32 2": "f32[2]: min 0, max 1, NaN 0, Inf 0\n[0]  0  1",
     "owned float 2": "f32[2]: min 0, max 0, NaN 0, Inf 0\n[0]  0  0",
 }
 MISTAKES = {
@@ -26,6 +28,8 @@ MISTAKES = {
     "view matrix fp8 2": "no number format fp8",
     "view matrix f32 4x4": "needs 64 bytes, and the value has 12",
     "view pointer f32 1152921504606846976": "the limits are",
+    "view ramp f32 4001": "needs 16004 bytes, and the value has 16000",
+    "view shared f32 1": "it holds pointers",
     "view pointer f32 0": "the limits are",
     "view": "usage: triage view",
     "bt many": "usage: triage bt",

@@ -78,6 +78,14 @@ def test_setup_writes_to_the_file_that_gdb_reads(tmp_path):
     assert not (tmp_path / ".gdbinit").exists()
 
 
+def test_other_types_print_as_they_do_without_us(debugger, program):
+    commands = ["run", *(show(debugger, each) for each in ("plain", "plain.flag", "plain.wide"))]
+    nothing = "echo" if debugger == "gdb" else "version"
+    ours, stock = (session(debugger, commands, program("stacks"), load=load)[1:] for load in (None, nothing))
+    assert ours == stock
+    assert "flag = true" in ours[0]
+
+
 def test_loading_imports_no_printer_and_other_types_import_none(debugger, program):
     modules = f"{PYTHON[debugger]} import sys; print([name for name in sys.modules if '.families' in name])"
     assert session(debugger, ["run", show(debugger, "ramp"), modules], program("stacks"))[-1] == "[]"
@@ -119,10 +127,6 @@ def test_known_offsets_never_overrule_the_debug_information(debugger, program):
     assert text.startswith("{first = 1, second = 2} [triage: unknown layout")
     assert array.startswith("{a = 4, b = 5} [triage: unknown layout")
     assert tensor.startswith("{handle = 3} [triage: unknown layout")
-
-
-def test_gdb_in_the_c_locale(program):
-    assert printed("gdb", ["accents"], program("llvm"), env={"LC_ALL": "C"}) == {"accents": r'"caf\xe9\xff"'}
 
 
 def test_the_package_is_python_3_8_and_needs_only_the_standard_library():

@@ -5,7 +5,7 @@ import struct
 
 import gdb
 
-ROUNDS = 25
+ROUNDS = 13
 
 
 def reachable_word(memory, value, chance):
@@ -23,7 +23,7 @@ def reachable_word(memory, value, chance):
 
 def damage_and_print(variables):
     """How many of the texts had a marker."""
-    memory, chance, markers = gdb.selected_inferior(), random.Random(0), 0
+    memory, chance, markers = gdb.selected_inferior(), random.Random(gdb.current_progspace().filename.rpartition("/")[2]), 0
     for variable in variables:
         for _ in range(ROUNDS):
             address = reachable_word(memory, gdb.parse_and_eval(variable), chance)

@@ -16,6 +16,13 @@ const char *SOURCE = R"(
 %pair = type { i32, float }
 @table = global [4 x <2 x half>] zeroinitializer
 declare float @sink(float, ...)
+@other = alias i8, ptr @table
+define void @thrower(%pair %p) personality ptr @sink {
+  %field = extractvalue %pair %p, 1
+  invoke void @thrower(%pair %p) ["deopt"(i32 7)] to label %end unwind label %end
+end:
+  ret void
+}
 define i32 @kernel(i32 %a, i32 %0, ptr addrspace(1) %out) {
 entry:
   %sum = add nsw i32 %a, -7
@@ -49,6 +56,8 @@ int main() {
   auto *call = cast<CallInst>(convert->getNextNode());
   Instruction *branch = call->getNextNode(), *store = &block->getNextNode()->front();
   Value *ret = &function->back().back(), *argument = function->getArg(0), *constant = add->getOperand(1);
+  Value *extract = &module->getFunction("thrower")->front().front(), *invoke = cast<Instruction>(extract)->getNextNode();
+  Value *alias = module->getNamedAlias("other");
   GlobalVariable *global = module->getGlobalVariable("table");
   Type *array_type = global->getValueType(), *pointer_type = function->getArg(2)->getType();
   FunctionType *function_type = declaration->getFunctionType();
@@ -59,6 +68,8 @@ int main() {
   SmallString<8> small_text("longer than eight");
   SmallVector<int, 4> vector{1, 2, 3}, empty_vector;
   SmallVectorImpl<int> &vector_impl = vector;
+  SmallVector<bool> flags{true, false};
+  SmallVector<SMFixIt> no_fixes;
   SmallVector<short, 2> shorts{4, 5, 6};
   SmallVector<StringRef, 2> texts{"a", "b"};
   SmallVector<Type *, 2> types{add->getType()};

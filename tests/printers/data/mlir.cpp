@@ -20,6 +20,14 @@ func.func @kernel(%x: tensor<4x8xf16>) -> tensor<4x8xf16> {
     a = [1, 2.5, -3 : i8, true, "text", @outer::@inner, unit], b = array<i64: 1, 2>,
     c = dense<[1, -2, 3]> : vector<3xi32>, d = affine_map<(d0, d1)[s0] -> (d0 * 4 + s0, (d0 + d1) mod 2)>, e
   } : () -> ()
+  "test.loop"() ({
+  ^entry(%index: tensor<4x8xf16>):
+    %first = "test.one"() : () -> i1
+    %second = "test.one"() : () -> i1
+    "test.branch"(%x, %index, %first, %second, %first)[^next] : (tensor<4x8xf16>, tensor<4x8xf16>, i1, i1, i1) -> () loc(unknown)
+  ^next(%later: i1):
+    "test.end"() : () -> ()
+  }) : () -> ()
   return %sum : tensor<4x8xf16>
 } loc(unknown))";
 
@@ -31,6 +39,9 @@ int main() {
   auto function = cast<func::FuncOp>(module->getBody()->front());
   Operation *constant = &function.front().front(), *add = constant->getNextNode(), &add_reference = *add;
   Operation *many = add->getNextNode(), *types = many->getNextNode(), *attributes = types->getNextNode();
+  Region &body = attributes->getNextNode()->getRegion(0);
+  Operation *branch = &body.front().back();
+  Value later = body.back().getArgument(0);
   auto typed_add = cast<arith::AddFOp>(add);
   OperationName name = add->getName();
   Value argument = add->getOperand(0), result = add->getResult(0), eighth = many->getResult(7);

@@ -6,6 +6,7 @@
 #include <cstdio>
 #include <functional>
 #include <map>
+#include <memory>
 #include <thread>
 #include <vector>
 
@@ -39,6 +40,11 @@ template <class T> void launch(int depth) {
   for (int index = 0; index < 4000; ++index) ramp[index] = index;
   auto owned = std::make_unique<float[]>(2);
   float *null = nullptr;
+  auto *ramp_pointer = &ramp;
+  auto shared = std::make_shared<float>(1);
+  unsigned packed = 0xC0003FC0;
+  enum class Mode : bool { off, on };
+  struct { bool flag; __int128 wide; char16_t letter; Mode mode; _Complex float z; int bits : 3; decltype(nullptr) none; } plain{true, -1};
   struct Meters { int count; } distance{5};
   struct Path { Meters legs[2]; } path{{{1}, {2}}};
   struct hipExtent { int other; } odd{7};

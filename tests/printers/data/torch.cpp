@@ -1,6 +1,9 @@
 #include <ATen/core/Tensor.h>
+#include <ATen/ops/_efficientzerotensor.h>
+#include <ATen/ops/_neg_view.h>
 #include <ATen/ops/arange.h>
 #include <ATen/ops/empty.h>
+#include <c10/core/InferenceMode.h>
 
 #include "stop.h"
 
@@ -12,6 +15,14 @@ int main() {
   at::Tensor single = tensor.sum(), long_one = at::arange(1000), no_elements = at::empty({0, 3});
   at::Tensor six_dimensions = row.reshape({1, 1, 3, 1, 1, 1});
   at::Tensor meta = at::empty({4, 8}, at::TensorOptions(at::kMeta).dtype(at::kHalf)), undefined;
+  at::Tensor conjugate = complex.mul(c10::complex<double>(1, 2)).conj(), negated = at::_neg_view(row), *pointer = &row;
+  at::Tensor zeros = at::_efficientzerotensor({2}), sparse = tensor.to_sparse(), inference, inference_negated;
+  {
+    c10::InferenceMode mode;
+    inference = at::arange(1, 3), inference_negated = at::_neg_view(at::arange(1, 3));
+  }
+  c10::SmallVector<int64_t, 5> dimensions{4, 8};
+  c10::SymIntArrayRef symbolic_sizes = tensor.sym_sizes();
   c10::TensorImpl *implementation = row.unsafeGetTensorImpl();
   at::IntArrayRef sizes = tensor.sizes(), huge_sizes(sizes.data(), 1ul << 60);
   c10::ArrayRef<at::Tensor> tensors(single);

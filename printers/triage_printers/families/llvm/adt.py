@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from triage_printers.display import Display
-from triage_printers.errors import BadValue
+from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
 from triage_printers.memory import Memory, address_of, expect_member, type_argument, words
 from triage_printers.registry import printer
@@ -51,10 +51,12 @@ def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
 
 @printer("llvm::SmallVector(?:Impl)?", children=True)
 def small_vector(value: Value) -> Display:
-    size = value.get("Size")
-    if size and not size.integer():  # The type of its elements may be incomplete.
-        return Display("size=0", contents=lambda wanted: b"")
-    item = type_argument(value, 0)
+    try:
+        item = type_argument(value, 0)
+    except UnknownLayout:  # An empty one needs no type for its elements.
+        if _small_vector(value, 8)[1]:
+            raise
+        return Display("size=0")
     return Memory(value.program).array(*_small_vector(value, item.size), item)
 
 

@@ -1,0 +1,5 @@
+from tests.printers.table import Rows
+
+
+class TestTorch(Rows):
+    name = "torch"
