@@ -15,8 +15,8 @@ test: lint .venv/compilers
 
 test-heavy: .venv/compilers
 	@scripts/system-packages test
-	$(PIP) --no-deps -r requirements/heavy.txt
-	$(BIN)/pytest -q -m heavy $(ARGS)
+	test -d .venv/heavy || $(PIP) --no-deps --target .venv/heavy -r requirements/heavy.txt
+	PYTHONPATH=.venv/heavy $(BIN)/pytest -q -m heavy $(ARGS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .
@@ -39,7 +39,7 @@ lock: .venv/runtime
 	$(BIN)/uv pip compile -q --no-header --no-annotate --python-version 3.11 pyproject.toml --extra cluster --group dev -o requirements/dev.lock
 
 clean:
-	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .import_linter_cache triage-demo
+	rm -rf .venv .mypy_cache .ruff_cache .pytest_cache .import_linter_cache
 
 .venv/runtime: pyproject.toml requirements/runtime.lock
 	@PYTHON=$(PYTHON) scripts/system-packages python
