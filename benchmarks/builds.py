@@ -42,7 +42,14 @@ def _bisect(project: Path, cache: Path, commits: list[str]) -> Iterator[Result]:
     git(project, "bisect", "reset")
     questions = (
         ("bisect, 64 commits, cold cache", ("--when", "lds > 0"), USES_LDS, 0.5),
-        ("a second question, with another culprit", ("--finding", "spare"), WARNS, 0.1),
+        (
+            "a second question, over the same commits",
+            ("--kernel", "blur0", "--when", "lds > old"),
+            USES_LDS,
+            0.1,
+        ),
+        # It has to compile the edits of five commits that the first did not visit.
+        ("a third, with another culprit", ("--finding", "spare"), WARNS, None),
     )
     for job, question, culprit, at_most in questions:
         cost, bisection = _triage(project, cache, 0, "bisect", commits[0], commits[-1], *question)

@@ -83,8 +83,14 @@ def test_a_failure_from_before_good_is_not_pinned_on_another_branch(tmp_path):
     project.git("branch", "topic")
     project.commits[0] = project.grow({"bug": None})
     project.git("checkout", "--quiet", "topic")
-    project.grow(None, None)
+    branch = [project.grow(None) for _ in range(4)]
     assert "merge base" in obstacle(project.bisect("--test", "test ! -e bug"))
+    project.git("checkout", "--quiet", "main")
+    project.git("merge", "--quiet", "--no-commit", "topic")
+    merge = project.grow({"bug": ""})
+    status, document = project.bisect("--test", "test ! -e bug")
+    assert (status, document["candidates"]) == (1, [*branch, merge])
+    assert not set(branch[:-1]) & set(project.built())
 
 
 def test_a_project_that_was_merged_in_is_not_blamed_for_standing_alone(tmp_path):

@@ -52,7 +52,11 @@ class Judge:
         return seen
 
     def verdicts(self, span: Range, commits: Sequence[str]) -> list[Verdict]:
-        for commit, seen in zip(commits, self.observe(span, commits), strict=True):
+        for commit in commits:
+            if span.point(commit) not in self.steps and (reason := self._why_hopeless(span, commit)):
+                self._record(span, commit, reason, Answer(None, reason))
+        fresh = [commit for commit in commits if span.point(commit) not in self.steps]
+        for commit, seen in zip(fresh, self.observe(span, fresh), strict=True):
             if span.point(commit) not in self.steps:
                 self._record(span, commit, seen, self._answer(span, commit, seen))
         return [self.steps[span.point(commit)].verdict for commit in commits]
@@ -64,6 +68,14 @@ class Judge:
         allowed = [g for g in relevant if any(re.search(p, g.message) for p in self._request.allow_gaps)]
         self.gaps += [structs.replace(gap, allowed=True) for gap in allowed]
         return [gap for gap in relevant if gap not in allowed]
+
+    def _why_hopeless(self, span: Range, commit: str) -> str | None:
+        """No commit of a branch can be blamed once its fork is known to be bad, so none is built."""
+        if self.question.relative or commit == span.bad:
+            return None
+        fork = span.repository.fork(span.good, commit)
+        step = self.steps.get(span.point(fork)) if fork and fork != span.good else None
+        return f"it forked at {step.commit[:12]}, which is bad" if step and step.verdict == "bad" else None
 
     def _answer(self, span: Range, commit: str, seen: Observation | str) -> Answer:
         """A branch that left before GOOD lacks what GOOD gained since, and must not be blamed for that."""
