@@ -150,7 +150,7 @@ def _places(old: Sequence[Kernel], new: Sequence[Kernel]) -> dict[str, str]:
     origins = [{kernel.origin for kernel in side} for side in (old, new)]
     if origins[0] & origins[1]:
         return {origin: origin for origin in origins[0] | origins[1]}
-    places = {}
+    places: dict[str, str] = {}
     for side in origins:
         steps = {origin: SEPARATOR.split(origin) for origin in side}
         shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*steps.values(), strict=False))))
@@ -181,7 +181,7 @@ def _in_step(old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, 
     if max(changed.values(), default=0) < 2:
         return pairs
     copies: dict[Hashable, list[Pair]] = defaultdict(list)
-    settled = []
+    settled: list[Pair] = []
     for pair in pairs:
         key = pair.latest.symbol, pair.latest.target, pair.latest.origin
         (copies[key] if changed[key] > 1 else settled).append(pair)

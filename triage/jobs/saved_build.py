@@ -36,7 +36,8 @@ def files_of(source: Source) -> frozenset[str]:
     files: set[str] = set()
     for prefix, part in source.walk():
         deleted = {edit.path for edit in part.edits if edit == Edit(path=edit.path)}
-        paths = {entry.path for entry in (*part.repository.entries(part.commit), *part.edits)} - deleted
+        tracked = {entry.path for entry in part.repository.entries(part.commit)}
+        paths = (tracked | {edit.path for edit in part.edits}) - deleted
         files.update(prefix + printable(path) for path in paths)
     return frozenset(files)
 
