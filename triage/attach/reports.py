@@ -29,6 +29,8 @@ def redacted(redactor: Redactor, document: D) -> D:
     copy: D = redactor.value(document)
     if isinstance(copy, Bisection):
         copy.output = None
+        if copy.submodule:
+            copy.submodule.output = None
     if comparison := contents.comparison_of(copy):
         comparison.output = None
         for row in comparison.kernels:

@@ -136,6 +136,8 @@ def _comparison_verdict(comparison: Comparison) -> str:
     if comparison.outside_kernels:
         parts.append(f"{count(len(comparison.outside_kernels), 'change')} outside kernels")
     parts += finding_counts(with_status(comparison.findings, "new"), "new ")
+    if not comparison.complete and not (summary.changed or summary.renamed or summary.unchanged):
+        return "; ".join(["Could not tell: no kernels could be compared", *parts])
     if summary.changed or parts:
         if total and (summary.changed or comparison.complete):
             parts.insert(0, f"{summary.changed:,} of {count(total, 'kernel')} changed")
