@@ -5,7 +5,7 @@ import shlex
 from collections.abc import Sequence
 
 SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C", ".c")
-INCLUDE_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter")
+INCLUDE_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter", "-cxx-isystem")
 TARGET_OPTIONS = ("--offload-arch=", "--amdgpu-target=", "--cuda-gpu-arch=")
 # Options whose value is the next argument.
 OUTPUT_OPTIONS = ("-o", "-MF", "-MT", "-MQ", "-MJ", "-dependency-file", "--serialize-diagnostics")

@@ -16,9 +16,11 @@ from triage_bisect.detection import Detection
 from triage_bisect.git import printable
 from triage_bisect.interception import intercept
 from triage_bisect.launcher import Record
+from triage_bisect.leftovers import backdate_untracked
 from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Local, Manifest
 from triage_bisect.observations import Observations
 from triage_bisect.order import Order
+from triage_bisect.oversights import Oversights
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
 from triage_bisect.stamps import digest, stamp
@@ -66,6 +68,7 @@ class Attempt:
     def run(self, inspect: harvest.Inspect) -> None:
         self._workspace.reset()
         check_out(self._order.source, self._workspace.source)
+        backdate_untracked(self._order.source, self._workspace.source)
         fresh = harvest.listing(self._workspace)
         named = {path: stamp(path) for path in named_files(self._settings, self._order.environment)}
         instruments.install(self._order, self._workspace, (name.partition("/")[2] for name in fresh))
@@ -81,13 +84,17 @@ class Attempt:
             # A script may carry on, and exit with 0, with half of its files written.
             self.manifest.failure, self.manifest.repeatable = "ran out of disk space", False
         made = harvest.made(fresh, finished)
-        self._note_commands(made)
+        found = self._records(made)
+        oversights = Oversights(found, self._workspace, fresh, self._staged)
+        oversights.complete_the_log()
+        self._note_commands(found)
         self.local.inputs |= observed.inputs()
         # A file that the settings name is an input, unless the build wrote to it.
         self.local.inputs |= {printable(path): was for path, was in named.items() if stamp(path) == was}
         if not self.manifest.failure:
             self._keep_artifacts(made, finished, inspect)
             self._keep_generated(made)
+            self._note_oversights(oversights, inspect)
             self.manifest.run_made_artifacts = any(
                 built.get(n) != finished.get(n) for n in self.manifest.artifacts
             )
@@ -110,7 +117,7 @@ class Attempt:
                 return None  # a Python project needs no building before it runs
             self.manifest.repeatable = True
             where = os.path.join(self._settings.directory, "CMakeLists.txt")
-            return f"has no {where}; give the build command with --build"
+            return f"has no {where}; give the build command with --build{self._project_below()}"
         if not self._project.is_dir():
             self.manifest.repeatable = True
             return f"has no folder {self._settings.directory}"
@@ -124,6 +131,11 @@ class Attempt:
             0 < outcome.status < 128 and not outcome.timed_out and self._seen == {"error"}
         )
         return self._failure(outcome)
+
+    def _project_below(self) -> str:
+        below = [*self._project.glob("*/CMakeLists.txt")] or [*self._project.glob("*/*/CMakeLists.txt")]
+        folder = min(below).parent.relative_to(self._project) if below else None
+        return printable(f", or pick a project: -C {folder}") if folder else ""
 
     def _build_with_cmake(self, file_names: str) -> Outcome:
         plan = plan_cmake(self._workspace, self._settings, self._environment)
@@ -187,13 +199,15 @@ class Attempt:
         }
         self._seen.update(sign for sign, shown in signs.items() if shown)
 
-    def _note_commands(self, made: list[str]) -> None:
+    def _records(self, made: list[str]) -> list[Record]:
         if not self.manifest.commands:
-            return
+            return []
         databases = [
             str(self._workspace.root / name) for name in made if name.endswith("/compile_commands.json")
         ]
-        found = records.read_records(self._workspace, databases, self._environment)
+        return records.read_records(self._workspace, databases, self._environment)
+
+    def _note_commands(self, found: list[Record]) -> None:
         for record in found:
             for unit in records.units_of(record, self._workspace):
                 self.manifest.units.append(unit)
@@ -204,6 +218,18 @@ class Attempt:
         self.local.wrappers = {script: self._order.wrapper_fingerprint(script) for script in scripts}
         probes = sorted((record["probe"] for record in found), key=lambda about: not about["targets"])
         self.manifest.compiler = next((about["version"] for about in probes if about["version"]), None)
+
+    def _note_oversights(self, oversights: Oversights, inspect: harvest.Inspect) -> None:
+        self.local.read = oversights.read_in_checkout()
+        spots = [*oversights.working_tree_use(self._order.source.repository)]
+        if not self._settings.artifacts:
+            spots += oversights.stray_kernels(self.manifest, inspect)
+        # CMake stops at a failure, and a failed run is reported as such.
+        if self._settings.build is not None and not self.manifest.run_failure:
+            steps = list(oversights.failed_steps())
+            self.local.partial = bool(steps)
+            spots += steps
+        self.manifest.blind_spots += map(printable, spots)
 
     def _set_by_the_build(self, record: Record) -> dict[str, str]:
         changed = record["environment"].items() - self._order.environment.items()

@@ -15,17 +15,19 @@ from contextlib import suppress
 from pathlib import Path
 
 import triage_bisect
+from triage_bisect.headers import logging_to
 from triage_bisect.launcher import PLAN_FILE, RECORDS, Plan
 from triage_bisect.workspace import Workspace
 
 JOB_LOG = "clang-jobs.log"
+HEADER_LOG = "clang-headers.log"
 # hipcc, clang++-19
 COMPILER_NAME = re.compile(r"hipcc|(amd)?clang(\+\+)?(-\d+)?")
 # hipconfig, llvm-ar, ld.lld
 NEIGHBOUR_NAME = re.compile(r"\.?(hip|roc|amd|clang|llvm|lld|ld\.lld).*")
 # CMake's own trial compiles are neither worth noting nor ever the same twice.
 LAUNCHER = """#!/bin/sh
-case "$PWD" in */CMakeFiles/*) unset CC_PRINT_OPTIONS; exec "$@";; esac
+case "$PWD" in */CMakeFiles/*) unset CC_PRINT_OPTIONS CC_PRINT_HEADERS; exec "$@";; esac
 exec {python} -IS -c {code} {scratch} "$@"
 """
 
@@ -61,6 +63,7 @@ def intercept(
         "PATH": path,
         "CC_PRINT_OPTIONS": "1",
         "CC_PRINT_OPTIONS_FILE": str(workspace.scratch / JOB_LOG),
+        **logging_to(workspace.scratch / HEADER_LOG),
         # A compiler cache that the project or the user set up is not keyed on the real compiler.
         "CCACHE_DISABLE": "1",
         "SCCACHE_RECACHE": "1",

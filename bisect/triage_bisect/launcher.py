@@ -8,17 +8,20 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
 
-from triage_bisect.arguments import Arguments, with_response_files
+from triage_bisect.arguments import INCLUDE_OPTIONS, Arguments, with_response_files
 from triage_bisect.environment import stable
+from triage_bisect.headers import HEADER_LOG_VARIABLES, Memo, logging_to, read_log
 from triage_bisect.probe import PROBE_SOURCE, Probe, preprocesses_for_devices, probe, probe_command
 from triage_bisect.stamps import content_stamp, digest, is_under, stamp
 
 PLAN_FILE = "plan.json"
 RECORDS = "records"
-JOB_LOG_VARIABLES = ("CC_PRINT_OPTIONS", "CC_PRINT_OPTIONS_FILE")
+JOB_LOG_VARIABLES = ("CC_PRINT_OPTIONS", "CC_PRINT_OPTIONS_FILE", *HEADER_LOG_VARIABLES)
 # These write files that ccache would not bring back, or read files that it does not hash.
 UNCACHEABLE = ("-save-temps", "--save-temps", "-fsave-optimization-record", "-ftime-trace", "-fmodules")
 
@@ -40,7 +43,9 @@ class Record(TypedDict):
     folder: str
     environment: dict[str, str]
     sources: dict[str, str]  # with a stamp of each one's content
-    headers: list[str]  # if the command writes a dependency file
+    headers: list[str]
+    status: int
+    diagnostics: str
     probe: Probe
 
 
@@ -54,15 +59,22 @@ def main(scratch: Path, command: list[str]) -> int:
     about = probe_once(scratch, arguments, os.getcwd(), environment)
     sources = {source: content_stamp(source) for source in arguments.sources}
     if plan["ccache"] and about["cacheable"] and not arguments.values(*UNCACHEABLE):
-        status = _call([plan["ccache"], *command], _ccache_environment(plan, about, environment))
+        memo = Memo(Path(plan["ccache_environment"]["CCACHE_DIR"], "headers"), digest(command, os.getcwd()))
+        salt = digest(memo.salt, _outside_folders([*command, *about["flags"]], plan["workspace"]))
+        cached = _ccache_environment(plan, about, environment, salt)
+        status, diagnostics, headers = _call([plan["ccache"], *command], cached, scratch)
+        memo.save(headers)
+        headers = memo.headers
     else:
-        status = _call(command, environment)
+        status, diagnostics, headers = _call(command, environment, scratch)
     record = Record(
         command=with_response_files(command, "."),
         folder=os.getcwd(),
         environment=environment,
         sources=sources,
-        headers=_headers(arguments),
+        headers=sorted({*headers, *_dependencies(arguments)}),
+        status=status,
+        diagnostics=os.fsdecode(diagnostics),
         probe=about,
     )
     _write(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", json.dumps(record))
@@ -98,7 +110,7 @@ def _real_compiler(program: str, plan: Plan, environment: dict[str, str]) -> str
     return plan["shims"].get(program) or shutil.which(program, path=environment["PATH"]) or program
 
 
-def _ccache_environment(plan: Plan, about: Probe, environment: dict[str, str]) -> dict[str, str]:
+def _ccache_environment(plan: Plan, about: Probe, environment: dict[str, str], salt: str) -> dict[str, str]:
     files = [
         (path, content_stamp(path) if is_under(path, plan["workspace"]) else stamp(path))
         for path in about["files"]
@@ -109,17 +121,30 @@ def _ccache_environment(plan: Plan, about: Probe, environment: dict[str, str]) -
         "CCACHE_COMPILERCHECK": f"string:{digest(files, about['flags'], stable(environment))}",
         # ccache's direct mode overlooks a new header that shadows an old one. It hashes this variable,
         # which only Objective-C++ reads; so when files come or go, it preprocesses before it decides.
-        "OBJCPLUS_INCLUDE_PATH": f"/nonexistent/{plan['file_names']}",
+        "OBJCPLUS_INCLUDE_PATH": f"/nonexistent/{plan['file_names']}/{salt}",
     }
 
 
-def _call(command: list[str], environment: dict[str, str]) -> int:
-    status = subprocess.call(command, env=environment, close_fds=False)
-    return 128 - status if status < 0 else status
+def _outside_folders(command: list[str], workspace: str) -> list[str]:
+    """A stamp of each include folder, which changes when a header is added to it."""
+    folders = map(os.path.realpath, Arguments(with_response_files(command, ".")).values(*INCLUDE_OPTIONS))
+    return [stamp(folder) for folder in folders if not is_under(folder, workspace)]
 
 
-def _headers(arguments: Arguments) -> list[str]:
-    """Read here because Ninja deletes the dependency file at once."""
+def _call(command: list[str], environment: dict[str, str], scratch: Path) -> tuple[int, bytes, set[str]]:
+    """The exit status, diagnostics and headers. A parallel build gets the diagnostics in one piece."""
+    with tempfile.TemporaryFile(dir=scratch) as errors, tempfile.NamedTemporaryFile(dir=scratch) as log:
+        logging = environment | logging_to(Path(log.name))
+        status = subprocess.call(command, env=logging, stderr=errors, close_fds=False)
+        errors.seek(0)
+        diagnostics, headers = errors.read(), read_log(Path(log.name))
+    with suppress(BrokenPipeError), open(sys.stderr.fileno(), "wb", closefd=False) as stream:
+        stream.write(diagnostics)
+    return 128 - status if status < 0 else status, diagnostics, headers
+
+
+def _dependencies(arguments: Arguments) -> list[str]:
+    """For gcc, which logs no headers. Read here because Ninja deletes the dependency file at once."""
     for path in arguments.values("-MF"):
         if os.path.isfile(path):
             rule = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\\ ", "\0")

@@ -65,6 +65,8 @@ class Local(Struct, kw_only=True):
     inputs: dict[str, str] = {}  # stamps of the tools and headers outside the workspace
     wrappers: dict[str, str] = {}  # fingerprints of the compilers that are scripts
     environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
+    read: list[str] = []  # the files of the checkout that compilers were seen to read
+    partial: bool = False  # a step failed, perhaps by accident, and the build went on
     links: dict[str, str] = {}  # the links that the build made
     restorable: bool = False  # all that the build generated was kept
 

@@ -12,14 +12,15 @@ from pathlib import Path
 from triage_bisect.arguments import INCLUDE_OPTIONS, Arguments, with_response_files
 from triage_bisect.folders import entries
 from triage_bisect.git import printable
-from triage_bisect.interception import JOB_LOG
+from triage_bisect.headers import read_log
+from triage_bisect.interception import HEADER_LOG, JOB_LOG
 from triage_bisect.launcher import JOB_LOG_VARIABLES, RECORDS, Record, probe_once
 from triage_bisect.manifest import Unit
 from triage_bisect.probe import Probe, device_target
 from triage_bisect.stamps import content_stamp, is_under, stamp, with_libraries
 from triage_bisect.workspace import Workspace
 
-# Dependency files omit what only the device includes, so include folders are stamped too, up to this size.
+# A new header can hide the one that was read, so include folders are stamped too, up to this size.
 MOST_HEADERS = 20_000
 HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".def", ".ipp", ".tcc", ".hip")
 SYSTEM_HEADERS = "/usr/include"
@@ -41,6 +42,10 @@ def read_records(
         for record in _logged(workspace, plain)
         if known.isdisjoint(_absolute(record["folder"], source) for source in record["sources"])
     ]
+    # These compilers share one log, so any of their folders may be the one that a name starts from.
+    headers = sorted(read_log(workspace.scratch / HEADER_LOG))
+    for record in {record["folder"]: record for record in (*listed, *logged)}.values():
+        record["headers"] = headers
     return sorted([*records, *listed, *logged], key=lambda record: (record["folder"], record["command"]))
 
 
@@ -64,6 +69,12 @@ def units_of(record: Record, workspace: Workspace) -> list[Unit]:
     ]
 
 
+def files_read(records: list[Record]) -> set[str]:
+    """The sources and headers, with links followed."""
+    paths = {os.path.join(r["folder"], path) for r in records for path in (*r["sources"], *r["headers"])}
+    return set(map(os.path.realpath, paths))
+
+
 def outside_inputs(records: list[Record], workspace: Workspace) -> dict[str, str]:
     """Stamps of the tools and headers that the build used, apart from its own."""
     files: set[str] = set()
@@ -78,7 +89,9 @@ def outside_inputs(records: list[Record], workspace: Workspace) -> dict[str, str
     for folder in folders - {SYSTEM_HEADERS}:
         if not is_under(folder, str(workspace.root)):
             paths = (path for path, _ in islice(entries(folder, (".git",)), MOST_HEADERS))
-            files.update(path for path in paths if path.endswith(HEADER_SUFFIXES))
+            present = [path for path in paths if path.endswith(HEADER_SUFFIXES)]
+            # A folder's stamp changes when a file is added to it.
+            files.update(present, map(os.path.dirname, present), [folder])
     real = {os.path.realpath(p) if is_under(p, str(workspace.root)) else p for p in files}
     return {printable(path): stamp(path) for path in real if not is_under(path, str(workspace.root))}
 
@@ -123,7 +136,14 @@ def _outputs(command: list[str], folder: str) -> list[str]:
 def _record(command: list[str], folder: str, environment: dict[str, str], about: Probe) -> Record:
     sources = {source: content_stamp(_absolute(folder, source)) for source in Arguments(command).sources}
     return Record(
-        command=command, folder=folder, environment=environment, sources=sources, headers=[], probe=about
+        command=command,
+        folder=folder,
+        environment=environment,
+        sources=sources,
+        headers=[],
+        status=0,
+        diagnostics="",
+        probe=about,
     )
 
 

@@ -12,6 +12,7 @@ from triage.jobs.built import Built
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
 from triage.jobs.saved_build import files_of
+from triage.jobs.unbuilt import unbuilt_changes
 from triage.model.comparison import Comparison
 from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
@@ -57,6 +58,8 @@ def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True
         _add_ir(old, before, new, after, options)
     comparison = compare(before, after, options)
     comparison.add_gaps(list(_unseen_submodule_changes(old, new)))
+    if all(row.status == "unchanged" for row in comparison.kernels):
+        comparison.add_gaps(list(unbuilt_changes(old, new)))
     if options.folder:
         _keep_logs(old, comparison.old, options.folder / "logs/old")
         _keep_logs(new, comparison.new, options.folder / "logs/new")

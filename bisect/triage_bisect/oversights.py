@@ -1,0 +1,111 @@
+"""Finds what a build that exited with 0 got wrong or kept quiet about."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from triage_bisect.git import Repository, printable
+from triage_bisect.harvest import Inspect
+from triage_bisect.launcher import Record
+from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Manifest
+from triage_bisect.records import files_read
+from triage_bisect.stamps import is_under
+from triage_bisect.workspace import Workspace
+
+# 1 error generated when compiling for gfx90a.
+# make[1]: *** [Makefile:3: k.o] Error 1
+# ./build.sh: line 4: nvcc: command not found
+FAILED_STEP = re.compile(
+    rb"\d+ errors? (?:generated when compiling for|detected in the compilation of) "
+    rb"|g?make(?:\[\d+\])?: \*\*\* |ninja: build stopped: "
+    rb"|\S{1,200}: (?:line )?\d+: \S{0,200}(?:hipcc|nvcc|clang\+\+[-\d]*): (?:command )?not found"
+)
+# k.hip:3:5: warning: unused variable 'u'
+DIAGNOSTIC = re.compile(rb"(?:warning|error): ")
+# \x1b[0;1;35m
+COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
+HIDDEN_OUTPUT = b"\ntriage: the build kept this output of its compilers from the log\n"
+
+
+class Oversights:
+    """The generators yield blind spots."""
+
+    def __init__(
+        self, records: list[Record], workspace: Workspace, fresh: Iterable[str], staged: Path
+    ) -> None:
+        """`fresh` names the checkout's files from the workspace; `staged` holds the logs and artifacts."""
+        self._records = records
+        self._workspace = workspace
+        self._checkout = {f"{workspace.root}/{name}" for name in fresh}
+        self._staged = staged
+
+    def complete_the_log(self) -> None:
+        """With what compilers said about the checkout's sources, if the build sent that somewhere else."""
+        own = (record for record in self._records if not self._checkout.isdisjoint(_sources(record)))
+        said = [os.fsencode(record["diagnostics"]) for record in own if record["diagnostics"]]
+        if not said:
+            return
+        shown: set[bytes] = set()
+        for log in filter(Path.exists, (self._staged / BUILD_LOG, self._staged / RUN_LOG)):
+            with log.open("rb") as lines:
+                shown.update(_diagnostics(lines))
+        if hidden := [text for text in said if not shown.issuperset(_diagnostics(text.splitlines()))]:
+            with (self._staged / BUILD_LOG).open("ab") as file:
+                file.writelines([HIDDEN_OUTPUT, *hidden])
+
+    def read_in_checkout(self) -> list[str]:
+        return list(map(printable, self._names(self._read)))
+
+    def failed_steps(self) -> Iterator[str]:
+        failed = {path for record in self._records if record["status"] for path in _sources(record)}
+        compiled = {path for record in self._records if not record["status"] for path in _sources(record)}
+        if names := self._names(failed - compiled):
+            yield f"the build exited with 0, but {some(names)} did not compile"
+        # Any other compile that failed was a trial, and its errors are in the log too.
+        elif not failed:
+            with (self._staged / BUILD_LOG).open("rb") as lines:
+                if line := next(filter(FAILED_STEP.match, lines), None):
+                    yield f"the build exited with 0, but a step failed: {os.fsdecode(line[:200]).strip()}"
+
+    def working_tree_use(self, repository: Repository) -> Iterator[str]:
+        root, own = os.path.realpath(repository.root), str(self._workspace.root)
+        inside = (path for path in self._read if is_under(path, root) and not is_under(path, own))
+        twins = {f"{self._workspace.source}/{os.path.relpath(path, root)}" for path in inside}
+        if names := self._names(twins):
+            advice = "use a relative path or $TRIAGE_SOURCE"
+            yield f"the build read {some(names)} from your working tree, not from this revision; {advice}"
+
+    def stray_kernels(self, manifest: Manifest, inspect: Inspect) -> Iterator[str]:
+        """Those that were compiled to a file outside the workspace, and reached no file inside it."""
+        root = self._workspace.root
+        outputs = sorted({os.path.normpath(root / unit.output) for unit in manifest.units if unit.targets})
+        outside = [path for path in outputs if not is_under(path, str(root)) and os.path.isfile(path)]
+        if not outside:
+            return
+        artifacts = (self._staged / ARTIFACTS / name for name in manifest.artifacts)
+        kept = {symbol for path in artifacts for symbol in inspect(path) or ()}
+        if strays := [path for path in outside if not kept.issuperset(inspect(Path(path)) or ())]:
+            advice = "build in the checkout or in $TRIAGE_BUILD"
+            yield f"the build wrote kernels to {some(strays)}, where triage does not read; {advice}"
+
+    @cached_property
+    def _read(self) -> set[str]:
+        return files_read(self._records)
+
+    def _names(self, paths: set[str]) -> list[str]:
+        """Of those paths that the checkout has."""
+        return sorted(os.path.relpath(path, self._workspace.source) for path in paths & self._checkout)
+
+
+def some(names: Sequence[str]) -> str:
+    return printable(names[0]) + (f" and {len(names) - 1} more" if len(names) > 1 else "")
+
+
+def _sources(record: Record) -> Iterator[str]:
+    return (os.path.normpath(os.path.join(record["folder"], source)) for source in record["sources"])
+
+
+def _diagnostics(lines: Iterable[bytes]) -> Iterator[bytes]:
+    return (COLOUR.sub(b"", line).strip() for line in lines if DIAGNOSTIC.search(line))
