@@ -67,7 +67,7 @@ def string_at(table: bytes, offset: int) -> str:
     return table[offset : table.find(0, offset)].decode(errors="backslashreplace")
 
 
-@lru_cache(maxsize=4)  # the targets of a bundle have the same names
+@lru_cache(maxsize=8)  # the targets of a bundle have the same names
 def strings_at(table: bytes, offsets: tuple[int, ...]) -> list[str]:
     if not table.isascii():
         return [string_at(table, offset) for offset in offsets]
@@ -100,7 +100,8 @@ class Elf:
         if names_index >= count:
             raise Unreadable("damaged ELF header: no section holds the section names")
         names = self.blob.read(*rows[names_index][4:6])
-        sections = [Section(string_at(names, row[0]), *row[1:]) for row in rows]
+        names_of = strings_at(names, tuple([row[0] for row in rows]))
+        sections = [Section(name, *row[1:]) for name, row in zip(names_of, rows, strict=True)]
         self.blob.slice(
             0, max(row[4] + row[5] if row[1] not in (0, SHT_NOBITS) and row[5] else 0 for row in rows)
         )
@@ -140,7 +141,7 @@ class Elf:
             return [Relocation(*row) for row in self.rows(table, RELA)]
         return [Relocation(offset, kind, symbol, 0) for offset, kind, symbol in self.rows(table, REL)]
 
-    def notes(self) -> list[tuple[bytes, int, bytes]]:
+    def notes(self) -> list[tuple[bytes, int, memoryview]]:
         """The owner, type and contents of each note."""
         notes = []
         for section in self.sections:
@@ -153,7 +154,11 @@ class Elf:
                 if start + size > len(data):
                     raise Unreadable(f"damaged: a note runs past the end of {section.name}")
                 notes.append(
-                    (data[owner : owner + owner_size].rstrip(b"\0"), kind, data[start : start + size])
+                    (
+                        data[owner : owner + owner_size].rstrip(b"\0"),
+                        kind,
+                        memoryview(data)[start : start + size],
+                    )
                 )
                 position = start + (size + 3 & ~3)
         return notes

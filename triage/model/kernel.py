@@ -83,7 +83,7 @@ class Stage(ABC):
         return None
 
 
-class Kernel(Struct, kw_only=True, gc=False):
+class Kernel(Struct, gc=False):
     """One copy of a kernel, for one target."""
 
     symbol: str

@@ -2,7 +2,7 @@
 
 from triage.containers import elf
 from triage.containers.member import Member
-from triage.kernels.formats.codeobject import metadata, roster
+from triage.kernels.formats.codeobject.roster import roster
 from triage.kernels.formats.codeobject.stage import CodeObject
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot, Unreached
@@ -14,11 +14,10 @@ def recognises(member: Member) -> bool:
 
 def read(member: Member, context: Context) -> Snapshot:
     file = elf.Elf(member.blob)
-    notes = metadata.notes(file)
-    code = CodeObject(member.blob, member.origin, metadata.target(file, notes), context)
-    kernels = roster.kernels(file, [entry for note in notes for entry in note.kernels], code)
-    table = file.symbol_table()
-    if not kernels and table:
+    listed = roster(file)
+    code = CodeObject(file, member.origin, listed.target, context)
+    kernels = listed.kernels(code)
+    if not kernels and (table := file.symbol_table()):
         # A module with no entry points: the functions that it exports stand in for them.
         exported = {s.name for s in file.symbols(table) if s.type == elf.STT_FUNC and s.binding and s.section}
         if exported:

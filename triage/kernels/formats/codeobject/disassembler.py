@@ -4,12 +4,13 @@ import re
 import struct
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from triage.containers import elf
 from triage.containers.elf import Elf
+from triage.kernels.reach import digest
 from triage.kernels.reader import Context
 from triage.model.errors import NoDetail
 
@@ -20,6 +21,8 @@ SECTION_HEADING = re.compile(r"^Disassembly of section .*$", re.MULTILINE)
 # "/src/dsp.hip:12:7"
 LOCATION = re.compile(r"(.+:[1-9]\d*):\d+")
 TIMEOUT = 600
+
+_latest: dict[Hashable, list[str]] = {}  # an edited constant leaves both sides the same line table
 
 
 class Instruction(NamedTuple):
@@ -92,12 +95,15 @@ def disassemble(
 
 def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, str]:
     """The source line of each address that has one."""
-    if file.type == elf.ET_REL or not any(section.name == ".debug_line" for section in file.sections):
+    tables = [section for section in file.sections if section.name.startswith(".debug_line")]
+    programs = context.programs("llvm-symbolizer") if tables and file.type != elf.ET_REL else ()
+    if not programs:
         return {}
-    arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
-    questions = "".join(f"{address:#x}\n" for address in addresses)
-    for program in context.programs("llvm-symbolizer")[:1]:
-        answers = (_run(program, arguments, file.blob.read(), questions) or "").split("\n\n")
-        matches = zip(addresses, map(LOCATION.fullmatch, answers), strict=False)
-        return {address: context.without_roots(match[1]) for address, match in matches if match}
-    return {}
+    key = (tuple(addresses), *(digest(file.contents(table).read()) for table in tables))
+    if key not in _latest:
+        arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
+        questions = "".join(f"{address:#x}\n" for address in addresses)
+        _latest.clear()
+        _latest[key] = (_run(programs[0], arguments, file.blob.read(), questions) or "").split("\n\n")
+    matches = zip(addresses, map(LOCATION.fullmatch, _latest[key]), strict=False)
+    return {address: context.without_roots(match[1]) for address, match in matches if match}

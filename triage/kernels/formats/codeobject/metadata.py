@@ -48,24 +48,24 @@ class WholeNote(Struct):
     formats: list[str] = msgspec.field(name="amdhsa.printf", default=[])
 
 
-def _decode(data: bytes | Raw, kind: type[T]) -> T:
+def _decode(data: bytes | memoryview | Raw, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
         raise Unreadable(f"its kernel metadata is damaged: {error}") from error
 
 
-def _raw_notes(file: Elf) -> list[bytes]:
-    # Linking several assembled objects leaves a note for each.
-    return [data for owner, kind, data in file.notes() if (owner, kind) == (b"AMDGPU", NT_AMDGPU_METADATA)]
-
-
-def notes(file: Elf) -> list[Note]:
+def raw_notes(file: Elf) -> list[memoryview]:
+    """Linking several assembled objects leaves a note for each."""
     if not file.sections:
         raise Unreadable("its section table was stripped")
     if file.os_abi == OSABI_HSA and file.abi_version == 0:
         raise Unreadable("it is a version 2 code object; versions 3 to 6 can be read")
-    return [_decode(data, Note) for data in _raw_notes(file)]
+    return [data for owner, kind, data in file.notes() if (owner, kind) == (b"AMDGPU", NT_AMDGPU_METADATA)]
+
+
+def decode(notes: list[memoryview]) -> list[Note]:
+    return [_decode(data, Note) for data in notes]
 
 
 def target(file: Elf, notes: list[Note]) -> str:
@@ -83,7 +83,7 @@ def target(file: Elf, notes: list[Note]) -> str:
 
 def attributes(file: Elf) -> dict[str, bytes]:
     """By kernel, its metadata less the names of it and its arguments, as MessagePack."""
-    return {name: fields for data in _raw_notes(file) for name, fields in _attributes(data).items()}
+    return {name: fields for data in raw_notes(file) for name, fields in _attributes(bytes(data)).items()}
 
 
 @lru_cache(maxsize=2)  # the two sides often have the same note

@@ -4,19 +4,22 @@ A library can hold 100,000 kernels, so this works on whole columns and reads no 
 """
 
 from array import array
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
 from triage.containers import elf
 from triage.containers.elf import Elf
-from triage.kernels.formats.codeobject import descriptor
+from triage.kernels.formats.codeobject import descriptor, metadata
 from triage.kernels.formats.codeobject.metadata import Entry
 from triage.kernels.formats.codeobject.stage import CodeObject, MachineCode
 from triage.kernels.names import demangle, stem_of
 from triage.kernels.occupancy import occupancy
+from triage.kernels.reach import digest
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Resources
 
+REMEMBERED = 1 << 14
 NEARBY = 1 << 20  # descriptors this close are fetched in one read
 
 
@@ -50,6 +53,7 @@ class Symbols:
             raise Unreadable("damaged: its symbol table ends in mid-entry")
         strings = file.contents(file.section(table.link)).read() if table else b""
         self.names = _names(strings, array("I", data)[0::6].tobytes())
+        self.digest = digest(data), digest(strings)
         self.sections = array("H", data)[3::12]
         self.values, self.sizes = array("Q", data)[1::3], array("Q", data)[2::3]
 
@@ -79,45 +83,87 @@ def _occupancy(
     return occupancy(target, vgpr, sgpr, lds, workgroup, wave, cu_mode=not word & descriptor.WGP_MODE)
 
 
-def kernels(file: Elf, entries: list[Entry], code: CodeObject) -> list[Kernel]:
-    symbols = Symbols(file)
-    try:
-        rows = [symbols.names[entry.symbol] for entry in entries]
-    except KeyError as error:
-        raise Unreadable(f"damaged: its metadata lists {error}, but its symbols do not") from error
-    if len(rows) != len(symbols.names):  # hand-written assembly can leave the metadata out
+def _resources(entry: Entry, target: str, word: int, size: int) -> Resources:
+    vgpr, sgpr, lds = entry.vgpr, entry.sgpr, entry.lds
+    waves = limit = None
+    if vgpr is not None and sgpr is not None and lds is not None:
+        # Every limit is a multiple of four, and rounding up makes the cache hit.
+        waves, limit = _occupancy(
+            target,
+            word & descriptor.ALLOCATION,
+            vgpr + 3 & ~3,
+            sgpr + 3 & ~3,
+            lds,
+            entry.workgroup,
+            entry.wave,
+        )
+    return Resources(
+        vgpr,
+        entry.agpr,
+        sgpr,
+        lds,
+        entry.scratch,
+        entry.vgpr_spills,
+        entry.sgpr_spills,
+        waves,
+        size or None,
+        limit,
+    )
+
+
+class Roster(NamedTuple):
+    target: str
+    names: list[Names]
+    resources: list[Resources]
+
+    def kernels(self, code: CodeObject) -> list[Kernel]:
+        target, origin = self.target, code.origin
+        return [
+            Kernel(symbol, name, target, origin, resources, (MachineCode(code, symbol),), stem)
+            for (symbol, name, stem, _, _), resources in zip(self.names, self.resources, strict=True)
+        ]
+
+
+def _make(file: Elf, notes: list[metadata.Note], symbols: Symbols, words: dict[int, int]) -> Roster:
+    target = metadata.target(file, notes)
+    entries = [entry for note in notes for entry in note.kernels]
+    if len(entries) != len(symbols.names):  # hand-written assembly can leave the metadata out
         listed = {entry.symbol for entry in entries}
-        rest = {
-            name: row
+        entries += [
+            Entry(name)
             for name, row in symbols.names.items()
-            if name not in listed and symbols.sizes[row.descriptor] == descriptor.SIZE
-        }
-        entries, rows = [*entries, *map(Entry, rest)], [*rows, *rest.values()]
-    words = _descriptor_words(file, symbols, [row.descriptor for row in rows])
-    target, origin, sizes = code.target, code.origin, symbols.sizes
-    found = []
-    for e, (symbol, name, stem, _, function), word in zip(entries, rows, words, strict=True):
-        vgpr, sgpr, lds = e.vgpr, e.sgpr, e.lds
-        if vgpr is None or sgpr is None or lds is None:
-            waves = limit = None
-        else:  # every limit is a multiple of four, and rounding up makes the cache hit
-            waves, limit = _occupancy(
-                target, word & descriptor.ALLOCATION, vgpr + 3 & ~3, sgpr + 3 & ~3, lds, e.workgroup, e.wave
-            )
-        size = sizes[function] or None
-        resources = Resources(
-            vgpr, e.agpr, sgpr, lds, e.scratch, e.vgpr_spills, e.sgpr_spills, waves, size, limit
-        )
-        stages = (MachineCode(code, symbol),)
-        found.append(
-            Kernel(
-                symbol=symbol,
-                name=name,
-                target=target,
-                origin=origin,
-                resources=resources,
-                stages=stages,
-                stem=stem,
-            )
-        )
-    return found
+            if name not in listed and row.descriptor in words
+        ]
+    try:
+        names = [symbols.names[entry.symbol] for entry in entries]
+        sizes = symbols.sizes
+        resources = [
+            _resources(entry, target, words[row.descriptor], sizes[row.function])
+            for entry, row in zip(entries, names, strict=True)
+        ]
+    except KeyError as error:
+        raise Unreadable("damaged: its metadata lists a kernel that has no descriptor") from error
+    return Roster(target, names, resources)
+
+
+_recent: dict[Hashable, Roster] = {}  # most code objects of the new side list what the old side's did
+
+
+def roster(file: Elf) -> Roster:
+    notes, symbols = metadata.raw_notes(file), Symbols(file)
+    indices = [
+        row.descriptor for row in symbols.names.values() if symbols.sizes[row.descriptor] == descriptor.SIZE
+    ]
+    words = _descriptor_words(file, symbols, indices)
+    key = (
+        file.flags,
+        file.abi_version,
+        symbols.digest,
+        digest(array("I", words).tobytes()),
+        *map(digest, notes),
+    )
+    if key not in _recent:
+        if len(_recent) >= REMEMBERED:
+            _recent.clear()
+        _recent[key] = _make(file, metadata.decode(notes), symbols, dict(zip(indices, words, strict=True)))
+    return _recent[key]

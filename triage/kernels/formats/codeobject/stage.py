@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import xxhash
 
 from triage.containers.blob import Blob
-from triage.containers.elf import Elf
+from triage.containers.elf import SHF_ALLOC, SHT_NOBITS, Elf
 from triage.kernels.names import stem_of
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
@@ -34,11 +34,27 @@ def _definitions(code: "CodeObject") -> "Definitions":
     return Definitions(Image(Elf(code.blob), code.target), code.context)
 
 
+def _without_debug_info(file: Elf) -> list[Blob]:
+    """The rest of the file. Debug info can be most of it, and never counts."""
+    debug = (s for s in file.sections if s.name.startswith(".debug") and not s.flags & SHF_ALLOC and s.size)
+    stretches = []
+    position = 0
+    for start, size in [
+        *sorted((s.offset, s.size) for s in debug if s.type != SHT_NOBITS),
+        (file.blob.size, 0),
+    ]:
+        if start > position:
+            stretches.append(file.blob.slice(position, start - position))
+        position = max(position, start + size)
+    return stretches
+
+
 class CodeObject:
     """What the kernels of one code object share."""
 
-    def __init__(self, blob: Blob, origin: str, target: str, context: Context) -> None:
-        self.blob = blob
+    def __init__(self, file: Elf, origin: str, target: str, context: Context) -> None:
+        self.blob = file.blob
+        self._stretches = _without_debug_info(file)
         self.origin = origin
         self.target = target
         self.context = context
@@ -49,15 +65,11 @@ class CodeObject:
         self._parts: dict[Key, list[Part]] = {}
 
     def digest(self) -> int:
-        """Of all but the debug info, which can be most of the file and never counts."""
         if self._digest is None:
-            file = Elf(self.blob)
-            hasher = xxhash.xxh3_128(repr((file.type, file.flags)).encode())
-            for section in file.sections:
-                if not section.name.startswith((".debug", ".rela.debug")):
-                    hasher.update(repr(section._replace(offset=0)).encode())
-                    for chunk in file.contents(section).chunks(CHUNK):
-                        hasher.update(chunk)
+            hasher = xxhash.xxh3_128()
+            for stretch in self._stretches:
+                for chunk in stretch.chunks(CHUNK):
+                    hasher.update(chunk)
             self._digest = hasher.intdigest()
         return self._digest
 
