@@ -5,7 +5,7 @@ import re
 import shlex
 import shutil
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from triage_bisect import harvest, instruments, records
@@ -23,7 +23,7 @@ from triage_bisect.order import Order
 from triage_bisect.oversights import Oversights
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
-from triage_bisect.stamps import digest, stamp
+from triage_bisect.stamps import changed_since, digest, stamp
 from triage_bisect.toolchain import named_files
 from triage_bisect.workspace import Workspace
 
@@ -56,6 +56,7 @@ class Attempt:
         self._deadline: float | None = None
         self._seen: set[str] = set()  # "error", "accident" and "disk full", as the logs show them
         self._tail = b""
+        self._started = time.time_ns()
         self.local = Local()
         self.manifest = Manifest(
             root=str(workspace.root),
@@ -94,7 +95,7 @@ class Attempt:
         if not self.manifest.failure:
             self._keep_artifacts(made, finished, inspect)
             self._keep_generated(made)
-            self._note_oversights(oversights, inspect)
+            self._note_oversights(oversights, named, inspect)
             self.manifest.run_made_artifacts = any(
                 built.get(n) != finished.get(n) for n in self.manifest.artifacts
             )
@@ -214,20 +215,23 @@ class Attempt:
                 self.local.environments.append(self._set_by_the_build(record))
         self.manifest.spellings = records.spellings(self._staged / BUILD_LOG, found, self._workspace)
         self.local.inputs = records.outside_inputs(found, self._workspace)
+        self.local.doubtful = any(changed_since(path, self._started) for path in self.local.inputs)
         scripts = records.wrappers(found, self._workspace)
         self.local.wrappers = {script: self._order.wrapper_fingerprint(script) for script in scripts}
         probes = sorted((record["probe"] for record in found), key=lambda about: not about["targets"])
         self.manifest.compiler = next((about["version"] for about in probes if about["version"]), None)
 
-    def _note_oversights(self, oversights: Oversights, inspect: harvest.Inspect) -> None:
+    def _note_oversights(
+        self, oversights: Oversights, named: Iterable[str], inspect: harvest.Inspect
+    ) -> None:
         self.local.read = oversights.read_in_checkout()
-        spots = [*oversights.working_tree_use(self._order.source.repository)]
+        spots = [*oversights.working_tree_use(self._order.source.repository, named)]
         if not self._settings.artifacts:
             spots += oversights.stray_kernels(self.manifest, inspect)
         # CMake stops at a failure, and a failed run is reported as such.
         if self._settings.build is not None and not self.manifest.run_failure:
             steps = list(oversights.failed_steps())
-            self.local.partial = bool(steps)
+            self.local.doubtful |= bool(steps)
             spots += steps
         self.manifest.blind_spots += map(printable, spots)
 

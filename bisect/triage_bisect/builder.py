@@ -52,7 +52,7 @@ class Builder:
     def cached(self, order: Order, *, failures: bool = False, accidents: bool = False) -> Build | None:
         """A finished build. With `failures`, also one that the compiler rejected; with `accidents`, any."""
         build = self.cache.store.find(order.key)
-        if build is None or (build.manifest.run_failure and not accidents):
+        if build is None or ((build.manifest.run_failure or build.local.doubtful) and not accidents):
             return None
         if any(order.wrapper_fingerprint(script) != was for script, was in build.local.wrappers.items()):
             return None

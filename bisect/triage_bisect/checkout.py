@@ -46,6 +46,8 @@ def _check_out_commit(repository: Repository, commit: str, folder: Path) -> None
     if repository.ask("config", "remote.origin.promisor") == "true":
         git(folder, "config", "remote.origin.url", repository.git("config", "remote.origin.url").strip())
         git(folder, "config", "remote.origin.promisor", "true")
+    for key, value in repository.filters():
+        git(folder, "config", key, value)
     git(folder, "update-ref", "--no-deref", "HEAD", commit)
     git(folder, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
 

@@ -12,6 +12,8 @@ from triage_bisect.environment import without_repository
 from triage_bisect.errors import DriverError
 
 GITLINK = "160000"
+# filter.lfs.smudge. Not filter.lfs.required: a filter that needs the user's git folder may fail in ours.
+FILTER_SETTING = r"^filter\..+\.(smudge|clean|process)$"
 SHALLOW_ADVICE = "this is a shallow clone, so run `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
 
 
@@ -113,6 +115,10 @@ class Repository(Struct, frozen=True):
         advice = f"; {SHALLOW_ADVICE}" if self.shallow else ""
         if self.ask("rev-parse", "--verify", "--quiet", f"refs/remotes/origin/{revision}"):
             advice = f"; did you mean origin/{revision}?"
+        elif revision.upper() == "WORKTREE":
+            advice = "; `compare` and `build` take WORKTREE, in capitals"
+        elif not self.ask("rev-list", "--all", "--max-count=1"):
+            advice = "; it has no commits yet"
         raise DriverError(f"unknown revision '{revision}' in {self.root}{advice}")
 
     def fork(self, first: str, second: str) -> str | None:
@@ -124,6 +130,11 @@ class Repository(Struct, frozen=True):
             return base
         advice = f"; {SHALLOW_ADVICE}" if self.shallow else ""
         raise DriverError(f"'{first}' and '{second}' have no merge base{advice}")
+
+    def filters(self) -> list[tuple[str, str]]:
+        """The settings of its own that convert files on checkout, as `git lfs install --local` makes."""
+        rows = self.ask("config", "-z", "--local", "--get-regexp", FILTER_SETTING) or ""
+        return [(key, value) for key, _, value in (row.partition("\n") for row in rows.split("\0") if row)]
 
     def subject(self, commit: str) -> str:
         subject = self.git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")

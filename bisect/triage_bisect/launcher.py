@@ -43,7 +43,7 @@ class Record(TypedDict):
     folder: str
     environment: dict[str, str]
     sources: dict[str, str]  # with a stamp of each one's content
-    headers: list[str]
+    headers: list[str]  # and response files
     status: int
     diagnostics: str
     probe: Probe
@@ -72,7 +72,7 @@ def main(scratch: Path, command: list[str]) -> int:
         folder=os.getcwd(),
         environment=environment,
         sources=sources,
-        headers=sorted({*headers, *_dependencies(arguments)}),
+        headers=sorted({*headers, *_dependencies(arguments), *(w[1:] for w in command if w.startswith("@"))}),
         status=status,
         diagnostics=os.fsdecode(diagnostics),
         probe=about,

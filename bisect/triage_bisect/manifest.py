@@ -66,7 +66,7 @@ class Local(Struct, kw_only=True):
     wrappers: dict[str, str] = {}  # fingerprints of the compilers that are scripts
     environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
     read: list[str] = []  # the files of the checkout that compilers were seen to read
-    partial: bool = False  # a step failed, perhaps by accident, and the build went on
+    doubtful: bool = False  # a step failed and the build went on, or an input changed while it ran
     links: dict[str, str] = {}  # the links that the build made
     restorable: bool = False  # all that the build generated was kept
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from triage_bisect.arguments import SOURCE_SUFFIXES
 from triage_bisect.git import Repository, printable
 from triage_bisect.harvest import Inspect
 from triage_bisect.launcher import Record
@@ -26,6 +27,7 @@ FAILED_STEP = re.compile(
 DIAGNOSTIC = re.compile(rb"(?:warning|error): ")
 # \x1b[0;1;35m
 COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
+COMPILED = (*SOURCE_SUFFIXES, ".ll", ".mlir", ".ptx", ".s")
 HIDDEN_OUTPUT = b"\ntriage: the build kept this output of its compilers from the log\n"
 
 
@@ -69,9 +71,11 @@ class Oversights:
                 if line := next(filter(FAILED_STEP.match, lines), None):
                     yield f"the build exited with 0, but a step failed: {os.fsdecode(line[:200]).strip()}"
 
-    def working_tree_use(self, repository: Repository) -> Iterator[str]:
+    def working_tree_use(self, repository: Repository, named: Iterable[str]) -> Iterator[str]:
+        """`named` are the files that the settings name. A script among them may serve every revision."""
+        read = self._read | {os.path.realpath(path) for path in named if path.endswith(COMPILED)}
         root, own = os.path.realpath(repository.root), str(self._workspace.root)
-        inside = (path for path in self._read if is_under(path, root) and not is_under(path, own))
+        inside = (path for path in read if is_under(path, root) and not is_under(path, own))
         twins = {f"{self._workspace.source}/{os.path.relpath(path, root)}" for path in inside}
         if names := self._names(twins):
             advice = "use a relative path or $TRIAGE_SOURCE"

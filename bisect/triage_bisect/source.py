@@ -48,6 +48,7 @@ class Source(Struct, frozen=True, kw_only=True):
         """Equal for equal files, whatever their commits. With paths, only those files count."""
         files: list[object] = [self.patches, sorted(self.all_missing().items())]
         for prefix, part in self.walk():
+            files += part.repository.filters()
             entries = (e for e in part.repository.entries(part.commit) if e.mode != GITLINK)
             files += [(prefix + e.path, e.mode, e.hash) for e in entries if matches(prefix + e.path, paths)]
             files += [(prefix, structs.astuple(e)) for e in part.edits if matches(prefix + e.path, paths)]

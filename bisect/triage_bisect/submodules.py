@@ -1,6 +1,5 @@
 """Finds a repository that holds a submodule's commit, without touching the user's."""
 
-import os
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
@@ -46,9 +45,12 @@ class Submodules:
     def _local(self, path: str) -> Iterator[Repository]:
         if own := self.checked_out(path):
             yield own
-        folder = os.path.join(self._parent.git_folder, "modules", self._name(path))
-        if os.path.isdir(os.path.join(folder, "objects")):
-            yield Repository(folder, folder)
+        # Each linked worktree has its own clones.
+        common = Path(self._parent.git_folder)
+        for home in (common, *sorted(common.glob("worktrees/*"))):
+            folder = home / "modules" / self._name(path)
+            if (folder / "objects").is_dir():
+                yield Repository(str(folder), str(folder))
 
     @cached_property
     def _declared(self) -> dict[str, str]:

@@ -179,3 +179,26 @@ def test_what_another_machine_needs_can_be_sent(order):
     identity = portable_identity(sent.settings)
     assert "clang version" in identity["version"]
     assert "ocml.bc" in identity
+
+
+@pytest.mark.parametrize("step", ["make missing", "./bin/hipcc -c k.hip"])
+def test_a_build_that_went_on_after_a_failure_is_never_reused(order, build, step):
+    command = f"{step}; {COPY}"
+    assert "a step failed" in build(order(command)).manifest.blind_spots[0]
+    assert not build(order(command)).cached
+
+
+def test_a_source_that_is_named_in_the_working_tree(order, build, repository):
+    repository.commit({"k.cu": ""})
+    spots = build(order(f"cp {repository.path}/k.cu $TRIAGE_OUT")).manifest.blind_spots
+    assert "read k.cu from your working tree" in spots[0]
+
+
+def test_a_response_file_that_changes_after_or_during_a_build(order, build, repository, tmp_path):
+    flags = tmp_path / "flags"
+    flags.write_text("-O1")
+    repository.commit({"k.c": "", "build.sh": f"clang-19 @{flags} -c k.c\n[ -z $1 ] || echo -O3 > {flags}"})
+    assert [build(order("sh build.sh")).cached for _ in range(2)] == [False, True]
+    flags.write_text("-O2")
+    assert not build(order("sh build.sh")).cached
+    assert [build(order("sh build.sh edit")).cached for _ in range(2)] == [False, False]

@@ -140,3 +140,29 @@ def test_renames_committed_or_not(repository):
 )
 def test_relative_submodule_addresses(base, expected):
     assert relative_url(base, "../lib.git") == expected
+
+
+def test_the_repositorys_own_filters_apply(repository, tmp_path):
+    commit = repository.commit({".gitattributes": "a filter=upper\nb filter=broken", "a": "x", "b": "y"})
+    plain = sources(repository).at(commit).identity()
+    repository.git("config", "filter.upper.smudge", "tr a-z A-Z")
+    repository.git("config", "filter.broken.smudge", "false")
+    repository.git("config", "filter.broken.required", "true")
+    assert files(sources(repository).at(commit), tmp_path / "out") == {"a": "X", "b": "y"}
+    assert sources(repository).at(commit).identity() != plain
+
+
+def test_a_submodule_commit_that_only_a_linked_worktree_has(repository, library, tmp_path):
+    linked, path = tmp_path / "linked", "third party/lib"
+    repository.git("worktree", "add", "--quiet", linked)
+    repository.git("-C", linked, "submodule", "--quiet", "update", "--init")
+    (linked / path / "lib.h").write_text("2")
+    for folder in (linked / path, linked):
+        repository.git("-C", folder, "commit", "--quiet", "--all", "--message", "Change")
+    assert files(sources(repository).at("linked"), tmp_path / "out")[f"{path}/lib.h"] == "2"
+
+
+@pytest.mark.parametrize(("revision", "advice"), [("HEAD", "no commits yet"), ("worktree", "in capitals")])
+def test_an_unknown_revision_gets_advice(repository, revision, advice):
+    with pytest.raises(DriverError, match=advice):
+        sources(repository).at(revision)

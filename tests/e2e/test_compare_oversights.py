@@ -31,8 +31,6 @@ def by_path():
     [
         (lambda: f"{QUICK_COMPILE} -Dp=1 b.hip 2>/dev/null", "b.hip did not compile"),
         (lambda: f"{by_path()} -Dp=1 b.hip", "generated when compiling for gfx90a"),
-        (lambda: "make b.o", "No rule to make target"),
-        (lambda: "./bin/hipcc -c b.hip", "hipcc: not found"),
     ],
 )
 def test_a_step_that_failed(repository, step, cause):
@@ -105,6 +103,10 @@ def test_a_new_outside_header_that_shadows_another(repository, tmp_path):
     assert compare(repository, build)[0] == 0
     (tmp_path / "first/value.h").write_text("#error the new header was read")
     assert "the new header was read" in gaps(compare(repository, build)[1], "kernels")[0]
+
+
+def test_a_failure_with_no_known_error_is_told_by_its_last_line(repository):
+    assert "no-such-tool: not found" in gaps(compare(repository, "no-such-tool")[1], "kernels")[0]
 
 
 def test_a_project_in_a_subfolder_is_pointed_out(repository):

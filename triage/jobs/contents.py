@@ -97,11 +97,18 @@ class Contents(Struct):
     def _failures(self, errors: list[Finding]) -> Iterator[Gap]:
         manifest = self.manifest
         if manifest.failure:
-            yield Gap(f"the build failed: {manifest.label} {manifest.failure}{_first(errors)}", "kernels")
+            cause = _first(errors) or self._last_words()
+            yield Gap(f"the build failed: {manifest.label} {manifest.failure}{cause}", "kernels")
         elif manifest.run_failure and not manifest.failed_tests:
             # A run that writes dumps may have died before it wrote them all.
             hides_kernels = manifest.run_made_artifacts or manifest.run_failure.startswith("timed out")
             yield Gap(f"the --run command {manifest.run_failure}", "kernels" if hides_kernels else "findings")
+
+    def _last_words(self) -> str:
+        log = self.files.get(BUILD_LOG)
+        lines = log.read(max(0, log.size - 1000)).decode(errors="replace").strip().splitlines() if log else []
+        line = lines[-1].replace(f"{self.manifest.root}/", "")[:200] if lines else ""
+        return f" (its log ends: {line})" if line and line.isprintable() else ""
 
     def _silent_failure(self, errors: list[Finding]) -> Iterator[Finding]:
         explained = self.manifest.failed_tests or any(error.log == RUN_LOG for error in errors)

@@ -1,5 +1,6 @@
 """The user's repository with its settings: triage.toml, overridden by the options."""
 
+import errno
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -92,6 +93,11 @@ def driver_errors() -> Iterator[None]:
         yield
     except DriverError as error:
         raise TriageError(printable(str(error))) from error
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        advice = f"the cache is in {Cache.from_environment().folder} (`triage cache clear`, or TRIAGE_CACHE)"
+        raise TriageError(f"{error.filename or 'cannot write'}: {error.strerror}; {advice}") from error
 
 
 def _listed(value: str | list[str]) -> tuple[str, ...]:
