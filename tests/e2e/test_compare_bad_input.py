@@ -40,7 +40,13 @@ def assert_right(repository):
 def start(repository, *arguments):
     command = [sys.executable, "-m", "triage", *arguments]
     return subprocess.Popen(
-        command, cwd=repository.path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
+        command,
+        cwd=repository.path,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        # A shell's background jobs ignore SIGINT, and so would their children.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     )
 
 

@@ -18,8 +18,8 @@ def repository(tmp_path):
     return repository
 
 
-def compare(repository, build, old="HEAD", new="HEAD"):
-    return repository.triage_json("compare", old, new, "--no-ir", "--build", build)
+def compare(repository, build, old="HEAD", new="HEAD", ccache="--no-ccache"):
+    return repository.triage_json("compare", old, new, "--no-ir", ccache, "--build", build)
 
 
 def by_path():
@@ -91,18 +91,20 @@ def test_an_outside_header_that_no_option_names(repository, tmp_path, compiler):
     repository.commit({"a.hip": USES_VALUE.replace("HEADER", f'"{header}"')})
     repository.commit({"README": ""})
     build = f"{compiler()} a.hip"
-    assert compare(repository, build, old="HEAD~1")[0] == 0
+    assert compare(repository, build, old="HEAD~1", ccache="--ccache")[0] == 0
     header.write_text("#error the header was read again")
-    assert "the header was read again" in gaps(compare(repository, build)[1], "kernels")[0]
+    _, document = compare(repository, build, ccache="--ccache")
+    assert "the header was read again" in gaps(document, "kernels")[0]
 
 
 def test_a_new_outside_header_that_shadows_another(repository, tmp_path):
     (tmp_path / "first").mkdir()
     repository.commit({"a.hip": USES_VALUE.replace("HEADER", "<value.h>"), "value.h": "#define VALUE 1"})
     build = f"{QUICK_COMPILE} -I{tmp_path}/first -I. a.hip"
-    assert compare(repository, build)[0] == 0
+    assert compare(repository, build, ccache="--ccache")[0] == 0
     (tmp_path / "first/value.h").write_text("#error the new header was read")
-    assert "the new header was read" in gaps(compare(repository, build)[1], "kernels")[0]
+    _, document = compare(repository, build, ccache="--ccache")
+    assert "the new header was read" in gaps(document, "kernels")[0]
 
 
 def test_a_failure_with_no_known_error_is_told_by_its_last_line(repository):
