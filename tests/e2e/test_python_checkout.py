@@ -79,9 +79,13 @@ def test_over_an_editable_finder(project, tmp_path, clone):
     project.sees_the_change()
 
 
-def test_over_pythonpath_and_beside_an_existing_sitecustomize(project):
-    project.install({"sitecustomize.py": "print('customised')"})
-    document = project.sees_the_change(PYTHONPATH=f"{project.path}/src")
+def test_over_pythonpath_and_beside_an_existing_sitecustomize(project, tmp_path):
+    # Not in site-packages, where Debian's own would hide it.
+    (tmp_path / "custom").mkdir()
+    (tmp_path / "custom/sitecustomize.py").write_text(
+        "import sys\nif 'triage' not in sys.orig_argv: print('customised')"
+    )
+    document = project.sees_the_change(PYTHONPATH=f"{project.path}/src:{tmp_path}/custom")
     assert Path(document["new"]["log"]).read_text() == "customised\n"
 
 

@@ -23,16 +23,19 @@ CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSYS", "
 # 0x5555 "text"
 STRING = re.compile(r'(?:0x\w+ )?"([^"]+)"')
 # gdb stops whenever one of a script's children exits, so it is sent on until one of them crashes.
+# In all-stop mode gdb 13 hangs if that stop comes in the middle of the script's next vfork.
 UNTIL_A_CRASH = """\
+set non-stop on
 set detach-on-fork off
-set schedule-multiple on
 python
-crashes = []
-gdb.events.stop.connect(lambda event: isinstance(event, gdb.SignalEvent) and crashes.append(event))
+stops = []
+gdb.events.stop.connect(lambda event: isinstance(event, gdb.SignalEvent) and stops.append(event))
 gdb.execute("run")
-while not crashes and any(each.pid for each in gdb.inferiors()):
-    gdb.execute("inferior %d" % max(each.num for each in gdb.inferiors() if each.pid))
-    gdb.execute("continue")
+while not stops and any(each.pid for each in gdb.inferiors()):
+    gdb.execute("inferior %d" % min(each.num for each in gdb.inferiors() if each.pid))
+    gdb.execute("continue -a")
+for stop in stops[:1]:
+    stop.inferior_thread.switch()
 end
 """
 
@@ -95,7 +98,7 @@ class Debugger:
         option = "-o" if self._is_lldb else "-ex"
         return self._snapshot(lambda save, _: [option, save, "--core", core, exe], SECONDS)
 
-    def run(self, command: Sequence[str], in_child: bool, seconds: float | None) -> Snapshot:
+    def run(self, command: Sequence[str], in_child: bool, seconds: float) -> Snapshot:
         """`env` starts the command, since a debugger cannot start a script."""
 
         def under_lldb(save: str, _: Path) -> Command:
@@ -114,7 +117,7 @@ class Debugger:
             ]
             return [*_each("-ex", *setup), "-x", script, "-ex", save, "--args", "/usr/bin/env", *command]
 
-        return self._snapshot(under_lldb if self._is_lldb else under_gdb, seconds and seconds + SECONDS)
+        return self._snapshot(under_lldb if self._is_lldb else under_gdb, seconds + SECONDS)
 
 
 def usable(programs: Programs, names: Sequence[str], with_locals: bool) -> Iterator[Debugger]:

@@ -16,6 +16,7 @@ from triage.attach.request import Request
 from triage.model.document import Gap
 from triage.model.finding import Findings
 
+SLOWER_UNDER_A_DEBUGGER = 10
 COMMAND_LOG = "command.log"
 
 
@@ -71,7 +72,8 @@ def _snapshot(
         elif ending:
             say(f"It crashed. Running it again under {debugger.path.name} for its stack")
             try:
-                return debugger.run(request.command, (ending.status or 0) > 0, request.timeout)
+                seconds = request.timeout or SLOWER_UNDER_A_DEBUGGER * ending.seconds
+                return debugger.run(request.command, (ending.status or 0) > 0, seconds)
             except NoSnapshot as error:
                 raise NoSnapshot(f"the debugger saw no crash in a second run ({error})") from None
     raise failure

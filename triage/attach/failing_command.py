@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -19,6 +20,7 @@ SHELL_SIGNAL_BASE = 128
 class Ending(NamedTuple):
     status: int | None  # negative for a signal; None if it ran out of time
     libraries: list[str]
+    seconds: float = 0
 
     @property
     def signal(self) -> str | None:
@@ -43,12 +45,12 @@ class Ending(NamedTuple):
 def run(command: Sequence[str], log: Path, seconds: float | None) -> Ending:
     """The loader tells what it loads, dlopen and child processes included, in files beside the log."""
     trace = {} if "LD_DEBUG" in os.environ else {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.loader"}
+    start = time.monotonic()
     with log.open("wb") as output:
         try:
             status = processes.run(command, output, seconds, trace, stdin=None)
         except OSError as error:
             raise TriageError(f"cannot run {command[0]}: {error.strerror}") from error
     traces = log.parent.glob(f"{log.name}.loader.*")
-    return Ending(
-        status, sorted({path for file in traces for path in LOADED.findall(os.fsdecode(file.read_bytes()))})
-    )
+    loaded = {path for file in traces for path in LOADED.findall(os.fsdecode(file.read_bytes()))}
+    return Ending(status, sorted(loaded), time.monotonic() - start)
