@@ -57,7 +57,7 @@ def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True
     if with_ir and not before.failed and not after.failed:
         _add_ir(old, before, new, after, options)
     comparison = compare(before, after, options)
-    comparison.add_gaps(list(_unseen_submodule_changes(old, new)))
+    comparison.add_gaps(list(unseen_submodule_changes(old, new)))
     if all(row.status == "unchanged" for row in comparison.kernels):
         comparison.add_gaps(list(unbuilt_changes(old, new)))
     if options.folder:
@@ -97,7 +97,7 @@ def _add_ir(old: Built, before: Snapshot, new: Built, after: Snapshot, options: 
         snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures]
 
 
-def _unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:
+def unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:
     before, after = old.manifest.missing_submodules, new.manifest.missing_submodules
     for path in sorted({path for path, _ in before.items() ^ after.items()}):
         advice = f"run `git submodule update --init`, or pass --skip-submodule {path}"

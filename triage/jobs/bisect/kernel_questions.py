@@ -14,6 +14,7 @@ from triage.compare.snapshots import selected_pairs
 from triage.jobs.bisect.condition import Condition
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.question import Answer, Ends, Question, some
+from triage.jobs.compare import unseen_submodule_changes
 from triage.model.document import Gap
 from triage.model.kernel import Kernel
 
@@ -41,10 +42,7 @@ def _blind_spots(old: Observation, new: Observation, selection: Selection, ends:
         yield Gap("no kernels found", "kernels")
     elif selection and not _pairs(ends.good, ends.bad, selection) and not ends.bad.failure:
         yield Gap(f"no kernel matches {selection}", "kernels")
-    before, after = (side.built.manifest.missing_submodules for side in (old, new))
-    for path in sorted({path for path, _ in before.items() ^ after.items()}):
-        advice = f"run `git submodule update --init`, or pass --skip-submodule {path}"
-        yield Gap(f"submodule {path} moved but could not be built; {advice}", "kernels")
+    yield from unseen_submodule_changes(old.built, new.built)
 
 
 class Difference(Struct, frozen=True):
