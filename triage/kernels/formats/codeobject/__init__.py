@@ -2,7 +2,7 @@
 
 from triage.containers import elf
 from triage.containers.member import Member
-from triage.kernels.formats.codeobject.roster import roster
+from triage.kernels.formats.codeobject.roster import read_roster
 from triage.kernels.formats.codeobject.stage import CodeObject
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot, Unreached
@@ -14,7 +14,7 @@ def recognises(member: Member) -> bool:
 
 def read(member: Member, context: Context) -> Snapshot:
     file = elf.Elf(member.blob)
-    listed = roster(file)
+    listed = read_roster(file)
     code = CodeObject(file, member.origin, listed.target, context)
     kernels = listed.kernels(code)
     if not kernels and (table := file.symbol_table()):

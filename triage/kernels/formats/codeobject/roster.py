@@ -149,7 +149,7 @@ def _make(file: Elf, notes: list[metadata.Note], symbols: Symbols, words: dict[i
 _recent: dict[Hashable, Roster] = {}  # most code objects of the new side list what the old side's did
 
 
-def roster(file: Elf) -> Roster:
+def read_roster(file: Elf) -> Roster:
     notes, symbols = metadata.raw_notes(file), Symbols(file)
     indices = [
         row.descriptor for row in symbols.names.values() if symbols.sizes[row.descriptor] == descriptor.SIZE
