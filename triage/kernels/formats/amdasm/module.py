@@ -68,7 +68,7 @@ class Module:
         for line in self._statements():
             self._add(line)
         # Assembly that is written by hand need not give sizes.
-        for name in self._open.values() if "-- Begin function" in text else ():
+        for name in dict.fromkeys(self._open.values()) if "-- Begin function" in text else ():
             if name in self._announced and not self.symbols[name].is_ended:
                 self.damage = f"it is cut short in {name[:200]}"
                 del self.symbols[name]
