@@ -7,6 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from rapidfuzz.distance import Indel
 
+from triage.compare.sides import grouped, unpaired
 from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Kernel
 
@@ -175,10 +176,7 @@ def _unique(
     old: list[Kernel], new: list[Kernel], keys: Callable[[list[Kernel], list[Kernel]], list[Hashable]]
 ) -> Pairs:
     """Pairs the kernels whose key belongs to one name on each side."""
-    groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
-    for index, (side, other) in enumerate(((old, new), (new, old))):
-        for kernel, key in zip(side, keys(side, other), strict=True):
-            groups[key][index].append(kernel)
+    groups = grouped(old, keys(old, new), new, keys(new, old))
     pairs: Pairs = []
     for olds, news in groups.values():
         if len({kernel.name for kernel in olds}) == len({kernel.name for kernel in news}) == 1:
@@ -201,10 +199,7 @@ def by_arguments(old: list[Kernel], new: list[Kernel]) -> Pairs:
         if old and new:
             found = step(old, new)
             pairs += found
-            taken = [{id(pair[index]) for pair in found} for index in (0, 1)]
-            old, new = (
-                [k for k in side if id(k) not in gone] for side, gone in zip((old, new), taken, strict=True)
-            )
+            old, new = unpaired(old, new, found)
     return pairs
 
 

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from triage.compare import likeness
 from triage.compare.sameness import same_code
+from triage.compare.sides import grouped, unpaired
 from triage.model.comparison import Status
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel
@@ -74,26 +75,19 @@ class _Pool:
             old, new = ([kernel for kernel in side if among(kernel) in shared] for side in (old, new))
         if not old or not new:
             return
-        groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
-        for index, side in enumerate((old, new)):
-            for kernel in side:
-                groups[key(kernel)][index].append(kernel)
+        groups = grouped(old, map(key, old), new, map(key, new))
         groups.pop(None, None)
         found: list[tuple[Kernel, Kernel]] = []
         for olds, news in groups.values():
-            if len(olds) == len(news) == 1 and choose is not likeness.clearly_closest:
+            if len(olds) == len(news) == 1:
                 found.append((olds[0], news[0]))
             elif olds and news:
                 found += choose(olds, news)
+        self.take(found)
+
+    def take(self, found: list[tuple[Kernel, Kernel]]) -> None:
         self.pairs += found
-        # By side, since one snapshot can stand on both.
-        self.old = _without(self.old, (a for a, _ in found))
-        self.new = _without(self.new, (b for _, b in found))
-
-
-def _without(kernels: list[Kernel], taken: Iterable[Kernel]) -> list[Kernel]:
-    identities = set(map(id, taken))
-    return [kernel for kernel in kernels if id(kernel) not in identities]
+        self.old, self.new = unpaired(self.old, self.new, found)
 
 
 def _glance(kernel: Kernel) -> Hashable:
@@ -127,7 +121,8 @@ def _pair_within_target(old: list[Kernel], new: list[Kernel], places: Mapping[st
     pool.match(lambda k: (likeness.function_name(k.name), _code(k)), likeness.by_name)
     pool.match(_code, likeness.by_name)
     pool.match(lambda k: likeness.function_name(k.name), likeness.by_arguments)
-    pool.match(lambda k: True, likeness.clearly_closest)
+    if pool.old and pool.new:
+        pool.take(likeness.clearly_closest(pool.old, pool.new))
     return [
         *(_judge(a, b) for a, b in pool.pairs),
         *(Pair(kernel, None, "removed") for kernel in pool.old),
@@ -201,8 +196,9 @@ def pair(old: Sequence[Kernel], new: Sequence[Kernel], across_targets: bool | No
     places = _places(old, new)
     if len(old) == len(new) and (pairs := _in_step(old, new, places)):
         return pairs
-    groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
-    for index, side in enumerate((old, new)):
-        for kernel in side:
-            groups[kernel.scope, None if across_targets else kernel.target][index].append(kernel)
+
+    def key(kernel: Kernel) -> Hashable:
+        return kernel.scope, None if across_targets else kernel.target
+
+    groups = grouped(old, map(key, old), new, map(key, new))
     return [pair for olds, news in groups.values() for pair in _pair_within_target(olds, news, places)]
