@@ -4,9 +4,14 @@ A library can hold a thousand code objects, and pyelftools builds an object for 
 """
 
 import struct
+from array import array
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+from msgspec import Struct
+
+from triage.containers import limits
 from triage.containers.blob import Blob
 from triage.model.errors import Unreadable
 
@@ -25,9 +30,10 @@ SYMBOL = struct.Struct("<IBBHQQ")
 RELA = struct.Struct("<QIIq")
 REL = struct.Struct("<QII")
 NOTE = struct.Struct("<III")
+LOW_NIBBLE, HIGH_NIBBLE = bytes(n & 15 for n in range(256)), bytes(n >> 4 for n in range(256))
 
 
-class Section(NamedTuple):
+class Section(Struct, frozen=True, gc=False):
     name: str
     type: int
     flags: int
@@ -39,7 +45,7 @@ class Section(NamedTuple):
     alignment: int
 
 
-class Symbol(NamedTuple):
+class Symbol(Struct, frozen=True, gc=False):
     name: str
     type: int
     binding: int
@@ -67,12 +73,51 @@ def string_at(table: bytes, offset: int) -> str:
     return table[offset : table.find(0, offset)].decode(errors="backslashreplace")
 
 
-@lru_cache(maxsize=8)  # the targets of a bundle have the same names
-def strings_at(table: bytes, offsets: tuple[int, ...]) -> list[str]:
-    if not table.isascii():
-        return [string_at(table, offset) for offset in offsets]
-    text = table.decode()
-    return [text[offset : text.find("\0", offset)] for offset in offsets]
+def strings_at(table: bytes, offsets: Sequence[int]) -> list[str]:
+    text = table.decode() if table.isascii() else None
+    strings: list[str] = []
+    size = 0
+    for first in range(0, len(offsets), 64):  # names can overlap, so a small table can stand for terabytes
+        some = offsets[first : first + 64]
+        found = [text[at : text.find("\0", at)] for at in some] if text else [string_at(table, at) for at in some]
+        size += sum(map(len, found))
+        limits.check_names(size, len(table))
+        strings += found
+    return strings
+
+
+class Strings:
+    """The names of a table's rows. Equal ones are one key in a cache, and are decoded once."""
+
+    def __init__(self, table: bytes, offsets: "array[int]") -> None:
+        self.table = table
+        self._offsets = offsets
+
+    def __hash__(self) -> int:
+        return hash((len(self.table), len(self._offsets), self.table[-256:]))  # all of it takes too long
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Strings) and (self.table, self._offsets) == (other.table, other._offsets)
+
+    @lru_cache(maxsize=8)  # noqa: B019 - the targets of a bundle, and the two sides, have the same names
+    def decoded(self) -> list[str]:
+        return strings_at(self.table, self._offsets)
+
+
+class SymbolColumns:
+    """A symbol table by column, which needs no object for each symbol."""
+
+    def __init__(self, data: bytes, strings: bytes) -> None:
+        self.data = data
+        self.names = Strings(strings, array("I", data)[0::6])
+        self.sections = array("H", data)[3::12]
+        words = array("Q", data)
+        self.values, self.sizes = words[1::3], words[2::3]
+
+    def rows(self) -> list[Symbol]:
+        info, other = self.data[4 :: SYMBOL.size], self.data[5 :: SYMBOL.size]
+        kinds = info.translate(LOW_NIBBLE), info.translate(HIGH_NIBBLE), other
+        return list(map(Symbol, self.names.decoded(), *kinds, self.sections, self.values, self.sizes))
 
 
 class Elf:
@@ -100,11 +145,10 @@ class Elf:
         if names_index >= count:
             raise Unreadable("damaged ELF header: no section holds the section names")
         names = self.blob.read(*rows[names_index][4:6])
-        names_of = strings_at(names, tuple([row[0] for row in rows]))
-        sections = [Section(name, *row[1:]) for name, row in zip(names_of, rows, strict=True)]
-        self.blob.slice(
-            0, max(row[4] + row[5] if row[1] not in (0, SHT_NOBITS) and row[5] else 0 for row in rows)
-        )
+        offsets, *columns = zip(*rows, strict=True)
+        sections = list(map(Section, Strings(names, array("I", offsets)).decoded(), *columns))
+        ends = [s.offset + s.size for s in sections if s.size and s.type not in (0, SHT_NOBITS)]
+        self.blob.slice(0, max(ends, default=0))
         return sections
 
     def section(self, index: int) -> Section:
@@ -116,20 +160,22 @@ class Elf:
         empty = section.type == SHT_NOBITS or not section.size
         return self.blob.slice(0, 0) if empty else self.blob.slice(section.offset, section.size)
 
-    def rows(self, section: Section, layout: struct.Struct) -> list[tuple[int, ...]]:
+    def _entries(self, section: Section, layout: struct.Struct) -> bytes:
         data = self.contents(section).read()
         if len(data) % layout.size:
             raise Unreadable(f"damaged: {section.name} ends in mid-entry")
-        return list(layout.iter_unpack(data))
+        return data
+
+    def rows(self, section: Section, layout: struct.Struct) -> list[tuple[int, ...]]:
+        return list(layout.iter_unpack(self._entries(section, layout)))
+
+    def symbol_columns(self, table: Section | None) -> SymbolColumns:
+        if table is None:
+            return SymbolColumns(b"", b"")
+        return SymbolColumns(self._entries(table, SYMBOL), self.contents(self.section(table.link)).read())
 
     def symbols(self, table: Section) -> list[Symbol]:
-        rows = self.rows(table, SYMBOL)
-        names = strings_at(self.contents(self.section(table.link)).read(), tuple([row[0] for row in rows]))
-        new = tuple.__new__  # a third faster than Symbol(), and libraries hold millions
-        return [
-            new(Symbol, (name, info & 15, info >> 4, other, section, value, size))
-            for name, (_, info, other, section, value, size) in zip(names, rows, strict=True)
-        ]
+        return self.symbol_columns(table).rows()
 
     def symbol_table(self) -> Section | None:
         """The full table, or in a stripped file the dynamic one."""

@@ -5,6 +5,7 @@ from triage.model.errors import Unreadable
 MEMBER_BYTES = 32 << 30
 RATIO = 500
 ANY_RATIO_BYTES = 256 << 20  # small files of zeros compress a thousandfold, and are harmless
+NAME_RATIO = 8  # of ELF names, which can share their bytes
 NESTING = 12
 MEMBERS = 1_000_000
 TEXT_BYTES = 2 << 30  # a text dump is held in memory
@@ -23,6 +24,11 @@ def check_unpacked(size: int, packed: int) -> None:
 def check_ratio(size: int, packed: int) -> None:
     if size > max(ANY_RATIO_BYTES, packed * RATIO):
         raise PastLimit(f"it unpacks to more than {RATIO} times its size, the limit")
+
+
+def check_names(size: int, table: int) -> None:
+    if size > max(ANY_RATIO_BYTES, table * NAME_RATIO):
+        raise Unreadable(f"damaged: its names add up to more than {NAME_RATIO} times the size of their table")
 
 
 def check_count(count: int) -> None:

@@ -8,11 +8,12 @@ from triage.containers.blob import Blob
 from triage.model.errors import Unreadable
 
 HEAD_BYTES = 64 * 1024
+UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def decode(data: bytes) -> str:
     """Text as people save it: with a BOM, in UTF-16, with CRLF, or with stray bytes."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if data.startswith(UTF16):
         text = data.decode("utf-16", "replace")
     else:
         # Unlike "replace", this keeps different invalid bytes different.
@@ -35,8 +36,8 @@ class Member:
     @cached_property
     def head(self) -> str:
         """The start as text, for recognising a format; empty if the member is binary."""
-        text = decode(self.blob.peek(0, HEAD_BYTES)) if "\0" not in decode(self.magic).rstrip("\0") else ""
-        return text.rstrip("\0")
+        start = self.magic.decode("utf-16", "replace").encode() if self.magic.startswith(UTF16) else self.magic
+        return "" if b"\0" in start.rstrip(b"\0") else decode(self.blob.peek(0, HEAD_BYTES)).rstrip("\0")
 
     def text(self) -> str:
         if self.blob.size > limits.TEXT_BYTES:

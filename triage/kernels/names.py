@@ -43,11 +43,15 @@ def stem_of(symbol: str) -> str | None:
 
 
 @lru_cache(maxsize=1 << 17)
-def demangle(symbol: str) -> str:
+def name_and_stem(symbol: str) -> tuple[str, str | None]:
+    """The values for Kernel.name and Kernel.stem."""
     plain = without_hashes(symbol)
-    if not plain.startswith("_Z"):
-        return plain
+    stem = plain if plain != symbol else None
     try:
-        return pycxxfilt.demangle(plain) or plain
+        return (plain.startswith("_Z") and pycxxfilt.demangle(plain)) or plain, stem
     except ValueError:
-        return plain
+        return plain, stem
+
+
+def demangle(symbol: str) -> str:
+    return name_and_stem(symbol)[0]

@@ -63,6 +63,14 @@ def _group_limit(
     return limits[limit], limit
 
 
+@lru_cache(maxsize=1 << 12)
+def rounded_sgprs(target: str, sgpr: int) -> int:
+    """One count for all those that give the same occupancy."""
+    row = _processor(target)
+    steps = row.sgprs if row else ()
+    return next((step for step in steps if sgpr <= step), max(steps, default=0) + 1)
+
+
 def occupancy(
     target: str, vgpr: int, sgpr: int, lds: int, workgroup_size: int, wave_size: int, cu_mode: bool
 ) -> tuple[int | None, str | None]:

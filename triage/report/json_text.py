@@ -9,7 +9,8 @@ import msgspec
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
 
-ROWS_AT_ONCE = 2000
+MANY_ROWS = 2000
+ROWS_AT_ONCE = 100  # their text stays in the processor's cache
 LARGEST_INDENTED = 8 << 20
 
 # b"\xc2\x9b": JSON allows the C1 control codes raw, but a terminal obeys them
@@ -37,7 +38,7 @@ def _in_pieces(document: Inventory | Comparison) -> Iterator[bytes]:
 
 
 def pieces(document: Document) -> Iterator[bytes]:
-    if isinstance(document, Inventory | Comparison) and len(document.kernels) > ROWS_AT_ONCE:
+    if isinstance(document, Inventory | Comparison) and len(document.kernels) > MANY_ROWS:
         yield from _in_pieces(document)
     else:
         data = encode(document)

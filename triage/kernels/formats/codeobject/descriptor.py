@@ -2,6 +2,7 @@
 
 import re
 import struct
+from functools import lru_cache
 
 SIZE = 64
 ENTRY_OFFSET = slice(16, 24)  # from the descriptor to the code, so it moves with the layout
@@ -58,6 +59,7 @@ def describe(data: bytes) -> list[str]:
     return lines
 
 
+@lru_cache(maxsize=1 << 12)
 def reserved_vgprs(rsrc1: int, target: str, wave_size: int) -> int:
     granule = 8 if wave_size == 32 or UNIFIED_REGISTERS.match(target) else 4
     return ((rsrc1 & VGPR_GRANULES) + 1) * (16 if target.startswith("gfx125") else granule)

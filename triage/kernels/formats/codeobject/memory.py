@@ -3,6 +3,8 @@
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from triage.containers import elf
 from triage.containers.elf import Elf, Section, Symbol
 from triage.model.errors import Unreadable
@@ -28,7 +30,7 @@ class Memory:
     def __init__(self, file: Elf) -> None:
         self.file = file
         self._bases = self._lay_out()
-        placed = (file.sections[index]._replace(address=base) for index, base in self._bases.items())
+        placed = (replace(file.sections[index], address=base) for index, base in self._bases.items())
         self.sections = sorted((section for section in placed if section.size), key=lambda s: s.address)
         self._starts = [section.address for section in self.sections]
         self._contents: dict[int, bytes | bytearray] = {}
@@ -56,7 +58,7 @@ class Memory:
         if self.file.type != elf.ET_REL:
             return symbols
         return [
-            symbol._replace(value=symbol.value + self._bases.get(symbol.section, 0)) for symbol in symbols
+            replace(symbol, value=symbol.value + self._bases.get(symbol.section, 0)) for symbol in symbols
         ]
 
     def _relocate(self) -> list[Pointer]:

@@ -23,16 +23,18 @@ PROCESSOR_ROWS = """
 PROCESSORS = dict(enumerate(PROCESSOR_ROWS.split(), 0x20))
 
 
-class Entry(Struct, gc=False):
+class Entry(Struct, gc=False, kw_only=True):
+    """In the order of the note, which msgspec is quickest to follow."""
+
+    agpr: int | None = msgspec.field(name=".agpr_count", default=None)
+    lds: int | None = msgspec.field(name=".group_segment_fixed_size", default=None)
+    workgroup: int = msgspec.field(name=".max_flat_workgroup_size", default=1024)
+    scratch: int | None = msgspec.field(name=".private_segment_fixed_size", default=None)
+    sgpr: int | None = msgspec.field(name=".sgpr_count", default=None)
+    sgpr_spills: int | None = msgspec.field(name=".sgpr_spill_count", default=None)
     symbol: str = msgspec.field(name=".symbol")
     vgpr: int | None = msgspec.field(name=".vgpr_count", default=None)
-    agpr: int | None = msgspec.field(name=".agpr_count", default=None)
-    sgpr: int | None = msgspec.field(name=".sgpr_count", default=None)
-    lds: int | None = msgspec.field(name=".group_segment_fixed_size", default=None)
-    scratch: int | None = msgspec.field(name=".private_segment_fixed_size", default=None)
     vgpr_spills: int | None = msgspec.field(name=".vgpr_spill_count", default=None)
-    sgpr_spills: int | None = msgspec.field(name=".sgpr_spill_count", default=None)
-    workgroup: int = msgspec.field(name=".max_flat_workgroup_size", default=1024)
     wave: int = msgspec.field(name=".wavefront_size", default=64)
 
 

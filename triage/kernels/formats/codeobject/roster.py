@@ -4,74 +4,84 @@ A library can hold 100,000 kernels, so this works on whole columns and reads no 
 """
 
 from array import array
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from functools import lru_cache
+from itertools import repeat
+from operator import itemgetter
 from typing import NamedTuple
 
 from triage.containers import elf
-from triage.containers.elf import Elf
+from triage.containers.elf import Elf, SymbolColumns
 from triage.kernels.formats.codeobject import descriptor, metadata
 from triage.kernels.formats.codeobject.metadata import Entry
 from triage.kernels.formats.codeobject.stage import CodeObject, MachineCode
-from triage.kernels.names import demangle, stem_of
-from triage.kernels.occupancy import occupancy
+from triage.kernels.names import name_and_stem
+from triage.kernels.occupancy import occupancy, rounded_sgprs
 from triage.kernels.reach import digest
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Resources
 
 REMEMBERED = 1 << 14
-NEARBY = 1 << 20  # descriptors this close are fetched in one read
+NO_DESCRIPTOR = "damaged: its metadata lists a kernel that has no descriptor"
 
 
 class Names(NamedTuple):
-    symbol: str
-    name: str
-    stem: str | None
-    descriptor: int  # the indices of its two symbols; 0 is the null symbol
-    function: int
+    """A column for each, with a row for each kernel."""
+
+    symbols: Sequence[str]
+    names: Sequence[str]
+    stems: Sequence[str | None]
+    descriptors: Sequence[int]  # the indices of its two symbols; 0 is the null symbol
+    functions: Sequence[int]
 
 
-@lru_cache(maxsize=256)  # the targets of a bundle, and mostly both sides, have the same names
-def _names(strings: bytes, offsets: bytes) -> dict[str, Names]:
-    """By the name of each kernel's descriptor."""
-    indices = {name: index for index, name in enumerate(elf.strings_at(strings, tuple(array("I", offsets))))}
-    return {
-        name: Names(symbol := name[:-3], demangle(symbol), stem_of(symbol), index, indices.get(symbol, 0))
-        for name, index in indices.items()
-        if name.endswith(".kd")
-    }
+class _Directory:
+    """The names in a symbol table."""
+
+    def __init__(self, strings: elf.Strings) -> None:
+        self._indices = {name: index for index, name in enumerate(strings.decoded())}
+        self.descriptors = {name: index for name, index in self._indices.items() if name.endswith(".kd")}
+        self._latest: tuple[list[str], Names] = [], Names((), (), (), (), ())
+
+    def names(self, listed: list[str]) -> Names:
+        """For the kernels with these descriptors."""
+        if listed != self._latest[0]:
+            if not self.descriptors.keys() >= set(listed):
+                raise Unreadable(NO_DESCRIPTOR)
+            symbols = [name[:-3] for name in listed]
+            spellings = list(map(name_and_stem, symbols))
+            self._latest = listed, Names(
+                symbols,
+                [name for name, _ in spellings],
+                [stem for _, stem in spellings],
+                [self.descriptors[name] for name in listed],
+                [self._indices.get(symbol, 0) for symbol in symbols],
+            )
+        return self._latest[1]
 
 
-class Symbols:
-    """The columns of the symbol table that the loader uses."""
-
-    def __init__(self, file: Elf) -> None:
-        tables = [section for section in file.sections if section.type in (elf.SHT_DYNSYM, elf.SHT_SYMTAB)]
-        table = max(tables, key=lambda table: table.type, default=None)
-        data = file.contents(table).read() if table else b""
-        if len(data) % elf.SYMBOL.size:
-            raise Unreadable("damaged: its symbol table ends in mid-entry")
-        strings = file.contents(file.section(table.link)).read() if table else b""
-        self.names = _names(strings, array("I", data)[0::6].tobytes())
-        self.digest = digest(data), digest(strings)
-        self.sections = array("H", data)[3::12]
-        self.values, self.sizes = array("Q", data)[1::3], array("Q", data)[2::3]
+_directory = lru_cache(maxsize=4)(_Directory)  # the targets of a bundle have the same names
 
 
-def _descriptor_words(file: Elf, symbols: Symbols, indices: list[int]) -> list[int]:
+def _picked(column: Sequence[int], indices: Sequence[int]) -> tuple[int, ...]:
+    return itemgetter(*indices)(column) if len(indices) > 1 else tuple(column[index] for index in indices)
+
+
+def _descriptor_words(file: Elf, symbols: SymbolColumns, indices: Sequence[int]) -> list[int]:
     """The word of each descriptor that holds its register allocation."""
+    numbers, values = _picked(symbols.sections, indices), _picked(symbols.values, indices)
     shifts = {}
-    for number in {symbols.sections[index] for index in indices}:
+    for number in set(numbers):
         section = file.section(number)
         shifts[number] = (
             section.offset - (0 if file.type == elf.ET_REL else section.address) + 4 * descriptor.RSRC1
         )
-    places = [shifts[symbols.sections[index]] + symbols.values[index] for index in indices]
-    first, last = min(places, default=0), max(places, default=0)
-    if last - first > NEARBY + descriptor.SIZE * len(places) or any((at - first) % 4 for at in places):
-        return [int.from_bytes(file.blob.read(at, 4), "little") for at in places]
-    words = array("I", file.blob.read(first, last + 4 - first))
-    return [words[at - first >> 2] for at in places]
+    size = descriptor.SIZE * len(values)
+    if len(shifts) == 1 and values == tuple(range(values[0], values[0] + size, descriptor.SIZE)):
+        data = file.blob.read(shifts[numbers[0]] + values[0], size - descriptor.SIZE + 4)
+        return array("I", data)[:: descriptor.SIZE // 4].tolist()
+    places = (shifts[number] + value for number, value in zip(numbers, values, strict=True))
+    return [int.from_bytes(file.blob.read(at, 4), "little") for at in places]
 
 
 @lru_cache(maxsize=1 << 14)
@@ -83,87 +93,70 @@ def _occupancy(
     return occupancy(target, vgpr, sgpr, lds, workgroup, wave, cu_mode=not word & descriptor.WGP_MODE)
 
 
-def _resources(entry: Entry, target: str, word: int, size: int) -> Resources:
-    vgpr, sgpr, lds = entry.vgpr, entry.sgpr, entry.lds
-    waves = limit = None
-    if vgpr is not None and sgpr is not None and lds is not None:
-        # Every limit is a multiple of four, and rounding up makes the cache hit.
-        waves, limit = _occupancy(
-            target,
-            word & descriptor.ALLOCATION,
-            vgpr + 3 & ~3,
-            sgpr + 3 & ~3,
-            lds,
-            entry.workgroup,
-            entry.wave,
+def _resources(entries: list[Entry], target: str, words: list[int], sizes: Sequence[int]) -> list[Resources]:
+    # Rounding makes the cache hit. Every limit on VGPRs is a multiple of four.
+    sgprs = {n: rounded_sgprs(target, n) for n in {entry.sgpr for entry in entries} if n is not None}
+    allocation = descriptor.ALLOCATION
+    found = []
+    for e, word, size in zip(entries, words, sizes, strict=True):
+        vgpr, sgpr, lds = e.vgpr, e.sgpr, e.lds
+        if vgpr is None or sgpr is None or lds is None:
+            waves = limit = None
+        else:
+            waves, limit = _occupancy(
+                target, word & allocation, vgpr + 3 & ~3, sgprs[sgpr], lds, e.workgroup, e.wave
+            )
+        found.append(
+            Resources(
+                vgpr, e.agpr, sgpr, lds, e.scratch, e.vgpr_spills, e.sgpr_spills, waves, size or None, limit
+            )
         )
-    return Resources(
-        vgpr,
-        entry.agpr,
-        sgpr,
-        lds,
-        entry.scratch,
-        entry.vgpr_spills,
-        entry.sgpr_spills,
-        waves,
-        size or None,
-        limit,
-    )
+    return found
 
 
 class Roster(NamedTuple):
     target: str
-    names: list[Names]
+    names: Names
+    words: list[int]
     resources: list[Resources]
 
     def kernels(self, code: CodeObject) -> list[Kernel]:
-        target, origin = self.target, code.origin
-        return [
-            Kernel(symbol, name, target, origin, resources, (MachineCode(code, symbol),), stem)
-            for (symbol, name, stem, _, _), resources in zip(self.names, self.resources, strict=True)
-        ]
+        symbols, names, stems, *_ = self.names
+        where = repeat(self.target), repeat(code.origin)
+        stages = zip(map(MachineCode, repeat(code), symbols))
+        return list(map(Kernel, symbols, names, *where, self.resources, stages, stems))
 
 
-def _make(file: Elf, notes: list[metadata.Note], symbols: Symbols, words: dict[int, int]) -> Roster:
+def _make(file: Elf, notes: list[metadata.Note], symbols: SymbolColumns) -> Roster:
     target = metadata.target(file, notes)
+    directory, sizes = _directory(symbols.names), symbols.sizes
     entries = [entry for note in notes for entry in note.kernels]
-    if len(entries) != len(symbols.names):  # hand-written assembly can leave the metadata out
+    if len(entries) != len(directory.descriptors):  # hand-written assembly can leave the metadata out
         listed = {entry.symbol for entry in entries}
         entries += [
-            Entry(name)
-            for name, row in symbols.names.items()
-            if name not in listed and row.descriptor in words
+            Entry(symbol=name)
+            for name, index in directory.descriptors.items()
+            if name not in listed and sizes[index] == descriptor.SIZE
         ]
-    try:
-        names = [symbols.names[entry.symbol] for entry in entries]
-        sizes = symbols.sizes
-        resources = [
-            _resources(entry, target, words[row.descriptor], sizes[row.function])
-            for entry, row in zip(entries, names, strict=True)
-        ]
-    except KeyError as error:
-        raise Unreadable("damaged: its metadata lists a kernel that has no descriptor") from error
-    return Roster(target, names, resources)
+    names = directory.names([entry.symbol for entry in entries])
+    if set(_picked(sizes, names.descriptors)) - {descriptor.SIZE}:
+        raise Unreadable(NO_DESCRIPTOR)
+    words = _descriptor_words(file, symbols, names.descriptors)
+    return Roster(target, names, words, _resources(entries, target, words, _picked(sizes, names.functions)))
 
 
 _recent: dict[Hashable, Roster] = {}  # most code objects of the new side list what the old side's did
 
 
 def read_roster(file: Elf) -> Roster:
-    notes, symbols = metadata.raw_notes(file), Symbols(file)
-    indices = [
-        row.descriptor for row in symbols.names.values() if symbols.sizes[row.descriptor] == descriptor.SIZE
-    ]
-    words = _descriptor_words(file, symbols, indices)
-    key = (
-        file.flags,
-        file.abi_version,
-        symbols.digest,
-        digest(array("I", words).tobytes()),
-        *map(digest, notes),
-    )
-    if key not in _recent:
+    notes = metadata.raw_notes(file)
+    # The table that the loader uses, if there are two.
+    tables = [section for section in file.sections if section.type in (elf.SHT_DYNSYM, elf.SHT_SYMTAB)]
+    symbols = file.symbol_columns(max(tables, key=lambda table: table.type, default=None))
+    key = (file.flags, file.abi_version, *map(digest, (symbols.data, symbols.names.table, *notes)))
+    roster = _recent.get(key)
+    if roster is None or roster.words != _descriptor_words(file, symbols, roster.names.descriptors):
         if len(_recent) >= REMEMBERED:
             _recent.clear()
-        _recent[key] = _make(file, metadata.decode(notes), symbols, dict(zip(indices, words, strict=True)))
-    return _recent[key]
+        roster = _recent[key] = _make(file, metadata.decode(notes), symbols)
+    return roster

@@ -31,7 +31,7 @@ def _definitions(code: "CodeObject") -> "Definitions":
     from triage.kernels.formats.codeobject.definitions import Definitions
     from triage.kernels.formats.codeobject.image import Image
 
-    return Definitions(Image(Elf(code.blob), code.target), code.context)
+    return Definitions(Image(code.file, code.target), code.context)
 
 
 def _without_debug_info(file: Elf) -> list[Blob]:
@@ -53,8 +53,7 @@ class CodeObject:
     """What the kernels of one code object share."""
 
     def __init__(self, file: Elf, origin: str, target: str, context: Context) -> None:
-        self.blob = file.blob
-        self._stretches = _without_debug_info(file)
+        self.file = file
         self.origin = origin
         self.target = target
         self.context = context
@@ -67,7 +66,7 @@ class CodeObject:
     def digest(self) -> int:
         if self._digest is None:
             hasher = xxhash.xxh3_128()
-            for stretch in self._stretches:
+            for stretch in _without_debug_info(self.file):
                 for chunk in stretch.chunks(CHUNK):
                     hasher.update(chunk)
             self._digest = hasher.intdigest()
