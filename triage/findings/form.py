@@ -145,12 +145,18 @@ class Form(Struct, frozen=True):
     pattern: re.Pattern[str]
     triggers: tuple[str, ...]  # the pattern is tried only on lines that hold one of these
     having: tuple[str, ...]  # and one of these, which may be too common to seek in the whole log
+    sought: tuple[str, ...]  # what the whole log is searched for: the triggers, unless they are common
     read: Reader
     producer: str
 
 
-def form(pattern: str, *triggers: str, having: tuple[str, ...] = ()) -> Callable[[Reader], Form]:
-    return lambda read: Form(regex(pattern), triggers, having, read, read.__module__.rpartition(".")[2])
+def form(
+    pattern: str, *triggers: str, having: tuple[str, ...] = (), sought: tuple[str, ...] = ()
+) -> Callable[[Reader], Form]:
+    """Each line from which the form reports something must hold one of `sought`, if that is given."""
+    return lambda read: Form(
+        regex(pattern), triggers, having, sought or triggers, read, read.__module__.rpartition(".")[2]
+    )
 
 
 def severity_of(word: str) -> Severity:

@@ -5,6 +5,9 @@ import itertools
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from triage.model.errors import Unreadable
 
@@ -15,12 +18,13 @@ _LONGEST_ESCAPE = 2048
 
 # ESC[0;1;35m   ESC]8;;https://gcc.gnu.org/...BEL   ESC(B
 _ESCAPE = re.compile(
-    rb"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|[\]_P][^\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0-~]|[78=>M])?"
+    rb"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|[\]_P][^\0\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0-~]|[78=>M])?"
 )
-# ESC[32m   ESC[K
-_COLOUR = re.compile(rb"\x1b\[[\d;]{0,64}[mK]")
-_ESCAPE_SAMPLE_BYTES = 4096
-_FREQUENT = 12  # in the sample; for a rarer sequence, a pass of its own costs more than it saves
+# ESC[32m   ESC[32mESC[1m   ESC[K
+_COLOURS = re.compile(rb"(?:\x1b\[[\d;]{0,64}[mK]){1,4}")
+_PROBE_BYTES = 4096
+_SPAN_BYTES = 1024
+_FREQUENT = 12  # in a probe; for a rarer sequence, a pass of its own costs more than it saves
 
 
 class NotText(Unreadable):
@@ -52,13 +56,58 @@ def _is_binary(head: bytes) -> bool:
     return head.startswith(_BINARY_MAGIC) or controls > 3 + 0.04 * (len(sample) - sample.count(0))
 
 
+def _without_rare_escapes(chunk: bytes) -> bytes:
+    """find() crosses the plain stretches many times faster than sub() does. No sequence spans two lines."""
+    pieces: list[bytes] = []
+    done = 0
+    while (start := chunk.find(b"\x1b", done)) >= 0:
+        end = chunk.find(b"\n", start + _SPAN_BYTES) + 1 or len(chunk)
+        pieces += chunk[done:start], _ESCAPE.sub(b"", chunk[start:end])
+        done = end
+    return b"".join([*pieces, chunk[done:]])
+
+
 def _without_escapes(chunk: bytes) -> bytes:
     """A coloured log repeats a few sequences, and replace() takes a third of the time that sub() does."""
-    sample = Counter(_COLOUR.findall(chunk, 0, _ESCAPE_SAMPLE_BYTES))
-    for sequence, count in sample.most_common(4):
-        if count >= _FREQUENT:
-            chunk = chunk.replace(sequence, b"")
-    return _ESCAPE.sub(b"", chunk) if b"\x1b" in chunk else chunk
+    probe = Counter(_COLOURS.findall(chunk, 0, _PROBE_BYTES))
+    frequent = [sequence for sequence, count in probe.most_common(4) if count >= _FREQUENT]
+    for sequence in sorted(frequent, key=len, reverse=True):
+        # NULs keep what stood on either side from joining into another sequence.
+        chunk = chunk.replace(sequence, bytes(len(sequence)))
+    chunk = _without_rare_escapes(chunk)
+    return chunk.translate(None, b"\0") if frequent else chunk
+
+
+@cache
+def _search(needle: bytes) -> BytesAhoCorasick:
+    return BytesAhoCorasick([needle], MatchKind.LeftmostFirst)
+
+
+def _replaced(chunk: bytes, old: bytes, new: bytes) -> bytes:
+    """For two bytes, replace() takes ten times as long as this unless they are frequent."""
+    if chunk.count(old, 0, _PROBE_BYTES) >= _FREQUENT:
+        return chunk.replace(old, new)
+    pieces: list[bytes] = []
+    done = 0
+    for _, start, end in _search(old).find_matches_as_indexes(chunk):
+        pieces.append(chunk[done:start])
+        done = end
+    return new.join([*pieces, chunk[done:]])
+
+
+@cache
+def _bare_returns() -> BytesAhoCorasick:
+    needles = [b"\r%c" % byte for byte in range(256) if byte != ord("\n")]
+    return BytesAhoCorasick(needles, MatchKind.LeftmostFirst)
+
+
+def _without_crlf(chunk: bytes) -> bytes:
+    probe = chunk[:_PROBE_BYTES]
+    seems_regular = probe.count(b"\r") <= probe.count(b"\n") + 1 and not chunk.endswith(b"\r")
+    if seems_regular and not _bare_returns().find_matches_as_indexes(chunk):
+        return chunk.replace(b"\r", b"")  # five times as fast as replacing two bytes
+    # A terminal inside a terminal doubles it.
+    return _replaced(_replaced(chunk, b"\r\n", b"\n"), b"\r\n", b"\n")
 
 
 def _cleaned(chunk: bytes) -> bytes:
@@ -67,12 +116,8 @@ def _cleaned(chunk: bytes) -> bytes:
     if b"\x1b" in chunk:
         chunk = _without_escapes(chunk)
     if b"\xa0" in chunk:  # no-break spaces, from a web page
-        chunk = chunk.replace(b"\xc2\xa0", b" ")
-    if b"\r" in chunk:
-        chunk = chunk.replace(b"\r\n", b"\n")
-        if b"\r" in chunk:  # a terminal inside a terminal doubles it
-            chunk = chunk.replace(b"\r\n", b"\n")
-    return chunk
+        chunk = _replaced(chunk, b"\xc2\xa0", b" ")
+    return _without_crlf(chunk) if b"\r" in chunk else chunk
 
 
 def _safe_end(chunk: bytes) -> int:

@@ -10,16 +10,14 @@ from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
 from triage.findings.form import Form, Match
 from triage.findings.producers import PRODUCERS
 
-# The library's SIMD filter clogs as literals are added: four passes of 16 beat one of 64.
-_LITERALS_PER_PASS = 16
-# Healthy logs are full of these: hipGetLastError in a HIP trace, -DHAS_ERROR_LIMIT in a build.
-_INNOCENT = (b"LastError", b"LastError:", b"_ERROR")
-_GUILTY = (b"CUDA_ERROR", b"HIP_ERROR", b"RTC_ERROR")
+# The library's SIMD filter clogs as literals are added: four passes of 21 beat one of 84.
+_LITERALS_PER_PASS = 21
+_SUCCESS = (b"_status_success", b"_STATUS_SUCCESS")
 
 
 def is_innocent(data: bytes, end: int) -> bool:
-    """Whether the trigger that ends here is part of a harmless word."""
-    return data.endswith(_INNOCENT, 0, end) and not data.endswith(_GUILTY, 0, end)
+    """Whether the trigger that ends here is part of a harmless word, of which API traces are full."""
+    return data.endswith(b"LastError:", 0, end) or data.startswith(_SUCCESS, max(0, end - len("_status_")))
 
 
 class Triggers:
@@ -29,10 +27,11 @@ class Triggers:
         self._in_line = AhoCorasick(self._words)
         self._woken = lru_cache(1024)(self._forms_woken_by)
         self.candidates = lru_cache(1024)(self._candidates)
-        triggers = {trigger for form in forms for trigger in form.triggers}
+        triggers = {trigger for form in forms for trigger in form.sought}
         literals = sorted(
             each.encode() for each in triggers if not any(other in each for other in triggers - {each})
         )
+        literals.sort(key=len)  # the filter looks at no more bytes than the shortest literal of a pass has
         self._passes = [
             BytesAhoCorasick(literals[start : start + _LITERALS_PER_PASS], MatchKind.LeftmostFirst)
             for start in range(0, len(literals), _LITERALS_PER_PASS)

@@ -1,9 +1,11 @@
 """The stretch of a log that is in memory, and its lines. A line is decoded only when it is asked for."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 
 from msgspec import Struct
+from rapidfuzz.distance import Hamming
 
 from triage.findings.prefixes import split_prefixes
 from triage.findings.regex import regex
@@ -17,6 +19,7 @@ _MAX_BYTES = 24 << 20  # one message, with all that is interleaved with it
 _MAX_LINES_BACK = 500
 _MAX_CACHED = 8000
 _MAX_REMEMBERED_BYTES = 2000
+_FEEDS = b"\n" * (256 << 10)
 
 # Controls, direction overrides, and colour whose ESC was mangled on the way: ^[[0;1m
 _UNPRINTABLE = regex(
@@ -28,6 +31,9 @@ _PROJECT = regex(r" \[[^\[\]]+proj\]$")
 #  12%|#   | 48/400    [2/3] Building CXX object    Receiving objects: 4%
 _PROGRESS = regex(r"\d%|^ *\[[\d,]+ ?/ ?\d|it/s|s/it")
 _PROGRESS_BAR = regex(r".*\[[\d:]+(?:<[\d:?]+)?, [^\]]{0,200}\] *")
+
+# [2/3] Building a.o<CR>[3/3] Linking a<CR>: sure to be overwritten, as no character here can end a prefix
+_NINJA_PROGRESS = re.compile(rb"(?:(?>\[\d++/\d++\] [ -\]_-{}~]*+\r))*+")
 
 
 class Line(Struct, gc=False):
@@ -66,6 +72,7 @@ class Window:
         self._raw = self.data  # the same with its CRs, which editors do not count as lines
         self._keep_from = 0
         self._lines: dict[int, Line] = {}
+        self._progress = 0, 0  # the last run of it: each reader of a message passes over the same one
         self._counted = 0
         self._line_number = 0
 
@@ -102,10 +109,10 @@ class Window:
 
     def line_number(self, offset: int) -> int:
         """Offsets must come in order; an earlier one gets the latest answer."""
-        if offset > self._counted:
-            passed = self._raw[self._counted - self.base : offset - self.base]
-            self._line_number += len(passed) - len(passed.replace(b"\n", b""))  # twice as fast as count()
-            self._counted = offset
+        while offset > self._counted:
+            start, self._counted = self._counted, min(offset, self._counted + len(_FEEDS))
+            passed = self._raw[start - self.base : self._counted - self.base]
+            self._line_number += Hamming.similarity(passed, _FEEDS)  # two or three times as fast as count()
         return self._line_number
 
     def line_around(self, offset: int) -> Line:
@@ -122,6 +129,10 @@ class Window:
         return line
 
     def _decode(self, start: int) -> Line:
+        at = start - self.base
+        feed = self.data.find(b"\n", at, at + _MAX_REMEMBERED_BYTES)
+        if feed >= 0 and self._raw is self.data:  # nearly every line
+            return Line(*_parsed_again(self.data[at:feed]), start, self.base + feed)
         end = self._find(b"\n", start, _REACH) or min(self.end, start + _REACH)
         start, end = start - self.base, end - self.base
         if end - start <= LINE_BYTES:
@@ -151,19 +162,30 @@ class Window:
 
     def after(self, origin: Line) -> Iterator[Line]:
         """The unclaimed lines that the same writer printed next."""
-        line, last = origin, origin.end
-        reach = _REACH if origin.channel else LINE_BYTES  # with no name to seek, each line must be decoded
-        while line.end - last < reach and (line.end + 1 < self.end or self.grow()):
-            line = self._line(line.end + 1)
-            if line.channel != origin.channel and origin.channel:
+        channel, end, last = origin.channel, origin.end, origin.end
+        reach = _REACH if channel else LINE_BYTES  # with no name to seek, each line must be decoded
+        while end - last < reach and (end + 1 < self.end or self.grow()):
+            line = self._lines.get(end + 1) or self._line(end + 1)
+            if channel and line.channel != channel:
                 # With many writers, seeking this one's name beats decoding the lines of all the others.
-                name = origin.channel.rpartition("\n")[2].encode()
+                name = channel.rpartition("\n")[2].encode()
                 if (at := self._find(name, line.end, _REACH)) is None:
                     return
                 line = self.line_around(at)
-            if line.channel == origin.channel and not line.overwritten and line.start not in self.claimed:
-                last = line.end
+            end = line.end
+            if line.overwritten:
+                if not channel:
+                    end = self._end_of_progress(end, last + reach + _MAX_REMEMBERED_BYTES)
+            elif line.channel == channel and line.start not in self.claimed:
+                last = end
                 yield line
+
+    def _end_of_progress(self, end: int, limit: int) -> int:
+        """From the end of a line to that of the last overwritten one after it, without decoding them."""
+        if self._progress[0] != end:
+            run = _NINJA_PROGRESS.match(self._raw, end + 1 - self.base, limit - self.base)
+            self._progress = end, max(end, self.base + run.end() - 1) if run else end
+        return self._progress[1]
 
     def before(self, origin: Line) -> Iterator[Line]:
         """The lines that the same writer printed earlier; nearest first."""

@@ -35,7 +35,7 @@ def _take_stack(block: Block) -> list[Frame]:
     return take_backtrace(block, aborted[1]) if aborted else []
 
 
-@form(r"LLVM ERROR: .+|UNREACHABLE executed.*", "ERROR", "UNREACHABLE")
+@form(r"LLVM ERROR: .+|UNREACHABLE executed.*", "ERROR", "UNREACHABLE", sought=("LLVM ERROR", "UNREACHABLE"))
 def llvm_error(match: Match, block: Block) -> None:
     """LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mfma.f32.4x4x1f32"""
     if match[0].startswith("UNREACHABLE"):

@@ -28,8 +28,8 @@ def _report(block: Block, match: Match, file: str | None, line: str | None) -> N
 @form(
     r"(?P<severity>ERROR|WARNING): (?P<file>\S.{0,500}?(?:BUILD|WORKSPACE|\.bazel|\.bzl|\.bzlmod))"
     r":(?P<line>\d{1,9}):\d+: (?P<message>.+)",
-    "ERROR",
-    "WARN",
+    "ERROR: ",
+    "WARNING: ",
 )
 def located(match: Match, block: Block) -> None:
     """ERROR: /src/tern/gpu/BUILD:44:11: no such target '//tern/gpu:plan'"""
@@ -41,7 +41,7 @@ def located(match: Match, block: Block) -> None:
     r"|[Ee]rror loading package"
     r"|An error occurred during the fetch of repository|Config value '|Build did NOT complete"
     r"|Analysis of target '|Error computing the main repository mapping).*)",
-    "ERROR",
+    "ERROR: ",
 )
 def unlocated(match: Match, block: Block) -> None:
     """ERROR: Skipping '//tern:nope': no such target '//tern:nope'"""

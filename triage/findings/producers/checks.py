@@ -52,6 +52,17 @@ def _report(block: Block) -> None:
     " fail",
     "ssert: ",
     having=("HIP ", "Hip ", "hip ", "ROCm ", "CUDA ", "Cuda ", "GPU"),
+    sought=(
+        "rror:",
+        " error ",
+        " error(",
+        " Error ",
+        " Error(",
+        " ERROR",
+        " fail",
+        "ssert: ",
+        "memory. Tried",
+    ),
 )
 def labelled(match: Match, block: Block) -> None:
     """ROCm error: invalid device function"""
@@ -70,6 +81,7 @@ def labelled(match: Match, block: Block) -> None:
     " error ",
     " fail",
     having=("Error", "ERROR", "_STATUS_", "_status_", "miopenStatus"),
+    sought=("hipError", "cudaError", "CUDA_ERROR", "HIP_ERROR", "_STATUS_", "_status_", "miopenStatus"),
 )
 def with_status(match: Match, block: Block) -> None:
     """error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31"""
@@ -84,6 +96,16 @@ def with_status(match: Match, block: Block) -> None:
     "ERROR",
     " fail",
     having=("invalid ", "illegal memory", "-capable", "kernel image", " launch", "object initialization"),
+    sought=(
+        "invalid device ",
+        "invalid config",
+        "invalid kernel",
+        "illegal memory",
+        "-capable d",
+        "kernel image",
+        "for launch",
+        " fail",
+    ),
 )
 def with_description(match: Match, block: Block) -> None:
     """An error encountered: "invalid device function" at main.hip:204"""

@@ -46,8 +46,8 @@ def _take_body(block: Block) -> str:
 @form(
     r"CMake (?:Deprecation |Internal )?(?P<severity>Warning|Error)(?: \(\w+\))?"
     r"(?: (?:at|in) (?P<file>.+?)(?::(?P<line>\d{1,9}))?(?: \((?P<command>\w+)\))?:$|:(?: (?P<text>.+))?$)",
-    "Error ",
-    "Warning ",
+    " Error ",
+    " Warning ",
     "rror:",
     "rning:",
     having=("CMake ",),

@@ -14,7 +14,7 @@ _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:interme
     "*** ",
     "rror:",
     "rning:",
-    "WARN",
+    "WARNING: ",
     " fatal",
     having=("make", "ninja", "configure"),
 )
@@ -38,8 +38,8 @@ def stopped(match: Match, block: Block) -> None:
 @form(
     r":(?P<line>\d{1,9})(?:: \*\*\* (?=.*Stop\.$)|(?::\d+)?: (?P<severity>ERROR|WARNING): )(?P<message>.+)",
     "*** ",
-    "ERROR",
-    "WARN",
+    "ERROR: ",
+    "WARNING: ",
 )
 def located(match: Match, block: Block) -> None:
     """Makefile:3: *** missing separator.  Stop.   or   meson.build:4:0: ERROR: Dependency "hip" not found"""

@@ -21,8 +21,8 @@ _FOLLOWS = {"LNK1120", "LNK1169", "C2220", "C1003", "MSB6006", "MSB3721", "MSB30
     r"(?P<severity>[Ww]arning|[Ee]rror) (?P<code>(?P<tool>C|D|LNK|MSB|U|RC)\d{4,5}) ?: (?P<message>.+)",
     " error ",
     " warning ",
-    "Error ",
-    "Warning ",
+    " Error ",
+    " Warning ",
     having=tuple(f"{word} {letter}" for word in ("rror", "rning") for letter in "CDLMUR"),
 )
 def diagnostic(match: Match, block: Block) -> None:

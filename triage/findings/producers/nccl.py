@@ -29,6 +29,7 @@ _ALGORITHM = regex(
     "hipError",
     "_STATUS_",
     having=("CCL ",),
+    sought=("CCL WARN", "CCL ERROR", "opCount", "-> Algo"),
 )
 def logged(match: Match, block: Block) -> None:
     """gpu-a07:2210:2210 [0] /src/init.cc:136 NCCL WARN Missing "iommu=pt" from kernel command line"""

@@ -33,7 +33,7 @@ def _take_rest(block: Block) -> None:
             return
 
 
-@form(_START, "Sanitizer")
+@form(_START, "Sanitizer:", "Sanitizer ")
 def report(match: Match, block: Block) -> None:
     """==19014==ERROR: AddressSanitizer: heap-use-after-free on address 0x608000000034 at pc 0x556d320d120f"""
     block.take_all(_PART)
