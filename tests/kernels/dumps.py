@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from hypothesis import strategies as st
+
 from triage.compare.snapshots import Options, compare
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
@@ -10,11 +12,17 @@ from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_members
 
 DATA = Path(__file__).parent / "data"
+randoms = st.randoms(use_true_random=True)
 
 
 def sample(pattern):
     """The text of the first file that matches."""
     return sorted(DATA.glob(pattern))[0].read_text()
+
+
+def one_of(texts):
+    """Draws by name, so that a failure does not print a whole dump."""
+    return st.sampled_from(list(texts)).map(texts.get)
 
 
 def read(files, context=None):

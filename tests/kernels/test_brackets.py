@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.kernels.dumps import diff, sample
+from tests.kernels.dumps import diff, randoms, sample
 from triage.kernels.brackets import STRING, Brackets, Unclosed
 
 BRACKETS = Brackets(f"{STRING}|//.*", '"/')
@@ -31,7 +31,7 @@ def test_depth_is_no_limit():
 
 
 @settings(max_examples=300)
-@given(st.sampled_from(range(len(DUMPS))), st.randoms(use_true_random=True))
+@given(st.sampled_from(range(len(DUMPS))), randoms)
 def test_a_damaged_dump_ends_in_a_result_or_a_gap(index, random):
     text = DUMPS[index]
     for _ in range(random.randint(1, 4)):

@@ -11,6 +11,8 @@ from tests.kernels.dumps import (
     diff,
     edited,
     mutated,
+    one_of,
+    randoms,
     read,
     sample,
     shuffled_names,
@@ -24,8 +26,7 @@ STREAM = sample("corpus/mlir-iree-prepend/new/*.mlir")
 SOURCE = sample("corpus/mlir-iree-dense/new/*_1.mlir")
 TTGIR = sample("corpus/mlir-triton-moved/new/F*/row_peak.ttgir")
 SAMPLES = {"gpu": GPU, "stream": STREAM, "source": SOURCE, "ttgir": TTGIR}
-samples = st.sampled_from(list(SAMPLES)).map(SAMPLES.get)
-randoms = st.randoms(use_true_random=True)
+samples = one_of(SAMPLES)
 
 
 def reprinted(text, *flags):
@@ -85,13 +86,40 @@ def test_the_device_that_a_module_names_counts():
     assert changes(text, edited(text, "n = 1", "n = 2")) == {"f": "changed"}
 
 
-def test_a_gpu_binary_holds_its_kernels():
-    def binary(text):
-        escaped = text.replace("\\", "\\\\").replace('"', "\\22").replace("\n", "\\0A")
-        return f'module {{\ngpu.binary @b [#gpu.object<#nvvm.target, assembly = "{escaped}">]\n}}\n'
+PTX = [sample(f"corpus/ptx-bounds-table/{side}/*.ptx") for side in ("old", "new")]
 
-    old, new = (sample(f"corpus/ptx-bounds-table/{side}/*.ptx") for side in ("old", "new"))
-    assert changes(binary(old), binary(new)) == changes(old, new) != {}
+
+def binary(text, name="b"):
+    escaped = text.replace("\\", "\\\\").replace('"', "\\22").replace("\n", "\\0A")
+    return f'gpu.binary @{name} [#gpu.object<#nvvm.target<O = 2>, assembly = "{escaped}">]\n'
+
+
+def test_a_gpu_binary_holds_its_kernels():
+    assert changes(*map(binary, PTX)) == changes(*PTX) != {}
+
+
+def test_the_options_of_a_gpu_binary_count_and_its_name_does_not():
+    assert changes(binary(PTX[0]), edited(binary(PTX[0]), "O = 2", "O = 3")) == {"<module>": "outside"}
+    assert changes(binary(PTX[0]), binary(PTX[0], "other")) == {}
+
+
+@pytest.mark.parametrize("use", ["gpu.launch_func @{}::@k", "x.load @{}"])
+@pytest.mark.parametrize(
+    "code", [".version 8.0\n.target sm_80\n.entry k() {{ nanosleep.u32 {}; }}", "0x0{}"], ids=["ptx", "bytes"]
+)
+def test_a_launch_tells_binaries_apart_whose_kernels_have_one_name(use, code):
+    binaries = "".join(binary(code.format(n) + "  " * 100, f"m_dispatch_{n}") for n in (1, 2))
+    assert changes(*(binaries + function(use.format(f"m_dispatch_{n}")) for n in (1, 2))) == {"f": "outside"}
+
+
+def test_a_launch_tells_targets_apart():
+    kernel = function("x.y", "gpu.func @k() kernel")
+    modules = "".join(
+        f'gpu.module @{chip} [#rocdl.target<chip = "{chip}">] {{\n{kernel}}}\n'
+        for chip in ("gfx90a", "gfx942")
+    )
+    old, new = (modules + function(f"gpu.launch_func @{chip}::@k") for chip in ("gfx90a", "gfx942"))
+    assert changes(old, new) == {"f": "outside"}
 
 
 def test_a_binary_that_is_not_understood_is_compared_as_bytes():
@@ -145,6 +173,52 @@ def test_a_global_is_compared_with_its_initializer():
         "util.initializer {\n%c = arith.constant 1.0 : f32\nutil.global.store %c, @w : f32\nutil.return\n}\n"
     ) + function("%0 = util.global.load @w : f32")
     assert changes(text, edited(text, "1.0", "2.0")) == {"f": "changed"}
+
+
+@pytest.mark.parametrize(
+    ("definition", "expected"),
+    [
+        ("util.global private mutable @{} : f32", {"f": "changed"}),
+        ("vm.global.ref private mutable @{} : !vm.buffer", {"f": "changed"}),
+        ('memref.global "private" @{} : memref<f32>', {"f": "changed"}),
+        ("llvm.mlir.global internal @{}() {{addr_space = 1 : i32}} : f32", {"f": "changed"}),
+        ("llvm.mlir.global internal @{}() {{addr_space = 3 : i32}} : f32", {}),
+        ("util.global private @{} = 1.0 : f32", {}),
+    ],
+)
+def test_a_global_that_another_function_can_set_counts_by_name(definition, expected):
+    text = "".join(definition.format(name) + "\n" for name in "ab") + function("x.store @a", "func.func @g()")
+    assert changes(*(text + function(f"x.load @{name}") for name in "ab")) == expected
+
+
+def test_the_bare_words_of_a_spirv_module_count():
+    text = f"spirv.module Logical GLSL450 {{\n{function('x.y', 'spirv.func @f()')}}}\n"
+    assert changes(text, edited(text, "GLSL450", "Vulkan")) == {"f": "changed"}
+
+
+def test_the_attributes_of_a_module_that_holds_only_executables_count():
+    start = SOURCE.index("hal.executable public")
+    old, new = (f"{SOURCE[:start]}module attributes {{x.y = {n}}} {{\n{SOURCE[start:]}}}\n" for n in (1, 2))
+    assert changes(old, new) == {"<module>": "outside"}
+
+
+def test_a_long_header_is_kept_once_and_counts_for_each_kernel():
+    functions = function("x.y") + function("x.z", "func.func @g()")
+    text = f"module attributes {{{'a = 1, ' * 200}z = 2}} {{\n{functions}}}\n"
+    assert changes(text, edited(text, "z = 2", "z = 3")) == {"f": "changed", "g": "changed"}
+    assert len(read(text).kernels[0].stages[0].parts()[0].text) < 100
+
+
+def test_a_kernel_does_not_contain_the_modules_of_its_neighbours():
+    def executable(names):
+        exports = "".join(f"hal.executable.export public @{name}\n" for name in names)
+        module = "spirv.module Logical GLSL450 {{\nspirv.func @{0}() {{\nx.y {0}\n}}\n}}\n"
+        modules = "".join(map(module.format, names))
+        return (
+            f"hal.executable @e {{\nhal.executable.variant @v {{\n{exports}module {{\n{modules}}}\n}}\n}}\n"
+        )
+
+    assert changes(executable("a"), executable("ab")) == {"b": "added"}
 
 
 def test_sibling_regions_may_share_names_or_not():
@@ -212,6 +286,12 @@ def test_joined_dumps_keep_their_own_aliases():
     assert changes(joined(1), joined(2)) == {"f": "changed"}
 
 
+def test_each_resource_of_joined_dumps_counts():
+    dump = function("x.y dense_resource<w>") + '{-#\ndialect_resources: {builtin: {w: "0xDATA"}}\n#-}\n'
+    old, new = (dump.replace("DATA", data) + dump.replace("DATA", "00") for data in ("01", "02"))
+    assert changes(old, new) == {"f": "changed"}
+
+
 def test_a_huge_constant_is_shown_only_where_it_differs():
     old, new = (function(f'x.y dense<"0x{"00" * 2_000_000}{byte}{"00" * 99}">') for byte in ("AA", "BB"))
     removed, added = changed_lines(diff(old, new))
@@ -226,6 +306,12 @@ def test_a_cut_leaves_the_whole_kernels_and_a_gap():
     snapshot = read(STREAM[: STREAM.index("arith.mulf")])
     assert [kernel.symbol[:18] for kernel in snapshot.kernels] == ["enhance_dispatch_0", "enhance_dispatch_1"]
     assert [gap.hides for gap in snapshot.gaps] == ["kernels"]
+
+
+def test_a_kernel_whose_callee_was_cut_is_left_out():
+    text = function("call @a()") + function("x.y", "func.func @g()")
+    text += function("call @b()", "func.func private @a()") + "func.func private @b() {"
+    assert [kernel.symbol for kernel in read(text).kernels] == ["g"]
 
 
 def test_a_file_cut_among_its_aliases_is_a_gap():

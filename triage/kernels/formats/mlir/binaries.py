@@ -8,7 +8,7 @@ from contextlib import suppress
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
 from triage.kernels.brackets import STRING
-from triage.kernels.formats.mlir.outline import Operation
+from triage.kernels.formats.mlir.outline import NAME, Operation
 from triage.kernels.reader import Context
 from triage.model.kernel import Snapshot
 
@@ -22,6 +22,8 @@ IMAGE = re.compile(rb"\x7fELF|\.version \d+\.\d+\n")
 EXECUTABLE_TYPE = re.compile(r'mime_type = "application/x-(?:flatbuffers|elf)"')
 # An ELF header whose type is ET_DYN
 SHARED_OBJECT = re.compile(rb"\x7fELF.{12}\x03\x00", re.DOTALL)
+# @kernels, sym_name = "kernels"
+OWN_NAME = re.compile(rf"(?<=^gpu\.binary) @{NAME}|\bsym_name = {STRING}")
 SHORTEST_IMAGE = 200
 SHF_ALLOC = 2
 
@@ -44,6 +46,12 @@ def data_of(operation: Operation, context: Context) -> Operation:
         data = context.without_roots(data.decode("latin-1")).encode("latin-1")
         lines.append(f'"0x{data.hex().upper()}"' if data else literal)
     return Operation(operation.name, "\n".join(lines), operation.parent) if lines else operation
+
+
+def options_of(operation: Operation) -> Operation:
+    """A gpu.binary without its name and code: which object is chosen, and how it is compiled at run time."""
+    text = LITERAL.sub(lambda match: match[0] if len(match[0]) < SHORTEST_IMAGE else "...", operation.text)
+    return Operation(operation.name, OWN_NAME.sub("", text, count=1), operation.parent)
 
 
 def _without_debug_info(data: bytes) -> bytes:

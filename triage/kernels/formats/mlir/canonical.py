@@ -11,7 +11,7 @@ from triage.kernels.formats.mlir.numbering import numbered
 from triage.kernels.formats.mlir.outline import CONTAINERS, NAME, Operation, Outline, unquoted
 from triage.kernels.formats.mlir.symbols import PATH, Symbol, Symbols, steps
 from triage.kernels.launches import mention
-from triage.kernels.reach import REFERENCE, Definition, digest
+from triage.kernels.reach import REFERENCE, Definition, digest, literal
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 
@@ -36,6 +36,8 @@ EXPORT_ORDINAL = re.compile(r" ordinal\(\d+\)|\bordinal = \d+ : index,? ?")
 IMPLIED_NAMES = {"target(<": "target(#hal.executable.target<", "layout(<": "layout(#hal.pipeline.layout<"}
 
 Fragment = tuple[str, list[Hashable]]
+# A kernel in a binary has no symbol. It goes by the binary and its name, or by its name alone.
+Launched = Symbol | tuple[Symbol, str] | str
 
 
 @dataclass(eq=False)
@@ -55,7 +57,7 @@ class Canonical:
         outline: Outline,
         symbols: Symbols,
         context: Context,
-        elsewhere: Callable[[Symbol | str], Definition | None],
+        elsewhere: Callable[[Launched], Definition | None],
     ) -> None:
         """`elsewhere` gives a mention for a symbol or name that is compared on its own."""
         self._outline = outline
@@ -66,6 +68,8 @@ class Canonical:
         self._numbers: dict[Hashable, int] = {}
         self._fragments: dict[tuple[Operation | None, str], Fragment] = {}
         self._place = cache(self._find_place)
+        self._surrounding = cache(self._define_surrounding)
+        self._resource = cache(self._define_resource)
 
     def define(self, key: Hashable) -> Definition:
         if isinstance(key, Unit):
@@ -92,16 +96,34 @@ class Canonical:
         lines: list[str] = []
         references: list[Hashable] = []
         places: list[str | None] = []
+        inside = {operation for symbol in own for operation in symbol.operations}
         for operation in operations:
-            expanded = []
-            for line, location in clean_lines(_prepared(operation)):
-                text, found = self._expand(line, operation, 0)
-                expanded.append(text)
-                references += found
-                places.append(self._place(location) if location else None)
-            lines += numbered(expanded)
+            piece = self._surrounding(operation) if own and operation not in inside else self._code(operation)
+            lines += [piece.text] * bool(piece.text)
+            references += piece.references
+            places += piece.locations
         references = [key if reference in own else reference for reference in references]
         return Definition("callee", label, "\n".join(lines), references, places)
+
+    def _code(self, operation: Operation) -> Definition:
+        lines, references, places = [], [], []
+        for line, location in clean_lines(_prepared(operation)):
+            text, found = self._expand(line, operation, 0)
+            lines.append(text)
+            references += found
+            places.append(self._place(location) if location else None)
+        return Definition("type", operation.name, "\n".join(numbered(lines)), references, places)
+
+    def _define_surrounding(self, operation: Operation) -> Definition:
+        """Such as a module's header, which all its kernels share. A long one is a part of its own."""
+        code = self._code(operation)
+        if len(code.text) <= INLINE_ALIAS:
+            return code
+        return Definition("type", "", *self._refer(code), [None])
+
+    def _define_resource(self, name: str) -> Fragment | None:
+        data = self._outline.resources.get(name)
+        return self._refer(Definition("table", "dense_resource", literal(data))) if data else None
 
     def _find_place(self, location: str) -> str | None:
         found = place(location, self._outline.aliases)
@@ -135,8 +157,7 @@ class Canonical:
         if token.startswith("distinct["):
             return self._refer(Definition("type", "distinct", "distinct"), token)
         if token.startswith("dense_resource<"):
-            data = self._outline.resources.get(unquoted(token[len("dense_resource<") : -1]))
-            return self._refer(Definition("table", "dense_resource", data)) if data else (token, [])
+            return self._resource(unquoted(token[len("dense_resource<") : -1])) or (token, [])
         # A symbol inside an attribute is looked up from the operation's table.
         key = (user if user.children else user.parent, token)
         if key not in self._fragments:
@@ -152,8 +173,10 @@ class Canonical:
             return REFERENCE, [symbol]
         if symbol and symbol.operations[0] is user:
             return REFERENCE, [symbol]
-        if launched := self._elsewhere(symbol or names[-1]):
-            return self._refer(launched, (symbol or names[-1], "launched"))
+        holder = self._symbols.resolve(names[:-1], user) if len(names) > 1 and not symbol else None
+        key: Launched = symbol or ((holder, names[-1]) if holder else names[-1])
+        if launched := self._elsewhere(key):
+            return self._refer(launched, (key, "launched"))
         if symbol and symbol.is_container:
             return self._refer(mention(f"@<{symbol.operations[0].name}>"), (symbol, "container"))
         return (REFERENCE, [symbol]) if symbol else (path, [])

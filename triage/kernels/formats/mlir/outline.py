@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from triage.kernels.brackets import STRING, Brackets, Unclosed
+from triage.kernels.reach import digest
 from triage.model.errors import Unreadable
 
 BRACKETS = Brackets(rf"{STRING}|//.*", '"/')
@@ -45,8 +46,8 @@ STRING_OR_COMMENT = re.compile(rf"({STRING})|//.*")
 # sym_visibility = "private", linkage = #llvm.linkage<internal>
 GENERIC_HIDDEN = re.compile(r'sym_visibility = "(?:private|nested)"|linkage<"?(?:private|internal)')
 HIDDEN = {"private", '"private"', "nested", "internal"}
-# weights: "0x0400000000000000"
-RESOURCE = re.compile(rf'(?<![\w$.-])({NAME})\s*+:\s*+("0x[^"]*+")')
+# weights: "0x0400000000000000". Any other name or string matches too, so that it is scanned only once.
+RESOURCE = re.compile(rf'({NAME})(?:\s*+:\s*+("0x[^"]*+"))?')
 
 
 def unquoted(name: str) -> str:
@@ -114,6 +115,11 @@ class Outline:
     resources: dict[str, str] = field(default_factory=dict)
     cut: bool = False
 
+    def add_resource(self, name: str, data: str) -> None:
+        """Joined dumps can each have a resource of this name. All of them then count."""
+        known = self.resources.get(name, data)
+        self.resources[name] = data if known == data else f"{data} after {digest(known):x}"
+
 
 def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
     """Each module of a file, with the pass that it was printed after, if the file says."""
@@ -132,10 +138,11 @@ def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
 def _outlines(text: str) -> list[Outline]:
     """More than one where dumps were joined, which shows in an alias that is defined again."""
     found = [Outline()]
+    recent: dict[str, str] = {}
     try:
         at = _blank(text, 0)
         while at < len(text):
-            at = _blank(text, _top_level(text, at, found))
+            at = _blank(text, _top_level(text, at, found, recent))
     except Unclosed:
         found[-1].cut = True
     return found
@@ -146,19 +153,24 @@ def _blank(text: str, at: int) -> int:
     return blank.end() if blank else at
 
 
-def _top_level(text: str, at: int, found: list[Outline]) -> int:
+def _top_level(text: str, at: int, found: list[Outline], recent: dict[str, str]) -> int:
+    """`recent` holds the aliases since the last operation, which may belong to the next dump."""
     outline = found[-1]
     if text.startswith("{-#", at):
         end = BRACKETS.end(text, at)
-        outline.resources |= {unquoted(name): data for name, data in RESOURCE.findall(text, at, end)}
+        for name, data in RESOURCE.findall(text, at, end):
+            if data:
+                outline.add_resource(unquoted(name), data)
         return end
     if alias := ALIAS.match(text, at):
         end = _statement_end(text, alias.end())
         value = text[alias.end() : end]
-        if outline.aliases.get(alias[1], value) != value and not value.startswith("loc("):
-            found.append(Outline(aliases=dict(outline.aliases)))
-        found[-1].aliases[alias[1]] = value
+        redefined = outline.aliases.get(alias[1], value) != value and not value.startswith("loc(")
+        if redefined and outline.top.children:
+            found.append(Outline(aliases=dict(recent)))
+        found[-1].aliases[alias[1]] = recent[alias[1]] = value
         return end
+    recent.clear()
     return _operation(text, at, outline.top, 0)
 
 

@@ -1,6 +1,7 @@
 """MLIR's symbol tables: what an @name means where it is written."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,6 +15,12 @@ PATH_IN_TEXT = re.compile(rf"{STRING}|//.*|{PATH}")
 STEP = re.compile(rf"@({NAME})")
 # util.global, vm.global.ref, vm.rodata, llvm.mlir.global, spirv.GlobalVariable
 DATA = re.compile(r"\.(?:global|rodata|GlobalVariable)\b")
+# util.global private mutable @state, is_mutable
+MUTABLE = re.compile(r"\b(?:is_)?mutable\b")
+# These can be written unless they say otherwise.
+VARIABLES = ("memref.global", "llvm.mlir.global")
+# constant, or in a workgroup's own memory: addr_space = 3, memref<8xf32, 3>, address_space<workgroup>
+NOT_SHARED = re.compile(r"[\s{]constant\b|addr_space = 3\b|, 3>|<workgroup>")
 
 
 @dataclass(eq=False)
@@ -39,9 +46,15 @@ class Symbol:
         return not all(operation.hidden for operation in self.operations)
 
     @property
+    def is_writable(self) -> bool:
+        definition = self.operations[0]
+        words = PATH_IN_TEXT.sub("", definition.shell)
+        return not NOT_SHARED.search(words) if definition.name in VARIABLES else bool(MUTABLE.search(words))
+
+    @property
     def name_counts(self) -> bool:
-        """A declaration, or a global that the host can reach, is known by its name."""
-        return not self.is_function and (self.visible or not self.is_data)
+        """A declaration, or a global that the host or another function can set, is known by its name."""
+        return not self.is_function and (self.visible or not self.is_data or self.is_writable)
 
 
 def steps(path: str) -> list[str]:
@@ -95,10 +108,29 @@ class Symbols:
     def reach(self, roots: Iterable[Operation]) -> set[Operation]:
         """Much cheaper than the canonical text, for telling what belongs to no unit."""
         waiting = list(roots)
-        reached = set(waiting)
+        reached, followed = set(waiting), set[Symbol]()
         while waiting:
             for symbol in filter(None, self.mentions(waiting.pop())):
-                new = {*symbol.operations, *self.initializers.get(symbol, ())} - reached
+                new = set() if symbol in followed else set(self._needed_for(symbol)) - reached
+                followed.add(symbol)
                 reached |= new
                 waiting += new
         return reached
+
+    def _needed_for(self, symbol: Symbol) -> list[Operation]:
+        return [*symbol.operations, *self.initializers.get(symbol, ())]
+
+    @cached_property
+    def incomplete(self) -> set[Operation]:
+        """The operations that reach a name which nothing defines."""
+        users: defaultdict[Operation | Symbol | None, list[Operation | Symbol]] = defaultdict(list)
+        for operation in self.operations:
+            for mentioned in self.mentions(operation):
+                users[mentioned].append(operation)
+        for symbol in self:
+            for operation in self._needed_for(symbol):
+                users[operation].append(symbol)
+        found = users.pop(None, [])
+        for each in found:
+            found += users.pop(each, ())
+        return {each for each in found if isinstance(each, Operation)}

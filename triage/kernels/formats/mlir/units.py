@@ -1,15 +1,16 @@
 """Picks the kernels and the launch code of an MLIR file."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterator
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
 
 from triage.containers.member import Member
 from triage.kernels.formats.mlir import targets
-from triage.kernels.formats.mlir.binaries import data_of, is_binary, read_binary
-from triage.kernels.formats.mlir.canonical import Canonical, Unit
+from triage.kernels.formats.mlir.binaries import data_of, is_binary, options_of, read_binary
+from triage.kernels.formats.mlir.canonical import Canonical, Launched, Unit
 from triage.kernels.formats.mlir.locations import clean_lines
 from triage.kernels.formats.mlir.numbering import NUMBERED
 from triage.kernels.formats.mlir.outline import (
@@ -63,10 +64,15 @@ class _Module:
         self._symbols = Symbols(outline.top)
         self._graph = Graph(Canonical(outline, self._symbols, context, self._elsewhere).define)
         self._result = Snapshot()
-        self._launchable: dict[Symbol | str, Kernel] = {}  # a kernel in a binary is known by name alone
-        self._binaries: set[Operation] = set()
+        self._launchable: dict[Launched, Kernel] = {}
+        self._binaries: dict[Symbol, list[Launched]] = {}  # and the kernels in each
         self._roots: list[Operation] = []
         self._phase: str | None = None  # IREE's, as its executables show it
+        # Asked for each kernel, of a container that can hold thousands.
+        self._has_attributes = cache(_has_attributes)
+        self._named_target = cache(partial(targets.container_target, aliases=outline.aliases))
+        self._shared = cache(_shared)
+        self._inner = cache(self._inner_symbols)
 
     def snapshot(self) -> Snapshot:
         for symbol in self._symbols:
@@ -78,16 +84,15 @@ class _Module:
                 self._launchable[symbol] = kernel
                 self._result.kernels.append(kernel)
         self._add_functions()
-        self._add_rest()
+        if not self._outline.cut:
+            self._add_rest()
         self._result.gaps += self._gaps()
         return self._result
 
     def _kernel(self, unit: Unit, stage: str, target: str | None) -> Kernel | None:
         """None if a cut took some of what it needs."""
-        if self._outline.cut:
-            reached = self._symbols.reach(unit.operations)
-            if any(None in self._symbols.mentions(operation) for operation in reached):
-                return None
+        if self._outline.cut and not self._symbols.incomplete.isdisjoint(unit.operations):
+            return None
         self._roots += unit.operations
         return Kernel(
             symbol=unit.symbol,
@@ -99,8 +104,7 @@ class _Module:
         )
 
     def _target(self, operation: Operation) -> str | None:
-        named = (targets.container_target(each, self._outline.aliases) for each in operation.ancestors())
-        return next(filter(None, named), None) or self._device_target
+        return next(filter(None, map(self._named_target, operation.ancestors())), None) or self._device_target
 
     @cached_property
     def _device_target(self) -> str | None:
@@ -109,23 +113,35 @@ class _Module:
         )
         return targets.hal_target([*self._outline.aliases.values(), *shells])
 
+    def _inner_symbols(self, table: Operation) -> dict[str, list[Symbol]]:
+        """What the modules of an executable define, by name."""
+        modules = [child for child in table.children if child.name in CONTAINERS]
+        modules += [child for module in modules for child in module.children if child.name in CONTAINERS]
+        found: dict[str, list[Symbol]] = {}
+        for module in modules:
+            for name in dict.fromkeys(child.symbol for child in module.children):
+                if symbol := name and self._symbols.get(module, name):
+                    found.setdefault(symbol.name, []).append(symbol)
+        return found
+
     def _add_export(self, symbol: Symbol) -> None:
         export = symbol.operations[0]
         reference = FUNCTION_REFERENCE.search(export.shell)
         name = unquoted(reference[1]) if reference else symbol.name
-        modules = [child for child in symbol.table.children if child.name in CONTAINERS]
-        modules += [child for module in modules for child in module.children if child.name in CONTAINERS]
-        functions = [found for module in modules if (found := self._symbols.get(module, name))]
+        functions = self._inner(symbol.table).get(name, [])
         if self._outline.cut and not functions:
             return
         code = [operation for function in functions for operation in function.operations]
-        # Such as a variant's condition, or its block of constants.
-        shared = [each for table in (symbol.table, *modules) for each in table.children if _is_shared(each)]
-        around = [each for each in export.ancestors() if each.name in EXECUTABLES or each is symbol.table]
+        outer = export.ancestors()
+        modules = dict.fromkeys(
+            each for operation in code for each in reversed(operation.ancestors()) if each not in outer
+        )
+        shared = [each for table in (symbol.table, *modules) for each in self._shared(table)]
+        around = [each for each in outer if each.name in EXECUTABLES or each is symbol.table]
         headers = [
-            *filter(_has_attributes, reversed(around)),
+            *filter(self._has_attributes, reversed(around)),
             *symbol.operations,
-            *filter(_has_attributes, modules),
+            *filter(self._has_attributes, modules),
         ]
         unit = Unit(symbol.name, [*headers, *shared, *code], [symbol, *functions])
         self._phase = targets.export_stage(export, code)
@@ -138,21 +154,26 @@ class _Module:
         binary = symbol.operations[0]
         # The vm phase joins the names of an executable and its binary in this way.
         name = f"{symbol.table.symbol}_{symbol.name}" if symbol.table.name in EXECUTABLES else symbol.name
-        self._binaries.add(binary)
+        self._binaries[symbol] = []
         self._phase = {"hal.executable.binary": "hal", "vm.rodata": "vm"}.get(binary.name)
         self._roots.append(binary)
         if inner := read_binary(binary, self._member, name, self._context):
             kernels = [
                 replace(kernel, stem=kernel.stem or iree_stem(kernel.symbol)) for kernel in inner.kernels
             ]
-            self._launchable |= {kernel.symbol: kernel for kernel in kernels}
+            for each in kernels:
+                self._launchable[each.symbol] = self._launchable[symbol, each.symbol] = each
+                self._binaries[symbol].append((symbol, each.symbol))
             self._result.extend(replace(inner, kernels=kernels))
         elif kernel := self._kernel(Unit(name, [data_of(binary, self._context)]), "binary", None):
-            self._result.kernels.append(replace(kernel, stem=iree_stem(name)))
+            kernel.stem = iree_stem(name)
+            self._launchable[symbol] = kernel
+            self._binaries[symbol].append(symbol)
+            self._result.kernels.append(kernel)
 
     def _function(self, symbol: Symbol) -> Kernel | None:
         function = next(operation for operation in symbol.operations if operation.is_function)
-        modules = filter(_has_attributes, reversed(function.ancestors()))
+        modules = filter(self._has_attributes, reversed(function.ancestors()))
         unit = Unit(symbol.name, [*modules, *symbol.operations], [symbol])
         kernel = self._kernel(unit, self._phase or targets.function_stage(function), self._target(function))
         if kernel and function.name == "tt.func":
@@ -182,19 +203,35 @@ class _Module:
         rest = [operation for symbol in sorted(visible, key=_name) for operation in symbol.operations]
         roots = set(self._roots)
         rest = [operation for operation in rest + self._symbols.nameless if operation not in roots]
-        if rest and not self._outline.cut:
-            reached = self._symbols.reach(roots)
-            rest = [operation for operation in rest if operation not in reached]
-            if rest and (unit := self._kernel(Unit(REST, rest), "mlir", None)):
-                self._result.outside.append(unit)
+        reached = self._symbols.reach(roots) if rest else set()
+        rest = [operation for operation in rest if operation not in reached]
+        containers = (each for each in self._symbols.operations if each.name in CONTAINERS)
+        rest += [each for each in containers if each not in roots and self._has_attributes(each)]
+        binaries = (symbol.operations[0] for symbol in sorted(self._binaries, key=_name))
+        rest += [options_of(binary) for binary in binaries if binary.name == "gpu.binary"]
+        if rest and (unit := self._kernel(Unit(REST, rest), "mlir", None)):
+            self._result.outside.append(unit)
 
-    def _elsewhere(self, key: Symbol | str) -> Definition | None:
-        if kernel := self._launchable.get(key):
-            name = (kernel.stem or kernel.symbol) + self._ranks.suffix(key)
+    def _elsewhere(self, key: Launched) -> Definition | None:
+        if isinstance(key, Symbol) and key in self._binaries:
+            # Among several, a binary is known by a kernel that it holds.
+            held = map(self._launch_name, self._binaries[key] if len(self._binaries) > 1 else ())
+            name = min(held, default="")
+            return mention(f"@<binary {name}>" if name else "@<binary>", name)
+        if key in self._launchable:
+            name = self._launch_name(key)
             return mention(f"@{name}", name)
-        if isinstance(key, Symbol) and key.operations[0] in self._binaries:
-            return mention("@<binary>")
         return None
+
+    def _launch_name(self, key: Launched) -> str:
+        kernel = self._launchable[key]
+        stem = kernel.stem or kernel.symbol
+        return stem + self._ranks.suffix(key) + (f"/{kernel.target}" if self._target_counts[stem] > 1 else "")
+
+    @cached_property
+    def _target_counts(self) -> Counter[str]:
+        pairs = {(kernel.stem or kernel.symbol, kernel.target) for kernel in self._launchable.values()}
+        return Counter(stem for stem, _ in pairs)
 
     @cached_property
     def _ranks(self) -> Ranks:
@@ -218,11 +255,14 @@ def _name(symbol: Symbol) -> str:
     return symbol.name
 
 
-def _is_shared(operation: Operation) -> bool:
-    return operation.symbol is None and operation.name not in CONTAINERS
+def _shared(table: Operation) -> list[Operation]:
+    """Such as a variant's condition, or its block of constants."""
+    return [each for each in table.children if each.symbol is None and each.name not in CONTAINERS]
 
 
 def _has_attributes(module: Operation) -> bool:
+    if module.name == "spirv.module":  # its addressing and memory models are bare words
+        return True
     return any(mark in line for line, _ in clean_lines(module.text) for mark in "{[<#")
 
 
