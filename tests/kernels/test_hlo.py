@@ -10,6 +10,7 @@ from tests.kernels.dumps import (
     diff,
     edited,
     mutated,
+    randoms,
     read,
     sample,
     shuffled_names,
@@ -17,7 +18,6 @@ from tests.kernels.dumps import (
 )
 
 HLO = sample("corpus/hlo-insert/new/*.txt")
-randoms = st.randoms(use_true_random=True)
 
 TWINS = """HloModule m
 f.1 {
@@ -99,6 +99,18 @@ def test_fusions_that_trade_places_change_the_entry():
 )
 def test_the_entry_holds_its_wiring_loops_and_settings(old, new):
     assert changes(twins(), edited(twins(), old, new)) == {"main": "changed"}
+
+
+def test_a_line_that_is_not_understood_does_not_vanish_with_the_metadata_above_it():
+    old, new = (twins(f'exp(p), metadata={{op_name="a b"}}\n  ROOT {op}') for op in ("sine", "tanh"))
+    assert changes(old, new) == {"f.1": "changed"}
+
+
+def test_the_operands_of_a_nested_instruction_stand_for_their_values():
+    module = (
+        "ENTRY main {{\n{} = f32[] parameter(0)\n{} = f32[] parameter(1)\nr = f32[] exp(f32[] sine(a))\n}}"
+    )
+    assert changes(module.format("a", "b"), module.format("b", "a")) == {"main": "changed"}
 
 
 def test_the_hash_of_a_module_does_not_count():

@@ -10,6 +10,8 @@ from tests.kernels.dumps import (
     diff,
     edited,
     mutated,
+    one_of,
+    randoms,
     read,
     sample,
     shuffled_names,
@@ -20,8 +22,7 @@ TRITON = sample("corpus/inductor-prepend/new/output_code.py")
 CPP = sample("corpus/inductor-constant/old/output_code.py")
 WRAPPER = sample("dumps/cpp_wrapper.txt")
 SAMPLES = {"triton": TRITON, "cpp": CPP, "wrapper": WRAPPER}
-samples = st.sampled_from(list(SAMPLES)).map(SAMPLES.get)
-randoms = st.randoms(use_true_random=True)
+samples = one_of(SAMPLES)
 
 
 @pytest.mark.parametrize("text", [CPP, WRAPPER], ids=["python", "c++"])
@@ -74,6 +75,24 @@ def test_a_diff_names_the_setting_that_differs():
 
 def test_a_pragma_is_no_comment():
     assert changes(CPP, edited(CPP, "GCC ivdep", "omp simd")) == {"cpp_fused_amax_2": "changed"}
+
+
+def test_a_block_comment_hides_no_code():
+    old = edited(CPP, "auto tmp1 =", "/* it's at https://x { */ auto tmp1 = 2 *")
+    assert changes(old, edited(old, "= 2 *", "= 3 *")) == {"cpp_fused_mul_relu_0": "changed"}
+    assert changes(old, edited(old, "it's at", "see")) == {}
+
+
+def test_a_python_kernel_of_any_compiler_keeps_its_divisors():
+    old = edited(TRITON, "tmp0 * tmp1", "tmp0 // 2").replace(".triton(", ".nv_universal_gemm(")
+    assert changes(old, edited(old, "// 2", "// 4")) == {"triton_poi_fused_mul_relu_1": "changed"}
+
+
+def test_a_grid_counts_though_the_compiled_kernel_is_the_same():
+    ttir = "module {\ntt.func public @triton_poi_fused_cos_0() {\ntt.return\n}\n}\n"
+    grids = (edited(TRITON, "'Grid1D'", f"'FixedGrid', 'fixed_grid': [{n}, 1, 1]") for n in (4, 8))
+    folders = ({"output_code.py": text, "k/triton_poi_fused_cos_0.ttir": ttir} for text in grids)
+    assert changes(*folders) == {"call": "outside"}
 
 
 def test_the_cache_folder_of_a_header_does_not_count():

@@ -114,6 +114,14 @@ def test_cut_metadata_is_a_gap(triton, tmp_path):
     assert "metadata is truncated" in with_metadata(triton, tmp_path, lambda text: text[:400]).gaps[0].message
 
 
+@pytest.mark.parametrize(("ending", "size"), [("json", 0), ("json", 50), ("source", 0), ("source", 5)])
+def test_a_file_of_the_cache_that_is_cut_at_its_start_is_a_gap(triton, tmp_path, ending, size):
+    shutil.copytree(triton / "cuda", tmp_path / "cut")
+    os.truncate(next(tmp_path.glob(f"cut/*/total.{ending}")), size)
+    (gap,) = read(tmp_path / "cut").gaps
+    assert f"total.{ending}" in gap.message
+
+
 NET = """
 func.func @f(%a: tensor<96xf32>, %b: tensor<96xf32>, %c: tensor<8xf32>) -> (tensor<96xf32>, tensor<8xf32>) {
   %x = arith.subf %a, %b : tensor<96xf32>

@@ -17,6 +17,9 @@ from triage.model.kernel import Kernel, Resources, Snapshot
 STAGE = "options"
 # {"hash": "67af...", "target": {"backend": "hip", ...: enough to know the file even when it is cut
 START = re.compile(r'\s*\{\s*"hash":\s*"\w+",\s*"target":\s*\{\s*"backend"')
+# A file in a cache folder, which is known by its place when a cut leaves too little of it.
+CACHED = re.compile(r"(?:^|[/!])[A-Z2-7]{52}/(?!__grp__)\w+\.(json|source)$")
+SHORTEST = {"json": 128, "source": len("#loc = loc(")}
 # Said elsewhere, or noise: the hash moves with a blank line, and extern_libs holds the install's paths.
 IGNORED = {"hash", "name", "target", "arch", "base_arch", "backend_name", "extern_libs", "ir_override"}
 # The options that make a variant, and the values that are not worth showing.
@@ -40,7 +43,9 @@ LAUNCH = {
     "launch_cooperative_grid": "false",
     "launch_pdl": "false",
     "global_scratch_size": "0",
+    "global_scratch_align": "1",
     "profile_scratch_size": "0",
+    "profile_scratch_align": "1",
     "tensordesc_meta": "[]",
 }
 
@@ -57,10 +62,15 @@ class Metadata(msgspec.Struct):
 
 def recognises(member: Member) -> bool:
     head = member.head
-    if START.match(head):
+    if START.match(head) or _is_stub(member):
         return True
     keys = ('"num_warps"', '"shared"', '"warp_size"', '"backend"', '"hash"')
     return member.origin.endswith(".json") and head.startswith("{") and _has_keys(head, keys)
+
+
+def _is_stub(member: Member) -> bool:
+    cached = CACHED.search(member.origin) if member.blob.size < SHORTEST["json"] else None
+    return bool(cached and member.blob.size < SHORTEST[cached[1]] and not member.head.rstrip().endswith("}"))
 
 
 def _has_keys(text: str, keys: tuple[str, ...]) -> bool:
@@ -76,6 +86,8 @@ def triton_target(arch: str) -> str:
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    if _is_stub(member):
+        raise Unreadable("it is truncated" if member.blob.size else "it is empty")
     try:
         fields = msgspec.json.decode(member.text(), type=dict[str, Any])
         metadata = msgspec.convert(fields, Metadata)

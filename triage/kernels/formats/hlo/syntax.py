@@ -47,13 +47,13 @@ class Computation:
 
     @cached_property
     def instructions(self) -> list[Instruction]:
-        statements: list[str] = []
+        statements: list[list[str]] = []
         for line in BRACKETS.split(_without_comments(self.body), "\n"):
-            if statements and (statements[-1].endswith(",") or not INSTRUCTION.match(line)):
-                statements[-1] += " " + line
+            if statements and (statements[-1][-1].endswith(",") or not INSTRUCTION.match(line)):
+                statements[-1].append(line)
             else:
-                statements.append(line)
-        return list(map(_instruction, statements))
+                statements.append([line])
+        return [_instruction(" ".join(lines)) for lines in statements]
 
     @property
     def root(self) -> Instruction | None:

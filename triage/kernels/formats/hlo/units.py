@@ -209,9 +209,11 @@ def _entry(module: Module) -> Computation | None:
 
 
 def _operand(text: str, values: Values) -> str:
-    """HLO defines a value before its use. Anything else, such as a nested instruction, stays as it is."""
+    """HLO defines a value before its use. Of anything else, such as a nested instruction, all text counts."""
     name = text.rpartition(" ")[2].lstrip("%")
-    return values.use(name) if values.known(name) else text
+    if values.known(name):
+        return values.use(name)
+    return text + "".join(f" {values.use(each)}" for each in NAMED.findall(text) if values.known(each))
 
 
 def _names_computations(key: str, value: str) -> bool:
@@ -227,4 +229,9 @@ def _attribute(key: str, value: str) -> str:
             f"{name}={text}" for name, text in attributes(value[1:-1]) if name != "fingerprint_before_lhs"
         ]
         return f"{key}={{{','.join(kept)}}}" if kept else ""
-    return "" if key in PROVENANCE else f"{key}={value}"
+    return "" if key in PROVENANCE and _is_one_value(value) else f"{key}={value}"
+
+
+def _is_one_value(value: str) -> bool:
+    """A line that is not understood is joined to the attribute above it, and must not vanish with that."""
+    return BRACKETS.find(value, 0, " ") == len(value)

@@ -11,7 +11,9 @@ from triage.kernels.values import Values
 LONG_STRING = r"'''(?:(?>[^'\\]++|\\[\s\S]?|'(?!'')))*+(?:''')?"
 PYTHON_STRING = "|".join([LONG_STRING, LONG_STRING.replace("'", '"'), STRING, QUOTED])
 PYTHON_BRACKETS = Brackets(f"{PYTHON_STRING}|#.*", "\"'#")
-CPP_BRACKETS = Brackets(f"{STRING}|{QUOTED}|//.*", "\"'/")
+# // why, /* why */: one that is never closed runs to the end
+CPP_COMMENT = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"
+CPP_BRACKETS = Brackets(f"{STRING}|{QUOTED}|{CPP_COMMENT}", "\"'/")
 # A line that belongs to the statement above it: blank, a comment, indented, or a further clause.
 CONTINUATION = re.compile(r"[ \t\n#]|(?:else|elif|except|finally)\b")
 # tmp12, buf3, arg0_1, primals_2: names that Inductor makes by counting
@@ -21,22 +23,22 @@ NUMBERED = re.compile(r"\b(?:tmp|buf|arg|primals_|tangents_)\d+\b")
 
 @dataclass(frozen=True)
 class Language:
-    comment: str
+    is_comment: Callable[[str], bool]
     token: re.Pattern[str]  # a string, a comment or a name
     assigned: re.Pattern[str]  # group 1 holds the names that a statement gives values
 
 
 NAME = r"(?<![\w.])[A-Za-z_]\w*+"
 PYTHON = Language(
-    "#",
+    lambda token: token[0] == "#",
     # A keyword argument is passed whole, since its name is the callee's.
     re.compile(rf"{PYTHON_STRING}|#.*|[(,] ?\w++=(?!=)|{NAME}"),
     # "    tmp0 = ...", "    arg0_1, arg1_1 = args", but not "    filename=__file__,"
     re.compile(r"^ ++(\w++(?:(?>, \w++))*+),? = ", re.MULTILINE),
 )
 CPP = Language(
-    "//",
-    re.compile(rf"{STRING}|{QUOTED}|//.*|(?<!::)(?<!->){NAME}"),
+    lambda token: token.startswith("//") or (token.startswith("/*") and token.endswith("*/")),
+    re.compile(rf"{STRING}|{QUOTED}|{CPP_COMMENT}|(?<!::)(?<!->){NAME}"),
     # auto tmp0 = ..., at::vec::Vectorized<float> tmp_acc0_vec = ...
     re.compile(r"(?:\b(?:auto|float|double|bool|long|int|int64_t)|\w>) (\w++) ?=(?!=)"),
 )
@@ -54,8 +56,13 @@ def statements(text: str) -> Iterator[str]:
             start = at
 
 
+def language_of(code: str) -> Language:
+    """By content, since PyTorch keeps adding compilers. Read as C++, `a // b` would lose its divisor."""
+    return PYTHON if PARAMETERS.search(code) else CPP
+
+
 def without_comments(text: str, language: Language) -> str:
-    text = language.token.sub(lambda match: "" if match[0].startswith(language.comment) else match[0], text)
+    text = language.token.sub(lambda match: "" if language.is_comment(match[0]) else match[0], text)
     return "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
 
 

@@ -21,7 +21,6 @@ LOGGED = re.compile(r"^.{0,300}?\[__output_code\] ?(.*)", re.MULTILINE)
 LOG_NOTE = re.compile(r"^Output (?:wrapper |kernel )?code(?::| written to:).*", re.MULTILINE)
 # triton_poi_fused_0 = async_compile.triton('triton_poi_fused_0', '''source''', device_str='cuda')
 KERNEL = re.compile(r"""(\w++) = async_compile\.(\w++)\((.{0,20000}?)r?('''|\"\"\")""")
-PYTHON_KERNELS = {"triton", "halide", "cutedsl", "pallas"}
 # 'triton_poi_fused_0', the kernel's name inside its own source
 ENTRY_NAME = re.compile(r"""^['"](\w++)['"], """)
 # Where and how a kernel is cached, and a hash of the Triton install: 'backend_hash': '9F4B...',
@@ -30,6 +29,10 @@ CACHE_SETTING = re.compile(
 )
 # The start of each entry of triton_meta={...} and inductor_meta={...}
 META_LINE = re.compile(r"^ ++(?:triton|inductor)_meta=.*", re.MULTILINE)
+# The entries that say how the launcher makes a grid, other than the usual one: 'fixed_grid': [4, 1, 1]
+GRID_SETTING = re.compile(
+    r"^ *+(?:\w++=\{)?('(?:\w{0,40}grid|extra_launcher)\w*+': (?!'Grid1D').*)", re.MULTILINE
+)
 # #include "/tmp/torchinductor_me/pi/cpicxud.h", whose name is a hash of its content
 CACHED_HEADER = re.compile(r'(?<=#include ")[^"\n]*/(?=c[a-z2-7]{20,}\.h")')
 # RECORD_FUNCTION("graph_3_cpp_fused_add_0"
@@ -74,6 +77,10 @@ class SourceStage(Stage):
 
     def fingerprint(self) -> int:
         return self._fingerprint
+
+    def grid_settings(self) -> list[str]:
+        lines = (_one_entry_a_line(line) for line in META_LINE.finditer(self._text))
+        return [entry.rstrip(",}") for line in lines for entry in GRID_SETTING.findall(line)]
 
     def parts(self) -> list[Part]:
         text = META_LINE.sub(_one_entry_a_line, source.with_counted_names(self._text, self._language))
@@ -145,8 +152,7 @@ def _compiled_kernel(head: re.Match[str], origin: str) -> Kernel:
     symbol, compiler, before, quotes = head.groups()
     code, _, after = head.string[head.end() :].rpartition(quotes)
     call = source.without_comments(f"async_compile.{compiler}({before}...{after}", PYTHON) + "\n"
-    language = PYTHON if compiler in PYTHON_KERNELS else CPP
-    return _kernel([symbol, *ENTRY_NAME.findall(before)], call, code, language, origin)
+    return _kernel([symbol, *ENTRY_NAME.findall(before)], call, code, source.language_of(code), origin)
 
 
 def _kernel(names: list[str], call: str, code: str, language: Language, origin: str) -> Kernel:
@@ -185,4 +191,11 @@ def _launch_text(code: str, kernels: list[Kernel]) -> str:
         name = word[0].removeprefix("call_")  # how a C++ wrapper launches a Triton kernel
         return groups[name][0] + ranks.suffix(name) if name in groups else word[0]
 
-    return WORD.sub(rename, source.without_comments(code, PYTHON))
+    # These leave no trace in Triton's compilation of a kernel, which gives the verdict where a dump has it.
+    grids = sorted(
+        f"# {stem}{ranks.suffix(symbol)} is launched with {setting}"
+        for symbol, (stem, stage) in groups.items()
+        if isinstance(stage, SourceStage)
+        for setting in stage.grid_settings()
+    )
+    return "\n".join([WORD.sub(rename, source.without_comments(code, PYTHON)), *grids])
