@@ -77,6 +77,13 @@ def test_an_edit_to_assembly_written_by_hand_is_caught(edit):
     assert differences(BY_HAND, edited(BY_HAND, edit)) == {"gemm": "changed"}
 
 
+@pytest.mark.parametrize("others", [0, 100])
+def test_the_preprocessor_counts_and_other_lines_with_a_hash_do_not(others):
+    old = "# a note\n#define LANES 64\n" + "#define OTHER\n" * others + BY_HAND
+    assert differences(old, edited(old, ("LANES 64", "LANES 32"))) == {"gemm": "changed"}
+    assert differences(old, edited(old, ("a note", "another"))) == {}
+
+
 def test_labels_and_comments_written_by_hand_are_noise():
     assert differences(BY_HAND, edited(BY_HAND, ("again", "top"), ("counted below", "/* odd"))) == {}
 
@@ -111,6 +118,14 @@ def test_an_inserted_branch_does_not_renumber_the_other_labels():
     new = re.sub(r"(?m)^gather:.*", "gather:\n\ts_branch .LBB99_0\n.LBB99_0:", old)
     branch, label = changed_lines(old, new)
     assert (branch.split()[1], label[:3]) == ("s_branch", "+.L")
+
+
+@pytest.mark.parametrize("toolchain", ["asm15", "asm22"])
+def test_a_cut_in_front_of_the_first_kernel_is_a_gap(toolchain):
+    dump = re.sub(rb";.*", b"", compiled(toolchain))  # as IREE writes it
+    for mark in (rb"\t\.type", rb"\.Lfunc_end0:", rb"\t\.size.*\n"):
+        assert "cut short" in read(dump[: re.search(mark, dump).end()]).gaps[0].message
+    assert not read(compiled(toolchain, "")).gaps
 
 
 def test_missing_metadata_is_a_gap():

@@ -80,6 +80,14 @@ def test_a_root_in_a_list_of_bytes_is_replaced():
     assert differences(*(read(text, Context(roots=((root, "$SOURCE"),))) for text, root in sides)) == {}
 
 
+@pytest.mark.parametrize(
+    ("declaration", "edit"), [("a[4], b[8]", ("b[8]", "b[9]")), ("a = 1, b = 2", ("b = 2", "b = 3"))]
+)
+def test_each_variable_of_one_declaration_counts(declaration, edit):
+    old = edited(BY_HAND, (".alias", f".global .b8 {declaration};\n.alias"), ("%rd2, $str", "%rd2, b"))
+    assert differences(old, edited(old, edit)) == {"add": "changed"}
+
+
 def test_one_inserted_instruction_is_one_line():
     new = edited(BY_HAND, ("    mov.u32 %r2,", "    mov.u32 %r8, %clock;\n    mov.u32 %r2,"))
     (line,) = changed_lines(BY_HAND, new)
@@ -89,4 +97,6 @@ def test_one_inserted_instruction_is_one_line():
 def test_a_cut_between_functions_is_a_gap_where_it_shows():
     dump = compiled("ptx", debug=True)
     assert ".file lines are missing" in read(dump[: dump.index(b".visible .entry tone")]).gaps[0].message
+    assert ".target is missing" in read(dump[: dump.index(b".target")]).gaps[0].message
+    assert "in front of a function" in read(BY_HAND + "\t// .globl\tnext\n").gaps[0].message
     assert "declared but not defined" in read(BY_HAND[: BY_HAND.index(".alias")]).gaps[0].message

@@ -14,8 +14,12 @@ ENTRY = re.compile(r"( *+)(- ++)?(.*+)")
 class Record(Struct):
     """One kernel's metadata."""
 
-    lines: list[str] = []
+    entries: list[list[str]] = []  # each is a key, or an item of a list with all its keys
     values: dict[str, str] = {}
+
+    @property
+    def lines(self) -> list[str]:
+        return list(map(" ".join, self.entries))
 
     def number(self, key: str) -> int | None:
         value = self.values.get(key, "")
@@ -59,12 +63,12 @@ def _add_line(record: Record, text: str, is_nested: bool, begins_item: bool) -> 
     key, _, value = text.partition(":")
     if not is_nested:
         record.values[key] = value.strip(" '\"")
-    elif begins_item or not record.lines:
-        record.lines.append("  -")
+    elif begins_item or not record.entries:
+        record.entries.append(["  -"])
     # The names of the kernel and of its arguments are not code.
     if key in (".name", ".symbol"):
         return
     if is_nested:
-        record.lines[-1] += " " + text
+        record.entries[-1].append(text)
     else:
-        record.lines.append(text)
+        record.entries.append([text])

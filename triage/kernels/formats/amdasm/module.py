@@ -28,6 +28,9 @@ FIRST_NAME = re.compile(NAME)
 # ; codeLenInByte = 136
 CODE_SIZE = re.compile(r"; codeLenInByte = (\d{1,12})\b")
 
+# In a .S file, # can begin a line for the C preprocessor as well as a comment: #define LANES 64
+PREPROCESSOR = re.compile(r"# ?(?:define|undef|include|if|ifn?def|elif|else|endif)\b")
+
 BLOCK_ENDS = {
     ".amdhsa_kernel": ".end_amdhsa_kernel",
     ".amdgpu_metadata": ".end_amdgpu_metadata",
@@ -61,6 +64,7 @@ class Module:
         self._sections = [".text"]  # a stack
         self._previous = ".text"
         self._open: dict[str, str] = {}  # the symbol that each section is in
+        self._opened_in: dict[str, str] = {}  # the reverse
         self._alignment: list[str] = []
         self._last_function: Symbol | None = None
         text = DEBUG_DATA.sub(r"\1", text)
@@ -82,7 +86,7 @@ class Module:
             while label := LABEL.match(line, start):
                 yield label[1] + ":"
                 start = label.end()
-            if start < len(line) and line[start] != "#":
+            if start < len(line) and (line[start] != "#" or PREPROCESSOR.match(line, start)):
                 yield line[start:]
 
     def _add(self, line: str) -> None:
@@ -168,14 +172,15 @@ class Module:
         if before := self._open.get(section):
             self.symbols[before].lines.append(f".followed_by {name}")
         self.symbols[name] = Symbol("." + section.lstrip(".").partition(".")[0], self._alignment)
-        self._open[section], self._alignment = name, []
+        self._open[section], self._opened_in[name], self._alignment = name, section, []
         if section.startswith(".text"):
             self._last_function = self.symbols[name]
 
     def _end(self, name: str) -> None:
         if name in self.symbols:
             self.symbols[name].is_ended = True
-        self._open = {section: open_name for section, open_name in self._open.items() if open_name != name}
+            if self._open.get(section := self._opened_in.get(name, "")) == name:
+                del self._open[section]
 
     def _assign(self, name: str, value: str) -> None:
         symbol = self.symbols.setdefault(name, Symbol("", is_ended=True))

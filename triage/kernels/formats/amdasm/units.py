@@ -26,6 +26,10 @@ TARGET = re.compile(r'\.amdgcn_target\s++"[^"\n]*?-(gfx[^"\n]++)"')
 OLD_FEATURE = re.compile(r"\+(?=[a-z])([-a-z]++)")
 # The start of each module in a bundle, or in the output of several runs.
 NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.amdgcn_target\s)")
+# How LLVM begins a module for the HSA runtime, all of which it ends with metadata: a tab, then the target
+COMPILED = re.compile(r'^\t\.amdgcn_target "[\w.]++-amd-amdhsa', re.MULTILINE)
+# .Lfunc_end0:
+FUNCTION_END = re.compile(r"\.Lfunc_end\d++:")
 # Names that follow the whole module, and that the compiler or the runtime keeps for itself.
 BOOKKEEPING = ("__hip_", "__oclc_", "llvm.")
 # The most registers of any function, which an indirect call assumes. The metadata has the outcome.
@@ -33,6 +37,9 @@ MODULE_MAXIMUM = "amdgpu.max_num_"
 
 # Keys of the graph that no symbol can be, followed by the kernel's name.
 ATTRIBUTES = "attributes of "
+# The key of the module's settings, where they are too many to repeat for each kernel.
+SETTINGS = "$module.settings"
+INLINE_SETTINGS = 50
 
 
 def assembler_string(text: str) -> str:
@@ -55,6 +62,7 @@ class Units:
         self._module = module = Module(text)
         self._metadata = Metadata(module.metadata or [])
         self._digest = digest(text)
+        self._is_compiled = bool(COMPILED.search(text))
         self._origin = member.origin
         self._target = target_of(text) or member.target
         self._roots = [(assembler_string(root), stand_in) for root, stand_in in context.roots]
@@ -68,7 +76,8 @@ class Units:
         symbols = module.symbols.keys() | self._owners.keys()
         if self._metadata.kernels:
             symbols = {name for name in symbols if not name.startswith(MODULE_MAXIMUM)}
-        self._listing = Listing(WORD, ".L", ".L", symbols, source_files(text, context))
+        self._settings = module.settings if len(module.settings) <= INLINE_SETTINGS else [SETTINGS]
+        self._listing = Listing(WORD, ".L", ".L", symbols | {SETTINGS}, source_files(text, context))
         self._graph = Graph(self._define)
 
     def snapshot(self) -> Snapshot:
@@ -91,13 +100,20 @@ class Units:
 
     def _missing(self) -> str | None:
         module = self._module
-        if module.metadata is None and module.descriptors:
+        if module.metadata is None and (module.descriptors or self._is_unfinished()):
             return "it is cut short: its .amdgpu_metadata is missing"
         described = {*module.descriptors, *self._metadata.kernels}
         lost = min(
             described - module.symbols.keys() - {name.strip('"') for name in module.symbols}, default=""
         )
         return f"the code of {lost[:200]} is missing" if lost else None
+
+    def _is_unfinished(self) -> bool:
+        """Functions that are written by hand need no metadata."""
+        ended = (each for each in self._module.symbols.values() if each.is_ended and each.section == ".text")
+        return self._is_compiled and all(
+            each.lines[-1:] and FUNCTION_END.match(each.lines[-1]) for each in ended
+        )
 
     def _is_exported(self, name: str) -> bool:
         return not self._module.linkage[name].isdisjoint({".globl", ".global", ".weak"})
@@ -135,6 +151,8 @@ class Units:
         name = str(key)
         if name.startswith(ATTRIBUTES):
             return self._attributes(name.removeprefix(ATTRIBUTES))
+        if name == SETTINGS:
+            return self._listing.define("attributes", "the module", self._module.settings)
         symbol = self._module.symbols.get(name)
         if symbol is None:
             inside = self._listing.define("callee", name, [f"in {self._owners[name]}"])
@@ -166,7 +184,7 @@ class Units:
         record = self._record(name)
         prints = any("hidden_printf_buffer" in line for line in record.lines)
         described = [*record.lines, *self._metadata.shared, *(self._metadata.formats if prints else ())]
-        lines = [*self._module.descriptors.get(name, ()), *self._module.settings]
+        lines = [*self._module.descriptors.get(name, ()), *self._settings]
         resolved = self._listing.define("attributes", "", lines)
         return replace(resolved, text="\n".join([resolved.text, *map(literal, described)]), locations=())
 

@@ -53,9 +53,13 @@ class Units:
             for index in indices
             if not is_made_up(image.symbols[index].name)
         ]
-        reached = {image.symbol(index)[4:6] for index in self._reached()}  # by section and address
+        reached = set(map(self._address, self._reached()))
         others = [*self._exported, *variables]
-        return [self._unit(index) for index in others if image.symbols[index][4:6] not in reached]
+        return [self._unit(index) for index in others if self._address(index) not in reached]
+
+    def _address(self, index: int) -> tuple[int, int]:
+        symbol = self._image.symbol(index)
+        return symbol.section, symbol.value
 
     def _reached(self) -> list[int]:
         return [key for key in self.graph.reach(self._kernels) if isinstance(key, int)]

@@ -86,13 +86,23 @@ class Module:
         if function := FUNCTION.search(head):
             self._declare(function[2], Symbol(function[1], head, body))
         elif VARIABLE.match(head):
-            for name in DECLARED.findall(head):
-                self._declare(name, Symbol("variable", head, body))
+            self._declare_variables(head, body)
         elif head.startswith(".alias") and len(names := DECLARED.findall(head)) == 2:
             declared = self.symbols.get(names[0], Symbol("func", head))
             self.symbols[names[0]] = Symbol("func", declared.head, f".alias {names[1]};")
         elif not head.startswith(".section .debug_"):
             self.settings.append(" ".join(f"{head} {body or ''}".split()))
+
+    def _declare_variables(self, head: str, body: str | None) -> None:
+        """Each name of `.global .b8 a[4], b` gets a head of its own."""
+        first = DECLARED.search(head)
+        start = first.start() if first and body is None else 0
+        for piece in head[start:].split(",") if start else [head]:
+            symbol = Symbol("variable", head[:start] + piece.strip(), body)
+            for name in DECLARED.findall(piece):
+                self._declare(name, symbol)
+        if body and "=" in body:  # `a = 1, b = 2` is not taken apart
+            self.settings.append(" ".join(f"{head} = {body}".split()))
 
     def _declare(self, name: str, symbol: Symbol) -> None:
         known = self.symbols.get(name)

@@ -13,13 +13,22 @@ from triage.model.kernel import Kernel, Resources, Snapshot
 
 # The line break in front of `.version 8.4`
 NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.version\s)")
+# // .globl scale, which compilers write in front of each visible function
+ANNOUNCEMENT = "// .globl"
 
 
 def read_text(text: str, member: Member, context: Context) -> Snapshot:
     snapshot = Snapshot()
     for module in NEXT_MODULE.split(COMMENT.sub(r"\1", text.rstrip("\0"))):
         snapshot.extend(_read_module(module, member, context))
+    if not snapshot.gaps and _ends_in_an_announcement(text):
+        snapshot.gaps += exports.damage(member.origin, "it is cut short in front of a function")
     return snapshot
+
+
+def _ends_in_an_announcement(text: str) -> bool:
+    at = text.rfind(ANNOUNCEMENT)
+    return at >= 0 and text.find("{", at) < 0
 
 
 def _read_module(text: str, member: Member, context: Context) -> Snapshot:
@@ -42,5 +51,6 @@ def _read_module(text: str, member: Member, context: Context) -> Snapshot:
     )
     # Compilers list the source files last.
     unlisted = "it is cut short: its .file lines are missing" if not files and LOC.search(text) else None
-    snapshot.gaps += exports.damage(member.origin, module.damage or unlisted)
+    untargeted = "it is cut short: its .target is missing" if text.strip() and not module.target else None
+    snapshot.gaps += exports.damage(member.origin, module.damage or unlisted or untargeted)
     return snapshot
