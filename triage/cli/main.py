@@ -69,7 +69,7 @@ def complain(message: str) -> None:
 
 def main() -> None:
     # Snapshots are millions of small objects with no cycles; the usual threshold doubles the run time.
-    gc.set_threshold(1_000_000, 50, 1000)
+    gc.set_threshold(100_000, 50, 1000)
     # Python's and click's own status for a failure is 1, which here means "changes found".
     try:
         status = triage.main(prog_name="triage", standalone_mode=False)

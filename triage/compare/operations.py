@@ -78,6 +78,7 @@ def _implicit(opcode: str) -> tuple[list[Registers], list[Registers]]:
     return results, [names for pattern, names in IMPLICIT.items() if re.match(pattern, opcode)]
 
 
+@lru_cache(maxsize=1 << 14)  # the two sides have most lines in common
 def parse(text: str) -> Operation:
     written, _, rest = text.partition(" ")
     opcode = ENCODING.sub("", written)

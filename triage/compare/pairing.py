@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from itertools import starmap, takewhile
+from operator import attrgetter
 
 from msgspec import Struct
 
@@ -18,6 +19,8 @@ SEPARATOR = re.compile(r"[/!]")
 
 Key = Callable[[Kernel], Hashable]
 Choose = Callable[[list[Kernel], list[Kernel]], Iterable[tuple[Kernel, Kernel]]]
+
+_copy = attrgetter("symbol", "target", "origin")
 
 
 class Pair(Struct, gc=False):
@@ -170,16 +173,13 @@ def _in_step(old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, 
             return None
     pairs = list(map(_judge, old, new))
     # Two copies of a kernel in one file may only have swapped places.
-    changed = Counter(
-        (p.latest.symbol, p.latest.target, p.latest.origin) for p in pairs if p.status != "unchanged"
-    )
+    changed = Counter(_copy(b) for b, pair in zip(new, pairs, strict=True) if pair.status != "unchanged")
     if max(changed.values(), default=0) < 2:
         return pairs
     copies: dict[Hashable, list[Pair]] = defaultdict(list)
     settled: list[Pair] = []
-    for pair in pairs:
-        key = pair.latest.symbol, pair.latest.target, pair.latest.origin
-        (copies[key] if changed[key] > 1 else settled).append(pair)
+    for key, pair in zip(map(_copy, new), pairs, strict=True):
+        (copies[key] if changed.get(key, 0) > 1 else settled).append(pair)
     for same in copies.values():
         chosen = _equal_first([p.old for p in same if p.old], [p.latest for p in same])
         settled += starmap(_judge, chosen)

@@ -27,5 +27,10 @@ def same_code(old: Kernel, new: Kernel) -> bool:
     """The lowest stage that both have decides. With no stage in common they are not known to be the same."""
     if old.target != new.target and None not in (old.target, new.target):
         return False
-    stages = shared_stages(old, new)
-    return bool(stages) and not resources_differ(old, new) and not differs(*stages[-1])
+    if old.stages and new.stages and old.stages[-1].name == new.stages[-1].name:
+        a, b = old.stages[-1], new.stages[-1]
+    elif stages := shared_stages(old, new):
+        a, b = stages[-1]
+    else:
+        return False
+    return (old.resources is new.resources or not resources_differ(old, new)) and not differs(a, b)

@@ -5,7 +5,7 @@ A library can hold a thousand code objects, and pyelftools builds an object for 
 
 import struct
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -79,7 +79,9 @@ def strings_at(table: bytes, offsets: Sequence[int]) -> list[str]:
     size = 0
     for first in range(0, len(offsets), 64):  # names can overlap, so a small table can stand for terabytes
         some = offsets[first : first + 64]
-        found = [text[at : text.find("\0", at)] for at in some] if text else [string_at(table, at) for at in some]
+        found = (
+            [text[at : text.find("\0", at)] for at in some] if text else [string_at(table, at) for at in some]
+        )
         size += sum(map(len, found))
         limits.check_names(size, len(table))
         strings += found
@@ -159,6 +161,19 @@ class Elf:
     def contents(self, section: Section) -> Blob:
         empty = section.type == SHT_NOBITS or not section.size
         return self.blob.slice(0, 0) if empty else self.blob.slice(section.offset, section.size)
+
+    def without(self, omit: Callable[[Section], bool]) -> list[tuple[int, Blob]]:
+        """The stretches of the file around those sections, each with its offset."""
+        omitted = sorted(
+            (s.offset, s.size) for s in self.sections if s.size and s.type != SHT_NOBITS and omit(s)
+        )
+        stretches = []
+        position = 0
+        for start, size in [*omitted, (self.blob.size, 0)]:
+            if start > position:
+                stretches.append((position, self.blob.slice(position, start - position)))
+            position = max(position, start + size)
+        return stretches
 
     def _entries(self, section: Section, layout: struct.Struct) -> bytes:
         data = self.contents(section).read()

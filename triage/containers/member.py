@@ -36,7 +36,9 @@ class Member:
     @cached_property
     def head(self) -> str:
         """The start as text, for recognising a format; empty if the member is binary."""
-        start = self.magic.decode("utf-16", "replace").encode() if self.magic.startswith(UTF16) else self.magic
+        start = (
+            self.magic.decode("utf-16", "replace").encode() if self.magic.startswith(UTF16) else self.magic
+        )
         return "" if b"\0" in start.rstrip(b"\0") else decode(self.blob.peek(0, HEAD_BYTES)).rstrip("\0")
 
     def text(self) -> str:

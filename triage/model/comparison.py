@@ -12,7 +12,7 @@ from triage.model.kernel import Resources
 Status = Literal["changed", "added", "removed", "renamed", "unchanged"]
 
 
-class StageDiff(Struct, kw_only=True):
+class StageDiff(Struct, kw_only=True, gc=False):
     name: str
     differs: bool
     diff: str | None = None  # unified; each hunk header ends with the part that it is in
@@ -28,7 +28,7 @@ class Reproducer(Struct, kw_only=True):
     new: str | None
 
 
-class KernelRow(Struct, kw_only=True):
+class KernelRow(Struct, kw_only=True, gc=False):
     """One kernel on one target. Copies with equal results share a row."""
 
     name: str

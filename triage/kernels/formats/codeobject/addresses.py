@@ -35,6 +35,11 @@ def _getpc(target: str) -> re.Pattern[bytes]:
     return re.compile(re.escape(bytes([opcode])) + rb"[\x80-\xff]\xbe")
 
 
+def candidates(code: bytes | bytearray, target: str) -> list[int]:
+    """The place of all that `find` could find in any part of the code."""
+    return [match.start() - 1 for match in _getpc(target).finditer(code, 1) if code[match.start() - 1] == 0]
+
+
 def find(code: bytes, target: str) -> Iterator[Address]:
     for match in _getpc(target).finditer(code):
         at = match.start() - 1

@@ -1,11 +1,19 @@
 """States a code object's pieces as a graph, for fingerprints."""
 
+import weakref
 from collections.abc import Hashable
+from functools import cached_property, partial
+from itertools import repeat
+from operator import xor
 from typing import NamedTuple
 
+from xxhash import xxh3_128_intdigest
+
 from triage.containers import elf
-from triage.kernels.formats.codeobject import descriptor, metadata
-from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link, Piece
+from triage.kernels.formats.codeobject import descriptor
+from triage.kernels.formats.codeobject.attributes import Attributes
+from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link
+from triage.kernels.formats.codeobject.pieces import Piece
 from triage.kernels.formats.codeobject.referents import Referents
 from triage.kernels.formats.codeobject.stage import Key
 from triage.kernels.names import UNNAMEABLE, demangle, without_hashes
@@ -13,6 +21,8 @@ from triage.kernels.reach import REFERENCE, Definition, Graph, digest
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import PartKind
+
+NO_FUNCTION = "damaged: the descriptor of {} points to no function"
 
 
 class Target(NamedTuple):
@@ -26,15 +36,16 @@ class Definitions:
     def __init__(self, image: Image, context: Context) -> None:
         self.image = image
         self.context = context
-        self.attributes = metadata.attributes(image.memory.file)
+        self.attributes = Attributes(image.memory.file)
         self._referents = Referents(image)
-        self.graph = Graph(self._define)
+        # A cycle would keep every code object's bytes until the collector next runs.
+        self.graph = Graph(partial(Definitions._define, weakref.proxy(self)))
 
     def piece(self, key: Hashable) -> Piece:
         if isinstance(key, str):
             entry = self.image.entries.get(key)
             if entry is None or (piece := self.image.piece_at(entry)).start != entry or not piece.is_code:
-                raise Unreadable(f"damaged: the descriptor of {key} points to no function")
+                raise Unreadable(NO_FUNCTION.format(key))
             return piece
         assert isinstance(key, int)
         return self.image.piece_at(key)
@@ -96,8 +107,13 @@ class Definitions:
                 masked[offset : offset + size] = bytes(size)
         return masked
 
-    def _launch(self, kernel: str) -> bytes:
-        return descriptor.without_entry(self.image.launches[kernel]) + self.attributes.get(kernel, b"")
+    @cached_property
+    def _launches(self) -> dict[str, int]:
+        """For each kernel, a hash of its descriptor and metadata."""
+        kernels = self.image.launches
+        descriptors = map(xxh3_128_intdigest, descriptor.all_without_entry(kernels.values()))
+        attributes = map(self.attributes.digests.get, kernels, repeat(0))
+        return dict(zip(kernels, map(xor, descriptors, attributes), strict=True))
 
     def _define(self, key: Hashable) -> Definition:
         piece = self.piece(key)
@@ -109,22 +125,47 @@ class Definitions:
         targets = [self.target(link) for link in links]
         places = (f" {link.fields[0][0]}:" if piece.is_code else " " for link in links)
         text += "".join(place + target.text for place, target in zip(places, targets, strict=True))
-        attributes = str(digest(self._launch(key))) if isinstance(key, str) else ""
+        attributes = str(self._launches[key]) if isinstance(key, str) else ""
         keys = [key for target in targets for key in target.keys]
         return Definition("body", "", text, keys, attributes=attributes)
 
-    def fingerprint(self, key: Key) -> int:
-        piece = self.piece(key)
-        if isinstance(key, str) and not self.image.links(piece):
-            # Most kernels reach nothing, and a large library has 100,000 of them.
-            return digest(self.image.contents(piece)) ^ digest(self._launch(key))
-        return self.graph.fingerprint(key)
+    @cached_property
+    def _reaching(self) -> list[str]:
+        """The kernels that refer to anything."""
+        starts = {piece.start for piece in self.image.linking() if self.image.links(piece)}
+        return [name for name, entry in self.image.entries.items() if entry in starts] if starts else []
+
+    def _code_digests(self) -> dict[int, int]:
+        """Of each function, by its address."""
+        digests = {}
+        section, base, data = None, 0, memoryview(b"")
+        for piece in self.image.pieces:
+            if not piece.is_code:
+                continue
+            if piece.section is not section:
+                section, base = piece.section, piece.section.address
+                data = memoryview(self.image.memory.contents(section))
+            sized = piece.symbol and piece.symbol.size
+            code = data[piece.start - base : piece.end - base] if sized else self.image.contents(piece)
+            digests[piece.start] = xxh3_128_intdigest(code)
+        return digests
+
+    def kernel_fingerprints(self) -> dict[str, int]:
+        # Most kernels reach nothing and need no graph, and a large library has 100,000 of them.
+        entries, digests = self.image.entries, self._code_digests()
+        if not digests.keys() >= set(entries.values()):
+            kernel = next(name for name, entry in entries.items() if entry not in digests)
+            raise Unreadable(NO_FUNCTION.format(kernel))
+        plain = map(xor, map(digests.__getitem__, entries.values()), self._launches.values())
+        fingerprints = dict(zip(entries, plain, strict=True))
+        fingerprints.update({name: self.graph.fingerprint(name) for name in self._reaching})
+        return fingerprints
 
     def unreached(self) -> list[Piece]:
         """Exported functions, and what else no kernel and none of those reaches."""
         if not self.image.others:
             return []
-        by_kernels = self.graph.reach(self.image.entries)
+        by_kernels = self.graph.reach(self._reaching)
         rest = [piece for piece in self.image.others if piece.start not in by_kernels]
         units = [piece for piece in rest if piece.is_code and _is_global(piece)]
         reached = set(self.graph.reach(piece.start for piece in units))

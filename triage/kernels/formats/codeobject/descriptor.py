@@ -2,7 +2,11 @@
 
 import re
 import struct
+from array import array
+from collections.abc import Collection, Sequence
 from functools import lru_cache
+
+from triage.model.errors import Unreadable
 
 SIZE = 64
 ENTRY_OFFSET = slice(16, 24)  # from the descriptor to the code, so it moves with the layout
@@ -44,6 +48,22 @@ WORD_NAMES = {RSRC1: "compute_pgm_rsrc1", 13: "compute_pgm_rsrc2", 14: "kernel_c
 
 def without_entry(data: bytes) -> bytes:
     return data[: ENTRY_OFFSET.start] + bytes(8) + data[ENTRY_OFFSET.stop :]
+
+
+def entry_offsets(descriptors: dict[str, bytes]) -> Sequence[int]:
+    """From the descriptor of each kernel to its code."""
+    data = b"".join(descriptors.values())
+    if len(data) != SIZE * len(descriptors):
+        kernel = next(name for name, one in descriptors.items() if len(one) != SIZE)
+        raise Unreadable(f"damaged: the descriptor of {kernel} has no contents")
+    return array("q", data)[ENTRY_OFFSET.start // 8 :: SIZE // 8]
+
+
+def all_without_entry(descriptors: Collection[bytes]) -> list[bytes]:
+    words = array("q", b"".join(descriptors))
+    words[ENTRY_OFFSET.start // 8 :: SIZE // 8] = array("q", bytes(8 * len(descriptors)))
+    data = words.tobytes()
+    return [data[at : at + SIZE] for at in range(0, len(data), SIZE)]
 
 
 def describe(data: bytes) -> list[str]:

@@ -1,16 +1,13 @@
-"""Runs llvm-objdump and llvm-symbolizer on the functions that are to be shown."""
+"""Runs llvm-objdump on the functions that are to be shown."""
 
 import re
 import struct
-import subprocess
-import tempfile
-from collections.abc import Hashable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from triage.containers import elf
 from triage.containers.elf import Elf
-from triage.kernels.reach import digest
+from triage.kernels.formats.codeobject.inspection import inspect
 from triage.kernels.reader import Context
 from triage.model.errors import NoDetail
 
@@ -18,11 +15,6 @@ from triage.model.errors import NoDetail
 INSTRUCTION = re.compile(r"^\t(.*?)// ([0-9A-F]{12}):", re.MULTILINE)
 # "Disassembly of section .text:"
 SECTION_HEADING = re.compile(r"^Disassembly of section .*$", re.MULTILINE)
-# "/src/dsp.hip:12:7"
-LOCATION = re.compile(r"(.+:[1-9]\d*):\d+")
-TIMEOUT = 600
-
-_latest: dict[Hashable, list[str]] = {}  # an edited constant leaves both sides the same line table
 
 
 class Instruction(NamedTuple):
@@ -50,30 +42,6 @@ def _object_file(like: Elf, functions: Sequence[bytes]) -> bytes:
     return like.blob.read(0, 16) + struct.pack("<HHIQQQIHHHHHH", *fields) + body + b"".join(headers)
 
 
-def _run(program: Path, arguments: list[str], file: bytes, text: str = "") -> str | None:
-    try:
-        # Into a file: the programs flush every line, and a pipe would wake us for each.
-        with (
-            tempfile.NamedTemporaryFile(prefix="triage-", suffix=".o") as code,
-            tempfile.TemporaryFile() as out,
-        ):
-            code.write(file)
-            code.flush()
-            command = [str(program), *(argument.format(file=code.name) for argument in arguments)]
-            subprocess.run(
-                command,
-                input=text.encode(),
-                stdout=out,
-                stderr=subprocess.DEVNULL,
-                timeout=TIMEOUT,
-                check=True,
-            )
-            out.seek(0)
-            return out.read().decode(errors="replace")
-    except (OSError, subprocess.SubprocessError):
-        return None
-
-
 def disassemble(
     file: Elf, functions: Sequence[bytes], target: str, context: Context
 ) -> list[list[Instruction]]:
@@ -83,7 +51,7 @@ def disassemble(
         raise NoDetail("no ISA diffs: llvm-objdump was not found (`triage doctor` says where it is sought)")
     image = _object_file(file, functions)
     for program in programs:
-        sections = SECTION_HEADING.split(_run(program, ["-d", "-z", "{file}"], image) or "")[1:]
+        sections = SECTION_HEADING.split(inspect(program, ["-d", "-z", "{file}"], [(0, image)]) or "")[1:]
         listings = [
             [Instruction(int(offset, 16), text.strip()) for text, offset in INSTRUCTION.findall(section)]
             for section in sections
@@ -91,19 +59,3 @@ def disassemble(
         if len(listings) == len(functions) and all(listings):
             return listings
     raise NoDetail(f"no ISA diffs for {target}: no llvm-objdump here can disassemble it")
-
-
-def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, str]:
-    """The source line of each address that has one."""
-    tables = [section for section in file.sections if section.name.startswith(".debug_line")]
-    programs = context.programs("llvm-symbolizer") if tables and file.type != elf.ET_REL else ()
-    if not programs:
-        return {}
-    key = (tuple(addresses), *(digest(file.contents(table).read()) for table in tables))
-    if key not in _latest:
-        arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
-        questions = "".join(f"{address:#x}\n" for address in addresses)
-        _latest.clear()
-        _latest[key] = (_run(programs[0], arguments, file.blob.read(), questions) or "").split("\n\n")
-    matches = zip(addresses, map(LOCATION.fullmatch, _latest[key]), strict=False)
-    return {address: context.without_roots(match[1]) for address, match in matches if match}

@@ -1,32 +1,21 @@
-"""Cuts a code object into pieces (functions, tables, variables) and finds what each refers to."""
+"""A code object's kernels and other pieces, and what each refers to."""
 
 from bisect import bisect_right
-from collections.abc import Iterator
-from functools import lru_cache
+from functools import cached_property
 from itertools import pairwise
+from operator import add, attrgetter
 from typing import NamedTuple
 
-from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.containers import elf
-from triage.containers.elf import Elf, Section, Symbol
+from triage.containers.elf import Elf
 from triage.kernels.formats.codeobject import addresses, descriptor
 from triage.kernels.formats.codeobject.memory import Memory
+from triage.kernels.formats.codeobject.pieces import Piece, cut, without_padding
 from triage.model.errors import Unreadable
 
-# s_nop 0, s_code_end on gfx10 and later, and zeros
-PADDING = (b"\x00\x00\x80\xbf", b"\x00\x00\x9f\xbf", bytes(4))
-ALIGNMENT = 256
 EVERYTHING = -1  # the target of an address whose form is not known
-
-
-class Piece(Struct, frozen=True, gc=False):
-    start: int
-    end: int
-    section: Section
-    symbol: Symbol | None  # private data and the functions of a stripped file have none
-    is_code: bool
 
 
 class Link(NamedTuple):
@@ -37,62 +26,60 @@ class Link(NamedTuple):
     note: str = ""
 
 
-def without_padding(code: bytes) -> bytes:
-    end = len(code)
-    for word in PADDING * 2:
-        run = word * 16
-        while code.endswith(run, 0, end):
-            end -= len(run)
-        while code.endswith(word, 0, end):
-            end -= 4
-    return code[:end]
-
-
-@lru_cache(maxsize=1024)
-def _is_short_padding(data: bytes) -> bool:
-    return not without_padding(data)
-
-
-def _preference(alias: Symbol) -> tuple[int, bool, str]:
-    return alias.size, alias.binding != elf.STB_LOCAL, alias.name
-
-
 class Image:
     def __init__(self, file: Elf, target: str) -> None:
         self.memory = Memory(file)
         self.target = target
-        self.descriptors = {
-            symbol.name[:-3]: symbol
+        descriptors = {
+            symbol.name[:-3]: symbol.value
             for symbol in self.memory.symbols
             if symbol.type == elf.STT_OBJECT
             and symbol.size == descriptor.SIZE
             and symbol.name.endswith(".kd")
         }
-        self.launches = {name: self.memory.read(s.value, s.size) for name, s in self.descriptors.items()}
-        self.entries = {name: self._entry(name) for name in self.descriptors}
+        places = list(descriptors.values())
+        self.launches = dict(zip(descriptors, self.memory.read_each(places, descriptor.SIZE), strict=True))
+        self.entries = dict(zip(descriptors, self._entries(places), strict=True))
         self._links: dict[int, list[Link]] = {}
-        self._set_pieces(list(self._cut()))
-        kernels = {*self.entries.values(), *(symbol.value for symbol in self.descriptors.values())}
+        self._set_pieces(cut(self.memory, self.entries.values()))
+        kernels = {*self.entries.values(), *places}
         self.others = self._others(kernels)
         # In a file of nothing but kernels there is nothing to refer to, and no need to search the code.
-        self._self_contained = not self.others and not self.memory.pointers(0, 1 << 64)
+        self._self_contained = not self.others and not self.memory.relocated
         if any(piece.symbol is None for piece in self.others):
             self._cut_unnamed()
             self.others = self._others(kernels)
 
-    def _entry(self, kernel: str) -> int:
-        start = self.descriptors[kernel].value
-        field = start + descriptor.ENTRY_OFFSET.start
-        for pointer in self.memory.pointers(field, field + 1):
-            if pointer.address is not None:  # not linked yet
-                return pointer.address - descriptor.ENTRY_OFFSET.start
-        if len(self.launches[kernel]) != descriptor.SIZE:
-            raise Unreadable(f"damaged: the descriptor of {kernel} has no contents")
-        return start + int.from_bytes(self.launches[kernel][descriptor.ENTRY_OFFSET], "little", signed=True)
+    def _entries(self, descriptors: list[int]) -> list[int]:
+        offsets = descriptor.entry_offsets(self.launches)
+        entries = list(map(add, descriptors, offsets))
+        for index, start in enumerate(descriptors if self.memory.relocated else ()):
+            field = start + descriptor.ENTRY_OFFSET.start
+            for pointer in reversed(self.memory.pointers(field, field + 1)):
+                if pointer.address is not None:  # not linked yet
+                    entries[index] = pointer.address - descriptor.ENTRY_OFFSET.start
+        return entries
 
     def _set_pieces(self, pieces: list[Piece]) -> None:
         self.pieces = pieces
-        self._starts = [piece.start for piece in pieces]
+        self._starts = list(map(attrgetter("start"), pieces))
+
+    @cached_property
+    def _sites(self) -> list[int]:
+        """Every place that may hold an address. One search of each section is quicker than many."""
+        code = (section for section in self.memory.sections if section.flags & elf.SHF_EXECINSTR)
+        return self.memory.relocated + [
+            section.address + at
+            for section in code
+            for at in addresses.candidates(self.memory.contents(section), self.target)
+        ]
+
+    def linking(self) -> list[Piece]:
+        """The pieces that may have links."""
+        if self._self_contained:
+            return []
+        indices = {bisect_right(self._starts, site) - 1 for site in self._sites} - {-1}
+        return [self.pieces[index] for index in sorted(indices)]
 
     def _others(self, kernels: set[int]) -> list[Piece]:
         """All but kernels, descriptors, padding, and the byte that clang names after the source's path."""
@@ -108,55 +95,25 @@ class Image:
             return False
         return not self.contents(piece)
 
-    def _cut(self) -> Iterator[Piece]:
-        """Every byte of every section lies in exactly one piece, but for the padding after functions."""
-        named: dict[int, Symbol | None] = dict.fromkeys(self.entries.values())
-        for symbol in self.memory.symbols:
-            if symbol.type in (elf.STT_FUNC, elf.STT_OBJECT):
-                alias = named.get(symbol.value)
-                named[symbol.value] = max(alias, symbol, key=_preference) if alias else symbol
-        starts = sorted(named)
-        for section in self.memory.sections:
-            base, end = section.address, section.address + section.size
-            code = bool(section.flags & elf.SHF_EXECINSTR)
-            data = self.memory.contents(section)
-            position = base
-            inside = starts[bisect_right(starts, base - 1) : bisect_right(starts, end - 1)]
-            for start, following in pairwise([*inside, end]):
-                if start < position:  # a name for part of the previous piece
-                    continue
-                if position < start:
-                    short = code and start - position <= ALIGNMENT
-                    if not (short and _is_short_padding(bytes(data[position - base : start - base]))):
-                        yield Piece(position, start, section, None, code)
-                name = named[start]
-                position = min(start + name.size, end) if name and name.size else following
-                yield Piece(
-                    start, position, section, name, code and not (name and name.type == elf.STT_OBJECT)
-                )
-            if position < end:
-                yield Piece(position, end, section, None, code)
-
     def _cut_unnamed(self) -> None:
         """Where there are no symbols, a piece runs from one address that is referred to up to the next."""
         cuts = set()
-        for piece in self.pieces:
+        for piece in self.linking():
             cuts |= {link.address for link in self._find_links(piece) if link.address is not None}
+        for piece in self.pieces:
             if piece.section.name == ".got":
                 cuts |= set(range(piece.start, piece.end, 8))
         ordered = sorted(cuts)
         entries = set(self.entries.values())
         pieces = []
         for piece in self.pieces:
-            whole = piece.symbol or piece.start in entries
-            inside = ordered[bisect_right(ordered, piece.start) : bisect_right(ordered, piece.end - 1)]
-            if whole or not inside:
+            if piece.symbol or piece.start in entries:
                 pieces.append(piece)
-            else:
+                continue
+            inside = ordered[bisect_right(ordered, piece.start) : bisect_right(ordered, piece.end - 1)]
+            if inside:
                 self._links.pop(piece.start, None)
-                pieces += [
-                    replace(piece, start=a, end=b) for a, b in pairwise([piece.start, *inside, piece.end])
-                ]
+            pieces += [replace(piece, start=a, end=b) for a, b in pairwise([piece.start, *inside, piece.end])]
         self._set_pieces(pieces)
 
     def piece_at(self, address: int) -> Piece:

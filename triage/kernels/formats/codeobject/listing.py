@@ -4,10 +4,11 @@ import re
 from bisect import bisect_right
 from collections.abc import Hashable, Iterable
 
-from triage.kernels.formats.codeobject import addresses, descriptor, disassembler, metadata
+from triage.kernels.formats.codeobject import addresses, descriptor, disassembler, source_lines
 from triage.kernels.formats.codeobject.definitions import Definitions
 from triage.kernels.formats.codeobject.disassembler import Instruction
-from triage.kernels.formats.codeobject.image import EVERYTHING, Link, Piece
+from triage.kernels.formats.codeobject.image import EVERYTHING, Link
+from triage.kernels.formats.codeobject.pieces import Piece
 from triage.kernels.formats.codeobject.stage import Key
 from triage.kernels.reach import Definition, Graph, digest
 from triage.model.kernel import Part
@@ -60,7 +61,7 @@ class Listing:
         every = [
             start + instruction.offset for start, listing in self._code.items() for instruction in listing
         ]
-        self._locations = disassembler.locate(file, every, context)
+        self._locations = source_lines.locate(file, every, context)
 
     def parts(self, root: Key) -> list[Part]:
         self._labels = 0  # numbered through the whole text, so that no two functions share one
@@ -73,7 +74,7 @@ class Listing:
         lines = self._function(piece, links) if piece.is_code else self._data(piece, links)
         attributes = []
         if isinstance(key, str):
-            attributes = metadata.describe(definitions.attributes.get(key, b""))
+            attributes = definitions.attributes.describe(key)
             attributes += descriptor.describe(definitions.image.launches[key])
         return Definition(
             *definitions.kind_and_label(piece),

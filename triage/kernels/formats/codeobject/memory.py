@@ -39,7 +39,7 @@ class Memory:
             [symbol for symbol in self._symbols(table) if symbol.section in self._bases] if table else []
         )
         self._pointers = sorted(self._relocate(), key=lambda pointer: pointer.at)
-        self._pointer_addresses = [pointer.at for pointer in self._pointers]
+        self.relocated = [pointer.at for pointer in self._pointers]
 
     def _lay_out(self) -> dict[int, int]:
         """The address of each section that holds code or data. An object file has none yet."""
@@ -113,6 +113,13 @@ class Memory:
         data, offset = self._data(address, size)
         return bytes(data[offset : offset + size])
 
+    def read_each(self, addresses: list[int], size: int) -> list[bytes]:
+        section = self.section_at(min(addresses)) if addresses else None
+        if section is None or max(addresses) + size > section.address + section.size:
+            return [self.read(address, size) for address in addresses]
+        data, base = bytes(self.contents(section)), section.address
+        return [data[address - base : address - base + size] for address in addresses]
+
     def _write(self, address: int, value: int) -> None:
         data, offset = self._data(address, 4)
         if isinstance(data, bytes):
@@ -122,6 +129,4 @@ class Memory:
     def pointers(self, start: int, end: int) -> list[Pointer]:
         if not self._pointers:
             return []
-        return self._pointers[
-            bisect_left(self._pointer_addresses, start) : bisect_left(self._pointer_addresses, end)
-        ]
+        return self._pointers[bisect_left(self.relocated, start) : bisect_left(self.relocated, end)]

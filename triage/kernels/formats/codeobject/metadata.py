@@ -1,7 +1,6 @@
 """A code object's MessagePack note, and the target in its header."""
 
-from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import msgspec
 from msgspec import Raw, Struct
@@ -43,14 +42,7 @@ class Note(Struct):
     target: str = msgspec.field(name="amdhsa.target", default="")
 
 
-class WholeNote(Struct):
-    """Keeps every key, known or not."""
-
-    kernels: list[dict[str, Raw]] = msgspec.field(name="amdhsa.kernels", default=[])
-    formats: list[str] = msgspec.field(name="amdhsa.printf", default=[])
-
-
-def _decode(data: bytes | memoryview | Raw, kind: type[T]) -> T:
+def unpack(data: bytes | memoryview | Raw, kind: type[T]) -> T:
     try:
         return msgspec.msgpack.decode(data, type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -67,7 +59,7 @@ def raw_notes(file: Elf) -> list[memoryview]:
 
 
 def decode(notes: list[memoryview]) -> list[Note]:
-    return [_decode(data, Note) for data in notes]
+    return [unpack(data, Note) for data in notes]
 
 
 def target(file: Elf, notes: list[Note]) -> str:
@@ -81,41 +73,3 @@ def target(file: Elf, notes: list[Note]) -> str:
         return name
     states = {"sramecc": file.flags >> 10 & 3, "xnack": file.flags >> 8 & 3}
     return name + "".join(f":{feature}{'-+'[state - 2]}" for feature, state in states.items() if state > 1)
-
-
-def attributes(file: Elf) -> dict[str, bytes]:
-    """By kernel, its metadata less the names of it and its arguments, as MessagePack."""
-    return {name: fields for data in raw_notes(file) for name, fields in _attributes(bytes(data)).items()}
-
-
-@lru_cache(maxsize=2)  # the two sides often have the same note
-def _attributes(data: bytes) -> dict[str, bytes]:
-    found = {}
-    encode = msgspec.msgpack.Encoder().encode
-    note = _decode(data, WholeNote)
-    for fields in note.kernels:
-        symbol = _decode(fields.pop(".symbol"), str)
-        fields.pop(".name", None)
-        encoded = encode(fields)
-        if b"\xa5.name" in encoded and ".args" in fields:
-            arguments = _decode(fields[".args"], list[dict[str, Raw]])
-            nameless = [{key: raw for key, raw in one.items() if key != ".name"} for one in arguments]
-            encoded = encode({**fields, ".args": nameless})
-        if note.formats and b"hidden_printf_buffer" in encoded:
-            encoded = encode({**_decode(encoded, dict[str, Raw]), ".printf": note.formats})
-        found[symbol.removesuffix(".kd")] = encoded
-    return found
-
-
-def describe(encoded: bytes) -> list[str]:
-    """What `attributes` returned for one kernel, a line for each field and argument."""
-    lines = []
-    for key, value in _decode(encoded, dict[str, Any]).items() if encoded else ():
-        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
-            rows = (
-                " ".join(f"{str(name).lstrip('.')}={field}" for name, field in item.items()) for item in value
-            )
-            lines += [f"{key} {row}" for row in rows]
-        else:
-            lines.append(f"{key} {value}")
-    return lines

@@ -10,7 +10,8 @@ from collections import Counter
 from functools import cached_property
 
 from triage.containers import elf
-from triage.kernels.formats.codeobject.image import Image, Piece
+from triage.kernels.formats.codeobject.image import Image
+from triage.kernels.formats.codeobject.pieces import Piece
 from triage.kernels.names import MANAGED_SUFFIX
 
 FOLDED_BYTES = 4096  # how far before its table such an address is looked for
@@ -28,12 +29,12 @@ class Referents:
 
     @cached_property
     def _addresses(self) -> set[int]:
-        links = (link for piece in self._image.pieces for link in self._image.links(piece))
+        links = (link for piece in self._image.linking() for link in self._image.links(piece))
         return {link.address for link in links if link.address is not None}
 
     @cached_property
     def _string_ends(self) -> set[int | None]:
-        links = (link for piece in self._image.pieces for link in self._image.links(piece))
+        links = (link for piece in self._image.linking() for link in self._image.links(piece))
         return {link.address for link in links if link.note == "@end"}
 
     @cached_property

@@ -50,12 +50,15 @@ class _Directory:
                 raise Unreadable(NO_DESCRIPTOR)
             symbols = [name[:-3] for name in listed]
             spellings = list(map(name_and_stem, symbols))
-            self._latest = listed, Names(
-                symbols,
-                [name for name, _ in spellings],
-                [stem for _, stem in spellings],
-                [self.descriptors[name] for name in listed],
-                [self._indices.get(symbol, 0) for symbol in symbols],
+            self._latest = (
+                listed,
+                Names(
+                    symbols,
+                    [name for name, _ in spellings],
+                    [stem for _, stem in spellings],
+                    [self.descriptors[name] for name in listed],
+                    [self._indices.get(symbol, 0) for symbol in symbols],
+                ),
             )
         return self._latest[1]
 
@@ -153,7 +156,13 @@ def read_roster(file: Elf) -> Roster:
     # The table that the loader uses, if there are two.
     tables = [section for section in file.sections if section.type in (elf.SHT_DYNSYM, elf.SHT_SYMTAB)]
     symbols = file.symbol_columns(max(tables, key=lambda table: table.type, default=None))
-    key = (file.flags, file.abi_version, *map(digest, (symbols.data, symbols.names.table, *notes)))
+    key = (
+        file.flags,
+        file.abi_version,
+        digest(symbols.data),
+        digest(symbols.names.table),
+        *map(digest, notes),
+    )
     roster = _recent.get(key)
     if roster is None or roster.words != _descriptor_words(file, symbols, roster.names.descriptors):
         if len(_recent) >= REMEMBERED:

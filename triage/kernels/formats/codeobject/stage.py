@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 
 import xxhash
 
-from triage.containers.blob import Blob
-from triage.containers.elf import SHF_ALLOC, SHT_NOBITS, Elf
+from triage.containers.elf import SHF_ALLOC, Elf, Section
 from triage.kernels.names import stem_of
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
@@ -34,19 +33,9 @@ def _definitions(code: "CodeObject") -> "Definitions":
     return Definitions(Image(code.file, code.target), code.context)
 
 
-def _without_debug_info(file: Elf) -> list[Blob]:
-    """The rest of the file. Debug info can be most of it, and never counts."""
-    debug = (s for s in file.sections if s.name.startswith(".debug") and not s.flags & SHF_ALLOC and s.size)
-    stretches = []
-    position = 0
-    for start, size in [
-        *sorted((s.offset, s.size) for s in debug if s.type != SHT_NOBITS),
-        (file.blob.size, 0),
-    ]:
-        if start > position:
-            stretches.append(file.blob.slice(position, start - position))
-        position = max(position, start + size)
-    return stretches
+def _is_debug_info(section: Section) -> bool:
+    """It can be most of a file, and never counts."""
+    return section.name.startswith(".debug") and not section.flags & SHF_ALLOC
 
 
 class CodeObject:
@@ -66,7 +55,7 @@ class CodeObject:
     def digest(self) -> int:
         if self._digest is None:
             hasher = xxhash.xxh3_128()
-            for stretch in _without_debug_info(self.file):
+            for _, stretch in self.file.without(_is_debug_info):
                 for chunk in stretch.chunks(CHUNK):
                     hasher.update(chunk)
             self._digest = hasher.intdigest()
@@ -77,10 +66,9 @@ class CodeObject:
         if self._unreached is None:
             try:
                 definitions = _definitions(self)
-                self._fingerprints = {
-                    name: definitions.fingerprint(name) for name in definitions.image.entries
-                }
+                fingerprints = definitions.kernel_fingerprints()
                 self._unreached = self._units(definitions)
+                self._fingerprints.update(fingerprints)
             except Unreadable as error:
                 raise Unreadable(f"{self.origin} ({self.target}): {error}") from error
         return self._unreached
@@ -88,7 +76,7 @@ class CodeObject:
     def _units(self, definitions: "Definitions") -> list[Kernel]:
         units = []
         for piece in definitions.unreached():
-            self._fingerprints[piece.start] = definitions.fingerprint(piece.start)
+            self._fingerprints[piece.start] = definitions.graph.fingerprint(piece.start)
             _, label = definitions.kind_and_label(piece)
             symbol = piece.symbol.name if piece.symbol else label
             units.append(
@@ -110,9 +98,10 @@ class CodeObject:
         return self._analyse()
 
     def fingerprint(self, key: Key) -> int:
-        self._analyse()
         if key not in self._fingerprints:
-            raise Unreadable(f"{self.origin} ({self.target}): damaged: {key} has no kernel descriptor")
+            self._analyse()
+            if key not in self._fingerprints:
+                raise Unreadable(f"{self.origin} ({self.target}): damaged: {key} has no kernel descriptor")
         return self._fingerprints[key]
 
     def code(self, key: Key) -> bytes:

@@ -1,0 +1,46 @@
+"""The source line of each instruction, from llvm-symbolizer."""
+
+import re
+from collections.abc import Hashable, Iterator, Sequence
+
+from triage.containers import elf
+from triage.containers.elf import Elf
+from triage.kernels.formats.codeobject.inspection import inspect
+from triage.kernels.reach import digest
+from triage.kernels.reader import Context
+
+# "/src/dsp.hip:12:7"
+LOCATION = re.compile(r"(.+:[1-9]\d*):\d+")
+NOT_NEEDED = (".text", ".note", ".debug_loc", ".debug_loclists")
+# The first abbreviation: number 1, DW_TAG_compile_unit, and whether it has children.
+UNIT_WITH_CHILDREN, UNIT_ALONE = b"\x01\x11\x01", b"\x01\x11\x00"
+CHUNK = 256 << 10
+
+_latest: dict[Hashable, list[str]] = {}  # an edited constant leaves both sides the same line table
+
+
+def _line_tables_only(file: Elf) -> Iterator[tuple[int, bytes]]:
+    """A copy in which the unit has no children. The symbolizer would spend most of its time on them."""
+    for start, stretch in file.without(lambda section: section.name in NOT_NEEDED):
+        yield from zip(range(start, start + stretch.size, CHUNK), stretch.chunks(CHUNK), strict=True)
+    for section in file.sections:
+        if section.name == ".debug_abbrev" and file.contents(section).peek(0, 3) == UNIT_WITH_CHILDREN:
+            yield section.offset, UNIT_ALONE
+
+
+def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, str]:
+    """For each address that has one."""
+    tables = [section for section in file.sections if section.name.startswith(".debug_line")]
+    programs = context.programs("llvm-symbolizer") if tables and file.type != elf.ET_REL else ()
+    if not programs:
+        return {}
+    key = (tuple(addresses), *(digest(file.contents(table).read()) for table in tables))
+    if key not in _latest:
+        arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
+        questions = "".join(f"{address:#x}\n" for address in addresses)
+        _latest.clear()
+        _latest[key] = (inspect(programs[0], arguments, _line_tables_only(file), questions) or "").split(
+            "\n\n"
+        )
+    matches = zip(addresses, map(LOCATION.fullmatch, _latest[key]), strict=False)
+    return {address: context.without_roots(match[1]) for address, match in matches if match}
