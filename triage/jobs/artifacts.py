@@ -1,40 +1,42 @@
 """Tells the GPU code among the files of a build, and counts each kernel once."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from triage.containers.blob import File
+from triage.containers import walk
 from triage.containers.member import Member
 from triage.jobs.programs import programs
+from triage.kernels.formats.llvm import is_host
 from triage.kernels.reader import Context
-from triage.kernels.snapshot import read_path
+from triage.kernels.snapshot import read_members
+from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Stage
 
-GPU_TARGETS = ("gfx", "sm_", "compute_")
-GPU_TRIPLES = ('target triple = "amdgcn', 'target triple = "nvptx')
 CUDA_STAGES = ("ptx", "sass")
 OBJECT_SUFFIXES = (".o", ".obj")
 
 
 def inspect(path: Path) -> list[str] | None:
     """The symbols of a file's kernels, or None if it holds no GPU code. A damaged file may hold some."""
-    snapshot = read_path(path, Context(programs))
-    kernels = [kernel for kernel in snapshot.kernels if _is_for_a_gpu(kernel, path)]
+    snapshot = read_members(_without_host_ir(path), Context(programs))
     damaged = any(gap.hides == "kernels" for gap in snapshot.gaps)
-    if kernels or damaged or any(_is_for_a_gpu(unit, path) for unit in snapshot.outside):
-        return sorted({kernel.symbol for kernel in kernels})
+    if snapshot.kernels or snapshot.outside or snapshot.unreached or damaged:
+        return sorted({kernel.symbol for kernel in snapshot.kernels})
     return None
 
 
-def _is_for_a_gpu(kernel: Kernel, path: Path) -> bool:
-    if any(stage.name != "llvm" for stage in kernel.stages) or (kernel.target or "").startswith(GPU_TARGETS):
-        return True
-    head = Member(path.name, File(path)).head
-    return any(triple in head for triple in GPU_TRIPLES)
+def _without_host_ir(path: Path) -> Iterator[Member | Gap]:
+    for file in walk.files(path):
+        for leaf in [file] if isinstance(file, Gap) else walk.leaves(file):
+            try:
+                if isinstance(leaf, Gap) or not is_host(leaf):
+                    yield leaf
+            except Unreadable:
+                yield leaf  # its reader says why
 
 
 def file_of(kernel: Kernel) -> str:
