@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from triage_bisect.checkout import object_format
 from triage_bisect.git import Repository, git, git_bytes
-from triage_bisect.locks import locked
+from triage_bisect.mirror import open_mirror
 from triage_bisect.source import Source
 
 
@@ -60,15 +60,14 @@ def received(source: Source, bases: list[Pack], differences: list[Pack], mirrors
 
 def _unpacked(base: Pack, difference: Pack, mirrors: Path) -> Repository:
     folder = mirrors / f"received-{base.commit}"
-    with locked(folder.with_suffix(".lock")):
-        git(mirrors, "init", "--quiet", "--bare", "--template=", *object_format(base.commit), folder.name)
+    with open_mirror(folder, object_format(base.commit)) as mirror:
         shallow = folder / "shallow"
         commits = shallow.read_text().split() if shallow.exists() else []
         for part in (base, difference):
-            if part.commit not in commits:
+            if part.commit not in commits or not mirror.has(part.commit):
                 git(folder, "--git-dir=.", "index-pack", "--stdin", stdin=part.data)
                 commits.append(part.commit)
                 partial = shallow.with_suffix(".partial")
                 partial.write_text("".join(f"{commit}\n" for commit in commits))
                 partial.replace(shallow)
-    return Repository(str(folder), str(folder))
+    return mirror

@@ -8,10 +8,12 @@ from pathlib import Path
 
 from triage_bisect.errors import DriverError
 from triage_bisect.git import GitFailed, Repository, git
-from triage_bisect.locks import locked
+from triage_bisect.mirror import open_mirror
 from triage_bisect.stamps import digest
 
 FETCH_TIMEOUT = 3600
+# As one pack, which appears whole. Unpacked, a commit would arrive before its files.
+FETCH = ("--git-dir=.", "-c", "gc.auto=0", "-c", "fetch.unpackLimit=1", "fetch", "--quiet", "origin")
 
 
 class Submodules:
@@ -82,17 +84,14 @@ def relative_url(base: str, relative: str) -> str:
 
 def fetch(url: str, commit: str, mirrors: Path) -> Repository | None:
     """A private mirror of this address that holds the commit, if it can be had."""
-    folder = mirrors / digest(url)
-    mirror = Repository(str(folder), str(folder))
-    with locked(folder.with_suffix(".lock")):
+    with open_mirror(mirrors / digest(url)) as mirror:
         if mirror.has(commit):
             return mirror
-        git(mirrors, "init", "--quiet", "--bare", "--template=", folder.name)
-        git(folder, "config", "remote.origin.url", url)
+        mirror.git("config", "remote.origin.url", url)
         # Not every server hands out a commit by its hash.
         for refspec in (f"{commit}:refs/kept/{commit}", "+refs/heads/*:refs/heads/*"):
             with suppress(GitFailed):
-                git(folder, "-c", "gc.auto=0", "fetch", "--quiet", "origin", refspec, timeout=FETCH_TIMEOUT)
+                git(mirror.root, *FETCH, refspec, timeout=FETCH_TIMEOUT)
             if mirror.has(commit):
                 return mirror
     return None
