@@ -20,9 +20,9 @@ def write_archive(
     hidden = secrets(environment)
     escaped = [msgspec.json.encode(secret.encode(errors="replace").decode())[1:-1] for secret in hidden]
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
+    partial = path.with_name(f".triage-{os.urandom(6).hex()}.part")
     try:
-        with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
+        with zipfile.ZipFile(partial, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             # First, so that a saved build is known by its first bytes.
             archive.writestr(MANIFEST_FILE, _without(msgspec.json.encode(manifest), escaped))
             for name, file in files.items():

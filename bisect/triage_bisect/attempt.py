@@ -1,14 +1,13 @@
 """One clean build in a workspace, from checkout to manifest."""
 
 import os
-import re
 import shlex
-import shutil
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from triage_bisect import harvest, instruments, records
+from triage_bisect.accidents import OUT_OF_SPACE, Signs, was_killed
 from triage_bisect.cache import Cache
 from triage_bisect.checkout import check_out
 from triage_bisect.cmake import plan_cmake
@@ -29,16 +28,6 @@ from triage_bisect.workspace import Workspace
 
 GENERATED = "generated"
 TESTS_FAILED = 1  # the exit status of pytest and of unittest
-LOW_DISK_BYTES = 1 << 20
-DISK_FULL = (b"No space left on device", b"Disk quota exceeded")
-# k.hip:3:5: error: expected ';'
-SOURCE_ERROR = re.compile(rb":\d+: (?:fatal )?error: |undefined (?:symbol|reference)|CMake Error at ")
-# clang: error: unable to execute command: Killed
-ACCIDENT = re.compile(
-    rb"Killed|Terminated|[Oo]ut of memory|Cannot allocate|bad_alloc|File too large|Input/output error"
-    rb"|temporarily unavailable|Could not resolve|[Tt]imed out|Connection (?:refused|reset)"
-    rb"|Failed to (?:clone|download)"
-)
 
 
 class Attempt:
@@ -54,8 +43,7 @@ class Attempt:
         self._project = workspace.source / order.settings.directory
         self._environment = instruments.environment(order, workspace)
         self._deadline: float | None = None
-        self._seen: set[str] = set()  # "error", "accident" and "disk full", as the logs show them
-        self._tail = b""
+        self._signs = Signs()
         self._started = time.time_ns()
         self.local = Local()
         self.manifest = Manifest(
@@ -81,14 +69,13 @@ class Attempt:
         self._note_python(observed)
         if self._settings.run or self._settings.observes:
             finished = harvest.listing(self._workspace)
-        if "disk full" in self._seen or shutil.disk_usage(self._workspace.root).free < LOW_DISK_BYTES:
-            # A script may carry on, and exit with 0, with half of its files written.
-            self.manifest.failure, self.manifest.repeatable = "ran out of disk space", False
         made = harvest.made(fresh, finished)
         found = self._records(made)
-        oversights = Oversights(found, self._workspace, fresh, self._staged)
+        self._note_accidents(found)
+        loose = records.loose_headers(self._workspace)
+        oversights = Oversights(found, loose, self._workspace, fresh, self._staged)
         oversights.complete_the_log()
-        self._note_commands(found)
+        self._note_commands(found, loose)
         self.local.inputs |= observed.inputs()
         # A file that the settings name is an input, unless the build wrote to it.
         self.local.inputs |= {printable(path): was for path, was in named.items() if stamp(path) == was}
@@ -99,6 +86,16 @@ class Attempt:
             self.manifest.run_made_artifacts = any(
                 built.get(n) != finished.get(n) for n in self.manifest.artifacts
             )
+
+    def _note_accidents(self, found: list[Record]) -> None:
+        """A script may carry on, and exit with 0, with half of its files written."""
+        for record in (record for record in found if record["status"]):
+            self._signs.read(os.fsencode(record["diagnostics"]))  # the build may have hidden them
+            self.local.accident |= was_killed(record["status"])
+        if self._signs.disk_full(self._workspace.root):
+            self.manifest.failure, self.local.accident = OUT_OF_SPACE, True
+        self.local.accident |= self._signs.cut_short
+        self.manifest.repeatable &= not self.local.accident
 
     def _note_python(self, observed: Observations) -> None:
         manifest = self.manifest
@@ -129,7 +126,7 @@ class Attempt:
             self._intercept(self._environment, file_names)
             outcome = self._execute_shell(self._settings.build, BUILD_LOG)
         self.manifest.repeatable = (
-            0 < outcome.status < 128 and not outcome.timed_out and self._seen == {"error"}
+            0 < outcome.status < 128 and not outcome.timed_out and self._signs.blame_the_source
         )
         return self._failure(outcome)
 
@@ -171,7 +168,10 @@ class Attempt:
     def _failure(self, outcome: Outcome) -> str | None:
         if outcome.timed_out:
             return f"timed out after {self._settings.timeout:g} s"
-        return None if outcome.succeeded else str(outcome)
+        if outcome.succeeded:
+            return None
+        self.local.accident |= was_killed(outcome.status) or self._signs.may_be_an_accident
+        return str(outcome)
 
     def _execute_shell(self, command: str, log_name: str) -> Outcome:
         return self._execute(shell(instruments.keeping_the_shim(command, self._workspace)), log_name, command)
@@ -192,13 +192,7 @@ class Attempt:
 
     def _watch(self, output: bytes) -> None:
         self._progress.output(output)
-        text, self._tail = self._tail + output, output[-64:]
-        signs = {
-            "error": SOURCE_ERROR.search(text),
-            "accident": ACCIDENT.search(text),
-            "disk full": any(words in text for words in DISK_FULL),
-        }
-        self._seen.update(sign for sign, shown in signs.items() if shown)
+        self._signs.read(output)
 
     def _records(self, made: list[str]) -> list[Record]:
         if not self.manifest.commands:
@@ -208,13 +202,13 @@ class Attempt:
         ]
         return records.read_records(self._workspace, databases, self._environment)
 
-    def _note_commands(self, found: list[Record]) -> None:
+    def _note_commands(self, found: list[Record], loose: set[str]) -> None:
         for record in found:
             for unit in records.units_of(record, self._workspace):
                 self.manifest.units.append(unit)
                 self.local.environments.append(self._set_by_the_build(record))
         self.manifest.spellings = records.spellings(self._staged / BUILD_LOG, found, self._workspace)
-        self.local.inputs = records.outside_inputs(found, self._workspace)
+        self.local.inputs = records.outside_inputs(found, loose, self._workspace)
         self.local.doubtful = any(changed_since(path, self._started) for path in self.local.inputs)
         scripts = records.wrappers(found, self._workspace)
         self.local.wrappers = {script: self._order.wrapper_fingerprint(script) for script in scripts}

@@ -11,7 +11,7 @@ from triage_bisect.attempt import GENERATED, Attempt
 from triage_bisect.cache import Cache
 from triage_bisect.checkout import check_out
 from triage_bisect.errors import DriverError
-from triage_bisect.folders import entries, remove
+from triage_bisect.folders import entries, links_above, remove
 from triage_bisect.harvest import Inspect
 from triage_bisect.locks import locked
 from triage_bisect.order import Order
@@ -49,14 +49,19 @@ class Builder:
         self.cache.trim()  # what a killed run left may be what fills the disk
         return Workspace.claim(self.cache.folder)
 
-    def cached(self, order: Order, *, failures: bool = False, accidents: bool = False) -> Build | None:
-        """A finished build. With `failures`, also one that the compiler rejected; with `accidents`, any."""
+    def cached(self, order: Order, *, failures: bool = False, doubts: bool = False) -> Build | None:
+        """A finished build. With `failures`, also one that the compiler rejected.
+
+        With `doubts`, any that no accident struck.
+        """
         build = self.cache.store.find(order.key)
-        if build is None or ((build.manifest.run_failure or build.local.doubtful) and not accidents):
+        if build is None or build.local.accident:
+            return None
+        if (build.manifest.run_failure or build.local.doubtful) and not doubts:
             return None
         if any(order.wrapper_fingerprint(script) != was for script, was in build.local.wrappers.items()):
             return None
-        trusted = not build.manifest.failure or accidents or (failures and build.manifest.repeatable)
+        trusted = not build.manifest.failure or doubts or (failures and build.manifest.repeatable)
         return build if trusted else None
 
     def build(self, order: Order, *, failures: bool = False, rebuild: bool = False) -> Build:
@@ -127,16 +132,18 @@ def _restore_generated(build: Build, workspace: Workspace) -> None:
     old, new = build.manifest.root, str(workspace.root)
     kept = build.folder / GENERATED
     for path, _ in entries(kept):
-        file = _vacated(workspace.root / Path(path).relative_to(kept))
+        file = _vacated(workspace.root / Path(path).relative_to(kept), workspace)
         file.write_bytes(Path(path).read_bytes().replace(old.encode(), new.encode()))
     for name, target in build.local.links.items():
-        _vacated(workspace.root / name).symlink_to(target.replace(old, new))
+        _vacated(workspace.root / name, workspace).symlink_to(target.replace(old, new))
     for unit in build.manifest.units:
         if unit.folder.startswith(old):
             Path(unit.folder.replace(old, new)).mkdir(parents=True, exist_ok=True)
 
 
-def _vacated(path: Path) -> Path:
+def _vacated(path: Path, workspace: Workspace) -> Path:
+    for link in links_above(path, workspace.root)[:1]:  # the build put a folder in its place
+        link.unlink()
     remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

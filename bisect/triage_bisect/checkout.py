@@ -1,11 +1,10 @@
 """Writes a source into a private folder."""
 
 import shutil
-from contextlib import suppress
 from pathlib import Path
 
 from triage_bisect.errors import DriverError
-from triage_bisect.folders import remove
+from triage_bisect.folders import links_above, remove
 from triage_bisect.git import GitFailed, Repository, git
 from triage_bisect.source import Edit, Source
 from triage_bisect.stamps import content_stamp
@@ -15,6 +14,8 @@ SHA256_DIGITS = 64
 
 def check_out(source: Source, folder: Path) -> None:
     for prefix, part in source.walk():
+        if links_above(folder / prefix, folder):
+            raise DriverError(f"cannot check out {prefix}: a link leads there")
         try:
             _check_out_commit(part.repository, part.commit, folder / prefix)
         except GitFailed as error:
@@ -75,6 +76,10 @@ def _apply(edit: Edit, folder: Path) -> None:
 def _apply_if_it_fits(patch: bytes, folder: Path) -> None:
     """git applies all of a patch or none. Its CRLFs may be the sources', or only an editor's."""
     for text in dict.fromkeys((patch, patch.replace(b"\r\n", b"\n"))):
-        with suppress(GitFailed):
-            git(folder, "apply", "--whitespace=nowarn", "-", stdin=text)
-            return
+        try:
+            git(folder, "apply", "--check", "--whitespace=nowarn", "-", stdin=text)
+        except GitFailed:
+            continue
+        # Apart from the check, so that a failure to write is not taken for a patch that does not fit.
+        git(folder, "apply", "--whitespace=nowarn", "-", stdin=text)
+        return

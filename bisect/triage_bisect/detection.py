@@ -23,6 +23,9 @@ DETECTED_ENTRY = re.compile(
 )
 # set(CMAKE_CXX_COMPILER "/usr/bin/hipcc")
 COMPILER = re.compile(r'^set\(CMAKE_(\w+)_COMPILER "(.*)"\)', re.MULTILINE)
+# CMake goes on when a trial compile is killed, and only its own log says so.
+# set(CMAKE_CXX_ABI_COMPILED FALSE)
+FAILED_TRIAL = re.compile(r'^set\(CMAKE_\w+_(?:ABI_COMPILED FALSE|COMPILER_ID "")\)', re.MULTILINE)
 # Detecting any other language also sets cache entries that are not listed above.
 LANGUAGES = {"C", "CXX"}
 KEPT = 100
@@ -36,7 +39,7 @@ class Detection:
     def restore(self) -> None:
         with suppress(OSError, ValueError, TypeError):
             seal, files = json.loads(self._path.read_bytes())
-            if seal == _seal(files):
+            if seal == _seal(self._path.name, files):
                 for name, text in files.items():
                     (self._workspace.build / name).parent.mkdir(parents=True, exist_ok=True)
                     (self._workspace.build / name).write_text(text, errors="surrogateescape")
@@ -50,12 +53,14 @@ class Detection:
         files["CMakeCache.txt"] = "".join(
             f"{entry}\n" for entry in DETECTED_ENTRY.findall(files["CMakeCache.txt"])
         )
+        if any(map(FAILED_TRIAL.search, files.values())):
+            return
         compilers = _compilers(files)
         if compilers.keys() <= LANGUAGES and not any(
             is_under(c, str(self._workspace.root)) for c in compilers.values()
         ):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.write_text(json.dumps([_seal(files), files]))
+            self._path.write_text(json.dumps([_seal(self._path.name, files), files]))
             with suppress(FileNotFoundError):
                 for old in sorted(self._path.parent.iterdir(), key=os.path.getmtime)[:-KEPT]:
                     remove(old)
@@ -68,5 +73,5 @@ def _compilers(files: dict[str, str]) -> dict[str, str]:
     return dict(COMPILER.findall("\n".join(dict(files).values())))
 
 
-def _seal(files: dict[str, str]) -> str:
-    return digest(sorted(dict(files).items()), [stamp(path) for path in _compilers(files).values()])
+def _seal(key: str, files: dict[str, str]) -> str:
+    return digest(key, sorted(dict(files).items()), [stamp(path) for path in _compilers(files).values()])

@@ -19,6 +19,11 @@ def entries(folder: Path | str, skipped: tuple[str, ...] = ()) -> Iterator[tuple
                     yield path, status
 
 
+def links_above(path: Path, top: Path) -> list[Path]:
+    """The links among the folders between the top and the path, outermost first."""
+    return [top / part for part in reversed(path.relative_to(top).parents[:-1]) if (top / part).is_symlink()]
+
+
 def size_of(folder: Path) -> int:
     return sum(status.st_size for _, status in entries(folder))
 

@@ -1,5 +1,6 @@
 """Read-only questions to a git repository."""
 
+import errno
 import os
 import signal
 import subprocess
@@ -8,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from triage_bisect.accidents import DISK_FULL, OUT_OF_SPACE, was_killed
 from triage_bisect.environment import without_repository
 from triage_bisect.errors import DriverError
 
@@ -51,6 +53,11 @@ def git_bytes(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: 
         raise GitFailed(f"git {arguments[0]} timed out") from error
     if done.returncode == -signal.SIGINT:  # Ctrl-C reaches git too; `ask` must not take that for an answer
         raise KeyboardInterrupt
+    # Nor are these answers. After a filter fails, git even goes on with the file unfiltered.
+    if done.returncode < 0 and was_killed(done.returncode):
+        raise OSError(errno.EINTR, f"git was ended by signal {-done.returncode}; run this again")
+    if DISK_FULL.search(done.stderr):
+        raise OSError(errno.ENOSPC, f"git {OUT_OF_SPACE}")
     if done.returncode:
         reason = "\n".join(done.stderr.decode(errors="replace").strip().splitlines()[:5])
         raise GitFailed(reason or f"git {arguments[0]} exited with status {done.returncode}")

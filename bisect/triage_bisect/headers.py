@@ -1,4 +1,4 @@
-"""Every header that clang reads, for the host and for each target. Standard library only.
+"""Every header that a compiler reads, for the host and for each target. Standard library only.
 
 A dependency file lacks what only the device includes, and many builds write none.
 """
@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 HEADER_LOG_VARIABLES = ("CC_PRINT_HEADERS", "CC_PRINT_HEADERS_FILE")
+# gcc adds a make rule to this file for each source that it preprocesses, as it does for nvcc.
+GCC_LOG_VARIABLE = "SUNPRO_DEPENDENCIES"
 NAME_DIGITS = 4  # commands share 65,536 files, so that the folder does not grow for ever
 
 
@@ -24,6 +26,15 @@ def read_log(log: Path) -> set[str]:
     with suppress(FileNotFoundError), log.open("rb") as lines:
         return {os.fsdecode(line.rstrip(b"\n")) for line in set(lines)}
     return set()
+
+
+def read_rules(path: Path) -> set[str]:
+    """The prerequisites in a file of make rules."""
+    words: set[bytes] = set()
+    with suppress(FileNotFoundError), path.open("rb") as lines:
+        words = {word for line in set(lines) for word in line.replace(b"\\ ", b"\0").split()}
+    names = (os.fsdecode(word) for word in words - {b"\\"} if not word.endswith(b":"))
+    return {name.replace("\0", " ").replace("\\#", "#").replace("$$", "$") for name in names}
 
 
 class Memo:

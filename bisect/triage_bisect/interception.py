@@ -1,7 +1,8 @@
 """Puts the launcher between a build and its compilers, with no change to the project.
 
 CMake takes it as a compiler launcher; anything else meets it as a stand-in on PATH. A compiler that is
-called by its absolute path meets neither, so clang is also asked to log the jobs that it runs.
+called by its absolute path meets neither, so clang is also asked to log the jobs that it runs. Nor does
+nvcc, but its host compiler logs the headers.
 """
 
 import json
@@ -15,19 +16,20 @@ from contextlib import suppress
 from pathlib import Path
 
 import triage_bisect
-from triage_bisect.headers import logging_to
+from triage_bisect.headers import GCC_LOG_VARIABLE, logging_to
 from triage_bisect.launcher import PLAN_FILE, RECORDS, Plan
 from triage_bisect.workspace import Workspace
 
 JOB_LOG = "clang-jobs.log"
 HEADER_LOG = "clang-headers.log"
+GCC_LOG = "gcc-headers.d"
 # hipcc, clang++-19
 COMPILER_NAME = re.compile(r"hipcc|(amd)?clang(\+\+)?(-\d+)?")
 # hipconfig, llvm-ar, ld.lld
 NEIGHBOUR_NAME = re.compile(r"\.?(hip|roc|amd|clang|llvm|lld|ld\.lld).*")
 # CMake's own trial compiles are neither worth noting nor ever the same twice.
 LAUNCHER = """#!/bin/sh
-case "$PWD" in */CMakeFiles/*) unset CC_PRINT_OPTIONS CC_PRINT_HEADERS; exec "$@";; esac
+case "$PWD" in */CMakeFiles/*) unset CC_PRINT_OPTIONS CC_PRINT_HEADERS SUNPRO_DEPENDENCIES; exec "$@";; esac
 exec {python} -IS -c {code} {scratch} "$@"
 """
 
@@ -64,6 +66,7 @@ def intercept(
         "CC_PRINT_OPTIONS": "1",
         "CC_PRINT_OPTIONS_FILE": str(workspace.scratch / JOB_LOG),
         **logging_to(workspace.scratch / HEADER_LOG),
+        GCC_LOG_VARIABLE: str(workspace.scratch / GCC_LOG),
         # A compiler cache that the project or the user set up is not keyed on the real compiler.
         "CCACHE_DISABLE": "1",
         "SCCACHE_RECACHE": "1",

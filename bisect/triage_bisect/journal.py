@@ -1,7 +1,7 @@
 """What an unfinished search has done, so that resuming it repeats nothing.
 
 The cache holds the results. This only lists them, for the cases in which a new search would build again:
-a failure that may have been an accident, and --rebuild.
+a failure that may not be the source's fault, and --rebuild.
 """
 
 from contextlib import suppress

@@ -15,13 +15,21 @@ from typing import TypedDict
 
 from triage_bisect.arguments import INCLUDE_OPTIONS, Arguments, with_response_files
 from triage_bisect.environment import stable
-from triage_bisect.headers import HEADER_LOG_VARIABLES, Memo, logging_to, read_log
+from triage_bisect.headers import (
+    GCC_LOG_VARIABLE,
+    HEADER_LOG_VARIABLES,
+    Memo,
+    logging_to,
+    read_log,
+    read_rules,
+)
 from triage_bisect.probe import PROBE_SOURCE, Probe, preprocesses_for_devices, probe, probe_command
+from triage_bisect.receipts import vouch
 from triage_bisect.stamps import content_stamp, digest, is_under, stamp
 
 PLAN_FILE = "plan.json"
 RECORDS = "records"
-JOB_LOG_VARIABLES = ("CC_PRINT_OPTIONS", "CC_PRINT_OPTIONS_FILE", *HEADER_LOG_VARIABLES)
+JOB_LOG_VARIABLES = ("CC_PRINT_OPTIONS", "CC_PRINT_OPTIONS_FILE", GCC_LOG_VARIABLE, *HEADER_LOG_VARIABLES)
 # These write files that ccache would not bring back, or read files that it does not hash.
 UNCACHEABLE = ("-save-temps", "--save-temps", "-fsave-optimization-record", "-ftime-trace", "-fmodules")
 
@@ -62,11 +70,13 @@ def main(scratch: Path, command: list[str]) -> int:
         memo = Memo(Path(plan["ccache_environment"]["CCACHE_DIR"], "headers"), digest(command, os.getcwd()))
         salt = digest(memo.salt, _outside_folders([*command, *about["flags"]], plan["workspace"]))
         cached = _ccache_environment(plan, about, environment, salt)
-        status, diagnostics, headers = _call([plan["ccache"], *command], cached, scratch)
+        status, diagnostics, headers = _call_ccache(plan["ccache"], command, cached, scratch)
         memo.save(headers)
         headers = memo.headers
     else:
         status, diagnostics, headers = _call(command, environment, scratch)
+    with suppress(BrokenPipeError), open(sys.stderr.fileno(), "wb", closefd=False) as stream:
+        stream.write(diagnostics)  # in one piece, for a parallel build
     record = Record(
         command=with_response_files(command, "."),
         folder=os.getcwd(),
@@ -131,25 +141,36 @@ def _outside_folders(command: list[str], workspace: str) -> list[str]:
     return [stamp(folder) for folder in folders if not is_under(folder, workspace)]
 
 
+def _call_ccache(
+    ccache: str, command: list[str], environment: dict[str, str], scratch: Path
+) -> tuple[int, bytes, set[str]]:
+    arguments = Arguments(with_response_files(command, "."))
+    receipts, output = Path(environment["CCACHE_DIR"], "receipts"), arguments.output(arguments.sources[0])
+    for afresh in ({}, {"CCACHE_RECACHE": "1"}):
+        with tempfile.NamedTemporaryFile(dir=scratch) as log:
+            logging = environment | afresh | {"CCACHE_LOGFILE": log.name}
+            status, diagnostics, headers = _call([ccache, *command], logging, scratch)
+            if status or vouch(receipts, log.read(), output, diagnostics):
+                break
+    return status, diagnostics, headers
+
+
 def _call(command: list[str], environment: dict[str, str], scratch: Path) -> tuple[int, bytes, set[str]]:
-    """The exit status, diagnostics and headers. A parallel build gets the diagnostics in one piece."""
+    """The exit status, diagnostics and headers."""
     with tempfile.TemporaryFile(dir=scratch) as errors, tempfile.NamedTemporaryFile(dir=scratch) as log:
         logging = environment | logging_to(Path(log.name))
         status = subprocess.call(command, env=logging, stderr=errors, close_fds=False)
         errors.seek(0)
         diagnostics, headers = errors.read(), read_log(Path(log.name))
-    with suppress(BrokenPipeError), open(sys.stderr.fileno(), "wb", closefd=False) as stream:
-        stream.write(diagnostics)
     return 128 - status if status < 0 else status, diagnostics, headers
 
 
-def _dependencies(arguments: Arguments) -> list[str]:
+def _dependencies(arguments: Arguments) -> set[str]:
     """For gcc, which logs no headers. Read here because Ninja deletes the dependency file at once."""
     for path in arguments.values("-MF"):
         if os.path.isfile(path):
-            rule = os.fsdecode(Path(path).read_bytes()).replace("\\\n", " ").replace("\\ ", "\0")
-            return [word.replace("\0", " ") for word in rule.split() if not word.endswith(":")]
-    return []
+            return read_rules(Path(path))
+    return set()
 
 
 def _write(path: Path, text: str) -> None:

@@ -6,14 +6,13 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from triage_bisect import harvest
-from triage_bisect.folders import remove
+from triage_bisect.folders import entries, remove
 from triage_bisect.process import GRACE_SECONDS, POLL_SECONDS
 from triage_bisect.workspace import LENT, Workspace, workspaces_folder
 
 
 def lend(workspace: Workspace, name: str) -> None:
-    state = [harvest.listing(workspace), sorted(_folders(workspace))]
+    state = [_files(workspace), sorted(_folders(workspace))]
     (workspace.root / f"{LENT}{name}").write_text(json.dumps(state))
 
 
@@ -43,14 +42,23 @@ def _once_free(root: Path) -> Workspace | None:
 
 
 def _restore(workspace: Workspace, files: dict[str, list[int]], folders: list[str]) -> bool:
-    now, folders_now = harvest.listing(workspace), _folders(workspace)
-    if any(now.get(name) != tuple(status) for name, status in files.items()) or set(folders) - folders_now:
+    now, folders_now = _files(workspace), _folders(workspace)
+    if any(now.get(name) != status for name, status in files.items()) or set(folders) - folders_now:
         return False
     for name in (now.keys() - files.keys()) | (folders_now - set(folders)):
         remove(workspace.root / name)
     return True
 
 
+def _files(workspace: Workspace) -> dict[str, list[int]]:
+    """With the driver's own files and the bytecode, which a test runs too."""
+    start = len(str(workspace.root)) + 1
+    return {
+        path[start:]: [status.st_mode, status.st_size, status.st_ctime_ns]
+        for path, status in entries(workspace.root)
+        if not path.startswith(LENT, start)
+    }
+
+
 def _folders(workspace: Workspace) -> set[str]:
-    tops = (workspace.source, workspace.build, workspace.out)
-    return {os.path.relpath(folder, workspace.root) for top in tops for folder, _, _ in os.walk(top)}
+    return {os.path.relpath(folder, workspace.root) for folder, _, _ in os.walk(workspace.root)}

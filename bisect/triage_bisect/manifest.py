@@ -67,6 +67,7 @@ class Local(Struct, kw_only=True):
     environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
     read: list[str] = []  # the files of the checkout that compilers were seen to read
     doubtful: bool = False  # a step failed and the build went on, or an input changed while it ran
+    accident: bool = False  # a step was killed, or lacked disk, memory or network
     links: dict[str, str] = {}  # the links that the build made
     restorable: bool = False  # all that the build generated was kept
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
+from triage_bisect.accidents import CUT_SHORT
 from triage_bisect.arguments import SOURCE_SUFFIXES
 from triage_bisect.git import Repository, printable
 from triage_bisect.harvest import Inspect
@@ -35,10 +36,14 @@ class Oversights:
     """The generators yield blind spots."""
 
     def __init__(
-        self, records: list[Record], workspace: Workspace, fresh: Iterable[str], staged: Path
+        self, records: list[Record], loose: set[str], workspace: Workspace, fresh: Iterable[str], staged: Path
     ) -> None:
-        """`fresh` names the checkout's files from the workspace; `staged` holds the logs and artifacts."""
+        """`loose` are the headers that no record has. `fresh` names the checkout's files from the workspace.
+
+        `staged` holds the logs and artifacts.
+        """
         self._records = records
+        self._loose = loose
         self._workspace = workspace
         self._checkout = {f"{workspace.root}/{name}" for name in fresh}
         self._staged = staged
@@ -65,11 +70,12 @@ class Oversights:
         compiled = {path for record in self._records if not record["status"] for path in _sources(record)}
         if names := self._names(failed - compiled):
             yield f"the build exited with 0, but {some(names)} did not compile"
+            return
         # Any other compile that failed was a trial, and its errors are in the log too.
-        elif not failed:
-            with (self._staged / BUILD_LOG).open("rb") as lines:
-                if line := next(filter(FAILED_STEP.match, lines), None):
-                    yield f"the build exited with 0, but a step failed: {os.fsdecode(line[:200]).strip()}"
+        signs = [CUT_SHORT] if failed else [CUT_SHORT, FAILED_STEP]
+        with (self._staged / BUILD_LOG).open("rb") as lines:
+            if line := next((line for line in lines for sign in signs if sign.match(line)), None):
+                yield f"the build exited with 0, but a step failed: {os.fsdecode(line[:200]).strip()}"
 
     def working_tree_use(self, repository: Repository, named: Iterable[str]) -> Iterator[str]:
         """`named` are the files that the settings name. A script among them may serve every revision."""
@@ -96,7 +102,7 @@ class Oversights:
 
     @cached_property
     def _read(self) -> set[str]:
-        return files_read(self._records)
+        return files_read(self._records) | set(map(os.path.realpath, self._loose))
 
     def _names(self, paths: set[str]) -> list[str]:
         """Of those paths that the checkout has."""

@@ -12,8 +12,8 @@ from pathlib import Path
 from triage_bisect.arguments import INCLUDE_OPTIONS, Arguments, with_response_files
 from triage_bisect.folders import entries
 from triage_bisect.git import printable
-from triage_bisect.headers import read_log
-from triage_bisect.interception import HEADER_LOG, JOB_LOG
+from triage_bisect.headers import read_log, read_rules
+from triage_bisect.interception import GCC_LOG, HEADER_LOG, JOB_LOG
 from triage_bisect.launcher import JOB_LOG_VARIABLES, RECORDS, Record, probe_once
 from triage_bisect.manifest import Unit
 from triage_bisect.probe import Probe, device_target
@@ -69,15 +69,21 @@ def units_of(record: Record, workspace: Workspace) -> list[Unit]:
     ]
 
 
+def loose_headers(workspace: Workspace) -> set[str]:
+    """Those of compilers that left no record, such as nvcc. A relative name has no folder to start from."""
+    names = read_rules(workspace.scratch / GCC_LOG) | read_log(workspace.scratch / HEADER_LOG)
+    return {name for name in names if os.path.isabs(name) and os.path.isfile(name)}
+
+
 def files_read(records: list[Record]) -> set[str]:
     """The sources and headers, with links followed."""
     paths = {os.path.join(r["folder"], path) for r in records for path in (*r["sources"], *r["headers"])}
     return set(map(os.path.realpath, paths))
 
 
-def outside_inputs(records: list[Record], workspace: Workspace) -> dict[str, str]:
+def outside_inputs(records: list[Record], loose: set[str], workspace: Workspace) -> dict[str, str]:
     """Stamps of the tools and headers that the build used, apart from its own."""
-    files: set[str] = set()
+    files = set(loose)
     folders: set[str] = set()
     for record in records:
         files.update(record["probe"]["files"])

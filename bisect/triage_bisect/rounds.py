@@ -15,8 +15,6 @@ from triage_bisect.order import Order
 from triage_bisect.stopping import stopped_by
 from triage_bisect.trial import Result, Trial, carry_out, recall
 
-DISK_FULL = "ran out of disk space"
-
 
 class Lost(DriverError):
     """This trial cannot be had, though others may."""
@@ -76,10 +74,7 @@ class Rounds:
     def _carry_out(self, builder: Builder, trial: Trial) -> Result:
         with stopped_by(self._stop):
             result = self.site.carry_out(builder, trial)
-        failure = result.build.manifest.failure or ""
-        if failure == DISK_FULL:
-            raise DriverError(f"building {trial.order.label} {DISK_FULL}; make room, and run this again")
-        if "signal" not in failure:  # whatever killed the build may be about to kill this run
+        if not result.build.local.accident:
             self._journal.add(trial.key)
         return result
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from triage_bisect.errors import DriverError
+from triage_bisect.folders import links_above
 from triage_bisect.git import GITLINK, Entry, Repository
 from triage_bisect.stamps import content_stamp, digest, is_under
 from triage_bisect.submodules import Submodules
@@ -90,6 +91,8 @@ class Sources(Struct, frozen=True):
             path = prefix + entry.path
             if entry.mode != GITLINK or (self.skipped and matches(path, self.skipped)):
                 continue
+            if live and links_above(Path(repository.root, entry.path), Path(repository.root)):
+                continue  # to git it is deleted, and the link is an edit
             wanted = pins.get(path, entry.hash)
             if live and (own := finder.checked_out(entry.path)):
                 submodules[entry.path] = self._source(own, own.resolve("HEAD"), f"{path}/", pins, live=True)

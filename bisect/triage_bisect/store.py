@@ -1,6 +1,7 @@
 """The cache of finished builds.
 
 A build enters by one rename, with a checksum of every file, and is checked again each time it is reused.
+Each seal also names its place, so that a whole file in the wrong one does not pass.
 """
 
 import json
@@ -18,7 +19,7 @@ import xxhash
 from triage_bisect.folders import entries, remove, size_of
 from triage_bisect.locks import try_lock, unlock
 from triage_bisect.manifest import MANIFEST_FILE, Local, Manifest
-from triage_bisect.stamps import stamp
+from triage_bisect.stamps import digest, stamp
 
 LOCAL_FILE, SUMS_FILE, IN_USE_FILE = "local.json", "checksums.json", "in-use"
 EXTRAS = "extras"  # what is added later: IR and the audit's log, each file with its own checksum
@@ -37,13 +38,13 @@ class Build:
 
     def contents(self) -> dict[str, bytes]:
         """The files that it was added with, by name."""
-        names = json.loads((self.folder / SUMS_FILE).read_bytes())
+        _, names = json.loads((self.folder / SUMS_FILE).read_bytes())
         return {name: (self.folder / name).read_bytes() for name in names}
 
     def extra(self, name: str) -> Path | None:
         path = self.folder / EXTRAS / name
         with suppress(OSError):
-            if Path(f"{path}.sum").read_bytes() == checksum(path).encode():
+            if Path(f"{path}.sum").read_bytes() == self._seal(name, checksum(path)):
                 return path
         return None
 
@@ -52,11 +53,14 @@ class Build:
         path.parent.mkdir(parents=True, exist_ok=True)
         for final, data in (
             (path, content),
-            (Path(f"{path}.sum"), xxhash.xxh3_128_hexdigest(content).encode()),
+            (Path(f"{path}.sum"), self._seal(name, xxhash.xxh3_128_hexdigest(content))),
         ):
             partial = path.with_name(f"{UNFINISHED}{secrets.token_hex(6)}")
             partial.write_bytes(data)
             partial.replace(final)
+
+    def _seal(self, name: str, content_sum: str) -> bytes:
+        return digest(self.folder.name, name, content_sum).encode()
 
 
 class Store:
@@ -69,7 +73,8 @@ class Store:
             with suppress(OSError, ValueError, RecursionError):
                 if (lock := try_lock(folder / IN_USE_FILE, shared=True)) is not None:
                     build = Build(folder, lock, cached=True)
-                    if _is_whole(folder) and all(stamp(p) == was for p, was in build.local.inputs.items()):
+                    inputs = build.local.inputs.items()
+                    if _is_whole(folder, key) and all(stamp(path) == was for path, was in inputs):
                         os.utime(folder)
                         return build
         return None
@@ -87,7 +92,7 @@ class Store:
     def add(self, key: str, staged: Path, manifest: Manifest, local: Local) -> Build:
         (staged / MANIFEST_FILE).write_bytes(msgspec.json.encode(manifest))
         (staged / LOCAL_FILE).write_bytes(msgspec.json.encode(local))
-        (staged / SUMS_FILE).write_text(json.dumps(_checksums(staged)))
+        (staged / SUMS_FILE).write_text(json.dumps([key, _checksums(staged)]))
         lock = try_lock(staged / IN_USE_FILE, shared=True)
         assert lock is not None
         earlier = list(self.folder.glob(f"{key}-*"))
@@ -161,5 +166,5 @@ def _checksums(folder: Path) -> dict[str, str]:
     return {name: checksum(folder / name) for name in sealed}
 
 
-def _is_whole(folder: Path) -> bool:
-    return bool(json.loads((folder / SUMS_FILE).read_bytes()) == _checksums(folder))
+def _is_whole(folder: Path, key: str) -> bool:
+    return bool(json.loads((folder / SUMS_FILE).read_bytes()) == [key, _checksums(folder)])

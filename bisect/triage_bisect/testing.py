@@ -14,19 +14,21 @@ import msgspec
 from msgspec import Struct
 
 from triage_bisect import instruments
+from triage_bisect.accidents import OUT_OF_SPACE, SHELL_SIGNAL_BASE, Signs, was_killed
 from triage_bisect.cache import Cache
+from triage_bisect.errors import DriverError
 from triage_bisect.order import Order
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
 from triage_bisect.settings import Settings
 from triage_bisect.stamps import digest, stamp
 from triage_bisect.store import Build
-from triage_bisect.toolchain import named_files
+from triage_bisect.toolchain import named_files, named_paths
 from triage_bisect.workspace import Workspace
 
 SKIP_STATUS = 125
 MISSING = stamp("")
-SHELL_SIGNAL_BASE = 128
+NOT_FOUND = "failed (status 127)"
 BLOCK_BYTES, OVERLAP_BYTES, TAIL_BYTES = 4 << 20, 64 << 10, 64 << 10
 
 
@@ -41,9 +43,16 @@ class Run(Struct, frozen=True):
     outcome: str  # "passed", "skipped", "timed out", "crashed (SIGSEGV)" or "failed (status 1)"
     expected: bool  # its output or outcome matches --expect, if there is one
     tail: str  # the end of its output
+    accident: bool = False  # it was killed from outside, or could not write
 
 
 def run_test(test: Test, order: Order, workspace: Workspace, progress: Progress) -> Run:
+    signs = Signs()
+
+    def watch(output: bytes) -> None:
+        progress.output(output)
+        signs.read(output)
+
     with tempfile.TemporaryFile(dir=workspace.scratch) as file:
         log = cast(BinaryIO, file)
         ending = execute(
@@ -52,13 +61,19 @@ def run_test(test: Test, order: Order, workspace: Workspace, progress: Progress)
             environment=instruments.environment(order, workspace),
             log=log,
             deadline=test.timeout and time.monotonic() + test.timeout,
-            on_output=progress.output,
+            on_output=watch,
             lock=workspace.lock,
         )
         outcome = _outcome(ending)
         expected = test.expect is None or bool(re.search(test.expect, outcome)) or shows(log, test.expect)
+        unexplained = not ending.succeeded and not (test.expect and expected)
+        if unexplained and signs.disk_full(workspace.root):
+            advice = "make room, and run this again, or name that failure with --expect"
+            raise DriverError(f"testing {order.label} {OUT_OF_SPACE}; {advice}")
+        accident = unexplained and not ending.timed_out and (was_killed(ending.status) or signs.cut_short)
         log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
-        return Run(outcome, expected, log.read().decode(errors="replace").replace(f"{workspace.source}/", ""))
+        tail = log.read().decode(errors="replace").replace(f"{workspace.source}/", "")
+        return Run(outcome, expected, tail, accident)
 
 
 def _outcome(ending: Outcome) -> str:
@@ -84,9 +99,10 @@ def shows(log: BinaryIO, pattern: str) -> bool:
 
 
 def inputs_of(test: Test, order: Order) -> dict[str, str]:
-    """Stamps of the files outside the checkout that the command names."""
+    """Stamps of the files outside the checkout that the command names, though they may not be there yet."""
+    absent = (path for path in named_paths(test.command, order.environment) if not os.path.exists(path))
     named = named_files(Settings(build=test.command), order.environment)
-    return {path: stamp(path) for path in named if path.isprintable()}
+    return {path: stamp(path) for path in (*named, *absent) if path.isprintable()}
 
 
 class _Entry(Struct):
@@ -106,7 +122,7 @@ class Ledger:
     def runs(self) -> list[Run]:
         with suppress(OSError, ValueError):
             seal, _, text = self._path.read_bytes().partition(b"\n")
-            if seal.decode() == digest(text):
+            if seal.decode() == digest(self._path.name, text):
                 entry = msgspec.json.decode(text, type=_Entry)
                 if all(stamp(path) in (was, MISSING) for path, was in entry.inputs.items()):
                     return entry.runs
@@ -115,8 +131,11 @@ class Ledger:
     def record(self, runs: Sequence[Run], inputs: dict[str, str]) -> None:
         """`inputs` are from before the runs, since a file that the test wrote to is none."""
         unchanged = {path: was for path, was in inputs.items() if stamp(path) == was}
-        text = msgspec.json.encode(_Entry(list(runs), unchanged))
+        if all(run.outcome == "passed" for run in runs):  # so it did without them
+            unchanged = {path: was for path, was in unchanged.items() if was != MISSING}
+        lasting = [run for run in runs if not run.accident and run.outcome != NOT_FOUND]
+        text = msgspec.json.encode(_Entry(lasting, unchanged))
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as partial:
-            partial.write(digest(text).encode() + b"\n" + text)
+            partial.write(digest(self._path.name, text).encode() + b"\n" + text)
         Path(partial.name).replace(self._path)

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -23,6 +24,10 @@ TOOL_NAME = re.compile(
 )
 # "/opt/llvm/bin/clang++" in "-DCMAKE_CXX_COMPILER=/opt/llvm/bin/clang++"
 ABSOLUTE_PATH = re.compile(r"(?<![\w$}).*/])/[^\s:;,'\"=<>|&()]+")
+# ~/bin/build.sh, "$HOME/bin/build.sh"
+HOME = re.compile(r"(?:(?<![^\s=])~|\$HOME|\$\{HOME\})(?=\"?/)")
+# "/my tools/flags" in "-I/my tools/flags", "@/my tools/flags" and "FLAGS=/my tools/flags"
+PATH_TO_THE_END = re.compile(r"(?:^(?:-\w+|@)?|=)(/.*)")
 SCRIPT_SUFFIXES = (".sh", ".py", ".cmake", ".mk", ".so")
 TOOL_VARIABLES = ("CC", "CXX", "HIPCXX", "HIPCC", "CUDACXX", "CMAKE_TOOLCHAIN_FILE", "LD_PRELOAD")
 FOLDER_VARIABLES = ("HIP_CLANG_PATH", "DEVICE_LIB_PATH", "HIP_DEVICE_LIB_PATH")
@@ -121,10 +126,22 @@ def named_files(settings: Settings, environment: Mapping[str, str]) -> Iterator[
     """Files outside the checkout that the settings name, by path or as a command."""
     commands = [settings.build or "", settings.run or "", *(environment.get(n, "") for n in TOOL_VARIABLES)]
     for text in (*commands, *settings.cmake_args, *settings.env.values()):
-        yield from filter(os.path.isfile, ABSOLUTE_PATH.findall(text))
+        yield from filter(os.path.isfile, named_paths(text, environment))
     for word in {word for command in commands for word in command.split() if "/" not in word}:
         if program := shutil.which(word, path=environment["PATH"]):
             yield program
+
+
+def named_paths(text: str, environment: Mapping[str, str]) -> list[str]:
+    """All that could be an absolute path in a command or a value, with any spaces that are quoted."""
+    words = [text]
+    with suppress(ValueError):
+        lexer = shlex.shlex(text, posix=True, punctuation_chars=True)
+        lexer.whitespace_split, lexer.commenters = True, ""
+        words += list(lexer)
+    words = [HOME.sub(lambda match: environment.get("HOME", match[0]), word) for word in words]
+    paths = [*ABSOLUTE_PATH.findall(words[0]), *(p for word in words for p in PATH_TO_THE_END.findall(word))]
+    return list(dict.fromkeys(paths))
 
 
 def _python_packages(programs: set[str], environment: Mapping[str, str]) -> list[tuple[str, str]]:

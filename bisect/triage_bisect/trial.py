@@ -2,7 +2,9 @@
 
 from msgspec import Struct
 
+from triage_bisect.accidents import OUT_OF_SPACE
 from triage_bisect.builder import Builder
+from triage_bisect.errors import DriverError
 from triage_bisect.order import Order
 from triage_bisect.stamps import digest
 from triage_bisect.store import Build
@@ -39,11 +41,11 @@ def recall(builder: Builder, trial: Trial) -> Result | None:
 
 def carry_out(builder: Builder, trial: Trial) -> Result:
     order, test = trial.order, trial.test
-    build = _cached_build(builder, trial) or builder.build(order, failures=True, rebuild=trial.rebuild)
+    build = _cached_build(builder, trial) or _build(builder, order, trial.rebuild)
     if test is None or build.manifest.failure:
         return Result(build, [], build.cached)
     if not builder.has_built(order):  # the cache keeps the kernels, not all that a test needs
-        build = builder.build(order, rebuild=True)
+        build = _build(builder, order, rebuild=True)
         if build.manifest.failure:
             return Result(build, [], cached=False)
     ledger = Ledger(builder.cache, test, order, build)
@@ -53,10 +55,24 @@ def carry_out(builder: Builder, trial: Trial) -> Result:
         while len(runs) < test.repeat:
             counted = f" ({len(runs) + 1} of {test.repeat})" * (test.repeat > 1)
             builder.progress.step(f"{order.label}: testing{counted}")
-            runs.append(run_test(test, order, workspace, builder.progress))
+            if (run := run_test(test, order, workspace, builder.progress)).accident:
+                builder.progress.step(f"{order.label}: the test was cut short; running it again")
+                run = run_test(test, order, workspace, builder.progress)
+            runs.append(run)
             ledger.record(runs, inputs)
     return Result(build, runs[: test.repeat], cached=False)
 
 
+def _build(builder: Builder, order: Order, rebuild: bool) -> Build:
+    """An accident counts against a commit only if it happens twice, as when it exhausts the memory."""
+    for _ in range(2):
+        build = builder.build(order, failures=True, rebuild=rebuild)
+        if build.manifest.failure == OUT_OF_SPACE:
+            raise DriverError(f"building {order.label} {OUT_OF_SPACE}; make room, and run this again")
+        if not build.local.accident:
+            break
+    return build
+
+
 def _cached_build(builder: Builder, trial: Trial) -> Build | None:
-    return None if trial.rebuild else builder.cached(trial.order, failures=True, accidents=trial.resumed)
+    return None if trial.rebuild else builder.cached(trial.order, failures=True, doubts=trial.resumed)

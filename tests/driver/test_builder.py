@@ -1,9 +1,12 @@
 import errno
 import pickle
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.command import tool
+from tests.repository import QUICK_COMPILE, quick_kernel
 from triage_bisect import git, harvest
 from triage_bisect.builder import Builder
 from triage_bisect.cache import Cache
@@ -77,6 +80,7 @@ def test_an_outside_file_that_is_read_counts_and_one_that_is_written_does_not(or
     [
         ("echo 'a.hip:1:2: error: no'; exit 1", True),
         ("exit 1", False),
+        ("echo \"a.hip:1:2: fatal error: 'outside.h' file not found\"; exit 1", False),
         (
             "echo 'a.hip:1:2: error: no'; echo 'clang: error: unable to execute command: Killed'; exit 1",
             False,
@@ -202,3 +206,45 @@ def test_a_response_file_that_changes_after_or_during_a_build(order, build, repo
     flags.write_text("-O2")
     assert not build(order("sh build.sh")).cached
     assert [build(order("sh build.sh edit")).cached for _ in range(2)] == [False, False]
+
+
+def test_a_whole_build_or_extra_in_the_wrong_place_is_not_served(order, build):
+    first, second = build(order()), build(order("true"))
+    first.add_extra("ir/0.ll", b"first")
+    shutil.copytree(first.folder, second.folder, dirs_exist_ok=True)
+    assert second.extra("ir/0.ll") is None
+    assert not build(order("true")).cached
+
+
+def test_restoring_a_build_writes_through_no_link_of_the_checkout(order, build, repository, cache, tmp_path):
+    (tmp_path / "outside").mkdir()
+    (repository.path / "made").symlink_to(tmp_path / "outside")
+    repository.commit({"k.hip": quick_kernel()})
+    making = order(f"rm made; mkdir made; echo 1 > made/k.h; {QUICK_COMPILE} k.hip", ccache=False)
+    with Builder(cache, no_gpu_code) as builder:
+        assert (builder.restored_workspace(making, build(making)).source / "made/k.h").exists()
+    assert not list((tmp_path / "outside").iterdir())
+
+
+def test_a_lent_workspace_whose_shim_was_damaged_is_not_taken_back(order, cache):
+    with Builder(cache, no_gpu_code) as builder:
+        builder.build(order())
+        with pytest.raises(KeyboardInterrupt), builder.lent_workspace(order()) as workspace:
+            raise KeyboardInterrupt
+    (workspace.scratch / "python/sitecustomize.py").write_text("")
+    with Builder(cache, no_gpu_code) as builder:
+        builder.take_back(order())
+        assert not builder.has_built(order())
+
+
+def test_the_headers_that_nvcc_reads(order, build, repository, tmp_path):
+    header = tmp_path / "my $é#/value.h"
+    header.parent.mkdir()
+    header.write_text("#define VALUE 1\n")
+    repository.commit({"k.cu": "#include <value.h>\n#include <own.h>\n", "own.h": ""})
+    folders = {"CPLUS_INCLUDE_PATH": f"{header.parent}:{repository.path}"}
+    compiling = order(f"{tool('nvcc')} -E k.cu -o k.ii", env=folders)
+    assert "read own.h from your working tree" in build(compiling).manifest.blind_spots[0]
+    assert build(compiling).cached
+    header.write_text("#define VALUE 22\n")
+    assert not build(compiling).cached

@@ -166,3 +166,14 @@ def test_a_submodule_commit_that_only_a_linked_worktree_has(repository, library,
 def test_an_unknown_revision_gets_advice(repository, revision, advice):
     with pytest.raises(DriverError, match=advice):
         sources(repository).at(revision)
+
+
+def test_a_submodule_behind_a_link_in_the_working_tree_is_left_alone(repository, library, tmp_path):
+    shared = Repository(tmp_path / "shared/lib", library)
+    shared.write({"precious": "work"})
+    shared.git("add", "precious")
+    before = shared.git("status", "--short"), shared.git("branch")
+    shutil.rmtree(repository.path / "third party")
+    (repository.path / "third party").symlink_to(shared.path.parent)
+    check_out(sources(repository).worktree(), tmp_path / "out")
+    assert (shared.git("status", "--short"), shared.git("branch")) == before

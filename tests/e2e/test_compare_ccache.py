@@ -96,3 +96,15 @@ def test_builds_still_find_rocm_around_the_compiler(repository):
     look = 'test -f "$(dirname "$(realpath "$(command -v hipcc)")")/../include/hip/hip_runtime.h"'
     assert shutil.which("hipcc")
     assert compare(repository, f"{look} && {QUICK_COMPILE} a.hip", old="HEAD")["complete"]
+
+
+@pytest.mark.parametrize("kind", ["R", "M"])
+def test_results_or_manifests_that_were_swapped(repository, tmp_path, kind):
+    for value in (1, 2):
+        repository.commit({"a.hip": quick_kernel(body=f"*p = {value};")})
+    right = compare(repository, f"{QUICK_COMPILE} a.hip")["kernels"][0]["stages"]
+    first, second = (tmp_path / "cache/ccache").glob(f"?/?/*{kind}")
+    texts = first.read_bytes(), second.read_bytes()
+    first.write_bytes(texts[1])
+    second.write_bytes(texts[0])
+    assert compare(repository, f"{QUICK_COMPILE} a.hip", "--rebuild")["kernels"][0]["stages"] == right

@@ -9,7 +9,7 @@ from triage_bisect.git import printable
 from triage_bisect.oversights import some
 from triage_bisect.source import Edit, Source
 
-# Not .cu: triage does not see what nvcc reads.
+# Not .cu: triage does not see nvcc's sources.
 SUFFIXES = (".hip", ".cpp", ".cc", ".cxx", ".h", ".hpp")
 MOST_FILES = 200
 
