@@ -175,3 +175,39 @@ def test_a_pin_file_is_entered(tmp_path, as_url):
     status, document = project.bisect()
     assert (status, document["culprit"]) == (0, bump)
     assert (document["submodule"]["path"], document["submodule"]["culprit"]) == ("deps/pin", changed)
+
+
+def test_a_change_that_good_has_too_is_not_blamed_on_an_old_branch(tmp_path):
+    project = Project(tmp_path, ir(a=1, b=1), build=COPY_IR)
+    project.git("checkout", "--quiet", "-b", "topic")
+    changed = project.grow(ir(b=2), ir(b=3))
+    project.git("checkout", "--quiet", "main")
+    project.commits[0] = project.grow(ir(a=2, b=2))
+    project.git("checkout", "--quiet", "topic")
+    assert project.culprit("--kernel", "a|b") == changed
+
+
+def test_a_submodule_that_an_old_branch_moved_is_searched_against_the_fork(tmp_path):
+    other, first, changed, last = library(tmp_path / "other", [ir(k=1), ir(k=2)])
+    project = Project(tmp_path, ir(a=1), build=COPY_IR)
+    with_submodule(project, other, first)
+    project.git("branch", "topic")
+    project.commits[0] = project.grow(ir(a=2))
+    project.git("checkout", "--quiet", "topic")
+    bump = project.move_submodule("lib", last)
+    project.merge("main")
+    _, document = project.bisect()
+    assert (document["culprit"], document["submodule"]["culprit"]) == (bump, changed)
+
+
+def test_the_output_folder_keeps_nothing_stale_and_its_links_are_not_followed(tmp_path):
+    project = Project(tmp_path, ir(k=1), build=COPY_IR)
+    project.grow(ir(k=2))
+    report, outside = tmp_path / "report", tmp_path / "outside"
+    for folder in (report / "logs/new", outside):
+        folder.mkdir(parents=True)
+    (report / "logs/new/test.log").write_text("of an earlier search")
+    for name in ("logs/old", "inside"):
+        (report / name).symlink_to(outside)
+    project.culprit("-o", report)
+    assert [*outside.iterdir(), *report.glob("inside"), *report.glob("logs/*/test.log")] == []

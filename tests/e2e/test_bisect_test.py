@@ -88,3 +88,10 @@ def test_results_are_reused_until_the_command_or_its_script_changes(tmp_path):
 def test_commits_that_share_a_build_do_not_share_a_test(tmp_path):
     project = history(tmp_path, "true", "false", "exit 2", config='paths = ["src"]')
     assert project.culprit("--test", "./check") == project.commits[2]
+
+
+def test_a_test_is_not_blamed_for_a_step_of_the_build_that_failed(tmp_path):
+    project = Project(tmp_path, {"Makefile": "made:\n\ttouch made\n"}, build="make; true")
+    project.grow({"Makefile": "made:\n\tfalse\n"}, {"Makefile": "made:\n\ttouch made bug\n"})
+    status, document = project.bisect("--test", "test -e made -a ! -e bug")
+    assert (status, document["candidates"]) == (1, project.commits[1:])

@@ -128,3 +128,17 @@ def test_a_build_that_cannot_be_read_is_a_gap(tmp_path, damage, cause):
     status, document = triage_json("diff", SAVED / "new.zip", path)
     assert status == 2
     assert cause in gaps(document, "kernels")[0]
+
+
+def test_an_unpacked_build_or_report_leads_to_no_file_outside_it(tmp_path):
+    folder, outside = tmp_path / "unpacked", tmp_path / "outside.ll"
+    outside.write_text(ir_kernel("private"))
+    with zipfile.ZipFile(SAVED / "new.zip") as archive:
+        archive.extractall(folder)
+    manifest = json.loads((folder / "triage-build.json").read_text())
+    manifest["artifacts"] += ["../../outside.ll", str(outside)]
+    (folder / "triage-build.json").write_text(json.dumps(manifest))
+    status, document = triage_json("diff", SAVED / "old.zip", folder, "-o", tmp_path / "report")
+    assert (status, statuses(document)) == (2, {"scale": "changed"})
+    (folder / "report.json").symlink_to(tmp_path / "report/report.json")
+    assert "leaves the folder" in triage("report", folder).stderr

@@ -18,9 +18,12 @@ from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
 from triage_bisect.builder import Builder
+from triage_bisect.folders import links_above
 from triage_bisect.git import printable
 from triage_bisect.manifest import BUILD_LOG, RUN_LOG
 from triage_bisect.source import renames
+
+TEST_LOG = "test.log"
 
 
 def compare_revisions(
@@ -61,8 +64,8 @@ def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True
     if all(row.status == "unchanged" for row in comparison.kernels):
         comparison.add_gaps(list(unbuilt_changes(old, new)))
     if options.folder:
-        _keep_logs(old, comparison.old, options.folder / "logs/old")
-        _keep_logs(new, comparison.new, options.folder / "logs/new")
+        _keep_logs(old, comparison.old, options.folder, "old")
+        _keep_logs(new, comparison.new, options.folder, "new")
     return comparison
 
 
@@ -104,8 +107,13 @@ def unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:
         yield Gap(f"submodule {path} differs between the sides but could not be built; {advice}", "kernels")
 
 
-def _keep_logs(built: Built, side: Side | None, folder: Path) -> None:
+def _keep_logs(built: Built, side: Side | None, output: Path, age: str) -> None:
+    """The folder may hold an earlier run's logs, or links that a checkout put there."""
+    folder = output / "logs" / age
+    for link in links_above(folder / BUILD_LOG, output)[:1]:
+        link.unlink()
     folder.mkdir(parents=True, exist_ok=True)
+    (folder / TEST_LOG).unlink(missing_ok=True)
     for name in (BUILD_LOG, RUN_LOG):
         (folder / name).unlink(missing_ok=True)
         if (built.build.folder / name).exists():

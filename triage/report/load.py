@@ -43,6 +43,8 @@ def _read(path: Path) -> bytes:
     if path.is_dir():
         if not (path / REPORT).is_file():
             raise TriageError(f"{path} holds no {REPORT}")
+        if not (path / REPORT).resolve().is_relative_to(path.resolve()):
+            raise TriageError(f"{path / REPORT} is a link that leaves the folder; name its target")
         path /= REPORT
     try:
         with path.open("rb") as file:

@@ -10,13 +10,21 @@ from triage.jobs.bisect.judge import Judge
 from triage.jobs.bisect.kernel_questions import followed
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.request import Request
-from triage.jobs.compare import compare_built
+from triage.jobs.compare import TEST_LOG, compare_built
 from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
-from triage.report.save import save
+from triage.report.save import FILES, save
+from triage_bisect.folders import remove
 from triage_bisect.git import printable
 
 INSIDE = "inside"
+
+
+def clear(folder: Path) -> None:
+    """Removes an earlier search's inner report, which would pass for this one's."""
+    inside = folder / INSIDE
+    if inside.is_symlink() or all((inside / name).is_file() for name in FILES.values()):
+        remove(inside)
 
 
 def conclude(bisection: Bisection, found: Found, judge: Judge, request: Request, folder: Path) -> None:
@@ -42,6 +50,7 @@ def _submodule(found: Found, judge: Judge, request: Request, folder: Path) -> Su
         comparison.output = submodule.output = printable(str(folder))
         save(comparison, folder)
     if found.inside:
+        clear(folder)
         submodule.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
     return submodule
 
@@ -61,7 +70,7 @@ def _against_parent(
     comparison = compare_built(old.built, new.built, options, not request.no_ir)
     for seen, name in ((old, "old"), (new, "new")):
         if output := "".join(f"{run.tail}\n[the test {run.outcome}]\n" for run in seen.runs):
-            (folder / "logs" / name / "test.log").write_text(output, encoding="utf-8")
+            (folder / "logs" / name / TEST_LOG).write_text(output, encoding="utf-8")
     return comparison, options
 
 

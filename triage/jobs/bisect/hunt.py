@@ -112,14 +112,15 @@ class Hunt(Struct, frozen=True, kw_only=True):
     def _inner_ranges(self, span: Range, parent: str, culprit: str) -> Iterator[Range]:
         """Those of the culprit's moves that can be to blame; it may have changed other files as well."""
         for move in self._moves(span, parent, culprit):
+            old, new, baseline = move.old.commit, move.new.commit, self.judge.baseline(span, culprit)
             in_culprit, in_parent = (
-                Range(move.repository, move.old.commit, move.new.commit, partial(move.point, end), move.path)
+                Range(move.repository, old, new, partial(move.point, end), move.path, baseline)
                 for end in (move.new, move.old)
             )
-            [moved_back] = self.judge.verdicts(in_culprit, [move.old.commit])
+            [moved_back] = self.judge.verdicts(in_culprit, [old])
             if moved_back == "good":
                 yield in_culprit
-            elif (moved_alone := self.judge.verdicts(in_parent, [move.new.commit])[0]) == "bad":
+            elif (moved_alone := self.judge.verdicts(in_parent, [new])[0]) == "bad":
                 yield in_parent
             elif moved_back == moved_alone == "skip":
                 yield in_culprit

@@ -25,6 +25,7 @@ class Range(Struct, frozen=True):
     bad: str
     point: Callable[[str], Point] = Point
     path: str | None = None
+    baseline: Observation | None = None  # in place of GOOD, if a branch from before GOOD made the move
 
     def label(self, commit: str) -> str:
         return f"{self.path} at {commit[:12]}" if self.path else commit[:12]
@@ -61,6 +62,13 @@ class Judge:
                 self._record(span, commit, seen, self._answer(span, commit, seen))
         return [self.steps[span.point(commit)].verdict for commit in commits]
 
+    def baseline(self, span: Range, commit: str) -> Observation | None:
+        """What a bad commit differs from, if that is not GOOD."""
+        fork = span.repository.fork(span.good, commit) if self.question.relative else None
+        if fork and fork != span.good and self.verdicts(span, [fork]) == ["bad"]:
+            return self.observation(span, fork)
+        return span.baseline
+
     def blocking(self, gaps: Sequence[Gap]) -> list[Gap]:
         """The gaps that could hide the answer and that the user has not allowed."""
         hiding = ("kernels", "findings") if self.question.needs_findings else ("kernels",)
@@ -79,7 +87,7 @@ class Judge:
 
     def _answer(self, span: Range, commit: str, seen: Observation | str) -> Answer:
         """A branch that left before GOOD lacks what GOOD gained since, and must not be blamed for that."""
-        answer = self._against(seen, self.ends.good)
+        answer = self._against(seen, span.baseline or self.ends.good)
         if not answer.holds or commit == span.bad or self._request.each:
             return answer
         fork = span.repository.fork(span.good, commit)

@@ -74,19 +74,23 @@ class KernelChange(Question):
         difference = self.difference(baseline, seen, ends)
         statuses = difference.statuses
         if baseline is not ends.good or (self._selection.kernel and "renamed" in statuses.values()):
-            statuses = self._that_matter(statuses, baseline, ends)
+            statuses = self._that_matter(statuses, seen, baseline, ends)
         if not statuses:
             return Answer(False, "no kernel differs", difference.gaps)
         status = "changed" if "changed" in statuses.values() else next(iter(statuses.values()))
         names = sorted(name for name in statuses if statuses[name] == status)
         return Answer(True, f"{status}: {some(names)}", difference.gaps, fragile=status != "changed")
 
-    def _that_matter(self, statuses: dict[str, str], baseline: Observation, ends: Ends) -> dict[str, str]:
+    def _that_matter(
+        self, statuses: dict[str, str], seen: Observation, baseline: Observation, ends: Ends
+    ) -> dict[str, str]:
         overall = self.difference(ends.good, ends.bad, ends).statuses
         if self._selection.kernel and set(overall.values()) - {"renamed"}:  # follow it to the real change
             statuses = {name: status for name, status in statuses.items() if status != "renamed"}
         if baseline is not ends.good:  # an old branch may change kernels in ways that GOOD has too
             same = {kernel.name for kernel in ends.bad.snapshot.kernels} - overall.keys()
+            from_good = self.difference(ends.good, seen, ends).statuses
+            same |= {kernel.name for kernel in seen.snapshot.kernels} - from_good.keys()
             statuses = {name: status for name, status in statuses.items() if name not in same}
         return statuses
 

@@ -81,7 +81,8 @@ class TestFails(Question):
         runs = dict(Counter(map(_outcome, seen.runs)))
         failed = [run for run in seen.runs if run.outcome not in ("passed", "skipped")]
         if sought := [run for run in failed if run.expected]:
-            return Answer(True, _account(sought[0]), runs=runs)
+            # It may have failed for want of what a failed step should have built.
+            return Answer(True, _account(sought[0]), fragile=bool(seen.built.manifest.blind_spots), runs=runs)
         if "passed" in runs:
             return Answer(False, "the test passed", runs=runs)
         return Answer(None, _account(failed[0]) if failed else "the test exited with 125", runs=runs)

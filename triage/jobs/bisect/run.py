@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.jobs.artifacts import inspect
-from triage.jobs.bisect.conclusion import conclude
+from triage.jobs.bisect.conclusion import clear, conclude
 from triage.jobs.bisect.hunt import Hunt
 from triage.jobs.bisect.judge import Judge, Range
 from triage.jobs.bisect.lineage import trace
@@ -88,7 +88,8 @@ def _test(project: Project, request: Request) -> Test | None:
 def _rounds(
     project: Project, request: Request, span: Range, asked: str, progress: Progress
 ) -> Iterator[Rounds]:
-    journal = Journal(project.cache.searches / digest(span.good, span.bad, asked, project.rebuild))
+    search = digest(span.good, span.bad, asked, project.rebuild, project.settings.timeout)
+    journal = Journal(project.cache.searches / search)
 
     def new_builder() -> Builder:
         return Builder(project.cache, inspect, progress)
@@ -114,6 +115,7 @@ def _ends(observer: Observer, span: Range) -> Ends:
 
 
 def _search(bisection: Bisection, hunt: Hunt, span: Range, request: Request, folder: Path) -> None:
+    clear(folder)
     fork = span.repository.fork(span.good, span.bad) or span.good
     if hunt.judge.question.follows_kernels:
         trace(hunt.judge, structs.replace(span, good=fork), request.report.selection, hunt.jobs)
