@@ -7,6 +7,8 @@ from triage.kernels.formats.llvm.syntax import GLOBAL, NAME, STRING, TOKEN, plai
 
 # define protected amdgpu_kernel void @scale(ptr %x) #0 {
 DEFINE = re.compile(r"\n[ \t]*+define\b")
+# The same as LLVM prints it, after nothing but comments, with its line and its name.
+USUAL_HEAD = re.compile(r"(?:(?>\n++;.*+))*+\n++(define [^@\n]*+(@[-\w$.]++).*+)", re.ASCII)
 # ; Function Attrs: nounwind
 ONLY_COMMENTS = re.compile(r"(?:(?>\s*+;.*+))*+\s*+")
 # !12 = distinct !{!12, !13}
@@ -58,7 +60,7 @@ class Module:
 
     def _index(self) -> None:
         text, position = self.text, 0
-        while match := DEFINE.search(text, position):
+        while match := DEFINE.search(text, position := self._index_usual_functions(position)):
             if not ONLY_COMMENTS.fullmatch(text, position, match.start()):
                 self._index_between(text[position : match.start()])
             start = match.end() - len("define")
@@ -74,14 +76,35 @@ class Module:
             position = end
         self._index_between(text[position:])
 
-    def _end_of_function(self, start: int) -> int | None:
+    def _index_usual_functions(self, position: int) -> int:
+        """A short cut for a module of very many; returns the end of the last one that it took."""
+        text, functions, heads = self.text, self.functions, self.heads
+        while match := USUAL_HEAD.match(text, position):
+            head, name = match.groups()
+            end = self._usual_end(start := match.start(1))
+            if not end or name in functions or name in self.entities:
+                break
+            functions[name] = start, end
+            heads[name] = head
+            position = end
+        return position
+
+    def _usual_end(self, start: int) -> int | None:
+        """As LLVM prints it, the last brace that begins a line before the next function ends this one."""
         text = self.text
-        # As LLVM prints it, the last brace that begins a line before the next function ends this one.
         following = text.find("define ", start + 1)
         end = text.rfind("\n}", start, following if following > 0 else len(text))
-        if end > 0 and TERMINATOR.match(text, max(text.rfind("\n", start, end), start)):
+        if end > 0 and (
+            text.endswith("\n  ret void", start, end)
+            or TERMINATOR.match(text, max(text.rfind("\n", start, end), start))
+        ):
             return end + 2
-        depth = 0
+        return None
+
+    def _end_of_function(self, start: int) -> int | None:
+        if end := self._usual_end(start):
+            return end
+        text, depth = self.text, 0
         for match in BRACE.finditer(text, start):
             if match[0][0] == "\n":
                 break

@@ -5,9 +5,12 @@ import re
 from triage.kernels.formats.llvm import syntax
 from triage.kernels.formats.llvm.canonical import Canonical
 from triage.kernels.formats.llvm.syntax import NAME, TOKEN, plain
+from triage.model.errors import NoDetail
 
 # comdat, or comdat($_Z5scalePf)
 COMDAT = re.compile(rf" comdat\b(?:\((\${NAME})\))?")
+# No report keeps a module that holds a variable this long, and making one takes several copies of it.
+MAX_VARIABLE_CHARACTERS = 10_000_000
 
 
 def standalone(canonical: Canonical, kernel: str) -> str:
@@ -49,6 +52,8 @@ def closure(canonical: Canonical, roots: list[str]) -> dict[str, str]:
     used: dict[str, str] = {}
     for name in pending:
         if name not in used and module.defines(name):
+            if len(module.entities.get(name, "")) > MAX_VARIABLE_CHARACTERS:
+                raise NoDetail(f"{name[:200]} is too large to copy")
             text = syntax.without_comments(syntax.without_debug_lines(source(canonical, name)))
             used[name] = syntax.DEBUG_ATTACHMENT.sub("", text)
             pending += dict.fromkeys(map(plain, TOKEN.findall(used[name])))

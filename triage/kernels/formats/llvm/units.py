@@ -7,10 +7,11 @@ from triage.containers.member import Member
 from triage.kernels import exports
 from triage.kernels.formats.llvm import is_host_triple
 from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, is_exported, qualifiers
-from triage.kernels.formats.llvm.glance import GROUP, Glance, Glances
+from triage.kernels.formats.llvm.glance import GROUP, Glances
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.standalone import standalone
 from triage.kernels.formats.llvm.syntax import symbol
+from triage.kernels.formats.llvm.twins import Glance, Surroundings
 from triage.kernels.formats.llvm.values import NUMBERED
 from triage.kernels.reach import Graph, GraphStage
 from triage.kernels.reader import Context
@@ -26,6 +27,7 @@ TARGET_FEATURE = re.compile(r'[",]([-+])(sramecc|xnack)(?=[",])')
 BOOKKEEPING = ("@llvm.used", "@llvm.compiler.used", "@llvm.embedded", "@llvm.cmdline", "@__hip_", "@__oclc_")
 # Where the next module of a text bundle, or of several runs written to one file, begins.
 NEXT_MODULE = "\n; ModuleID = '"
+NO_RESOURCES = Resources()
 
 
 class Units:
@@ -36,21 +38,22 @@ class Units:
         self.canonical = Canonical(self.module, context)
         self.graph = Graph(self.canonical.define)
         self.glances = Glances(self.canonical, self.graph)
+        self.surroundings = Surroundings(self.glances)
         self._member = member
         self._host = self.module.triple if is_host_triple(self.module.triple) else None
         self._targets: dict[tuple[str, ...], str | None] = {}
 
     def snapshot(self) -> Snapshot:
         heads = self.module.heads.items()
-        kernels = [*self.canonical.kernels]
-        functions = [name for name, head in heads if is_exported(head)]
+        kernels = self.canonical.kernels
+        functions = [name for name, head in heads if name not in kernels and is_exported(head)]
         snapshot = exports.listed(
             self.glances.graph,
             self._unit,
-            kernels,
+            [*kernels],
             functions,
             self._exported_variables(),
-            lambda: self.glances.surroundings,
+            lambda: self.surroundings,
         )
         snapshot.gaps += exports.damage(self._member.origin, self.module.damage)
         return snapshot
@@ -65,14 +68,15 @@ class Units:
 
     def _unit(self, name: str) -> Kernel:
         stage = LlvmStage(self, name)
-        return exports.unit(symbol(name), self._target(name), self._member.origin, stage, Resources())
+        return exports.unit(symbol(name), self._target(name), self._member.origin, stage, NO_RESOURCES)
 
     def _target(self, name: str) -> str | None:
-        if self._host:
-            return self._host
+        if known := self._host or self._member.target:
+            return known
         # A variable has no attributes; it goes with the module's first function.
         head = self.module.heads.get(name) or next(iter(self.module.heads.values()), "")
-        attributes = (head,) if '"target-cpu"' in head else tuple(GROUP.findall(head))
+        is_inline = '"' in head and '"target-cpu"' in head
+        attributes = (head,) if is_inline else tuple(GROUP.findall(head, head.find("#")))
         if attributes not in self._targets:
             text = " ".join(self.module.entities.get(group, group) for group in attributes)
             processor = PROCESSOR.search(text)
@@ -80,7 +84,7 @@ class Units:
             self._targets[attributes] = (
                 processor[1] + "".join(features) if processor else self._triple_target()
             )
-        return self._member.target or self._targets[attributes]
+        return self._targets[attributes]
 
     def _triple_target(self) -> str | None:
         match = TRIPLE_PROCESSOR.match(self.module.triple)
@@ -95,7 +99,7 @@ class LlvmStage(GraphStage):
         self._units = units
 
     def glance(self) -> Hashable:
-        return Glance(self._units.glances, str(self.root))
+        return Glance(self._units.surroundings, str(self.root))
 
     def standalone(self) -> str:
         return standalone(self._units.canonical, str(self.root))
