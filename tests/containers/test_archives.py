@@ -4,6 +4,7 @@ import io
 import lzma
 import os
 import resource
+import struct
 import tarfile
 import zipfile
 from pathlib import Path
@@ -13,7 +14,7 @@ import zstandard
 
 from tests.command import triage, triage_json
 from tests.gpu_code import SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
-from triage.containers import compression
+from triage.containers import ahead, compression
 from triage.jobs.paths import read_side
 
 
@@ -65,6 +66,27 @@ def test_two_releases(suffix, in_memory, objects, tmp_path, monkeypatch):
     old = written(tmp_path / f"1.{suffix}", PACKERS[suffix]({"lib/a.o": objects["scale"], **rest}))
     new = written(tmp_path / f"2.{suffix}", PACKERS[suffix]({"lib/a.o": objects["triple"], **rest}))
     assert statuses(diff(old, new)) == {"scale": "changed", "shift": "unchanged"}
+
+
+def test_libraries_unpacked_ahead_give_the_same_kernels_and_gaps(objects, tmp_path, monkeypatch):
+    members = {f"{n:02}.so": objects[name] for n, name in enumerate(list(objects) * 7)}
+    data = bytearray(zipped(members | {"05.txt": b"hello" * 1000}))
+    data[data.index(b"04.so") - 100] ^= 1  # near the end of 03.so
+    wheel = written(tmp_path / "a.whl", data)
+
+    def read():
+        side = read_side(wheel)
+        return [(k.origin, k.symbol, k.stages[0].fingerprint()) for k in side.kernels], side.gaps
+
+    one_by_one = read()
+    assert (len(one_by_one[0]), len(one_by_one[1])) == (20, 1)
+    spooled = []
+    spool = compression.Unpacked.spool
+    monkeypatch.setattr(compression.Unpacked, "spool", lambda blob: spooled.append(spool(blob)))
+    monkeypatch.setattr(ahead, "LARGE_BYTES", 1000)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
+    assert read() == one_by_one
+    assert len(spooled) == 20
 
 
 @pytest.mark.parametrize("suffix", PACKERS)
@@ -143,6 +165,14 @@ def overlapping():
     return data[:start] + directory + data[end : end + 8] + counts + data[end + 16 :]
 
 
+def overlapping_names():
+    """An ELF file of 50,000 sections that all have one name of a megabyte."""
+    names = b"n" * (1 << 20) + b"\0"
+    section = struct.pack("<IIQQQQIIQQ", 0, 3, 0, 0, 64, len(names), 0, 0, 1, 0)
+    fields = 1, 62, 1, 0, 0, 64 + len(names), 0, 64, 0, 0, 64, 50_000, 1
+    return b"\x7fELF\2\1\1" + bytes(9) + struct.pack("<HHIQQQIHHHHHH", *fields) + names + section * 50_000
+
+
 def capped():
     resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
@@ -165,8 +195,9 @@ def capped():
             ),
             "32 GiB",
         ),
+        (overlapping_names, "its names add up to more than 8 times"),
     ],
-    ids=["ratio", "ratio in all", "shared bytes", "nesting", "count", "size"],
+    ids=["ratio", "ratio in all", "shared bytes", "nesting", "count", "size", "names"],
 )
 def test_input_past_a_limit_is_refused_under_a_cap_on_memory_and_time(make, cause, tmp_path):
     status, inventory = triage_json("kernels", written(tmp_path / "bomb", make()), preexec_fn=capped)

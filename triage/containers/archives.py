@@ -4,11 +4,14 @@ import re
 import stat
 import struct
 import tarfile
+import threading
 import zipfile
 from collections.abc import Iterator
 from functools import partial
+from typing import BinaryIO, cast
 
 from triage.containers import limits
+from triage.containers.ahead import unpacked_ahead
 from triage.containers.blob import Blob, File, as_file
 from triage.containers.compression import Unpacked, chunks_of, unpack
 from triage.containers.container import Container
@@ -20,6 +23,14 @@ ZIP_DAMAGE = (zipfile.BadZipFile, OSError, ValueError, NotImplementedError, Over
 AR_HEADER = struct.Struct("16s12x6x6x8x10s2s")
 # "/123": an offset into the table of long names
 AR_LONG_NAME = re.compile(rb"/(\d+)")
+
+
+class _FileForEachThread(threading.local):
+    """Some releases of zipfile seek relative to wherever another thread left the file."""
+
+    def __init__(self, blob: Blob) -> None:
+        file = as_file(blob)
+        self.read, self.seek, self.tell, self.seekable = file.read, file.seek, file.tell, file.seekable
 
 
 def _zip_chunks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[bytes]:
@@ -34,18 +45,18 @@ def _zip_chunks(archive: zipfile.ZipFile, entry: zipfile.ZipInfo) -> Iterator[by
 
 def _zip_members(member: Member) -> Iterator[Member]:
     try:
-        archive = zipfile.ZipFile(as_file(member.blob))
+        archive = zipfile.ZipFile(cast(BinaryIO, _FileForEachThread(member.blob)))
     except ZIP_DAMAGE as error:
         raise Unreadable(f"truncated or damaged zip: {error}") from error
-    entries = archive.infolist()
+    entries, size = archive.infolist(), member.blob.size
     limits.check_count(len(entries))
     # Entries can share their compressed bytes, so the ratio of each proves nothing about the sum.
-    limits.check_ratio(sum(entry.file_size for entry in entries), member.blob.size)
-    for entry in sorted(entries, key=lambda entry: entry.filename):
-        if entry.filename.endswith("/") or stat.S_ISLNK(entry.external_attr >> 16):
-            continue
-        blob = Unpacked(partial(_zip_chunks, archive, entry), member.blob.size, entry.file_size)
-        yield member.child(entry.filename, blob)
+    limits.check_ratio(sum(entry.file_size for entry in entries), size)
+    return unpacked_ahead(
+        member.child(entry.filename, Unpacked(partial(_zip_chunks, archive, entry), size, entry.file_size))
+        for entry in sorted(entries, key=lambda entry: entry.filename)
+        if not entry.filename.endswith("/") and not stat.S_ISLNK(entry.external_attr >> 16)
+    )
 
 
 def _tar_blob(whole: Blob, archive: tarfile.TarFile, entry: tarfile.TarInfo) -> Blob:

@@ -121,7 +121,7 @@ def _checked(chunks: Iterable[bytes]) -> Iterator[bytes]:
         raise Unreadable(f"{kind} compressed data: {error}") from error
 
 
-def unpack(chunks: Iterable[bytes], packed: int, size: int | None = None) -> Blob:
+def unpack(chunks: Iterable[bytes], packed: int, size: int | None = None, on_disk: bool = False) -> Blob:
     """All of the chunks, which come from `packed` bytes and, if it is known, must add up to `size`."""
     held: list[bytes] = []
     spool: Spool | None = None
@@ -132,7 +132,7 @@ def unpack(chunks: Iterable[bytes], packed: int, size: int | None = None) -> Blo
         if size is not None and total > size:
             break
         held.append(chunk)
-        if max(total, size or 0) > IN_MEMORY_BYTES:
+        if on_disk or max(total, size or 0) > IN_MEMORY_BYTES:
             spool = spool or Spool()
             while held:
                 spool.append(held.pop(0))
@@ -164,6 +164,10 @@ class Unpacked(Blob):
                 if len(head) >= offset + size:
                     return head[offset : offset + size]
             return (whole or self._unpack()).read(offset, size)
+
+    def spool(self) -> None:
+        """Unpacks it to a temporary file now. Other threads can read other blobs meanwhile."""
+        self._spooled = unpack(self._chunks(), self._packed, self.size, on_disk=True)
 
     def _unpack(self) -> Blob:
         whole = unpack(self._chunks(), self._packed, self.size)

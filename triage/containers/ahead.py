@@ -1,0 +1,49 @@
+"""Unpacks an archive's large libraries on the other cores, before their turn comes."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+
+from triage.containers import bundles, elf
+from triage.containers.compression import Unpacked
+from triage.containers.member import Member
+from triage.model.errors import Unreadable
+
+LARGE_BYTES = 8 << 20
+MOST_AT_ONCE = 8  # each takes room in the temporary folder
+# These are always read whole. Most other members are dismissed after their first bytes.
+READ_WHOLE = (elf.MAGIC, b"!<arch>\n", bundles.MAGIC, bundles.COMPRESSED_MAGIC)
+
+
+def _pays(member: Member) -> bool:
+    with suppress(Unreadable):
+        return member.blob.size >= LARGE_BYTES and member.magic.startswith(READ_WHOLE)
+    return False
+
+
+def _unpack(member: Member) -> None:
+    assert isinstance(member.blob, Unpacked)
+    with suppress(Exception):  # its reader will meet the same error, and report it
+        member.blob.spool()
+
+
+def unpacked_ahead(packed: Iterable[Member]) -> Iterator[Member]:
+    # Queues, so that a library without GPU code gives back its room once it has been read.
+    members = deque(packed)
+    at_once = min(len(os.sched_getaffinity(0)), MOST_AT_ONCE)
+    waiting = deque(filter(_pays, members) if at_once > 1 else ())
+    if len(waiting) < 2:
+        waiting.clear()
+    started: dict[Member, threading.Thread] = {}
+    while members:
+        member = members.popleft()
+        while waiting and len(started) < at_once:
+            thread = threading.Thread(target=_unpack, args=[waiting[0]], daemon=True)
+            with suppress(RuntimeError):  # no more threads are allowed
+                thread.start()
+            started[waiting.popleft()] = thread
+        if (own := started.pop(member, None)) and own.is_alive():
+            own.join()
+        yield member
