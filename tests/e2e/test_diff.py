@@ -79,3 +79,19 @@ def test_a_closed_pipe_keeps_the_status(sides):
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert (process.stderr.read(), process.wait()) == (b"", 0)
+
+
+def test_of_a_very_large_change_only_the_worst_get_diffs_and_the_rest_on_demand(tmp_path):
+    def library(name, factor, more):
+        kernels = (f"__global__ void k{n}(float* p) {{ p[{n}] *= {factor}f; }}\n" for n in range(510))
+        worst = f"__global__ void worst(int* p) {{ __shared__ int s[{more}]; s[*p] = 1; *p = s[p[1]]; }}"
+        return compile_hip(tmp_path / name, "".join(kernels) + worst)
+
+    old, new = library("old.o", 1.75, 64), library("new.o", 3.25, 8192)
+    status, report = triage_json("diff", old, new)
+    assert (status, report["complete"], report["summary"]["changed"]) == (1, True, 511)
+    assert report["kernels"][0]["name"] == "worst(int*)"
+    assert [bool(row["stages"][0]["diff"]) for row in report["kernels"]] == [True] * 20 + [False] * 491
+    assert "only the worst 20 of 511 kernels have diffs" in report["gaps"][0]["message"]
+    (row,) = triage_json("diff", old, new, "--kernel", r"^k99\(")[1]["kernels"]
+    assert "0x40500000" in row["stages"][0]["diff"]  # 3.25

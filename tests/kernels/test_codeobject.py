@@ -251,3 +251,20 @@ def test_librocrand_agrees_with_llvm_readelf(tmp_path):
     found = [(k["symbol"], k["target"], *(k["resources"][key] for key in keys)) for k in inventory["kernels"]]
     assert (status, len(found)) == (0, 560)
     assert sorted(found) == sorted(expected)
+
+
+def test_a_metadata_key_that_only_a_neighbour_has_changes_no_other_kernel(tmp_path):
+    neighbour = "__global__ __attribute__((amdgpu_max_num_work_groups(2, 3, 4))) void added() {}\n"
+    comparison = pair_of(tmp_path, SCALE, SCALE + neighbour)
+    assert statuses(comparison) == {"scale": "unchanged", "added": "added"}
+    assert ".max_num_workgroups_y 3" in row_named(comparison, "added").stages[0].diff
+
+
+def test_a_metadata_key_of_a_later_llvm_counts(tmp_path):
+    data = compile_hip(tmp_path / "k.co", SCALE, *BARE).read_bytes()
+    for name, value in (("old", b"\x08"), ("new", b"\x10")):
+        (tmp_path / name).write_bytes(
+            data.replace(b".kernarg_segment_align\x08", b".a_key_that_none_knows" + value)
+        )
+    (row,) = diff(tmp_path / "old", tmp_path / "new").kernels
+    assert edited_lines(row.stages[0].diff) == ["-.a_key_that_none_knows 8", "+.a_key_that_none_knows 16"]

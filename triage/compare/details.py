@@ -2,11 +2,12 @@
 
 import re
 import shutil
+from functools import partial
 from pathlib import Path
 
 import xxhash
 
-from triage.compare import instructions
+from triage.compare import cores, instructions
 from triage.compare.pairing import Pair
 from triage.compare.sameness import shared_stages
 from triage.compare.text import Difference, Text
@@ -96,59 +97,71 @@ def _other_lines(text: Text) -> list[str]:
     ]
 
 
-class Detailer:
-    def __init__(self, folder: Path | None) -> None:
-        self.gaps: list[Gap] = []
-        self._folder = folder
-        self._names: set[str] = set()
+def _save(folder: Path, difference: Difference, diff: str) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    stage = UNSAFE_IN_FILE_NAME.sub("_", difference.name)
+    files = {f"old.{stage}": str(difference.old), f"new.{stage}": str(difference.new), f"{stage}.diff": diff}
+    for name, text in files.items():
+        if text:
+            (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
 
-    def difference(self, old: Stage | None, new: Stage | None) -> Difference | None:
+
+def _folder_names(entries: list[Entry]) -> dict[int, str]:
+    names: dict[str, int] = {}
+    for row, _ in entries:
+        name = f"kernels/{_folder_name(row)}"
+        while name in names:  # copies in one file, with different results
+            name += "+"
+        names[name] = id(row)
+    return {row: name for name, row in names.items()}
+
+
+def _add_to_batch(
+    folder: Path | None, names: dict[int, str], entries: list[Entry]
+) -> tuple[list[KernelRow], list[Gap]]:
+    work = [
+        (row, index, stages)
+        for row, pair in entries
+        for index, stages in enumerate(stage_pairs(pair))
+        if row.stages[index].differs
+    ]
+    for _, _, stages in work:
+        for stage in filter(None, stages):
+            stage.expect_parts()
+    gaps = []
+    for row, index, stages in work:
         try:
-            return Difference(old, new)
+            difference = Difference(*stages)
         except (NoDetail, Unreadable) as error:
-            self.gaps.append(Gap(str(error), "detail"))
-            return None
+            gaps.append(Gap(str(error), "detail"))
+            continue
+        row.stages[index] = difference.unified()
+        if row.status == "changed":
+            _describe(row, difference)
+        if folder:
+            row.files = names[id(row)]
+            _save(folder / row.files, difference, row.stages[index].diff or "")
+    return [row for row, _ in entries], gaps
 
-    def add(self, entries: list[Entry]) -> None:
-        work = [
-            (row, index, stages)
-            for row, pair in entries
-            for index, stages in enumerate(stage_pairs(pair))
-            if row.stages[index].differs
-        ]
-        for _, _, stages in work:
-            for stage in filter(None, stages):
-                stage.expect_parts()
-        for row, index, stages in work:
-            if difference := self.difference(*stages):
-                row.stages[index] = difference.unified()
-                if row.status == "changed":
-                    _describe(row, difference)
-                self._save(row, difference, row.stages[index].diff or "")
-        changed = [entry for entry in entries if entry[0].status == "changed"]
-        for row, pair in changed[:REPRODUCERS]:
-            row.reproducer = _reproducer(pair)
 
-    def _save(self, row: KernelRow, difference: Difference, diff: str) -> None:
-        if self._folder is None:
-            return
-        if row.files is None:
-            name = _folder_name(row)
-            while name in self._names:  # copies in one file, with different results
-                name += "+"
-            self._names.add(name)
-            row.files = f"kernels/{name}"
-        folder = self._folder / row.files
-        folder.mkdir(parents=True, exist_ok=True)
-        stage = UNSAFE_IN_FILE_NAME.sub("_", difference.name)
-        files = {
-            f"old.{stage}": str(difference.old),
-            f"new.{stage}": str(difference.new),
-            f"{stage}.diff": diff,
-        }
-        for name, text in files.items():
-            if text:
-                (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+def add_diffs(entries: list[Entry], folder: Path | None = None) -> list[Gap]:
+    """Quickest with the entries in the order of their files: one disassembler run then serves many."""
+    batches = cores.batches(entries, lambda entry: _size(entry[0]))
+    work = partial(_add_to_batch, folder, _folder_names(entries) if folder else {})
+    gaps = []
+    for batch, (rows, more_gaps) in zip(batches, cores.spread(work, batches), strict=True):
+        gaps += more_gaps
+        for (row, _), done in zip(batch, rows, strict=True):  # `done` is a copy if another process made it
+            for field in row.__struct_fields__:
+                setattr(row, field, getattr(done, field))
+    return gaps
+
+
+def add_reproducers(entries: list[Entry]) -> None:
+    """The entries are worst first."""
+    changed = [entry for entry in entries if entry[0].status == "changed"]
+    for row, pair in changed[:REPRODUCERS]:
+        row.reproducer = _reproducer(pair)
 
 
 def _reproducer(pair: Pair) -> Reproducer | None:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 from triage.compare.selection import Selection
 from triage.model.comparison import Inventory, InventoryRow, Total
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
-from triage.model.kernel import Kernel, Snapshot
+from triage.model.kernel import Kernel, Snapshot, Stage
 
 # The object file in "libblas.a!gemm.o"
 ARCHIVE_MEMBER = re.compile(r"(?<=\.a)![^!]*$")
@@ -28,8 +29,22 @@ def _totals(kernels: list[Kernel], group: Callable[[Kernel], str]) -> list[Total
     return sorted(totals.values(), key=lambda total: (-(total.code_bytes or 0), total.name))
 
 
-def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Gap]:
+def _texts(stages: list[Stage]) -> list[str | Gap]:
     from triage.compare.text import Text  # it brings in the line diff, which a plain listing does not need
+
+    for stage in stages:
+        stage.expect_parts()
+    texts: list[str | Gap] = []
+    for stage in stages:
+        try:
+            texts.append(str(Text(stage.parts())))
+        except (NoDetail, Unreadable) as error:
+            texts.append(Gap(str(error), "detail" if isinstance(error, NoDetail) else "kernels"))
+    return texts
+
+
+def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Gap]:
+    from triage.compare import cores
 
     shown = [
         (row, stage)
@@ -40,14 +55,14 @@ def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Ga
     if kernels and not shown:
         present = ", ".join(dict.fromkeys(stage.name for kernel in kernels for stage in kernel.stages))
         return [Gap(f"no kernel has the stage {name!r}; these have {present}", "kernels")]
-    for _, stage in shown:
-        stage.expect_parts()
+    batches = cores.batches(shown, lambda one: one[0].resources.code_bytes or 0)
+    texts = cores.spread(_texts, [[stage for _, stage in batch] for batch in batches])
     gaps = []
-    for row, stage in shown:
-        try:
-            row.code = str(Text(stage.parts()))
-        except (NoDetail, Unreadable) as error:
-            gaps.append(Gap(str(error), "detail" if isinstance(error, NoDetail) else "kernels"))
+    for (row, _), text in zip(shown, chain.from_iterable(texts), strict=True):
+        if isinstance(text, Gap):
+            gaps.append(text)
+        else:
+            row.code = text
     return gaps
 
 

@@ -42,8 +42,7 @@ def compare_outside(
     gaps += filter(None, map(rows.gap_of, pairs))
     entries = [(rows.row_of(pair, copies), pair) for pair, copies in rows.merged(pairs)]
     chosen = details.affordable(entries, limit)
-    detailer = details.Detailer(None)
-    detailer.add(chosen)
+    diff_gaps = details.add_diffs(chosen)
     if len(chosen) < len(entries) and limit != 0:
         gaps.append(
             Gap(
@@ -61,4 +60,4 @@ def compare_outside(
         )
         for row, _ in entries
     ]
-    return differences, gaps + detailer.gaps
+    return differences, gaps + diff_gaps

@@ -8,7 +8,7 @@ from triage.compare.sameness import differs, shared_stages
 from triage.model.comparison import KernelRow, StageDiff
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
-from triage.model.kernel import COUNTS, Kernel, Resources
+from triage.model.kernel import COUNTS, Kernel, Resources, Stage
 
 
 def _result(pair: Pair) -> Hashable:
@@ -60,16 +60,11 @@ def gap_of(pair: Pair) -> Gap | None:
     return None
 
 
-def _stages(pair: Pair) -> list[StageDiff]:
-    if not pair.old or not pair.new:
-        return [StageDiff(name=stage.name, differs=True) for stage in pair.latest.stages]
-    stages = []
-    for old, new in shared_stages(pair.old, pair.new):
-        try:
-            stages.append(StageDiff(name=new.name, differs=differs(old, new)))
-        except Unreadable:
-            stages.append(StageDiff(name=new.name, differs=True))
-    return stages
+def _differs(old: Stage, new: Stage) -> bool:
+    try:
+        return differs(old, new)
+    except Unreadable:
+        return True
 
 
 def _resource_edit(old: Resources, new: Resources) -> str:
@@ -95,22 +90,21 @@ def _note_former(row: KernelRow, old: Kernel, new: Kernel) -> None:
 def row_of(pair: Pair, copies: int) -> KernelRow:
     old, new, kernel = pair.old, pair.new, pair.latest
     row = KernelRow(
-        name=kernel.name,
-        symbol=kernel.symbol,
-        target=kernel.target,
-        origin=kernel.origin,
-        status=pair.status,
-        old=old.resources if old else None,
-        new=new.resources if new else None,
-        stages=_stages(pair),
-        copies=copies,
-        scope=kernel.scope,
-        variant=dict(kernel.variant),
+        name=kernel.name, symbol=kernel.symbol, target=kernel.target, origin=kernel.origin, status=pair.status
     )
-    if old and new:
-        _note_former(row, old, new)
-        row.first_difference = next((stage.name for stage in row.stages if stage.differs), None)
-        if pair.status == "changed":
-            row.regressions = ranking.regressions(old.resources, new.resources)
-            row.edit = _resource_edit(old.resources, new.resources)
+    row.old, row.new = old.resources if old else None, new.resources if new else None
+    row.copies, row.scope = copies, kernel.scope
+    if kernel.variant:
+        row.variant = dict(kernel.variant)
+    if not old or not new:
+        row.stages = [StageDiff(name=stage.name, differs=True) for stage in kernel.stages]
+        return row
+    for before, after in shared_stages(old, new):
+        row.stages.append(stage := StageDiff(name=after.name, differs=_differs(before, after)))
+        if stage.differs and row.first_difference is None:
+            row.first_difference = stage.name
+    _note_former(row, old, new)
+    if pair.status == "changed":
+        row.regressions = ranking.regressions(old.resources, new.resources)
+        row.edit = _resource_edit(old.resources, new.resources)
     return row

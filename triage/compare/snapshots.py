@@ -89,24 +89,25 @@ def _add_kernels(comparison: Comparison, old: Snapshot, new: Snapshot, options: 
         for pair, copies in results
         if options.list_unchanged or pair.status != "unchanged"
     ]
-    entries.sort(key=lambda entry: ranking.rank(entry[0]))
-    gaps += _add_details(entries, options)
+    ranked = sorted(entries, key=lambda entry: ranking.rank(entry[0]))
+    gaps += _add_details(entries, ranked, options)
     comparison.outside_kernels, outside_gaps = compare_outside(old, new, options.selection, options.diffs)
-    comparison.kernels = [row for row, _ in entries]
+    comparison.kernels = [row for row, _ in ranked]
     counts: Counter[str] = Counter(pair.status for pair, _ in results)
     comparison.summary = Summary(**counts, regressed=sum(bool(row.regressions) for row in comparison.kernels))
     comparison.add_gaps(gaps + outside_gaps)
 
 
-def _add_details(entries: list[details.Entry], options: Options) -> list[Gap]:
-    differing = [entry for entry in entries if entry[0].status in ("changed", "added", "removed")]
+def _add_details(entries: list[details.Entry], ranked: list[details.Entry], options: Options) -> list[Gap]:
+    differing = [entry for entry in ranked if entry[0].status in ("changed", "added", "removed")]
     chosen = details.affordable(differing, options.diffs)
-    detailer = details.Detailer(options.folder)
-    detailer.add(chosen)
+    wanted = {id(row) for row, _ in chosen}
+    gaps = details.add_diffs([entry for entry in entries if id(entry[0]) in wanted], options.folder)
+    details.add_reproducers(chosen)
     if len(chosen) == len(differing):
-        return detailer.gaps
+        return gaps
     message = (
         f"only the worst {len(chosen):,} of {len(differing):,} kernels have diffs; "
         "ask for others with --kernel REGEX or --diffs all"
     )
-    return [*detailer.gaps, Gap(message, "detail")]
+    return [*gaps, Gap(message, "detail")]
