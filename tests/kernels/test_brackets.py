@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tests.kernels.dumps import diff, randoms, sample
 from triage.kernels.brackets import STRING, Brackets, Unclosed
+from triage.model.errors import Unreadable
 
 BRACKETS = Brackets(f"{STRING}|//.*", '"/')
 DUMPS = [
@@ -24,10 +25,12 @@ def test_split():
     assert BRACKETS.split('a, f(b, c), "d,e", ') == ["a", "f(b, c)", '"d,e"']
 
 
-def test_depth_is_no_limit():
+def test_depth_needs_no_recursion_and_has_a_limit():
     assert BRACKETS.end("(" * 50_000 + ")" * 50_000, 0) == 100_000
     with pytest.raises(Unclosed):
         BRACKETS.end("(" * 50_000, 0)
+    with pytest.raises(Unreadable, match="nested more than 100,000 deep"):
+        BRACKETS.end("(" * 200_000, 0)
 
 
 @settings(max_examples=300)

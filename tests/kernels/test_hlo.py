@@ -113,6 +113,12 @@ def test_the_operands_of_a_nested_instruction_stand_for_their_values():
     assert changes(module.format("a", "b"), module.format("b", "a")) == {"main": "changed"}
 
 
+def test_a_block_comment_of_any_length_hides_no_code():
+    old = twins(f"exp(p), /* {'x' * 300}\n it is at https://x */ n=1 //")
+    assert changes(old, edited(old, "n=1", "n=2")) == {"f.1": "changed"}
+    assert changes(old, edited(old, "it is at", "see")) == {}
+
+
 def test_the_hash_of_a_module_does_not_count():
     header = 'HloModule m, frontend_attributes={{fingerprint_before_lhs="{}"}}'
     assert changes(*(edited(twins(), "HloModule m", header.format(n)) for n in "ab")) == {}

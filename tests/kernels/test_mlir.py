@@ -191,6 +191,11 @@ def test_a_global_that_another_function_can_set_counts_by_name(definition, expec
     assert changes(*(text + function(f"x.load @{name}") for name in "ab")) == expected
 
 
+def test_a_symbol_inside_an_unknown_table_stands_for_the_whole_table():
+    text = function("x.y @c::@g") + f"x.table private @c {{\n{function('x.a', 'func.func @g()')}}}\n"
+    assert changes(text, edited(text, "x.a", "x.b")) == {"f": "changed"}
+
+
 def test_the_bare_words_of_a_spirv_module_count():
     text = f"spirv.module Logical GLSL450 {{\n{function('x.y', 'spirv.func @f()')}}}\n"
     assert changes(text, edited(text, "GLSL450", "Vulkan")) == {"f": "changed"}
@@ -287,7 +292,7 @@ def test_joined_dumps_keep_their_own_aliases():
 
 
 def test_each_resource_of_joined_dumps_counts():
-    dump = function("x.y dense_resource<w>") + '{-#\ndialect_resources: {builtin: {w: "0xDATA"}}\n#-}\n'
+    dump = function("x.y dense_resource< w >") + '{-#\ndialect_resources: {builtin: {w: "0xDATA"}}\n#-}\n'
     old, new = (dump.replace("DATA", data) + dump.replace("DATA", "00") for data in ("01", "02"))
     assert changes(old, new) == {"f": "changed"}
 

@@ -3,10 +3,14 @@
 import re
 from functools import cached_property
 
+from triage.model.errors import Unreadable
+
 # "a \"b\"": the closing quote is optional, so that a damaged line is still scanned only once
 STRING = r'"[^"\\\n]*+(?:(?>\\.[^"\\\n]*+))*+"?'
 # 'a \'b\''
 QUOTED = STRING.replace('"', "'")
+# Far beyond any compiler's output. Without it, 100 MB of brackets would take minutes to refuse.
+MAX_DEPTH = 100_000
 
 
 class Unclosed(Exception):
@@ -49,6 +53,8 @@ class Brackets:
             if not depth and (text[at] in stops or text[at] in self._closing):
                 return at
             depth += (text[at] in self._opening) - (text[at] in self._closing)
+            if depth > MAX_DEPTH:
+                raise Unreadable(f"its brackets are nested more than {MAX_DEPTH:,} deep")
             at += 1
         if depth:
             raise Unclosed

@@ -8,7 +8,7 @@ from triage.kernels.brackets import STRING, Brackets, Unclosed
 from triage.kernels.reach import literal
 from triage.model.errors import Unreadable
 
-COMMENT = r"//.*|/\*.{0,200}?\*/"
+COMMENT = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"
 BRACKETS = Brackets(f"{STRING}|{COMMENT}", '"/')
 BLANK = re.compile(rf"(?:(?>\s++|{COMMENT}))*+")
 STRING_OR_COMMENT = re.compile(f"{STRING}|{COMMENT}")

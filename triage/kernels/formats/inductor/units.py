@@ -162,7 +162,9 @@ def _kernel(names: list[str], call: str, code: str, language: Language, origin: 
         whole = call + source.without_comments(code, language)
         for noise in (CACHE_SETTING, CACHED_HEADER, GRAPH_NUMBER):
             whole = noise.sub("", whole)
-        return WORD.sub(lambda word: "KERNEL" if word[0] in names else word[0], whole)
+        for name in dict.fromkeys(names):
+            whole = re.sub(rf"{name}\b(?<!\w{name})", "KERNEL", whole)  # a literal start is sought quickly
+        return whole
 
     return Kernel(
         symbol=names[0],

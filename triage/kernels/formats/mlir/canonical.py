@@ -24,7 +24,7 @@ MAX_DEPTH = 100
 TOKEN = re.compile(
     rf"{STRING}|{PATH}"
     r"|#[A-Za-z_][\w$.-]*+<?|![A-Za-z_][\w$.-]*+"  # #map, #ttg.blocked<, !alias
-    rf"|dense_resource<{NAME}>|dense<|affine_map<|distinct\[\d++\]"
+    rf"|dense_resource< ?{NAME} ?>|dense<|affine_map<|distinct\[\d++\]"
 )
 # sym_name = "main", rewritten so that both forms name a symbol alike
 GENERIC_NAME = re.compile(r'\bsym_name = (?=")')
@@ -157,7 +157,7 @@ class Canonical:
         if token.startswith("distinct["):
             return self._refer(Definition("type", "distinct", "distinct"), token)
         if token.startswith("dense_resource<"):
-            return self._resource(unquoted(token[len("dense_resource<") : -1])) or (token, [])
+            return self._resource(unquoted(token[len("dense_resource<") : -1].strip())) or (token, [])
         # A symbol inside an attribute is looked up from the operation's table.
         key = (user if user.children else user.parent, token)
         if key not in self._fragments:
@@ -179,6 +179,8 @@ class Canonical:
             return self._refer(launched, (key, "launched"))
         if symbol and symbol.is_container:
             return self._refer(mention(f"@<{symbol.operations[0].name}>"), (symbol, "container"))
+        if holder and not holder.is_container and not self._elsewhere(holder):  # a table that is not known
+            return f"{REFERENCE}::@{names[-1]}", [holder]
         return (REFERENCE, [symbol]) if symbol else (path, [])
 
     def _attribute(self, token: str, user: Operation, depth: int) -> Fragment:

@@ -38,7 +38,7 @@ KERNEL_MARK = re.compile(
     r"|[\s<](?:amdgpu|ptx)_kernelcc|spirv\.entry_point_abi"
 )
 # dense_resource<weights>
-RESOURCE_USE = re.compile(rf"dense_resource<({NAME})>")
+RESOURCE_USE = re.compile(rf"dense_resource< ?({NAME}) ?>")
 EXPORTS = {f"{dialect}.executable.export" for dialect in ("flow", "stream", "hal")}
 REST = "<module>"
 

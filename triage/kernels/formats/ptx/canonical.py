@@ -27,6 +27,8 @@ REGISTER_RANGE = re.compile(rf"(?<![\w$%])({NAME}) ?<\d*+>")
 DIRECTIVE = re.compile(r"\.[^.]++")
 # .global .align 1 .b8 $str[12]
 BYTE_ARRAY = re.compile(r"(\.[bu]8 [^\s\[]++\[)(\d{1,12})\]")
+# Any white space but a single blank. Splitting a table into words would take 15 times its size.
+ODD_SPACE = re.compile(r"\s(?:\s++|(?<! ))")
 
 
 def local_names(lines: list[str], words: Iterable[str]) -> dict[str, str]:
@@ -90,7 +92,7 @@ class Canonical:
         return self._listing.define("callee", name, lines, "\n".join(attributes), rename)
 
     def _variable(self, name: str, symbol: Symbol) -> Definition:
-        head, values = self._without_roots(symbol.head, " ".join((symbol.body or "").split()))
+        head, values = self._without_roots(symbol.head, ODD_SPACE.sub(" ", symbol.body or "").strip())
         is_named = ".shared" not in head and (head.startswith(".extern") or name_counts(name, not values))
         kind: PartKind = "table" if ".const" in head else "variable"
         attributes = f"named {without_hashes(name)}" if is_named else ""
