@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from functools import lru_cache
 
 from triage.report.inert import cut_middle, shared_start
 from triage.report.signatures import SHORT_ARGUMENT, USUAL_START, Node, Signature, function_word, signature
@@ -129,7 +130,8 @@ def _told_apart(label: str, names: list[str]) -> list[str]:
     return labels
 
 
-def _labels(names: list[str]) -> dict[str, str]:
+@lru_cache(maxsize=1 << 12)  # each format of a saved report asks for the same
+def _labels(names: tuple[str, ...]) -> dict[str, str]:
     if max(map(len, names)) <= WIDTH:
         labels = [name.removeprefix("void ") if USUAL_START.match(name) else name for name in names]
     else:
@@ -158,7 +160,7 @@ class ShortNames(Mapping[str, str]):
 
     def __getitem__(self, name: str) -> str:
         if name not in self._labels:
-            self._labels.update(_labels(self._families[self._functions[name]]))
+            self._labels.update(_labels(tuple(self._families[self._functions[name]])))
         return self._labels[name]
 
     def __iter__(self) -> Iterator[str]:

@@ -180,8 +180,12 @@ def _rule(name: str) -> Json:
 
 
 def render(document: Document) -> str:
-    results = list(_results(document))
-    rules = [_rule(name) for name in dict.fromkeys(result["ruleId"] for result in results)]
+    results = bytearray()  # as dictionaries, a large library's take five times the memory
+    rule_names = {}
+    for result in _results(document):
+        results += b"," * bool(results) + json_text.encode(result)
+        rule_names[result["ruleId"]] = None
+    rules = list(map(_rule, rule_names))
     levels = {"kernels": "error", "findings": "warning", "detail": "note"}
     invocation = {
         "executionSuccessful": document.complete,
@@ -194,8 +198,13 @@ def render(document: Document) -> str:
     run = {
         "tool": {"driver": {"name": "gpu-triage", "version": version("gpu-triage"), "rules": rules}},
         "invocations": [invocation],
-        "results": results,
+        "results": [],
         "properties": {"verdict": inert.line(wording.verdict(document))},
     }
-    data = json_text.encode({"$schema": SCHEMA_URI, "version": "2.1.0", "runs": [run]})
-    return (msgspec.json.format(data) if len(data) <= json_text.LARGEST_INDENTED else data).decode() + "\n"
+    frame = json_text.encode({"$schema": SCHEMA_URI, "version": "2.1.0", "runs": [run]})
+    before, key, after = frame.partition(b'"results":[')
+    results[:0] = before + key
+    results += after + b"\n"
+    if len(results) <= json_text.LARGEST_INDENTED:
+        return msgspec.json.format(results).decode() + "\n"
+    return results.decode()
