@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from triage.cli.main import NEVER_FREED
 from triage.cli.options import comparison_options
 from triage.cli.output import finish
 from triage.compare.selection import Selection
@@ -29,4 +30,6 @@ def command(
 ) -> None:
     """Compare the kernels in two files, folders, archives, wheels or saved builds."""
     options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
-    finish(compare(read_side(old), read_side(new), options), format, folder, fail_on, allow_gaps)
+    sides = read_side(old), read_side(new)
+    NEVER_FREED.append(sides)
+    finish(compare(*sides, options), format, folder, fail_on, allow_gaps)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from triage.cli.main import NEVER_FREED
 from triage.cli.options import allow_gap_option, format_option, selection_options
 from triage.cli.output import finish
 from triage.compare.inventory import GROUPS, inventory
@@ -32,5 +33,7 @@ def command(
     allow_gaps: tuple[str, ...],
 ) -> None:
     """List the kernels in files, folders, archives, wheels or saved builds, with their resources."""
-    document = inventory([read_side(path) for path in paths], Selection(kernel, targets), show, totals)
+    snapshots = [read_side(path) for path in paths]
+    NEVER_FREED.append(snapshots)
+    document = inventory(snapshots, Selection(kernel, targets), show, totals)
     finish(document, format, allow_gaps=allow_gaps)

@@ -23,6 +23,10 @@ COMMANDS = {
     "setup": "Load the pretty printers in gdb or lldb.",
 }
 
+# Freeing a library's kernels one by one takes a twentieth of the run. This cycle outlives `gc.freeze`.
+NEVER_FREED: list[object] = []
+NEVER_FREED.append(NEVER_FREED)
+
 
 class Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:

@@ -9,7 +9,7 @@ from typing import NoReturn
 
 import click
 
-from triage.cli.main import complain
+from triage.cli.main import NEVER_FREED, complain
 from triage.compare import verdict
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
@@ -36,6 +36,7 @@ def finish(
     allow_gaps: Sequence[str] = (),
 ) -> NoReturn:
     """Saves and prints the document, and exits with its status."""
+    NEVER_FREED.append(document)
     verdict.allow_gaps(document, allow_gaps)
     document.command = document.command or ["triage", *map(printable, sys.argv[1:])]
     if folder is not None:

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Callable, Sequence
-from itertools import chain
+from itertools import chain, compress
+from operator import attrgetter
 
 from triage.compare.selection import Selection
 from triage.model.comparison import Inventory, InventoryRow, Total
@@ -70,12 +71,11 @@ def inventory(
     snapshots: Sequence[Snapshot], selection: Selection, show: str | None = None, totals: Sequence[str] = ()
 ) -> Inventory:
     labels = [snapshot.side.label for snapshot in snapshots if snapshot.side]
-    every = [kernel for snapshot in snapshots for kernel in snapshot.kernels]
+    every = [*chain.from_iterable(snapshot.kernels for snapshot in snapshots)]
     kernels = list(filter(selection.keeps, every)) if selection else every
     rows = [InventoryRow(k.name, k.symbol, k.target, k.origin, k.resources) for k in kernels]
-    for kernel, row in zip(kernels, rows, strict=True):
-        if kernel.variant:
-            row.variant = dict(kernel.variant)
+    for index in compress(range(len(kernels)), map(attrgetter("variant"), kernels)):
+        rows[index].variant = dict(kernels[index].variant)
     gaps = [gap for snapshot in snapshots for gap in snapshot.gaps if gap.hides != "findings"]
     if not kernels and not any(gap.hides == "kernels" for gap in gaps):
         gaps.append(

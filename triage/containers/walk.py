@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.containers import archives, bundles, compression, fatbin, host, kpack, limits
+from triage.containers import archives, bundles, compression, elf, fatbin, host, kpack, limits
 from triage.containers.blob import File
 from triage.containers.member import Member
 from triage.model.document import Gap, printable
@@ -86,7 +86,8 @@ def leaves(member: Member) -> Iterator[Member | Gap]:
 def _leaves(member: Member, budget: limits.Budget, depth: int) -> Iterator[Member | Gap]:
     budget.spend(member.blob.size, depth)
     try:
-        container = next((container for container in CONTAINERS if container.recognises(member)), None)
+        candidates = () if elf.machine(member.magic) == elf.EM_AMDGPU else CONTAINERS  # most members by far
+        container = next((container for container in candidates if container.recognises(member)), None)
         if container is None:
             yield member
             return

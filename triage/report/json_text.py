@@ -24,7 +24,7 @@ def encode(value: object) -> bytes:
         # A file name that is not UTF-8 holds lone surrogates, which no JSON reader accepts.
         text = json.dumps(msgspec.to_builtins(value), ensure_ascii=False, separators=(",", ":"))
         data = text.encode("utf-8", "replace")
-    return data if data.isascii() else C1_CONTROL.sub(lambda match: b"\\u%04x" % match[1][0], data)
+    return data if 0xC2 not in data else C1_CONTROL.sub(lambda match: b"\\u%04x" % match[1][0], data)
 
 
 def _in_pieces(document: Inventory | Comparison) -> Iterator[bytes]:

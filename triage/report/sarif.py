@@ -181,7 +181,7 @@ def _rule(name: str) -> Json:
 
 def render(document: Document) -> str:
     results = bytearray()  # as dictionaries, a large library's take five times the memory
-    rule_names = {}
+    rule_names: dict[str, None] = {}
     for result in _results(document):
         results += b"," * bool(results) + json_text.encode(result)
         rule_names[result["ruleId"]] = None

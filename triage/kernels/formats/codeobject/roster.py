@@ -6,7 +6,7 @@ A library can hold 100,000 kernels, so this works on whole columns and reads no 
 from array import array
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from operator import itemgetter
 from typing import NamedTuple
 
@@ -70,7 +70,7 @@ def _picked(column: Sequence[int], indices: Sequence[int]) -> tuple[int, ...]:
     return itemgetter(*indices)(column) if len(indices) > 1 else tuple(column[index] for index in indices)
 
 
-def _descriptor_words(file: Elf, symbols: SymbolColumns, indices: Sequence[int]) -> list[int]:
+def _descriptor_words(file: Elf, symbols: SymbolColumns, indices: Sequence[int]) -> "array[int]":
     """The word of each descriptor that holds its register allocation."""
     numbers, values = _picked(symbols.sections, indices), _picked(symbols.values, indices)
     shifts = {}
@@ -82,9 +82,9 @@ def _descriptor_words(file: Elf, symbols: SymbolColumns, indices: Sequence[int])
     size = descriptor.SIZE * len(values)
     if len(shifts) == 1 and values == tuple(range(values[0], values[0] + size, descriptor.SIZE)):
         data = file.blob.read(shifts[numbers[0]] + values[0], size - descriptor.SIZE + 4)
-        return array("I", data)[:: descriptor.SIZE // 4].tolist()
+        return array("I", data)[:: descriptor.SIZE // 4]
     places = (shifts[number] + value for number, value in zip(numbers, values, strict=True))
-    return [int.from_bytes(file.blob.read(at, 4), "little") for at in places]
+    return array("I", b"".join(file.blob.read(at, 4) for at in places))
 
 
 @lru_cache(maxsize=1 << 14)
@@ -96,10 +96,12 @@ def _occupancy(
     return occupancy(target, vgpr, sgpr, lds, workgroup, wave, cu_mode=not word & descriptor.WGP_MODE)
 
 
-def _resources(entries: list[Entry], target: str, words: list[int], sizes: Sequence[int]) -> list[Resources]:
+def _resources(
+    entries: list[Entry], target: str, words: Sequence[int], sizes: Sequence[int]
+) -> list[Resources]:
     # Rounding makes the cache hit. Every limit on VGPRs is a multiple of four.
     sgprs = {n: rounded_sgprs(target, n) for n in {entry.sgpr for entry in entries} if n is not None}
-    allocation = descriptor.ALLOCATION
+    allocation, processor = descriptor.ALLOCATION, target.partition(":")[0]
     found = []
     for e, word, size in zip(entries, words, sizes, strict=True):
         vgpr, sgpr, lds = e.vgpr, e.sgpr, e.lds
@@ -107,7 +109,7 @@ def _resources(entries: list[Entry], target: str, words: list[int], sizes: Seque
             waves = limit = None
         else:
             waves, limit = _occupancy(
-                target, word & allocation, vgpr + 3 & ~3, sgprs[sgpr], lds, e.workgroup, e.wave
+                processor, word & allocation, vgpr + 3 & ~3, sgprs[sgpr], lds, e.workgroup, e.wave
             )
         found.append(
             Resources(
@@ -120,7 +122,7 @@ def _resources(entries: list[Entry], target: str, words: list[int], sizes: Seque
 class Roster(NamedTuple):
     target: str
     names: Names
-    words: list[int]
+    words: "array[int]"
     resources: list[Resources]
 
     def kernels(self, code: CodeObject) -> list[Kernel]:
@@ -133,7 +135,7 @@ class Roster(NamedTuple):
 def _make(file: Elf, notes: list[metadata.Note], symbols: SymbolColumns) -> Roster:
     target = metadata.target(file, notes)
     directory, sizes = _directory(symbols.names), symbols.sizes
-    entries = [entry for note in notes for entry in note.kernels]
+    entries = [*chain.from_iterable(note.kernels for note in notes)]
     if len(entries) != len(directory.descriptors):  # hand-written assembly can leave the metadata out
         listed = {entry.symbol for entry in entries}
         entries += [
