@@ -83,5 +83,11 @@ def test_progress_is_passed_over_as_if_it_were_read(monkeypatch):
     assert scanned(log) == skipping
 
 
+def test_a_snippet_is_a_quotation_however_deep_it_is_indented():
+    indents = [b" " * width for width in (1, 5, 3900)]
+    assert found(b"".join(indent + b"12 | " + WARNING for indent in indents)) == []
+    assert [finding.count for finding in found(b"".join(indent + WARNING for indent in indents))] == [3]
+
+
 def test_lines_are_counted_across_chunks():
     assert [f.log_line for f in found(b"\n" * 700_000 + b"ab\n" * 9 + WARNING)] == [700_010]

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.kernels.lowlevel import compared, compiled, differences, read
+from tests.kernels.lowlevel import compared, compiled, differences, read, shown
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
 from triage.kernels.formats import llvm
@@ -99,3 +99,12 @@ def test_a_huge_variable_is_compared_but_not_copied_into_a_reproducer(monkeypatc
     monkeypatch.setattr(standalone, "MAX_VARIABLE_CHARACTERS", 10)
     (row,) = compared(*sides, diffs=None).kernels
     assert (row.status, row.reproducer) == ("changed", None)
+
+
+def test_a_long_node_that_a_module_flag_lists_many_times_is_not_copied_as_often():
+    text = (
+        "define amdgpu_kernel void @k() {\n  ret void\n}\n!llvm.module.flags = !{!0}\n"
+        f"!0 = !{{{'!1, ' * 1000}!1}}\n!1 = distinct !{{{'i32 1, ' * 1000}i32 2}}\n"
+    )
+    assert len(shown(read(text), "k")) < 10 * len(text)
+    assert differences(text, text.replace("i32 2", "i32 3")) == {"k": "changed"}

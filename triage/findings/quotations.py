@@ -8,7 +8,7 @@ _SIGNS = (
     # + grep 'error: ...    (a traced command)
     r"[+$]+ .*['\"]",
     #    12 | puts("error: ...    (a compiler's snippet)
-    r" \d+ \| ",
+    r"(?<= )\d+ \| ",
     # // CHECK: error: ...    +; CHECK-NOT: error: ...
     r"[+-]?[ \t]*(?://|;|/\*) ",
     # tests/test_a.py::test_parse[LLVM ERROR: ...    (a test's parameter)
@@ -19,7 +19,7 @@ _SIGNS = (
     # -- Performing Test HAVE_GPU - Failed with ...
     r"-- (?:Performing Test|Looking for) \S+ - ",
 )
-_QUOTATION = regex(f" *(?:{'|'.join(_SIGNS)})")
+_QUOTATION = regex(f" *+(?:{'|'.join(_SIGNS)})")
 
 
 def is_quoted(line: str, start: int) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import cache, lru_cache
 from operator import itemgetter
 
-from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, MatchKind
+from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 
 from triage.findings.form import Form, Match
 from triage.findings.producers import PRODUCERS
@@ -24,7 +24,7 @@ class Triggers:
     def __init__(self, forms: Sequence[Form]) -> None:
         self._forms = forms
         self._words = sorted({word for form in forms for word in (*form.triggers, *form.having)})
-        self._in_line = AhoCorasick(self._words)
+        self._in_line = AhoCorasick(self._words, implementation=Implementation.DFA)
         self._woken = lru_cache(1024)(self._forms_woken_by)
         self.candidates = lru_cache(1024)(self._candidates)
         triggers = {trigger for form in forms for trigger in form.sought}

@@ -6,6 +6,7 @@ from collections import defaultdict
 from triage.kernels.formats.llvm.metadata import Metadata
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.syntax import TOKEN
+from triage.kernels.reach import digest
 
 # Named metadata that records who made the module, or that speaks to the linker.
 IGNORED_LISTS = frozenset(
@@ -29,6 +30,7 @@ IGNORED_FLAG = re.compile(
 )
 # Format strings that only printf's lowering uses.
 PRINTF_LIST, PRINTF_FUNCTION = "!llvm.printf.fmts", "@__printf_alloc"
+MAX_COPIED_LENGTH = 1000
 
 
 class Settings:
@@ -38,6 +40,7 @@ class Settings:
         self.lines = [f"{k} = {v}" for k, v in sorted(module.settings.items()) if k != "source_filename"]
         self.lines += module.other_lines
         self._metadata = metadata
+        self._short: dict[str, str] = {}
         for name, text in module.lists.items():
             if name not in IGNORED_LISTS:
                 for node in dict.fromkeys(metadata.operands(text)):
@@ -60,10 +63,17 @@ class Settings:
         """A line for each entry, in an order that the module's own cannot change."""
         return sorted({f"{name} {self._spell_out(node, subject)}" for name, node in entries})
 
+    def _short_content(self, node: str) -> str:
+        """A long node that is listed many times must not be copied as often."""
+        if node not in self._short:
+            content = self._metadata.content(node)
+            self._short[node] = content if len(content) <= MAX_COPIED_LENGTH else f"<{digest(content):x}>"
+        return self._short[node]
+
     def _spell_out(self, node: str, subject: str) -> str:
         def replace(match: re.Match[str]) -> str:
             if match[0][0] == "!":
-                return self._metadata.inline(match[0]) or self._metadata.content(match[0])
+                return self._metadata.inline(match[0]) or self._short_content(match[0])
             return "<self>" if match[0] == subject else match[0]
 
         content = self._metadata.content(node)
