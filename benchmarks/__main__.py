@@ -7,7 +7,7 @@ from pathlib import Path
 from benchmarks import measure
 
 # Each module has `run(scratch: Path) -> Iterator[Result]`.
-NAMES = ("startup", "library", "ir", "pairing", "log", "builds")
+NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds")
 
 
 def main(names: list[str]) -> int:

@@ -1,46 +1,14 @@
 """Listing and comparing Debian's librocsparse0."""
 
 import json
-import mmap
 import shutil
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import TRIAGE, Cost, Result, best, once, program
-from triage.containers import elf, walk
-from triage.containers.blob import Blob, File, Slice
-from triage.containers.member import Member
+from benchmarks.measure import TRIAGE, Cost, Result, growth, in_turns, once, program
+from benchmarks.patching import flip, installed, kernel_starts
 
-
-def _library() -> Path:
-    found = sorted(Path("/usr/lib").glob("*/librocsparse.so.*.*"))
-    return found[0] if found else sys.exit("librocsparse is missing; `make bench` installs it")
-
-
-def _position(blob: Blob) -> int:
-    return blob.start if isinstance(blob, Slice) else 0
-
-
-def _kernel_starts(library: Path) -> list[int]:
-    """Where in the file each kernel's first instruction is."""
-    starts = []
-    for member in walk.leaves(Member(library.name, File(library))):
-        assert isinstance(member, Member), member
-        file = elf.Elf(member.blob)
-        table = file.symbol_table()
-        symbols = {symbol.name: symbol for symbol in file.symbols(table)} if table else {}
-        for symbol in (symbols[name[:-3]] for name in symbols if name.endswith(".kd")):
-            section = file.section(symbol.section)
-            starts.append(_position(member.blob) + section.offset + symbol.value - section.address)
-    return starts
-
-
-def _flip(path: Path, offsets: list[int]) -> None:
-    """The low bit of a first instruction is part of an operand."""
-    with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-        for offset in offsets:
-            data[offset] ^= 1
+REPEATS = 5
 
 
 def _llvm_listing(library: Path, scratch: Path) -> Cost:
@@ -55,33 +23,54 @@ def _llvm_listing(library: Path, scratch: Path) -> Cost:
     return cost
 
 
+def _ten_of(file: Path, folder: Path) -> Path:
+    """Links, since ten copies of each side would not fit in the page cache."""
+    folder.mkdir()
+    for number in range(10):
+        (folder / f"{number}.so").hardlink_to(file)
+    return folder
+
+
 def run(scratch: Path) -> Iterator[Result]:
-    library, copy, report = _library(), scratch / "patched.so", scratch / "report.json"
-    starts = _kernel_starts(library)
-    ours = best(lambda: once([TRIAGE, "kernels", library, "--format", "json"], output=report))
-    assert len(json.loads(report.read_bytes())["kernels"]) == len(starts)
-    peer = best(lambda: _llvm_listing(library, scratch))
-    job = f"`kernels` on librocsparse ({library.stat().st_size / 1e9:.1f} GB, {len(starts):,} kernels)"
-    yield Result(job, ours, "`llvm-objdump --offloading`, `llvm-readelf --notes`", peer, 1 / 8, 250)
+    library, report = installed("librocsparse"), scratch / "report.json"
+    starts = kernel_starts(library)
 
-    shutil.copyfile(library, copy)
-    three = starts[len(starts) // 6 :: len(starts) // 3][:3]
-    _flip(copy, three)
-    diff = [TRIAGE, "diff", str(library), str(copy), "--format", "json"]
-    few = best(lambda: once(diff, 1, report))
-    assert [bool(row["stages"][0]["diff"]) for row in json.loads(report.read_bytes())["kernels"]] == [
-        True
-    ] * 3
-    yield Result(
-        "`diff`, three kernels patched",
-        few,
-        "`cmp -l`",
-        best(lambda: once(["cmp", "-l", library, copy], 1)),
-        3,
-        300,
+    def listing(path: Path, count: int) -> Cost:
+        cost = once([TRIAGE, "kernels", path, "--format", "json"], output=report)
+        assert report.read_bytes().count(b'"symbol":') == count
+        return cost
+
+    def diff(old: Path, new: Path, changed: int | None) -> Cost:
+        """`changed` rows, each with its diff; or None for all."""
+        cost = once([TRIAGE, "diff", old, new, "--format", "json"], 1, report)
+        document = json.loads(report.read_bytes())
+        diffs = [bool(row["stages"][0]["diff"]) for row in document["kernels"]]
+        if changed is None:
+            assert not document["summary"]["unchanged"] and diffs[0]
+            assert "only the worst" in document["gaps"][0]["message"]
+        else:
+            assert diffs == [True] * changed
+        return cost
+
+    listed, peer = in_turns(
+        REPEATS, lambda: listing(library, len(starts)), lambda: _llvm_listing(library, scratch)
     )
+    job = f"`kernels` on librocsparse ({library.stat().st_size / 1e9:.1f} GB, {len(starts):,} kernels)"
+    yield Result(job, listed, "`llvm-objdump --offloading`, `llvm-readelf --notes`", peer, 1 / 8, 250)
+    intact, few, every = (
+        Path(shutil.copyfile(library, scratch / name)) for name in ("intact", "few", "every")
+    )
+    ten = _ten_of(intact, scratch / "ten")
+    yield growth("the same on ten of it", listing(ten, 10 * len(starts)), listed)
 
-    _flip(copy, sorted(set(starts) - set(three)))
-    every = best(lambda: once(diff, 1, report))
-    assert json.loads(report.read_bytes())["summary"]["unchanged"] == 0
-    yield Result("`diff`, every kernel patched", every, "the row above", few, 3)
+    flip(few, starts[len(starts) // 6 :: len(starts) // 3][:3])
+    flip(every, starts)
+    of_few, peer, of_every = in_turns(
+        REPEATS,
+        lambda: diff(library, few, 3),
+        lambda: once(["cmp", "-l", library, few], 1),
+        lambda: diff(library, every, None),
+    )
+    yield Result("`diff`, three kernels patched", of_few, "`cmp -l`", peer, 3, 300)
+    yield growth("the same on ten of each", diff(ten, _ten_of(few, scratch / "ten patched"), 3), of_few)
+    yield Result("`diff`, every kernel patched", of_every, "three kernels patched", of_few, 3)

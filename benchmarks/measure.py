@@ -85,6 +85,12 @@ def best(run: Callable[[], Cost], repeats: int = REPEATS) -> Cost:
     return min(run() for _ in range(repeats))
 
 
+def in_turns(repeats: int, *runs: Callable[[], Cost]) -> list[Cost]:
+    """The best of each. They take turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [[run() for run in runs] for _ in range(repeats)]
+    return [min(costs) for costs in zip(*rounds, strict=True)]
+
+
 def row(result: Result) -> str:
     ours, peer = result.ours, result.peer
     targets = [f"{result.at_most:.3g}x"] if result.at_most else []

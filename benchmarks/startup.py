@@ -4,11 +4,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import TRIAGE, Result, best, once
+from benchmarks.measure import TRIAGE, Result, in_turns, once
 
 
 def run(scratch: Path) -> Iterator[Result]:
-    ours = best(lambda: once([TRIAGE, "--help"]), 20)
-    yield Result(
-        "`triage --help`", ours, "`python -c pass`", best(lambda: once([sys.executable, "-c", "pass"]), 20), 5
-    )
+    ours, peer = in_turns(20, lambda: once([TRIAGE, "--help"]), lambda: once([sys.executable, "-c", "pass"]))
+    yield Result("`triage --help`", ours, "`python -c pass`", peer, 5)
