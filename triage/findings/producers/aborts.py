@@ -148,6 +148,7 @@ def in_open_mpi(match: Match, block: Block) -> None:
 @form(
     r"(?P<program>[\w.:+-]{1,40})\[\d+\]: segfault at \w+ ip .*? error \w+(?P<module> in [^\s\[]+)?",
     " error ",
+    having=(": segfault at ",),
 )
 def in_dmesg(match: Match, block: Block) -> None:
     """app[4821]: segfault at 0 ip 7f3c91a4e740 sp 7ffd5a1c02e8 error 4 in libamdhip64.so.6[7f3c+1000]"""
