@@ -1,7 +1,9 @@
 """A kernel is its body plus all that it reaches. Every format states that with these pieces."""
 
 import re
+from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import chain
 
 import xxhash
 from msgspec import Struct
@@ -10,6 +12,7 @@ from triage.model.kernel import Part, PartKind, Stage
 
 # Stands in a definition's text for its next reference. No dump holds a NUL; `literal` makes sure.
 REFERENCE = "\0"
+REMEMBERED_CLOSURES = 64
 
 
 def literal(text: str) -> str:
@@ -42,7 +45,8 @@ class Graph:
     def __init__(self, define: Callable[[Hashable], Definition]) -> None:
         self._define = define
         self._definitions: dict[Hashable, Definition] = {}
-        self._digests: dict[Hashable, int] = {}
+        self._digests: dict[Hashable, bytes] = {}
+        self._closures: dict[tuple[Hashable, ...], tuple[int, dict[Hashable, int]]] = {}
 
     def __getitem__(self, key: Hashable) -> Definition:
         if key not in self._definitions:
@@ -62,13 +66,30 @@ class Graph:
 
     def fingerprint(self, root: Hashable) -> int:
         # Numbers, not digests, stand for references: two arrays of one shape are not one array.
-        numbers = self.reach([root])
-        shape = [(self._digest(key), [numbers[to] for to in self[key].references]) for key in numbers]
-        return digest(repr(shape))
+        references = self[root].references
+        shared, numbers = self._closure(tuple(dict.fromkeys(to for to in references if self[to].references)))
+        rest = [to for to in dict.fromkeys([root, *references]) if to not in numbers]
+        own = {key: -1 - number for number, key in enumerate(rest)}
+        places = [own.get(key) or numbers[key] for key in (root, *references)]
+        return digest(repr((shared, [self._digest(key) for key in rest], places)))
 
-    def _digest(self, key: Hashable) -> int:
+    def _closure(self, starts: tuple[Hashable, ...]) -> tuple[int, dict[Hashable, int]]:
+        """A hash and the numbers of all that these reach. Kernels with the same callees share one walk."""
+        if starts not in self._closures:
+            if len(self._closures) == REMEMBERED_CLOSURES:
+                del self._closures[next(iter(self._closures))]
+            numbers = self.reach(starts)
+            references = [self._definitions[key].references for key in numbers]
+            shape = array("Q", [len(numbers), *map(len, references)])
+            shape.extend(map(numbers.__getitem__, chain.from_iterable(references)))
+            texts = b"".join(map(self._digest, numbers))
+            self._closures[starts] = digest(shape.tobytes() + texts), numbers
+        return self._closures[starts]
+
+    def _digest(self, key: Hashable) -> bytes:
         if key not in self._digests:
-            self._digests[key] = digest(self[key].text) ^ digest("attributes " + self[key].attributes)
+            both = digest(self[key].text) ^ digest("attributes " + self[key].attributes)
+            self._digests[key] = both.to_bytes(16)
         return self._digests[key]
 
     def parts(self, root: Hashable) -> list[Part]:
