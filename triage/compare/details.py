@@ -13,7 +13,7 @@ from triage.compare.sameness import shared_stages
 from triage.compare.text import Difference, Text
 from triage.model.comparison import KernelRow, Reproducer
 from triage.model.document import Gap
-from triage.model.errors import NoDetail, Unreadable
+from triage.model.errors import NoDetail, TriageError, Unreadable
 from triage.model.kernel import Stage
 
 # Disassembly and diffs run at about 300 kB of code a second, so past these sizes only the worst get one.
@@ -68,8 +68,15 @@ def _folder_name(row: KernelRow) -> str:
 
 def clear(folder: Path) -> None:
     """Removes an earlier run's diffs, which would pass for this run's. Other files stay."""
-    for kernel in (folder / "kernels").glob("*"):
-        if KERNEL_FOLDER.fullmatch(kernel.name) and not kernel.is_symlink() and any(kernel.glob("*.diff")):
+    kernels = folder / "kernels"
+    if kernels.is_symlink():
+        raise TriageError(f"cannot write in {kernels}: it is a link, which is not followed")
+    for kernel in kernels.glob("*"):
+        if not KERNEL_FOLDER.fullmatch(kernel.name):
+            continue
+        if kernel.is_symlink():
+            kernel.unlink()
+        elif any(kernel.glob("*.diff")):
             shutil.rmtree(kernel)
 
 
@@ -103,6 +110,7 @@ def _save(folder: Path, difference: Difference, diff: str) -> None:
     files = {f"old.{stage}": str(difference.old), f"new.{stage}": str(difference.new), f"{stage}.diff": diff}
     for name, text in files.items():
         if text:
+            (folder / name).unlink(missing_ok=True)  # it may be a link
             (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
 
 
