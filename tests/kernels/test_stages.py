@@ -1,5 +1,7 @@
 import pytest
 
+from tests.command import run, tool
+from tests.gpu_code import diff, says_no_changes
 from tests.kernels.dumps import stages_of
 from triage.kernels.settings import SettingsStage
 from triage.kernels.stages import merge
@@ -103,3 +105,23 @@ def test_an_inductor_kernel_heads_each_of_its_compilations():
     assert shapes(source, *compiled) == [["inductor", "ttir", "ptx"]] * 2
     other = piece("debug2/output_code.py", "inductor", symbol=name, code="another graph")
     assert len(merged(source, other, *compiled)) == 4
+
+
+@pytest.mark.parametrize("kept", [0, 1])
+def test_a_file_cut_between_kernels_is_a_gap_beside_a_whole_higher_stage(kept, tmp_path):
+    kernels = "".join(
+        f"define ptx_kernel void @k{n}(ptr %p) {{\n store i32 {n}, ptr %p\n ret void\n}}\n" for n in "12"
+    )
+    for side in ("whole", "cut"):
+        (tmp_path / side).mkdir()
+        (tmp_path / side / "k.ll").write_text('target triple = "nvptx64-nvidia-cuda"\n' + kernels)
+        run(tool("llc-22"), "-mcpu=sm_80", tmp_path / side / "k.ll", "-o", tmp_path / side / "k.ptx")
+    whole, cut = tmp_path / "whole", tmp_path / "cut"
+    (cut / "k.ptx").write_text("".join((cut / "k.ptx").read_text().split("\t// .globl")[: kept + 1]))
+    for which, sides in (("new", (whole, cut)), ("old", (cut, whole))):
+        (gap,) = diff(*sides).gaps
+        assert gap.hides == "kernels"
+        assert gap.message.startswith(f"{which}: the ptx file beside k.ll lacks kernels")
+    assert says_no_changes(diff(cut, cut))
+    (cut / "k.ptx").unlink()  # a side that never had the stage is compared at the one that it has
+    assert says_no_changes(diff(whole, cut))

@@ -46,11 +46,27 @@ def _stage_count(pair: Pair) -> int:
     return len(shared_stages(pair.old, pair.new)) if pair.old and pair.new else len(pair.latest.stages)
 
 
+def _absence(pair: Pair) -> Gap | None:
+    for kernel, other, which in ((pair.old, pair.new, "old"), (pair.new, pair.old, "new")):
+        assert kernel and other
+        for stage in other.stages:
+            if stage.name in kernel.absent_from:
+                cause = (
+                    f"the {stage.name} file beside {kernel.origin} lacks kernels that the other side's has"
+                )
+                return Gap(f"{which}: {cause}; it is truncated or stale", "kernels")
+    return None
+
+
 def gap_of(pair: Pair) -> Gap | None:
     """Why a pair's verdict is not to be trusted."""
     if pair.problem:
         return Gap(pair.problem, "kernels")
-    if pair.status == "changed" and pair.old and pair.new and not shared_stages(pair.old, pair.new):
+    if not pair.old or not pair.new:
+        return None
+    if pair.status != "changed":
+        return _absence(pair) if pair.old.absent_from or pair.new.absent_from else None
+    if not shared_stages(pair.old, pair.new):
         old, new = (
             " and ".join(stage.name for stage in side.stages) or "no code" for side in (pair.old, pair.new)
         )

@@ -33,3 +33,5 @@ class Format(Struct, frozen=True):
     read: Callable[[Member, Context], Snapshot]
     # A file with one of these endings that no format recognises is a gap, not a bystander.
     suffixes: tuple[str, ...] = ()
+    # Its stage, if a file that is cut between two kernels can pass for a whole one.
+    unterminated: str | None = None

@@ -10,6 +10,7 @@ from pathlib import Path
 from triage.containers import elf, kpack, walk
 from triage.containers.member import Member
 from triage.kernels import formats, stages
+from triage.kernels.absences import note_absences
 from triage.kernels.reader import Context, Format
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
@@ -50,6 +51,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     whole = Snapshot()
     split: list[tuple[str, kpack.Reference]] = []
     packed: set[str | None] = set()
+    unterminated: dict[str, str] = {}
     for member in members:
         for leaf in [member] if isinstance(member, Gap) else walk.leaves(member):
             if isinstance(leaf, Gap):
@@ -58,21 +60,26 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
                 split.append((leaf.origin, leaf.blob))
             else:
                 packed.add(leaf.split_from)
-                whole.extend(_read(leaf, context))
+                whole.extend(_read(leaf, context, unterminated))
     for origin, reference in split:
         if reference.library not in packed:
             paths = " or ".join(reference.paths)
             cause = f"its GPU code is in a kpack that is missing ({paths}); name a folder that holds both"
             whole.gaps.append(walk.gap(origin, cause))
-    return stages.merge(whole)
+    whole = stages.merge(whole)
+    note_absences(whole.kernels, unterminated)
+    return whole
 
 
-def _read(member: Member, context: Context) -> Snapshot:
+def _read(member: Member, context: Context, unterminated: dict[str, str]) -> Snapshot:
     try:
         claims = _claims(member)
         if len(claims) > 1:
             raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")
         if claims:
+            # A container knows the size of what it holds, and can hold many members under one origin.
+            if claims[0].unterminated and not member.holds_code:
+                unterminated[member.origin] = claims[0].unterminated
             return claims[0].read(member, context)
         _check_bystander(member)
     except Unreadable as error:

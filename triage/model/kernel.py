@@ -95,6 +95,7 @@ class Kernel(Struct, gc=False):
     stem: str | None = None  # the symbol without generated ordinals and hashes, if it has any
     variant: tuple[tuple[str, str], ...] = ()  # tells apart kernels of one symbol: constants, options
     scope: str | None = None  # kernels pair only within one scope, such as a test id
+    absent_from: tuple[str, ...] = ()  # the stages whose file of its compilation lacks it
 
 
 class Unreached(Struct, frozen=True):

@@ -25,4 +25,4 @@ def read(member: Member, context: Context) -> Snapshot:
     return read_text(member.text(), member, context)
 
 
-FORMAT = Format("AMDGPU assembly", recognises, read, suffixes=(".amdgcn", ".rocmasm"))
+FORMAT = Format("AMDGPU assembly", recognises, read, suffixes=(".amdgcn", ".rocmasm"), unterminated="asm")

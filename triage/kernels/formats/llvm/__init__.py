@@ -61,4 +61,4 @@ def read(member: Member, context: Context) -> Snapshot:
     return read_text(text, member, context)
 
 
-FORMAT = Format("LLVM IR", recognises, read, suffixes=(".ll", ".llir", ".bc"))
+FORMAT = Format("LLVM IR", recognises, read, suffixes=(".ll", ".llir", ".bc"), unterminated="llvm")

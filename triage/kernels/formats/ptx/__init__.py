@@ -16,4 +16,10 @@ def read(member: Member, context: Context) -> Snapshot:
     return read_text(member.text(), member, context)
 
 
-FORMAT = Format("PTX", lambda member: FIRST_LINE.match(member.head) is not None, read, suffixes=(".ptx",))
+FORMAT = Format(
+    "PTX",
+    lambda member: FIRST_LINE.match(member.head) is not None,
+    read,
+    suffixes=(".ptx",),
+    unterminated="ptx",
+)
