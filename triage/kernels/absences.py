@@ -19,8 +19,8 @@ def note_absences(kernels: Iterable[Kernel], files: dict[str, str]) -> None:
             stages[place.producer, place.compilation].add(stage)
     expected: dict[str, set[str]] = {}
     for kernel in kernels if stages else ():
-        if kernel.origin not in expected:
-            place = place_of(kernel.origin)
-            expected[kernel.origin] = stages[place.producer, place.compilation]
-        if expected[kernel.origin]:
-            kernel.absent_from = tuple(sorted(expected[kernel.origin] - {one.name for one in kernel.stages}))
+        if (origin := kernel.origin) not in expected:
+            place = place_of(origin)
+            expected[origin] = stages[place.producer, place.compilation] - {files.get(origin, "")}
+        if expected[origin]:
+            kernel.absent_from = tuple(sorted(expected[origin] - {one.name for one in kernel.stages}))

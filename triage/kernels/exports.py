@@ -2,22 +2,15 @@
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
-from triage.kernels.names import demangle, stem_of
+from triage.kernels.names import name_and_stem
 from triage.kernels.reach import Graph
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Resources, Snapshot, Stage, Unreached
 
 
 def unit(symbol: str, target: str | None, origin: str, stage: Stage, resources: Resources) -> Kernel:
-    return Kernel(
-        symbol=symbol,
-        name=demangle(symbol),
-        target=target,
-        origin=origin,
-        resources=resources,
-        stages=(stage,),
-        stem=stem_of(symbol),
-    )
+    name, stem = name_and_stem(symbol)
+    return Kernel(symbol, name, target, origin, resources, (stage,), stem)
 
 
 def listed(
