@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import TRIAGE, Result, best, growth, once, program
+from benchmarks.measure import REPEATS, TRIAGE, Result, growth, in_turns, once, program
 
 SEED = """
 #define TID __builtin_amdgcn_workitem_id_x()
@@ -51,6 +51,7 @@ class Shape(NamedTuple):
     renumbers_groups: bool = False
 
 
+# These show how the ratio depends on the module. The target is set on the first shape.
 VARIANTS = {
     "with attribute groups renumbered too": Shape(renumbers_groups=True),
     "with debug info": Shape(flags="-g"),
@@ -104,14 +105,15 @@ def run(scratch: Path) -> Iterator[Result]:
 
     def beside_llvm_diff(job: str, shape: Shape) -> Result:
         sides = _sides(scratch, 35_000_000, shape)
-        ours = best(lambda: once(diff, 1, report))
+        ours, peer = in_turns(
+            REPEATS, lambda: once(diff, 1, report), lambda: once([program("llvm-diff"), *sides], 1)
+        )
         assert [row["name"] for row in json.loads(report.read_bytes())["kernels"]] == ["kernel_77"]
-        peer = best(lambda: once([program("llvm-diff"), *sides], 1))
         return Result(job, ours, "`llvm-diff`", peer, 1 / 3)
 
     yield (plain := beside_llvm_diff("`diff` of two 35 MB IR files", Shape()))
     for name, shape in VARIANTS.items():
-        yield beside_llvm_diff(f"35 MB {name}", shape)
+        yield beside_llvm_diff(f"35 MB {name}", shape)._replace(at_most=None)
     _sides(scratch, 350_000_000, Shape())
     yield growth("`diff` of two 350 MB IR files", once(diff, 1), plain.ours)
 

@@ -5,10 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import TRIAGE, Cost, Result, growth, in_turns, once, program
+from benchmarks.measure import REPEATS, TRIAGE, Cost, Result, growth, in_turns, once, program
 from benchmarks.patching import flip, installed, kernel_starts
-
-REPEATS = 5
 
 
 def _llvm_listing(library: Path, scratch: Path) -> Cost:

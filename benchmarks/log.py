@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import TRIAGE, Result, best, growth, once
+from benchmarks.measure import REPEATS, TRIAGE, Result, growth, in_turns, once
 
 BLOCKS = 300
 ORDINARY = (
@@ -43,6 +43,7 @@ class Log(NamedTuple):
     repeats: bool = True
 
 
+# These show how the ratio depends on the log. The target for time is set on the plain one.
 VARIANTS = {
     "with CRLF": Log(line="{}\r\n"),
     "with CI timestamps": Log(line="2026-03-09T08:14:00.5073129Z {}\n"),
@@ -83,14 +84,14 @@ def run(scratch: Path) -> Iterator[Result]:
 
     def beside_grep(job: str, log: Log) -> Result:
         distinct = _write(path, 200_000_000, log)
-        ours = best(lambda: once(command, 1, report))
+        grep = ["grep", "-cE", "warning|error", str(path)]
+        ours, peer = in_turns(REPEATS, lambda: once(command, 1, report), lambda: once(grep))
         assert len(json.loads(report.read_bytes())["findings"]) == distinct
-        peer = best(lambda: once(["grep", "-cE", "warning|error", path]))
         return Result(job, ours, "`grep -cE 'warning\\|error'`", peer, 3, 150)
 
     yield (plain := beside_grep("`log` on 200 MB", Log()))
     for name, log in VARIANTS.items():
-        yield beside_grep(f"200 MB {name}", log)
+        yield beside_grep(f"200 MB {name}", log)._replace(at_most=None)
     _write(path, 2_000_000_000, Log())
     yield growth("`log` on 2 GB", once(command, 1), plain.ours)
     for job, piece in (

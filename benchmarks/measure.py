@@ -11,7 +11,7 @@ from typing import NamedTuple
 from triage.jobs.programs import programs
 
 TRIAGE = str(Path(sys.executable).with_name("triage"))
-REPEATS = 3
+REPEATS = 5
 
 
 class Cost(NamedTuple):
