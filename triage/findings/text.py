@@ -22,9 +22,9 @@ _ESCAPE = re.compile(
 )
 # ESC[32m   ESC[32mESC[1m   ESC[K
 _COLOURS = re.compile(rb"(?:\x1b\[[\d;]{0,64}[mK]){1,4}")
-_PROBE_BYTES = 4096
+_PROBE_BYTES = 1024
 _SPAN_BYTES = 1024
-_FREQUENT = 12  # in a probe; for a rarer sequence, a pass of its own costs more than it saves
+_FREQUENT = 4  # in a probe; for a rarer sequence, a pass of its own costs more than it saves
 
 
 class NotText(Unreadable):
