@@ -36,7 +36,7 @@ class WithCommand(click.Command):
     type=PATH,
     default="attachment.zip",
     metavar="FILE.zip",
-    help="The text to paste goes to FILE.md.",
+    help="The text to paste goes to FILE.md. Default: attachment.zip.",
 )
 @click.option("--log", "logs", multiple=True, type=PATH, help='A log, or "-" for standard input. Repeatable.')
 @click.option(

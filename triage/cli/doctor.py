@@ -8,7 +8,9 @@ from triage.model.document import SCHEMA
 
 
 @click.command("doctor")
-@click.option("--format", "format", type=click.Choice(["text", "json"]), default="text")
+@click.option(
+    "--format", "format", type=click.Choice(["text", "json"]), default="text", help="What to print."
+)
 def command(format: str) -> None:
     """Show which tools were found, and what is lost without the rest."""
     diagnosis = diagnose()

@@ -38,9 +38,11 @@ output_option = click.option(
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
     metavar="DIR",
-    help="Also save report.json, the rendered reports, and each kernel's code and diffs.",
+    help="Also save report.json, the rendered reports, and any kernels' code and diffs.",
 )
-all_option = click.option("--all", "list_unchanged", is_flag=True, help="List unchanged kernels too.")
+all_option = click.option(
+    "--all", "list_unchanged", is_flag=True, help="List unchanged kernels too, and cut no list short."
+)
 diffs_option = click.option(
     "--diffs",
     type=count,
