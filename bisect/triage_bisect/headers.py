@@ -5,7 +5,6 @@ A dependency file lacks what only the device includes, and many builds write non
 
 import json
 import os
-import secrets
 import zlib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -46,7 +45,7 @@ class Memo:
     def __init__(self, folder: Path, key: str) -> None:
         self._path = folder / key[:NAME_DIGITS]
         self._key = key
-        self.salt = secrets.token_hex(8)
+        self.salt = os.urandom(8).hex()
         self.headers: set[str] = set()
         with suppress(OSError, ValueError, zlib.error):
             owner, salt, headers = json.loads(zlib.decompress(self._path.read_bytes()))

@@ -23,7 +23,8 @@ from triage_bisect.headers import (
     read_log,
     read_rules,
 )
-from triage_bisect.probe import PROBE_SOURCE, Probe, preprocesses_for_devices, probe, probe_command
+from triage_bisect.probe import Probe
+from triage_bisect.probe_memo import probe_once, write_at_once
 from triage_bisect.receipts import vouch
 from triage_bisect.stamps import content_stamp, digest, is_under, stamp
 
@@ -64,10 +65,11 @@ def main(scratch: Path, command: list[str]) -> int:
     arguments = Arguments(with_response_files(command, "."))
     if not arguments.compiles:
         os.execvpe(command[0], command, environment)
-    about = probe_once(scratch, arguments, os.getcwd(), environment)
+    ccache_folder = plan["ccache_environment"]["CCACHE_DIR"] if plan["ccache"] else None
+    about = probe_once(scratch, arguments, os.getcwd(), environment, ccache_folder)
     sources = {source: content_stamp(source) for source in arguments.sources}
-    if plan["ccache"] and about["cacheable"] and not arguments.values(*UNCACHEABLE):
-        memo = Memo(Path(plan["ccache_environment"]["CCACHE_DIR"], "headers"), digest(command, os.getcwd()))
+    if plan["ccache"] and ccache_folder and about["cacheable"] and not arguments.values(*UNCACHEABLE):
+        memo = Memo(Path(ccache_folder, "headers"), digest(command, os.getcwd()))
         salt = digest(memo.salt, _outside_folders([*command, *about["flags"]], plan["workspace"]))
         cached = _ccache_environment(plan, about, environment, salt)
         status, diagnostics, headers = _call_ccache(plan["ccache"], command, cached, scratch)
@@ -87,26 +89,8 @@ def main(scratch: Path, command: list[str]) -> int:
         diagnostics=os.fsdecode(diagnostics),
         probe=about,
     )
-    _write(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", json.dumps(record))
+    write_at_once(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", json.dumps(record))
     return status
-
-
-def probe_once(scratch: Path, arguments: Arguments, folder: str, environment: dict[str, str]) -> Probe:
-    command = probe_command(arguments)
-    source = scratch / f"probe{os.path.splitext(arguments.sources[0])[1]}"
-    # A build may make its own compiler, and make it again.
-    memo = scratch / f"probe-{digest(command, stamp(command[0]), source.name, folder, stable(environment))}"
-    if memo.exists():
-        known: Probe = json.loads(memo.read_text())
-        return known
-    _write(source, PROBE_SOURCE)
-    about = probe(command, str(source), folder, environment)
-    if about["cacheable"] and about["targets"]:
-        about["cacheable"] = preprocesses_for_devices(
-            command, str(source), about["targets"], folder, environment
-        )
-    _write(memo, json.dumps(about))
-    return about
 
 
 def _compiler_environment(plan: Plan) -> dict[str, str]:
@@ -171,12 +155,6 @@ def _dependencies(arguments: Arguments) -> set[str]:
         if os.path.isfile(path):
             return read_rules(Path(path))
     return set()
-
-
-def _write(path: Path, text: str) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    partial.write_text(text)
-    partial.replace(path)
 
 
 def run() -> None:

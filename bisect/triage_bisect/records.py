@@ -14,9 +14,10 @@ from triage_bisect.folders import entries
 from triage_bisect.git import printable
 from triage_bisect.headers import read_log, read_rules
 from triage_bisect.interception import GCC_LOG, HEADER_LOG, JOB_LOG
-from triage_bisect.launcher import JOB_LOG_VARIABLES, RECORDS, Record, probe_once
+from triage_bisect.launcher import JOB_LOG_VARIABLES, RECORDS, Record
 from triage_bisect.manifest import Unit
 from triage_bisect.probe import Probe, device_target
+from triage_bisect.probe_memo import probe_once
 from triage_bisect.stamps import content_stamp, is_under, stamp, with_libraries
 from triage_bisect.workspace import Workspace
 
