@@ -3,6 +3,7 @@ import pytest
 from tests.command import run, tool
 from tests.gpu_code import diff, says_no_changes
 from tests.kernels.dumps import stages_of
+from triage.kernels.absences import Absences
 from triage.kernels.settings import SettingsStage
 from triage.kernels.stages import merge
 from triage.model.kernel import Kernel, Resources, Snapshot
@@ -125,3 +126,14 @@ def test_a_file_cut_between_kernels_is_a_gap_beside_a_whole_higher_stage(kept, t
     assert says_no_changes(diff(cut, cut))
     (cut / "k.ptx").unlink()  # a side that never had the stage is compared at the one that it has
     assert says_no_changes(diff(whole, cut))
+
+
+@pytest.mark.parametrize("target", ["sm_86", "sm_80"], ids=["another target's file", "a file kept apart"])
+def test_a_whole_file_that_joins_no_kernel_is_no_absence(target):
+    absences = Absences()
+    absences.add_file(
+        "k.ptx", "ptx", [piece("k.ptx", "ptx", target, symbol="j" if target == "sm_86" else "k")]
+    )
+    kernels = [piece("k.cubin", "sass", "sm_80"), piece("k.cubin", "sass", target, symbol="lost")]
+    absences.note(kernels)
+    assert [kernel.absent_from for kernel in kernels] == [(), ("ptx",)]

@@ -16,6 +16,7 @@ from triage.jobs.artifacts import without_kept_copies, without_linked_copies
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_members
+from triage.kernels.stages import processor_of
 from triage.model.document import Gap, Side
 from triage.model.finding import Finding, Findings
 from triage.model.kernel import Snapshot
@@ -125,9 +126,9 @@ class Contents(Struct):
             yield Gap(
                 f"built without submodule {path}, which is not set up and could not be fetched", "detail"
             )
-        built = {_processor(kernel.target) for kernel in snapshot.kernels if kernel.target}
+        built = {processor_of(kernel.target) for kernel in snapshot.kernels if kernel.target}
         for target in self.manifest.arch:
-            if built and _processor(target) not in built:
+            if built and processor_of(target) not in built:
                 yield Gap(f"no kernel was built for {target}: the project chooses its own targets", "detail")
 
     def _unchecked(self) -> list[Gap]:
@@ -135,11 +136,6 @@ class Contents(Struct):
             return silenced_nodiscard(unit.effective_command for unit in self.manifest.units)
         failures = self.manifest.audit_failures if self.manifest.units else ["no compile command was seen"]
         return [Gap(f"nodiscard was not audited: {failure}", "findings") for failure in failures]
-
-
-def _processor(target: str) -> str:
-    """Asked for sm_90, Triton builds sm_90a."""
-    return target.rstrip("af") if target.startswith("sm_") else target.partition(":")[0]
 
 
 def _first(errors: list[Finding]) -> str:

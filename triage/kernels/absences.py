@@ -5,22 +5,57 @@ A file that is cut between two kernels is still valid. Only the other side can s
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import NamedTuple
 
 from triage.kernels.layouts import LAST, place_of
+from triage.kernels.stages import processor_of
 from triage.model.kernel import Kernel
 
 
-def note_absences(kernels: Iterable[Kernel], files: dict[str, str]) -> None:
-    """`files` gives the stage of each file that holds all the kernels of its compilation."""
-    stages: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for origin, stage in files.items():
+class _File(NamedTuple):
+    origin: str
+    stage: str
+    units: list[Kernel]
+
+
+class _Holdings(NamedTuple):
+    stage: str
+    processors: set[str | None]  # empty if it does not say
+    symbols: set[str]
+
+
+def _holdings(file: _File) -> _Holdings:
+    processors = set(map(processor_of, {unit.target for unit in file.units})) - {None}
+    return _Holdings(file.stage, processors, {unit.symbol for unit in file.units})
+
+
+def _absences(kernel: Kernel, files: list[_Holdings]) -> tuple[str, ...]:
+    processor = processor_of(kernel.target)
+    own = [file for file in files if not processor or not file.processors or processor in file.processors]
+    present = {file.stage for file in own if kernel.symbol in file.symbols}
+    return tuple(sorted({file.stage for file in own} - present - {stage.name for stage in kernel.stages}))
+
+
+class Absences:
+    def __init__(self) -> None:
+        self._files: dict[tuple[str, str], list[_File]] = defaultdict(list)  # by compilation
+
+    def add_file(self, origin: str, stage: str, units: list[Kernel]) -> None:
         # XLA emits one function for equal fusions, and none for those that a library runs.
         if (place := place_of(origin)).step == LAST and place.producer != "xla":
-            stages[place.producer, place.compilation].add(stage)
-    expected: dict[str, set[str]] = {}
-    for kernel in kernels if stages else ():
-        if (origin := kernel.origin) not in expected:
+            self._files[place.producer, place.compilation].append(_File(origin, stage, units))
+
+    def note(self, kernels: Iterable[Kernel]) -> None:
+        by_origin: dict[str, list[Kernel]] = defaultdict(list)
+        for kernel in kernels if self._files else ():
+            by_origin[kernel.origin].append(kernel)
+        known: dict[int, _Holdings] = {}
+        for origin, own in by_origin.items():
             place = place_of(origin)
-            expected[origin] = stages[place.producer, place.compilation] - {files.get(origin, "")}
-        if expected[origin]:
-            kernel.absent_from = tuple(sorted(expected[origin] - {one.name for one in kernel.stages}))
+            others = [
+                file for file in self._files[place.producer, place.compilation] if file.origin != origin
+            ]
+            known.update({id(file): _holdings(file) for file in others if id(file) not in known})
+            files = [known[id(file)] for file in others]
+            for kernel in own if files else ():
+                kernel.absent_from = _absences(kernel, files)

@@ -10,7 +10,7 @@ from pathlib import Path
 from triage.containers import elf, kpack, walk
 from triage.containers.member import Member
 from triage.kernels import formats, stages
-from triage.kernels.absences import note_absences
+from triage.kernels.absences import Absences
 from triage.kernels.reader import Context, Format
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
@@ -51,7 +51,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     whole = Snapshot()
     split: list[tuple[str, kpack.Reference]] = []
     packed: set[str | None] = set()
-    unterminated: dict[str, str] = {}
+    absences = Absences()
     for member in members:
         for leaf in [member] if isinstance(member, Gap) else walk.leaves(member):
             if isinstance(leaf, Gap):
@@ -60,27 +60,28 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
                 split.append((leaf.origin, leaf.blob))
             else:
                 packed.add(leaf.split_from)
-                whole.extend(_read(leaf, context, unterminated))
+                whole.extend(_read(leaf, context, absences))
     for origin, reference in split:
         if reference.library not in packed:
             paths = " or ".join(reference.paths)
             cause = f"its GPU code is in a kpack that is missing ({paths}); name a folder that holds both"
             whole.gaps.append(walk.gap(origin, cause))
     whole = stages.merge(whole)
-    note_absences(whole.kernels, unterminated)
+    absences.note(whole.kernels)
     return whole
 
 
-def _read(member: Member, context: Context, unterminated: dict[str, str]) -> Snapshot:
+def _read(member: Member, context: Context, absences: Absences) -> Snapshot:
     try:
         claims = _claims(member)
         if len(claims) > 1:
             raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")
         if claims:
-            # A container knows the size of what it holds, and can hold many members under one origin.
+            found = claims[0].read(member, context)
+            # A container knows the size of what it holds.
             if claims[0].unterminated and not member.holds_code:
-                unterminated[member.origin] = claims[0].unterminated
-            return claims[0].read(member, context)
+                absences.add_file(member.origin, claims[0].unterminated, found.kernels + found.outside)
+            return found
         _check_bystander(member)
     except Unreadable as error:
         return Snapshot(gaps=[walk.gap(member.origin, error)])

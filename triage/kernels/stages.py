@@ -132,10 +132,13 @@ def _link(symbols: dict[str, str], piece: _Piece) -> Hashable:
     return symbol if piece.kind == "hlo" else symbols.get(symbol, symbol)
 
 
-def _processor(piece: _Piece) -> str | None:
+def processor_of(target: str | None) -> str | None:
     """gfx90a:xnack- is built from gfx90a's IR, and sm_90a from sm_90's."""
-    target = piece.kernel.target
     return target and (target.rstrip("af") if target.startswith("sm_") else target.partition(":")[0])
+
+
+def _processor(piece: _Piece) -> str | None:
+    return processor_of(piece.kernel.target)
 
 
 def _by_target(group: list[_Piece]) -> Iterator[list[_Piece]]:
