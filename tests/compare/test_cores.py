@@ -21,7 +21,7 @@ COMMAND = "from triage.cli.main import main\nmain()"
 
 def spread(function):
     script = f"{FOUR_CORES}\n{function}\nprint([*cores.spread(work, range(9))])"
-    return json.loads(run(sys.executable, "-c", script))
+    return json.loads(run(sys.executable, "-c", script, timeout=60))
 
 
 def test_results_come_in_order_from_other_processes():
@@ -31,6 +31,24 @@ def test_results_come_in_order_from_other_processes():
 
 def test_the_work_of_a_worker_that_dies_is_not_lost():
     assert spread("def work(n): return os._exit(9) if n == 5 and os.getpid() != PARENT else n") == [*range(9)]
+
+
+def test_an_error_in_a_worker_is_raised_once_in_the_command():
+    script = f"{FOUR_CORES}\n[*cores.spread(lambda n: 1 / (n - 5), range(9))]"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert (done.returncode, done.stderr.count("ZeroDivisionError")) == (1, 1)
+
+
+def test_work_goes_on_and_ends_when_only_some_workers_can_start():
+    script = """
+forks = [os.fork] * 2
+def fork():
+    if not forks:
+        raise BlockingIOError
+    return forks.pop()()
+os.fork, work = fork, abs
+"""
+    assert spread(script) == [*range(9)]
 
 
 def test_workers_end_with_a_killed_command():

@@ -5,7 +5,11 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any, TypeVar
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, TypeVar, cast
+
+if TYPE_CHECKING:
+    from multiprocessing.connection import Connection
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -13,8 +17,6 @@ Result = TypeVar("Result")
 PAYS_AFTER = 0.5  # seconds; shorter work is done before the processes would have started
 MOST_WORKERS = 16  # each ends up with its own copy of the pages that it touches
 BATCH_ITEMS, BATCH_BYTES = 64, 512 << 10  # a second or two of disassembly and diffs
-
-_job: list[Callable[[int], Any]] = []  # what a worker inherits
 
 
 def batches(items: Iterable[Item], size: Callable[[Item], int]) -> list[list[Item]]:
@@ -43,27 +45,50 @@ def _end_with(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _work(index: int) -> Any:
-    return _job[0](index)
+def _serve(job: Callable[[int], object], connection: "Connection", parent: int) -> None:
+    with suppress(Exception):  # the parent then does that work itself, and meets any real error
+        _end_with(parent)
+        while True:
+            connection.send(job(connection.recv()))
 
 
-def _in_workers(job: Callable[[int], Result], indices: range, workers: int) -> list[Result]:
-    """The first results; all of them, unless a worker failed."""
-    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+def _in_workers(job: Callable[[int], Result], indices: range, count: int) -> dict[int, Result]:
+    """All the results, unless a worker failed or could not start.
+
+    Each has its own pipe, since ProcessPoolExecutor waits for ever on one that dies in mid-message.
+    """
     from multiprocessing import get_context
+    from multiprocessing.connection import wait
 
-    results: list[Result] = []
-    _job[:] = [job]
-    pool = None
+    forks, workers = get_context("fork"), []
+    results: dict[int, Result] = {}
+    waiting = list(reversed(indices))
+    busy: dict[Any, int] = {}
+
+    def hand_out(connection: "Connection") -> None:
+        if waiting:
+            busy[connection] = waiting.pop()
+            connection.send(busy[connection])
+
     try:
-        pool = ProcessPoolExecutor(workers, get_context("fork"), _end_with, (os.getpid(),))
-        results.extend(pool.map(_work, indices))
-    except (BrokenExecutor, OSError, NotImplementedError):
-        pass  # a sandbox forbids it or memory ran out; the caller goes on alone, and meets any real error
+        for _ in range(count):
+            ours, theirs = forks.Pipe()
+            with theirs:
+                worker = forks.Process(target=_serve, args=(job, theirs, os.getpid()))
+                worker.start()
+            workers.append((worker, ours))
+            hand_out(ours)
+        while busy:
+            for ready in cast(list["Connection"], wait(list(busy))):
+                results[busy.pop(ready)] = ready.recv()
+                hand_out(ready)
+    except (EOFError, OSError):
+        pass
     finally:
-        _job.clear()
-        if pool:
-            pool.shutdown(cancel_futures=True)
+        for worker, connection in workers:
+            worker.kill()
+            worker.join()
+            connection.close()
     return results
 
 
@@ -74,9 +99,9 @@ def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Re
     while done < len(items) and (not done or time.monotonic() < deadline):
         yield work(items[done])
         done += 1
-    workers = min(len(os.sched_getaffinity(0)), len(items) - done, MOST_WORKERS)
-    if workers > 1 and threading.active_count() == 1:  # a fork would copy another thread's held locks
-        results = _in_workers(lambda index: work(items[index]), range(done, len(items)), workers)
-        yield from results
-        done += len(results)
-    yield from map(work, items[done:])
+    rest = range(done, len(items))
+    count = min(len(os.sched_getaffinity(0)), len(rest), MOST_WORKERS)
+    pays = count > 1 and threading.active_count() == 1  # a fork would copy another thread's held locks
+    results = _in_workers(lambda index: work(items[index]), rest, count) if pays else {}
+    for index in rest:
+        yield results.pop(index) if index in results else work(items[index])
