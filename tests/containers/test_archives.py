@@ -87,6 +87,10 @@ def test_libraries_unpacked_ahead_give_the_same_kernels_and_gaps(objects, tmp_pa
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
     assert read() == one_by_one
     assert len(spooled) == 20
+    spooled.clear()
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (4 * (len(compression.Spool.open) + 3),) * 2)
+    assert read() == one_by_one
+    assert len(spooled) == 3
 
 
 @pytest.mark.parametrize("suffix", PACKERS)

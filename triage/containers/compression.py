@@ -10,6 +10,7 @@ import zipfile
 import zlib
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from io import BufferedIOBase
 from typing import IO
 
@@ -93,12 +94,19 @@ def zlib_stream_size(blob: Blob) -> int:
     return position - len(inflater.unused_data)
 
 
+def _discard(file: IO[bytes]) -> None:
+    with suppress(OSError):  # closing repeats a write that failed
+        file.close()
+
+
 class Spool(Blob):
     __slots__ = ("__weakref__", "_file")
+    open: "weakref.WeakSet[Spool]" = weakref.WeakSet()
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the blob
-        weakref.finalize(self, self._file.close)
+        weakref.finalize(self, _discard, self._file)
+        self.open.add(self)
         self.size = 0
 
     def append(self, data: bytes) -> None:
