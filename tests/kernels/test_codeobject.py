@@ -268,3 +268,12 @@ def test_a_metadata_key_of_a_later_llvm_counts(tmp_path):
         )
     (row,) = diff(tmp_path / "old", tmp_path / "new").kernels
     assert edited_lines(row.stages[0].diff) == ["-.a_key_that_none_knows 8", "+.a_key_that_none_knows 16"]
+
+
+def test_each_side_keeps_its_own_folder_in_source_lines(tmp_path):
+    for side, source in (("old", SCALE), ("new", SCALE.replace("1.75", "3.25"))):
+        flags = "-gdwarf-4", f"-fdebug-compilation-dir=/{side}", f"-fdebug-prefix-map={tmp_path / side}/="
+        compile_hip(tmp_path / side / "k.co", source, *BARE, *flags)
+    (stage,) = diff(tmp_path / "old", tmp_path / "new").kernels[0].stages
+    for side, places in (("old", stage.old_locations), ("new", stage.new_locations)):
+        assert {Path(place).parent.name for place in places.values()} == {side}

@@ -111,7 +111,7 @@ class Definitions:
     def _launches(self) -> dict[str, int]:
         """For each kernel, a hash of its descriptor and metadata."""
         kernels = self.image.launches
-        descriptors = map(xxh3_128_intdigest, descriptor.all_without_entry(kernels.values()))
+        descriptors = map(xxh3_128_intdigest, descriptor.without_entries(kernels.values()))
         attributes = map(self.attributes.digests.get, kernels, repeat(0))
         return dict(zip(kernels, map(xor, descriptors, attributes), strict=True))
 

@@ -46,10 +46,6 @@ FIELDS = {
 WORD_NAMES = {RSRC1: "compute_pgm_rsrc1", 13: "compute_pgm_rsrc2", 14: "kernel_code_properties"}
 
 
-def without_entry(data: bytes) -> bytes:
-    return data[: ENTRY_OFFSET.start] + bytes(8) + data[ENTRY_OFFSET.stop :]
-
-
 def entry_offsets(descriptors: dict[str, bytes]) -> Sequence[int]:
     """From the descriptor of each kernel to its code."""
     data = b"".join(descriptors.values())
@@ -59,7 +55,7 @@ def entry_offsets(descriptors: dict[str, bytes]) -> Sequence[int]:
     return array("q", data)[ENTRY_OFFSET.start // 8 :: SIZE // 8]
 
 
-def all_without_entry(descriptors: Collection[bytes]) -> list[bytes]:
+def without_entries(descriptors: Collection[bytes]) -> list[bytes]:
     words = array("q", b"".join(descriptors))
     words[ENTRY_OFFSET.start // 8 :: SIZE // 8] = array("q", bytes(8 * len(descriptors)))
     data = words.tobytes()
@@ -69,7 +65,7 @@ def all_without_entry(descriptors: Collection[bytes]) -> list[bytes]:
 def describe(data: bytes) -> list[str]:
     """Every bit of the descriptor but the entry offset, by field."""
     lines = []
-    for index, word in enumerate(WORDS.unpack(without_entry(data))):
+    for index, word in enumerate(WORDS.unpack(*without_entries([data]))):
         for name, (shift, width) in FIELDS.get(index, {}).items():
             mask = (1 << width) - 1 << shift
             lines.append(f"descriptor.{name} {(word & mask) >> shift}")

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 
 from triage.containers import elf
 from triage.containers.elf import Elf
 from triage.kernels.formats.codeobject.inspection import inspect
 from triage.kernels.reach import digest
 from triage.kernels.reader import Context
+from triage.model.errors import NoDetail
 
 # "/src/dsp.hip:12:7"
 LOCATION = re.compile(r"(.+:[1-9]\d*):\d+")
@@ -34,13 +36,16 @@ def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, s
     programs = context.programs("llvm-symbolizer") if tables and file.type != elf.ET_REL else ()
     if not programs:
         return {}
+    # Before DWARF 5, the folder of the compilation is not in the line table.
+    tables += [section for section in file.sections if section.name == ".debug_str"]
     key = (tuple(addresses), *(digest(file.contents(table).read()) for table in tables))
     if key not in _latest:
         arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
         questions = "".join(f"{address:#x}\n" for address in addresses)
+        answers = None
+        with suppress(NoDetail):  # the diff is worth having without its lines
+            answers = inspect(programs[0], arguments, _line_tables_only(file), questions)
         _latest.clear()
-        _latest[key] = (inspect(programs[0], arguments, _line_tables_only(file), questions) or "").split(
-            "\n\n"
-        )
+        _latest[key] = (answers or "").split("\n\n")
     matches = zip(addresses, map(LOCATION.fullmatch, _latest[key]), strict=False)
     return {address: context.without_roots(match[1]) for address, match in matches if match}
