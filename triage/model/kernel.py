@@ -1,7 +1,7 @@
 """Kernels as readers return them."""
 
 import re
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable, Hashable, Sequence
 from typing import Literal
 
@@ -40,8 +40,11 @@ class Part(Struct, frozen=True):
     locations: Sequence[str | None] = ()  # "file:line" for each line of the text, with debug info
 
 
-class Stage(ABC):
-    """A kernel's code at one level of a compiler. Nothing is computed before it is asked for."""
+class Stage:
+    """A kernel's code at one level of a compiler. Nothing is computed before it is asked for.
+
+    It is no ABC, so that a Struct can be one. mypy checks the abstract methods all the same.
+    """
 
     __slots__ = ()
 
@@ -70,7 +73,7 @@ class Stage(ABC):
     def parts(self) -> list[Part]:
         """The canonical text. May raise NoDetail."""
 
-    def expect_parts(self) -> None:  # noqa: B027 - most stages have nothing to prepare
+    def expect_parts(self) -> None:
         """Notice that `parts` will be called, so that one disassembler run can serve many kernels."""
 
     def sketch(self) -> Sequence[Hashable]:

@@ -4,9 +4,10 @@ import re
 import struct
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 import xxhash
+from msgspec import Struct
 
 from triage.containers.elf import SHF_ALLOC, Elf, Section
 from triage.kernels.names import stem_of
@@ -128,14 +129,11 @@ class CodeObject:
         return self._parts.pop(key)
 
 
-class MachineCode(Stage):
-    __slots__ = ("_code", "_key")
-    name = "isa"
-    numbered = LABEL
-
-    def __init__(self, code: CodeObject, key: Key) -> None:
-        self._code = code
-        self._key = key
+class MachineCode(Struct, Stage, eq=False, gc=False):
+    _code: CodeObject
+    _key: Key
+    name: ClassVar[str] = "isa"
+    numbered: ClassVar[re.Pattern[str]] = LABEL
 
     def glance(self) -> Hashable:
         return self._code.digest(), self._key
