@@ -5,31 +5,31 @@ A file that is cut between two kernels is still valid. Only the other side can s
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 from triage.kernels.layouts import LAST, place_of
 from triage.kernels.stages import processor_of
 from triage.model.kernel import Kernel
 
 
-class _File(NamedTuple):
+@dataclass
+class _File:
     origin: str
     stage: str
     units: list[Kernel]
 
+    @cached_property
+    def processors(self) -> set[str | None]:
+        """Empty if it does not say."""
+        return set(map(processor_of, {unit.target for unit in self.units})) - {None}
 
-class _Holdings(NamedTuple):
-    stage: str
-    processors: set[str | None]  # empty if it does not say
-    symbols: set[str]
-
-
-def _holdings(file: _File) -> _Holdings:
-    processors = set(map(processor_of, {unit.target for unit in file.units})) - {None}
-    return _Holdings(file.stage, processors, {unit.symbol for unit in file.units})
+    @cached_property
+    def symbols(self) -> set[str]:
+        return {unit.symbol for unit in self.units}
 
 
-def _absences(kernel: Kernel, files: list[_Holdings]) -> tuple[str, ...]:
+def _absences(kernel: Kernel, files: list[_File]) -> tuple[str, ...]:
     processor = processor_of(kernel.target)
     own = [file for file in files if not processor or not file.processors or processor in file.processors]
     present = {file.stage for file in own if kernel.symbol in file.symbols}
@@ -49,13 +49,10 @@ class Absences:
         by_origin: dict[str, list[Kernel]] = defaultdict(list)
         for kernel in kernels if self._files else ():
             by_origin[kernel.origin].append(kernel)
-        known: dict[int, _Holdings] = {}
         for origin, own in by_origin.items():
             place = place_of(origin)
             others = [
                 file for file in self._files[place.producer, place.compilation] if file.origin != origin
             ]
-            known.update({id(file): _holdings(file) for file in others if id(file) not in known})
-            files = [known[id(file)] for file in others]
-            for kernel in own if files else ():
-                kernel.absent_from = _absences(kernel, files)
+            for kernel in own if others else ():
+                kernel.absent_from = _absences(kernel, others)
