@@ -25,7 +25,7 @@ from triage.kernels.formats.mlir.outline import (
 )
 from triage.kernels.formats.mlir.symbols import Symbol, Symbols
 from triage.kernels.launches import DumpStage, Ranks, mention
-from triage.kernels.names import demangle, stem_of
+from triage.kernels.names import name_and_stem
 from triage.kernels.ordinals import iree_stem
 from triage.kernels.reach import Definition, Graph, digest
 from triage.kernels.reader import Context
@@ -94,13 +94,14 @@ class _Module:
         if self._outline.cut and not self._symbols.incomplete.isdisjoint(unit.operations):
             return None
         self._roots += unit.operations
+        name, stem = name_and_stem(unit.symbol)
         return Kernel(
             symbol=unit.symbol,
-            name=demangle(unit.symbol),
+            name=name,
             target=target,
             origin=self._member.origin,
             stages=(DumpStage(stage, self._graph, unit, NUMBERED, (self._source, len(self._roots))),),
-            stem=stem_of(unit.symbol),
+            stem=stem,
         )
 
     def _target(self, operation: Operation) -> str | None:
