@@ -277,3 +277,13 @@ def test_each_side_keeps_its_own_folder_in_source_lines(tmp_path):
     (stage,) = diff(tmp_path / "old", tmp_path / "new").kernels[0].stages
     for side, places in (("old", stage.old_locations), ("new", stage.new_locations)):
         assert {Path(place).parent.name for place in places.values()} == {side}
+
+
+def test_without_a_temporary_folder_a_change_is_still_found(tmp_path, monkeypatch):
+    for side, source in (("old", SCALE), ("new", SCALE.replace("1.75", "3.25"))):
+        compile_hip(tmp_path / side / "k.co", source, *BARE)
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path / "missing"))
+    comparison = diff(tmp_path / "old", tmp_path / "new")
+    assert [row.status for row in comparison.kernels] == ["changed"]
+    (gap,) = comparison.gaps
+    assert "could not be run (No such file or directory)" in gap.message
