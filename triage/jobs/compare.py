@@ -1,6 +1,5 @@
 """`triage compare`: two builds and a diff."""
 
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -9,21 +8,17 @@ from msgspec import structs
 from triage.compare.snapshots import Options, compare, selected_pairs
 from triage.jobs.artifacts import inspect
 from triage.jobs.built import Built
+from triage.jobs.kept_logs import keep_logs
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
 from triage.jobs.saved_build import files_of
 from triage.jobs.unbuilt import unbuilt_changes
 from triage.model.comparison import Comparison
-from triage.model.document import Gap, Side
+from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
 from triage_bisect.builder import Builder
-from triage_bisect.folders import links_above
-from triage_bisect.git import printable
-from triage_bisect.manifest import BUILD_LOG, RUN_LOG
 from triage_bisect.source import renames
-
-TEST_LOG = "test.log"
 
 
 def compare_revisions(
@@ -64,8 +59,8 @@ def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True
     if all(row.status == "unchanged" for row in comparison.kernels):
         comparison.add_gaps(list(unbuilt_changes(old, new)))
     if options.folder:
-        _keep_logs(old, comparison.old, options.folder, "old")
-        _keep_logs(new, comparison.new, options.folder, "new")
+        keep_logs(old, comparison.old, options.folder, "old")
+        keep_logs(new, comparison.new, options.folder, "new")
     return comparison
 
 
@@ -105,18 +100,3 @@ def unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:
     for path in sorted({path for path, _ in before.items() ^ after.items()}):
         advice = f"run `git submodule update --init`, or pass --skip-submodule {path}"
         yield Gap(f"submodule {path} differs between the sides but could not be built; {advice}", "kernels")
-
-
-def _keep_logs(built: Built, side: Side | None, output: Path, age: str) -> None:
-    """The folder may hold an earlier run's logs, or links that a checkout put there."""
-    folder = output / "logs" / age
-    for link in links_above(folder / BUILD_LOG, output)[:1]:
-        link.unlink()
-    folder.mkdir(parents=True, exist_ok=True)
-    (folder / TEST_LOG).unlink(missing_ok=True)
-    for name in (BUILD_LOG, RUN_LOG):
-        (folder / name).unlink(missing_ok=True)
-        if (built.build.folder / name).exists():
-            shutil.copyfile(built.build.folder / name, folder / name)
-    if side:
-        side.log = printable(str(folder / BUILD_LOG))

@@ -10,7 +10,8 @@ from triage.jobs.bisect.judge import Judge
 from triage.jobs.bisect.kernel_questions import followed
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.request import Request
-from triage.jobs.compare import TEST_LOG, compare_built
+from triage.jobs.compare import compare_built
+from triage.jobs.kept_logs import TEST_LOG
 from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
 from triage.report.save import FILES, save
