@@ -10,7 +10,7 @@ import xxhash
 from triage.compare import cores, instructions
 from triage.compare.pairing import Pair
 from triage.compare.sameness import shared_stages
-from triage.compare.text import Difference, Text
+from triage.compare.text import Difference
 from triage.model.comparison import KernelRow, Reproducer
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, TriageError, Unreadable
@@ -24,8 +24,6 @@ REPRODUCER_CHARACTERS = 4 << 20
 UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_+-]+")
 # saxpy_float-gfx90a-0a1b2c3d
 KERNEL_FOLDER = re.compile(r"[\w+-]+-[0-9a-f]{8}\+*")
-# Of ISA attributes, those that a new allocation or schedule can change: "  .vgpr_count 12"
-REGISTER_ATTRIBUTE = re.compile(r"gpr|accum_offset|rsrc3|inst_pref")
 
 Entry = tuple[KernelRow, Pair]
 
@@ -91,17 +89,6 @@ def _describe(row: KernelRow, difference: Difference) -> None:
     row.mix = {
         name: (before[name], after[name]) for name in instructions.CLASSES if before[name] or after[name]
     }
-    rest = [_other_lines(text) for text in (difference.old, difference.new)]
-    row.only = instructions.only(old, new) if rest[0] == rest[1] and old != new else None
-
-
-def _other_lines(text: Text) -> list[str]:
-    return [
-        line
-        for line, part in zip(text.lines, text.parts, strict=True)
-        if part.kind not in ("body", "callee")
-        and not (part.kind == "attributes" and REGISTER_ATTRIBUTE.search(line))
-    ]
 
 
 def _save(folder: Path, difference: Difference, diff: str) -> None:
