@@ -91,7 +91,7 @@ def test_an_incomplete_report_never_says_no_changes(format, unchanged):
 
 
 def test_verdicts():
-    assert "No changes in 5 kernels\n" in rendered(comparison([], 5))
+    assert "No changes in 5 kernels (device code only)\n" in rendered(comparison([], 5))
     assert "warnings not fully checked" in rendered(comparison([], 5, [Gap("-w", "findings")]))
     assert "Incomplete: 1 of 1 kernel changed" in rendered(comparison([row()], 0, [Gap("cut", "kernels")]))
     launch = OutsideDiff(name="main", diff="-a\n+b")

@@ -40,12 +40,29 @@ def _flags(document: Document) -> set[str]:
     return flags
 
 
+def _compared_nothing(document: Document) -> bool:
+    """Return whether this is a comparison in which no kernel was found on both sides."""
+    if not isinstance(document, Comparison):
+        return False
+    return not (document.summary.changed or document.summary.renamed or document.summary.unchanged)
+
+
 def exit_status(document: Document, fail_on: Collection[str] = ()) -> int:
+    """Return the exit status. It is 0 only if nothing is flagged and nothing could have hidden a flag."""
+    fail_on = set(fail_on or ("change", "finding"))
     hidden = {gap.hides for gap in document.gaps if not gap.allowed}
-    if "kernels" in hidden or ("findings" in hidden and "finding" in fail_on):
+    if "finding" not in fail_on:
+        hidden.discard("findings")
+    if "kernels" in hidden or (isinstance(document, Findings) and "findings" in hidden):
         return COULD_NOT_TELL
     if isinstance(document, Bisection):
         if document.candidates and not document.culprit:
             return FLAGGED
         return NOTHING_FLAGGED if document.culprit or document.changes else COULD_NOT_TELL
-    return FLAGGED if _flags(document) & set(fail_on or ("change", "finding")) else NOTHING_FLAGGED
+    if _flags(document) & fail_on:
+        return FLAGGED
+    if not isinstance(document, Comparison):
+        return NOTHING_FLAGGED
+    # --allow-gap accepts a part that was not checked. It cannot stand in for the whole comparison.
+    unearned = not document.complete and _compared_nothing(document)
+    return COULD_NOT_TELL if unearned or hidden & {"change", "findings"} else NOTHING_FLAGGED

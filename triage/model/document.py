@@ -7,7 +7,12 @@ from msgspec import Struct
 
 SCHEMA = 1
 
-Hides = Literal["kernels", "findings", "detail"]
+# What a gap could hide, the gravest first:
+#   kernels   The kernels that were read may be wrong or too few, so no verdict can be trusted.
+#   change    What was compared is right, but one more change may lie in something that was not.
+#   findings  A warning or an error may have gone unseen.
+#   detail    Only an explanation, such as a diff, is missing.
+Hides = Literal["kernels", "change", "findings", "detail"]
 
 
 def printable(name: str) -> str:
@@ -32,7 +37,7 @@ class Document(Struct, tag_field="kind", kw_only=True):
     def add_gaps(self, gaps: list[Gap]) -> None:
         """The one way to add gaps, so that `complete` follows them."""
         self.gaps = list(dict.fromkeys([*self.gaps, *gaps]))
-        self.complete = not any(gap.hides == "kernels" for gap in self.gaps)
+        self.complete = not any(gap.hides in ("kernels", "change") for gap in self.gaps)
 
 
 class Side(Struct, kw_only=True):
@@ -42,6 +47,8 @@ class Side(Struct, kw_only=True):
     commit: str | None = None
     subject: str | None = None
     compiler: str | None = None
+    build_type: str | None = None  # CMake's, such as "Release"
+    optimization: list[str] = []  # the levels that device code was compiled at, such as "-O3"
     targets: list[str] = []
     environment: dict[str, str] = {}  # only what the user set for this side
     build_commands: list[str] = []

@@ -186,7 +186,7 @@ def render(document: Document) -> str:
         results += b"," * bool(results) + json_text.encode(result)
         rule_names[result["ruleId"]] = None
     rules = list(map(_rule, rule_names))
-    levels = {"kernels": "error", "findings": "warning", "detail": "note"}
+    levels = {"kernels": "error", "change": "warning", "findings": "warning", "detail": "note"}
     invocation = {
         "executionSuccessful": document.complete,
         "commandLine": inert.shell(document.command),

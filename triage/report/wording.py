@@ -2,10 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from typing import get_args
 
 from triage.model.bisection import Bisection, Change, Step, Submodule
 from triage.model.comparison import Comparison, Inventory
-from triage.model.document import Document, Gap, Side
+from triage.model.document import Document, Gap, Hides, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
 
 
@@ -30,6 +31,20 @@ def side(side: Side) -> str:
     return f"{side.commit[:12]}{label} {side.subject or ''}".rstrip()
 
 
+def _build_kind(side: Side) -> str:
+    """Describe how a side was built, as in "Release, device code at -O3"."""
+    levels = f"device code at {' and '.join(side.optimization)}" if side.optimization else ""
+    return ", ".join(filter(None, [side.build_type, levels]))
+
+
+def _optimization_caveat(comparison: Comparison) -> str:
+    """Say so if device code was not optimised, since an edit can then cost nothing that shows."""
+    levels = {level for side in (comparison.old, comparison.new) if side for level in side.optimization}
+    if "-O0" not in levels:
+        return ""
+    return f"; {'some ' if len(levels) > 1 else ''}device code is not optimised (-O0)"
+
+
 def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
     """Labelled facts about the two sides: each once if they agree, else for each side."""
     old, new = comparison.old or Side(label=""), comparison.new or Side(label="")
@@ -39,7 +54,9 @@ def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
         targets = [", ".join(sorted({row.target for row in comparison.kernels if row.target}))] * 2
     facts = []
     compilers = [each.compiler or "" for each in (old, new)]
-    for label, (before, after) in {"compiler": compilers, "targets": targets, "env": settings}.items():
+    builds = [_build_kind(each) for each in (old, new)]
+    labelled = {"compiler": compilers, "build": builds, "targets": targets, "env": settings}
+    for label, (before, after) in labelled.items():
         pairs = [(label, after)] if before == after else [(f"old {label}", before), (f"new {label}", after)]
         facts += [(name, value) for name, value in pairs if value]
     return facts
@@ -143,7 +160,9 @@ def _comparison_verdict(comparison: Comparison) -> str:
             parts.insert(0, f"{summary.changed:,} of {count(total, 'kernel')} changed")
         return ", ".join(parts) if comparison.complete else f"Incomplete: {', '.join(parts)}"
     if comparison.complete and total:
-        return f"No changes in {count(total, 'kernel')}"
+        return f"No changes in {count(total, 'kernel')} (device code only)"
+    if total and not any(gap.hides == "kernels" for gap in comparison.gaps):
+        return f"Could not tell: what was compared of {count(total, 'kernel')} is the same, but see the gaps"
     if total:
         return f"Could not tell: only {count(total, 'kernel')} could be compared"
     return "Could not tell: no kernels could be compared"
@@ -191,7 +210,8 @@ def verdict(document: Document) -> str:
     """The one line that comes first."""
     if isinstance(document, Comparison):
         unchecked = document.complete and any(gap.hides == "findings" for gap in document.gaps)
-        return _comparison_verdict(document) + ("; warnings not fully checked" if unchecked else "")
+        caveats = _optimization_caveat(document) + ("; warnings not fully checked" if unchecked else "")
+        return _comparison_verdict(document) + caveats
     if isinstance(document, Findings):
         return _findings_verdict(document)
     if isinstance(document, Inventory):
@@ -220,16 +240,26 @@ def mood(document: Document) -> str:
 
 def gap_lines(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
     """What each gap hides, and its message; the gravest first."""
-    order = ("kernels", "findings", "detail")
-    gaps = sorted(gaps, key=lambda gap: order.index(gap.hides))
-    return [(f"hides {gap.hides}" + (", allowed" if gap.allowed else ""), gap.message) for gap in gaps]
+    gaps = sorted(gaps, key=lambda gap: get_args(Hides).index(gap.hides))
+    labels = ("may hide a change" if gap.hides == "change" else f"hides {gap.hides}" for gap in gaps)
+    return [
+        (label + (", allowed" if gap.allowed else ""), gap.message)
+        for label, gap in zip(labels, gaps, strict=True)
+    ]
+
+
+def _host_edits(comparison: Comparison) -> list[tuple[str, str]]:
+    if not comparison.host_edits:
+        return []
+    edited = some(comparison.host_edits, 3)
+    return [("host code", f"not compared, so check edits such as a launch's grid size in {edited}")]
 
 
 def subject(document: Document) -> list[tuple[str, str]]:
     """Labelled facts about what was looked at."""
     if isinstance(document, Comparison):
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
-        return sides + toolchains(document)
+        return sides + toolchains(document) + _host_edits(document)
     if isinstance(document, Bisection):
         old, new = ("broken", "fixed") if document.fix else ("good", "bad")
         facts = {"question": document.question, old: document.good, new: document.bad}
