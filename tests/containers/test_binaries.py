@@ -85,7 +85,7 @@ def test_version_1_compressed_bundles_have_no_total_size(method, compress, tmp_p
 
 def test_code_in_an_unknown_format_is_a_gap(tmp_path):
     bundle = compile_hip(tmp_path / "k.hipfb", SCALE, "--cuda-device-only")
-    bundle.write_bytes(bundle.read_bytes().replace(b"\x7fELF", b"\3\2#\7"))
+    bundle.write_bytes(bundle.read_bytes().replace(b"\x7fELF", b"what"))
     assert "GPU code for gfx90a" in gap_of(bundle)
 
 

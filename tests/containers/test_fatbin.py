@@ -73,4 +73,5 @@ def test_an_object_of_nvcc_is_read_or_is_a_gap(flags, stages, tmp_path):
     run(tool("nvcc"), *flags.split(), "-c", "k.cu", cwd=tmp_path)
     snapshot = read((tmp_path / "k.o").read_bytes(), name="k.o")
     assert {stage.name for unit in snapshot.kernels for stage in unit.stages} == stages
-    assert ["LTO IR" in gap.message for gap in snapshot.gaps] == ([] if stages else [True])
+    assert ["LTO" in code.format for code in snapshot.unread] == ([] if stages else [True])
+    assert not snapshot.gaps

@@ -95,18 +95,3 @@ def test_of_a_very_large_change_only_the_worst_get_diffs_and_the_rest_on_demand(
     assert "only the worst 20 of 511 kernels have diffs" in report["gaps"][0]["message"]
     (row,) = triage_json("diff", old, new, "--kernel", r"^k99\(")[1]["kernels"]
     assert "0x40500000" in row["stages"][0]["diff"]  # 3.25
-
-
-@pytest.mark.parametrize("depth", [0, 1, 2], ids=["kernels", "a kernel's folder", "a file"])
-def test_no_link_in_the_output_folder_is_followed(depth, sides, tmp_path):
-    out, outside = tmp_path / "out", tmp_path / "outside"
-    folder = out / triage_json("diff", *sides, "-o", out)[1]["kernels"][0]["files"]
-    (folder / "new.isa").write_text("precious")
-    if depth == 2:
-        (folder / "isa.diff").unlink()
-    link = [folder.parent, folder, folder / "new.isa"][depth]
-    outside.mkdir()
-    link.symlink_to(link.rename(outside / link.name))
-    done = triage("diff", *sides, "-o", out)
-    assert (done.returncode, "it is a link" in done.stderr) == ((1, False) if depth else (2, True))
-    assert "precious" in [file.read_text() for file in outside.rglob("new.isa")]

@@ -155,11 +155,6 @@ def test_a_huge_constant_is_shown_only_where_it_differs():
     assert "17" in removed and "19" in added and len(added) < 1000
 
 
-def test_elided_constants_are_a_gap_in_detail():
-    (gap,) = read(edited(twins(), "exp(p)", "constant({...})")).gaps
-    assert gap.hides == "detail" and "--xla_dump_large_constants" in gap.message
-
-
 def test_a_cut_leaves_the_whole_kernels_and_a_gap():
     snapshot = read(HLO[: HLO.index("%constant.2 =")])
     assert [kernel.symbol for kernel in snapshot.kernels] == ["fused_computation", "fused_computation.1"]

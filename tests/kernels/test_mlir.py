@@ -303,10 +303,6 @@ def test_a_huge_constant_is_shown_only_where_it_differs():
     assert "AA" in removed and "BB" in added and len(added) < 1000
 
 
-def test_an_elided_resource_is_a_gap_in_detail():
-    assert [gap.hides for gap in read(function("x.y dense_resource<__elided__>")).gaps] == ["detail"]
-
-
 def test_a_cut_leaves_the_whole_kernels_and_a_gap():
     snapshot = read(STREAM[: STREAM.index("arith.mulf")])
     assert [kernel.symbol[:18] for kernel in snapshot.kernels] == ["enhance_dispatch_0", "enhance_dispatch_1"]
@@ -333,7 +329,6 @@ def test_only_noise_can_be_cut_unnoticed(name):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        (b"ML\xefR\0\0", "bytecode"),
         (function("x.y") + "}\n", "unmatched"),
         ("module {\n" * 100, "nested"),
         ("#a = #x.y<#a>\n" + function("x.y #a"), "refer to themselves"),

@@ -10,6 +10,7 @@ import pytest
 from tests.command import run, tool
 from tests.kernels.dumps import changes_in, stages_of
 from triage.compare.snapshots import Options, compare
+from triage.compare.verdict import exit_status
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
@@ -139,7 +140,7 @@ def iree(tmp_path_factory):
     for name, text in versions.items():
         (folder / "net.mlir").write_text(text)
         run(
-            *(tool("iree-compile"), folder / "net.mlir", "-o", folder / "net.vmfb"),
+            *(tool("iree-compile"), folder / "net.mlir", "-o", folder / f"{name}.vmfb"),
             *("--iree-hal-target-device=hip", "--iree-rocm-target=gfx942"),
             f"--iree-hal-dump-executable-files-to={folder / name / 'executables'}",
             f"--dump-compilation-phases-to={folder / name / 'phases'}",
@@ -166,6 +167,42 @@ def test_each_iree_phase_alone(iree, phase):
     outlined = phase >= 6
     assert changes_in(diff(base, log)) == {"f_dispatch_1_elementwise_8_f32" if outlined else "f": "changed"}
     assert changes_in(diff(base, swap)) == {"f": "outside" if outlined else "changed"}
+
+
+def test_the_code_objects_in_a_vmfb_are_read_and_the_rest_is_compared_as_bytes(iree):
+    kernels = read(iree / "base.vmfb").kernels
+    assert [(kernel.target, stages_of(kernel)) for kernel in kernels] == [("gfx942", ["isa"])] * 2
+    (row,) = diff(iree / "base.vmfb", iree / "log.vmfb").kernels
+    assert (row.name, row.status) == ("f_dispatch_1_elementwise_8_f32", "changed")
+    statuses = [
+        exit_status(diff(iree / "base.vmfb", iree / f"{name}.vmfb")) for name in ("base", "log", "swap")
+    ]
+    assert statuses == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("flags", "stage"),
+    [
+        ("--iree-hal-target-device=hip --iree-rocm-target=gfx942 --iree-vm-emit-polyglot-zip=false", "isa"),
+        ("--iree-hal-target-device=cuda", "ptx"),
+        ("--iree-hal-target-device=vulkan", "SPIR-V"),
+    ],
+)
+def test_a_vmfb_of_each_kind(flags, stage, tmp_path):
+    run(tool("iree-compile"), "-", *flags.split(), "-o", tmp_path / "net", input=NET)
+    snapshot = read(tmp_path / "net")
+    found = [kernel.stages[0].name for kernel in snapshot.kernels] + [code.format for code in snapshot.unread]
+    assert (snapshot.gaps, found[0]) == ([], stage)
+
+
+def test_a_vmfb_beside_its_dumps_is_left_to_them(iree, tmp_path):
+    for name in ("base", "moved"):
+        shutil.copytree(iree / name, tmp_path / name)
+        shutil.copy(iree / f"{name}.vmfb", tmp_path / name / "net.vmfb")
+    comparison = diff(tmp_path / "base", tmp_path / "moved")
+    assert (exit_status(comparison), comparison.summary.unchanged) == (0, 2)
+    shutil.copy(iree / "log.vmfb", tmp_path / "moved" / "net.vmfb")
+    assert exit_status(diff(tmp_path / "base", tmp_path / "moved")) == 1
 
 
 def test_moved_iree_source_changes_nothing(iree):
@@ -210,7 +247,25 @@ def test_xla_edits(xla):
 
 
 def test_a_constant_that_hlo_leaves_out_still_counts(xla):
-    assert "changed" in changes_in(diff(xla / "squares", xla / "cubes")).values()
+    assert diff(xla / "squares", xla / "cubes").summary.changed
+    assert exit_status(diff(xla / "squares", xla / "squares")) == 2
+
+
+@pytest.mark.parametrize("damage", ["missing", "cut"])
+def test_llvm_ir_that_one_side_of_an_xla_dump_lacks_is_a_gap(xla, tmp_path, damage):
+    shutil.copytree(xla / "base", tmp_path / "new")
+    path = next(tmp_path.glob("new/*ir-with-opt.ll"))
+    if damage == "cut":
+        path.write_text(path.read_text().partition("define ")[0])
+    else:
+        path.unlink()
+    for which, sides in (
+        ("new", (xla / "base", tmp_path / "new")),
+        ("old", (tmp_path / "new", xla / "base")),
+    ):
+        comparison = diff(*sides)
+        assert exit_status(comparison) == 2
+        assert comparison.gaps[0].message.startswith(which) and "the llvm code" in comparison.gaps[0].message
 
 
 TORCH = """

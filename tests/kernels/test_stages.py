@@ -124,8 +124,9 @@ def test_a_file_cut_between_kernels_is_a_gap_beside_a_whole_higher_stage(kept, t
         assert gap.hides == "kernels"
         assert gap.message.startswith(f"{which}: the ptx file beside k.ll lacks kernels")
     assert says_no_changes(diff(cut, cut))
-    (cut / "k.ptx").unlink()  # a side that never had the stage is compared at the one that it has
-    assert says_no_changes(diff(whole, cut))
+    (cut / "k.ptx").unlink()
+    (gap,) = diff(whole, cut).gaps
+    assert gap.hides == "change" and gap.message.startswith("new: k.ll: the ptx code that the other side has")
 
 
 @pytest.mark.parametrize("target", ["sm_86", "sm_80"], ids=["another target's file", "a file kept apart"])

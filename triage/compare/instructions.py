@@ -1,13 +1,9 @@
-"""What a change did to AMDGPU instructions: their mix, and whether only registers or order changed."""
+"""Counts AMDGPU instructions by class, to show how a change moved their mix."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
-
-from triage.compare import dataflow
-from triage.compare.operations import parse
 
 STAGES = ("isa", "asm")
 # The first pattern that matches the start of an opcode gives its class.
@@ -27,8 +23,8 @@ CLASSES = {
 BUFFER_SPILL = re.compile(
     r"buffer_(?:load|store)\w* \S+, (?:off, s\[\d+:\d+\], |v\d+, s\[0:3\], (?:0|s3[23]) offen)"
 )
-# These follow from the order of the others, and compute nothing.
-TIMING = re.compile(r"s_(?:wait|nop|delay_alu|clause|inst_prefetch|set_inst_prefetch)|v_nop")
+# v7, s[4:5], a[0:15], vcc
+REGISTER = re.compile(r"(?<![\w.])(?:[vsa](?:\d+|\[\d+:\d+\])|(?:vcc|exec)(?:_lo|_hi)?|m0)(?!\w)")
 
 
 @cache
@@ -42,21 +38,3 @@ def mix(lines: Sequence[str]) -> Counter[str]:
         if name := "scratch" if BUFFER_SPILL.match(line) else _class(line.partition(" ")[0]):
             counts[name] += 1
     return counts
-
-
-def _shapes(lines: Sequence[str]) -> Counter[str]:
-    operations = (parse(half) for line in lines if line[:1] != ";" for half in line.split(" :: "))
-    return Counter(operation.shape for operation in operations if not operation.is_move)
-
-
-def only(old: Sequence[str], new: Sequence[str]) -> Literal["register allocation", "scheduling"] | None:
-    old, new = ([line for line in map(str.strip, side) if not TIMING.match(line)] for side in (old, new))
-    if old == new:
-        return None  # only a wait changed, and that can be a bug
-    removed, added = Counter(old) - Counter(new), Counter(new) - Counter(old)
-    if _shapes([*removed.elements()]) != _shapes([*added.elements()]):
-        return None
-    before, after = dataflow.values(old), dataflow.values(new)
-    if Counter(before) != Counter(after):
-        return None
-    return "register allocation" if before == after and (removed or added) else "scheduling"

@@ -77,6 +77,12 @@ def inventory(
     for index in compress(range(len(kernels)), map(attrgetter("variant"), kernels)):
         rows[index].variant = dict(kernels[index].variant)
     gaps = [gap for snapshot in snapshots for gap in snapshot.gaps if gap.hides != "findings"]
+    gaps += [
+        Gap(f"{code.label}: triage does not read {code.format}", "detail" if kernels else "kernels")
+        for snapshot in snapshots
+        for code in snapshot.unread
+        if selection.keeps_target(code.target)
+    ]
     if not kernels and not any(gap.hides == "kernels" for gap in gaps):
         gaps.append(
             Gap(

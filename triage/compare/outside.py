@@ -34,12 +34,13 @@ def compare_outside(
     old: Snapshot, new: Snapshot, selection: Selection, limit: int | None
 ) -> tuple[list[OutsideDiff], list[Gap]]:
     old_units, new_units, gaps = units(old, new)
-    pairs = [
+    selected = [
         pair
         for pair in pairing.pair(old_units, new_units)
-        if pair.status != "unchanged" and any(selection.keeps(unit) for unit in (pair.old, pair.new) if unit)
+        if any(selection.keeps(unit) for unit in (pair.old, pair.new) if unit)
     ]
-    gaps += filter(None, map(rows.gap_of, pairs))
+    gaps += filter(None, map(rows.gap_of, selected))
+    pairs = [pair for pair in selected if pair.status != "unchanged"]
     entries = [(rows.row_of(pair, copies), pair) for pair, copies in rows.merged(pairs)]
     chosen = details.affordable(entries, limit)
     diff_gaps = details.add_diffs(chosen)

@@ -58,14 +58,27 @@ def _absence(pair: Pair) -> Gap | None:
     return None
 
 
+def _blind_spot(old: Kernel, new: Kernel) -> Gap | None:
+    """Return what could still differ between two kernels whose lowest shared stage is equal."""
+    if old.stages[-1].name == new.stages[-1].name:
+        omission = new.stages[-1].omission() or old.stages[-1].omission()
+        return Gap(f"{new.origin}: {omission}", "change") if omission else None
+    # Their lowest stages differ, so at least one side has code that the verdict did not look at.
+    deciding = shared_stages(old, new)[-1][0].name
+    which, lacking, other = ("new", new, old) if old.stages[-1].name != deciding else ("old", old, new)
+    cause = f"the {other.stages[-1].name} code that the other side has is missing or truncated"
+    return Gap(f"{which}: {lacking.origin}: {cause}; dump the same stages on both sides", "change")
+
+
 def gap_of(pair: Pair) -> Gap | None:
-    """Why a pair's verdict is not to be trusted."""
+    """Return why a pair's verdict is not to be trusted, if it is not."""
     if pair.problem:
         return Gap(pair.problem, "kernels")
     if not pair.old or not pair.new:
         return None
     if pair.status != "changed":
-        return _absence(pair) if pair.old.absent_from or pair.new.absent_from else None
+        absence = _absence(pair) if pair.old.absent_from or pair.new.absent_from else None
+        return absence or _blind_spot(pair.old, pair.new)
     if not shared_stages(pair.old, pair.new):
         old, new = (
             " and ".join(stage.name for stage in side.stages) or "no code" for side in (pair.old, pair.new)

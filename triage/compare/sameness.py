@@ -11,8 +11,24 @@ def shared_stages(old: Kernel, new: Kernel) -> list[tuple[Stage, Stage]]:
     return [(by_name[stage.name], stage) for stage in new.stages if stage.name in by_name]
 
 
+def edited_tables(old: Stage, new: Stage) -> list[str]:
+    """Return the tables that the code might read and that were edited, not just added or removed."""
+    before, after = old.possible_tables(), new.possible_tables()
+    if not before or not after or before == after:
+        return []
+    edited = [name for name in before if after.get(name, before[name]) != before[name]]
+    # A table can have no name, or a new one. It shows as contents that went while others came.
+    old_contents, new_contents = set(before.values()), set(after.values())
+    went = [name for name in before if name not in after and before[name] not in new_contents]
+    came = [name for name in after if name not in before and after[name] not in old_contents]
+    return edited + (went + came if went and came else [])
+
+
 def differs(old: Stage, new: Stage) -> bool:
-    return old.glance() != new.glance() and old.fingerprint() != new.fingerprint()
+    """Return whether the code of two stages differs, or anything that it may reach."""
+    if old.glance() == new.glance():
+        return False
+    return old.fingerprint() != new.fingerprint() or bool(edited_tables(old, new))
 
 
 def resources_differ(old: Kernel, new: Kernel) -> bool:

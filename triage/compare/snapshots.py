@@ -11,6 +11,7 @@ from triage.compare import details, pairing, ranking, rows
 from triage.compare.findings import compare_findings, group_nodiscard
 from triage.compare.outside import compare_outside
 from triage.compare.selection import Selection
+from triage.compare.unread import unread_gaps
 from triage.model.comparison import Comparison, Summary
 from triage.model.document import Gap, Side
 from triage.model.kernel import Snapshot
@@ -30,7 +31,11 @@ def _gaps(old: Snapshot, new: Snapshot) -> list[Gap]:
     for snapshot, which in ((old, "old"), (new, "new")):
         for gap in snapshot.gaps:
             gaps.append(Gap(f"{'both sides' if gap in both else which}: {gap.message}", gap.hides))
-        if not snapshot.kernels and not any(gap.hides == "kernels" for gap in snapshot.gaps):
+        if (
+            not snapshot.kernels
+            and not snapshot.unread
+            and not any(gap.hides == "kernels" for gap in snapshot.gaps)
+        ):
             where = f" in {snapshot.side.label}" if snapshot.side else ""
             gaps.append(Gap(f"{which}: no kernels found{where}", "kernels"))
     return gaps
@@ -78,9 +83,9 @@ def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
 
 
 def _add_kernels(comparison: Comparison, old: Snapshot, new: Snapshot, options: Options) -> None:
-    gaps = []
+    gaps = unread_gaps(old.unread, new.unread, options.selection)
     pairs = selected_pairs(old, new, options.selection)
-    if options.selection and not pairs and (old.kernels or new.kernels):
+    if options.selection and not pairs and (old.kernels or new.kernels or old.unread or new.unread):
         gaps.append(Gap(f"no kernel matches {options.selection}", "kernels"))
     gaps += filter(None, map(rows.gap_of, pairs))
     results = rows.merged(pairs)

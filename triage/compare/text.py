@@ -7,12 +7,13 @@ import xxhash
 
 from triage.compare import instructions, lines
 from triage.compare.labels import relabelled
-from triage.compare.operations import REGISTER
 from triage.compare.renumbering import renumber
+from triage.compare.sameness import edited_tables
 from triage.model.comparison import StageDiff
 from triage.model.kernel import Part, Stage
 
 SAME_TEXT = "the encoded bytes differ, but they print alike"
+POSSIBLY_READ = "an address in the code has an offset folded into it, and may be meant for this table"
 
 
 def heading(part: Part) -> str:
@@ -48,6 +49,16 @@ def _range(start: int, end: int) -> str:
     return f"{start + (end > start)},{end - start}"
 
 
+def _possible_tables(stage: Stage, names: list[str]) -> list[Part]:
+    """Return a part for each edited table that the kernel is not known to read, but might."""
+    tables = stage.possible_tables()
+    return [
+        Part("table", f"{name} (possibly read)", f"  ; {POSSIBLY_READ}; contents hash {tables[name]:032x}")
+        for name in names
+        if name in tables
+    ]
+
+
 class Difference:
     """Either stage can be missing. Raises NoDetail if one cannot be shown."""
 
@@ -57,7 +68,13 @@ class Difference:
         self.name = stage.name
         self._numbered = stage.numbered
         old_parts, new_parts = (side.parts() if side else [] for side in (old, new))
-        self.old, self.new = Text(relabelled(old_parts, new_parts)), Text(new_parts)
+        old_parts = list(relabelled(old_parts, new_parts))
+        if old and new:
+            known = {part.label for part in (*old_parts, *new_parts)}
+            names = [name for name in edited_tables(old, new) if name not in known]
+            old_parts += _possible_tables(old, names)
+            new_parts = new_parts + _possible_tables(new, names)
+        self.old, self.new = Text(old_parts), Text(new_parts)
         if old and new and self._numbered:
             self.new.lines = renumber(self.old.lines, self.new.lines, self._numbered)
         self.edits = lines.edits(self.old.lines, self.new.lines)
@@ -96,7 +113,11 @@ class Difference:
         for edit in self.edits:
             text = "\n".join([*self.old.lines[edit[0] : edit[1]], "->", *self.new.lines[edit[2] : edit[3]]])
             text = lines.substitute(self._numbered, "%", text) if self._numbered else text
-            seen.add(lines.substitute(REGISTER, "%", text) if self.name in instructions.STAGES else text)
+            seen.add(
+                lines.substitute(instructions.REGISTER, "%", text)
+                if self.name in instructions.STAGES
+                else text
+            )
         for text in sorted(seen):
             hasher.update(text.encode(errors="replace"))
         return hasher.hexdigest()

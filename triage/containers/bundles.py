@@ -20,8 +20,8 @@ ENTRY = struct.Struct("<QQQ")
 COMPRESSED_SIZES = {1: struct.Struct("<I8x"), 2: struct.Struct("<II8x"), 3: struct.Struct("<QQ8x")}
 OFFLOAD_HEADER = struct.Struct("<4xIQQQ")
 OFFLOAD_ENTRY = struct.Struct("<8xQQQQ")
-# hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-
-PROCESSOR = re.compile(r"(?<=-)(?:gfx|sm_)\S+")
+# hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-, hip-spirv64-amd-amdhsa--amdgcnspirv
+PROCESSOR = re.compile(r"(?<=-)(?:(?:gfx|sm_)\S+|amdgcnspirv)")
 # ; __CLANG_OFFLOAD_BUNDLE____START__ hip-amdgcn-amd-amdhsa--gfx90a
 TEXT_MARKER = re.compile(r"^(?:[;#]|//) __CLANG_OFFLOAD_BUNDLE____(START|END)__ (\S+)\n?", re.MULTILINE)
 NOT_PADDING = re.compile(rb"[^\0]")

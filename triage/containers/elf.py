@@ -16,7 +16,7 @@ from triage.containers.blob import Blob
 from triage.model.errors import Unreadable
 
 MAGIC = b"\x7fELF"
-EM_CUDA, EM_AMDGPU = 190, 224
+EM_CUDA, EM_INTELGT, EM_AMDGPU = 190, 205, 224
 ET_REL, ET_CORE = 1, 4
 SHT_SYMTAB, SHT_RELA, SHT_NOTE, SHT_NOBITS, SHT_REL, SHT_DYNSYM = 2, 4, 7, 8, 9, 11
 SHF_WRITE, SHF_ALLOC, SHF_EXECINSTR = 1, 2, 4

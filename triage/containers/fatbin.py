@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from triage.containers import compression
-from triage.containers.blob import Blob
+from triage.containers.blob import Blob, Slice
 from triage.containers.container import Container
 from triage.containers.member import Member
-from triage.model.document import Gap
 from triage.model.errors import Unreadable
 
 MAGIC = b"\x50\xed\x55\xba"
+NVVM_MAGIC = b"\xed\x43\x4e\x7f"  # of a file of LTO IR or OptiX IR
 # Magic, version, size of this header, size of the entries.
 HEADER = struct.Struct("<4s2xHQ")
 # Kind, size of this header, padded size, compressed size, SM version, flags, size when unpacked.
@@ -19,6 +19,12 @@ ENTRY = struct.Struct("<H2xIQI8xI8xQ8xQ")
 LTO_IR = 8
 LZ4, ZSTD = 0x2000, 0x8000
 LZ4_MAX_RATIO = 255
+
+
+class LinkTimeIr(Slice):
+    """An entry of LTO IR. It is packed in a way of NVIDIA's own, so its bytes do not tell what it is."""
+
+    __slots__ = ()
 
 
 def _lz4_chunks(blob: Blob, size: int) -> Iterator[bytes]:
@@ -33,7 +39,7 @@ def _lz4_chunks(blob: Blob, size: int) -> Iterator[bytes]:
         raise Unreadable(f"damaged LZ4 data: {error}") from error
 
 
-def _entries(member: Member, blob: Blob) -> Iterator[Member | Gap]:
+def _entries(member: Member, blob: Blob) -> Iterator[Member]:
     position = 0
     while position < blob.size:
         kind, header, padded, packed, version, flags, size = ENTRY.unpack(blob.read(position, ENTRY.size))
@@ -42,8 +48,7 @@ def _entries(member: Member, blob: Blob) -> Iterator[Member | Gap]:
         contents = blob.slice(position + header, padded)
         position += header + padded
         if kind == LTO_IR:
-            cause = f"its code for sm_{version} is LTO IR; compare it after the device link"
-            yield Gap(f"{member.origin}: {cause}", "kernels")
+            yield member.child("", LinkTimeIr(contents, 0, contents.size), f"sm_{version}", holds_code=True)
             continue
         if flags & (LZ4 | ZSTD):
             data = contents.slice(0, packed)
@@ -54,7 +59,7 @@ def _entries(member: Member, blob: Blob) -> Iterator[Member | Gap]:
         yield member.child("", contents, f"sm_{version}", holds_code=True)
 
 
-def _members(member: Member) -> Iterator[Member | Gap]:
+def _members(member: Member) -> Iterator[Member]:
     """A library holds one fatbin for each source, with zeros between them."""
     blob, position = member.blob, 0
     while start := blob.peek(position, 4096):

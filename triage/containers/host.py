@@ -11,6 +11,7 @@ from triage.model.errors import Unreadable
 
 BUNDLE_SECTION = bundles.MAGIC.decode()
 GPU_SECTIONS = (".hip_fatbin", ".llvm.offloading", ".nv_fatbin", "__nv_relfatbin")
+GPU_MACHINES = (elf.EM_AMDGPU, elf.EM_CUDA, elf.EM_INTELGT)
 COFF_SECTIONS = (b".hip_fat", b".nv_fatb")  # Windows cuts names to eight letters
 COFF_AMD64 = b"\x64\x86"
 COFF_HEADER = struct.Struct("<2xH4xIIH2x")
@@ -18,7 +19,7 @@ COFF_SECTION = struct.Struct("<8sI4xII16x")
 
 
 def _is_host_elf(member: Member) -> bool:
-    if not member.magic.startswith(elf.MAGIC) or elf.machine(member.magic) in (elf.EM_AMDGPU, elf.EM_CUDA):
+    if not member.magic.startswith(elf.MAGIC) or elf.machine(member.magic) in GPU_MACHINES:
         return False
     # GPU runtimes exist only for 64-bit little-endian hosts.
     return len(member.magic) < elf.HEADER.size or member.magic[4:6] == b"\2\1"

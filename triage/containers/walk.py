@@ -5,13 +5,14 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.containers import archives, bundles, compression, elf, fatbin, host, kpack, limits
+from triage.containers import archives, bundles, compression, elf, fatbin, host, kpack, limits, vmfb
 from triage.containers.blob import File
 from triage.containers.member import Member
 from triage.model.document import Gap, printable
 from triage.model.errors import Unreadable
 
 CONTAINERS = (
+    vmfb.VMFB,  # before ZIP, since it can be one
     archives.AR,
     archives.TAR,
     archives.ZIP,
@@ -86,7 +87,9 @@ def leaves(member: Member) -> Iterator[Member | Gap]:
 def _leaves(member: Member, budget: limits.Budget, depth: int) -> Iterator[Member | Gap]:
     budget.spend(member.blob.size, depth)
     try:
-        candidates = () if elf.machine(member.magic) == elf.EM_AMDGPU else CONTAINERS  # most members by far
+        # Code objects are most members by far. An IREE module's program would be taken apart again.
+        is_leaf = elf.machine(member.magic) == elf.EM_AMDGPU or isinstance(member.blob, vmfb.Program)
+        candidates = () if is_leaf else CONTAINERS
         container = next((container for container in candidates if container.recognises(member)), None)
         if container is None:
             yield member

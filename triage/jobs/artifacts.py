@@ -24,7 +24,7 @@ def inspect(path: Path) -> list[str] | None:
     """The symbols of a file's kernels, or None if it holds no GPU code. A damaged file may hold some."""
     snapshot = read_members(_without_host_ir(path), Context(programs))
     damaged = any(gap.hides == "kernels" for gap in snapshot.gaps)
-    if snapshot.kernels or snapshot.outside or snapshot.unreached or damaged:
+    if snapshot.kernels or snapshot.outside or snapshot.unreached or snapshot.unread or damaged:
         return sorted({kernel.symbol for kernel in snapshot.kernels})
     return None
 

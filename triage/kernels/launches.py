@@ -66,10 +66,14 @@ class DumpStage(GraphStage):
         super().__init__(name, graph, root, numbered)
         self._source = source
         self.emitted_as = emitted_as  # the kernel's symbols in other stages, where they are not its own
-        self.elided = elided  # the dump leaves values out, so this cannot vouch for a higher stage
+        self.elided = elided  # its module leaves values out, which `omission` then looks for
 
     def glance(self) -> Hashable:
         return self._source or self.fingerprint()
+
+    def omission(self) -> str | None:
+        reached = self.graph.reach([self.root]) if self.elided else ()
+        return next(filter(None, (self.graph[key].omission for key in reached)), None)
 
     def parts(self) -> list[Part]:
         seen: Counter[str] = Counter()

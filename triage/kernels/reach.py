@@ -37,6 +37,7 @@ class Definition(Struct, frozen=True):
     references: Sequence[Hashable] = ()  # one key for each REFERENCE in the text
     locations: Sequence[str | None] = ()
     attributes: str = ""  # counts like the text, and is shown as a part of its own
+    omission: str | None = None  # which of its values the dump leaves out, and how to get them
 
 
 class Graph:

@@ -55,6 +55,12 @@ class AdaptedStage(Stage):
         settings = self._settings.parts() if self._settings else []
         return [*self._stage.parts(), *(Part("attributes", "the launch", part.text) for part in settings)]
 
+    def omission(self) -> str | None:
+        return self._stage.omission()
+
+    def possible_tables(self) -> Mapping[str, int]:
+        return self._stage.possible_tables()
+
     def expect_parts(self) -> None:
         self._stage.expect_parts()
 

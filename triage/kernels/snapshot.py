@@ -11,6 +11,7 @@ from triage.containers import elf, kpack, walk
 from triage.containers.member import Member
 from triage.kernels import formats, stages
 from triage.kernels.absences import Absences
+from triage.kernels.iree_modules import without_dumped_modules
 from triage.kernels.reader import Context, Format
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
@@ -66,7 +67,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
             paths = " or ".join(reference.paths)
             cause = f"its GPU code is in a kpack that is missing ({paths}); name a folder that holds both"
             whole.gaps.append(walk.gap(origin, cause))
-    whole = stages.merge(whole)
+    whole = stages.merge(without_dumped_modules(whole))
     absences.note(whole.kernels)
     return whole
 

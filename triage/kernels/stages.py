@@ -184,9 +184,14 @@ def _copies(group: list[_Piece]) -> Iterator[list[_Piece]]:
 
 
 def _split_where_elided(lineage: list[_Piece]) -> Iterator[list[_Piece]]:
-    while len(lineage) > 1 and isinstance(stage := lineage[-1].stage, DumpStage) and stage.elided:
+    """An HLO module without its large constants cannot vouch for a higher stage, which may have them."""
+    while len(lineage) > 1 and _is_elided_entry(lineage[-1].stage):
         yield [lineage.pop()]
     yield lineage
+
+
+def _is_elided_entry(stage: Stage) -> bool:
+    return isinstance(stage, DumpStage) and stage.elided and "main" in stage.emitted_as
 
 
 def _same(first: _Piece, second: _Piece) -> bool:

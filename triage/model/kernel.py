@@ -2,7 +2,7 @@
 
 import re
 from abc import abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -73,6 +73,18 @@ class Stage:
     def parts(self) -> list[Part]:
         """The canonical text. May raise NoDetail."""
 
+    def omission(self) -> str | None:
+        """Say which values the dump leaves out of this code, and how to get them. None if it is whole."""
+        return None
+
+    def possible_tables(self) -> Mapping[str, int]:
+        """Return the fingerprints, by name, of the tables that the code might read unknown to us.
+
+        Linked machine code does not record which table an address such as that of `table[i - 9]` is for.
+        These tables are no part of the fingerprint, since adding or removing one changes no kernel.
+        """
+        return {}
+
     def expect_parts(self) -> None:
         """Notice that `parts` will be called, so that one disassembler run can serve many kernels."""
 
@@ -108,12 +120,28 @@ class Unreached(Struct, frozen=True):
     units: Callable[[], list[Kernel]]
 
 
+class UnreadCode(Struct, frozen=True):
+    """GPU code in a format that triage recognises and cannot read, such as SPIR-V."""
+
+    origin: str
+    target: str | None
+    format: str
+    advice: str  # what the user can compare in its place
+    digest: Callable[[], int]
+    names: Callable[[], Iterable[str]]  # the words in it that may be names of kernels, for --kernel
+
+    @property
+    def label(self) -> str:
+        return f"{self.origin} ({self.target})" if self.target else self.origin
+
+
 class Snapshot(Struct, kw_only=True):
     """All that was read from one member, or from one whole side."""
 
     kernels: list[Kernel] = []
     outside: list[Kernel] = []  # launch code and exported device functions that no kernel reaches
     unreached: list[Unreached] = []  # more of the same, found on demand
+    unread: list[UnreadCode] = []
     findings: list[Finding] = []
     gaps: list[Gap] = []
     ignored: int = 0  # findings that triage.toml ignores
@@ -125,6 +153,7 @@ class Snapshot(Struct, kw_only=True):
         self.kernels += other.kernels
         self.outside += other.outside
         self.unreached += other.unreached
+        self.unread += other.unread
         self.findings += other.findings
         self.gaps += other.gaps
         self.ignored += other.ignored

@@ -7,6 +7,7 @@ from itertools import repeat
 from operator import xor
 from typing import NamedTuple
 
+from msgspec.structs import replace
 from xxhash import xxh3_128_intdigest
 
 from triage.containers import elf
@@ -16,7 +17,7 @@ from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link
 from triage.kernels.formats.codeobject.pieces import Piece
 from triage.kernels.formats.codeobject.referents import Referents
 from triage.kernels.formats.codeobject.stage import Key
-from triage.kernels.names import UNNAMEABLE, demangle, without_hashes
+from triage.kernels.names import UNNAMEABLE, VIRTUAL_TABLE, demangle, without_hashes
 from triage.kernels.reach import REFERENCE, Definition, Graph, digest
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
@@ -160,6 +161,41 @@ class Definitions:
         fingerprints = dict(zip(entries, plain, strict=True))
         fingerprints.update({name: self.graph.fingerprint(name) for name in self._reaching})
         return fingerprints
+
+    def doubtful_kernels(self) -> list[str]:
+        """Return the kernels that reach an address which may be meant for any table."""
+        holders = {
+            piece.start
+            for piece in self.image.linking()
+            for link in self.image.links(piece)
+            if link.address not in (None, EVERYTHING) and self._referents.is_doubtful(link.address or 0)
+        }
+        return [
+            name
+            for name in (self._reaching if holders else ())
+            if self.image.entries[name] in holders or not holders.isdisjoint(self.graph.reach([name]))
+        ]
+
+    def table_fingerprints(self) -> dict[str, int]:
+        """Return the fingerprint of every table and variable by its name. An unnamed one goes by its hash."""
+        tables = {}
+        for pieces in self._referents.tables():
+            first, last = pieces[0], pieces[-1]
+            label = self.kind_and_label(first)[1]
+            if first.symbol and first.symbol.name.startswith(VIRTUAL_TABLE):
+                continue
+            if first.symbol:
+                fingerprint = self.graph.fingerprint(first.start)
+            else:
+                data = b"".join(self.segments(replace(first, end=last.end), self.image.links(first)))
+                if not data:
+                    continue
+                fingerprint = digest(data)
+            if label.startswith("."):  # the compiler numbers these anew with each edit: .L.str.1
+                label = "<rodata>"
+            is_unique = not label.startswith("<") and label not in tables
+            tables[label if is_unique else f"{label} {fingerprint >> 96:08x}"] = fingerprint
+        return tables
 
     def unreached(self) -> list[Piece]:
         """Exported functions, and what else no kernel and none of those reaches."""

@@ -2,7 +2,7 @@
 
 import re
 import struct
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, ClassVar
 
@@ -49,6 +49,7 @@ class CodeObject:
         self.context = context
         self._digest: int | None = None
         self._fingerprints: dict[Key, int] = {}
+        self.possible_tables: dict[Key, Mapping[str, int]] = {}  # filled with the fingerprints
         self._unreached: list[Kernel] | None = None
         self._expected: dict[Key, None] = {}
         self._parts: dict[Key, list[Part]] = {}
@@ -68,6 +69,8 @@ class CodeObject:
             try:
                 definitions = _definitions(self)
                 fingerprints = definitions.kernel_fingerprints()
+                if doubtful := definitions.doubtful_kernels():
+                    self.possible_tables.update(dict.fromkeys(doubtful, definitions.table_fingerprints()))
                 self._unreached = self._units(definitions)
                 self._fingerprints.update(fingerprints)
             except Unreadable as error:
@@ -140,6 +143,10 @@ class MachineCode(Struct, Stage, eq=False, gc=False):
 
     def fingerprint(self) -> int:
         return self._code.fingerprint(self._key)
+
+    def possible_tables(self) -> Mapping[str, int]:
+        self.fingerprint()
+        return self._code.possible_tables.get(self._key, {})
 
     def expect_parts(self) -> None:
         self._code.expect(self._key)

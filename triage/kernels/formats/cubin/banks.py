@@ -59,6 +59,25 @@ class Banks:
             uses += [Use(None, index, "") for index in self._suspects(code, section) if index not in certain]
         return bytes(code), uses
 
+    @property
+    def constants(self) -> list[int]:
+        """The symbols of the __constant__ variables."""
+        return self._constants
+
+    def is_doubtful(self, section: int) -> bool:
+        """Return whether a function adds an index to an offset that is not the start of a variable.
+
+        The offset of `table[i - 9]` can lie in any other variable.
+        """
+        if self._image.file.type == elf.ET_REL or self._image.version < operands.FIRST_VERSION:
+            return False
+        reads = [*Code(self._image.contents(section)).reads()]
+        certain = self._walked(reads).union(self._starts)
+        if any(read.bank == CONSTANTS and read.is_indexed and read.offset not in certain for read in reads):
+            return True
+        # Where the register holds the whole offset, the variables that it may name are only guessed.
+        return any(use.position is None and use.symbol in self._constants for use in self.resolve(section)[1])
+
     def _holder(self, offset: int) -> int | None:
         """Which of the __constant__ variables holds the offset."""
         number = bisect_right(self._starts, offset) - 1

@@ -1,7 +1,7 @@
 """The kernels of a cubin."""
 
-from collections.abc import Hashable
-from functools import cached_property
+from collections.abc import Hashable, Mapping
+from functools import cache, cached_property
 
 from msgspec.structs import replace
 
@@ -26,6 +26,7 @@ class Units:
         self._definitions = Definitions(self._image, context)
         self._disassembly = Disassembly(member.blob, context)
         self.graph = Graph(self._definitions.define)
+        self._is_doubtful = cache(lambda section: self._definitions.banks.is_doubtful(section))
         self.shown = Graph(self._show)
         functions = [
             (index, symbol)
@@ -42,6 +43,22 @@ class Units:
     @cached_property
     def digest(self) -> int:
         return digest(self._member.blob.read())
+
+    def possible_tables(self, kernel: Hashable) -> Mapping[str, int]:
+        """Return the fingerprints of all __constant__ variables if the kernel might read any of them."""
+        if len(self._definitions.banks.constants) < 2:
+            return {}
+        sections = {
+            self._image.symbol(key).section for key in self.graph.reach([kernel]) if isinstance(key, int)
+        }
+        code = filter(self._image.is_code, sections)
+        return self._constants if any(map(self._is_doubtful, code)) else {}
+
+    @cached_property
+    def _constants(self) -> dict[str, int]:
+        return {
+            self.graph[key].label: self.graph.fingerprint(key) for key in self._definitions.banks.constants
+        }
 
     def _unreached(self) -> list[Kernel]:
         """Every variable is listed here or reached, so a misjudged computed address hides no change."""
@@ -96,6 +113,12 @@ class SassStage(GraphStage):
     def __init__(self, units: Units, symbol: int) -> None:
         super().__init__("sass", units.graph, symbol, NUMBERED)
         self._units = units
+
+    def glance(self) -> Hashable:
+        return self.fingerprint(), frozenset(self.possible_tables().items())
+
+    def possible_tables(self) -> Mapping[str, int]:
+        return self._units.possible_tables(self.root)
 
     def parts(self) -> list[Part]:
         return self._units.shown.parts(self.root)

@@ -34,7 +34,9 @@ NAMED = re.compile(r"%?([\w.-]++)")
 FUSION_NAME = re.compile(r"fused|fusion|^wrapped_")
 # f32[8,16]{1,0}
 LAYOUT = re.compile(r"\{[^{}]*+\}")
-ELIDED = "constant({...})"
+# What XLA prints for a large constant, alone or in a tuple: constant({...}), constant(( {1}, {...} ))
+ELIDED = "{...}"
+OMISSION = "the dump leaves out the values of large constants; add --xla_dump_large_constants to XLA_FLAGS"
 INLINE_CONSTANT = 200
 
 
@@ -103,9 +105,7 @@ class _Units:
         callers = ["main"] if entry else self._fusions.get(computation, [])[:1]  # StableHLO's name for it
         emitted_as = (*callers, *(re.sub("[.-]", "_", name) for name in callers))
         source = (self._source, computation.name)
-        stage = DumpStage(
-            "hlo", self._graph, computation, NUMBERED, source, emitted_as, entry and self._elided
-        )
+        stage = DumpStage("hlo", self._graph, computation, NUMBERED, source, emitted_as, self._elided)
         variant = {"module": self._module.name}
         # Most fusions share one stem, so these guide their pairing.
         if not entry and (root := computation.root):
@@ -125,9 +125,6 @@ class _Units:
             yield Gap(
                 f"{self._origin}: truncated: the HLO module {self._module.name} is not whole", "kernels"
             )
-        elif self._elided:
-            cause = "the dump leaves out the values of large constants; add --xla_dump_large_constants"
-            yield Gap(f"{self._origin}: {cause} to XLA_FLAGS", "detail")
 
     @cached_property
     def _elided(self) -> bool:
@@ -159,8 +156,9 @@ class _Units:
         settings = self._module.attributes if key is self._entry else []
         shown = [_attribute(name, value) for name, value in [*settings, *attributes(key.trailer)]]
         label = "%" + (xla_stem(key.name) or key.name).rstrip("0123456789_")
+        text = "\n".join(lines)
         return Definition(
-            "callee", label, "\n".join(lines), references, places, "\n".join(filter(None, shown))
+            "callee", label, text, references, places, "\n".join(filter(None, shown)), _omission(text)
         )
 
     def _line(
@@ -184,7 +182,10 @@ class _Units:
         if len(instruction.operands) <= INLINE_CONSTANT:
             return " ".join(instruction.operands.split())
         references.append(digest(instruction.operands))
-        self._made[references[-1]] = Definition("table", "constant", instruction.operands)
+        values_text = instruction.operands
+        self._made[references[-1]] = Definition(
+            "table", "constant", values_text, omission=_omission(values_text)
+        )
         return REFERENCE
 
     def _callee(self, match: re.Match[str], caller: Computation, references: list[Hashable]) -> str:
@@ -198,6 +199,10 @@ class _Units:
         else:
             references.append(callee)
         return REFERENCE
+
+
+def _omission(text: str) -> str | None:
+    return OMISSION if ELIDED in text else None
 
 
 def _entry(module: Module) -> Computation | None:

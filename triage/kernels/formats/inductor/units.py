@@ -52,11 +52,15 @@ WORD = re.compile(r"\w++")
 # def call(args):
 CALL = re.compile(r"^ *+def call\(|^call = ", re.MULTILINE)
 RETURN = re.compile(r"^ ++return\b|^call = ", re.MULTILINE)
+# A tensor that is set once the module is loaded: _tensor_constant0 = None  # device(type='cpu') torch.float32
+CONSTANT = re.compile(r"^(\w++) = None ++# device\(", re.MULTILINE)
+OMISSION = "Inductor's dump leaves out the values of the constant {}; pass the tensor as an argument"
 
 
 class SourceStage(Stage):
-    def __init__(self, make: Callable[[], str], language: Language) -> None:
+    def __init__(self, make: Callable[[], str], language: Language, omission: str | None = None) -> None:
         self._make = make
+        self._omission = omission
         self._language = language
 
     @property
@@ -77,6 +81,9 @@ class SourceStage(Stage):
 
     def fingerprint(self) -> int:
         return self._fingerprint
+
+    def omission(self) -> str | None:
+        return self._omission
 
     def grid_settings(self) -> list[str]:
         lines = (_one_entry_a_line(line) for line in META_LINE.finditer(self._text))
@@ -125,7 +132,9 @@ def _read_module(text: str, origin: str) -> Snapshot:
     if not call or not RETURN.search(code, call.start()):
         gap = Gap(f"{origin}: truncated: the module ends before its launch code does", "kernels")
         return Snapshot(kernels=kernels, gaps=[gap])
-    stage = SourceStage(lambda: _launch_text(code, kernels), PYTHON)
+    constant = CONSTANT.search(code)
+    omission = constant and OMISSION.format(constant[1][:200])
+    stage = SourceStage(lambda: _launch_text(code, kernels), PYTHON, omission)
     unit = Kernel(symbol="call", name="call", target=None, origin=origin, stages=(stage,))
     # A graph of library calls alone is still worth comparing.
     return Snapshot(kernels=kernels, outside=[unit]) if kernels else Snapshot(kernels=[unit])

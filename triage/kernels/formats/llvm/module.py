@@ -23,15 +23,44 @@ TERMINATOR = re.compile(r"\n  (?:ret |br |unreachable)")
 LINE_END = re.compile(r"[ \t]*+(?:;.*+)?(?:\n|\Z)")
 # "text", with any brackets in it
 QUOTED = re.compile(STRING)
+# The start of a function, variable, type or the like in the middle of a line, which LLVM allows.
+# Strings and comments match too, to be stepped over.
+MIDLINE_ENTITY = re.compile(
+    rf"{STRING}|;.*+|(?P<gap>(?<=\S)[ \t]++|(?<=[)}}\]]))"
+    rf"(?=(?:define|declare|module asm)\s|attributes #|target \w++\s*+=|source_filename\s*+="
+    rf"|%{NAME}\s*+=\s*+type\b|(?<!attributes )[@$!]{NAME}\s*+=)"
+)
 IGNORED_LINES = ("uselistorder", "^")
 # LLVM numbers metadata in order of use, so a cut shows in the last functions or the last nodes.
 CHECKED_TAIL = 32 * 1024
 
 
+class _SharedLine(Exception):
+    """Two top-level entities stand on one line. An unused first one would hide the second."""
+
+
+def _check_alone(value: str) -> None:
+    """Raise _SharedLine if another entity follows in the text of this one."""
+    suspect = "=" in value or "define" in value or "declare" in value or "module asm" in value
+    if suspect and any(match["gap"] is not None for match in MIDLINE_ENTITY.finditer(value)):
+        raise _SharedLine
+
+
 class Module:
     """Names keep their sigil: "@scale", "%struct.S", "#0", "!12"."""
 
+    damage: str | None
+
     def __init__(self, text: str) -> None:
+        try:
+            self._read(text)
+        except _SharedLine:
+            try:
+                self._read(MIDLINE_ENTITY.sub(lambda match: match[0] if match["gap"] is None else "\n", text))
+            except _SharedLine:
+                self.damage = "it has two definitions on one line"
+
+    def _read(self, text: str) -> None:
         self.text = "\n" + text if text[:1] not in "\n;" else text
         self.functions: dict[str, tuple[int, int]] = {}  # where each definition is in the text
         self.heads: dict[str, str] = {}  # the first line of each
@@ -41,7 +70,7 @@ class Module:
         self.lists: dict[str, str] = {}  # named metadata
         self.settings: dict[str, str] = {}  # triple, datalayout and source_filename
         self.other_lines: list[str] = []  # module asm, and whatever is not understood
-        self.damage: str | None = None
+        self.damage = None
         self._index()
         self.damage = self.damage or self._missing()
 
@@ -110,17 +139,24 @@ class Module:
                 break
             depth += (match[0] == "{") - (match[0] == "}")
             # Braces that close in mid-line are a struct in the signature.
-            if match[0] == "}" and depth == 0 and LINE_END.match(text, match.end()):
-                return match.end()
+            if match[0] == "}" and depth == 0:
+                if LINE_END.match(text, match.end()):
+                    return match.end()
+                if (following := MIDLINE_ENTITY.match(text, match.end())) and following["gap"] is not None:
+                    raise _SharedLine
         return None
 
     def _index_between(self, text: str) -> None:
+        if text.partition("\n")[0].lstrip().startswith("define"):  # right after a function's closing brace
+            raise _SharedLine
         if "\n!" in text:
             pieces = NODE.split(text)
             count = len(self.nodes) + len(pieces) // 3
             self.nodes.update(zip(pieces[1::3], pieces[2::3], strict=True))
             if len(self.nodes) != count:
                 self.damage = "it defines a metadata node twice"
+            for value in pieces[2::3]:
+                _check_alone(value)
             text = "".join(pieces[::3])
         for statement in self._statements(text):
             self._add(statement)
@@ -140,7 +176,9 @@ class Module:
             self.damage = f"it is cut short in `{lines[0][:60]}`"
 
     def _add(self, statement: str) -> None:
-        if match := ASSIGNMENT.match(statement):
+        match = ASSIGNMENT.match(statement)
+        _check_alone(statement[match.end() :] if match else statement[1:])
+        if match:
             name, value = plain(match[1]), statement[match.end() :]
             if name[0] == "!":
                 (self.nodes if name[1:].isdigit() else self.lists)[name] = value

@@ -5,6 +5,13 @@ import re
 STRING = r'"[^"]*+"'
 NAME = rf"(?:[-\w$.]++|{STRING})"
 
+
+def _parentheses(depth: int) -> str:
+    """Return a pattern for a pair of parentheses on one line, with pairs nested in it up to `depth`."""
+    inner = f"|{_parentheses(depth - 1)}" if depth else ""
+    return rf"\((?:(?>[^()\n]++{inner}))*+\)"
+
+
 # @scale, @"a b"
 GLOBAL = re.compile(rf"@{NAME}", re.ASCII)
 # A comment, or a string that might hold a semicolon: asm "s_nop 0 ; wait", ""() ; why
@@ -15,7 +22,11 @@ DEBUG_ATTACHMENT = re.compile(
 )
 # #dbg_value(i32 %4, !46, !DIExpression(), !50)
 # tail call void @llvm.dbg.value(metadata i32 %4, metadata !46, metadata !DIExpression()), !dbg !50
-DEBUG_LINE = re.compile(r"\n[ \t]*+(?:#dbg_|(?:tail )?call (?:addrspace\(\d++\) )?void @llvm\.dbg\.).*+")
+# A line that goes on with another instruction does not match, and so is compared as it is written.
+DEBUG_LINE = re.compile(
+    r"\n[ \t]*+(?:#dbg_|(?:tail )?call (?:addrspace\(\d++\) )?void @llvm\.dbg\.)\w++"
+    rf"{_parentheses(depth=6)}(?: #\d++)?(?:, ![\w.]++ !\d++)*[ \t]*+(?:;.*+)?(?![^\n])"
+)
 # The sigils that begin a reference, and the strings in which they mean nothing: "a@b", @table, %4, !7, #0
 TOKEN = re.compile(rf"{STRING}|[@%]{NAME}|[!#]\d++", re.ASCII)
 # \0A, \\

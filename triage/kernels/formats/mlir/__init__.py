@@ -4,10 +4,8 @@ import re
 
 from triage.containers.member import Member
 from triage.kernels.reader import Context, Format
-from triage.model.errors import Unreadable
 from triage.model.kernel import Snapshot
 
-BYTECODE = b"ML\xefR"
 SUFFIXES = (".mlir", ".ttir", ".ttgir")
 
 # The first line that is neither blank nor a comment.
@@ -27,8 +25,6 @@ ALIAS = re.compile(r"[#!][A-Za-z_][\w.$-]* *=")
 
 
 def recognises(member: Member) -> bool:
-    if member.magic.startswith(BYTECODE):
-        return True
     line = FIRST_LINE.search(member.head)
     return bool(
         line and (START.match(line[1]) or (member.origin.endswith(SUFFIXES) and ALIAS.match(line[1])))
@@ -38,8 +34,6 @@ def recognises(member: Member) -> bool:
 def read(member: Member, context: Context) -> Snapshot:
     from triage.kernels.formats.mlir.units import read_text
 
-    if member.magic.startswith(BYTECODE):
-        raise Unreadable("MLIR bytecode is not read; print it as text with iree-opt or mlir-opt")
     return read_text(member, context)
 
 

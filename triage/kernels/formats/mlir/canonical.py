@@ -24,7 +24,13 @@ MAX_DEPTH = 100
 TOKEN = re.compile(
     rf"{STRING}|{PATH}"
     r"|#[A-Za-z_][\w$.-]*+<?|![A-Za-z_][\w$.-]*+"  # #map, #ttg.blocked<, !alias
-    rf"|dense_resource< ?{NAME} ?>|dense<|affine_map<|distinct\[\d++\]"
+    rf"|dense_resource< ?{NAME} ?>|dense<|opaque<|affine_map<|distinct\[\d++\]"
+)
+# A constant without its values, as older MLIR and viewers print it: opaque<"_", "0xDEADBEEF">, dense<...>
+ELIDED = re.compile(r'opaque<"\w++", "0xDEADBEEF">|dense<"?\.\.\."?>')
+OMISSION = (
+    "the dump leaves out the values of {}; print it whole, without --mlir-elide-elementsattrs-if-larger "
+    "and --mlir-elide-resource-strings-if-larger"
 )
 # sym_name = "main", rewritten so that both forms name a symbol alike
 GENERIC_NAME = re.compile(r'\bsym_name = (?=")')
@@ -121,9 +127,13 @@ class Canonical:
             return code
         return Definition("type", "", *self._refer(code), [None])
 
-    def _define_resource(self, name: str) -> Fragment | None:
-        data = self._outline.resources.get(name)
-        return self._refer(Definition("table", "dense_resource", literal(data))) if data else None
+    def _define_resource(self, name: str) -> Fragment:
+        if data := self._outline.resources.get(name):
+            return self._refer(Definition("table", "dense_resource", literal(data)))
+        return self._omitted(f"dense_resource<{name}>")
+
+    def _omitted(self, constant: str) -> Fragment:
+        return self._refer(Definition("table", constant, constant, omission=OMISSION.format(constant[:200])))
 
     def _find_place(self, location: str) -> str | None:
         found = place(location, self._outline.aliases)
@@ -157,7 +167,9 @@ class Canonical:
         if token.startswith("distinct["):
             return self._refer(Definition("type", "distinct", "distinct"), token)
         if token.startswith("dense_resource<"):
-            return self._resource(unquoted(token[len("dense_resource<") : -1].strip())) or (token, [])
+            return self._resource(unquoted(token[len("dense_resource<") : -1].strip()))
+        if ELIDED.fullmatch(token):
+            return self._omitted(token)
         # A symbol inside an attribute is looked up from the operation's table.
         key = (user if user.children else user.parent, token)
         if key not in self._fragments:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from triage.kernels.brackets import STRING, Unclosed
-from triage.kernels.formats.mlir.outline import BRACKETS
+from triage.kernels.formats.mlir.statements import BRACKETS
 from triage.kernels.reach import literal
 
 # A string (kept), a comment, loc( or a run of spaces. Each starts with a literal, which re seeks quickly.
@@ -15,14 +15,32 @@ PLACE = re.compile(r'"([^"]*+)":(\d+)|(#loc\w*+)|"[^"]*+"')
 MAX_HOPS = 32
 # llvm.intr.dbg.value #di_local_variable = %0 : i32
 DEBUG_INTRINSICS = ("llvm.intr.dbg.", '"llvm.intr.dbg.')
+# The whole of one, in custom or generic form, once all that is in brackets is taken out.
+ONLY_DEBUG_INTRINSIC = re.compile(
+    r'llvm\.intr\.dbg\.\w++(?: #[\w$.-]++)+(?: = %[\w$.#-]++ : [!\w.]++)?\s*+|"llvm\.intr\.dbg\.\w++"[ :]*+'
+)
+# A pair of brackets with no other inside it: (i32, f32), <4 x i8>
+INNERMOST_BRACKETS = re.compile(r"[(<\[{][^()<>\[\]{}]*+[)>\]}]")
+# A string other than the name of a generic operation, or an arrow
+STRING_OR_ARROW = re.compile(rf'(^"[\w.]++")|{STRING}|->')
 
 
 def clean_lines(text: str) -> Iterator[tuple[str, str | None]]:
     """Each line that holds code, with its last location."""
     for line in literal(text).split("\n"):
         code, location = _clean(line.strip())
-        if code and not code.startswith(DEBUG_INTRINSICS):
+        if code and not (code.startswith(DEBUG_INTRINSICS) and _is_alone(code)):
             yield code, location
+
+
+def _is_alone(intrinsic: str) -> bool:
+    """Return whether a line that starts with a debug intrinsic holds no other operation."""
+    text = STRING_OR_ARROW.sub(r"\1", intrinsic)
+    for _ in range(MAX_HOPS):
+        text, count = INNERMOST_BRACKETS.subn("", text)
+        if not count:
+            break
+    return ONLY_DEBUG_INTRINSIC.fullmatch(text) is not None
 
 
 def _clean(line: str) -> tuple[str, str | None]:

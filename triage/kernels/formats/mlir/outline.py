@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from triage.kernels.brackets import STRING, Brackets, Unclosed
+from triage.kernels.brackets import STRING, Unclosed
+from triage.kernels.formats.mlir.statements import BRACKETS, NEXT_STATEMENT, after_blank, statement_end
 from triage.kernels.reach import digest
 from triage.model.errors import Unreadable
 
-BRACKETS = Brackets(rf"{STRING}|//.*", '"/')
 MAX_NESTING = 50
 
 EXECUTABLES = {"flow.executable", "stream.executable", "hal.executable", "hal.executable.source"}
@@ -19,14 +19,10 @@ CONTAINERS = EXECUTABLES | MODULES | {"hal.executable.variant"}
 NAME = rf"(?:[\w$.-]++|{STRING})"
 # // -----// IR Dump After Canonicalizer (canonicalize) //----- //, or a bare // -----
 SEPARATOR = re.compile(r"// -----(?<![^\n]// -----)(?:// IR Dump (\w+ \w+).*|[ \t]*$)", re.MULTILINE)
-# White space, comments, and the label of a module's only block.
-BLANK = re.compile(r"(?:(?>\s++|//.*|\^bb0:))*+")
 # #map = affine_map<(d0) -> (d0)>
 ALIAS = re.compile(r"([#!][\w$.-]++)\s*+=\s*+")
 # func.func, "func.func"
 OPERATION = re.compile(r'"?([\w.]++)"?')
-# A line that starts an operation or an alias, where any other continues the one above.
-NEXT_STATEMENT = re.compile(r'%|\}|\{-#|[#!][\w$.-]++\s*+=|"?\w++\.\w|(?:module|func)\b|\Z')
 # gpu.module_end, "stream.executable.end"()
 TERMINATOR = re.compile(r"[._](?:end|terminator)$")
 # llvm.mlir.global private constant @table
@@ -140,17 +136,12 @@ def _outlines(text: str) -> list[Outline]:
     found = [Outline()]
     recent: dict[str, str] = {}
     try:
-        at = _blank(text, 0)
+        at = after_blank(text, 0)
         while at < len(text):
-            at = _blank(text, _top_level(text, at, found, recent))
+            at = after_blank(text, _top_level(text, at, found, recent))
     except Unclosed:
         found[-1].cut = True
     return found
-
-
-def _blank(text: str, at: int) -> int:
-    blank = BLANK.match(text, at)
-    return blank.end() if blank else at
 
 
 def _top_level(text: str, at: int, found: list[Outline], recent: dict[str, str]) -> int:
@@ -163,7 +154,7 @@ def _top_level(text: str, at: int, found: list[Outline], recent: dict[str, str])
                 outline.add_resource(unquoted(name), data)
         return end
     if alias := ALIAS.match(text, at):
-        end = _statement_end(text, alias.end())
+        end = statement_end(text, alias.end())
         value = text[alias.end() : end]
         redefined = outline.aliases.get(alias[1], value) != value and not value.startswith("loc(")
         if redefined and outline.top.children:
@@ -180,7 +171,7 @@ def _operation(text: str, start: int, parent: Operation, depth: int) -> int:
     name = head[1] if head else ""
     body = _body_start(text, start) if name in CONTAINERS else None
     if body is None:
-        end = _statement_end(text, start)
+        end = statement_end(text, start)
         if end == start:
             raise Unreadable(f"line {text.count(chr(10), 0, start) + 1} has an unmatched '{text[start]}'")
         if parent.parent and end == len(text):
@@ -192,13 +183,13 @@ def _operation(text: str, start: int, parent: Operation, depth: int) -> int:
         raise Unreadable(f"its modules are nested more than {MAX_NESTING} deep")
     container = Operation(name, text[start : body - 1], parent)
     parent.children.append(container)
-    at = _blank(text, body)
+    at = after_blank(text, body)
     while not text.startswith("}", at):
         if at == len(text):
             raise Unclosed
-        at = _blank(text, _operation(text, at, container, depth + 1))
+        at = after_blank(text, _operation(text, at, container, depth + 1))
     after = BRACKETS.end(text, at) if container.generic else at + 1
-    end = _statement_end(text, after)
+    end = statement_end(text, after, is_first_word=False)
     container.text += text[at + 1 : end]
     return end
 
@@ -209,9 +200,9 @@ def _body_start(text: str, start: int) -> int | None:
     while end < len(text) and text[end] in "({\n":
         before = text[max(start, end - 40) : end].rstrip()
         if text[end] == "\n":
-            if NEXT_STATEMENT.match(text, _blank(text, end)):
+            if NEXT_STATEMENT.match(text, after_blank(text, end)):
                 return None
-            at = _blank(text, end)
+            at = after_blank(text, end)
         elif text[start] != '"' and not before.endswith(("attributes", "<")):
             return end + 1
         else:
@@ -222,11 +213,3 @@ def _body_start(text: str, start: int) -> int | None:
     if end == len(text):
         raise Unclosed
     return None
-
-
-def _statement_end(text: str, at: int) -> int:
-    while True:
-        end = BRACKETS.find(text, at, "\n")
-        at = _blank(text, end)
-        if not text.startswith("\n", end) or NEXT_STATEMENT.match(text, at):
-            return end

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from functools import cache, cached_property, partial
 
 from msgspec.structs import replace
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from triage.containers.member import Member
 from triage.kernels.formats.mlir import targets
 from triage.kernels.formats.mlir.binaries import data_of, is_binary, options_of, read_binary
-from triage.kernels.formats.mlir.canonical import Canonical, Launched, Unit
+from triage.kernels.formats.mlir.canonical import ELIDED, Canonical, Launched, Unit
 from triage.kernels.formats.mlir.locations import clean_lines
 from triage.kernels.formats.mlir.numbering import NUMBERED
 from triage.kernels.formats.mlir.outline import (
@@ -86,7 +86,9 @@ class _Module:
         self._add_functions()
         if not self._outline.cut:
             self._add_rest()
-        self._result.gaps += self._gaps()
+        else:
+            cause = "truncated: the MLIR ends in the middle of an operation"
+            self._result.gaps.append(Gap(f"{self._member.origin}: {cause}", "kernels"))
         return self._result
 
     def _kernel(self, unit: Unit, stage: str, target: str | None) -> Kernel | None:
@@ -94,15 +96,24 @@ class _Module:
         if self._outline.cut and not self._symbols.incomplete.isdisjoint(unit.operations):
             return None
         self._roots += unit.operations
+        source = self._source, len(self._roots)
         name, stem = name_and_stem(unit.symbol)
         return Kernel(
             symbol=unit.symbol,
             name=name,
             target=target,
             origin=self._member.origin,
-            stages=(DumpStage(stage, self._graph, unit, NUMBERED, (self._source, len(self._roots))),),
+            stages=(DumpStage(stage, self._graph, unit, NUMBERED, source, elided=self._elided),),
             stem=stem,
         )
+
+    @cached_property
+    def _elided(self) -> bool:
+        """Whether any constant of the module lacks its values."""
+        texts = [*(operation.text for operation in self._symbols.operations), *self._outline.aliases.values()]
+        used = {unquoted(name) for text in texts for name in RESOURCE_USE.findall(text)}
+        suspects = (text for text in texts if "0xDEADBEEF" in text or "..." in text)
+        return not used <= self._outline.resources.keys() or any(map(ELIDED.search, suspects))
 
     def _target(self, operation: Operation) -> str | None:
         return next(filter(None, map(self._named_target, operation.ancestors())), None) or self._device_target
@@ -240,16 +251,6 @@ class _Module:
         return Ranks(
             {key: ((each.stem or each.symbol, each.target), each.stages[-1]) for key, each in groups.items()}
         )
-
-    def _gaps(self) -> Iterator[Gap]:
-        origin = self._member.origin
-        if self._outline.cut:
-            yield Gap(f"{origin}: truncated: the MLIR ends in the middle of an operation", "kernels")
-            return
-        texts = [*(operation.text for operation in self._symbols.operations), *self._outline.aliases.values()]
-        used = {unquoted(name) for text in texts for name in RESOURCE_USE.findall(text)}
-        if missing := sorted(used - self._outline.resources.keys()):
-            yield Gap(f"{origin}: the dump leaves out the values of dense_resource<{missing[0]}>", "detail")
 
 
 def _name(symbol: Symbol) -> str:

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import partial
 
-from triage.kernels.formats.ptx.module import DECLARED, FUNCTION, NAME, Module, Symbol
+from triage.kernels.formats.ptx.module import DECLARED, FILE, FUNCTION, LOC, NAME, Module, Symbol
 from triage.kernels.listing import STRING, Listing
 from triage.kernels.names import without_hashes
 from triage.kernels.nvidia import name_counts
@@ -18,7 +18,7 @@ WORD = re.compile(rf"(?<![\w.$%])(?<!::)({NAME})(?!\.(?![xyzwrgba]\b))")
 # What the canonical text numbers: %rd12, $L3
 NUMBERED = re.compile(r"%(?:r[dsq]?|fd?|hh?|p)\d+\b|\$L\d+\b")
 # .loc 1 12 3; a scope's brace; $L__BB0_2:; or all up to a semicolon, such as `ld.v2.b32 {%r1, %r2}, [%rd1];`
-STATEMENT = re.compile(rf'\.(?:loc|file)\s.*+|[{{}}]|{NAME}\s*+:(?!:)|(?=\S)(?:(?>[^;"]++|{STRING}))*+;?')
+STATEMENT = re.compile(rf'{LOC}|{FILE}|[{{}}]|{NAME}\s*+:(?!:)|(?=\S)(?:(?>[^;"]++|{STRING}))*+;?')
 # .reg .b32 %r<14>;  .shared .align 4 .b8 tile[1024];  .param .u64 scale_param_0,
 DECLARATION = re.compile(r"^\.(reg|param|local|shared|const|global)\b(.*+)", re.MULTILINE)
 # %r<14>

@@ -9,8 +9,15 @@ from triage.kernels.listing import STRING
 NAME = r"[A-Za-z_$%][\w$]*+"
 # Comments, and the strings in which they are none: .file 1 "a//b.cu" // why
 COMMENT = re.compile(rf"({STRING})|//.*+|/\*(?s:.*?)(?:\*/|\Z)")
-# The directives that end with their line: .target sm_90a, debug
-LINE_DIRECTIVE = re.compile(r"\s*+(\.(?:version|target|address_size|file|loc))\b(.*+)")
+# These directives have no semicolon, so only their operands tell where the next statement begins.
+# .loc 1 12 3, function_name $L__info_string0+4, inlined_at 1 40 5
+LOC = r"\.loc(?:\s++\d++){2,3}(?:\s*+,\s*+(?:function_name\s++[\w$.+]++|inlined_at(?:\s++\d++){3}))*"
+# .file 1 "/src/dsp.cu", 1700000000, 512
+FILE = rf"\.file\s++\d++(?:\s*+{STRING})+(?:\s*+,\s*+\d++)*"
+# .target sm_90a, debug
+LINE_DIRECTIVE = re.compile(
+    rf"\s*+(?:{LOC}|{FILE}|(\.(?:version|target|address_size))\b\s*+((?:\w[\w.]*+)?(?:\s*+,\s*+\w++)*))"
+)
 # All up to the end of a statement, an initializer or a body. `.entry k() .pragma "nounroll"; {` is one head.
 HEAD = re.compile(rf'\s*+(?:\.pragma\b[^;]*+|(?:(?>[^;{{=".]++|\.pragma\b[^;]*+;|\.|{STRING}))*+)')
 # { or }, unless it is in a string
@@ -55,7 +62,7 @@ class Module:
         """Reads one and returns its end, or None if the text ends first."""
         text = self._text
         if match := LINE_DIRECTIVE.match(text, start):
-            self._setting(match[1], match[2].replace(",", " ").split())
+            self._setting(match[1] or "", (match[2] or "").replace(",", " ").split())
             return match.end()
         match = HEAD.match(text, start)
         stop = match.end() if match else start

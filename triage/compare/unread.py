@@ -1,0 +1,42 @@
+"""Compares GPU code in the formats that triage cannot read. All it can tell is whether bytes are equal."""
+
+import re
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+
+from triage.compare.selection import Selection
+from triage.model.document import Gap
+from triage.model.errors import Unreadable
+from triage.model.kernel import UnreadCode
+
+
+def _is_selected(code: UnreadCode, selection: Selection) -> bool:
+    if not selection.keeps_target(code.target):
+        return False
+    return selection.kernel is None or any(map(re.compile(selection.kernel).search, code.names()))
+
+
+def _unmatched(old: Sequence[UnreadCode], new: Sequence[UnreadCode]) -> Iterator[UnreadCode]:
+    """Yield the code whose bytes the other side lacks. Files that both sides have are compared by name."""
+    shared = {code.origin for code in old} & {code.origin for code in new}
+    sides: tuple[dict[Hashable, list[UnreadCode]], ...] = defaultdict(list), defaultdict(list)
+    for side, codes in zip(sides, (old, new), strict=True):
+        for code in codes:
+            side[code.origin if code.origin in shared else None, code.target, code.digest()].append(code)
+    for side, other in (sides, sides[::-1]):
+        for key, copies in side.items():
+            yield from () if key in other else copies
+
+
+def unread_gaps(old: Sequence[UnreadCode], new: Sequence[UnreadCode], selection: Selection) -> list[Gap]:
+    """Return a gap for each selected file that differs between the sides, or that one side lacks."""
+    try:
+        differing = [code for code in _unmatched(old, new) if _is_selected(code, selection)]
+    except Unreadable as error:
+        return [Gap(f"GPU code that triage does not read is damaged: {error}", "kernels")]
+    return [
+        Gap(
+            f"{code.label}: its bytes differ, and triage does not read {code.format}; {code.advice}", "change"
+        )
+        for code in differing
+    ]
