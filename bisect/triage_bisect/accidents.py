@@ -23,8 +23,6 @@ CUT_SHORT = re.compile(
     + rb"|(?:nvcc error +: '\S{1,200}' died due to|child died with) signal (?:1|2|9|15|25)\b"
     + rb"|\S.{0,1000}(?:: |\] )(?:File too large|Input/output error)\b"
 )
-# k.hip:3:5: error: expected ';'
-SOURCE_ERROR = re.compile(rb":\d+: (?:fatal )?error: |undefined (?:symbol|reference)|CMake Error at ")
 # clang: error: unable to execute command: Killed
 ACCIDENT = re.compile(
     rb"Killed|Terminated|Hangup|died (?:due to|with) signal (?:1|2|9|15|25)\b|File size limit exceeded"
@@ -32,13 +30,7 @@ ACCIDENT = re.compile(
     rb"|temporarily unavailable|Could not resolve|[Tt]imed out|Connection (?:refused|reset)"
     rb"|Failed to (?:clone|download)"
 )
-# k.hip:1:10: fatal error: 'rocwmma.hpp' file not found
-# CMake Error at CMakeLists.txt:4 (find_package):
-LACKING = re.compile(
-    rb"error: .{0,500}(?:file not found|No such file)|cannot find -l|unable to find library"
-    rb"|CMake Error at .{0,500}(?:\(find_\w+\)|FindPackageHandleStandardArgs)"
-)
-SIGNS = {"error": SOURCE_ERROR, "accident": ACCIDENT, "lacking": LACKING, "disk full": DISK_FULL}
+SIGNS = {"accident": ACCIDENT, "disk full": DISK_FULL}
 LONGEST_LINE = 2000
 
 
@@ -56,11 +48,6 @@ class Signs:
         if "accident" in signs and any(map(CUT_SHORT.match, text.split(b"\n")[:-1])):
             signs.add("cut short")
         self._seen |= signs
-
-    @property
-    def blame_the_source(self) -> bool:
-        """Not if a file was lacking, since installing it changes nothing that a key holds."""
-        return self._seen == {"error"}
 
     @property
     def may_be_an_accident(self) -> bool:

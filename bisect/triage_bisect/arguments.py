@@ -2,7 +2,8 @@
 
 import os
 import shlex
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C", ".c")
 INCLUDE_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter", "-cxx-isystem")
@@ -24,6 +25,8 @@ VALUE_OPTIONS = frozenset(
             "-target",
             "-mllvm",
             "-main-file-name",
+            "-internal-isystem",
+            "-internal-externc-isystem",
         ),
         *("-Xclang", "-Xlinker", "-Xcompiler", "-Xarch_device", "-Xarch_host", "-Xoffload-linker"),
     )
@@ -79,18 +82,24 @@ class Arguments:
 
 
 def with_response_files(command: Sequence[str], folder: str) -> list[str]:
-    """The command with each @file replaced by its words, since such files do not outlive the build."""
-    words = []
-    for word in command:
-        try:
-            if word.startswith("@"):
-                with open(os.path.join(folder, word[1:]), errors="surrogateescape") as file:
-                    words += shlex.split(file.read())
-                continue
-        except (OSError, ValueError):
-            pass
-        words.append(word)
-    return words
+    """Return the command with each @file replaced by its words, since such files do not outlive the build."""
+    return [word for word, is_file in _expanded(command, folder, ()) if not is_file]
+
+
+def response_files(command: Sequence[str], folder: str) -> list[str]:
+    """Return the name of each @file of a command, and of those that they name in turn."""
+    return [word[1:] for word, is_file in _expanded(command, folder, ()) if is_file]
+
+
+def _expanded(words: Sequence[str], folder: str, enclosing: tuple[str, ...]) -> Iterator[tuple[str, bool]]:
+    """Yield each word, and whether it is a response file, whose own words then follow."""
+    for word in words:
+        inner = None
+        if word.startswith("@") and word not in enclosing:
+            with suppress(OSError, ValueError), open(os.path.join(folder, word[1:]), "rb") as file:
+                inner = shlex.split(os.fsdecode(file.read()))
+        yield word, inner is not None
+        yield from _expanded(inner or (), folder, (*enclosing, word))
 
 
 def _is_source(group: list[str]) -> bool:

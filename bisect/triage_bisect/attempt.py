@@ -3,18 +3,21 @@
 import os
 import shlex
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+from msgspec import structs
 
 from triage_bisect import harvest, instruments, records
 from triage_bisect.accidents import OUT_OF_SPACE, Signs, was_killed
 from triage_bisect.cache import Cache
 from triage_bisect.checkout import check_out
-from triage_bisect.cmake import plan_cmake
-from triage_bisect.detection import Detection
+from triage_bisect.cmake import build_with_cmake, plan_cmake
+from triage_bisect.detection import Detections
+from triage_bisect.files_read import files_read, originals, read_calls
 from triage_bisect.git import printable
 from triage_bisect.interception import intercept
-from triage_bisect.launcher import Record
+from triage_bisect.launcher import Call, Record
 from triage_bisect.leftovers import backdate_untracked
 from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Local, Manifest
 from triage_bisect.observations import Observations
@@ -22,8 +25,8 @@ from triage_bisect.order import Order
 from triage_bisect.oversights import Oversights
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
-from triage_bisect.stamps import changed_since, digest, stamp
-from triage_bisect.toolchain import named_files
+from triage_bisect.stamps import digest
+from triage_bisect.toolchain import named_files, named_paths
 from triage_bisect.workspace import Workspace
 
 GENERATED = "generated"
@@ -32,7 +35,13 @@ TESTS_FAILED = 1  # the exit status of pytest and of unittest
 
 class Attempt:
     def __init__(
-        self, order: Order, workspace: Workspace, cache: Cache, staged: Path, progress: Progress
+        self,
+        order: Order,
+        workspace: Workspace,
+        cache: Cache,
+        detections: Detections,
+        staged: Path,
+        progress: Progress,
     ) -> None:
         self._order = order
         self._settings = order.settings
@@ -44,7 +53,8 @@ class Attempt:
         self._environment = instruments.environment(order, workspace)
         self._deadline: float | None = None
         self._signs = Signs()
-        self._started = time.time_ns()
+        self._detections = detections
+        self._cmake_scripts: list[str] = []
         self.local = Local()
         self.manifest = Manifest(
             root=str(workspace.root),
@@ -59,8 +69,9 @@ class Attempt:
         check_out(self._order.source, self._workspace.source)
         backdate_untracked(self._order.source, self._workspace.source)
         fresh = harvest.listing(self._workspace)
-        named = {path: stamp(path) for path in named_files(self._settings, self._order.environment)}
-        instruments.install(self._order, self._workspace, (name.partition("/")[2] for name in fresh))
+        names = [name.partition("/")[2] for name in fresh]
+        self.local.files = list(map(printable, names))
+        instruments.install(self._order, self._workspace, names)
         self.manifest.failure = self._build(digest(list(fresh)))
         built = finished = harvest.listing(self._workspace)
         if self._settings.run and not self.manifest.failure:
@@ -71,31 +82,33 @@ class Attempt:
             finished = harvest.listing(self._workspace)
         made = harvest.made(fresh, finished)
         found = self._records(made)
-        self._note_accidents(found)
-        loose = records.loose_headers(self._workspace)
-        oversights = Oversights(found, loose, self._workspace, fresh, self._staged)
+        calls = read_calls(self._workspace)
+        calls += [Call(files=[script], status=1) for script in observed.failed_scripts()]
+        self._note_accidents(found, calls)
+        read = files_read(found, calls, self._workspace, finished)
+        oversights = Oversights(found, calls, read, self._workspace, fresh, self._staged)
         oversights.complete_the_log()
-        self._note_commands(found, loose)
-        self.local.inputs |= observed.inputs()
-        # A file that the settings name is an input, unless the build wrote to it.
-        self.local.inputs |= {printable(path): was for path, was in named.items() if stamp(path) == was}
+        self._note_commands(found, finished)
         if not self.manifest.failure:
             self._keep_artifacts(made, finished, inspect)
             self._keep_generated(made)
-            self._note_oversights(oversights, named, inspect)
+            self._note_oversights(oversights, inspect)
+            artifacts = (str(self._workspace.root / name) for name in self.manifest.artifacts)
+            used = {*read, *observed.files_read(), *artifacts}
+            self.local.read = oversights.in_checkout(used | originals(used, self._workspace, fresh))
             self.manifest.run_made_artifacts = any(
                 built.get(n) != finished.get(n) for n in self.manifest.artifacts
             )
 
-    def _note_accidents(self, found: list[Record]) -> None:
+    def _note_accidents(self, found: list[Record], calls: list[Call]) -> None:
         """A script may carry on, and exit with 0, with half of its files written."""
         for record in (record for record in found if record["status"]):
             self._signs.read(os.fsencode(record["diagnostics"]))  # the build may have hidden them
             self.local.accident |= was_killed(record["status"])
+        self.local.accident |= any(was_killed(call["status"]) for call in calls)
         if self._signs.disk_full(self._workspace.root):
             self.manifest.failure, self.local.accident = OUT_OF_SPACE, True
         self.local.accident |= self._signs.cut_short
-        self.manifest.repeatable &= not self.local.accident
 
     def _note_python(self, observed: Observations) -> None:
         manifest = self.manifest
@@ -113,11 +126,9 @@ class Attempt:
         if self._settings.build is None and not (self._project / "CMakeLists.txt").is_file():
             if self._settings.observes and self._settings.run and self._project.is_dir():
                 return None  # a Python project needs no building before it runs
-            self.manifest.repeatable = True
             where = os.path.join(self._settings.directory, "CMakeLists.txt")
             return f"has no {where}; give the build command with --build{self._project_below()}"
         if not self._project.is_dir():
-            self.manifest.repeatable = True
             return f"has no folder {self._settings.directory}"
         self._start_clock()
         if self._settings.build is None:
@@ -125,9 +136,6 @@ class Attempt:
         else:
             self._intercept(self._environment, file_names)
             outcome = self._execute_shell(self._settings.build, BUILD_LOG)
-        self.manifest.repeatable = (
-            0 < outcome.status < 128 and not outcome.timed_out and self._signs.blame_the_source
-        )
         return self._failure(outcome)
 
     def _project_below(self) -> str:
@@ -136,24 +144,25 @@ class Attempt:
         return printable(f", or pick a project: -C {folder}") if folder else ""
 
     def _build_with_cmake(self, file_names: str) -> Outcome:
-        plan = plan_cmake(self._workspace, self._settings, self._environment)
+        plan = plan_cmake(self._workspace, self._settings, self._environment, self._order.source.repository)
         self._intercept(plan.environment, file_names)
-        key = digest(self._order.setup, str(self._workspace.root), plan.scripts)
-        detection = Detection(self._cache.detections / key, self._workspace)
-        detection.restore()
-        outcome = self._execute(plan.configure, BUILD_LOG, shlex.join(plan.configure))
-        if not outcome.succeeded:
-            detection.forget()
-            return outcome
-        detection.save()
-        return self._execute(plan.build, BUILD_LOG, shlex.join(plan.build))
+
+        def run(command: list[str]) -> Outcome:
+            return self._execute(command, BUILD_LOG, shlex.join(command))
+
+        result = build_with_cmake(plan, self._workspace, self._detections, run)
+        self.manifest.build_type, self._cmake_scripts = result.build_type, result.scripts
+        return result.outcome
 
     def _intercept(self, environment: Mapping[str, str], file_names: str) -> None:
+        ccache = self._cache.ccache_environment() | (
+            {"CCACHE_RECACHE": "1"} if self._settings.recompile else {}
+        )
         self._environment = intercept(
             self._workspace,
             environment,
             on_path=self._settings.build is not None,
-            ccache=self._cache.ccache_environment() if self._settings.ccache else None,
+            ccache=ccache if self._settings.ccache else None,
             file_names=file_names,
         )
 
@@ -202,31 +211,40 @@ class Attempt:
         ]
         return records.read_records(self._workspace, databases, self._environment)
 
-    def _note_commands(self, found: list[Record], loose: set[str]) -> None:
+    def _note_commands(self, found: list[Record], files: harvest.Listing) -> None:
         for record in found:
             for unit in records.units_of(record, self._workspace):
                 self.manifest.units.append(unit)
+                self.local.unit_inputs.append(records.digest_of_inputs(record, self._workspace))
                 self.local.environments.append(self._set_by_the_build(record))
-        self.manifest.spellings = records.spellings(self._staged / BUILD_LOG, found, self._workspace)
-        self.local.inputs = records.outside_inputs(found, loose, self._workspace)
-        self.local.doubtful = any(changed_since(path, self._started) for path in self.local.inputs)
-        scripts = records.wrappers(found, self._workspace)
-        self.local.wrappers = {script: self._order.wrapper_fingerprint(script) for script in scripts}
+        logs = [log for name in (BUILD_LOG, RUN_LOG) if (log := self._staged / name).exists()]
+        folders = {str(self._project), *(record["folder"] for record in found)}
+        self.manifest.spellings = records.spellings(logs, folders, self._workspace, files)
+        self.local.compile_cache = [record["cache"] for record in found]
         probes = sorted((record["probe"] for record in found), key=lambda about: not about["targets"])
         self.manifest.compiler = next((about["version"] for about in probes if about["version"]), None)
 
-    def _note_oversights(
-        self, oversights: Oversights, named: Iterable[str], inspect: harvest.Inspect
-    ) -> None:
-        self.local.read = oversights.read_in_checkout()
-        spots = [*oversights.working_tree_use(self._order.source.repository, named)]
+    def _note_oversights(self, oversights: Oversights, inspect: harvest.Inspect) -> None:
+        settings, environment, repository = (
+            self._settings,
+            self._order.environment,
+            self._order.source.repository,
+        )
+        spots = [*oversights.working_tree_use(repository, named_files(settings, environment))]
+        # CMake itself says which scripts it read; an argument for it may have been pointed at the checkout.
+        texts = (settings.build or "", settings.run or "", *settings.env.values())
+        named = [path for text in texts for path in named_paths(text, environment)]
+        used = [
+            *named,
+            *self._cmake_scripts,
+            *named_files(structs.replace(settings, cmake_args=()), environment),
+        ]
+        self.local.working_tree_paths = oversights.working_tree_paths(repository, used)
         if not self._settings.artifacts:
             spots += oversights.stray_kernels(self.manifest, inspect)
         # CMake stops at a failure, and a failed run is reported as such.
         if self._settings.build is not None and not self.manifest.run_failure:
-            steps = list(oversights.failed_steps())
-            self.local.doubtful |= bool(steps)
-            spots += steps
+            spots += oversights.failed_steps()
         self.manifest.blind_spots += map(printable, spots)
 
     def _set_by_the_build(self, record: Record) -> dict[str, str]:

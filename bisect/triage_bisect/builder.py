@@ -1,130 +1,121 @@
-"""Gets builds: from the cache where it can, else by building."""
+"""Builds revisions one after another in one workspace, and says for each whether it was reused."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
 
-from triage_bisect import lending
 from triage_bisect.attempt import GENERATED, Attempt
 from triage_bisect.cache import Cache
 from triage_bisect.checkout import check_out
+from triage_bisect.detection import Detections
 from triage_bisect.errors import DriverError
 from triage_bisect.folders import entries, links_above, remove
 from triage_bisect.harvest import Inspect
-from triage_bisect.locks import locked
 from triage_bisect.order import Order
 from triage_bisect.progress import Progress
-from triage_bisect.source import Source
-from triage_bisect.stamps import digest
-from triage_bisect.store import Build
+from triage_bisect.source import matches
+from triage_bisect.store import Build, Store
 from triage_bisect.workspace import Workspace
 
 
 class Builder:
-    """Does one build at a time, in one workspace. For several at once, use a builder in each thread."""
+    """Does one build at a time. For several at once, give each thread a builder of the same store."""
 
-    def __init__(self, cache: Cache, inspect: Inspect, progress: Progress | None = None) -> None:
+    def __init__(
+        self,
+        cache: Cache,
+        inspect: Inspect,
+        progress: Progress | None = None,
+        *,
+        store: Store | None = None,
+        verbose: bool = False,
+    ) -> None:
         self.cache = cache
         self.progress = progress or Progress()
+        self.store = store or Store(cache.builds)
         self._inspect = inspect
-        self._holds: tuple[str, Literal["build", "sources"]] | None = None  # by key
-        self._source: Source | None = None  # of that build; with `paths`, several share a key
+        self._verbose = verbose
+        self._detections = Detections()
+        # The build that the workspace holds, and whether it holds all of it or only its sources.
+        self._holds: tuple[Build, Literal["all", "sources"]] | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._release()
-        self.cache.trim()
-
-    def _release(self) -> None:
         if workspace := self.__dict__.pop("_workspace", None):
             self._holds = None
             workspace.release()
+        self.cache.trim()
 
     @cached_property
     def _workspace(self) -> Workspace:
         self.cache.trim()  # what a killed run left may be what fills the disk
         return Workspace.claim(self.cache.folder)
 
-    def cached(self, order: Order, *, failures: bool = False, doubts: bool = False) -> Build | None:
-        """A finished build. With `failures`, also one that the compiler rejected.
+    def explain(self, order: Order, text: str) -> None:
+        """With -v, tell the user why this revision was or was not reused."""
+        if self._verbose:
+            self.progress.step(f"{order.label}: {text}")
 
-        With `doubts`, any that no accident struck.
-        """
-        build = self.cache.store.find(order.key)
-        if build is None or build.local.accident:
+    def reuse(self, order: Order) -> Build | None:
+        """Return a build that this run has already made from the same inputs, if there is one."""
+        if order.key not in self.store.shared:
+            unknown = "triage cannot know all that a build reads, so it keeps none from earlier runs"
+            self.explain(order, f"not reused: {unknown}")
             return None
-        if (build.manifest.run_failure or build.local.doubtful) and not doubts:
+        label, build = self.store.shared[order.key]
+        paths = order.settings.paths
+        if outside := [path for path in build.local.read if not matches(path, paths)]:
+            self.explain(
+                order, f"not reused: the build of {label} read {outside[0]}, which is not in `paths`"
+            )
             return None
-        if any(order.wrapper_fingerprint(script) != was for script, was in build.local.wrappers.items()):
-            return None
-        trusted = not build.manifest.failure or doubts or (failures and build.manifest.repeatable)
-        return build if trusted else None
-
-    def build(self, order: Order, *, failures: bool = False, rebuild: bool = False) -> Build:
-        """A failed build is returned like any other; see its manifest."""
-        if not rebuild and (build := self.cached(order, failures=failures)):
-            return build
-        waiting = f"{order.label}: waiting for another run that is building it"
-        with locked(self.cache.key_lock(order.key), lambda: self.progress.step(waiting)):
-            return (None if rebuild else self.cached(order, failures=failures)) or self._build(order)
-
-    def built_workspace(self, order: Order) -> Workspace:
-        """The checkout and build folder as the build leaves them. It may build again."""
-        if self._holds != (order.key, "build") and (failure := self._build(order).manifest.failure):
-            raise DriverError(f"building {order.label} again {failure}")
-        return self._workspace
-
-    def has_built(self, order: Order) -> bool:
-        """Whether the workspace is as a build of this very source left it."""
-        return self._holds == (order.key, "build") and self._source == order.source
-
-    @contextmanager
-    def lent_workspace(self, order: Order) -> Iterator[Workspace]:
-        """To a test, once `has_built`. If the test is interrupted, `take_back` finds the workspace."""
-        self._holds = None  # a test may change any file
-        lending.lend(self._workspace, _loan_name(order))
-        yield self._workspace
-        lending.end_loan(self._workspace)
-
-    def take_back(self, order: Order) -> None:
-        """Moves to the workspace in which an interrupted run built this order, if there is one."""
-        if workspace := lending.take_back(self.cache.folder, _loan_name(order)):
-            self._release()
-            self._workspace = workspace
-            self._holds, self._source = (order.key, "build"), order.source
-
-    def restored_workspace(self, order: Order, build: Build) -> Workspace:
-        """At least the checkout and the files that the build generated: enough to compile a source again."""
-        if self._holds and self._holds[0] == order.key:
-            return self._workspace
-        if not build.local.restorable:
-            return self.built_workspace(order)
-        self._holds = None
-        self._workspace.reset()
-        check_out(order.source, self._workspace.source)
-        _restore_generated(build, self._workspace)
-        self._holds = (order.key, "sources")
-        return self._workspace
-
-    def _build(self, order: Order) -> Build:
-        self.progress.step(f"{order.label}: building {order.source.commit[:12]}")
-        self._holds = None
-        workspace = self._workspace
-        with self.cache.store.staging() as staged:
-            attempt = Attempt(order, workspace, self.cache, staged, self.progress)
-            attempt.run(self._inspect)
-            build = self.cache.store.add(order.key, staged, attempt.manifest, attempt.local)
-        self._holds = None if build.manifest.failure else (order.key, "build")
-        self._source = order.source
+        same = "the same files in `paths`" if paths else "the same commit"
+        self.explain(order, f"reused: this run has built {label}, with {same} and the same settings")
         return build
 
+    def build(self, order: Order) -> Build:
+        """Check the revision out and build it. A failed build is returned too; its manifest says so."""
+        self.progress.step(f"{order.label}: building {order.source.commit[:12]}")
+        self._holds = None
+        folder = self.store.new_folder()
+        attempt = Attempt(order, self._workspace, self.cache, self._detections, folder, self.progress)
+        attempt.run(self._inspect)
+        build = Build(folder, attempt.manifest, attempt.local)
+        for outcome, count in Counter(build.local.compile_cache).items():
+            self.explain(order, f"{count} of {len(build.local.compile_cache)} compiles {outcome}")
+        self._holds = None if build.manifest.failure else (build, "all")
+        self.share(order, build)
+        return build
 
-def _loan_name(order: Order) -> str:
-    return digest(order.key, order.source.identity())
+    def share(self, order: Order, build: Build) -> None:
+        """Let the rest of this run reuse a build, unless the machine and not the source made it fail."""
+        if not build.local.accident:
+            self.store.shared[order.key] = (order.label, build)
+
+    def workspace_for_test(self, build: Build) -> Workspace:
+        """Return the workspace of the build that was just made. A test may change any file in it."""
+        assert self._holds == (build, "all")
+        self._holds = None
+        return self._workspace
+
+    def restored_workspace(self, order: Order, build: Build) -> Workspace:
+        """Return a workspace with the checkout and the generated files, so that a source can be compiled."""
+        if self._holds and self._holds[0] is build:
+            return self._workspace
+        if not build.local.restorable:
+            self.explain(order, "not reused: it generated too much to keep, and its sources are needed again")
+            if failure := self.build(order).manifest.failure:
+                raise DriverError(f"building {order.label} again {failure}")
+        else:
+            self._holds = None
+            self._workspace.reset()
+            check_out(order.source, self._workspace.source)
+            _restore_generated(build, self._workspace)
+        self._holds = (build, "sources")
+        return self._workspace
 
 
 def _restore_generated(build: Build, workspace: Workspace) -> None:

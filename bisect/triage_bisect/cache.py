@@ -11,61 +11,52 @@ from msgspec import Struct
 
 from triage_bisect.errors import DriverError
 from triage_bisect.folders import remove, size_of
-from triage_bisect.store import Store, claim_folder, evict, shrink
+from triage_bisect.locks import claim_folder, remove_unless_claimed
 from triage_bisect.workspace import clear_idle_workspaces
 
+# TRIAGE_CACHE may name a scratch folder with the user's own files in it. So triage keeps to one folder
+# inside it, and marks that with an empty file.
+OWN_FOLDER = "triage-cache"
+MARK_FILE = "made-by-gpu-triage"
 DEFAULT_SIZE = "20G"
 # 20G, 500 MB, 1.5GiB
 SIZE = re.compile(r"(\d{1,15}(?:\.\d+)?)\s*([KMGT]?)(?:I?B)?")
 KEPT_REPORTS = 50
-KEPT_NOTES = 2000
-
-
-class Usage(Struct):
-    builds: int
-    bytes: dict[str, int]  # by part
+PARTS = ("ccache", "reports", "searches", "mirrors")
 
 
 class Cache(Struct, frozen=True):
-    """Half of the limit goes to ccache, and half to builds and reports."""
+    """Half of the limit goes to the compile cache, and half to reports and interrupted searches."""
 
     folder: Path
     limit: int
 
     @classmethod
     def from_environment(cls) -> "Cache":
-        folder = os.environ.get("TRIAGE_CACHE") or platformdirs.user_cache_dir("gpu-triage")
+        """Open the cache that TRIAGE_CACHE and TRIAGE_CACHE_SIZE describe, making its folder if need be."""
         size = os.environ.get("TRIAGE_CACHE_SIZE") or DEFAULT_SIZE
         if not (match := SIZE.fullmatch(size.strip().upper())):
             raise DriverError(f"TRIAGE_CACHE_SIZE is '{size}'; write a size such as 20G or 500M")
         limit = int(float(match[1]) * 1024 ** " KMGT".index(match[2] or " "))
-        return cls(Path(folder).expanduser().resolve(), limit)
+        folder = cache_folder()
+        _take_ownership(folder)
+        return cls(folder, limit)
 
     @property
-    def store(self) -> Store:
-        return Store(self.folder / "builds")
+    def builds(self) -> Path:
+        """The parent of the `Store` of each running triage."""
+        return self.folder / "builds"
 
     @property
     def mirrors(self) -> Path:
         return self.folder / "mirrors"
 
     @property
-    def detections(self) -> Path:
-        return self.folder / "cmake"
-
-    @property
-    def tests(self) -> Path:
-        return self.folder / "tests"
-
-    @property
     def searches(self) -> Path:
         return self.folder / "searches"
 
-    def key_lock(self, key: str) -> Path:
-        # 4096 files serve all keys, so that the folder does not grow for ever.
-        return self.folder / "locks" / f"{key[:3]}.lock"
-
     def ccache_environment(self) -> dict[str, str]:
+        """Return the variables that give ccache a private folder and private settings."""
         return {
             "CCACHE_DIR": str(self.folder / "ccache"),
             "CCACHE_CONFIGPATH": os.devnull,  # this also turns off the system's configuration
@@ -76,29 +67,53 @@ class Cache(Struct, frozen=True):
         }
 
     def new_report_folder(self) -> Path:
-        """It stays in use, and so is safe from other runs, until this process ends."""
+        """Return an empty folder that no other run removes before this process ends."""
         return claim_folder(self.folder / "reports", time.strftime("%Y%m%d-%H%M%S-"))[0]
 
     def trim(self) -> None:
-        self.store.clear_unfinished()
-        clear_idle_workspaces(self.folder, keep_lent=self.limit >= 0)
-        for notes in (self.tests, self.searches):
-            with suppress(FileNotFoundError):
-                for note in sorted(notes.iterdir(), key=os.path.getmtime)[:-KEPT_NOTES]:
-                    remove(note)
-        for report in self._reports()[:-KEPT_REPORTS]:
-            evict(report)
-        shrink([*self.store.builds(), *self._reports()], self.limit // 2)
+        """Remove what killed runs left, and then the oldest reports and searches until the rest fit."""
+        clear_idle_workspaces(self.folder)
+        reports = sorted(self.folder.glob("reports/*"))
+        for folder in (*self.builds.glob("*"), *reports[:-KEPT_REPORTS]):
+            remove_unless_claimed(folder)
+        _shrink([*reports[-KEPT_REPORTS:], *self.searches.glob("*")], self.limit // 2)
 
     def clear(self) -> None:
-        """Removes only what triage put here, and nothing that a run is using."""
+        """Empty the cache, apart from the builds, reports and searches of a triage that is running."""
         Cache(self.folder, limit=-1).trim()
-        for folder in (self.folder / "ccache", self.mirrors, self.detections, self.tests, self.searches):
+        for folder in (self.folder / "ccache", self.mirrors):
             remove(folder)
 
-    def usage(self) -> Usage:
-        parts = ("builds", "ccache", "reports", "mirrors")
-        return Usage(len(self.store.builds()), {part: size_of(self.folder / part) for part in parts})
+    def usage(self) -> dict[str, int]:
+        """Return the number of bytes in each part."""
+        return {part: size_of(self.folder / part) for part in PARTS}
 
-    def _reports(self) -> list[Path]:
-        return sorted((self.folder / "reports").glob("[0-9]" * 8 + "-" + "[0-9]" * 6 + "-*"))
+
+def cache_folder() -> Path:
+    """Return the path of triage's own folder inside TRIAGE_CACHE."""
+    parent = os.environ.get("TRIAGE_CACHE") or platformdirs.user_cache_dir("gpu-triage")
+    return Path(parent, OWN_FOLDER).expanduser().resolve()
+
+
+def _take_ownership(folder: Path) -> None:
+    """Mark a new or empty folder as triage's, and refuse one that holds someone else's files."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = os.listdir(folder)
+    if not names:
+        (folder / MARK_FILE).touch()
+    elif not (folder / MARK_FILE).exists():
+        raise DriverError(
+            f"{folder} holds files that triage did not write; set TRIAGE_CACHE to another folder"
+        )
+
+
+def _shrink(folders: list[Path], limit: int) -> None:
+    """Remove the least recently changed folders until the rest fit."""
+    used = {}
+    for folder in folders:
+        with suppress(FileNotFoundError):
+            used[folder] = (folder.stat().st_mtime, size_of(folder))
+    total = sum(size for _, size in used.values())
+    for folder in sorted(used, key=used.__getitem__):
+        if total > limit and remove_unless_claimed(folder):
+            total -= used[folder][1]

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from triage_bisect.errors import DriverError
 from triage_bisect.folders import links_above, remove
-from triage_bisect.git import GitFailed, Repository, git
+from triage_bisect.git import GitFailed, Repository, git, object_format
 from triage_bisect.source import Edit, Source
 from triage_bisect.stamps import content_stamp
 
-SHA256_DIGITS = 64
+# The private index must stand alone: a split one would keep its other half in the user's repository.
+PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.untrackedCache=false")
 
 
 def check_out(source: Source, folder: Path) -> None:
@@ -17,7 +18,7 @@ def check_out(source: Source, folder: Path) -> None:
         if links_above(folder / prefix, folder):
             raise DriverError(f"cannot check out {prefix}: a link leads there")
         try:
-            _check_out_commit(part.repository, part.commit, folder / prefix)
+            check_out_commit(part, folder / prefix)
         except GitFailed as error:
             raise DriverError(f"cannot check out {prefix}{part.commit[:12]}: {error}") from error
         # Deletions go first: a file may have become a folder, or the other way round.
@@ -27,30 +28,37 @@ def check_out(source: Source, folder: Path) -> None:
         _apply_if_it_fits(patch, folder)
 
 
-def object_format(commit: str) -> list[str]:
-    """What `git init` needs for a repository that is to hold this commit."""
-    return ["--object-format=sha256"] if len(commit) == SHA256_DIGITS else []
+def check_out_commit(part: Source, folder: Path) -> None:
+    """Write the files of one commit, in a repository of their own so that `git describe` works in a build.
 
-
-def _check_out_commit(repository: Repository, commit: str, folder: Path) -> None:
-    """A repository of its own that borrows the objects, so that `git describe` works in a build."""
+    The user's repository writes them, through a private index. So they are what `git checkout` would give
+    there, with its sparse patterns, filters, replacements, and remotes for missing blobs and LFS objects.
+    """
+    repository = part.repository
     remove(folder)
     folder.mkdir(parents=True)
-    git(folder, "init", "--quiet", "--template=", *object_format(commit))
+    git(folder, "init", "--quiet", "--template=", *object_format(part.commit))
     own = folder / ".git"
-    (own / "objects/info/alternates").write_bytes(bytes(Path(repository.git_folder, "objects")) + b"\n")
-    if repository.shallow:
-        shutil.copyfile(Path(repository.git_folder, "shallow"), own / "shallow")
-    tags = repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
-    (own / "packed-refs").write_text(tags, errors="surrogateescape")
-    # A partial clone fetches files when they are first needed, and so must we.
-    if repository.ask("config", "remote.origin.promisor") == "true":
-        git(folder, "config", "remote.origin.url", repository.git("config", "remote.origin.url").strip())
-        git(folder, "config", "remote.origin.promisor", "true")
-    for key, value in repository.filters():
+    borrow_objects(repository, own)
+    for name in ("shallow", "info/attributes"):
+        if Path(repository.git_folder, name).exists():
+            (own / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(Path(repository.git_folder, name), own / name)
+    refs = repository.git("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", "refs/replace")
+    (own / "packed-refs").write_text(refs, errors="surrogateescape")
+    (own / "HEAD").write_text(f"{part.commit}\n")
+    # Without these, a `git status` in the build would take converted files for edited ones.
+    for key, value in repository.conversion_settings():
         git(folder, "config", key, value)
-    git(folder, "update-ref", "--no-deref", "HEAD", commit)
-    git(folder, "read-tree", "--reset", "-u", "--no-recurse-submodules", "HEAD")
+    location = (f"--git-dir={repository.git('rev-parse', '--absolute-git-dir')[:-1]}", "--work-tree=.")
+    reading = ("read-tree", "--reset", "-u", "--no-recurse-submodules", part.files)
+    git(folder, *location, *PLAIN_INDEX, *reading, index=own / "index")
+
+
+def borrow_objects(repository: Repository, git_folder: Path) -> None:
+    """Let a new repository read the objects of another."""
+    alternates = git_folder / "objects/info/alternates"
+    alternates.write_bytes(bytes(Path(repository.git_folder, "objects")) + b"\n")
 
 
 def _apply(edit: Edit, folder: Path) -> None:

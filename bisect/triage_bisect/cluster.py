@@ -1,5 +1,6 @@
-"""Runs trials on the workers of a Dask scheduler, and brings their builds into this machine's cache."""
+"""Runs trials on the workers of a Dask scheduler, and brings their builds to this machine."""
 
+import io
 import logging
 import secrets
 import threading
@@ -7,23 +8,20 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
-
-from msgspec import structs
 
 from triage_bisect import worker
 from triage_bisect.builder import Builder
 from triage_bisect.errors import DriverError
 from triage_bisect.harvest import Inspect
-from triage_bisect.order import Order
 from triage_bisect.parcel import Pack, Packer
 from triage_bisect.progress import Progress
+from triage_bisect.results import Result, read_result
 from triage_bisect.rounds import Lost, Site
 from triage_bisect.settings import Settings
-from triage_bisect.stamps import digest
 from triage_bisect.stopping import check_stop
-from triage_bisect.testing import Ledger, inputs_of
-from triage_bisect.trial import Result, Trial
+from triage_bisect.trial import Trial
 
 try:
     import distributed
@@ -37,7 +35,9 @@ MOST_LOSSES = 3
 
 
 @contextmanager
-def connect(address: str, settings: Settings, inspect: Inspect, progress: Progress) -> Iterator["Cluster"]:
+def connect(
+    address: str, settings: Settings, inspect: Inspect, progress: Progress, scratch: Path
+) -> Iterator["Cluster"]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs the tracebacks that we explain
     dask: Any = distributed
     try:
@@ -45,11 +45,13 @@ def connect(address: str, settings: Settings, inspect: Inspect, progress: Progre
     except (OSError, ValueError, RuntimeError) as error:
         raise DriverError(f"cannot reach the scheduler at {address}: {error}") from error
     with client:
-        yield Cluster(client, settings, inspect, progress)
+        yield Cluster(client, settings, inspect, progress, Packer(scratch))
 
 
 class Cluster(Site):
-    def __init__(self, client: Any, settings: Settings, inspect: Inspect, progress: Progress) -> None:
+    def __init__(
+        self, client: Any, settings: Settings, inspect: Inspect, progress: Progress, packer: Packer
+    ) -> None:
         self._client = client
         self._executor: Executor = client.get_executor(pure=False)
         self._settings = settings
@@ -57,13 +59,9 @@ class Cluster(Site):
         self._progress = progress
         self._identity = worker.identity(settings)
         self._refusals: dict[str, str | None] = {}  # by address; None for a worker that is accepted
-        self._packer = Packer()
+        self._packer = packer
         self._sent: dict[str, Any] = {}
         self._lock = threading.Lock()
-
-    def order(self, order: Order) -> Order:
-        """A key of its own: a worker's headers and environment are not checked as ours are."""
-        return structs.replace(order, key=digest(order.key, "built by a worker"))
 
     def workers(self) -> list[str]:
         """Those with this machine's toolchain. It waits for one, as a batch queue may take hours."""
@@ -92,17 +90,17 @@ class Cluster(Site):
             differences=differences,
             settings=order.settings,
             test=trial.test,
-            rebuild=trial.rebuild,
             inspect=self._inspect,
         )
-        inputs = inputs_of(trial.test, order) if trial.test else {}
         for _ in range(MOST_LOSSES):
             if reply := self._try(task, bases):
-                return _kept(builder, trial, reply, inputs)
+                result = read_result(io.BytesIO(reply), builder.store)
+                builder.share(order, result.build)
+                return result
             self._progress.step(f"{order.label}: its worker was lost")
         raise Lost("every worker that took it was lost")
 
-    def _try(self, task: worker.Task, bases: list[Pack]) -> worker.Reply | None:
+    def _try(self, task: worker.Task, bases: list[Pack]) -> bytes | None:
         """The scheduler itself moves a lost worker's task to another of these, while any is left."""
         workers = self.workers()
         self._progress.step(f"{task.label}: sent to a worker")
@@ -117,7 +115,7 @@ class Cluster(Site):
             with suppress(Exception):  # such as a lost scheduler, which the next call reports
                 self._client.cancel([distributed.Future(placement["key"], self._client)])
 
-    def _reply(self, future: Future[worker.Reply], workers: list[str]) -> worker.Reply | None:
+    def _reply(self, future: Future[bytes], workers: list[str]) -> bytes | None:
         while not wait([future], POLL_SECONDS).done:
             check_stop()
             if not self._present() & set(workers):
@@ -134,11 +132,17 @@ class Cluster(Site):
     def _held(self, base: Pack, workers: list[str]) -> Any:
         """A task's result, and not scattered data, so that the scheduler can replace a lost copy."""
         with self._lock:
-            if base.commit not in self._sent:
-                self._sent[base.commit] = self._client.submit(
-                    Pack, base.commit, base.data, pure=False, workers=workers, allow_other_workers=True
+            if base.tree not in self._sent:
+                self._sent[base.tree] = self._client.submit(
+                    Pack,
+                    base.commit,
+                    base.tree,
+                    base.data,
+                    pure=False,
+                    workers=workers,
+                    allow_other_workers=True,
                 )
-            return self._sent[base.commit]
+            return self._sent[base.tree]
 
     def _present(self) -> set[str]:
         try:
@@ -169,18 +173,3 @@ class Cluster(Site):
             reason = f"it cannot run this version of gpu-triage ({answer})"
         self._refusals[address] = refusal = f"worker {address} is refused: {reason}"
         self._progress.step(refusal)
-
-
-def _kept(builder: Builder, trial: Trial, reply: worker.Reply, inputs: dict[str, str]) -> Result:
-    store = builder.cache.store
-    with store.staging() as staged:
-        for name, content in reply.files.items():
-            if not (file := (staged / name).resolve()).is_relative_to(staged.resolve()):
-                raise DriverError(f"a worker sent a file outside its build: {name}")
-            file.parent.mkdir(parents=True, exist_ok=True)
-            file.write_bytes(content)
-        local = structs.replace(reply.local, inputs={}, wrappers={})  # they name the worker's files
-        build = store.add(trial.order.key, staged, reply.manifest, local)
-    if trial.test:
-        Ledger(builder.cache, trial.test, trial.order, build).record(reply.runs, inputs)
-    return Result(build, reply.runs, cached=False)

@@ -2,23 +2,35 @@
 
 import os
 import re
+import shlex
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct
 
+from triage_bisect import cmake_reply
+from triage_bisect.detection import DetectionKey, Detections, detection_key
 from triage_bisect.errors import DriverError
 from triage_bisect.folders import entries
+from triage_bisect.git import Repository
+from triage_bisect.interception import write_script
+from triage_bisect.process import Outcome
 from triage_bisect.programs import find
 from triage_bisect.settings import Settings
+from triage_bisect.stamps import is_under
 from triage_bisect.toolchain import hip_compiler, probe_hip
 from triage_bisect.workspace import Workspace
 
 # project(x VERSION 1 LANGUAGES CXX HIP), enable_language(HIP)
 LANGUAGES = re.compile(r"(?i:\bproject\s*\(\s*[^\s()]+|\benable_language\s*\()([^()]{0,2000})\)")
-# set(CMAKE_HIP_ARCHITECTURES gfx90a)
-OWN_HIP_TARGETS = re.compile(r"(?i:\bset)\s*\(\s*CMAKE_HIP_ARCHITECTURES\b")
+# -DCMAKE_BUILD_TYPE=, -DCMAKE_BUILD_TYPE:STRING=Debug
+SETS_BUILD_TYPE = re.compile(r"(?:-D)?CMAKE_BUILD_TYPE[:=]")
+# "/home/me/app/gpu.cmake" in "-DCMAKE_TOOLCHAIN_FILE=/home/me/app/gpu.cmake", or after -C or --toolchain
+PATH_ARGUMENT = re.compile(r"(?:^(?:-C)?|(?<==))(/.*)")
+DEFAULT_BUILD_TYPE = "Release"
+# What a multi-config generator offers if nobody chose; the first is Debug.
+STOCK_CONFIGURATIONS = {"Debug", "Release", "RelWithDebInfo"}
 # # a comment
 COMMENT = re.compile(r"#.*")
 NO_HIP_COMPILER = (
@@ -30,16 +42,23 @@ class CMakeBuild(Struct):
     configure: list[str]
     build: list[str]
     environment: dict[str, str]
-    scripts: str  # the text of all the project's CMake files
+    detection: DetectionKey | None = None
 
 
-def plan_cmake(workspace: Workspace, settings: Settings, environment: Mapping[str, str]) -> CMakeBuild:
+class CMakeResult(Struct):
+    outcome: Outcome
+    build_type: str | None = None
+    scripts: list[str] = []  # the files that the configure step read
+
+
+def plan_cmake(
+    workspace: Workspace, settings: Settings, environment: Mapping[str, str], repository: Repository
+) -> CMakeBuild:
     """Compilers are chosen through variables, so that the project's and the user's own choices win."""
     cmake = next(iter(find("cmake", environment)), None)
     if cmake is None:
         raise DriverError("cmake is not installed; install it, or give the build command with --build")
     project = workspace.source / settings.directory
-    scripts = _scripts(project)
     configure = [str(cmake), "-S", str(project), "-B", str(workspace.build), "--no-warn-unused-cli"]
     if amd := ";".join(target for target in settings.arch if target.startswith("gfx")):
         configure += [
@@ -49,11 +68,64 @@ def plan_cmake(workspace: Workspace, settings: Settings, environment: Mapping[st
         configure=configure,
         build=[str(cmake), "--build", str(workspace.build)],
         environment={**_defaults(environment), **environment},
-        scripts=scripts,
     )
-    _choose_compilers(plan, workspace, settings)
-    plan.configure += map(workspace.expand, settings.cmake_args)
+    _choose_compilers(plan, workspace, settings, _scripts(project))
+    plan.configure += [_in_checkout(workspace.expand(a), workspace, repository) for a in settings.cmake_args]
+    if toolchain := environment.get("CMAKE_TOOLCHAIN_FILE"):
+        plan.environment["CMAKE_TOOLCHAIN_FILE"] = _in_checkout(toolchain, workspace, repository)
+    top_script = COMMENT.sub("", (project / "CMakeLists.txt").read_text("utf-8-sig", "replace"))
+    plan.detection = detection_key(top_script, settings.cmake_args, plan.environment)
     return plan
+
+
+def build_with_cmake(
+    plan: CMakeBuild, workspace: Workspace, detections: Detections, run: Callable[[list[str]], Outcome]
+) -> CMakeResult:
+    """Configure and build. If neither the project nor the user chose how to optimise, build Release."""
+    if plan.detection:
+        detections.restore(plan.detection, workspace)
+    cmake_reply.ask(workspace.build)
+    if not (outcome := run(plan.configure)).succeeded:
+        return CMakeResult(outcome)
+    if plan.detection:
+        detections.save(plan.detection, workspace)
+    reply = cmake_reply.Reply(workspace.build)
+    if reply.is_multi_config:
+        build_type = _configuration_to_build(reply, plan.environment)
+        return CMakeResult(run([*plan.build, "--config", build_type]), build_type, reply.scripts())
+    # Only now can it be known that the project sets no default of its own, perhaps in a package's script.
+    chosen = any(reply.configurations) or any(map(SETS_BUILD_TYPE.match, plan.configure))
+    if not chosen and not reply.sets_optimization():
+        if not (outcome := run([*plan.configure, f"-DCMAKE_BUILD_TYPE={DEFAULT_BUILD_TYPE}"])).succeeded:
+            return CMakeResult(outcome)
+        reply = cmake_reply.Reply(workspace.build)
+    return CMakeResult(run(plan.build), reply.configurations[0] or None, reply.scripts())
+
+
+def _configuration_to_build(reply: cmake_reply.Reply, environment: Mapping[str, str]) -> str:
+    """A multi-config generator ignores CMAKE_BUILD_TYPE, and would build Debug."""
+    choices = (
+        reply.cache.get("CMAKE_BUILD_TYPE"),
+        environment.get("CMAKE_CONFIG_TYPE"),
+        environment.get("CMAKE_BUILD_TYPE"),
+        reply.cache.get("CMAKE_DEFAULT_BUILD_TYPE"),
+    )
+    offered = reply.configurations
+    default = DEFAULT_BUILD_TYPE if set(offered) >= STOCK_CONFIGURATIONS else offered[0]
+    chosen = next(filter(None, choices), default)
+    return next((name for name in offered if name.lower() == chosen.lower()), chosen)
+
+
+def _in_checkout(argument: str, workspace: Workspace, repository: Repository) -> str:
+    """Point an argument that names a file of the working tree at this revision's copy, if it has one."""
+    root = os.path.realpath(repository.root)
+
+    def relocated(match: re.Match[str]) -> str:
+        path = os.path.realpath(match[1])
+        copy = workspace.source / os.path.relpath(path, root)
+        return match[0].replace(match[1], str(copy)) if is_under(path, root) and copy.is_file() else match[0]
+
+    return PATH_ARGUMENT.sub(relocated, argument)
 
 
 def _scripts(project: Path) -> str:
@@ -66,8 +138,8 @@ def _defaults(environment: Mapping[str, str]) -> dict[str, str]:
     return ninja | {"CMAKE_BUILD_PARALLEL_LEVEL": str(len(os.sched_getaffinity(0)))}
 
 
-def _choose_compilers(plan: CMakeBuild, workspace: Workspace, settings: Settings) -> None:
-    scripts = COMMENT.sub("", plan.scripts)
+def _choose_compilers(plan: CMakeBuild, workspace: Workspace, settings: Settings, scripts: str) -> None:
+    scripts = COMMENT.sub("", scripts)
     languages = {word.strip('"') for listed in LANGUAGES.findall(scripts) for word in listed.split()}
     wants_hip_as_cxx = "hip::device" in scripts or not languages & {"HIP", "CUDA"}
     if not wants_hip_as_cxx and "HIP" not in languages:
@@ -90,10 +162,19 @@ def _choose_compilers(plan: CMakeBuild, workspace: Workspace, settings: Settings
     if wants_hip_as_cxx:
         plan.environment.setdefault("CXX", str(compiler))
     if "HIP" in languages:
-        if not settings.arch and not OWN_HIP_TARGETS.search(scripts):
-            targets = plan.environment["HCC_AMDGPU_TARGET"].replace(",", ";")
-            plan.configure.append(f"-DCMAKE_HIP_ARCHITECTURES={targets}")
+        _offer_default_targets(plan, workspace)
         _set_up_hip_language(plan, workspace, compiler, Path(plan.environment.get("ROCM_PATH", "/usr")))
+
+
+def _offer_default_targets(plan: CMakeBuild, workspace: Workspace) -> None:
+    """Answer in place of rocm_agent_enumerator, which CMake asks only if nothing else named a target.
+
+    Setting CMAKE_HIP_ARCHITECTURES would override the choice of a preset or a toolchain file.
+    """
+    enumerator = workspace.scratch / "default-targets"
+    targets = plan.environment["HCC_AMDGPU_TARGET"].split(",")
+    write_script(enumerator, f"#!/bin/sh\nprintf '%s\\n' {shlex.join(targets)}\n")
+    plan.configure.append(f"-D_CMAKE_HIP_ROCM_AGENT_ENUMERATOR={enumerator}")
 
 
 def _rocm_prefix(compiler: Path) -> Path | None:

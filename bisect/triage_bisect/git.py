@@ -1,10 +1,11 @@
 """Read-only questions to a git repository."""
 
 import errno
+import io
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,8 +15,11 @@ from triage_bisect.environment import without_repository
 from triage_bisect.errors import DriverError
 
 GITLINK = "160000"
-# filter.lfs.smudge. Not filter.lfs.required: a filter that needs the user's git folder may fail in ours.
-FILTER_SETTING = r"^filter\..+\.(smudge|clean|process)$"
+SHA256_DIGITS = 64
+BLOBS_AT_ONCE = 500
+# filter.lfs.clean, core.autocrlf. Not filter.lfs.required: a filter may fail in our repository.
+CONVERSION_SETTING = r"^(filter\..+\.(smudge|clean|process)|core\.(autocrlf|eol|symlinks|attributesfile))$"
+MOST_PATH_ARGUMENTS = 2000
 SHALLOW_ADVICE = "this is a shallow clone, so run `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
 
 
@@ -23,13 +27,27 @@ class GitFailed(DriverError):
     pass
 
 
-def git(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> str:
-    return os.fsdecode(git_bytes(folder, *arguments, stdin=stdin, timeout=timeout))
+def git(
+    folder: str | Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    timeout: float | None = None,
+    index: Path | None = None,
+) -> str:
+    """Run git in a folder, and return its output. `index` is a file to use in place of the repository's."""
+    return os.fsdecode(git_bytes(folder, *arguments, stdin=stdin, timeout=timeout, index=index))
 
 
-def git_bytes(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: float | None = None) -> bytes:
+def git_bytes(
+    folder: str | Path,
+    *arguments: str,
+    stdin: bytes = b"",
+    timeout: float | None = None,
+    index: Path | None = None,
+) -> bytes:
     # Without GIT_OPTIONAL_LOCKS=0, even `git status` rewrites the user's index.
     quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+    private = {"GIT_INDEX_FILE": str(index)} if index else {}
     try:
         done = subprocess.run(
             [
@@ -44,7 +62,7 @@ def git_bytes(folder: str | Path, *arguments: str, stdin: bytes = b"", timeout: 
             ],
             input=stdin,
             capture_output=True,
-            env=without_repository(os.environ) | quiet,
+            env=without_repository(os.environ) | quiet | private,
             timeout=timeout,
         )
     except FileNotFoundError as error:
@@ -98,9 +116,13 @@ class Repository(Struct, frozen=True):
     def shallow(self) -> bool:
         return Path(self.git_folder, "shallow").exists()
 
-    def git(self, *arguments: str) -> str:
+    @property
+    def _location(self) -> list[str]:
         # A submodule's git folder may name a working tree that is gone.
-        return git(self.root, *(["--git-dir=.", "--work-tree=."] if self.bare else []), *arguments)
+        return ["--git-dir=.", "--work-tree=."] if self.bare else []
+
+    def git(self, *arguments: str) -> str:
+        return git(self.root, *self._location, *arguments)
 
     def ask(self, *arguments: str) -> str | None:
         """The one-line answer, or None if git has none."""
@@ -138,9 +160,9 @@ class Repository(Struct, frozen=True):
         advice = f"; {SHALLOW_ADVICE}" if self.shallow else ""
         raise DriverError(f"'{first}' and '{second}' have no merge base{advice}")
 
-    def filters(self) -> list[tuple[str, str]]:
-        """The settings of its own that convert files on checkout, as `git lfs install --local` makes."""
-        rows = self.ask("config", "-z", "--local", "--get-regexp", FILTER_SETTING) or ""
+    def conversion_settings(self) -> list[tuple[str, str]]:
+        """Return its own settings that convert files on checkout, as `git lfs install --local` makes."""
+        rows = self.ask("config", "-z", "--local", "--get-regexp", CONVERSION_SETTING) or ""
         return [(key, value) for key, _, value in (row.partition("\n") for row in rows.split("\0") if row)]
 
     def subject(self, commit: str) -> str:
@@ -152,13 +174,58 @@ class Repository(Struct, frozen=True):
         rows = (row.split("\t", 1) for row in listing.split("\0") if row)
         return [Entry(about[:6], about.rpartition(" ")[2], path) for about, path in rows]
 
-    def renames(self, old: str, new: str) -> dict[str, str]:
-        """Old path to new path, for the files that moved."""
-        listing = self.git("diff-tree", "-r", "-z", "-M", "--name-status", "--diff-filter=R", old, new)
-        fields = listing.split("\0")
+    def blobs(self, hashes: Sequence[str]) -> Iterator[bytes]:
+        """Yield the content of each of these blobs."""
+        for start in range(0, len(hashes), BLOBS_AT_ONCE):
+            request = "".join(f"{name}\n" for name in hashes[start : start + BLOBS_AT_ONCE]).encode()
+            reply = io.BytesIO(git_bytes(self.root, *self._location, "cat-file", "--batch", stdin=request))
+            for header in reply:  # "<hash> blob <size>"
+                if header.endswith(b" missing\n"):
+                    raise GitFailed(f"the repository lacks object {os.fsdecode(header.split()[0])}")
+                yield reply.read(int(header.split()[2]))
+                reply.readline()
+
+    def renames(self, old: str, new: str, checked_out: Callable[[str], bool]) -> dict[str, str]:
+        """Return the new path of each file that moved, by its old path.
+
+        Only files that were checked out are compared, since a partial clone would download the others.
+        """
+        comparing = ("--literal-pathspecs", "diff-tree", "-r", "-z")
+        listing = self.git(*comparing, "--no-renames", "--name-only", "--diff-filter=AD", old, new)
+        candidates = listing.split("\0")[:-1]
+        paths = list(filter(checked_out, candidates))
+        if not paths:
+            return {}
+        if len(paths) == len(candidates):
+            options = ["-M", old, new]
+        elif len(paths) <= MOST_PATH_ARGUMENTS:
+            options = ["-M", old, new, "--", *paths]
+        else:
+            options = ["-M100%", old, new]  # equal files are known by their hashes alone
+        fields = self.git(*comparing, "--name-status", "--diff-filter=R", *options).split("\0")
         return dict(zip(fields[1::3], fields[2::3], strict=False))
+
+    def outside_sparse_checkout(self, path: str) -> bool:
+        """Return whether the user's sparse patterns leave this path of the index out."""
+        if self.bare or self.ask("config", "--bool", "core.sparseCheckout") != "true":
+            return False
+        return (self.ask("--literal-pathspecs", "ls-files", "-t", "--", path) or "").startswith("S ")
+
+    def default_remote_url(self) -> str | None:
+        """Return the address that relative submodule URLs start from: that of the branch's remote."""
+        branch = self.ask("symbolic-ref", "--quiet", "--short", "HEAD")
+        remotes = (self.ask("remote") or "").split()
+        remote = self.ask("config", f"branch.{branch}.remote") or (
+            remotes[0] if len(remotes) == 1 else "origin"
+        )
+        return self.ask("config", f"remote.{remote}.url")
 
 
 def printable(text: str) -> str:
     """Text from the system, with the bytes that are not UTF-8 replaced so that JSON can hold it."""
     return os.fsencode(text).decode(errors="replace")
+
+
+def object_format(commit: str) -> list[str]:
+    """What `git init` needs for a repository that is to hold this commit."""
+    return ["--object-format=sha256"] if len(commit) == SHA256_DIGITS else []

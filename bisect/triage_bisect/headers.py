@@ -3,17 +3,38 @@
 A dependency file lacks what only the device includes, and many builds write none.
 """
 
-import json
 import os
-import zlib
-from collections.abc import Iterable
+import subprocess
+import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 HEADER_LOG_VARIABLES = ("CC_PRINT_HEADERS", "CC_PRINT_HEADERS_FILE")
 # gcc adds a make rule to this file for each source that it preprocesses, as it does for nvcc.
 GCC_LOG_VARIABLE = "SUNPRO_DEPENDENCIES"
-NAME_DIGITS = 4  # commands share 65,536 files, so that the folder does not grow for ever
+
+
+class Compile(NamedTuple):
+    """How a compile command ended."""
+
+    status: int
+    diagnostics: bytes
+    headers: set[str]
+
+
+def run_compiler(command: list[str], environment: dict[str, str], scratch: Path) -> Compile:
+    """Run a compile command with clang's header log turned on."""
+    with tempfile.TemporaryFile(dir=scratch) as errors, tempfile.NamedTemporaryFile(dir=scratch) as log:
+        logging = environment | logging_to(Path(log.name))
+        status = subprocess.call(command, env=logging, stderr=errors, close_fds=False)
+        errors.seek(0)
+        return Compile(shell_status(status), errors.read(), read_log(Path(log.name)))
+
+
+def shell_status(returncode: int) -> int:
+    """Return a process's status as a shell gives it, which is 128 plus the number of a fatal signal."""
+    return 128 - returncode if returncode < 0 else returncode
 
 
 def logging_to(log: Path) -> dict[str, str]:
@@ -34,29 +55,3 @@ def read_rules(path: Path) -> set[str]:
         words = {word for line in set(lines) for word in line.replace(b"\\ ", b"\0").split()}
     names = (os.fsdecode(word) for word in words - {b"\\"} if not word.endswith(b":"))
     return {name.replace("\0", " ").replace("\\#", "#").replace("$$", "$") for name in names}
-
-
-class Memo:
-    """The headers of one command over all its runs, since on a direct hit ccache runs no compiler.
-
-    ccache must hash `salt`. A lost memo gets a new one, so no direct hit outlives the memo that knows it.
-    """
-
-    def __init__(self, folder: Path, key: str) -> None:
-        self._path = folder / key[:NAME_DIGITS]
-        self._key = key
-        self.salt = os.urandom(8).hex()
-        self.headers: set[str] = set()
-        with suppress(OSError, ValueError, zlib.error):
-            owner, salt, headers = json.loads(zlib.decompress(self._path.read_bytes()))
-            if owner == key:
-                self.salt, self.headers = salt, set(headers)
-        # Until `save`, so that a run that is killed after ccache stored its result leaves no short list.
-        self._path.unlink(missing_ok=True)
-
-    def save(self, headers: Iterable[str]) -> None:
-        self.headers.update(headers)
-        with suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            text = json.dumps([self._key, self.salt, sorted(self.headers)])
-            self._path.write_bytes(zlib.compress(text.encode()))

@@ -16,8 +16,10 @@ from contextlib import suppress
 from pathlib import Path
 
 import triage_bisect
+from triage_bisect.compile_cache import CacheSettings
 from triage_bisect.headers import GCC_LOG_VARIABLE, logging_to
-from triage_bisect.launcher import PLAN_FILE, RECORDS, Plan
+from triage_bisect.launcher import CALLS, PLAN_FILE, RECORDS, Plan
+from triage_bisect.probe_memo import DEVICE_PREPROCESSOR, DEVICE_PREPROCESSOR_SCRIPT
 from triage_bisect.workspace import Workspace
 
 JOB_LOG = "clang-jobs.log"
@@ -25,6 +27,10 @@ HEADER_LOG = "clang-headers.log"
 GCC_LOG = "gcc-headers.d"
 # hipcc, clang++-19
 COMPILER_NAME = re.compile(r"hipcc|(amd)?clang(\+\+)?(-\d+)?")
+# Compilers of IR and assembly, whose calls are only noted: llc-19, iree-compile
+IR_TOOL_NAME = re.compile(
+    r"(llc|opt|llvm-(mc|as|link)|(mlir|iree|triton)-opt|mlir-translate|iree-compile)(-\d+)?"
+)
 # hipconfig, llvm-ar, ld.lld
 NEIGHBOUR_NAME = re.compile(r"\.?(hip|roc|amd|clang|llvm|lld|ld\.lld).*")
 # CMake's own trial compiles are neither worth noting nor ever the same twice.
@@ -48,15 +54,15 @@ def intercept(
     code += "from triage_bisect.launcher import run; run()"
     quoted = {"python": sys.executable, "code": code, "scratch": str(workspace.scratch)}
     write_script(launcher, LAUNCHER.format_map({name: shlex.quote(text) for name, text in quoted.items()}))
-    path, shims = _shim_path(workspace, environment, launcher) if on_path else (environment["PATH"], {})
-    plan = Plan(
-        workspace=str(workspace.root),
-        shims=shims,
-        ccache=shutil.which("ccache", path=environment["PATH"]) if ccache is not None else None,
-        ccache_environment=dict(ccache or {}),
-        file_names=file_names,
-    )
-    (workspace.scratch / RECORDS).mkdir()
+    write_script(workspace.scratch / DEVICE_PREPROCESSOR, DEVICE_PREPROCESSOR_SCRIPT)
+    plan = Plan(shim_folders=[], shims={}, cache=None)
+    path = _shim_path(workspace, environment, launcher, plan) if on_path else environment["PATH"]
+    if ccache is not None and (program := shutil.which("ccache", path=environment["PATH"])):
+        plan["cache"] = CacheSettings(
+            program=program, environment=dict(ccache), workspace=str(workspace.root), file_names=file_names
+        )
+    for folder in (RECORDS, CALLS):
+        (workspace.scratch / folder).mkdir()
     (workspace.scratch / PLAN_FILE).write_text(json.dumps(plan))
     return {
         **environment,
@@ -73,34 +79,36 @@ def intercept(
     }
 
 
-def _shim_path(
-    workspace: Workspace, environment: Mapping[str, str], launcher: Path
-) -> tuple[str, dict[str, str]]:
-    """PATH with a folder of stand-ins in front of each folder that holds compilers."""
+def _shim_path(workspace: Workspace, environment: Mapping[str, str], launcher: Path, plan: Plan) -> str:
+    """Return PATH with a folder of stand-ins in front of each folder that holds compilers."""
     folders: list[str] = []
-    shims: dict[str, str] = {}
     seen: set[str] = set()
     for folder in os.get_exec_path(environment):
         names = []
         if os.path.isabs(folder) and os.path.realpath(folder) not in seen:
             seen.add(os.path.realpath(folder))
             with suppress(OSError):
-                names = [name for name in os.listdir(folder) if NEIGHBOUR_NAME.fullmatch(name)]
-        if any(map(COMPILER_NAME.fullmatch, names)):
+                names = os.listdir(folder)
+        if any(map(_is_compiler, names)):
             mirror = workspace.scratch / f"prefix{len(seen)}" / "bin"
-            shims |= _mirror(Path(folder), names, mirror, launcher)
+            plan["shims"] |= _mirror(Path(folder), names, mirror, launcher)
+            plan["shim_folders"].append(str(mirror))
             folders.append(str(mirror))
         folders.append(folder)
-    return os.pathsep.join(folders), shims
+    return os.pathsep.join(folders)
+
+
+def _is_compiler(name: str) -> bool:
+    return bool(COMPILER_NAME.fullmatch(name) or IR_TOOL_NAME.fullmatch(name))
 
 
 def _mirror(real: Path, names: list[str], mirror: Path, launcher: Path) -> dict[str, str]:
-    compilers = sorted(filter(COMPILER_NAME.fullmatch, names), key=lambda name: name != "hipcc")
+    compilers = sorted(filter(_is_compiler, names), key=lambda name: (name != "hipcc", "clang" not in name))
     mirror_surroundings(real / compilers[0], mirror)
     for name in names:
         if name in compilers and os.access(real / name, os.X_OK):
             write_script(mirror / name, f'#!/bin/sh\nexec {launcher} {shlex.quote(str(real / name))} "$@"\n')
-        else:
+        elif NEIGHBOUR_NAME.fullmatch(name):
             (mirror / name).symlink_to(real / name)
     return {str(mirror / name): str(real / name) for name in compilers}
 

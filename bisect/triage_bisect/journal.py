@@ -1,28 +1,46 @@
-"""What an unfinished search has done, so that resuming it repeats nothing.
+"""The test results of an unfinished search, which are reused only to resume that search."""
 
-The cache holds the results. This only lists them, for the cases in which a new search would build again:
-a failure that may not be the source's fault, and --rebuild.
-"""
-
+import zipfile
 from contextlib import suppress
 from pathlib import Path
 
+from triage_bisect.folders import remove
+from triage_bisect.locks import IN_USE_FILE, claim_folder, try_lock, unlock
+from triage_bisect.results import Result, read_result, write_result
+from triage_bisect.stamps import stamp
+from triage_bisect.store import Store
+
 
 class Journal:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._keys: set[str] = set()
-        with suppress(OSError):
-            self._keys.update(path.read_text(errors="replace").split())
+    """A folder with a file for each commit that was tested. It goes when the search comes to its end."""
 
-    def __contains__(self, key: str) -> bool:
-        return key in self._keys
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = try_lock(folder / IN_USE_FILE)
+        # If the same search is still running, it was not interrupted, and its results are not ours.
+        self._folder, self._lock = claim_folder(folder.parent, "") if lock is None else (folder, lock)
 
-    def add(self, key: str) -> None:
-        self._keys.add(key)
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with self._path.open("a") as file:
-            file.write(f"\n{key}")
+    def is_empty(self) -> bool:
+        return not any(self._folder.glob("*.zip"))
 
-    def finish(self) -> None:
-        self._path.unlink(missing_ok=True)
+    def forget(self) -> None:
+        """Drop all the results, so that the search starts afresh."""
+        for file in self._folder.glob("*.zip"):
+            file.unlink()
+
+    def recall(self, key: str, store: Store) -> Result | None:
+        """Return a recorded result, unless it is damaged or a file that its commands name has changed."""
+        with suppress(OSError, EOFError, ValueError, KeyError, RuntimeError, zipfile.BadZipFile):
+            result = read_result(self._folder / f"{key}.zip", store)
+            if all(stamp(path) == was for path, was in result.inputs.items()):
+                return result
+        return None
+
+    def record(self, key: str, result: Result) -> None:
+        """Keep a result. A file that a kill cuts short has no index, so `recall` ignores it."""
+        write_result(result, self._folder / f"{key}.zip")
+
+    def close(self, finished: bool) -> None:
+        if finished or self.is_empty():
+            remove(self._folder)
+        unlock(self._lock)

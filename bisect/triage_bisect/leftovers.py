@@ -13,7 +13,7 @@ def backdate_untracked(source: Source, folder: Path) -> None:
     """Makes untracked text older than all that is tracked, and untracked binaries older still."""
     now = time.time()
     for prefix, part in source.walk():
-        tracked = {entry.path for entry in part.repository.entries(part.commit)} if part.edits else set()
+        tracked = {entry.path for entry in part.repository.entries(part.files)} if part.edits else set()
         for edit in part.edits:
             path = folder / prefix / edit.path
             if (

@@ -5,14 +5,17 @@ These are bare descriptors because a build's processes inherit them, and because
 
 import fcntl
 import os
+import secrets
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from triage_bisect.folders import remove
 from triage_bisect.stopping import check_stop
 
 POLL_SECONDS = 0.1
+IN_USE_FILE = "in-use"
 
 
 def try_lock(path: Path, shared: bool = False) -> int | None:
@@ -45,6 +48,35 @@ def locked(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterator[N
         yield
     finally:
         unlock(descriptor)
+
+
+def claim_folder(parent: Path, prefix: str) -> tuple[Path, int]:
+    """Make a new folder. Return it with the lock that keeps other runs from removing it."""
+    while True:
+        folder = parent / f"{prefix}{secrets.token_hex(6)}"
+        folder.mkdir(parents=True)
+        # Another run may remove it before we have the lock.
+        with suppress(FileNotFoundError):
+            if (lock := try_lock(folder / IN_USE_FILE, shared=True)) is not None:
+                if os.fstat(lock).st_nlink:
+                    return folder, lock
+                os.close(lock)
+
+
+def remove_unless_claimed(folder: Path) -> bool:
+    """Remove a folder that `claim_folder` made, unless a run is using it. Return whether it is gone."""
+    try:
+        lock = try_lock(folder / IN_USE_FILE)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        remove(folder)
+        return True
+    if lock is None:
+        return False
+    try:
+        remove(folder)
+    finally:
+        unlock(lock)
+    return True
 
 
 def _open(path: Path) -> int:

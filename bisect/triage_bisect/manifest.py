@@ -20,7 +20,9 @@ class Unit(Struct, kw_only=True):
     targets: list[str] = []  # none for host code
     symbols: list[str] | None = None  # of the kernels in its output; None if that is gone
     stamp: str | None = None  # of the source's content
-    appended: list[str] = []  # the flags that hipcc takes from HIPCC_COMPILE_FLAGS_APPEND
+    appended: list[str] = []  # the flags that a wrapper such as hipcc adds, where they bear on warnings
+    compiler: str | None = None  # as the compiler gave its version: "Debian clang version 15.0.6"
+    optimization: str | None = None  # of its device code: "-O3"
 
     @property
     def effective_command(self) -> list[str]:
@@ -42,7 +44,7 @@ class Manifest(Struct, kw_only=True):
     arch: list[str] = []
     compiler: str | None = None
     failure: str | None = None  # how the build ended, if it failed: "exited with status 1"
-    repeatable: bool = False  # the failure is the source's fault, and no accident
+    build_type: str | None = None  # CMake's
     run_failure: str | None = None
     run_made_artifacts: bool = False
     units: list[Unit] = []
@@ -62,11 +64,14 @@ class Manifest(Struct, kw_only=True):
 class Local(Struct, kw_only=True):
     """The part of the record that stays on this machine."""
 
-    inputs: dict[str, str] = {}  # stamps of the tools and headers outside the workspace
-    wrappers: dict[str, str] = {}  # fingerprints of the compilers that are scripts
     environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
+    files: list[str] = []  # those of the checkout, which lacks what sparse patterns exclude
     read: list[str] = []  # the files of the checkout that compilers were seen to read
-    doubtful: bool = False  # a step failed and the build went on, or an input changed while it ran
+    working_tree_paths: list[str] = []  # what the build took from the user's working tree, from its top
+    unit_inputs: list[str | None] = []  # for each unit, a digest of its command and files, if they are known
+    compile_cache: list[
+        str
+    ] = []  # for each compile, what the compile cache did: "came from the compile cache"
     accident: bool = False  # a step was killed, or lacked disk, memory or network
     links: dict[str, str] = {}  # the links that the build made
     restorable: bool = False  # all that the build generated was kept

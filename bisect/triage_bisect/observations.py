@@ -17,8 +17,8 @@ from triage_bisect.folders import entries
 from triage_bisect.git import printable
 from triage_bisect.instruments import shim_home
 from triage_bisect.settings import Settings
-from triage_bisect.shim.plan import NOTES, PLAN_FILE, TEXTS
-from triage_bisect.stamps import digest, is_under, stamp, with_libraries
+from triage_bisect.shim.plan import NOTES, TEXTS
+from triage_bisect.stamps import digest
 from triage_bisect.workspace import Workspace
 
 CAPTURES = "hook"
@@ -68,17 +68,13 @@ class Observations:
     def _tests(self, kind: str) -> Counter[str]:
         return Counter(note.test for note in self._notes[kind])
 
-    def inputs(self) -> dict[str, str]:
-        """Stamps of the modules, libraries and programs that Python used and the build did not make."""
-        files = {file for note in self._notes["inputs"] for file in note.files}
-        outside = {file for file in files if not is_under(file, str(self._workspace.root))}
-        programs = {file for file in outside if os.path.basename(os.path.dirname(file)) == "bin"}
-        stamps = {}
-        for file in outside.union(with_libraries(programs)):
-            with suppress(OSError, ValueError):
-                if os.stat(file).st_ctime_ns <= (self._home / PLAN_FILE).stat().st_ctime_ns:
-                    stamps[printable(file)] = stamp(file)
-        return stamps
+    def files_read(self) -> set[str]:
+        """Return the modules that Python imported, and the files that it gave to a recipe's compiler."""
+        return {os.path.realpath(file) for note in self._notes["read"] for file in note.files}
+
+    def failed_scripts(self) -> set[str]:
+        """Return the Python scripts that ended with an exception."""
+        return {os.path.realpath(note.file) for note in self._notes["exception"]}
 
     def blind_spots(self) -> list[str]:
         """Why the kernels that the build left may not be all, or not its own."""

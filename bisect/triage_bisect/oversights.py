@@ -3,32 +3,34 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cached_property
 from pathlib import Path
 
 from triage_bisect.accidents import CUT_SHORT
 from triage_bisect.arguments import SOURCE_SUFFIXES
 from triage_bisect.git import Repository, printable
 from triage_bisect.harvest import Inspect
-from triage_bisect.launcher import Record
+from triage_bisect.launcher import Call, Record
 from triage_bisect.manifest import ARTIFACTS, BUILD_LOG, RUN_LOG, Manifest
-from triage_bisect.records import files_read
 from triage_bisect.stamps import is_under
 from triage_bisect.workspace import Workspace
 
 # 1 error generated when compiling for gfx90a.
+# llc-19: error: llc-19: k.ll:4:3: error: expected instruction opcode
 # make[1]: *** [Makefile:3: k.o] Error 1
 # ./build.sh: line 4: nvcc: command not found
 FAILED_STEP = re.compile(
     rb"\d+ errors? (?:generated when compiling for|detected in the compilation of) "
+    rb"|LLVM ERROR: |(?:ptxas|nvcc) fatal |\S{1,200}\.(?:ll|mlir|cl|s|S):\d+:\d+: error: "
+    rb"|(?:\S{0,200}/)?(?:llc|opt|llvm-(?:mc|as|link)|ld\.lld)(?:-\d+)?: (?:\S{1,200} )?error: "
     rb"|g?make(?:\[\d+\])?: \*\*\* |ninja: build stopped: "
-    rb"|\S{1,200}: (?:line )?\d+: \S{0,200}(?:hipcc|nvcc|clang\+\+[-\d]*): (?:command )?not found"
+    rb"|\S{1,200}: (?:line )?\d+: \S{0,200}(?:hipcc|nvcc|clang(?:\+\+)?|llc|iree-compile)[-\d]*: "
+    rb"(?:command )?not found"
 )
 # k.hip:3:5: warning: unused variable 'u'
 DIAGNOSTIC = re.compile(rb"(?:warning|error): ")
 # \x1b[0;1;35m
 COLOUR = re.compile(rb"\x1b\[[0-9;]{0,20}[mK]")
-COMPILED = (*SOURCE_SUFFIXES, ".ll", ".mlir", ".ptx", ".s")
+COMPILED = (*SOURCE_SUFFIXES, ".ll", ".mlir", ".ptx", ".s", ".S", ".cl", ".bc")
 HIDDEN_OUTPUT = b"\ntriage: the build kept this output of its compilers from the log\n"
 
 
@@ -36,14 +38,21 @@ class Oversights:
     """The generators yield blind spots."""
 
     def __init__(
-        self, records: list[Record], loose: set[str], workspace: Workspace, fresh: Iterable[str], staged: Path
+        self,
+        records: list[Record],
+        calls: list[Call],
+        read: set[str],
+        workspace: Workspace,
+        fresh: Iterable[str],
+        staged: Path,
     ) -> None:
-        """`loose` are the headers that no record has. `fresh` names the checkout's files from the workspace.
+        """`read` has all the files that compilers read, and `fresh` names those of the checkout.
 
         `staged` holds the logs and artifacts.
         """
         self._records = records
-        self._loose = loose
+        self._calls = calls
+        self._read = read
         self._workspace = workspace
         self._checkout = {f"{workspace.root}/{name}" for name in fresh}
         self._staged = staged
@@ -62,14 +71,25 @@ class Oversights:
             with (self._staged / BUILD_LOG).open("ab") as file:
                 file.writelines([HIDDEN_OUTPUT, *hidden])
 
-    def read_in_checkout(self) -> list[str]:
-        return list(map(printable, self._names(self._read)))
+    def in_checkout(self, paths: set[str]) -> list[str]:
+        """Return those of the paths that are files of the checkout, named from its top."""
+        return list(map(printable, self._names(paths)))
 
     def failed_steps(self) -> Iterator[str]:
         failed = {path for record in self._records if record["status"] for path in _sources(record)}
         compiled = {path for record in self._records if not record["status"] for path in _sources(record)}
-        if names := self._names(failed - compiled):
-            yield f"the build exited with 0, but {some(names)} did not compile"
+        accepted = compiled.union(*(call["files"] for call in self._calls if not call["status"]))
+        rejected = {path for call in self._calls if call["status"] for path in call["files"]} - accepted
+        rejected = {path for path in rejected if path.endswith((*COMPILED, ".py"))}
+        inside = sorted(path for path in rejected if is_under(path, str(self._workspace.root)))
+        names = self._names(failed - compiled) or self._names(rejected)
+        # IR that the build generated counts too. C++ that it generated is often only a trial of the compiler.
+        generated = [
+            os.path.basename(path) for path in inside if not path.endswith((*SOURCE_SUFFIXES, ".py"))
+        ]
+        if names := names or generated:
+            verb = "raised an exception" if names[0].endswith(".py") else "did not compile"
+            yield f"the build exited with 0, but {some(names)} {verb}"
             return
         # Any other compile that failed was a trial, and its errors are in the log too.
         signs = [CUT_SHORT] if failed else [CUT_SHORT, FAILED_STEP]
@@ -87,6 +107,15 @@ class Oversights:
             advice = "use a relative path or $TRIAGE_SOURCE"
             yield f"the build read {some(names)} from your working tree, not from this revision; {advice}"
 
+    def working_tree_paths(self, repository: Repository, used: Iterable[str]) -> list[str]:
+        """Return those of the used files and folders that lie in the user's working tree, from its top.
+
+        Such a path serves every revision alike, which is wrong if the revisions differ there.
+        """
+        root, own = os.path.realpath(repository.root), str(self._workspace.root)
+        inside = (p for p in map(os.path.realpath, used) if is_under(p, root) and not is_under(p, own))
+        return sorted({printable(os.path.relpath(path, root)) for path in inside})
+
     def stray_kernels(self, manifest: Manifest, inspect: Inspect) -> Iterator[str]:
         """Those that were compiled to a file outside the workspace, and reached no file inside it."""
         root = self._workspace.root
@@ -99,10 +128,6 @@ class Oversights:
         if strays := [path for path in outside if not kept.issuperset(inspect(Path(path)) or ())]:
             advice = "build in the checkout or in $TRIAGE_BUILD"
             yield f"the build wrote kernels to {some(strays)}, where triage does not read; {advice}"
-
-    @cached_property
-    def _read(self) -> set[str]:
-        return files_read(self._records) | set(map(os.path.realpath, self._loose))
 
     def _names(self, paths: set[str]) -> list[str]:
         """Of those paths that the checkout has."""

@@ -8,8 +8,23 @@ from pathlib import Path
 
 from triage_bisect.arguments import Arguments
 from triage_bisect.environment import stable
-from triage_bisect.probe import PROBE_SOURCE, Probe, preprocesses_for_devices, probe, probe_command
+from triage_bisect.probe import PROBE_SOURCE, Preprocessor, Probe, count_preprocessed, probe, probe_command
 from triage_bisect.stamps import digest, stamp
+
+# Under clang's new offload driver, -E shows only the host's code. ccache puts this script in front of its
+# preprocessor command, and so gets the code of each device as well.
+DEVICE_PREPROCESSOR = "preprocess-devices"
+DEVICE_PREPROCESSOR_SCRIPT = """#!/bin/sh
+"$@" || exit
+output= previous=
+for word; do
+    shift
+    if [ "$previous" = -o ]; then output=$word; elif [ "$word" != -o ]; then set -- "$@" "$word"; fi
+    previous=$word
+done
+[ -z "$output" ] || exec >>"$output"
+exec "$@" --cuda-device-only -Qunused-arguments
+"""
 
 
 def write_at_once(path: Path, text: str) -> None:
@@ -25,6 +40,7 @@ def probe_once(
     environment: dict[str, str],
     ccache_folder: str | None = None,
 ) -> Probe:
+    """Probe a compile command. With a folder for ccache, also find how ccache can see all of its code."""
     command = probe_command(arguments)
     source = scratch / f"probe{os.path.splitext(arguments.sources[0])[1]}"
     # A build may make its own compiler, and make it again.
@@ -38,32 +54,39 @@ def probe_once(
             return known
         write_at_once(source, PROBE_SOURCE)
         about = probe(command, str(source), folder, environment)
-        if about["cacheable"] and about["targets"] and ccache_folder:
-            about["cacheable"] = _ccache_sees_devices(
-                about, command, source, folder, environment, ccache_folder
-            )
+        if ccache_folder:
+            about["preprocessor"] = _preprocessor(about, command, source, folder, environment, ccache_folder)
         write_at_once(memo, json.dumps(about))
     return about
 
 
-def _ccache_sees_devices(
+def _preprocessor(
     about: Probe,
     command: list[str],
     source: Path,
     folder: str,
     environment: dict[str, str],
     ccache_folder: str,
-) -> bool:
-    """A yes is kept for later builds, as an empty file, which no damage can turn into another answer."""
+) -> Preprocessor | None:
+    """Return a way to preprocess that is shown to give the text of every pass, if there is one.
+
+    A proof is kept for later builds as an empty file, which no damage can turn into another answer.
+    """
+    if about["passes"] < 2:
+        return "together" if about["passes"] else None
     tools = [(path, stamp(path)) for path in about["files"]]
-    proof = Path(
-        ccache_folder, "proofs", digest(command, source.name, about["flags"], tools, stable(environment))
-    )
-    if proof.exists():
-        return True
-    if not preprocesses_for_devices(command, str(source), about["targets"], folder, environment):
-        return False
-    with suppress(OSError):
-        proof.parent.mkdir(parents=True, exist_ok=True)
-        proof.touch()
-    return True
+    key = digest(command, source.name, about["flags"], tools, stable(environment))
+    prefixes: dict[Preprocessor, list[str]] = {
+        "together": [],
+        "separate": [str(source.with_name(DEVICE_PREPROCESSOR))],
+    }
+    proofs = {way: Path(ccache_folder, "proofs", f"{key}-{way}") for way in prefixes}
+    if proved := [way for way, proof in proofs.items() if proof.exists()]:
+        return proved[0]
+    for way, prefix in prefixes.items():
+        if count_preprocessed([*prefix, *command], str(source), folder, environment) == about["passes"]:
+            with suppress(OSError):
+                proofs[way].parent.mkdir(parents=True, exist_ok=True)
+                proofs[way].touch()
+            return way
+    return None

@@ -6,25 +6,21 @@ import re
 import shlex
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 
-from triage_bisect.arguments import INCLUDE_OPTIONS, Arguments, with_response_files
-from triage_bisect.folders import entries
+from triage_bisect.arguments import Arguments, with_response_files
+from triage_bisect.files_read import only_matches
 from triage_bisect.git import printable
-from triage_bisect.headers import read_log, read_rules
-from triage_bisect.interception import GCC_LOG, HEADER_LOG, JOB_LOG
+from triage_bisect.harvest import Listing
+from triage_bisect.headers import read_log
+from triage_bisect.interception import HEADER_LOG, JOB_LOG
 from triage_bisect.launcher import JOB_LOG_VARIABLES, RECORDS, Record
 from triage_bisect.manifest import Unit
-from triage_bisect.probe import Probe, device_target
+from triage_bisect.probe import Probe, compiler_version, device_target, optimization
 from triage_bisect.probe_memo import probe_once
-from triage_bisect.stamps import content_stamp, is_under, stamp, with_libraries
+from triage_bisect.stamps import content_stamp, digest, is_under, stamp, with_libraries
 from triage_bisect.workspace import Workspace
 
-# A new header can hide the one that was read, so include folders are stamped too, up to this size.
-MOST_HEADERS = 20_000
-HEADER_SUFFIXES = (".h", ".hh", ".hpp", ".hxx", ".cuh", ".inc", ".inl", ".def", ".ipp", ".tcc", ".hip")
-SYSTEM_HEADERS = "/usr/include"
 # ../include/tile.h:12:5: warning: unused variable
 RELATIVE_PLACE = re.compile(rb"([^/:\s\0][^:\0]{0,500}):\d+:")
 
@@ -51,9 +47,12 @@ def read_records(
 
 
 def units_of(record: Record, workspace: Workspace) -> list[Unit]:
-    arguments = Arguments(record["command"])
+    """Return a unit for each source of a compile command."""
+    arguments, about = Arguments(record["command"]), record["probe"]
     through_hipcc = os.path.basename(arguments.program).startswith("hipcc")
     appended = record["environment"].get("HIPCC_COMPILE_FLAGS_APPEND", "") if through_hipcc else ""
+    # A wrapper or a configuration file can add these, and the front end's own flags have the last word.
+    added = [flag for flag in about["flags"] if flag == "-w" or flag.startswith("-std=")]
     return [
         Unit(
             command=list(map(printable, record["command"])),
@@ -62,73 +61,50 @@ def units_of(record: Record, workspace: Workspace) -> list[Unit]:
             output=printable(
                 os.path.relpath(_absolute(record["folder"], arguments.output(source)), workspace.root)
             ),
-            targets=record["probe"]["targets"],
+            targets=about["targets"],
             stamp=source_stamp,
-            appended=printable(appended).split(),
+            appended=[*printable(appended).split(), *dict.fromkeys(added)],
+            compiler=about["version"] or None,
+            optimization=about["optimization"],
         )
         for source, source_stamp in record["sources"].items()
     ]
 
 
-def loose_headers(workspace: Workspace) -> set[str]:
-    """Those of compilers that left no record, such as nvcc. A relative name has no folder to start from."""
-    names = read_rules(workspace.scratch / GCC_LOG) | read_log(workspace.scratch / HEADER_LOG)
-    return {name for name in names if os.path.isabs(name) and os.path.isfile(name)}
+def digest_of_inputs(record: Record, workspace: Workspace) -> str | None:
+    """Return a digest that is equal for two compiles of the same text, in any workspace.
+
+    It is None where the headers are not known: only clang logs them, and gcc needs a dependency file.
+    """
+    about, root = record["probe"], str(workspace.root)
+    if "clang" not in about["version"] and not record["headers"]:
+        return None
+    paths = sorted({_absolute(record["folder"], name) for name in record["headers"]})
+    stamps = [content_stamp(path) if is_under(path, root) else stamp(path) for path in paths]
+    inputs = [record["command"], record["sources"], about["version"], about["flags"], paths, stamps]
+    return digest(ascii(inputs).replace(root, ""))
 
 
-def files_read(records: list[Record]) -> set[str]:
-    """The sources and headers, with links followed."""
-    paths = {os.path.join(r["folder"], path) for r in records for path in (*r["sources"], *r["headers"])}
-    return set(map(os.path.realpath, paths))
+def spellings(logs: list[Path], folders: set[str], workspace: Workspace, files: Listing) -> dict[str, str]:
+    """Find the one file that each relative name in the logs means.
 
-
-def outside_inputs(records: list[Record], loose: set[str], workspace: Workspace) -> dict[str, str]:
-    """Stamps of the tools and headers that the build used, apart from its own."""
-    files = set(loose)
-    folders: set[str] = set()
-    for record in records:
-        files.update(record["probe"]["files"])
-        files.update(
-            os.path.join(record["folder"], path) for path in (*record["sources"], *record["headers"])
-        )
-        included = Arguments([*record["command"], *record["probe"]["flags"]]).values(*INCLUDE_OPTIONS)
-        folders.update(os.path.realpath(os.path.join(record["folder"], folder)) for folder in included)
-    for folder in folders - {SYSTEM_HEADERS}:
-        if not is_under(folder, str(workspace.root)):
-            paths = (path for path, _ in islice(entries(folder, (".git",)), MOST_HEADERS))
-            present = [path for path in paths if path.endswith(HEADER_SUFFIXES)]
-            # A folder's stamp changes when a file is added to it.
-            files.update(present, map(os.path.dirname, present), [folder])
-    real = {os.path.realpath(p) if is_under(p, str(workspace.root)) else p for p in files}
-    return {printable(path): stamp(path) for path in real if not is_under(path, str(workspace.root))}
-
-
-def wrappers(records: list[Record], workspace: Workspace) -> list[str]:
-    """The compilers outside the workspace that are scripts."""
-    compilers = {record["command"][0] for record in records if record["probe"]["targets"]}
-    outside = (path for path in compilers if os.path.isabs(path) and not is_under(path, str(workspace.root)))
-    return sorted(filter(_is_script, outside))
-
-
-def _is_script(path: str) -> bool:
-    with suppress(OSError), open(path, "rb") as file:
-        return file.read(2) == b"#!"
-    return False
-
-
-def spellings(log: Path, records: list[Record], workspace: Workspace) -> dict[str, str]:
-    """A compiler names files from the folder that it runs in. Finds the one file that each name means."""
-    folders = {record["folder"] for record in records}
-    if folders <= {str(workspace.source)}:
-        return {}
-    with log.open("rb") as lines:
-        names = {os.fsdecode(match[1]) for line in lines if (match := RELATIVE_PLACE.match(line))}
-    meanings = {}
-    for name in names:
-        files = set(filter(os.path.isfile, (_absolute(folder, name) for folder in folders)))
-        if len(files) == 1 and is_under(file := files.pop(), str(workspace.root)):
-            meanings[printable(os.path.normpath(name))] = printable(os.path.relpath(file, workspace.root))
-    return meanings
+    A compiler names files from the folder that it runs in. `folders` has those that are known.
+    """
+    names: set[str] = set()
+    for log in logs:
+        with log.open("rb") as lines:
+            names.update(os.fsdecode(match[1]) for line in lines if (match := RELATIVE_PLACE.match(line)))
+    found = {
+        name: {p for folder in folders if os.path.isfile(p := _absolute(folder, name))} for name in names
+    }
+    unplaced = {name for name in names if not found[name]}
+    found |= {name: {path} for name, path in only_matches(unplaced, workspace, files).items()}
+    return {
+        printable(os.path.normpath(name)): printable(os.path.relpath(path, workspace.root))
+        for name, paths in sorted(found.items())
+        for path in paths
+        if len(paths) == 1 and is_under(path, str(workspace.root))
+    }
 
 
 def _absolute(folder: str, path: str) -> str:
@@ -151,6 +127,7 @@ def _record(command: list[str], folder: str, environment: dict[str, str], about:
         status=0,
         diagnostics="",
         probe=about,
+        cache="did without the compile cache, as the build does not let triage run the compiler",
     )
 
 
@@ -170,6 +147,7 @@ def _listed(path: str, seen: set[str], workspace: Workspace, environment: dict[s
 def _logged(workspace: Workspace, environment: dict[str, str]) -> Iterator[Record]:
     """The device jobs of each clang that was called by its absolute path."""
     log = workspace.scratch / JOB_LOG
+    versions: dict[str, str] = {}
     for line in dict.fromkeys(os.fsdecode(log.read_bytes()).splitlines()) if log.exists() else ():
         try:
             job = shlex.split(line) if '"-fcuda-is-device"' in line else []
@@ -179,11 +157,15 @@ def _logged(workspace: Workspace, environment: dict[str, str]) -> Iterator[Recor
         folders = Arguments(job).values("-fdebug-compilation-dir=") if target else []
         if target and folders and "/CMakeFiles/" not in folders[0] and Arguments(job).compiles:
             tools = with_libraries([job[0], *(word for word in job if word.endswith((".bc", ".so")))])
+            if job[0] not in versions:
+                versions[job[0]] = compiler_version(job[0], environment)
             about = Probe(
-                version="",
+                version=versions[job[0]],
                 flags=[],
                 files=list(filter(os.path.isfile, tools)),
                 targets=[target],
-                cacheable=False,
+                optimization=optimization(job),
+                passes=1,
+                preprocessor=None,
             )
             yield _record(job, folders[0], environment, about)

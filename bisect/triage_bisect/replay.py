@@ -12,7 +12,7 @@ from typing import TypeVar
 from triage_bisect.arguments import TARGET_OPTIONS, Arguments
 from triage_bisect.builder import Builder
 from triage_bisect.errors import DriverError
-from triage_bisect.manifest import AUDIT_LOG, Unit, ir_name
+from triage_bisect.manifest import Unit, ir_name
 from triage_bisect.order import Order
 from triage_bisect.process import execute
 from triage_bisect.stamps import content_stamp
@@ -25,9 +25,11 @@ Result = TypeVar("Result")
 
 
 def add_ir(builder: Builder, order: Order, build: Build, wanted: Iterable[tuple[int, str]]) -> list[str]:
-    """Adds the IR of these units and targets to the cached build. Returns why any is still missing."""
+    """Adds the IR of these units and targets to the build's folder. Returns why any is still missing."""
     lacking = [
-        (index, target) for index, target in sorted(set(wanted)) if not build.extra(ir_name(index, target))
+        (index, target)
+        for index, target in sorted(set(wanted))
+        if not (build.folder / ir_name(index, target)).exists()
     ]
     if not lacking:
         return []
@@ -43,32 +45,36 @@ def add_ir(builder: Builder, order: Order, build: Build, wanted: Iterable[tuple[
         )
         if failure or not output.is_file():
             return failure or f"{replay.name(index)}: the compiler wrote no IR"
-        build.add_extra(ir_name(index, target), replay.as_built(output.read_bytes()))
+        kept = build.folder / ir_name(index, target)
+        kept.parent.mkdir(exist_ok=True)
+        kept.write_bytes(replay.as_built(output.read_bytes()))
         output.unlink()
         return None
 
     return list(filter(None, replay.each(add, lacking)))
 
 
-def add_audit(
-    builder: Builder, order: Order, build: Build, rewrite: Callable[[list[str]], list[str]]
+def audit(
+    builder: Builder,
+    order: Order,
+    build: Build,
+    units: Sequence[int],
+    rewrite: Callable[[Unit, list[str]], list[str]],
 ) -> tuple[bytes, list[str]]:
-    """The output of each compile command as `rewrite` changes it, and why any could not be checked."""
-    if log := build.extra(AUDIT_LOG):
-        return log.read_bytes(), []
+    """Run these units' commands as `rewrite` changes them. Return their output, and why any failed."""
+    if not units:
+        return b"", []
     replay = Replay(builder, order, build)
     builder.progress.step(f"{order.label}: checking for dropped results")
 
     def check(index: int) -> tuple[bytes, str | None]:
         unit = build.manifest.units[index]
-        return replay.run(index, rewrite([*Arguments(unit.command).flags(*FRONT_END_ACTIONS), unit.source]))
+        return replay.run(
+            index, rewrite(unit, [*Arguments(unit.command).flags(*FRONT_END_ACTIONS), unit.source])
+        )
 
-    results = replay.each(check, range(len(build.manifest.units)))
-    output = b"".join(output for output, _ in results)
-    failures = [failure for _, failure in results if failure]
-    if not failures:
-        build.add_extra(AUDIT_LOG, output)
-    return output, failures
+    results = replay.each(check, units)
+    return b"".join(output for output, _ in results), [failure for _, failure in results if failure]
 
 
 def ir_arguments(unit: Unit, target: str) -> list[str]:

@@ -11,9 +11,11 @@ from msgspec import structs
 from triage_bisect.builder import Builder
 from triage_bisect.errors import DriverError
 from triage_bisect.journal import Journal
-from triage_bisect.order import Order
+from triage_bisect.results import Result
+from triage_bisect.stamps import stamp
 from triage_bisect.stopping import stopped_by
-from triage_bisect.trial import Result, Trial, carry_out, recall
+from triage_bisect.testing import NOT_FOUND, named_inputs
+from triage_bisect.trial import Trial, carry_out
 
 
 class Lost(DriverError):
@@ -23,18 +25,16 @@ class Lost(DriverError):
 class Site:
     """Where trials run: by default, on this machine."""
 
-    def order(self, order: Order) -> Order:
-        """The order as this site's builds are cached."""
-        return order
-
     def carry_out(self, builder: Builder, trial: Trial) -> Result:
         return carry_out(builder, trial)
 
 
 class Rounds:
+    """The builders of one search, with the journal that lets it be resumed."""
+
     def __init__(self, jobs: int, new_builder: Callable[[], Builder], journal: Journal, site: Site) -> None:
         self.jobs = jobs
-        self.site = site
+        self._site = site
         self._journal = journal
         self._stop = threading.Event()
         self._exits = ExitStack()
@@ -48,8 +48,7 @@ class Rounds:
     def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
         self._stop.set()
         self._exits.close()
-        if error is None:
-            self._journal.finish()
+        self._journal.close(finished=error is None)
 
     @property
     def builder(self) -> Builder:
@@ -57,26 +56,38 @@ class Rounds:
         return self._builders[0]
 
     def run(self, trials: Sequence[Trial]) -> list[Result | Lost]:
-        """At most `jobs` trials."""
-        trials = [self._as_resumed(trial) for trial in trials]
-        known = [recall(self.builder, trial) for trial in trials]
+        """Return the result of each of at most `jobs` trials."""
+        known = list(map(self._reuse, trials))
         wanted = [trial for trial, result in zip(trials, known, strict=True) if result is None]
-        assigned = list(zip(self._builders[: len(wanted)], wanted, strict=True))
-        for builder, trial in assigned:  # before any other claims that workspace
-            if trial.test and not trial.rebuild:
-                builder.take_back(trial.order)
+        assigned = zip(self._builders[: len(wanted)], wanted, strict=True)
         futures = iter([self._executor.submit(self._carry_out, *pair) for pair in assigned])
         return [result or _result(next(futures)) for result in known]
 
-    def _as_resumed(self, trial: Trial) -> Trial:
-        return structs.replace(trial, rebuild=False, resumed=True) if trial.key in self._journal else trial
+    def _reuse(self, trial: Trial) -> Result | None:
+        if trial.test is None:
+            build = self.builder.reuse(trial.order)
+            return Result(build, cached=True) if build else None
+        if result := self._journal.recall(trial.key, self.builder.store):
+            self.builder.explain(trial.order, "reused: this search had tested it before it was interrupted")
+            return structs.replace(result, cached=True)
+        self.builder.explain(trial.order, "not reused: a test's verdict is kept only to resume a search")
+        return None
 
     def _carry_out(self, builder: Builder, trial: Trial) -> Result:
+        inputs = named_inputs(trial.test, trial.order) if trial.test else {}
         with stopped_by(self._stop):
-            result = self.site.carry_out(builder, trial)
-        if not result.build.local.accident:
-            self._journal.add(trial.key)
+            result = self._site.carry_out(builder, trial)
+        if _is_verdict(result):
+            # A file that the commands wrote to, such as a log, is no input.
+            inputs = {path: was for path, was in inputs.items() if stamp(path) == was}
+            self._journal.record(trial.key, structs.replace(result, inputs=inputs))
         return result
+
+
+def _is_verdict(result: Result) -> bool:
+    """Return whether a test ran, and nothing suggests that the machine caused its outcome."""
+    doubtful = (run.accident or run.outcome == NOT_FOUND for run in result.runs)
+    return bool(result.runs) and not result.build.local.accident and not any(doubtful)
 
 
 def _result(future: Future[Result]) -> Result | Lost:

@@ -17,9 +17,10 @@ class Settings(Struct, frozen=True, kw_only=True):
     hooks: tuple[str, ...] = ()  # MODULE:FUNCTION
     paths: tuple[str, ...] = ()  # if any, commits that agree on these share one build
     skip_submodules: tuple[str, ...] = ()
-    # These two cannot change what a finished build holds, so they stay out of its key.
+    # These cannot change what a finished build holds, so they stay out of its key.
     timeout: float | None = None
     ccache: bool = True
+    recompile: bool = False  # take nothing from the compile cache
 
     @property
     def observes(self) -> bool:

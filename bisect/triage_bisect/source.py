@@ -1,15 +1,16 @@
 """Exactly what gets built: a commit, its submodules, and any edits on top."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from triage_bisect.errors import DriverError
 from triage_bisect.folders import links_above
-from triage_bisect.git import GITLINK, Entry, Repository
+from triage_bisect.git import GITLINK, Entry, Repository, printable
 from triage_bisect.stamps import content_stamp, digest, is_under
 from triage_bisect.submodules import Submodules
 
@@ -29,10 +30,16 @@ class Edit(Struct, frozen=True, kw_only=True):
 class Source(Struct, frozen=True, kw_only=True):
     repository: Repository
     commit: str
+    tree: str | None = None  # on a cluster's worker, the commit's files as the client checked them out
     submodules: dict[str, "Source"] = {}
     missing: dict[str, str] = {}  # the submodules that could not be had, and their commits
     edits: tuple[Edit, ...] = ()
     patches: tuple[bytes, ...] = ()  # each is applied if it fits
+
+    @property
+    def files(self) -> str:
+        """The name under which git has the files: the commit, or the tree that stands for it."""
+        return self.tree or self.commit
 
     def walk(self, prefix: str = "") -> Iterator[tuple[str, "Source"]]:
         """This source and its submodules at any depth, each with its prefix: "" or "third_party/x/"."""
@@ -46,11 +53,15 @@ class Source(Struct, frozen=True, kw_only=True):
         }
 
     def identity(self, paths: Sequence[str] = ()) -> str:
-        """Equal for equal files, whatever their commits. With paths, only those files count."""
+        """Return a digest of all that a build can read here.
+
+        That includes the commits, which `git describe` can put into the code. With `paths`, the user has
+        said that only those files count.
+        """
         files: list[object] = [self.patches, sorted(self.all_missing().items())]
         for prefix, part in self.walk():
-            files += part.repository.filters()
-            entries = (e for e in part.repository.entries(part.commit) if e.mode != GITLINK)
+            files += [] if paths else [prefix, part.commit]
+            entries = (e for e in part.repository.entries(part.files) if e.mode != GITLINK)
             files += [(prefix + e.path, e.mode, e.hash) for e in entries if matches(prefix + e.path, paths)]
             files += [(prefix, structs.astuple(e)) for e in part.edits if matches(prefix + e.path, paths)]
         return digest(files)
@@ -91,6 +102,8 @@ class Sources(Struct, frozen=True):
             path = prefix + entry.path
             if entry.mode != GITLINK or (self.skipped and matches(path, self.skipped)):
                 continue
+            if repository.outside_sparse_checkout(entry.path):
+                continue
             if live and links_above(Path(repository.root, entry.path), Path(repository.root)):
                 continue  # to git it is deleted, and the link is an edit
             wanted = pins.get(path, entry.hash)
@@ -106,13 +119,17 @@ class Sources(Struct, frozen=True):
         )
 
 
-def renames(old: Source, new: Source) -> dict[str, str]:
-    """Old path to new path, for the files that moved, in submodules too."""
+def renames(old: Source, new: Source, checked_out: Container[str]) -> dict[str, str]:
+    """Return the new path of each checked-out file that moved, by its old path, in submodules too."""
+
+    def is_checked_out(prefix: str, path: str) -> bool:
+        return printable(prefix + path) in checked_out
+
     moved: dict[str, str] = {}
     old_parts = dict(old.walk())
     for prefix, part in new.walk():
         if (before := old_parts.get(prefix)) and part.repository.has(before.commit):
-            found = part.repository.renames(before.commit, part.commit)
+            found = part.repository.renames(before.commit, part.commit, partial(is_checked_out, prefix))
             moved |= {prefix + source: prefix + target for source, target in found.items()}
     forward = _uncommitted_renames(new)
     backward = {target: source for source, target in _uncommitted_renames(old).items()}

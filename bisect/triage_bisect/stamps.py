@@ -3,7 +3,6 @@
 import glob
 import hashlib
 import os
-import time
 from collections.abc import Iterable
 
 # A compiler's libraries and back ends can change while its executable stays the same.
@@ -26,11 +25,6 @@ def stamp(path: str) -> str:
     except OSError:
         return "missing"
     return f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}"
-
-
-def changed_since(path: str, moment_ns: int) -> bool:
-    """For files only: any new neighbour changes a folder."""
-    return os.path.isfile(path) and moment_ns < os.stat(path).st_ctime_ns <= time.time_ns()
 
 
 def content_stamp(path: str) -> str:

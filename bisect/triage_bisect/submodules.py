@@ -7,7 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from triage_bisect.errors import DriverError
-from triage_bisect.git import GitFailed, Repository, git
+from triage_bisect.git import GitFailed, Repository, git, object_format
 from triage_bisect.mirror import open_mirror
 from triage_bisect.stamps import digest
 
@@ -69,8 +69,9 @@ class Submodules:
         if not url and self._declared.get(f"{key}.update") != "none":
             url = self._declared.get(f"{key}.url")
         if url and url.startswith(("./", "../")):
-            return relative_url(self._parent.ask("config", "remote.origin.url") or self._parent.root, url)
-        return url
+            url = relative_url(self._parent.default_remote_url() or self._parent.root, url)
+        # This applies the repository's own url.<base>.insteadOf, which a mirror would not see.
+        return url and self._parent.ask("ls-remote", "--get-url", "--", url)
 
 
 def relative_url(base: str, relative: str) -> str:
@@ -84,7 +85,7 @@ def relative_url(base: str, relative: str) -> str:
 
 def fetch(url: str, commit: str, mirrors: Path) -> Repository | None:
     """A private mirror of this address that holds the commit, if it can be had."""
-    with open_mirror(mirrors / digest(url)) as mirror:
+    with open_mirror(mirrors / digest(url), object_format(commit)) as mirror:
         if mirror.has(commit):
             return mirror
         mirror.git("config", "remote.origin.url", url)

@@ -1,33 +1,26 @@
-"""Runs the user's test in a built checkout, and remembers each finished run."""
+"""Runs the user's test in a built checkout."""
 
 import os
 import re
 import signal
 import tempfile
 import time
-from collections.abc import Sequence
 from contextlib import suppress
-from pathlib import Path
 from typing import BinaryIO, cast
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from triage_bisect import instruments
 from triage_bisect.accidents import OUT_OF_SPACE, SHELL_SIGNAL_BASE, Signs, was_killed
-from triage_bisect.cache import Cache
 from triage_bisect.errors import DriverError
 from triage_bisect.order import Order
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
-from triage_bisect.settings import Settings
-from triage_bisect.stamps import digest, stamp
-from triage_bisect.store import Build
+from triage_bisect.stamps import stamp
 from triage_bisect.toolchain import named_files, named_paths
 from triage_bisect.workspace import Workspace
 
 SKIP_STATUS = 125
-MISSING = stamp("")
 NOT_FOUND = "failed (status 127)"
 BLOCK_BYTES, OVERLAP_BYTES, TAIL_BYTES = 4 << 20, 64 << 10, 64 << 10
 
@@ -98,44 +91,9 @@ def shows(log: BinaryIO, pattern: str) -> bool:
     return False
 
 
-def inputs_of(test: Test, order: Order) -> dict[str, str]:
-    """Stamps of the files outside the checkout that the command names, though they may not be there yet."""
+def named_inputs(test: Test, order: Order) -> dict[str, str]:
+    """Return stamps of the outside files that the build and test commands name, present or not."""
     absent = (path for path in named_paths(test.command, order.environment) if not os.path.exists(path))
-    named = named_files(Settings(build=test.command), order.environment)
+    commands = (order.settings, structs.replace(order.settings, build=test.command))
+    named = (path for settings in commands for path in named_files(settings, order.environment))
     return {path: stamp(path) for path in (*named, *absent) if path.isprintable()}
-
-
-class _Entry(Struct):
-    runs: list[Run]
-    inputs: dict[str, str]
-
-
-class Ledger:
-    """The finished runs of one test on one source."""
-
-    def __init__(self, cache: Cache, test: Test, order: Order, build: Build) -> None:
-        tools = sorted(build.local.inputs.items()), sorted(build.local.wrappers.items())
-        # The test may read any file, so `paths` does not apply.
-        key = digest(order.key, order.source.identity(), tools, test.command, test.expect, test.timeout)
-        self._path = cache.tests / key
-
-    def runs(self) -> list[Run]:
-        with suppress(OSError, ValueError):
-            seal, _, text = self._path.read_bytes().partition(b"\n")
-            if seal.decode() == digest(self._path.name, text):
-                entry = msgspec.json.decode(text, type=_Entry)
-                if all(stamp(path) in (was, MISSING) for path, was in entry.inputs.items()):
-                    return entry.runs
-        return []
-
-    def record(self, runs: Sequence[Run], inputs: dict[str, str]) -> None:
-        """`inputs` are from before the runs, since a file that the test wrote to is none."""
-        unchanged = {path: was for path, was in inputs.items() if stamp(path) == was}
-        if all(run.outcome == "passed" for run in runs):  # so it did without them
-            unchanged = {path: was for path, was in unchanged.items() if was != MISSING}
-        lasting = [run for run in runs if not run.accident and run.outcome != NOT_FOUND]
-        text = msgspec.json.encode(_Entry(lasting, unchanged))
-        self._path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile(dir=self._path.parent, delete=False) as partial:
-            partial.write(digest(self._path.name, text).encode() + b"\n" + text)
-        Path(partial.name).replace(self._path)

@@ -87,10 +87,7 @@ def installed_gpus(environment: Mapping[str, str]) -> list[str]:
 
 
 def local_identity(settings: Settings, environment: Mapping[str, str]) -> str:
-    """Changes when a tool that the build could find changes on this machine. It runs no program.
-
-    The tools and headers that a build really used are checked as well, before it is reused.
-    """
+    """Return a digest of the tools that the build could find, so that an upgrade ends a resumed search."""
     named = named_files(settings, environment)
     programs = {path for path in named if os.access(path, os.X_OK) or path.endswith(SCRIPT_SUFFIXES)}
     # Every install, since the one on PATH is often a script that calls another.

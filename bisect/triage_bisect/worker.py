@@ -1,8 +1,9 @@
 """What runs on a cluster's worker."""
 
+import io
 import os
 import re
-from contextlib import suppress
+from contextlib import closing, suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from msgspec import Struct
@@ -10,16 +11,16 @@ from msgspec import Struct
 from triage_bisect.builder import Builder
 from triage_bisect.cache import Cache
 from triage_bisect.harvest import Inspect
-from triage_bisect.manifest import Local, Manifest
 from triage_bisect.order import Order
 from triage_bisect.parcel import Pack, received
 from triage_bisect.programs import find
+from triage_bisect.results import write_result
 from triage_bisect.settings import Settings
 from triage_bisect.source import Source
 from triage_bisect.stamps import content_stamp
-from triage_bisect.testing import Run, Test
+from triage_bisect.testing import Test
 from triage_bisect.toolchain import build_environment, named_files, portable_identity
-from triage_bisect.trial import Trial, carry_out, recall
+from triage_bisect.trial import Trial, carry_out
 
 # clang++-19, nvcc, iree-compile
 COMPILER = re.compile(r"(hipcc|(amd)?clang(\+\+)?|llc|opt|nvcc|ptxas|iree-compile)(-[\d.]+)?")
@@ -38,15 +39,7 @@ class Task(Struct, frozen=True, kw_only=True):
     differences: list[Pack]
     settings: Settings
     test: Test | None
-    rebuild: bool
     inspect: Inspect
-
-
-class Reply(Struct, frozen=True, kw_only=True):
-    manifest: Manifest
-    local: Local
-    files: dict[str, bytes]
-    runs: list[Run]
 
 
 def identity(settings: Settings) -> dict[str, str]:
@@ -68,11 +61,12 @@ def identity(settings: Settings) -> dict[str, str]:
     return found
 
 
-def work(task: Task, bases: list[Pack]) -> Reply:
+def work(task: Task, bases: list[Pack]) -> bytes:
+    """Carry out one trial, and return its result as a zip."""
     cache = Cache.from_environment()
     source = received(task.source, bases, task.differences, cache.mirrors)
-    trial = Trial(Order.of(task.label, source, task.settings), task.test, task.rebuild)
-    with Builder(cache, task.inspect) as builder:
-        result = recall(builder, trial) or carry_out(builder, trial)
-    build = result.build
-    return Reply(manifest=build.manifest, local=build.local, files=build.contents(), runs=result.runs)
+    trial = Trial(Order.of(task.label, source, task.settings), task.test)
+    reply = io.BytesIO()
+    with Builder(cache, task.inspect) as builder, closing(builder.store):
+        write_result(carry_out(builder, trial), reply)
+    return reply.getvalue()

@@ -9,7 +9,6 @@ import itertools
 import os
 import re
 import tempfile
-import time
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -20,8 +19,6 @@ from triage_bisect.stamps import digest
 
 PATH_LENGTH = 80
 SLOT_DIGITS = 3
-LENT = "lent-"  # starts the name of a note that a test is running here
-LENT_SECONDS = 24 * 3600
 # /home/me/.cache/gpu-triage/work: hipcc and most Makefiles break on spaces and quotes
 PLAIN_PATH = re.compile(r"[A-Za-z0-9_./+-]+")
 # $TRIAGE_OUT, ${TRIAGE_SOURCE}
@@ -77,12 +74,9 @@ class Workspace:
         for folder in (self.build, self.out, self.scratch):
             folder.mkdir(parents=True)
 
-    def release(self, keep_lent: bool = True) -> None:
-        """One whose test was interrupted stays for a day, or until the next build needs its place."""
+    def release(self) -> None:
         try:
-            ages = (time.time() - note.stat().st_mtime for note in self.root.glob(f"{LENT}*"))
-            if not (keep_lent and any(age < LENT_SECONDS for age in ages)):
-                remove(self.root)
+            remove(self.root)
         finally:
             unlock(self.lock)
 
@@ -99,12 +93,12 @@ def workspaces_folder(cache: Path) -> Path:
     return home
 
 
-def clear_idle_workspaces(cache: Path, keep_lent: bool = True) -> None:
+def clear_idle_workspaces(cache: Path) -> None:
     """Removes what killed runs left."""
     home = workspaces_folder(cache)
     for root in home.glob("[0-9]" * SLOT_DIGITS + "*/"):
         if root.is_dir() and (workspace := Workspace.if_free(root)):
-            workspace.release(keep_lent)
+            workspace.release()
 
 
 def _suits(home: Path) -> bool:

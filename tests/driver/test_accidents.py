@@ -3,6 +3,8 @@
 import errno
 import os
 import shutil
+from contextlib import suppress
+from functools import partial
 
 import pytest
 from msgspec.structs import replace
@@ -45,11 +47,19 @@ def step(source, cache):
     def take(build="true", test=None, expect=None):
         trial = Trial(Order.of("c", source, Settings(build=build)), test and testing.Test(test, expect))
         journal = Journal(cache.searches / "search")
-        journal.finish = lambda: None
-        with Rounds(1, lambda: Builder(cache, lambda path: None), journal, Site()) as rounds:
-            return rounds.run([trial])[0]
+        with (
+            suppress(KeyboardInterrupt),
+            Rounds(1, partial(Builder, cache, no_gpu_code), journal, Site()) as rounds,
+        ):
+            (result,) = rounds.run([trial])
+            raise KeyboardInterrupt
+        return result
 
     return take
+
+
+def no_gpu_code(path):
+    return None
 
 
 def outcomes(result):
@@ -66,14 +76,9 @@ def test_a_build_that_was_cut_short_says_so_and_is_made_again(step, fault, comma
     assert (again.cached, again.build.manifest.failure, again.build.manifest.blind_spots) == (False, None, [])
 
 
-def test_a_full_disk_does_not_replace_what_a_search_had_finished(step, fault, source, cache):
-    fault.unlink()
-    step(FULL)
-    fault.touch()
-    with Builder(cache, lambda path: None) as builder:
-        assert builder.build(Order.of("c", source, Settings(build=FULL)), rebuild=True).manifest.failure
-    fault.unlink()
-    assert step(FULL).build.manifest.failure is None
+def test_only_the_verdict_of_a_test_is_resumed(step):
+    assert [step(test="true").cached for _ in range(2)] == [False, True]
+    assert [step().cached for _ in range(2)] == [False, False]
 
 
 def test_one_kill_gives_no_verdict(step, fault):
@@ -108,14 +113,20 @@ def test_an_outside_script_counts_however_it_is_spelled(step, tmp_path, monkeypa
         assert (step(command).build.folder / "build.log").read_text().strip() == text[5:]
 
 
-def test_the_results_of_two_tests_are_swapped(step, cache):
-    for test in ("true", "false"):
-        step(test=test)
-    first, second = cache.tests.iterdir()
-    texts = first.read_bytes(), second.read_bytes()
-    first.write_bytes(texts[1])
-    second.write_bytes(texts[0])
-    assert outcomes(step(test="true")) == ["passed"]
+@pytest.mark.parametrize("damage", [lambda data: data[:-30], lambda data: data.replace(b"passed", b"failed")])
+def test_a_damaged_result_is_not_resumed(step, cache, damage):
+    step(test="true")
+    (file,) = cache.searches.glob("*/*.zip")
+    file.write_bytes(damage(file.read_bytes()))
+    result = step(test="true")
+    assert (result.cached, outcomes(result)) == (False, ["passed"])
+
+
+def test_a_search_that_is_still_running_is_not_resumed(step, cache):
+    step(test="true")
+    running = Journal(cache.searches / "search")
+    assert not step(test="true").cached
+    running.close(finished=True)
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """What a build must not get away with, and what must not come from either cache."""
 
+import sys
+
 import pytest
 
 from tests.command import run, tool
@@ -43,6 +45,25 @@ def test_a_compiler_that_failed_unseen(build):
     assert "generated when compiling for gfx90a" in spots[0]
 
 
+@pytest.mark.parametrize(
+    ("step", "said"),
+    [
+        ("llc-19 bad.ll 2>/dev/null", "bad.ll did not compile"),
+        ("llc-19 <bad.ll 2>/dev/null", "bad.ll did not compile"),
+        ("echo no >made.ll; opt-22 made.ll 2>/dev/null", "made.ll did not compile"),
+        ("clang-19 -c bad.cl 2>/dev/null", "bad.cl did not compile"),
+        ("$LLC bad.ll", "a step failed"),
+        ("cat bad.ll | llc-19", "a step failed"),
+        ("$PYTHON bad.py 2>/dev/null", "bad.py raised an exception"),
+    ],
+)
+def test_other_compilers_that_failed_in_a_build_that_went_on(build, repository, monkeypatch, step, said):
+    monkeypatch.setenv("LLC", tool("llc-19"))
+    monkeypatch.setenv("PYTHON", sys.executable)
+    repository.write(dict.fromkeys(("bad.ll", "bad.cl", "bad.py"), "no such thing("))
+    assert said in build(f"{step}; true").manifest.blind_spots[0]
+
+
 def test_a_trial_that_failed_is_no_gap(build):
     trial = f"echo no > trial.hip; {QUICK_COMPILE} trial.hip"
     manifest = build(f"{trial}; {QUICK_COMPILE} -fnone a.hip || {QUICK_COMPILE} a.hip").manifest
@@ -76,17 +97,18 @@ def test_an_outside_header_that_no_option_names(build, repository, tmp_path, com
     for text in ("1", "2"):
         repository.write({"a.hip": USES_VALUE.replace("HEADER", f'"{header}"'), "README": text})
         assert not build(command, ccache=True).manifest.failure
-    assert build(command, ccache=True).cached
     header.write_text("#error the header was read again")
     assert "the header was read again" in log(build(command, ccache=True))
 
 
 def test_a_new_outside_header_that_shadows_another(build, repository, tmp_path):
-    (tmp_path / "first").mkdir()
-    repository.write({"a.hip": USES_VALUE.replace("HEADER", "<value.h>"), "value.h": "#define VALUE 1"})
+    (tmp_path / "first/deep").mkdir(parents=True)
+    repository.write(
+        {"a.hip": USES_VALUE.replace("HEADER", "<deep/value.h>"), "deep/value.h": "#define VALUE 1"}
+    )
     command = f"{QUICK_COMPILE} -I{tmp_path}/first -I. a.hip"
     assert not build(command, ccache=True).manifest.failure
-    (tmp_path / "first/value.h").write_text("#error the new header was read")
+    (tmp_path / "first/deep/value.h").write_text("#error the new header was read")
     assert "the new header was read" in log(build(command, ccache=True))
 
 

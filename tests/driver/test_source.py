@@ -56,11 +56,11 @@ def test_worktree_has_every_kind_of_edit(repository, tmp_path):
     assert run(tmp_path / "out/run.sh") == ""
 
 
-def test_identity_follows_the_files_and_not_the_commit(repository):
+def test_identity_follows_the_commit_unless_paths_are_given(repository):
     first = repository.commit({"src/a": "1", "README": "1"})
     same, documented, changed = (repository.commit(f) for f in ({}, {"README": "2"}, {"src/a": "2"}))
     at = sources(repository).at
-    assert at(first).identity() == at(same).identity() != at(documented).identity()
+    assert at(first).identity() != at(same).identity()
     assert at(first).identity(["src/"]) == at(documented).identity(["src/"]) != at(changed).identity(["src/"])
     assert sources(repository).worktree().identity() == at(changed).identity()
 
@@ -103,7 +103,7 @@ def test_a_submodule_commit_that_is_nowhere_is_named(repository, library):
         sources(repository).at("HEAD", {"third party/lib": "1" * 40})
 
 
-def test_a_partial_clone_is_filled_in_privately(repository, tmp_path):
+def test_a_partial_clone_is_filled_in(repository, tmp_path):
     old = repository.commit({"a": "1"})
     repository.commit({"a": "2"})
     repository.git("config", "uploadpack.allowFilter", "true")
@@ -126,7 +126,10 @@ def test_renames_committed_or_not(repository):
     old = repository.commit({"a": "first\n" * 9, "x": "second\n" * 9})
     repository.commit({"a": None, "b": "first\n" * 9})
     repository.write({"x": None, "y": "second\n" * 9})
-    assert renames(sources(repository).at(old), sources(repository).worktree()) == {"a": "b", "x": "y"}
+    assert renames(sources(repository).at(old), sources(repository).worktree(), {"a", "b"}) == {
+        "a": "b",
+        "x": "y",
+    }
 
 
 @pytest.mark.parametrize(
@@ -144,12 +147,12 @@ def test_relative_submodule_addresses(base, expected):
 
 def test_the_repositorys_own_filters_apply(repository, tmp_path):
     commit = repository.commit({".gitattributes": "a filter=upper\nb filter=broken", "a": "x", "b": "y"})
-    plain = sources(repository).at(commit).identity()
     repository.git("config", "filter.upper.smudge", "tr a-z A-Z")
     repository.git("config", "filter.broken.smudge", "false")
-    repository.git("config", "filter.broken.required", "true")
     assert files(sources(repository).at(commit), tmp_path / "out") == {"a": "X", "b": "y"}
-    assert sources(repository).at(commit).identity() != plain
+    repository.git("config", "filter.broken.required", "true")
+    with pytest.raises(DriverError, match="cannot check out"):
+        check_out(sources(repository).at(commit), tmp_path / "out")
 
 
 def test_a_submodule_commit_that_only_a_linked_worktree_has(repository, library, tmp_path):

@@ -78,7 +78,7 @@ def test_workers_get_the_sources_and_one_may_be_lost(cluster, tmp_path):
     assert all(line.startswith(caches) for line in origins.read_text().splitlines())
 
     status, document = project.triage_json("bisect", fatal, bump, "--scheduler", cluster.address)
-    assert (status, {step["cached"] for step in document["steps"]}) == (0, {True})
+    assert status == 0
     assert document["comparison"]["kernels"][0]["first_difference"] == "llvm"
     test = ("--test", 'test -n "$WORKER" && ! grep -q "= 2" lib/k.hip')
     assert project.culprit("--scheduler", cluster.address, *test) == bump

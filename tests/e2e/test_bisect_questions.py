@@ -40,9 +40,8 @@ def test_the_first_change_with_its_report_and_command(project, tmp_path):
     ]
     [row] = document["comparison"]["kernels"]
     assert [stage["name"] for stage in row["stages"] if stage["diff"]] == ["llvm", "isa"]
-    built = project.built()
     status, again = project.triage_json(*document["reproduce"][1:])
-    assert (status, again["kernels"][0]["stages"], project.built()) == (1, row["stages"], built)
+    assert (status, again["kernels"][0]["stages"]) == (1, row["stages"])
     assert before == (
         project.git("status", "--porcelain"),
         project.git("reflog"),
@@ -80,7 +79,16 @@ def test_each(project):
         (5, ["total(int*, int)"]),
         (6, ["a(int*)"]),
     ]
-    assert all(step["cached"] for step in project.bisect("--each")[1]["steps"])
+
+
+def test_each_says_that_it_can_miss_a_change_and_its_revert(tmp_path):
+    project = Project(tmp_path)
+    project.grow(
+        {"k.hip": kernel(body="*p = 2;")}, {"k.hip": kernel()}, None, {"k.hip": kernel(body="*p = 3;")}
+    )
+    (gap,) = project.bisect("--each")[1]["gaps"]
+    assert "1 of 4 commits were not tested" in gap["message"]
+    assert "reverts" in gap["message"]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""A bisection that is interrupted, killed or has its cache damaged."""
+"""A bisection that is interrupted or killed."""
 
 import random
 import signal
@@ -42,36 +42,33 @@ def is_running(pid):
 
 
 @pytest.mark.parametrize(("number", "jobs"), [(signal.SIGINT, 2), (signal.SIGKILL, 1)])
-def test_resuming_builds_nothing_that_had_finished(tmp_path, number, jobs):
+def test_resuming_a_search_for_a_change_builds_again(tmp_path, number, jobs):
     project = Project(tmp_path, build=f"{stall(tmp_path)}; {COMPILE}")
     project.grow({"slow": ""}, None)
     changed = project.grow({"k.hip": kernel(body="*p = 2;")})
     project.grow(None, None, {"slow": None})
     interrupt(project, tmp_path, number, f"--jobs={jobs}", stalled=jobs)
-    project.log.write_text("")
     status, document = project.bisect(f"--jobs={jobs}")
-    assert (status, document["culprit"]) == (0, changed)
-    assert [step["cached"] for step in document["steps"][:3]] == [True, True, False]
-    assert not {project.commits[0], project.commits[-1]} & set(project.built())
-
-
-@pytest.mark.parametrize(("dirt", "builds"), [("mkdir left", 1), ("echo >> made", 2)])
-def test_resuming_in_a_test_repeats_neither_runs_nor_an_untouched_build(tmp_path, dirt, builds):
-    project = Project(tmp_path, {"README": ""}, build="touch made; test ! -e broken")
-    slow = project.grow({"slow": ""})
-    broken = project.grow({"slow": None, "broken": ""})
-    bad = project.grow({"broken": None, "notes/3": ""}, {"bug": ""})
-    runs = tmp_path / "runs"
-    test = (
-        f"test ! -s made && {dirt} || exit 9; {stall(tmp_path)}; git rev-parse HEAD >> {runs}; test ! -e bug"
+    assert (status, document["culprit"], {step["cached"] for step in document["steps"]}) == (
+        0,
+        changed,
+        {False},
     )
+
+
+def test_resuming_repeats_no_finished_test_and_a_finished_search_is_not_resumed(tmp_path):
+    project = Project(tmp_path, {"README": ""}, build="true")
+    project.grow({"slow": ""})
+    bad = project.grow({"slow": None, "bug": ""})
+    runs = tmp_path / "runs"
+    test = f"{stall(tmp_path)}; git rev-parse HEAD >> {runs}; test ! -e bug"
     interrupt(project, tmp_path, signal.SIGKILL, "--test", test)
-    assert project.culprit("--test", test) == bad
-    assert sorted(runs.read_text().split()) == sorted(set(project.commits) - {broken})
-    assert sorted(project.built()) == sorted(project.commits + [slow] * (builds - 1))
+    for rounds in (1, 2):
+        assert project.culprit("--test", test) == bad
+        assert sorted(runs.read_text().split()) == sorted(project.commits * rounds)
 
 
-def test_killed_at_many_moments_and_with_a_damaged_cache(tmp_path):
+def test_killed_at_many_moments(tmp_path):
     project = Project(tmp_path, {"k.ll": ir_kernel()}, build=COPY_IR)
     changed = project.grow(*[None] * 4, {"k.ll": ir_kernel(value=2)})
     project.grow(None, None, None)
@@ -85,13 +82,6 @@ def test_killed_at_many_moments_and_with_a_damaged_cache(tmp_path):
             time.sleep(chance.uniform(0, 0.15))
             process.kill()
         assert project.culprit(*options) == changed
-    for part in ("builds", "tests"):
-        for file in sorted(path for path in (tmp_path / "cache" / part).rglob("*") if path.is_file()):
-            if chance.random() < 0.5:
-                file.write_bytes(
-                    file.read_bytes().replace(b"passed", b"timed out").replace(b"i32 1", b"i32 2")
-                )
-    assert project.culprit(*options) == project.culprit(*options[:3]) == changed
 
 
 def test_a_full_disk_stops_the_search_and_blames_nothing(tmp_path):

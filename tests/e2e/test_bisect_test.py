@@ -15,7 +15,7 @@ def history(folder, *scripts, build="touch $TRIAGE_BUILD/made", **more):
     return project
 
 
-def test_it_runs_in_the_built_checkout_even_if_the_build_was_cached(tmp_path):
+def test_it_runs_in_the_built_checkout_after_another_search(tmp_path):
     project = Project(tmp_path)
     changed = project.grow(None, {"k.hip": kernel("other")})
     project.grow(None)
@@ -69,20 +69,12 @@ def test_a_fix(tmp_path):
     assert project.culprit("--test", "! ./check", "--fix") == project.commits[2]
 
 
-def test_results_are_reused_until_the_command_or_its_script_changes(tmp_path):
-    project = history(tmp_path, "true", "exit 3")
-    outside, runs = tmp_path / "outside.sh", tmp_path / "runs"
-    outside.write_text("./check")
-    command = f"echo >> {runs}; sh {outside}"
-
-    def count(*options):
-        runs.write_text("")
-        assert project.culprit("--test", *options) == project.commits[2]
-        return len(runs.read_text())
-
-    assert [count(command), count(command), count(command + " "), count(command, "--rebuild")] == [3, 0, 3, 3]
-    outside.write_text("exec ./check")
-    assert count(command) == 3
+def test_a_finished_search_leaves_no_verdict_for_the_next(tmp_path):
+    project = history(tmp_path, "true", "true")
+    (tmp_path / "check.sh").write_text(f"! git log --format=%H | grep -qf {tmp_path}/first-bad")
+    for culprit in project.commits[1:]:
+        (tmp_path / "first-bad").write_text(culprit)
+        assert project.culprit("--test", f"sh {tmp_path}/check.sh") == culprit
 
 
 def test_commits_that_share_a_build_do_not_share_a_test(tmp_path):

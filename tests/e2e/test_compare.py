@@ -16,8 +16,6 @@ from tests.repository import (
     quick_kernel,
     statuses,
 )
-from triage_bisect.cache import Cache
-from triage_bisect.workspace import Workspace
 
 BUILD = ("--build", f"{QUICK_COMPILE} *.hip")
 DROPS = "[[nodiscard]] int check();\nvoid host() { check(); }"
@@ -54,7 +52,7 @@ def test_worktree_changes_with_ir_for_only_their_sources_and_hands_off(repositor
     assert state(repository.path) == before
 
     again = repository.triage(*arguments)
-    assert (again.stdout, again.stderr) == (done.stdout, "HEAD: cached\nWORKTREE: cached\n")
+    assert again.stdout == done.stdout
 
 
 def test_a_pull_request_is_compared_with_its_merge_base(repository):
@@ -147,18 +145,26 @@ def test_warnings_are_named_from_the_repository_and_follow_a_rename(repository):
     assert (status, document["ignored"]) == (0, 1)
 
 
-def test_silenced_nodiscard_is_a_gap_that_the_audit_closes(repository):
-    repository.commit({"a.hip": quick_kernel()})
-    repository.commit({"a.hip": quick_kernel(before=DROPS)})
-    arguments = ("compare", "HEAD~1", "HEAD", "--build", f"{QUICK_COMPILE} -w a.hip", "--fail-on", "finding")
-    status, document = repository.triage_json(*arguments)
-    assert (status, document["findings"], document["complete"]) == (2, [], True)
-    assert "-w" in gaps(document, "findings")[0]
-    status, document = repository.triage_json(*arguments, "--audit-nodiscard")
-    assert (status, document["gaps"]) == (1, [])
-    assert [(f["status"], f["category"], f["file"]) for f in document["findings"]] == [
-        ("new", "nodiscard", "a.hip")
-    ]
+def test_dropped_results_that_the_flags_hide_are_audited_in_the_sources_that_differ(repository):
+    repository.commit(
+        {"a.hip": quick_kernel(before='#include "a.h"'), "a.h": "", "b.hip": quick_kernel("b", before=DROPS)}
+    )
+    repository.commit({"a.h": DROPS})
+    build = f"{QUICK_COMPILE} -w a.hip && {QUICK_COMPILE} -w b.hip"
+
+    def compare(*options):
+        status, document = repository.triage_json("compare", "HEAD~1", "HEAD", "--build", build, *options)
+        return (
+            status,
+            [(f["status"], f["file"]) for f in document["findings"]],
+            len(gaps(document, "findings")),
+        )
+
+    assert compare() == (1, [("new", "a.h")], 0)
+    assert compare("--audit-nodiscard") == (1, [("new", "a.h"), ("existing", "b.hip")], 0)
+    assert compare("--no-audit-nodiscard") == (2, [], 1)
+    repository.commit({"README": ""})
+    assert compare("--no-audit-nodiscard") == (0, [], 0)
 
 
 def test_run_output_is_read_and_a_silent_failure_is_a_finding(repository):
@@ -193,17 +199,14 @@ def test_kernels_of_one_name_each_get_the_ir_of_their_own_source(repository):
     assert "+  store i32 4" in diffs["b.o"]
 
 
-def test_ir_is_added_to_a_cached_build_from_another_workspace(repository):
+def test_the_ir_of_the_old_side_comes_from_its_own_generated_files(repository):
     source = quick_kernel(body="*p = VALUE; p[1] = (long)__FILE__;", before='#include "made.h"')
     repository.commit({"a.hip": source, "value.h": "#define VALUE 1"})
     repository.commit({"value.h": "#define VALUE 2"})
     build = f'echo "#include <$PWD/value.h>" > made.h && {QUICK_COMPILE} $PWD/a.hip'
     arguments = ("compare", "HEAD~1", "HEAD", "--build", build)
-    assert list(stages(repository.triage_json(*arguments, "--no-ir")[1])) == ["isa"]
-    busy = Workspace.claim(Cache.from_environment().folder)
     done = repository.triage(*arguments, "--format", "json")
-    busy.release()
-    assert "building" not in done.stderr
+    assert done.stderr.count("building") == 2
     changes = [
         line
         for line in stages(json.loads(done.stdout))["llvm"].splitlines()

@@ -122,7 +122,6 @@ def test_two_runs_at_once(repository):
         outputs = [process.communicate() for process in (first, second)]
     assert (first.returncode, second.returncode) == (1, 1)
     assert all("1 of 1 kernel" in report and "Gaps" not in report for report, _ in outputs)
-    assert sum(progress.count(": building") for _, progress in outputs) == 2
 
 
 def test_writes_that_fail_and_then_a_corrupt_cache(repository, tmp_path):

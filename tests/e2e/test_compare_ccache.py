@@ -8,6 +8,7 @@ import pytest
 from tests.command import run, tool
 from tests.repository import QUICK_COMPILE, QUICK_FLAGS, Repository, quick_kernel, statuses
 
+DRIVERS = [QUICK_COMPILE, f"clang++-22 {QUICK_FLAGS} --offload-arch=gfx942 --offload-new-driver -c"]
 SOURCE = quick_kernel(body="*p = VALUE;", before="#ifndef VALUE\n#define VALUE 1\n#endif")
 DEVICE_ONLY = quick_kernel(
     body="*p = VALUE;",
@@ -30,26 +31,31 @@ def compare(repository, build, *options, old="HEAD~1", **more):
 
 
 def hits(tmp_path):
-    report = run("ccache", "--print-stats", env=os.environ | {"CCACHE_DIR": str(tmp_path / "cache/ccache")})
+    report = run(
+        "ccache",
+        "--print-stats",
+        env=os.environ | {"CCACHE_DIR": str(tmp_path / "cache/triage-cache/ccache")},
+    )
     counts = dict(line.split() for line in report.splitlines())
     return int(counts["direct_cache_hit"]), int(counts["preprocessed_cache_hit"])
 
 
-def test_it_hits_across_revisions_with_debug_info_and_repeats_warnings(repository, tmp_path):
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_it_hits_across_revisions_with_debug_info_and_repeats_warnings(repository, tmp_path, driver):
     repository.commit({"a.hip": quick_kernel(before="void f() { int unused; }"), "README": "1"})
     repository.commit({"README": "2"})
     users = {"CCACHE_DIR": str(tmp_path / "users"), "CCACHE_DEPEND": "1"}
-    document = compare(repository, f"{QUICK_COMPILE} -g -Wall $PWD/a.hip", env=users)
+    document = compare(repository, f"{driver} -g -Wall $PWD/a.hip", env=users)
     assert hits(tmp_path) == (1, 0)
     assert [finding["status"] for finding in document["findings"]] == ["existing"]
     assert not (tmp_path / "users").exists()
 
 
-@pytest.mark.parametrize("driver", ["", "--offload-new-driver -fgpu-rdc"])
+@pytest.mark.parametrize("driver", [*DRIVERS, f"{QUICK_COMPILE} --offload-new-driver -fgpu-rdc"])
 def test_a_header_that_only_the_device_includes(repository, driver):
     repository.commit({"a.hip": DEVICE_ONLY, "value.h": "#define VALUE 1"})
     repository.commit({"value.h": "#define VALUE 2"})
-    assert statuses(compare(repository, f"{QUICK_COMPILE} {driver} a.hip")) == {"k": "changed"}
+    assert statuses(compare(repository, f"{driver} a.hip")) == {"k": "changed"}
 
 
 def test_a_new_header_that_shadows_an_old_one(repository):
@@ -98,13 +104,57 @@ def test_builds_still_find_rocm_around_the_compiler(repository):
     assert compare(repository, f"{look} && {QUICK_COMPILE} a.hip", old="HEAD")["complete"]
 
 
-@pytest.mark.parametrize("kind", ["R", "M"])
-def test_results_or_manifests_that_were_swapped(repository, tmp_path, kind):
-    for value in (1, 2):
-        repository.commit({"a.hip": quick_kernel(body=f"*p = {value};")})
-    right = compare(repository, f"{QUICK_COMPILE} a.hip")["kernels"][0]["stages"]
-    first, second = (tmp_path / "cache/ccache").glob(f"?/?/*{kind}")
-    texts = first.read_bytes(), second.read_bytes()
-    first.write_bytes(texts[1])
-    second.write_bytes(texts[0])
-    assert compare(repository, f"{QUICK_COMPILE} a.hip", "--rebuild")["kernels"][0]["stages"] == right
+def test_a_generated_header_that_shadows_an_old_one(repository):
+    repository.commit({"a.hip": DEVICE_ONLY, "include/value.h": "#define VALUE 1", "generate.sh": ""})
+    repository.commit({"generate.sh": "echo '#define VALUE 2' > $TRIAGE_BUILD/value.h"})
+    build = f"sh generate.sh; {QUICK_COMPILE} -I$TRIAGE_BUILD -Iinclude a.hip"
+    assert statuses(compare(repository, build)) == {"k": "changed"}
+
+
+@pytest.mark.parametrize(
+    ("body", "values"),
+    [
+        ('static const int table[] = {\n#embed "data"\n}; *p = table[0];', ("a", "b")),
+        ('asm volatile(".include \\"data\\"");', ("s_nop 1", "s_nop 2")),
+    ],
+    ids=["embed", "include"],
+)
+def test_a_file_that_is_read_and_is_no_header(repository, body, values):
+    for value in values:
+        repository.commit({"a.hip": quick_kernel(body=body), "data": value})
+    for _ in range(2):
+        assert statuses(compare(repository, f"{QUICK_COMPILE} a.hip")) == {"k": "changed"}
+
+
+def test_a_nested_response_file_outside_the_repository(repository, tmp_path):
+    repository.commit({"a.hip": SOURCE})
+    (tmp_path / "outer").write_text(f"@{tmp_path}/inner")
+    build = f"{QUICK_COMPILE} a.hip @{tmp_path}/outer"
+    for name, value in (("old", 2), ("new", 3)):
+        (tmp_path / "inner").write_text(f"-DVALUE={value}")
+        assert repository.triage("build", "-o", tmp_path / name, "--no-ir", "--build", build).returncode == 0
+    assert statuses(repository.triage_json("diff", tmp_path / "old", tmp_path / "new")[1]) == {"k": "changed"}
+
+
+def test_outside_bitcode_that_is_linked_in(repository, tmp_path):
+    repository.commit({"a.hip": quick_kernel(body="*p = f();", before='extern "C" __device__ int f();')})
+    build = f"{QUICK_COMPILE} --cuda-device-only -Xclang -mlink-builtin-bitcode -Xclang {tmp_path}/f.bc a.hip"
+    for name, value in (("old", 2), ("new", 3)):
+        text = f'target triple = "amdgcn-amd-amdhsa"\ndefine i32 @f() {{ ret i32 {value} }}'
+        run(tool("opt-19"), "-o", tmp_path / "f.bc", input=text)
+        assert repository.triage("build", "-o", tmp_path / name, "--no-ir", "--build", build).returncode == 0
+    assert statuses(repository.triage_json("diff", tmp_path / "old", tmp_path / "new")[1]) == {"k": "changed"}
+
+
+def test_verbose_says_what_was_reused_and_rebuild_reuses_nothing(repository):
+    repository.commit({"a.hip": SOURCE, "b.hip": quick_kernel("b")})
+    build = f"{QUICK_COMPILE} a.hip && {QUICK_COMPILE} -save-temps b.hip"
+
+    def said(*options):
+        return repository.triage("compare", "HEAD", "HEAD", "-v", "--build", build, *options).stderr
+
+    first = said()
+    assert "HEAD: reused: this run has built HEAD" in first
+    assert "1 of 2 compiles did without the compile cache, as a flag such as -save-temps" in first
+    assert "1 of 2 compiles came from the compile cache" in said()
+    assert "1 of 2 compiles were not in the compile cache" in said("--rebuild")

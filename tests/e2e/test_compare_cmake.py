@@ -1,5 +1,6 @@
 """CMake projects need no configuration."""
 
+import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from tests.repository import QUICK_FLAGS, Repository, gaps, quick_kernel, statuses
 
 HEAD = "cmake_minimum_required(VERSION 3.21)\n"
+NO_LEVEL = QUICK_FLAGS.replace(" -O2", "")
 KERNEL = '#include <hip/hip_runtime.h>\nextern "C" __global__ void k(int* p) {{ *p = {}; }}\n'
 
 
@@ -47,7 +49,7 @@ def test_hipcc_with_the_hip_package_two_targets_and_a_launcher_of_its_own(reposi
     repository.commit({"value.h.in": "#define VALUE @TWO@"})
     options = ("--arch", "gfx1030", "--arch", "gfx90a:xnack-", "--cmake-arg", "-DTWO=2")
     document = assert_changed_with_ir(repository, *options, targets=["gfx1030", "gfx90a:xnack-"])
-    assert "C++17" in gaps(document, "findings")[0]
+    assert document["gaps"] == []  # hipcc's C++11 hides dropped results, so they were audited
 
 
 def test_relocatable_device_code(repository):
@@ -67,19 +69,80 @@ def test_a_cmake_error_is_the_cause(repository):
     assert "CMakeLists.txt:3: needs a widget" in gaps(document, "kernels")[0]
 
 
-def test_reusing_the_compilers_detection_changes_no_flag(repository):
-    script = HEAD + (
-        "if(NOT CMAKE_CXX_COMPILER)\n  set(CMAKE_CXX_COMPILER clang++-19)\n  set(value 5)\nendif()\n"
-        "project(p CXX)\nadd_library(p k.cpp)\n"
-        f"target_compile_options(p PRIVATE {QUICK_FLAGS} -DFIRST=${{value}})\n"
+def quick_project(start=""):
+    return (
+        HEAD
+        + f"{start}\nproject(p CXX)\nadd_library(p k.cpp)\ntarget_compile_options(p PRIVATE {NO_LEVEL})\n"
     )
-    source = quick_kernel(body="*p = FIRST + SECOND;", before="#ifndef NDEBUG\n#error no build type\n#endif")
-    repository.commit({"CMakeLists.txt": script, "k.cpp": source})
+
+
+@pytest.mark.parametrize(("start", "detects_again"), [("", False), ("include(flags.cmake)", True)])
+def test_compiler_detection_is_reused_only_where_the_revision_cannot_steer_it(
+    repository, start, detects_again
+):
+    repository.commit({"CMakeLists.txt": quick_project(start), "flags.cmake": "", "k.cpp": quick_kernel()})
     repository.commit({"README": ""})
-    environment = {"CXXFLAGS": "-DSECOND=1", "CMAKE_BUILD_TYPE": "Release"}
-    status, document = repository.triage_json("compare", "HEAD~1", "HEAD", env=environment)
+    status, document = repository.triage_json("compare", "HEAD~1", "HEAD", env={"CXX": "clang++-19"})
     assert (status, document["summary"]["unchanged"]) == (0, 1)
-    assert ["Detecting CXX" in Path(document[side]["log"]).read_text() for side in ("old", "new")] == [
-        True,
-        False,
-    ]
+    detected = ["Detecting CXX" in Path(document[side]["log"]).read_text() for side in ("old", "new")]
+    assert detected == [True, detects_again]
+
+
+@pytest.mark.parametrize(
+    ("start", "arguments", "build_type", "level"),
+    [
+        ("", [], "Release", "-O3"),
+        ("", ["-DCMAKE_BUILD_TYPE=MinSizeRel"], "MinSizeRel", "-Os"),
+        ("", ["-DCMAKE_BUILD_TYPE="], None, "-O0"),
+        ("", ["-DCMAKE_CXX_FLAGS=-O1"], None, "-O1"),
+        (
+            "if(NOT CMAKE_BUILD_TYPE)\nset(CMAKE_BUILD_TYPE RelWithDebInfo)\nendif()",
+            [],
+            "RelWithDebInfo",
+            "-O2",
+        ),
+        ("", ["-GNinja Multi-Config"], "Release", "-O3"),
+        ("", ["-GNinja Multi-Config", "-DCMAKE_BUILD_TYPE=RelWithDebInfo"], "RelWithDebInfo", "-O2"),
+        ("", ["-GNinja Multi-Config", "-DCMAKE_CONFIGURATION_TYPES=Debug;Release"], "Debug", "-O0"),
+    ],
+)
+def test_the_build_type_is_release_unless_someone_chose(repository, start, arguments, build_type, level):
+    repository.commit({"CMakeLists.txt": quick_project(start), "k.cpp": quick_kernel()})
+    options = [f"--cmake-arg={argument}" for argument in arguments]
+    document = repository.triage_json("compare", "HEAD", "HEAD", *options, env={"CXX": "clang++-19"})[1]
+    assert (document["new"]["build_type"], document["new"]["optimization"]) == (build_type, [level])
+    text = repository.triage("report", document["output"]).stdout
+    assert (f"device code at {level}" in text, "is not optimised" in text) == (True, level == "-O0")
+
+
+@pytest.mark.parametrize(
+    ("argument", "target"),
+    [("--preset=gpu", "gfx908"), ("--toolchain=gpu.cmake", "gfx1030"), ("-DOTHER=1", "gfx90a")],
+)
+def test_the_default_target_yields_to_a_preset_and_a_toolchain_file(repository, argument, target):
+    preset = {"name": "gpu", "cacheVariables": {"CMAKE_HIP_ARCHITECTURES": "gfx908"}}
+    repository.commit(
+        {
+            "CMakeLists.txt": HEAD + "project(p LANGUAGES HIP)\nadd_library(p k.hip)",
+            "CMakePresets.json": json.dumps({"version": 3, "configurePresets": [preset]}),
+            "gpu.cmake": 'set(CMAKE_HIP_ARCHITECTURES gfx1030 CACHE STRING "")',
+            "k.hip": KERNEL.format(1),
+        }
+    )
+    document = repository.triage_json("compare", "HEAD", "HEAD", f"--cmake-arg={argument}")[1]
+    assert document["new"]["targets"] == [target]
+
+
+def test_a_toolchain_file_of_the_working_tree_is_each_revisions_own(repository):
+    repository.write({"CMakeLists.txt": quick_project(), "k.cpp": quick_kernel(body="*p = VALUE;")})
+    for value in (1, 2):
+        repository.commit(
+            {"gpu.cmake": f"set(CMAKE_CXX_COMPILER clang++-19)\nset(CMAKE_CXX_FLAGS -DVALUE={value})"}
+        )
+    assert_changed_with_ir(repository, f"--cmake-arg=-DCMAKE_TOOLCHAIN_FILE={repository.path}/gpu.cmake")
+    outside = repository.path.parent / "outside.cmake"
+    outside.write_text(f"include({repository.path}/gpu.cmake)")
+    status, document = repository.triage_json(
+        "compare", "HEAD~1", "HEAD", f"--cmake-arg=--toolchain={outside}"
+    )
+    assert (status, "differ in gpu.cmake" in gaps(document, "kernels")[0]) == (2, True)

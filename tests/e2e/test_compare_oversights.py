@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.command import tool
 from tests.repository import QUICK_COMPILE, Repository, gaps, quick_kernel
 
 
@@ -29,11 +30,24 @@ def test_warnings_that_the_build_hides(repository):
     assert [(f["file"], f["status"], f["count"]) for f in document["findings"]] == [("a.hip", "new", 2)]
 
 
-def test_an_edited_kernel_that_is_not_built_is_named(repository):
-    repository.write({"a.hip": quick_kernel("a", before="// a comment"), "b.hip": quick_kernel("b", "")})
-    status, document = compare(repository, f"{QUICK_COMPILE} a.hip", new="WORKTREE")
-    assert status == 0
-    assert gaps(document, "detail") == ["kernel source changed, but triage saw no compiler read it: b.hip"]
+def test_allowing_every_gap_does_not_pass_a_comparison_of_nothing(repository):
+    for build in ("false", "true"):
+        assert (
+            repository.triage("compare", "HEAD", "HEAD", "--build", build, "--allow-gap", ".").returncode == 2
+        )
+
+
+@pytest.mark.parametrize("build", ["g++ -Wall -c src/x.cpp", "make -s -C src", "$CLANG -Wall -c src/x.cpp"])
+def test_a_warning_in_a_project_below_the_top_has_its_whole_path(repository, build):
+    project = {
+        "triage.toml": "",
+        "src/x.cpp": "void f() { int u; }",
+        "src/Makefile": "a:\n\tg++ -Wall -c x.cpp",
+    }
+    repository.commit({f"projects/a/{name}": text for name, text in project.items()})
+    options = ("-C", "projects/a", "--build", build, "--env", f"CLANG={tool('clang++-19')}")
+    document = repository.triage_json("compare", "HEAD", "HEAD", *options)[1]
+    assert [finding["file"] for finding in document["findings"]] == ["projects/a/src/x.cpp"]
 
 
 def test_a_failure_with_no_known_error_is_told_by_its_last_line(repository):

@@ -26,8 +26,10 @@ def test_init_then_a_capped_cache_then_clearing_it(tmp_path, monkeypatch):
     config.write_text(config.read_text().replace('#build = "make -j8"', f"build = '{COPY_IR}'"))
 
     assert repository.triage("compare", "HEAD~1", "HEAD").returncode == 1
-    assert "in 2 builds" in triage("cache").stdout
+    reports = tmp_path / "cache/triage-cache/reports"
+    (first,) = reports.iterdir()
+    assert "reports  0 B" not in triage("cache").stdout
     assert repository.triage("compare", "HEAD", "HEAD", env={"TRIAGE_CACHE_SIZE": "1K"}).returncode == 0
-    assert "in 1 build\n" in triage("cache").stdout
+    assert (first.exists(), len(list(reports.iterdir()))) == (False, 1)
     assert "total    0 B" in triage("cache", "clear").stdout
     assert "TRIAGE_CACHE_SIZE is 'lots'" in triage("cache", env={"TRIAGE_CACHE_SIZE": "lots"}).stderr

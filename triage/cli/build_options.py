@@ -75,7 +75,7 @@ OPTIONS = (
     click.option(
         "--audit-nodiscard/--no-audit-nodiscard",
         default=None,
-        help="Also find the dropped results that the build's flags hide.",
+        help="Check every source for dropped results, or none. Default: edited ones whose flags hide them.",
     ),
     click.option(
         "--skip-submodule",
@@ -87,7 +87,10 @@ OPTIONS = (
     click.option(
         "--ccache/--no-ccache", default=None, help="Compile through a private ccache. Default: if installed."
     ),
-    click.option("--rebuild", is_flag=True, help="Build again even if the build is cached."),
+    click.option(
+        "--rebuild", is_flag=True, help="Take nothing from the compile cache or an interrupted search."
+    ),
+    click.option("-v", "--verbose", is_flag=True, help="Say why each build was or was not reused."),
 )
 
 

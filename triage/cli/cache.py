@@ -8,10 +8,10 @@ from triage.jobs.cache import clear_cache, describe_cache
 @click.command("cache")
 @click.argument("action", type=click.Choice(["show", "clear"]), default="show")
 def command(action: str) -> None:
-    """Show or clear the build cache.
+    """Show or clear the cache of compiles, reports and interrupted searches.
 
     TRIAGE_CACHE names its folder, and TRIAGE_CACHE_SIZE its cap (default: 20G).
-    Clearing spares what a running triage is using.
+    Clearing removes only what triage wrote, and spares what a running triage is using.
     """
     if action == "clear":
         clear_cache()

@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from triage.model.document import Gap
 
@@ -12,8 +13,8 @@ _SOURCES = (".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C", ".c")
 # -std=gnu++14
 _STANDARD = re.compile(r"--?std=(?P<dialect>c|gnu)\+\+(?P<year>\w\w)")
 _BEFORE_17 = ("98", "03", "0x", "11", "1y", "14")
-# clang++-19
-_CLANG_VERSION = re.compile(r"clang(?:\+\+)?-(\d+)")
+# AMD clang version 22.0.0git
+_CLANG_VERSION = re.compile(r"clang version (\d+)")
 _FIRST_CLANG_WITH_HIP_17 = 19
 # clang reports a dropped call under the first, and some dropped nodiscard types under the second.
 _WARNINGS = ("unused-result", "unused-value")
@@ -42,6 +43,13 @@ _UNWANTED = re.compile(
 )
 
 
+class CompileCommand(NamedTuple):
+    """A command, and what its compiler answered when it was asked for its version."""
+
+    words: Sequence[str]
+    compiler: str | None
+
+
 def _without_launcher(command: Sequence[str]) -> Sequence[str]:
     while len(command) > 1 and os.path.basename(command[0]) in _LAUNCHERS:
         command = command[1:]
@@ -64,21 +72,21 @@ def _uses_hip(command: Sequence[str]) -> bool:
     )
 
 
-def _is_clang(compiler: str) -> bool:
-    name = os.path.basename(compiler)
-    return "hipcc" in name or "clang" in name
+def _is_clang(compiler: str | None) -> bool:
+    """A compiler that gave no version could be one."""
+    return compiler is None or "clang" in compiler
 
 
-def _may_default_below_17(compiler: str) -> bool:
-    if version := _CLANG_VERSION.search(os.path.basename(compiler)):
+def _may_default_below_17(compiler: str | None) -> bool:
+    if version := _CLANG_VERSION.search(compiler or ""):
         return int(version[1]) < _FIRST_CLANG_WITH_HIP_17
     return _is_clang(compiler)
 
 
-def _switched_off(command: Sequence[str], warning: str) -> str | None:
+def _switched_off(command: Sequence[str], compiler: str | None, warning: str) -> str | None:
     """The option that has the last word on a warning, if it turns it off."""
     names = {warning, "unused-value", *_GROUPS}  # in clang, unused-value holds unused-result
-    if not _is_clang(command[0]):
+    if not _is_clang(compiler):
         names = {"unused-result"}
     for word in reversed(command):
         if word.startswith("-Wno-") and word[5:] in names:
@@ -88,23 +96,29 @@ def _switched_off(command: Sequence[str], warning: str) -> str | None:
     return None
 
 
-def _causes(command: Sequence[str]) -> Iterator[str]:
+def _causes(command: Sequence[str], compiler: str | None) -> Iterator[str]:
+    command = _without_launcher(command)
     options = {word for word in command if word in _SILENCE_ALL}
-    options |= {option for warning in _WARNINGS if (option := _switched_off(command, warning))}
+    options |= {option for warning in _WARNINGS if (option := _switched_off(command, compiler, warning))}
     for option in sorted(options):
         yield f"{option} turns the warning off"
     if _uses_hip(command):
         standard = _standard(command)
         if standard and standard["year"] in _BEFORE_17:
             yield f"HIP's headers drop nodiscard below C++17, and the build uses {standard[0]}"
-        elif not standard and _may_default_below_17(command[0]):
+        elif not standard and _may_default_below_17(compiler):
             yield "HIP's headers drop nodiscard below C++17, and with no -std older compilers are below it"
 
 
-def silenced_nodiscard(commands: Iterable[Sequence[str]]) -> list[Gap]:
-    """A gap for each reason why these compile commands could not show nodiscard violations."""
-    compiles = [_without_launcher(command) for command in commands if command]
-    causes = Counter(cause for command in compiles for cause in _causes(command))
+def hides_nodiscard(command: CompileCommand) -> bool:
+    """Return whether a dropped result could give no warning under this command."""
+    return any(_causes(*command))
+
+
+def silenced_nodiscard(commands: Iterable[CompileCommand]) -> list[Gap]:
+    """Return a gap for each reason why these compile commands could not show nodiscard violations."""
+    compiles = [command for command in commands if command.words]
+    causes = Counter(cause for command in compiles for cause in _causes(*command))
     return [
         Gap(
             f"nodiscard was not checked in {count} of {len(compiles)} compile commands: {cause};"
@@ -130,7 +144,7 @@ def _kept_arguments(arguments: Sequence[str]) -> Iterator[str]:
             yield from passed
 
 
-def audit_arguments(command: Sequence[str]) -> list[str]:
+def audit_arguments(command: Sequence[str], compiler: str | None) -> list[str]:
     """The command as a replay that writes no file and shows the violations that its flags hid."""
     command = _without_launcher(command)
     replay = [command[0], *_kept_arguments(command[1:])]
@@ -138,12 +152,12 @@ def audit_arguments(command: Sequence[str]) -> list[str]:
         return [*replay, "--cuda", "-o", os.devnull]
     standard = _standard(command)
     if _uses_hip(command) and (
-        standard["year"] in _BEFORE_17 if standard else _may_default_below_17(command[0])
+        standard["year"] in _BEFORE_17 if standard else _may_default_below_17(compiler)
     ):
         replay = [word for word in replay if not _STANDARD.fullmatch(word)]
         dialect = standard["dialect"] if standard else "gnu"
         replay += [f"-std={dialect}++17", "-Wno-register", "-Wno-dynamic-exception-spec"]
-    if _is_clang(command[0]):
+    if _is_clang(compiler):
         replay.append("-Qunused-arguments")
     # Without -c, hipcc adds its libraries.
     return [*replay, "-c", "-fsyntax-only", *(f"-W{warning}" for warning in _WARNINGS)]

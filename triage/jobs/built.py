@@ -1,4 +1,4 @@
-"""One side of a job: a build in the cache, with what the project's settings add to it."""
+"""One side of a job: a finished build, with what the project's settings add to it."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,8 +6,8 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.containers.blob import Bytes, File
-from triage.findings.silenced import audit_arguments
-from triage.jobs.contents import Contents
+from triage.findings.silenced import audit_arguments, hides_nodiscard
+from triage.jobs.contents import Contents, compile_command
 from triage.jobs.ir import IrIndex, lacks_ir
 from triage.jobs.project import WORKTREE, Project
 from triage.model.kernel import Kernel, Snapshot
@@ -15,24 +15,25 @@ from triage_bisect import replay
 from triage_bisect.builder import Builder
 from triage_bisect.errors import DriverError
 from triage_bisect.git import printable
-from triage_bisect.manifest import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, ir_name
+from triage_bisect.manifest import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, Unit, ir_name
 from triage_bisect.order import Order
+from triage_bisect.source import renames
 from triage_bisect.store import Build
 
 NO_COMMAND = "the build ran no HIP compile command that triage can trace it to"
 
 
 class Built:
-    """Keep it for as long as its snapshot is in use, which reads the build's files on demand."""
+    """A build, with the commit that it stands for, its nodiscard audit and its IR."""
 
     def __init__(self, project: Project, builder: Builder, order: Order, build: Build | None = None) -> None:
         self.order = order
-        self.build = build or builder.build(order, rebuild=project.rebuild)
+        self.build = build or builder.reuse(order) or builder.build(order)
         self._project = project
         self._builder = builder
         source = order.source
         subject = source.repository.subject(source.commit)
-        # Commits with equal files share a build, so the cached manifest names none of them.
+        # Commits that agree on `paths` share a build, so its manifest names none of them.
         self.manifest = structs.replace(
             self.build.manifest,
             label=order.label,
@@ -40,10 +41,35 @@ class Built:
             subject=f"uncommitted changes to: {subject}" if order.label == WORKTREE else subject,
         )
         self._audit: bytes | None = None
-        if project.audit_nodiscard and not self.manifest.failure:
-            self._audit, self.manifest.audit_failures = replay.add_audit(
-                builder, order, self.build, audit_arguments
-            )
+
+    def audit_nodiscard(self, other: "Built | None" = None) -> None:
+        """Look for the dropped results that the build's flags hide.
+
+        --audit-nodiscard checks every source. Otherwise only a source whose flags hide them is checked, and
+        only if the other side has no equal compile, since the two would show the same.
+        """
+        asked, manifest = self._project.audit_nodiscard, self.manifest
+        if manifest.failure or self._audit is not None:
+            return
+        hiding = [
+            i for i, unit in enumerate(manifest.units) if hides_nodiscard(compile_command(unit, manifest))
+        ]
+        shared = set(other.build.local.unit_inputs if other else ()) - {None}
+        differing = [index for index in hiding if self.build.local.unit_inputs[index] not in shared]
+        if not asked and (not hiding or (asked is False and differing)):
+            return
+
+        def rewrite(unit: Unit, command: list[str]) -> list[str]:
+            return audit_arguments(command, compile_command(unit, manifest).compiler)
+
+        units = range(len(manifest.units)) if asked else differing
+        self._audit, manifest.audit_failures = replay.audit(
+            self._builder, self.order, self.build, units, rewrite
+        )
+
+    def renames_since(self, old: "Built") -> dict[str, str]:
+        """Return the path in this build of each file that has moved since an older one, by its old path."""
+        return renames(old.order.source, self.order.source, {*old.build.local.files, *self.build.local.files})
 
     def files(self, with_ir: bool = False) -> dict[str, Path | bytes]:
         """By their names in a saved build."""
@@ -58,7 +84,7 @@ class Built:
             for index, unit in enumerate(self.manifest.units)
             for target in unit.targets
         )
-        return files | {name: path for name in modules if with_ir and (path := self.build.extra(name))}
+        return files | {name: folder / name for name in modules if with_ir and (folder / name).exists()}
 
     def contents(self, with_ir: bool = False) -> Contents:
         files = self.files(with_ir).items()
@@ -67,10 +93,7 @@ class Built:
         )
 
     def snapshot(self) -> Snapshot:
-        snapshot = self.contents().snapshot(self._project.ignores)
-        assert snapshot.side
-        snapshot.side.log = printable(str(self.build.folder / BUILD_LOG))
-        return snapshot
+        return self.contents().snapshot(self._project.ignores)
 
     def add_ir(self, snapshot: Snapshot, kernels: Iterable[Kernel], attach: bool = True) -> list[str]:
         """Replays only the sources of these kernels. Returns why any IR is missing."""

@@ -10,9 +10,8 @@ def describe_cache() -> list[tuple[str, str]]:
     with driver_errors():
         cache = Cache.from_environment()
     usage = cache.usage()
-    sizes = {part: _size(size) for part, size in usage.bytes.items()}
-    sizes["builds"] += f" in {usage.builds} build{'s' * (usage.builds != 1)}"
-    total = f"{_size(sum(usage.bytes.values()))} of {_size(cache.limit)}"
+    sizes = {part: _size(size) for part, size in usage.items()}
+    total = f"{_size(sum(usage.values()))} of {_size(cache.limit)}"
     return [("folder", str(cache.folder)), *sizes.items(), ("total", total)]
 
 

@@ -6,19 +6,15 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.compare.snapshots import Options, compare, selected_pairs
-from triage.jobs.artifacts import inspect
 from triage.jobs.built import Built
+from triage.jobs.edits import add_uncovered_edits, coverage_of_edits
 from triage.jobs.kept_logs import keep_logs
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
-from triage.jobs.saved_build import files_of
-from triage.jobs.unbuilt import unbuilt_changes
 from triage.model.comparison import Comparison
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
-from triage_bisect.builder import Builder
-from triage_bisect.source import renames
 
 
 def compare_revisions(
@@ -37,27 +33,27 @@ def compare_revisions(
         orders = [project.order(label, project.source(revision), env) for (label, revision), env in sides]
         folder = options.folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
-        with TerminalProgress() as progress, Builder(project.cache, inspect, progress) as builder:
+        with TerminalProgress() as progress, project.builder(progress) as builder:
             # One after the other, so that the second finds most of its objects in ccache.
             old, new = (Built(project, builder, order) for order in orders)
-            for built in (old, new):
-                if built.build.cached:
-                    progress.step(f"{built.order.label}: cached")
             return compare_built(old, new, structs.replace(options, folder=folder), with_ir), folder
 
 
 def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True) -> Comparison:
-    options = structs.replace(options, renames=renames(old.order.source, new.order.source))
+    options = structs.replace(options, renames=new.renames_since(old))
+    new.audit_nodiscard(old)
+    old.audit_nodiscard(new)
     before, after = old.snapshot(), new.snapshot()
     for built, snapshot in ((old, before), (new, after)):
         snapshot.failed = bool(built.manifest.failure)
-        snapshot.files = files_of(built.order.source) if before.findings and after.findings else frozenset()
+        snapshot.files = frozenset(built.build.local.files)
     if with_ir and not before.failed and not after.failed:
         _add_ir(old, before, new, after, options)
     comparison = compare(before, after, options)
     comparison.add_gaps(list(unseen_submodule_changes(old, new)))
-    if all(row.status == "unchanged" for row in comparison.kernels):
-        comparison.add_gaps(list(unbuilt_changes(old, new)))
+    if not before.failed and not after.failed:
+        kernels = [*before.kernels, *after.kernels]
+        add_uncovered_edits(comparison, *coverage_of_edits(old, new, options.selection, kernels))
     if options.folder:
         keep_logs(old, comparison.old, options.folder, "old")
         keep_logs(new, comparison.new, options.folder, "new")

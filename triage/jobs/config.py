@@ -37,7 +37,7 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     env: dict[VariableName, str | int] = {}
     timeout: Annotated[float, Meta(gt=0)] | None = None
     ccache: bool = True
-    audit_nodiscard: bool = False
+    audit_nodiscard: bool | None = None
     paths: list[str] = []
     skip_submodules: list[str] = []
     ignore: list[Ignore] = []

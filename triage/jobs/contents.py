@@ -1,4 +1,4 @@
-"""A build's manifest and files, from the cache or from a zip, read into a snapshot."""
+"""A build's manifest and files, from this run or from a zip, read into a snapshot."""
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,7 +9,7 @@ from triage.containers.blob import Blob, as_file
 from triage.containers.member import Member
 from triage.findings.ignore import Ignore, apply_ignores
 from triage.findings.scan import scan_into
-from triage.findings.silenced import silenced_nodiscard
+from triage.findings.silenced import CompileCommand, silenced_nodiscard
 from triage.findings.tally import Tally
 from triage.jobs import captures
 from triage.jobs.artifacts import without_kept_copies, without_linked_copies
@@ -20,7 +20,7 @@ from triage.kernels.stages import processor_of
 from triage.model.document import Gap, Side
 from triage.model.finding import Finding, Findings
 from triage.model.kernel import Snapshot
-from triage_bisect.manifest import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, Manifest
+from triage_bisect.manifest import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, Manifest, Unit
 
 CHECKOUT = "src"
 
@@ -28,6 +28,11 @@ CHECKOUT = "src"
 def origin_of(artifact: str) -> str:
     """A file in the checkout is named as in the repository; the others start with build/ or out/."""
     return artifact.removeprefix(f"{CHECKOUT}/")
+
+
+def compile_command(unit: Unit, manifest: Manifest) -> CompileCommand:
+    """Return a unit's command with its compiler's version. Some saved builds have only one for all units."""
+    return CompileCommand(unit.effective_command, unit.compiler or manifest.compiler)
 
 
 class Contents(Struct):
@@ -69,6 +74,8 @@ class Contents(Struct):
             commit=manifest.commit,
             subject=manifest.subject,
             compiler=manifest.compiler,
+            build_type=manifest.build_type,
+            optimization=sorted({unit.optimization for unit in manifest.units if unit.optimization}),
             targets=sorted({target for unit in manifest.units for target in unit.targets}),
             environment=manifest.environment,
             build_commands=manifest.commands,
@@ -133,7 +140,7 @@ class Contents(Struct):
 
     def _unchecked(self) -> list[Gap]:
         if AUDIT_LOG not in self.files:
-            return silenced_nodiscard(unit.effective_command for unit in self.manifest.units)
+            return silenced_nodiscard(compile_command(unit, self.manifest) for unit in self.manifest.units)
         failures = self.manifest.audit_failures if self.manifest.units else ["no compile command was seen"]
         return [Gap(f"nodiscard was not audited: {failure}", "findings") for failure in failures]
 

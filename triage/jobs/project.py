@@ -10,15 +10,19 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from triage.findings.ignore import Ignore
+from triage.jobs.artifacts import inspect
 from triage.jobs.config import Config, find_config, load_config
 from triage.model.errors import TriageError
-from triage_bisect.cache import Cache
+from triage_bisect.builder import Builder
+from triage_bisect.cache import Cache, cache_folder
 from triage_bisect.errors import DriverError
 from triage_bisect.git import Repository, printable
 from triage_bisect.order import Order
+from triage_bisect.progress import Progress
 from triage_bisect.recipe import checked_hooks, chosen
 from triage_bisect.settings import Settings
 from triage_bisect.source import Source, Sources
+from triage_bisect.store import Store
 
 WORKTREE = "WORKTREE"
 # project(rocrand CXX)
@@ -44,6 +48,7 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     skip_submodules: tuple[str, ...] = ()
     audit_nodiscard: bool | None = None
     rebuild: bool = False
+    verbose: bool = False
 
 
 class Project(Struct, frozen=True, kw_only=True):
@@ -51,8 +56,8 @@ class Project(Struct, frozen=True, kw_only=True):
     settings: Settings
     cache: Cache
     ignores: list[Ignore]
-    audit_nodiscard: bool
-    rebuild: bool
+    audit_nodiscard: bool | None  # None audits where the build's flags call for it
+    verbose: bool
 
     @classmethod
     def open(cls, options: BuildOptions) -> "Project":
@@ -69,12 +74,15 @@ class Project(Struct, frozen=True, kw_only=True):
             audit_nodiscard=config.audit_nodiscard
             if options.audit_nodiscard is None
             else options.audit_nodiscard,
-            rebuild=options.rebuild,
+            verbose=options.verbose,
         )
 
     @property
     def sources(self) -> Sources:
         return Sources(self.repository, self.cache.mirrors, self.settings.skip_submodules)
+
+    def builder(self, progress: Progress, store: Store | None = None) -> Builder:
+        return Builder(self.cache, inspect, progress, store=store, verbose=self.verbose)
 
     def source(self, revision: str) -> Source:
         if revision == WORKTREE:
@@ -96,7 +104,7 @@ def driver_errors() -> Iterator[None]:
     except OSError as error:
         if error.errno not in (errno.ENOSPC, errno.EDQUOT):
             raise
-        advice = f"the cache is in {Cache.from_environment().folder} (`triage cache clear`, or TRIAGE_CACHE)"
+        advice = f"the cache is in {cache_folder()} (`triage cache clear`, or TRIAGE_CACHE)"
         raise TriageError(f"{error.filename or 'cannot write'}: {error.strerror}; {advice}") from error
 
 
@@ -127,6 +135,7 @@ def _settings(options: BuildOptions, config: Config) -> Settings:
         skip_submodules=(*config.skip_submodules, *options.skip_submodules),
         timeout=options.timeout or config.timeout,
         ccache=config.ccache if options.ccache is None else options.ccache,
+        recompile=options.rebuild,
     )
 
 

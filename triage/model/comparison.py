@@ -84,7 +84,7 @@ class Comparison(Document, tag="comparison", kw_only=True):
     findings: list[Finding] = []
     nodiscard: list[DroppedResults] = []
     ignored: int = 0
-    host_edits: list[str] = []  # edited files whose host code could matter; "file:line" for a kernel launch
+    host_edits: list[str] = []  # if no kernel differs: the edited source files, whose host code could matter
     output: str | None = None  # the folder that the reports and diffs were saved in
 
 

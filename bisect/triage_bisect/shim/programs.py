@@ -21,6 +21,7 @@ def with_arguments(command: Sequence[str], folder: str) -> list[str]:
     addition = plan()["arguments"].get(os.path.basename(command[0]))
     if not addition or "/CMakeFiles/" in folder:  # CMake's trial compiles
         return list(command)
+    note("read", files=[os.path.join(folder, word) for word in command[1:] if not word.startswith("-")])
     given = set(map(_option, command[1:]))
     words = [word for word in addition["words"] if not word.startswith("-") or _option(word) not in given]
     if any(CALL in word for word in words):
@@ -63,8 +64,6 @@ def _follow(subprocess: ModuleType) -> None:
             options["env"] = environment
         if isinstance(args, (list, tuple)) and args and not options.get("shell"):
             command = list(map(os.fsdecode, args))
-            if os.path.isabs(command[0]):
-                note("inputs", files=command[:1])
             if os.path.basename(command[0]) in plan()["arguments"]:
                 args = with_arguments(command, os.path.abspath(os.fsdecode(options.get("cwd") or ".")))
         start(self, args, *positional, **options)

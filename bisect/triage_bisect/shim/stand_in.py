@@ -5,7 +5,6 @@ import shutil
 import signal
 import sys
 
-from .plan import note
 from .programs import with_arguments, with_shim
 
 
@@ -15,7 +14,6 @@ def main() -> None:
     environment = with_shim(os.environ)
     environment["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path() if entry != folder)
     program = shutil.which(os.path.basename(fallback), path=environment["PATH"]) or fallback
-    note("inputs", files=[os.path.abspath(program)])
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and a program would inherit that
         signal.signal(number, signal.SIG_DFL)
     os.execve(program, with_arguments([program, *arguments], os.getcwd()), environment)

@@ -54,10 +54,7 @@ def _finish() -> None:
     with suppress(FileNotFoundError):  # a process that outlived its build
         for name, file in files.items():
             copies.check(name, file)
-        note("inputs", files=[*map(os.path.abspath, files.values()), *_libraries()])
-
-
-def _libraries() -> set[str]:
-    with suppress(OSError), open("/proc/self/maps", errors="surrogateescape") as maps:
-        return {line[line.index("/") :].rstrip("\n") for line in maps if "/" in line and ".so" in line}
-    return set()
+        note("read", files=list(map(os.path.abspath, files.values())))
+        script = getattr(sys, "argv", [""])[0]
+        if hasattr(sys, "last_value") and "pytest" not in sys.modules:  # which sets it for a failed test
+            note("exception", file=os.path.abspath(script))

@@ -71,8 +71,7 @@ class Judge:
 
     def blocking(self, gaps: Sequence[Gap]) -> list[Gap]:
         """The gaps that could hide the answer and that the user has not allowed."""
-        hiding = ("kernels", "findings") if self.question.needs_findings else ("kernels",)
-        relevant = [gap for gap in gaps if gap.hides in hiding]
+        relevant = [gap for gap in gaps if gap.hides in self.question.hidden_by]
         allowed = [g for g in relevant if any(re.search(p, g.message) for p in self._request.allow_gaps)]
         self.gaps += [structs.replace(gap, allowed=True) for gap in allowed]
         return [gap for gap in relevant if gap not in allowed]

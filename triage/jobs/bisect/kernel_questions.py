@@ -11,6 +11,7 @@ from triage.compare.outside import compare_outside
 from triage.compare.pairing import Pair
 from triage.compare.selection import Selection
 from triage.compare.snapshots import selected_pairs
+from triage.compare.unread import unread_gaps
 from triage.jobs.bisect.condition import Condition
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.question import Answer, Ends, Question, some
@@ -52,6 +53,7 @@ class Difference(Struct, frozen=True):
 
 class KernelChange(Question):
     relative = True
+    hidden_by = ("kernels", "change")
 
     def __init__(self, selection: Selection) -> None:
         self._selection = selection
@@ -65,6 +67,7 @@ class KernelChange(Question):
         pairs = [pair for pair in _pairs(old, new, selection) if pair.status != "unchanged"]
         outside, gaps = compare_outside(old.snapshot, new.snapshot, selection, limit=0)
         gaps += [*filter(None, map(rows.gap_of, pairs)), *_blind_spots(old, new, self._selection, ends)]
+        gaps += unread_gaps(old.snapshot.unread, new.snapshot.unread, selection)
         found = [(pair.latest.name, pair.status) for pair in pairs if not pair.problem]
         found += [(unit.name, unit.status) for unit in outside]
         # Of a kernel's copies and targets, one that changed says the most.

@@ -9,9 +9,10 @@ from triage.model.kernel import Snapshot
 from triage_bisect.errors import DriverError
 from triage_bisect.git import printable
 from triage_bisect.moves import Point
+from triage_bisect.results import Result
 from triage_bisect.rounds import Lost, Rounds
 from triage_bisect.testing import Test
-from triage_bisect.trial import Result, Trial
+from triage_bisect.trial import Trial
 
 
 class Observation:
@@ -37,7 +38,15 @@ class Observation:
 
 
 class Observer:
-    def __init__(self, project: Project, rounds: Rounds, test: Test | None, patches: Sequence[bytes]) -> None:
+    def __init__(
+        self,
+        project: Project,
+        rounds: Rounds,
+        test: Test | None,
+        patches: Sequence[bytes],
+        needs_findings: bool,
+    ) -> None:
+        self._needs_findings = needs_findings
         self._project = project
         self._rounds = rounds
         self._test = test
@@ -61,9 +70,12 @@ class Observer:
 
     def _trial(self, point: Point, label: str) -> Trial:
         order = self._project.order(label, point.source(self._project.sources, self._patches))
-        return Trial(self._rounds.site.order(order), self._test, self._project.rebuild)
+        return Trial(order, self._test)
 
     def _observation(self, trial: Trial, result: Result | Lost) -> Observation | str:
         if isinstance(result, Lost):
             return str(result)
-        return Observation(Built(self._project, self._rounds.builder, trial.order, result.build), result)
+        built = Built(self._project, self._rounds.builder, trial.order, result.build)
+        if self._needs_findings:
+            built.audit_nodiscard()
+        return Observation(built, result)

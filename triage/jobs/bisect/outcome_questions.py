@@ -8,12 +8,11 @@ from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.question import Answer, Ends, Question, some
 from triage.model.finding import Finding
 from triage_bisect.manifest import BUILD_LOG
-from triage_bisect.source import renames
 from triage_bisect.testing import Run, shows
 
 
 class FindingSeen(Question):
-    needs_findings = True
+    hidden_by = ("kernels", "findings")
 
     def __init__(self, pattern: str, only_new: bool) -> None:
         self._pattern = pattern
@@ -37,7 +36,7 @@ class FindingSeen(Question):
         found, former = (list(filter(self._matches, side.snapshot.findings)) for side in (seen, baseline))
         if not (self.relative and found and former):
             return found
-        moved = renames(baseline.built.order.source, seen.built.order.source)
+        moved = seen.built.renames_since(baseline.built)
         return [finding for finding in compare_findings(former, found, moved) if finding.status == "new"]
 
     def _matches(self, finding: Finding) -> bool:

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from msgspec import Struct
 
 from triage.jobs.bisect.observation import Observation
-from triage.model.document import Gap
+from triage.model.document import Gap, Hides
 
 
 class Answer(Struct, frozen=True):
@@ -24,7 +24,7 @@ class Ends(Struct, frozen=True):
 
 class Question(ABC):
     relative = False  # its answer depends on the baseline
-    needs_findings = False
+    hidden_by: tuple[Hides, ...] = ("kernels",)  # the kinds of gap that could hide its answer
     follows_kernels = False  # it must know which kernel of one commit is which of another
 
     @abstractmethod

@@ -1,0 +1,136 @@
+"""Finds the edits between two builds that a comparison of their kernels does not cover."""
+
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+
+from msgspec import Struct
+
+from triage.compare.selection import Selection
+from triage.jobs.built import Built
+from triage.jobs.source_files import CODE_SUFFIXES, SourceFiles, suffix_of
+from triage.model.comparison import Comparison
+from triage.model.document import Gap
+from triage.model.kernel import Kernel
+from triage.report.wording import some
+from triage_bisect.source import matches
+
+HOST_SUFFIXES = (*CODE_SUFFIXES, ".hip", ".cu", ".cuh", ".py")
+NAMES_SHOWN = 5
+# gemm_kernel, _Z4gemmPf
+IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
+# "gemm" in "void ck::gemm<16>(float*)"
+KERNEL_NAME = re.compile(r"(\w+)(?:[<(]|$)")
+
+
+class Coverage(Struct, kw_only=True):
+    """What a build read of its revision. A saved build holds this, so its fields are a promise."""
+
+    versions: dict[str, str]  # a hash of each file of the revision, within `paths`
+    unread: list[str]  # those that hold GPU code and that no compiler was seen to read
+    from_working_tree: list[str]  # the files and folders that it took from the user's working tree instead
+
+
+def coverage_of(built: Built) -> Coverage:
+    """Return the coverage of all the files of a build, for a comparison with a side that is not known yet."""
+    files = SourceFiles(built.order.source)
+    versions = _versions(built, files)
+    return _coverage(built, files, versions, versions.keys(), lambda text: True)
+
+
+def coverage_of_edits(
+    old: Built, new: Built, selection: Selection, kernels: Iterable[Kernel]
+) -> tuple[Coverage, Coverage]:
+    """Return the coverage of both sides. Only the files that differ are looked at for GPU code."""
+    old_files, new_files = SourceFiles(old.order.source), SourceFiles(new.order.source)
+    before, after = _versions(old, old_files), _versions(new, new_files)
+    edited = _edited(before, after)
+    selected = (kernel.name for kernel in kernels if selection.kernel is not None and selection.keeps(kernel))
+    names = {match[1] for name in selected if (match := KERNEL_NAME.search(name))}
+
+    def may_hold_selected(content: bytes) -> bool:
+        if selection.kernel is None:
+            return True
+        words = set(IDENTIFIER.findall(content.decode(errors="replace")))
+        return not names.isdisjoint(words) or any(re.search(selection.kernel, word) for word in words)
+
+    return (
+        _coverage(old, old_files, before, edited & before.keys(), may_hold_selected),
+        _coverage(new, new_files, after, edited & after.keys(), may_hold_selected),
+    )
+
+
+def add_uncovered_edits(comparison: Comparison, old: Coverage, new: Coverage) -> None:
+    """Add a gap for each kind of edit that the builds did not see, and name the edited host code."""
+    edited = _edited(old.versions, new.versions)
+    comparison.add_gaps(
+        [
+            *_working_tree_gaps([*old.from_working_tree, *new.from_working_tree], edited),
+            *_unread_gaps(old, new, edited),
+        ]
+    )
+    if not comparison.outside_kernels and all(row.status == "unchanged" for row in comparison.kernels):
+        code = (path for path in edited - {*old.unread, *new.unread} if suffix_of(path) in HOST_SUFFIXES)
+        comparison.host_edits = sorted(code)
+
+
+def working_tree_gaps(old: Built, new: Built) -> Iterator[Gap]:
+    """Yield a gap if two builds were given the working tree's copy of a file in which they differ."""
+    if used := [*old.build.local.working_tree_paths, *new.build.local.working_tree_paths]:
+        before, after = (_versions(built, SourceFiles(built.order.source)) for built in (old, new))
+        yield from _working_tree_gaps(used, _edited(before, after))
+
+
+def _working_tree_gaps(used: list[str], edited: set[str]) -> Iterator[Gap]:
+    if names := sorted(path for path in edited if used and matches(path, used)):
+        yield Gap(
+            f"the revisions differ in {some(names, NAMES_SHOWN)}, but the build names the copy in your "
+            "working tree; use a relative path or $TRIAGE_SOURCE",
+            # Where only a folder above it is named, the build may never have read the file.
+            "change" if set(used).isdisjoint(names) else "kernels",
+        )
+
+
+def _unread_gaps(old: Coverage, new: Coverage, edited: set[str]) -> Iterator[Gap]:
+    # A file that only moved holds no new code.
+    moved = {old.versions[path] for path in old.unread if path not in new.versions}
+    moved &= {new.versions[path] for path in new.unread if path not in old.versions}
+    names = {
+        path
+        for side in (old, new)
+        for path in edited.intersection(side.unread)
+        if side.versions[path] not in moved or (path in old.versions and path in new.versions)
+    }
+    if names:
+        yield Gap(
+            f"GPU code was edited that no compiler was seen to read: {some(sorted(names), NAMES_SHOWN)}; "
+            "add it to the build or to --artifacts, leave it out with `paths` in triage.toml or with "
+            "--kernel, or accept this with --allow-gap 'seen to read'",
+            "change",
+        )
+
+
+def _edited(before: dict[str, str], after: dict[str, str]) -> set[str]:
+    return {path for path, _ in before.items() ^ after.items()}
+
+
+def _versions(built: Built, files: SourceFiles) -> dict[str, str]:
+    """Only the files in `paths` count, and only those that a sparse checkout has."""
+    versions, paths = files.versions(), built.order.settings.paths
+    return {
+        path: versions[path] for path in built.build.local.files if path in versions and matches(path, paths)
+    }
+
+
+def _coverage(
+    built: Built,
+    files: SourceFiles,
+    versions: dict[str, str],
+    candidates: Collection[str],
+    counts: Callable[[bytes], bool],
+) -> Coverage:
+    unread = files.gpu_code(sorted(set(candidates) - set(built.build.local.read)))
+    return Coverage(
+        versions=versions,
+        unread=[path for path, content in unread if counts(content)],
+        from_working_tree=built.build.local.working_tree_paths,
+    )
