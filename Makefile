@@ -9,7 +9,7 @@ demo: .venv/runtime
 	@scripts/system-packages demo
 	$(BIN)/triage demo
 
-test: lint .venv/compilers
+test: lint .venv/compilers $(BIN)/clang++-23
 	@scripts/system-packages test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not heavy" $(ARGS)
 
@@ -58,3 +58,13 @@ clean:
 	@echo "Installing the compilers that the tests drive (Triton, IREE, JAX, PyTorch, nvcc): a few GB."
 	$(PIP) -c requirements/dev.lock -r requirements/compilers.txt
 	@touch $@
+
+# conda-forge has clang 23 but no linker or offload tools for it, so LLVM 22's serve. They cannot read
+# LLVM 23's bitcode, which is why clang itself must generate the machine code.
+$(BIN)/clang++-23: | .venv/runtime
+	@command -v micromamba >/dev/null || { echo "The tests need micromamba, to install clang 23." >&2; exit 1; }
+	@echo "Installing clang 23 from conda-forge: 250 MB."
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/clang23 --channel conda-forge clangxx=23 >/dev/null
+	rm .venv/clang23/bin/*-clang++.cfg
+	echo "-B/usr/lib/llvm-22/bin -fno-offload-lto" >.venv/clang23/bin/clang++.cfg
+	ln -sf ../clang23/bin/clang++ $@
