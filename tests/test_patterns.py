@@ -10,6 +10,8 @@ import re
 from re import _constants, _parser
 
 import triage
+from triage.findings.regex import Uncompiled
+from triage.findings.triggers import all_forms
 
 
 def nodes(tree):
@@ -37,4 +39,6 @@ def test_no_pattern_repeats_a_group_possessively_unless_it_is_atomic():
             ours += [
                 value for value in (*values, *gc.get_referents(*values)) if isinstance(value, re.Pattern)
             ]
+    ours += [value for value in gc.get_objects() if isinstance(value, Uncompiled)]
+    assert {form.pattern.pattern for form in all_forms()} <= {pattern.pattern for pattern in ours}
     assert sorted({pattern.pattern for pattern in ours if is_unsafe(pattern)}) == []

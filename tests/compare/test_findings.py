@@ -57,9 +57,44 @@ def test_printing_it_more_often_is_not_new():
     assert statuses(warning(), warning() * 3) == [("existing", 1)]
 
 
-@pytest.mark.parametrize("file", ["lib/a.cpp", "b.cpp", "/ci/repo/a.cpp", "C:\\ci\\a.cpp"])
-def test_a_renamed_file_is_inferred(file):
-    assert statuses(warning(), warning(file, 9)) == [("existing", 9)]
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a.cpp", "/ci/repo/a.cpp"),
+        ("a.cpp", "C:\\ci\\a.cpp"),
+        ("../src/a.cpp", "src/a.cpp"),
+        ("build-gfx90a/gen.cpp", "build/gen.cpp"),
+        ("/work/old/src/a.cpp", "/work/new/src/a.cpp"),
+        ("/home/a/a.cpp", "/ci/a.cpp"),
+        ("/tmp/tmpk3j2_x/a.cpp", "/tmp/tmp09ab7c/a.cpp"),
+    ],
+)
+def test_a_file_is_recognised_in_another_build_folder(old, new):
+    assert statuses(warning(old), warning(new, 9)) == [("existing", 9)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("a.cpp", "b.cpp"),
+        ("a.cpp", "lib/a.cpp"),
+        ("gemm/kernel.hip", "scan/kernel.hip"),
+        ("gemm/src/kernel.hip", "scan/src/kernel.hip"),
+        ("/repo/gemm/kernel.hip", "/repo/scan/kernel.hip"),
+    ],
+)
+def test_the_same_text_in_another_file_is_new(old, new):
+    assert statuses(warning(old), warning(new, 9)) == [("new", 9), ("fixed", 1)]
+
+
+def test_a_file_on_both_sides_shows_that_the_folder_stayed():
+    kept = warning("/repo/main.cpp", 5)
+    old, new = kept + warning("/repo/gemm/src/k.hip"), kept + warning("/repo/scan/src/k.hip", 9)
+    assert statuses(old, new) == [("new", 9), ("existing", 5), ("fixed", 1)]
+
+
+def test_another_dropped_call_far_from_a_fixed_one_is_new():
+    assert statuses(warning(line=3), warning(line=200, source="hipFree(q);")) == [("new", 200), ("fixed", 3)]
 
 
 def test_a_file_that_still_has_findings_was_not_renamed():

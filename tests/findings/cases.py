@@ -3,6 +3,7 @@
 import io
 import json
 import re
+from itertools import takewhile
 from pathlib import Path
 
 from triage.findings.scan import scan
@@ -35,7 +36,7 @@ def _forms():
     for path in sorted(DATA.glob("forms/*.txt")):
         for case in re.split(r"(?m)^=== ", path.read_text(encoding="utf-8"))[1:]:
             name, *lines = case.splitlines(keepends=True)
-            labels = [_label(line.rstrip("\n")) for line in lines if line.startswith("--> ")]
+            labels = [_label(line.rstrip("\n")) for line in takewhile(re.compile(r"--> \w").match, lines)]
             yield f"{path.stem}: {name.strip()}", ("".join(lines[len(labels) :]).encode(), labels)
 
 

@@ -1,3 +1,4 @@
+import bz2
 import gzip
 import io
 import random
@@ -58,6 +59,9 @@ def test_an_archive_needs_a_log_but_may_hold_other_files():
 
     assert is_gap(zipped())
     assert is_gap(zipped(picture=b"\x89PNG"))
+    assert is_gap(zipped(setup=b"fine", logs=b"7z\xbc\xaf\x27\x1c"))
+    assert is_gap(zipped(setup=b"fine", **{"build.log.br": random.Random(0).randbytes(3000)}))
+    assert is_gap(zipped(setup=b"fine", build=bz2.compress(WARNING)[:-9]))
     document = zipped(picture=b"\x89PNG", build=gzip.compress(WARNING))
     assert (document.complete, document.logs) == (True, ["test.log!build"])
     assert (document.findings[0].log, document.gaps[0].hides) == ("test.log!build", "detail")
@@ -151,4 +155,4 @@ def test_every_line_may_be_cut_anywhere():
 
 def test_messages_are_found_after_a_long_line_full_of_triggers():
     log = "error: " * 200_000 + "\n" + "a.cpp:3:1: warning: unused variable 'spare'\n" * 3
-    assert [(f.file, f.count, f.log_line) for f in found(log)] == [("a.cpp", 3, 2)]
+    assert [(f.file, f.count, f.log_line) for f in found(log) if f.file] == [("a.cpp", 3, 2)]

@@ -1,5 +1,6 @@
 """Every labelled log gives its findings, however it reaches us."""
 
+import bz2
 import gzip
 import io
 import itertools
@@ -45,6 +46,10 @@ def coloured(log):
 
 
 BAR = " 12%|█▏  | 48/400 [00:21<02:34,  2.28it/s]"
+STARTS_OF_WHOLE_LINES = (
+    *(b"20", b"#", b"[", b" ", b"E ", b"Jul", b"\r", b"F0", b"Epoch", b"my ", b"error: some"),
+    *(b"ERROR test", b"unknown file"),
+)
 TRANSFORMATIONS = {
     "colour": coloured,
     "colour on every line": lambda log: b"\x1b[1m\x1b[0m" * 20 + coloured(log).replace(b"\n", b"\x1b[0m\n"),
@@ -62,6 +67,7 @@ TRANSFORMATIONS = {
     "gzip in two members": lambda log: gzip.compress(log[:100]) + gzip.compress(log[100:]),
     "zstd": zstandard.compress,
     "xz": lambda log: lzma.compress(log, preset=0),
+    "bzip2 in a zip": lambda log: actions_zip(bz2.compress(log)),
     "zip": actions_zip,
     "tar": tarred,
     "actions": prefixed("2026-03-09T08:14:@.5073129Z "),
@@ -73,12 +79,16 @@ TRANSFORMATIONS = {
     "torchrun": prefixed("[default0]:"),
     "srun": prefixed(" 3: "),
     "mpirun": prefixed("[1,3]<stderr>:"),
-    "vllm": prefixed("(Worker pid=4821) ERROR 03-09 08:14:@ [core.py:387] "),
+    "vllm": prefixed("(Worker pid=4821) INFO 03-09 08:14:@ [core.py:387] "),
     "msbuild": prefixed("1>"),
     "compose": prefixed("trainer-1  | "),
     "stacked": prefixed("2026-03-09T08:14:@.5073129Z #9 37.@ 3: [default0]:[rank0]: "),
     "no last line feed": lambda log: log.rstrip(),
 }
+
+
+def has_unknown_messages(name):
+    return any(label["category"] == "other" for label in CASES[name][1])
 
 
 def essence(findings):
@@ -102,6 +112,8 @@ def test_gives_the_labelled_findings(name):
 @pytest.mark.parametrize("transformation", TRANSFORMATIONS)
 def test_a_log_as_it_really_comes_reads_as_a_clean_one(transformation):
     for name, (log, _) in CASES.items():
+        if transformation == "vllm" and has_unknown_messages(name):
+            continue  # the prefix says INFO, and only a known message overrules that
         clean, real = scanned(log), scanned(TRANSFORMATIONS[transformation](log))
         assert (essence(real.findings), real.calls, real.gaps) == (
             essence(clean.findings),
@@ -137,11 +149,11 @@ def test_jobs_interleaved_without_prefixes_keep_their_findings():
 @pytest.mark.parametrize("glue", [BAR, "tests/test_a.py::test_b ", "checking the tiles ... "])
 def test_a_message_may_start_in_mid_line(glue):
     for name, (log, _) in CASES.items():
+        if has_unknown_messages(name):
+            continue  # nothing tells where such a message starts
         clean, lines = found(log), lines_of(log)
         for number in {finding.log_line for finding in clean}:
-            if not lines[number - 1].startswith(
-                (b"20", b"#", b"[", b" ", b"E ", b"Jul", b"\r", b"F0", b"Epoch", b"my ", b"error: some")
-            ):
+            if not lines[number - 1].startswith(STARTS_OF_WHOLE_LINES):
                 lines[number - 1] = glue.encode() + lines[number - 1]
         glued = found(b"\n".join(lines))
         assert [(f.category, f.file, f.line) for f in glued] == [

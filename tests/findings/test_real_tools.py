@@ -9,7 +9,8 @@ import pytest
 from tests.command import run, tool
 from tests.findings.cases import found
 from triage.compare.findings import compare_findings
-from triage.findings.silenced import audit_arguments, silenced_nodiscard
+from triage.findings.silenced import CompileCommand, audit_arguments, silenced_nodiscard
+from triage_bisect.probe import compiler_version
 
 DROPS = """\
 enum class [[nodiscard]] Status { ok };
@@ -92,11 +93,15 @@ def test_a_baseline_of_another_compiler_and_folder_matches(drops, compiler):
     assert [f.status for f in compare_findings(drops["clang++-15"], drops[compiler])] == ["existing"] * 5
 
 
+def with_version(words):
+    return CompileCommand(words, compiler_version(str(words[0]), HIP_ENVIRONMENT))
+
+
 def test_the_audit_shows_what_hipcc_hides_and_writes_nothing(tmp_path):
     (tmp_path / "a.hip").write_text("#include <hip/hip_runtime_api.h>\nvoid f(void* p) { hipFree(p); }\n")
     command = [tool("hipcc"), "--offload-arch=gfx90a", "-w", "-MD", "-MF", "a.d", "-c", "a.hip", "-o", "a.o"]
-    assert len(silenced_nodiscard([command])) == 2
-    (finding,) = found(output(tmp_path, *audit_arguments(command)))
+    assert len(silenced_nodiscard([with_version(command)])) == 2
+    (finding,) = found(output(tmp_path, *audit_arguments(*with_version(command))))
     assert (finding.callee, finding.dropped_type, finding.count) == ("hipFree", "hipError_t", 2)
     assert sorted(finding.targets) == ["gfx90a", "host"]
     assert os.listdir(tmp_path) == ["a.hip"]
@@ -113,8 +118,8 @@ def test_a_gap_is_reported_exactly_when_the_compiler_hides_a_violation(tmp_path,
     def violations(command):
         return sum(finding.category == "nodiscard" for finding in found(output(tmp_path, *command)))
 
-    assert bool(silenced_nodiscard([command])) == (violations(command) < 4)
-    assert violations(audit_arguments(command)) == 4
+    assert bool(silenced_nodiscard([with_version(command)])) == (violations(command) < 4)
+    assert violations(audit_arguments(*with_version(command))) == 4
 
 
 @pytest.mark.parametrize("linker", ["bfd", "gold", "lld"])
@@ -128,7 +133,7 @@ def test_an_undefined_symbol_is_one_finding(tmp_path, linker):
 def test_cmake(tmp_path):
     lines = ["cmake_minimum_required(VERSION 3.20)", "project(p NONE)", 'message(AUTHOR_WARNING "No GPU.")']
     (tmp_path / "CMakeLists.txt").write_text("\n".join([*lines, "find_package(nope REQUIRED)"]))
-    warning, error = found(output(tmp_path, tool("cmake"), "-B", "build"))
+    error, warning = found(output(tmp_path, tool("cmake"), "-B", "build"))
     assert (warning.severity, warning.line, warning.message) == ("warning", 3, "No GPU.")
     assert (error.severity, error.file, error.line) == ("error", "CMakeLists.txt", 4)
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.compare.moved_files import Evidence, moved_files
+from triage.compare.moved_files import Places, moved_files
 from triage.findings.identity import portable_wording, source_text, without_temporaries
 from triage.model.finding import DroppedResults, Finding
 
@@ -15,6 +15,7 @@ from triage.model.finding import DroppedResults, Finding
 _QUOTED = re.compile(r"'([^']*)'")
 _NUMBER = re.compile(r"\b\d+\b")
 _MAX_CANDIDATES = 50
+_MAX_EDIT_DISTANCE = 20  # lines
 
 
 class _Entry(Struct):
@@ -28,7 +29,8 @@ class _Entry(Struct):
 
 def _entry(finding: Finding) -> _Entry:
     kind = "nodiscard" if finding.category == "nodiscard" else finding.flag and finding.flag.partition("=")[0]
-    file = finding.file and without_temporaries(finding.file)
+    # A test is known by its name. Its file is missing from a brief log, and may be a helper's.
+    file = None if finding.test else finding.file and without_temporaries(finding.file)
     return _Entry(finding, file, portable_wording(finding), source_text(finding), kind)
 
 
@@ -54,6 +56,13 @@ def _always(old: _Entry, new: _Entry) -> bool:
     return True
 
 
+def _edited(old: _Entry, new: _Entry) -> bool:
+    """Whether one finding's line may be the other's, edited. Far away, other text is another dropped call."""
+    is_other_text = old.kind == "nodiscard" and old.source and new.source and old.source != new.source
+    is_far = abs((old.finding.line or 0) - (new.finding.line or 0)) > _MAX_EDIT_DISTANCE
+    return not (is_other_text and is_far) and _same_subject(old, new)
+
+
 def _reworded_in_place(old: _Entry, new: _Entry) -> bool:
     return not (old.source and new.source and old.source != new.source) and _same_subject(old, new)
 
@@ -62,9 +71,9 @@ def _reworded_in_place(old: _Entry, new: _Entry) -> bool:
 _RULES: list[tuple[Callable[[_Entry], Hashable], Callable[[_Entry, _Entry], bool]]] = [
     (lambda e: (e.wording, e.source, _top_frames(e)), _always),
     (lambda e: (e.kind, e.source) if e.kind and e.source else None, _same_subject),
-    (lambda e: e.wording, _same_subject),  # its line was edited
-    (lambda e: (e.kind, _callee(e)) if _callee(e) else None, _always),
-    (lambda e: (e.kind, _NUMBER.sub("", e.wording)) if e.kind else None, _same_subject),
+    (lambda e: e.wording, _edited),
+    (lambda e: (e.kind, _callee(e)) if _callee(e) else None, _edited),
+    (lambda e: (e.kind, _NUMBER.sub("", e.wording)) if e.kind else None, _edited),
     (lambda e: (e.kind, e.finding.line) if e.kind and e.finding.line else None, _reworded_in_place),
 ]
 
@@ -106,12 +115,11 @@ def _pair(old: list[_Entry], new: list[_Entry]) -> None:
                 _pair_group(olds, news, accepts)
 
 
-def _evidence(entries: list[_Entry]) -> Evidence:
-    by_file: defaultdict[str, Counter[Hashable]] = defaultdict(Counter)
+def _places(entries: list[_Entry]) -> Places:
+    by_file: defaultdict[str, set[tuple[int | None, str]]] = defaultdict(set)
     for entry in entries:
         if entry.file:
-            sign = (entry.kind or entry.wording, entry.source) if entry.source else entry.wording
-            by_file[entry.file][sign] += 1
+            by_file[entry.file].add((entry.finding.line, entry.source))
     return by_file
 
 
@@ -123,16 +131,14 @@ def compare_findings(
 ) -> list[Finding]:
     """Copies with a status: new, then existing, then fixed.
 
-    `renames` maps old paths to new ones; more are inferred from the findings. `lasting` holds the files
+    `renames` maps old paths to new ones; more are inferred from the paths. `lasting` holds the files
     that are known to exist on both sides, and so did not move.
     """
     olds, news = [_entry(finding) for finding in old], [_entry(finding) for finding in new]
     known = renames or {}
-    settled = {*known, *known.values()}
-    unsettled = (
-        [e for e in side if e.file not in lasting and e.file not in settled] for side in (olds, news)
-    )
-    renames = {**moved_files(*map(_evidence, unsettled)), **known}
+    places = _places(olds), _places(news)
+    settled = {*known, *known.values(), *(file for side in places for file in side if file in lasting)}
+    renames = {**moved_files(*places, settled), **known}
     for entry in olds:
         entry.file = entry.file and renames.get(entry.file, entry.file)
     _pair(*(sorted(entries, key=lambda entry: entry.finding.line or 0) for entries in (olds, news)))

@@ -1,11 +1,24 @@
-"""Which file of a baseline is which file now, judged only by their paths and their findings."""
+"""Which file of a baseline is which file now, when the two logs come from different folders.
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator, Mapping
+Calling a new finding `existing` hides it, so in doubt two files are different.
+Equal findings alone prove nothing: `hipDeviceSynchronize();` reads the same in every file.
+"""
 
-Evidence = Mapping[str, Counter[Hashable]]  # for each file, signs of its findings that survive a move
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from itertools import takewhile
 
-_MAX_SHARING = 50  # a name or a sign that more files share than this tells nothing
+from triage.findings.paths import is_absolute
+
+Places = Mapping[str, set[tuple[int | None, str]]]  # for each file, the line and source text of its findings
+
+_MIN_SAME_TEXTS = 3  # of source lines, for two files that only share their name
+_MAX_SHARING = 50  # a name that more files share than this tells nothing
+# ..    build-gfx90a    cmake-build-debug    tmpk3j2_x    pip-req-build-4b1x    bazel-out    run17    1842
+_BUILD_FOLDER = re.compile(
+    r"(?i)\.\.|.*build.*|te?mp.*|out|bazel-.*|debug|release|(?:run|job|pytest)?[-_]?\d+"
+)
 
 
 def _suffixes(path: str) -> list[str]:
@@ -13,44 +26,71 @@ def _suffixes(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _likeness(old: Counter[Hashable], new: Counter[Hashable]) -> float:
-    return (old & new).total() / min(old.total(), new.total())
+def _common_length(first: list[str], second: list[str]) -> int:
+    return len(list(takewhile(bool, map(str.__eq__, first, second))))
 
 
-def _by_path(gone: Evidence, fresh: Evidence) -> Iterator[tuple[tuple[float, ...], str, str]]:
-    """Another build folder, or a move: the end of the path stays."""
+class _Sides:
+    def __init__(self, old: Places, new: Places) -> None:
+        self._old, self._new = old, new
+        self._old_folders, self._new_folders = (_folders(side) for side in (old, new))
+        self._lasting_folders = _folders(old.keys() & new.keys())
+
+    def are_one_file(self, old: str, new: str) -> bool:
+        """Whether two paths with the same ending differ only in the folder where the build ran."""
+        old_parts, new_parts = old.split("/"), new.split("/")
+        shared = _common_length(old_parts[::-1], new_parts[::-1])
+        old_root, new_root = old_parts[:-shared], new_parts[:-shared]
+        if is_absolute(old) != is_absolute(new):
+            relative_root = new_root if is_absolute(old) else old_root
+            return all(map(_BUILD_FOLDER.fullmatch, relative_root))
+        start = _common_length(old_root, new_root)
+        if all(map(_BUILD_FOLDER.fullmatch, old_root[start:] + new_root[start:])):
+            return True
+        if not is_absolute(old):
+            return False
+        # Two folders are not each other's copy if one log names files in both.
+        old_folder, new_folder = "/".join(old_root), "/".join(new_root)
+        are_nested = start in (len(old_root), len(new_root))
+        if not are_nested and (old_folder in self._new_folders or new_folder in self._old_folders):
+            return False
+        if start <= 1:  # /home/a/gemm.hip and /ci/gemm.hip
+            return True
+        # /src/gemm/kernel.hip and /src/scan/kernel.hip may be two checkouts, or two parts of one.
+        if "/".join(old_root[:start]) in self._lasting_folders:
+            return False
+        before, after = self._old[old], self._new[new]
+        same_texts = {text for _, text in before if text} & {text for _, text in after}
+        return shared > 1 or before <= after or len(same_texts) >= _MIN_SAME_TEXTS
+
+
+def _folders(files: Collection[str]) -> set[str]:
+    """Every folder above one of the files."""
+    return {file[:at] for file in files for at, letter in enumerate(file) if letter == "/"}
+
+
+def _with_same_ending(gone: Collection[str], fresh: Collection[str]) -> Iterator[tuple[int, str, str]]:
     ending_in = defaultdict(list)
     for file in fresh:
         for suffix in _suffixes(file):
             ending_in[suffix].append(file)
-    for file, signs in gone.items():
+    for file in gone:
         for suffix in _suffixes(file):
             if len(others := ending_in.get(suffix, [])) <= _MAX_SHARING:
-                for other in others:
-                    yield (1 + suffix.count("/"), _likeness(signs, fresh[other])), file, other
+                yield from ((suffix.count("/"), file, other) for other in others)
 
 
-def _by_findings(gone: Evidence, fresh: Evidence) -> Iterator[tuple[tuple[float, ...], str, str]]:
-    """A new name: most of the findings stay, on the same source text."""
-    showing = defaultdict(list)
-    for file, signs in fresh.items():
-        for sign in signs:
-            showing[sign].append(file)
-    for file, signs in gone.items():
-        others = {other for sign in signs if len(showing[sign]) <= _MAX_SHARING for other in showing[sign]}
-        for other in sorted(others):
-            if (likeness := _likeness(signs, fresh[other])) > 0.5:
-                yield (0, likeness, (signs & fresh[other]).total()), file, other
+def moved_files(old: Places, new: Places, settled: Collection[str] = ()) -> dict[str, str]:
+    """Map old paths to new ones, one to one, among the files that only one side names.
 
-
-def moved_files(old: Evidence, new: Evidence) -> dict[str, str]:
-    """Old path to new path, one to one, among the files that only one side names."""
-    gone = {file: signs for file, signs in old.items() if file not in new}
-    fresh = {file: signs for file, signs in new.items() if file not in old}
-    candidates = [*_by_path(gone, fresh), *_by_findings(gone, fresh)]
+    `settled` holds the files that are known to have stayed, or to have been renamed.
+    """
+    gone = [file for file in old if file not in new and file not in settled]
+    fresh = dict.fromkeys(file for file in new if file not in old and file not in settled)
+    sides = _Sides(old, new)
     moves: dict[str, str] = {}
-    for _, file, other in sorted(candidates, key=lambda candidate: candidate[0], reverse=True):
-        if file not in moves and other in fresh:
+    for _, file, other in sorted(_with_same_ending(gone, fresh), key=lambda pair: -pair[0]):
+        if file not in moves and other in fresh and sides.are_one_file(file, other):
             moves[file] = other
             del fresh[other]
     return moves

@@ -7,6 +7,7 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
+from triage.findings.causes import OutputOfTest, Printing
 from triage.findings.regex import regex
 from triage.findings.tally import Tally
 from triage.findings.window import Line, Window
@@ -16,6 +17,7 @@ Match = re.Match[str]
 
 MAX_BLOCK_LINES = 5000
 _EXCERPT_LINES = 60
+_LINES_ABOVE, _LINES_BELOW = 2, 4
 _EXCERPT_WIDTH = 1000
 _MESSAGE_WIDTH = 2000
 _SHAPE = str.maketrans("123456789", "000000000")
@@ -35,6 +37,7 @@ class Block:
         self._producer = producer
         self._last = line
         self._margin = ""
+        self._shows_surroundings = False
         self.declined = False
         self.lines = [line.text]
         self.starts_at(start)
@@ -110,29 +113,62 @@ class Block:
             ranks=[self.line.rank] if self.line.rank else [],
         )
 
-    def add(self, finding: Finding) -> None:
+    def search_ahead(self, pattern: re.Pattern[bytes]) -> re.Match[bytes] | None:
+        """Return the next match in the raw log after this line, whoever wrote it."""
+        return self._window.search_ahead(pattern, self.line.end)
+
+    def show_surroundings(self) -> None:
+        """Put the neighbouring lines in the excerpt, and leave them for other forms to read."""
+        self._shows_surroundings = True
+
+    def _printing(self, finding: Finding, output: OutputOfTest | None = None) -> Printing:
+        first = self._window.line_number(self.line.start)
+        last = first + self._window.lines_between(self.line.start, self._last.end)
+        return Printing(finding, self.line.start, first, last, self.line.rank, output)
+
+    def add(self, finding: Finding, *, output: OutputOfTest | None = None, is_failure: bool = False) -> None:
+        """Count one printing of a finding.
+
+        `output` says which part of the log a failed test wrote. `is_failure` marks a warning that
+        reports a failure, and so may be the cause of later errors.
+        """
         cut_short = self._window.is_last and self.line.end == self._window.end
-        if self.tally.add(finding, self.line.channel, cut_short):
+        kept = self.tally.add(finding, self.line.channel, cut_short)
+        if kept is finding:
             self._describe(finding)
+        if is_failure or finding.severity == "error":
+            self.tally.failures.add(self._printing(kept, output))
 
     def report(self, category: Category, severity: Severity, message: str) -> None:
         self.add(self.finding(category, severity, message))
 
-    def add_consequence(self, finding: Finding) -> None:
-        """A line that follows from an error. It is a finding only if the log shows no error."""
-        if not self.tally.consequence:
-            self.tally.consequence = finding
+    def add_consequence(self, finding: Finding, *, is_signal: bool = False) -> None:
+        """Note a line that follows from an error. It is a finding only if the log does not show that error.
+
+        Any error explains a failed command, but only one close by explains a crash or a signal.
+        """
+        if self.tally.failures.add_consequence(self._printing(finding), is_signal):
             self._describe(finding)
 
     def report_consequence(self, category: Category, message: str) -> None:
-        self.add_consequence(self.finding(category, "error", message))
+        self.add_consequence(self.finding(category, "error", message), is_signal=category == "crash")
+
+    def add_test_mention(self, finding: Finding) -> None:
+        """Note a line that only lists a failed test. It is a finding if the log has no fuller report."""
+        self._describe(finding)
+        self.tally.failures.add_test_mention(self._printing(finding))
 
     def _describe(self, finding: Finding) -> None:
         lines = self.lines
+        if self._shows_surroundings:
+            above, below = (
+                [line.text for line in side] for side in (self.before(_LINES_ABOVE), self.after(_LINES_BELOW))
+            )
+            lines = [*reversed(above), *lines, *below]
         if len(lines) > _EXCERPT_LINES:
             half = _EXCERPT_LINES // 2
             lines = [*lines[:half], f"... {len(lines) - 2 * half} more lines ...", *lines[-half:]]
-        finding.excerpt = "\n".join([_clipped(text, _EXCERPT_WIDTH) for text in lines]).rstrip()
+        finding.excerpt = "\n".join([_clipped(text, _EXCERPT_WIDTH) for text in lines]).rstrip().lstrip("\n")
         finding.log_line = self._window.line_number(self.line.start)
 
 

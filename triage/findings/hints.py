@@ -6,6 +6,7 @@ and MIOpen's page on its kernel cache.
 
 from collections.abc import Sequence
 
+from triage.findings.identity import FROM_BUILDS
 from triage.findings.regex import regex
 from triage.model.finding import Finding
 
@@ -40,6 +41,10 @@ _HINTS = [
         regex(r"hipErrorOutOfMemory|HIP out of memory|(?:HIP|ROCm) error: out of memory"),
         "Allocate less, or see with amd-smi what else holds the GPU's memory",
     ),
+    (
+        regex(r"Root Cause .*SIGKILL"),
+        "The kernel's out-of-memory killer sends SIGKILL: see dmesg, and the job's limit on host memory",
+    ),
     (regex(r"iommu=pt"), "Add iommu=pt to the kernel command line and reboot"),
     (regex(r"NUMA auto bal?ancing|NUMA auto blancing"), "Run `sysctl kernel.numa_balancing=0`"),
     (
@@ -65,7 +70,7 @@ _TARGET = regex(r"gfx\d[0-9a-f]+(?:-\d)?(?:-generic)?(?::(?:sramecc|xnack)[+-])*
 
 
 def hint_for(finding: Finding) -> str | None:
-    if finding.category not in ("runtime", "library", "crash") or "CUDA error" in finding.message:
+    if finding.category in FROM_BUILDS or "CUDA error" in finding.message:
         return None
     return next((hint for sign, hint in _HINTS if sign.search(finding.message)), None)
 

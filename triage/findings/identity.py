@@ -5,10 +5,16 @@ from triage.model.finding import Finding
 
 _QUOTES = str.maketrans('\u2018\u2019`"', "''''")
 # /tmp/dev-gfx942-75c28a.o   /tmp/ccX9a1bQ.s   /tmp/tmpxft_00001f3a_00000000-6_mix.ptx   (.text+0x1a)
-_TEMPORARY = regex(r"-[0-9a-f]{6}(?=[./])|\bcc\w{6}(?=\.)|\btmpxft_[\w-]+?(?=_[A-Za-z]|\.)|\+0x[0-9a-f]+")
+_TEMPORARY = regex(
+    r"(?<=/comgr)-[\w-]+(?=/)|-[0-9a-f]{6}(?=[./])"
+    r"|\bcc\w{6}(?=\.)|\btmpxft_[\w-]+?(?=_[A-Za-z]|\.)|\+0x[0-9a-f]+"
+)
 # 0x7f41be6d3000, (nil), 18874368, 1.50 GiB, 0000:43:00.0, /tmp/tmpk3j2_x; but not gfx90a or comp_1.0.0
 _VOLATILE = regex(
-    r"\b0[xX][0-9a-fA-F]+|\(nil\)|\b[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\b[0-9a-f]{12,}\b|/tmp/[^\s'\":]+"
+    r"\b\d{4}-\d\d-\d\d[T_ ]\d\d[:-]\d\d[:-]\d\d[\d.,:+Z-]*|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"
+    r"|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? \w{3} +\d+|\btmp\w{6,8}\b|(?<![\w.])-?\d+(?:\.\d*)?e[+-]?\d+\b"
+    r"|(?<=[ =(\[])-\d+(?:\.\d+)?(?![\w.])"
+    r"|\b0[xX][0-9a-fA-F]+|\(nil\)|\b[0-9a-f]{4}:[0-9a-f]{2}:[0-9a-f]{2}\.\d|\b[0-9a-f]{12,}\b|/tmp/[^\s'\":]+"
     r"|(?<![\w.])\d+(?:\.\d+)*(?: ?(?:[KMG]i?B|bytes|[mu]?s))?(?!\w)|(?<=\brank)\d+|<\d+>"
 )
 # /home/ci/src/ in /home/ci/src/a.h:12:3
@@ -28,12 +34,18 @@ def wording(finding: Finding) -> str:
     """The message without what differs from one printing to the next."""
     if finding.category in FROM_BUILDS:
         return without_temporaries(finding.message)
-    return _VOLATILE.sub("#", finding.message)
+    # The numbers in a test's name are its parameters, so they tell tests apart.
+    name = finding.test or ""
+    return name + _VOLATILE.sub("#", finding.message.removeprefix(name))
 
 
 def portable_wording(finding: Finding) -> str:
     """The message without what differs between builds either: folders, line numbers, locale."""
-    text = wording(finding)
+    name = finding.test or ""
+    return name + _portable(wording(finding).removeprefix(name))
+
+
+def _portable(text: str) -> str:
     if "/" in text or "\\" in text:
         text = _FOLDERS.sub("", text)
     if "aka" in text or not text.isascii() or "`" in text or '"' in text:

@@ -5,7 +5,7 @@ from triage.model.finding import Finding
 
 _WORDINGS = regex(
     r"ignoring (?:return(?:ed)? value|temporary (?:created by a constructor|of type))"  # gcc, clang, nvcc
-    r"|result of call is not used|constructor used to create discarded object"  # nvcc
+    r"|result of call is not used|(?:constructor used to create|type of) discarded object"  # nvcc
     r"|discarding return value|[Rr]eturn value ignored"  # MSVC C4834, C4858, C6031
 )
 _QUOTED = "['\u2018`]([^'\u2019]+)['\u2019]"

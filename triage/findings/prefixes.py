@@ -4,13 +4,18 @@ from triage.findings.regex import regex
 
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _DATE_TIME = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"
+# E0309 08:14:00.507312 4821 api.py:869]    [F Monitor.cpp:11]    2026-03-09 08:14:00.507312: E xla/a.cc:24]
+GLOG_HEAD = (
+    rf"(?:\[?[IWEF](?:\d{{3,4}}|\d{{8}}) \d\d:\d\d:\d+(?:\.\d+)? +(?:\d+ )?|\[[IWEF] |{_DATE_TIME}: [IWEF] )"
+    r"[\w./\\+-]+:\d{1,9}\]"
+)
 
 # A group named job* or rank* says who wrote the line. Each takes only its own space, to keep indentation.
 _PREFIXES = (
     # build<TAB>Compile<TAB>2026-03-09T08:14:00.5Z    (gh run view --log)
     r"(?P<job_gh>[^\t]{1,200}+)\t[^\t]{1,200}+\t(?=\d{4}-\d\d-\d\dT)",
     # 2026-03-09T08:14:00.5073129Z    (Actions; then Kubernetes' "stderr F" or GitLab's "00O")
-    rf"{_DATE_TIME}(?: std(?:out|err) [FP]| \d\d[OE])?(?: |$)",
+    rf" *{_DATE_TIME}(?: std(?:out|err) [FP]| \d\d[OE])?(?: |$)",
     # [2026-03-09T08:14:00.507Z]    [08:14:00]    [2026-03-09 08:14:00 TP3]    (Jenkins, SGLang)
     rf"\[(?:{_DATE_TIME}|{_CLOCK})(?P<rank_sglang>(?: [A-Z]{{2}}\d+)+)?\](?: |$)",
     rf"{_CLOCK}(?: |$)",
@@ -30,8 +35,11 @@ _PREFIXES = (
     r" *\((?P<rank_worker>[\w .:-]{0,60}pid=\d+)(?:, ip=[\d.]+)?\)(?: |$)",
     # ERROR 03-09 08:14:00 [core.py:387]    (vLLM)
     rf"(?:ERROR|WARNING|INFO|DEBUG|CRITICAL) \d\d-\d\d {_CLOCK} \[?[\w./-]+:\d+\](?: |$)",
-    # E0309 08:14:00.507312 4821 api.py:869]    (glog)
-    rf" *\[?[IWEF]\d{{3,4}} {_CLOCK} +(?:\d+ )?[\w./-]+:\d+\](?: \[\d+/\d+\])?(?: |$)",
+    rf" *{GLOG_HEAD}(?: \[\d+/\d+\])?(?: |$)",
+    # "# | "    (a command's output in lit)
+    r"# \|(?: |$)",
+    # -->[History]:    (aiter's report of a failed build)
+    r" *-->(?:\[History\]: |(?=\S|  File ))",
     # A progress bar or a test's name that the line is glued to:  12%|#   | 48/400 [00:21<02:34,  2.28it/s]
     r"(?:[^|%]{0,60}+(?<=\d)%\|[^|]*\| *\S+|\d+it) \[[^\]]*\] *(?=\S)",
     r"[\w/.-]++::\S+ (?:\.\.\. )?(?=\[\w+\]:|\(\w+ pid=)",
@@ -48,8 +56,8 @@ _PREFIX = regex("|".join(_PREFIXES))
 _MAX_STACKED = 8
 
 
-def split_prefixes(text: str) -> tuple[str, str, str | None]:
-    """The bare text, its channel, and its rank.
+def split_prefixes(text: str) -> tuple[str, str, str | None, str]:
+    """Return the bare text, its channel, its rank, and the prefixes that were removed.
 
     The channel is equal among the lines of one writer. It has a line for each of the writer's names.
     """
@@ -64,4 +72,4 @@ def split_prefixes(text: str) -> tuple[str, str, str | None]:
                 channel += f"\n{text[prefix.start(kind) : prefix.end(kind) + 1].rstrip()}"
             if not kind.startswith("job"):
                 rank = prefix[kind].strip()
-    return text[start:], channel, rank
+    return text[start:], channel, rank, text[:start]

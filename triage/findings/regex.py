@@ -4,7 +4,9 @@ import re
 from typing import cast
 
 
-class _Uncompiled:
+class Uncompiled:
+    """Stands in for a compiled pattern, and compiles it when a method is first asked for."""
+
     def __init__(self, source: str) -> None:
         self._source = source
 
@@ -15,4 +17,4 @@ class _Uncompiled:
 
 
 def regex(source: str) -> re.Pattern[str]:
-    return cast(re.Pattern[str], _Uncompiled(source))
+    return cast(re.Pattern[str], Uncompiled(source))

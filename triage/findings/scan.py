@@ -4,8 +4,10 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
+from triage.findings import glog, safety_net
 from triage.findings.form import Block
 from triage.findings.quotations import is_quoted
+from triage.findings.regex import regex
 from triage.findings.tally import Tally
 from triage.findings.text import NotText, plain_text
 from triage.findings.triggers import is_innocent, triggers
@@ -18,6 +20,8 @@ from triage.model.finding import Findings
 STEP_BYTES = 1 << 20
 LOOK_BEHIND = 16 << 10
 _PROBE_BYTES = 256
+# build.log, build.log.br, dmesg.txt, logs.7z
+_NAME_OF_LOG = regex(r"(?i)\.(?:log|txt|err|stdout|stderr)(?:\.\w{1,4})?$|\.(?:7z|rar|lz4|lzma|lz|br|z)$")
 
 
 def scan(stream: BinaryIO, name: str, roots: Sequence[str] = ()) -> Findings:
@@ -38,7 +42,11 @@ def scan_into(tally: Tally, stream: BinaryIO, name: str) -> None:
                 _read(plain_text(chunks), tally)
         except NotText as error:
             tally.logs.pop()
-            binaries.append(f"{label} was not read: {error}")
+            gap = f"{label} was not read: {error}"
+            if error.is_packed or _NAME_OF_LOG.search(label):
+                tally.gaps.append(Gap(gap, "findings"))
+            else:
+                binaries.append(gap)
         except Unreadable as error:
             tally.gaps.append(Gap(f"{label} was not read to its end: {error}", "findings"))
     has_logs = len(tally.logs) > logs_before
@@ -81,6 +89,9 @@ def _read_stretch(window: Window, start: int, stop: int, tally: Tally) -> int:
 
 
 def _read_line(window: Window, line: Line, tally: Tally) -> None:
+    """Give the line to the first form that accepts it, or else to the safety net."""
+    if "F" in line.prefix and glog.read_fatal(Block(window, tally, line, "glog", 0)):
+        return
     for form, match in triggers().candidates(line.text):
         if is_quoted(line.text, match.start()):
             return
@@ -88,3 +99,5 @@ def _read_line(window: Window, line: Line, tally: Tally) -> None:
         form.read(match, block)
         if not block.declined:
             return
+    if glog.is_error(line) or triggers().wakes_safety_net(line.prefix + line.text):
+        safety_net.read(Block(window, tally, line, "safety_net", 0))

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from triage.findings.form import Block
 from triage.findings.regex import regex
+from triage.model.finding import Finding
 
 # "#1  0x00005555 in ...", "  * frame #0: 0x0000...", and LLVM's unsymbolised "3  libLLVM.so 0x00007f..."
 FRAME = regex(
@@ -28,15 +29,22 @@ _REPORTING = regex(
     r"|llvm::(?:sys::|report_fatal_error|llvm_unreachable_internal|CrashRecoveryContext::HandleExit)"
     r"|(?:CrashRecovery|PrintStackTrace)?SignalHandler|<signal handler called>|std::terminate"
     r"|__gnu_cxx::__verb"
+    r"|(?:absl::(?:\w+::)?log_internal|google|(?:tsl|tensorflow)::internal)::LogMessage"
     r"|__cxxabiv1::|c10::(?:\w*Error::\w*Error|detail::torch(?:Check|InternalAssert)Fail)"
 )
 _MAX_FRAMES = 200
 
 # PLEASE submit a bug report to ...   Stack dump:   0.<TAB>Program arguments: llc
 _DUMP_START = regex(r"^ *(?:PLEASE (?:submit a bug|ATTACH)|Please report issues to|Stack dump\b)")
-DUMP_ENTRY = regex(r" *(?:Stack dump\b|\d+\.\s+(?P<doing>\S.*))")
+DUMP_ENTRY = regex(r" *(?:Stack dump\b|Exception Code: |\d+\.\s+(?P<doing>\S.*))")
 # t12: i64 = add t3, t4   In function: tile_mma
 _SELECTION_DETAIL = regex(r" +(?:t\d+|0x[0-9a-f]+): |In function: ")
+# 2.<TAB>Running pass 'AMDGPU DAG->DAG Pattern Instruction Selection' on function '@tile_mma'
+_RUNNING_PASS = regex(
+    r"Running pass ['\"](?P<name>.{1,200}?)['\"] on (?:function ['\"]@?(?P<function>[^'\"]+))?"
+    r"|^In function: (?P<selected>\S+)"
+)
+_LINES_BEFORE_FRAMES = 100
 
 
 class Frame(Struct, frozen=True):
@@ -109,9 +117,22 @@ def folded(frames: Sequence[Frame]) -> list[str]:
     return fold([frame.function for frame in _without_reporting(frames)])[:_MAX_FRAMES]
 
 
-def report_crash(block: Block, message: str, frames: Sequence[Frame], place: Frame | None = None) -> None:
-    """The crash is placed at `place`, or else at the innermost frame that caused it."""
+def name_llvm_pass(finding: Finding, lines: Sequence[str]) -> None:
+    """Record the pass and the function that LLVM's report of a crash names. The last are the innermost."""
+    for found in filter(None, map(_RUNNING_PASS.search, lines[:_LINES_BEFORE_FRAMES])):
+        finding.failed_pass = found["name"] or finding.failed_pass
+        finding.kernel = found["function"] or found["selected"] or finding.kernel
+
+
+def crash(block: Block, message: str, frames: Sequence[Frame], place: Frame | None = None) -> Finding:
+    """Make the finding of a crash, placed at `place` or else at the innermost frame that caused it."""
     place = place or (_without_reporting(frames)[0] if frames else Frame(""))
     finding = block.finding("crash", "error", message, place.file, place.line)
     finding.stack = folded(frames)
-    block.add(finding)
+    name_llvm_pass(finding, block.lines)
+    return finding
+
+
+def report_crash(block: Block, message: str, frames: Sequence[Frame], place: Frame | None = None) -> None:
+    """Add the finding of a crash."""
+    block.add(crash(block, message, frames, place))

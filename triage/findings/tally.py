@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 from xxhash import xxh3_64_hexdigest
 
+from triage.findings.causes import Causes
+from triage.findings.failures import Failures
 from triage.findings.hints import hint_for
 from triage.findings.identity import portable_wording, source_text, without_temporaries, wording
 from triage.findings.paths import Roots
@@ -39,9 +41,9 @@ class Tally:
     def __init__(self, roots: Sequence[str] = ()) -> None:
         self.logs: list[str] = []
         self.gaps: list[Gap] = []
-        # These three are about the log that is being read.
-        self.consequence: Finding | None = None
-        self.explained = False  # whether it shows a cause for the consequence
+        self._causes = Causes()
+        # These two are about the log that is being read.
+        self.failures = Failures()
         self._recent: defaultdict[str, deque[Finding]] = defaultdict(lambda: deque(maxlen=_MAX_RECENT))
         self._roots = Roots(roots)
         self._findings: dict[Hashable, Finding] = {}
@@ -50,13 +52,14 @@ class Tally:
     @contextmanager
     def reading(self, log: str) -> Iterator[None]:
         self.logs.append(log)
-        self.consequence, self.explained = None, False
+        self.failures = Failures()
         self._recent.clear()
         try:
             yield
         finally:
-            if self.consequence and not self.explained:
-                self.add(self.consequence, "")
+            for printing in self.failures.unreported():
+                printing.finding = self.add(printing.finding, "")
+            self._causes.link(self.failures.printings)
 
     def recent(self, channel: str) -> deque[Finding]:
         """What one writer printed last, repeats included; the latest is last."""
@@ -64,9 +67,8 @@ class Tally:
             self._recent.clear()
         return self._recent[channel]
 
-    def add(self, finding: Finding, channel: str, cut_short: bool = False) -> bool:
-        """Counts a printing. True if it is the first, and so the one that is kept."""
-        self.explained |= finding.severity == "error"
+    def add(self, finding: Finding, channel: str, cut_short: bool = False) -> Finding:
+        """Count a printing, and return the finding that stands for it: that of its first printing."""
         finding.file = finding.file and self._roots.relative(finding.file)
         finding.message = self._roots.removed_from(finding.message)
         key = _key(finding)
@@ -82,7 +84,7 @@ class Tally:
         else:
             self._overflow(Gap(f"only the first {MAX_FINDINGS:,} distinct findings are listed", "findings"))
         self.recent(channel).append(kept or finding)
-        return not kept
+        return kept or finding
 
     def _completion_of(self, cut: Finding) -> Finding | None:
         for kept in self._findings.values():
@@ -112,6 +114,7 @@ class Tally:
             finding.hint = finding.hint or hint_for(finding)
             finding.ranks.sort(key=lambda rank: (len(rank), rank))
         add_fingerprints(findings)
+        findings = self._causes.marked_and_ordered(findings)
         document = Findings(findings=findings, logs=self.logs, calls=list(self._calls.values()))
         document.add_gaps(self.gaps)
         return document

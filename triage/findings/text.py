@@ -13,6 +13,13 @@ from triage.model.errors import Unreadable
 
 _SAMPLE_BYTES = 64 * 1024
 _BINARY_MAGIC = (b"\x7fELF", b"BC\xc0\xde", b"!<arch>\n", b"%PDF-", b"\x89PNG", b"__CLANG_OFFLOAD_BUNDLE__")
+_OTHER_PACKINGS = {
+    b"7z\xbc\xaf": "7-Zip",
+    b"Rar!\x1a": "RAR",
+    b"\x04\x22\x4d\x18": "LZ4",
+    b"LZIP\x01": "lzip",
+    b"\x1f\x9d": "compress",
+}
 _NOT_CONTROLS = bytes(range(0x20, 0x100)) + b"\0\a\b\t\n\v\f\r\x1b"
 _LONGEST_ESCAPE = 2048
 
@@ -28,7 +35,13 @@ _FREQUENT = 4  # in a probe; for a rarer sequence, a pass of its own costs more 
 
 
 class NotText(Unreadable):
-    """The file is not a log at all."""
+    """The file is not a log at all, unless it `is_packed` in a way that we cannot unpack."""
+
+    is_packed = False
+
+
+class PackedUnreadably(NotText):
+    is_packed = True
 
 
 def _wide_encoding(head: bytes) -> str | None:
@@ -135,6 +148,9 @@ def plain_text(chunks: Iterator[bytes]) -> Iterator[bytes]:
     if encoding := _wide_encoding(head):
         chunks = _transcoded(itertools.chain([head], chunks), encoding)
         head = next(chunks)
+    for magic, name in _OTHER_PACKINGS.items():
+        if head.startswith(magic):
+            raise PackedUnreadably(f"it is packed with {name}; unpack it first")
     if _is_binary(head):
         raise NotText("it is a binary file, not a log")
     held, has_text = b"", not head

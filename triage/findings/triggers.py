@@ -1,22 +1,27 @@
 """Finds the few lines worth reading, and the form of each."""
 
 import importlib
+import math
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from operator import itemgetter
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 
+from triage.findings import glog, safety_net
 from triage.findings.form import Form, Match
 from triage.findings.producers import PRODUCERS
 
-# The library's SIMD filter clogs as literals are added: four passes of 21 beat one of 84.
-_LITERALS_PER_PASS = 21
+# The library's SIMD filter clogs as literals are added, and least when they start alike, so they are sorted.
+_LITERALS_PER_PASS = 42
+_FILTER_BYTES = 4
 _SUCCESS = (b"_status_success", b"_STATUS_SUCCESS")
 
 
 def is_innocent(data: bytes, end: int) -> bool:
     """Whether the trigger that ends here is part of a harmless word, of which API traces are full."""
+    if data[end - 2 : end] in glog.SHORT_TRIGGERS:
+        return not glog.could_start_at(data, end - 2)
     return data.endswith(b"LastError:", 0, end) or data.startswith(_SUCCESS, max(0, end - len("_status_")))
 
 
@@ -27,15 +32,21 @@ class Triggers:
         self._in_line = AhoCorasick(self._words, implementation=Implementation.DFA)
         self._woken = lru_cache(1024)(self._forms_woken_by)
         self.candidates = lru_cache(1024)(self._candidates)
+        self._for_safety_net = AhoCorasick(safety_net.TRIGGERS)
         triggers = {trigger for form in forms for trigger in form.sought}
+        triggers |= {*safety_net.TRIGGERS, *glog.TRIGGERS}
         literals = sorted(
             each.encode() for each in triggers if not any(other in each for other in triggers - {each})
         )
-        literals.sort(key=len)  # the filter looks at no more bytes than the shortest literal of a pass has
-        self._passes = [
-            BytesAhoCorasick(literals[start : start + _LITERALS_PER_PASS], MatchKind.LeftmostFirst)
-            for start in range(0, len(literals), _LITERALS_PER_PASS)
-        ]
+        # The filter looks at no more bytes than the shortest literal of a pass has, so the short ones go
+        # apart.
+        short, long = (
+            [each for each in literals if (len(each) < _FILTER_BYTES) == is_short]
+            for is_short in (True, False)
+        )
+        count = math.ceil(len(long) / _LITERALS_PER_PASS)
+        groups = [long[len(long) * at // count : len(long) * (at + 1) // count] for at in range(count)]
+        self._passes = [BytesAhoCorasick(group, MatchKind.LeftmostFirst) for group in (short, *groups)]
         self.longest = max(map(len, literals))
 
     def ends(self, data: bytes, start: int, stop: int) -> list[int]:
@@ -46,6 +57,10 @@ class Triggers:
             ends += map(itemgetter(2), each.find_matches_as_indexes(view))
         ends.sort()
         return ends
+
+    def wakes_safety_net(self, text: str) -> bool:
+        """Whether a line, with its prefixes, holds one of the safety net's triggers."""
+        return bool(self._for_safety_net.find_matches_as_indexes("\n" + text))
 
     def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
         words = {self._words[number] for number in numbers}

@@ -83,6 +83,21 @@ def _decompressed(chunks: Chunks, kind: str, start: Callable[[], _Decompressor])
         raise Unreadable(f"its {kind} data is truncated")
 
 
+def _unpacked_whole(first: bytes, chunks: Chunks) -> Chunks | None:
+    """Unpack any other compression that `triage.containers` knows, such as bzip2. It needs the whole file."""
+    if first[:_FEED_BYTES].isascii():  # spares a plain log the import
+        return None
+    from triage.containers.compression import STREAMS, Spool
+
+    for magic, (_, read) in STREAMS.items():
+        if first.startswith(magic):
+            copy = Spool()
+            for chunk in chunks:
+                copy.append(chunk)
+            return read(copy)
+    return None
+
+
 def _gathered(pieces: Chunks) -> Chunks:
     """Full chunks. What came before an error is delivered before it."""
     held: list[bytes] = []
@@ -157,6 +172,8 @@ class Unpacker:
                 yield from self._zip(chunks, name, depth + 1)
             elif first[257:263] in (b"ustar\0", b"ustar ") and b"\0" in first[:257]:
                 yield from self._tar(chunks, name, depth + 1)
+            elif unpacked := _unpacked_whole(first, chunks):
+                yield from self._open(self._expand(unpacked, "compressed"), name, depth + 1)
             else:
                 yield name, chunks
         except Unreadable as error:

@@ -16,6 +16,8 @@ _LEAD_BYTES = 1200  # of which this much is before the trigger: enough for a pat
 _TAIL_BYTES = 200  # and its end, where a diagnostic has its flag
 _REACH = 256 << 10  # how far off the end of a line, or a writer's next line, is sought
 _MAX_BYTES = 24 << 20  # one message, with all that is interleaved with it
+_SEARCH_BYTES = 1 << 20
+_MAX_SEARCHES = 256
 _MAX_LINES_BACK = 500
 _MAX_CACHED = 8000
 _MAX_REMEMBERED_BYTES = 2000
@@ -40,6 +42,7 @@ class Line(Struct, gc=False):
     text: str  # without prefixes
     channel: str  # equal among the lines of one rank or job
     rank: str | None
+    prefix: str  # what was removed from the text; a logger's may hold a severity
     start: int  # offsets in the whole log
     end: int
     overwritten: bool = False  # progress that a bare CR wiped out
@@ -51,9 +54,9 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub("", text)
 
 
-def _parsed(content: bytes) -> tuple[str, str, str | None]:
-    text, channel, rank = split_prefixes(printable(content.decode("utf-8", "replace")).rstrip())
-    return _PROJECT.sub("", text) if text.endswith("proj]") else text, channel, rank
+def _parsed(content: bytes) -> tuple[str, str, str | None, str]:
+    text, channel, rank, prefix = split_prefixes(printable(content.decode("utf-8", "replace")).rstrip())
+    return _PROJECT.sub("", text) if text.endswith("proj]") else text, channel, rank, prefix
 
 
 # A header's warning comes again for each source and target.
@@ -73,6 +76,7 @@ class Window:
         self._keep_from = 0
         self._lines: dict[int, Line] = {}
         self._progress = 0, 0  # the last run of it: each reader of a message passes over the same one
+        self._searches: dict[re.Pattern[bytes], tuple[int, int, re.Match[bytes] | None]] = {}
         self._counted = 0
         self._line_number = 0
 
@@ -106,6 +110,28 @@ class Window:
             if self.end >= start + reach or not self.grow():
                 return None
         return self.base + at
+
+    def search_ahead(self, pattern: re.Pattern[bytes], start: int) -> re.Match[bytes] | None:
+        """Return the next match in the raw text, whoever wrote it, within 1 to 2 MiB of `start`.
+
+        Many lines in a row ask for the same match, so the last answer for each pattern is kept.
+        """
+        since, until, found = self._searches.get(pattern, (0, -1, None))
+        if not since <= start <= until:
+            stop = start + 2 * _SEARCH_BYTES
+            while self.end < stop and self.grow():
+                pass
+            found = pattern.search(self.data, start - self.base, stop - self.base)
+            until = self.base + found.start() if found else start + _SEARCH_BYTES
+            found = found and pattern.search(found[0])  # the first match would keep the whole window alive
+            if len(self._searches) > _MAX_SEARCHES:
+                self._searches.clear()
+            self._searches[pattern] = start, until, found
+        return found
+
+    def lines_between(self, start: int, end: int) -> int:
+        """Count the line feeds between two offsets that are in memory."""
+        return self._raw.count(b"\n", max(0, start - self.base), end - self.base)
 
     def line_number(self, offset: int) -> int:
         """Offsets must come in order; an earlier one gets the latest answer."""
@@ -158,7 +184,7 @@ class Window:
     def _writer_before_return(self, start: int) -> tuple[str, str | None]:
         first = self._raw.rfind(b"\n", max(0, start - LINE_BYTES), start) + 1
         head = self._raw[first : first + 400].partition(b"\r")[0] if first else b""
-        return split_prefixes(head.decode("utf-8", "replace"))[1:]
+        return split_prefixes(head.decode("utf-8", "replace"))[1:3]
 
     def after(self, origin: Line) -> Iterator[Line]:
         """The unclaimed lines that the same writer printed next."""

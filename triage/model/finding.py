@@ -6,7 +6,9 @@ from msgspec import Struct
 
 from triage.model.document import Document, Gap
 
-Category = Literal["nodiscard", "compiler", "linker", "build-system", "runtime", "library", "crash"]
+Category = Literal[
+    "nodiscard", "compiler", "linker", "build-system", "runtime", "library", "crash", "test", "other"
+]
 Severity = Literal["warning", "error"]
 FindingStatus = Literal["new", "fixed", "existing"]
 
@@ -31,6 +33,13 @@ class Finding(Struct, kw_only=True):
     callee: str | None = None  # nodiscard: the call whose result was dropped
     dropped_type: str | None = None
     stack: list[str] = []  # crash: folded frames, innermost first
+    test: str | None = None  # test: its name, as its runner prints it
+    expected: str | None = None  # test: the two sides of the failed check, where the log gives them
+    actual: str | None = None
+    failed_pass: str | None = None  # the compiler pass that failed
+    kernel: str | None = None  # the kernel or dispatch that was being compiled
+    likely_cause: bool = False  # whether other findings follow from this one
+    caused_by: str | None = None  # the fingerprint of the likely cause that this one follows from
     hint: str | None = None  # a one-line next step
     log: str | None = None
     log_line: int | None = None  # of its first printing, from 1

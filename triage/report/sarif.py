@@ -15,11 +15,13 @@ from triage.model.comparison import Comparison, Inventory, KernelRow
 from triage.model.document import Document
 from triage.model.finding import Finding
 from triage.report import changes, contents, inert, json_text, wording
+from triage.report.causes import problems
 
 Json = dict[str, Any]
 
 SCHEMA_URI = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 FINGERPRINT = "gpuTriage/v1"
+RELATED_SHOWN = 100
 FINDING_STATES = {"new": "new", "existing": "unchanged", "fixed": "absent"}
 KERNEL_STATES = {
     "changed": "updated",
@@ -37,6 +39,8 @@ RULES = {
     "kernel/unchanged": "A kernel is the same on both sides.",
     "kernel/resources": "The resources that a kernel uses.",
     "outside-kernels": "Launch code or an exported device function changed.",
+    "test": "A test failed.",
+    "other": "A line of a log reports a failure, in a form that triage does not know.",
     "bisect": "The commit that a bisection found.",
 }
 # "C:/src/a.cpp"
@@ -82,24 +86,45 @@ def _hash(*facts: object) -> str:
     return xxhash.xxh3_64_hexdigest(ascii(facts).encode())
 
 
+def _finding_location(finding: Finding) -> Json:
+    if finding.file:
+        return _location(finding.file, finding.line, finding.column)
+    return _location(finding.log or ".", finding.log_line)
+
+
+def _finding_text(finding: Finding, lead: str, cause: Finding | None) -> str:
+    details = [f"{label}: {value}" for label, value in wording.finding_details(finding)]
+    origin = f"Follows from: {wording.brief_finding(cause)}" if cause else None
+    return "\n".join(filter(None, [lead + finding.message, origin, *details, *finding.stack, finding.hint]))
+
+
 def _findings(findings: Sequence[Finding]) -> Iterator[Json]:
+    """Every finding is a result. A likely cause comes first, with its consequences as related locations."""
     seen = Counter[str]()
-    for finding in findings:
+
+    def result(finding: Finding, text: str, **more: object) -> Json:
         key = finding.fingerprint or _hash(finding.category, finding.file, finding.flag, finding.message)
         seen[key] += 1
-        if finding.file:
-            location = _location(finding.file, finding.line, finding.column)
-        else:
-            location = _location(finding.log or ".", finding.log_line)
-        yield _result(
+        return _result(
             "/".join(filter(None, [finding.category, inert.line(finding.flag or "")])),
             finding.severity,
-            "\n".join(filter(None, [finding.message, *finding.stack, finding.hint])),
+            text,
             key if seen[key] == 1 else f"{key}-{seen[key]}",
-            location,
+            _finding_location(finding),
             baselineState=FINDING_STATES.get(finding.status or ""),
             occurrenceCount=finding.count,
+            **more,
         )
+
+    for finding, consequences in problems(findings):
+        related = [
+            _finding_location(each) | {"id": number, "message": _message(f"Led to: {each.message}")}
+            for number, each in enumerate(consequences[:RELATED_SHOWN])
+        ]
+        text = _finding_text(finding, "Likely cause: " if related else "", None)
+        yield result(finding, text, relatedLocations=related, properties=related and {"likelyCause": True})
+        for each in consequences:
+            yield result(each, _finding_text(each, "", finding), properties={"causedBy": finding.fingerprint})
 
 
 def _kernel_location(name: str, symbol: str, origin: str, source: str = "") -> Json:

@@ -8,6 +8,7 @@ from triage.model.bisection import Bisection, Change, Step, Submodule
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Hides, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
+from triage.report.causes import problems
 
 
 def count(number: int, noun: str) -> str:
@@ -63,18 +64,39 @@ def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
 
 
 def finding_kind(finding: Finding) -> str:
-    return "crash" if finding.category == "crash" else finding.severity
+    """Return "crash", "failed test", "error" or "warning"."""
+    return {"crash": "crash", "test": "failed test"}.get(finding.category, finding.severity)
 
 
 def finding_counts(findings: Iterable[Finding], adjective: str = "") -> list[str]:
+    """Count the findings by kind, as in "1 crash", "2 warnings"."""
     kinds = Counter(map(finding_kind, findings))
-    return [count(kinds[kind], adjective + kind) for kind in ("crash", "error", "warning") if kinds[kind]]
+    order = ("crash", "failed test", "error", "warning")
+    return [count(kinds[kind], adjective + kind) for kind in order if kinds[kind]]
 
 
 def with_status(findings: Iterable[Finding], *statuses: str | None) -> list[Finding]:
-    """Those with one of the statuses: crashes, then errors, then warnings."""
-    chosen = [finding for finding in findings if finding.status in statuses]
-    return sorted(chosen, key=lambda finding: ("crash", "error", "warning").index(finding_kind(finding)))
+    """Return those with one of the statuses: each likely cause with its consequences, and warnings last."""
+    groups = problems(finding for finding in findings if finding.status in statuses)
+    groups.sort(key=lambda group: group.finding.severity == "warning" and not group.consequences)
+    return [finding for group in groups for finding in (group.finding, *group.consequences)]
+
+
+def brief_finding(finding: Finding) -> str:
+    """Return the place and the message, for a list with one line for each finding."""
+    return ": ".join(filter(None, [location(finding), finding.message]))
+
+
+def finding_details(finding: Finding) -> list[tuple[str, str]]:
+    """Return labelled facts that must not be missed: the failed pass and kernel, and a check's two sides."""
+    details = {
+        "pass": finding.failed_pass,
+        "kernel": finding.kernel,
+        "source": finding.source if finding.category == "crash" else None,
+        "expected": finding.expected,
+        "actual": finding.actual,
+    }
+    return [(label, value) for label, value in details.items() if value]
 
 
 def location(finding: Finding) -> str:
@@ -84,7 +106,10 @@ def location(finding: Finding) -> str:
 
 
 def finding_facts(finding: Finding) -> list[str]:
-    facts = [finding.producer if finding.category == "crash" else finding.category, finding.flag or ""]
+    facts = [
+        finding.producer if finding.category in ("crash", "test") else finding.category,
+        finding.flag or "",
+    ]
     if finding.callee:
         facts.append(f"dropped call: {finding.callee}")
     if finding.count > 1:

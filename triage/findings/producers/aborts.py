@@ -2,6 +2,7 @@
 
 import re
 
+from triage.findings import glog
 from triage.findings.backtraces import take_backtrace
 from triage.findings.c10 import take_raised_from
 from triage.findings.form import Block, Match, form
@@ -15,10 +16,6 @@ _ABORTED = regex(
 )
 # ==== backtrace (tid:   4821) ====    " 0 0x0000000000042520 __sigaction()  ???:0"
 _UCX_FRAME = regex(r"==== backtrace| *\d+ +(?:0x[0-9a-f]+ |/)")
-#     @     0x7f52e1a6c446  xla::Shape::dimensions()
-_GLOG_FRAME = regex(
-    r" *\*\*\* Check failure stack trace|(?:PC:)? +@ +0x[0-9a-f]+ +(?:(?:\d+|\(unknown\)) +)?(.+)"
-)
 # [node7:4821] Signal: Segmentation fault (11)    [node7:4821] [ 1] ./app(step+0x12)[0x55e0c7a41f30]
 _MPI_DETAIL = (
     r"(?:Signal: (?P<signal>.+)|\[ *\d+\] [^(]*(?:\((?P<function>\w*))?"
@@ -100,7 +97,7 @@ def shell_notice(match: Match, block: Block) -> None:
 @form(r"(?:^ *|\] )Check failed: .+", "Check failed: ")
 def failed_check(match: Match, block: Block) -> None:
     """F0309 08:14:00.507312 4821 shape.cc:71] Check failed: rank > 0 (0 vs. 0)"""
-    frames = [Frame(found[1]) for found in block.take_all(_GLOG_FRAME) if found[1]]
+    frames = glog.take_frames(block)
     report_crash(block, match[0].lstrip("] "), frames)
 
 
@@ -127,7 +124,7 @@ def caught_signal(match: Match, block: Block) -> None:
 @form(r"\*\*\* (?P<signal>SIG[A-Z]+) (?:\(@0x\w+\) )?received (?:at time|by PID)", "*** ")
 def signal_received(match: Match, block: Block) -> None:
     """*** SIGSEGV received at time=1773044040 on cpu 3 ***   (Abseil, glog)"""
-    frames = [Frame(found[1]) for found in block.take_all(_GLOG_FRAME) if found[1]]
+    frames = glog.take_frames(block)
     if match["signal"] == "SIGABRT":
         block.report_consequence("crash", "SIGABRT")
     elif match["signal"] not in ("SIGTERM", "SIGINT"):

@@ -10,7 +10,9 @@ _BODY = regex(
     r"  (?! *+\d*+ *+[|^]).*|$|Call Stack \(most recent call first\):"
     r"|This (?:warning|error) is for project dev"
 )
-_FOLLOWS = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed|Error required internal")
+_FOLLOWS = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed")
+# "Missing variable is:", and then its name
+_MISSING_VARIABLE = regex(r"Missing variable is:$|\w+$")
 
 
 def _first_sentences(body: list[str]) -> str:
@@ -57,6 +59,8 @@ def message(match: Match, block: Block) -> None:
     text = match["text"] or ""
     if not text or text.endswith((":", "NOTFOUND.")):
         text = f"{text} {_take_body(block)}".strip()
+    elif text.startswith("Error required internal"):
+        text = " ".join([text, *(found[0] for found in block.take_all(_MISSING_VARIABLE))])
     if _FOLLOWS.match(text):
         block.report_consequence("build-system", text)
     else:

@@ -2,10 +2,11 @@
 
 from triage.findings import nodiscard
 from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.mlir_failures import add_pass_and_kernel
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 from triage.findings.snippets import show_instantiation, take_notes, take_snippet
-from triage.findings.stacks import folded, take_llvm_dump
+from triage.findings.stacks import folded, name_llvm_pass, take_llvm_dump
 from triage.model.finding import Finding
 
 _SEVERITY = r"(?P<severity>warning|(?:fatal |internal compiler )?error|sorry, unimplemented)"
@@ -71,9 +72,12 @@ def _read(block: Block, finding: Finding) -> None:
         finding.message, finding.flag = finding.message[: flag.start()], _flag(flag[1])
     if finding.message.startswith("error in backend") and (frames := take_llvm_dump(block)) is not None:
         finding.category, finding.stack = "crash", folded(frames)
+        name_llvm_pass(finding, block.lines)
     source = take_snippet(block)
     finding.source = source and source.strip()[:300]
     take_notes(block)
+    if finding.producer == "mlir" and finding.severity == "error":
+        add_pass_and_kernel(block, finding)
     nodiscard.classify(finding, block.lines)
     if finding.file and not finding.file.endswith((".cpp", ".cc", ".c", ".hip", ".cu")):
         show_instantiation(block)
@@ -106,7 +110,7 @@ def located(match: Match, block: Block) -> None:
         finding.file = None
     if not column and _MAKEFILE.search(file):
         finding.category, finding.producer = "build-system", "make"
-    elif file.endswith((".mlir", ".py")) and column:
+    elif (file.endswith((".mlir", ".py")) and column) or (file, line, column) == ("<unknown>", "0", None):
         finding.producer = "mlir"
     if word.startswith("internal"):
         finding.category, finding.message = "crash", f"{word}: {finding.message}"

@@ -4,10 +4,13 @@ from triage.findings.arguments import options, stable
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
-# The elapsed time, or the date, may stand before the colon.
-_HEAD = r"MIOpen\((?:HIP|OpenCL)\) *[\d.]*(?: \([^()]{1,40}\))?:"
+# Recent releases name no back end. The elapsed time, or the date, may stand before the colon.
+_HEAD = r"MIOpen(?:\((?:HIP|OpenCL)\))? *[\d.]*(?: \([^()]{1,40}\))?:"
 # Warning [IsEnoughWorkspace] Solver <GemmFwdRest>, workspace required: 18874368
 _MESSAGE = regex(r"(?P<level>Warning|Error|Fatal|Info2?|Trace|Command) (?P<text>\[(?P<function>.*?)\].*)")
+# MIOpen prints its compiler's output as a warning: [BuildHip] /tmp/comgr-41ab07/k.cpp:12:10: fatal error:
+# text
+_COMPILER_ERROR = regex(r"\S:\d+:\d+: (?:fatal )?error: |\b(?:lld|clang\S*): error: ")
 # miopenStatus_t miopenSetTensorDescriptor(miopenTensorDescriptor_t, int *){
 _CALL = regex(r"\b(?P<function>miopen\w+)\(.*\{$")
 _ARGUMENT = regex(rf"{_HEAD}\s*(?:(?P<name>[^\s=]+) = ?(?P<value>.*)|\}}$)")
@@ -42,16 +45,20 @@ def _trace(block: Block, function: str, text: str) -> None:
 
 
 # "4821 " before the name, with MIOPEN_ENABLE_LOGGING_MPMT, tells threads apart.
-@form(rf"(?P<writer>(?<![\w.])\d{{1,10}} )?{_HEAD} (?P<rest>.*)", "MIOpen(")
+@form(rf"(?P<writer>(?<![\w.])\d{{1,10}} )?{_HEAD} (?P<rest>.*)", "MIOpen(", "MIOpen:", "MIOpen ")
 def logged(match: Match, block: Block) -> None:
     """MIOpen(HIP): Warning [SQLiteBase] Missing system database file: gfx1030_30.kdb"""
     if message := _MESSAGE.match(match["rest"]):
-        if message["level"] in ("Warning", "Error", "Fatal"):
+        if _COMPILER_ERROR.search(message["text"]):
+            block.decline()
+        elif message["level"] in ("Warning", "Error", "Fatal"):
             block.report("library", severity_of(message["level"]), message["text"])
         else:
             _trace(block, message["function"], message["text"])
     elif call := _CALL.search(match["rest"]):
         block.tally.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
+    elif not match[0].startswith("MIOpen(", len(match["writer"] or "")):
+        block.decline()
 
 
 @form(r"MIOpen Error: (?:(?:[\w.-]+:)??(?:[A-Z]:)?[^\s:]+:\d+: ?)?(?P<message>.*)", "MIOpen Error:")

@@ -4,6 +4,7 @@ With the file at hand they look like clang's, and gcc_clang.py reads them.
 """
 
 from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.mlir_failures import DUMP_AFTER_FAILURE, add_pass_and_kernel
 from triage.findings.regex import regex
 from triage.findings.snippets import take_notes
 
@@ -23,4 +24,14 @@ def diagnostic(match: Match, block: Block) -> None:
     if place := _PLACE.search(match["location"]):
         finding.file, finding.line, finding.column = place[1], int(place[2]) or None, int(place[3]) or None
     take_notes(block)
+    if finding.severity == "error":
+        add_pass_and_kernel(block, finding)
+    block.add(finding)
+
+
+@form(DUMP_AFTER_FAILURE, " Failed")
+def dump_after_failure(match: Match, block: Block) -> None:
+    """// -----// IR Dump After ConvertToHALPass Failed: iree-hal-conversion //----- //"""
+    finding = block.finding("compiler", "error", f"pass {match['name']} failed")
+    add_pass_and_kernel(block, finding)
     block.add(finding)

@@ -5,6 +5,8 @@ from triage.findings.regex import regex
 
 # gpu-a07:2210:2210 [0]
 _WRITER = regex(r"([\w.-]{1,100}):\d+:\d+ \[(\d+)\]")
+# Cuda failure 'out of memory'    Error while creating shared memory segment
+_FAILURE = regex(r"(?i)fail|\berror\b")
 # AllReduce: opCount 3 sendbuff 0x7f recvbuff 0x7f count 1024 datatype 7 op 0 root 0 comm 0x5 [nranks=8]
 _COLLECTIVE = regex(
     r"(?P<function>\w+): opCount .*? count (?P<count>\d+) datatype (?P<datatype>\d+) op (?P<op>\d+)"
@@ -40,8 +42,7 @@ def logged(match: Match, block: Block) -> None:
         if writer := _WRITER.search(match.string, 0, match.start()):
             block.starts_at(writer.start())
             finding.ranks = finding.ranks or [f"{writer[1]}:{writer[2]}"]
-        block.tally.explained |= "fail" in message.lower()
-        block.add(finding)
+        block.add(finding, is_failure=bool(_FAILURE.search(message)))
     elif call := _COLLECTIVE.match(message) or _ALGORITHM.match(message):
         arguments = {name: value for name, value in call.groupdict().items() if value}
         block.tally.add_call("RCCL/NCCL", arguments.pop("function", "chosen algorithm"), arguments)

@@ -1,4 +1,4 @@
-"""c10::Error where neither C++'s terminate handler nor a Python traceback reports it."""
+"""PyTorch's watchdog, and c10::Error where neither C++'s terminate handler nor a traceback reports it."""
 
 from triage.findings.c10 import ADVICE, RAISED_FROM, take_raised_from
 from triage.findings.form import Block, Match, form
@@ -17,6 +17,14 @@ def watchdog(match: Match, block: Block) -> None:
         block.report_consequence("library", match[0])  # it comes again as the exception's text
     else:
         block.report("library", "error", match[0])
+
+
+@form(
+    r"ProcessGroup\w+'s watchdog got stuck[^.]*|Heartbeat monitor timed out!.*", "atchdog ", "monitor timed"
+)
+def stuck_watchdog(match: Match, block: Block) -> None:
+    """ProcessGroupNCCL's watchdog got stuck for 480 seconds without making progress in monitoring"""
+    block.report("library", "error", match[0])
 
 
 @form(RAISED_FROM, "Exception raised")

@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from triage.model.document import Document
 from triage.report import changes, contents, inert, json_text, wording
+from triage.report.causes import problems
 from triage.report.html.data import page_data
 from triage.report.names import ShortNames
 
@@ -63,6 +64,7 @@ def render(document: Document) -> str:
         regressions=_regressions(document),
         has_kernels=bool(data["rows"]),
         wording=wording,
+        problems=problems,
         shell=inert.shell,
         short_names=ShortNames,
         version=version("gpu-triage"),

@@ -9,6 +9,7 @@ from triage.model.document import Gap
 from triage.model.finding import Call, DroppedResults, Finding
 from triage.model.kernel import COUNTS
 from triage.report import changes, wording
+from triage.report.causes import Problem, problems
 from triage.report.changes import Change
 from triage.report.markdown.page import Section, listing
 from triage.report.markdown.syntax import cell_code, code, details, fence, prose, row, table_head
@@ -16,6 +17,7 @@ from triage.report.names import ShortNames
 
 KERNELS_LISTED = 300
 DIFFS_SHOWN = 20
+CONSEQUENCES_SHOWN = 10
 
 
 def facts(pairs: Sequence[tuple[str, str]]) -> str:
@@ -78,13 +80,28 @@ def _brief_finding(finding: Finding) -> str:
 def _finding(finding: Finding) -> str:
     about = prose("; ".join(wording.finding_facts(finding)))
     text = _brief_finding(finding) + (f" ({about})" if about else "") + "\n\n"
+    if labelled := wording.finding_details(finding):
+        text += "".join(f"- {label}: {code(value, 300)}\n" for label, value in labelled) + "\n"
     if lines := finding.stack or finding.excerpt.strip("\n").splitlines():
         text += fence(lines, limit=25 if finding.stack else 8) + "\n"
     return text + (f"Next step: {prose(finding.hint)}\n\n" if finding.hint else "")
 
 
+def _problem(problem: Problem) -> str:
+    if not problem.consequences:
+        return _finding(problem.finding)
+    total = len(problem.consequences)
+    body = "".join(map(_finding, problem.consequences[:CONSEQUENCES_SHOWN]))
+    if total > CONSEQUENCES_SHOWN:
+        body += f"_And {total - CONSEQUENCES_SHOWN:,} more._\n"
+    summary = f"Which led to {', '.join(wording.finding_counts(problem.consequences))}"
+    folded = f"<details><summary>{summary}</summary>\n\n{body}\n</details>\n\n"
+    return f"**Likely cause:** {_finding(problem.finding)}{folded}"
+
+
 def findings(title: str, listed: Sequence[Finding], most: int = 100) -> list[Section]:
-    return listing(f"### {title}\n\n", listed, _finding, "finding", most)
+    """List findings, with those that follow from a likely cause folded beneath it."""
+    return listing(f"### {title}\n\n", problems(listed), _problem, "finding", most)
 
 
 def fixed(listed: Sequence[Finding]) -> list[Section]:

@@ -6,8 +6,9 @@ from pathlib import PurePath
 
 from triage.model.comparison import Comparison
 from triage.report import changes, inert, wording
+from triage.report.causes import problems
 from triage.report.changes import Change
-from triage.report.terminal.findings import show_dropped_results, show_finding
+from triage.report.terminal.findings import show_dropped_results, show_problem
 from triage.report.terminal.screen import Screen
 
 REGRESSIONS_SHOWN = 10
@@ -77,8 +78,8 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
     if fresh := wording.with_status(comparison.findings, "new", None):
         only_warnings = all(finding.severity == "warning" for finding in fresh)
         screen.heading("New warnings" if only_warnings else "New errors and warnings", "changed")
-    for finding in screen.first(fresh, FINDINGS_SHOWN):
-        show_finding(screen, finding, excerpt_lines=0 if finding.severity == "warning" else 4)
+    for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
+        show_problem(screen, problem, excerpt_lines=0 if problem.finding.severity == "warning" else 4)
     if sum(sum(group.files.values()) for group in comparison.nodiscard) > 1:
         show_dropped_results(screen, comparison.nodiscard)
     if counts := wording.other_findings(comparison):

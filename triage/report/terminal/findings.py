@@ -4,23 +4,27 @@ from collections.abc import Sequence
 
 from triage.model.finding import Call, DroppedResults, Finding, Findings
 from triage.report import inert, wording
+from triage.report.causes import Problem, problems
 from triage.report.terminal.screen import Screen
 
 FINDINGS_SHOWN = 100
 FIXED_SHOWN = 10
 FRAMES_SHOWN = 12
+CONSEQUENCES_SHOWN = 5
 CALLEES_SHOWN = 8
 CALLS_SHOWN = 40
 CALL_STYLES = {"new": "good", "gone": "bad", "changed": "changed"}
 
 
-def show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
+def _show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
     style = "bad" if finding.severity == "error" else "changed"
     where, kind = wording.location(finding), wording.finding_kind(finding)
     if where:
         screen.line(f"  {inert.cut_middle(where, 300)}", "bold")
     screen.paragraph(f"{kind}: {inert.cut(finding.message, 500)}", 4 if where else 2, style)
     screen.paragraph("; ".join(wording.finding_facts(finding)), 4, "dim")
+    for label, value in wording.finding_details(finding):
+        screen.paragraph(value, 4, lead=f"{label + ':':<10}")
     if finding.stack:
         for frame in screen.first(finding.stack, FRAMES_SHOWN, 6):
             screen.clipped(f"      {frame}")
@@ -32,6 +36,21 @@ def show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
             screen.clipped(f"      {line}", "dim")
     if finding.hint:
         screen.paragraph(finding.hint, 4, "hunk", lead="next: ")
+
+
+def show_problem(screen: Screen, problem: Problem, excerpt_lines: int) -> None:
+    """Show a finding in full, and under it a line for each finding that follows from it."""
+    if problem.consequences:
+        screen.line("  Likely cause:", "bold bad")
+    _show_finding(screen, problem.finding, excerpt_lines)
+    if problem.consequences:
+        screen.line("    which led to:", "dim")
+    for finding in screen.first(problem.consequences, CONSEQUENCES_SHOWN, 6):
+        where = wording.location(finding)
+        text = inert.cut(finding.message, 500 if screen.everything else 200) + (where and f" ({where})")
+        screen.paragraph(f"{wording.finding_kind(finding)}: {text}", 6, lead="- ")
+        for frame in finding.stack if screen.everything else ():
+            screen.clipped(f"          {frame}")
 
 
 def show_dropped_results(screen: Screen, groups: Sequence[DroppedResults]) -> None:
@@ -67,14 +86,14 @@ def show_findings(screen: Screen, document: Findings) -> None:
     fresh = wording.with_status(document.findings, "new", None)
     if any(finding.status for finding in fresh):
         screen.heading("New")
-    for finding in screen.first(fresh, FINDINGS_SHOWN):
+    for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
         screen.space()
-        show_finding(screen, finding, excerpt_lines=4)
+        show_problem(screen, problem, excerpt_lines=6 if problem.finding.category == "other" else 4)
     for status in ("fixed", "existing") if screen.everything else ("fixed",):
         if others := wording.with_status(document.findings, status):
             screen.heading(status.capitalize())
         for finding in screen.first(others, FIXED_SHOWN):
-            screen.clipped("  " + ": ".join(filter(None, [wording.location(finding), finding.message])))
+            screen.clipped(f"  {wording.brief_finding(finding)}")
     show_dropped_results(screen, document.nodiscard)
     if document.calls:
         _calls(screen, document.calls)

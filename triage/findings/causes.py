@@ -1,0 +1,250 @@
+"""Which errors of a log follow from which, judged by what they say and by how close they stand.
+
+A wrong cause misleads more than none, so errors that no rule here connects stay independent.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from msgspec import Struct
+
+from triage.findings.identity import FROM_BUILDS
+from triage.findings.regex import regex
+from triage.model.finding import Finding
+
+# Messages that only say that something else failed, and whose cause may be printed before or after them.
+# subprocess.CalledProcessError: Command '['ninja']' returned non-zero exit status 1.
+_ANNOUNCES_FAILURE = regex(
+    r"CalledProcessError|returned non-zero exit|Error (?:building extension|compiling objects)"
+    r"|HIPRTC_ERROR_COMPILATION|NVRTC_ERROR_COMPILATION|Code object build failed|^pass \S+ failed$"
+    r"|CppCompileError|CompilerToolError|[Cc]ompil(?:ation|e) failed|[Ff]ailed to compile"
+    r"|[Bb]uild.{0,200} failed"
+)
+# What a rank says when another one has died: Connection closed by peer [10.0.0.2]:4821
+_LOST_PEER = regex(
+    r"Connection (?:closed|reset) by (?:remote )?peer|remote process exited|ncclRemoteError|Broken pipe"
+    r"|collective operation timeout|watchdog got stuck|Heartbeat monitor timed out|communicator was aborted"
+)
+# Messages that only say that something failed before them: RuntimeError: PassManager::run failed
+_REPEATS_FAILURE = regex(
+    r"PassManager::run failed|ChildFailedError|ProcessExitedException|See (?:root cause|stack trace)"
+    r"|EngineDead"
+    r"|initialization failed due to an exception|miopenStatus(?:Unknown|Internal)Error"
+    r"|Repository command failed"
+    r"|^(?:Fatal Python error: Aborted|SIGABRT|Abort)|backtrace with no signal named|due to a previous error"
+    r"|Failed to (?:generate|configure) test project|required internal CMake variable"
+    r"|not set, after EnableLang"
+    r"|unhandled (?:system|cuda|hip) error|NCCL error in|Terminating the process after|\.cu:\d+: \w+ error$"
+    r"|^(?:ROCm|CUDA|HIP) error$"
+)
+# Mistakes in the Python program itself, which an earlier tool's error does not explain: KeyError: 'rank'
+_OWN_MISTAKE = regex(r"(?:Key|Name|Type|Value|Index|Attribute|Syntax|ZeroDivision)Error|KeyboardInterrupt")
+# RuntimeError: the assembler failed
+_SAYS_FAILED = regex(r"\b[Ff]ail")
+ROOT_CAUSE = "Root Cause (first observed failure)"
+
+# Distances, in lines of the log.
+_ADJACENT, _CLOSE, _NEAR, _FAR = 3, 10, 60, 300
+_NEIGHBOURS = 100  # how many printings on each side are considered
+_SHORTEST_QUOTATION = 20
+
+
+class OutputOfTest(Struct, frozen=True):
+    """What a failed test wrote: the text between two offsets, or the lines that bear its number."""
+
+    start: int
+    end: int
+    rank: str | None = None
+
+
+class Printing(Struct):
+    """One place where an error was printed."""
+
+    finding: Finding
+    offset: int
+    first_line: int
+    last_line: int
+    rank: str | None
+    output: OutputOfTest | None = None
+    is_consequence: bool = False  # its producer knows that it only follows from an error
+    is_signal: bool = False
+
+
+def _distance(one: Printing, other: Printing) -> int:
+    return max(one.first_line - other.last_line, other.first_line - one.last_line, 0)
+
+
+def _is_symptom(printing: Printing) -> bool:
+    """Whether the message says that something else failed, and not why."""
+    finding = printing.finding
+    if finding.category in ("compiler", "nodiscard") and finding.file:
+        return False
+    signs = (_ANNOUNCES_FAILURE, _LOST_PEER, _REPEATS_FAILURE)
+    return printing.is_consequence or any(sign.search(finding.message) for sign in signs)
+
+
+def _kind(printing: Printing) -> str:
+    """Sort a printing into "symptom", "test", "other", "build", "crash" or "run"."""
+    category = printing.finding.category
+    if category != "test" and _is_symptom(printing):
+        return "symptom"
+    if printing.is_signal:
+        return "crash"
+    return "build" if category in FROM_BUILDS else "run" if category in ("runtime", "library") else category
+
+
+class _Log:
+    """The printings of one log in order, and the rules that find the cause of each."""
+
+    def __init__(self, printings: Iterable[Printing]) -> None:
+        self.printings = sorted(printings, key=lambda printing: printing.offset)
+        self._kinds = list(map(_kind, self.printings))
+
+    def _neighbours(self, at: int, step: int) -> list[int]:
+        """The printings of other findings before (-1) or after (1) this one; the nearest first."""
+        places = range(at + step, max(-1, min(len(self.printings), at + step * _NEIGHBOURS)), step)
+        return [other for other in places if self.printings[other].finding is not self.printings[at].finding]
+
+    def _nearest(self, at: int, step: int, reach: float, *kinds: str) -> int | None:
+        for other in self._neighbours(at, step):
+            if _distance(self.printings[at], self.printings[other]) > reach:
+                break
+            if self._kinds[other] in kinds:
+                return self._first_of_series(other) if step < 0 else other
+        return None
+
+    def _first_of_series(self, at: int) -> int:
+        """Go back over errors of one kind that stand together, since the first is the likeliest cause."""
+        reach = {"build": _FAR, "run": _ADJACENT, "other": _ADJACENT}.get(self._kinds[at], -1)
+        for other in self._neighbours(at, -1):
+            if self._kinds[other] != self._kinds[at]:
+                break
+            if _distance(self.printings[at], self.printings[other]) > reach:
+                break
+            at = other
+        return at
+
+    def _in_output_of_test(self, at: int, output: OutputOfTest) -> int | None:
+        inside = [
+            other
+            for other in sorted([*self._neighbours(at, -1), *self._neighbours(at, 1)])
+            if output.start <= self.printings[other].offset <= output.end
+            or (output.rank and other < at and self.printings[other].rank == output.rank)
+        ]
+        weakest_last = {"other": 1, "symptom": 2}
+        return min(inside, key=lambda other: weakest_last.get(self._kinds[other], 0), default=None)
+
+    def _on_first_failed_rank(self, at: int) -> int | None:
+        """torchrun names the rank that failed first. That rank's own last error says why."""
+        earlier = [
+            other for other in self._neighbours(at, -1) if self._kinds[other] in ("crash", "run", "build")
+        ]
+        for rank in (*self.printings[at].finding.ranks, None):
+            for other in earlier:
+                if self.printings[other].rank == rank:
+                    return self._first_of_series(other)
+        return None
+
+    def _quoted(self, at: int) -> int | None:
+        """An earlier error whose whole message this one repeats."""
+        printing = self.printings[at]
+        for other in self._neighbours(at, -1)[:_CLOSE]:
+            message = self.printings[other].finding.message
+            is_quoted = len(message) >= _SHORTEST_QUOTATION and message in printing.finding.message
+            if is_quoted and self._kinds[other] != "test":
+                return other
+        return None
+
+    def _behind_symptom(self, at: int) -> int | None:
+        printing, known = self.printings[at], ("build", "run", "crash")
+        if _LOST_PEER.search(printing.finding.message):
+            places = [self._nearest(at, step, _FAR, *known) for step in (-1, 1)]
+        else:
+            places = [self._nearest(at, -1, _NEAR, *known)]
+            if _ANNOUNCES_FAILURE.search(printing.finding.message):
+                later = self._nearest(at, 1, _NEAR, "build")
+                is_adjacent = later is not None and _distance(printing, self.printings[later]) <= _CLOSE
+                places.insert(0 if is_adjacent else 1, later)
+                places += self._nearest(at, -1, _CLOSE, "other"), self._nearest(at, -1, float("inf"), "build")
+            places += self._nearest(at, -1, _CLOSE, "other"), self._nearest(at, -1, _FAR, *known)
+        places.append(self._nearest(at, -1, _NEAR, "symptom"))
+        return next((place for place in places if place is not None), None)
+
+    def _before_crash(self, at: int) -> int | None:
+        printing = self.printings[at]
+        if _OWN_MISTAKE.match(printing.finding.message):
+            return None
+        place = self._nearest(at, -1, _CLOSE, "build", "run")
+        if place is None and _SAYS_FAILED.search(printing.finding.message):
+            place = self._nearest(at, -1, _ADJACENT, "other")
+        ranks = {printing.rank, None if place is None else self.printings[place].rank} - {None}
+        return place if len(ranks) < 2 else None
+
+    def cause_of(self, at: int) -> int | None:
+        """Return the place of the printing that this one follows from, if there is a sign of one."""
+        printing, kind = self.printings[at], self._kinds[at]
+        if kind == "build":
+            return None
+        if printing.output and (inside := self._in_output_of_test(at, printing.output)) is not None:
+            return inside
+        if printing.finding.message.startswith(ROOT_CAUSE):
+            return self._on_first_failed_rank(at)
+        if (quoted := self._quoted(at)) is not None:
+            return quoted
+        if kind == "symptom" or (kind == "test" and not printing.output and _is_symptom(printing)):
+            return self._behind_symptom(at)
+        if kind == "other":
+            return self._nearest(at, -1, _ADJACENT, "build", "run", "crash")
+        return self._before_crash(at) if kind == "crash" else None
+
+
+class Causes:
+    """The links between the findings of some logs. Findings are known by identity until they are complete."""
+
+    def __init__(self) -> None:
+        self._cause_of: dict[int, Finding] = {}
+
+    def _root(self, finding: Finding) -> Finding:
+        while cause := self._cause_of.get(id(finding)):
+            finding = cause
+        return finding
+
+    def link(self, printings: Iterable[Printing]) -> None:
+        """Find the cause of each finding of one log, going by its first printing."""
+        log, seen = _Log(printings), set(self._cause_of)
+        for at, printing in enumerate(log.printings):
+            finding = printing.finding
+            if id(finding) in seen:
+                continue
+            seen.add(id(finding))
+            if (place := log.cause_of(at)) is None:
+                continue
+            cause = self._root(log.printings[place].finding)
+            if cause is not finding:
+                self._cause_of[id(finding)] = cause
+                # With threads, MLIR dumps the innermost failed pass before it prints the error.
+                if finding.failed_pass and (place > at or not cause.failed_pass):
+                    cause.failed_pass, cause.kernel = finding.failed_pass, finding.kernel or cause.kernel
+
+    def marked_and_ordered(self, findings: Sequence[Finding]) -> list[Finding]:
+        """Mark the causes, and return each with its consequences, then other errors, then warnings."""
+        listed = set(map(id, findings))
+        consequences: defaultdict[int, list[Finding]] = defaultdict(list)
+        roots = []
+        for finding in findings:
+            root = self._root(finding)
+            if root is finding or id(root) not in listed:
+                roots.append(finding)
+            else:
+                root.likely_cause, finding.caused_by = True, root.fingerprint
+                consequences[id(root)].append(finding)
+        groups = [[root, *consequences.get(id(root), ())] for root in roots]
+        groups.sort(key=_importance)
+        return [finding for group in groups for finding in group]
+
+
+def _importance(group: Sequence[Finding]) -> int:
+    if all(finding.severity == "warning" for finding in group):
+        return 4
+    is_unknown = all(finding.category == "other" for finding in group)
+    return 2 * is_unknown + (len(group) == 1)

@@ -1,0 +1,61 @@
+"""What the producers of test runners share: the finding of a failed test, and what it expected."""
+
+import re
+from collections.abc import Sequence
+
+from triage.findings.form import Block
+from triage.findings.regex import regex
+from triage.model.finding import Finding
+
+_WIDTH = 300
+# "  Actual: false"    " ACTUAL: array([1.])"    "Obtained: 0.5"
+_ACTUAL = regex(r" *(?:Actual|ACTUAL|Obtained|x): (.+)")
+# "Expected: true"    " DESIRED: array([2.])"
+_EXPECTED = regex(r" *(?:Expected|DESIRED|y): (.+)")
+# Expected 4.0 but got 3.0.
+_EXPECTED_BUT_GOT = regex(r"\bExpected (?P<expected>.+?),? but got (?P<actual>.+?)\.?$")
+# Greatest absolute difference: 1.0 at index (3,) (up to 1e-05 allowed)
+_DIFFERENCE = regex(r"Greatest (?P<actual>(?P<kind>\w+ difference): .+?) \(up to (?P<limit>\S+) allowed\)")
+# Mismatched elements: 1 / 4 (25.0%)
+_MISMATCHED = regex(r" *(Mismatched elements: .+)")
+# assert 3 == 4
+_EQUALITY = regex(r"(?:AssertionError: )?assert (?P<actual>.+?) == (?P<expected>.+)")
+
+
+def _first_group(pattern: re.Pattern[str], lines: Sequence[str]) -> str | None:
+    return next((found[1] for found in map(pattern.match, lines) if found), None)
+
+
+def _sides(lines: Sequence[str]) -> tuple[str | None, str | None]:
+    """Return the expected and the actual value from the lines that explain a failed check."""
+    expected, actual = _first_group(_EXPECTED, lines), _first_group(_ACTUAL, lines)
+    if expected and actual:
+        return expected, actual
+    for text in lines:
+        if found := _DIFFERENCE.search(text):
+            return f"{found['kind']} up to {found['limit']}", found["actual"].replace(": ", " ", 1)
+        if found := _EXPECTED_BUT_GOT.search(text) or _EQUALITY.match(text):
+            return found["expected"], found["actual"]
+    return None, None
+
+
+def set_sides(finding: Finding, expected: str | None, actual: str | None) -> None:
+    """Record what a failed check expected and what it got, cut to a readable length."""
+    finding.expected, finding.actual = (side and side.strip()[:_WIDTH] for side in (expected, actual))
+
+
+def failed_test(
+    block: Block,
+    name: str | None,
+    reason: str,
+    details: Sequence[str] = (),
+    file: str | None = None,
+    line: str | None = None,
+) -> Finding:
+    """Make the finding of a failed test. `details` are the lines in which its check explains itself."""
+    reason = " ".join(filter(None, [reason.strip(), _first_group(_MISMATCHED, details)]))
+    message = f"{name}: {reason}" if name and reason else f"{name} failed" if name else reason
+    finding = block.finding("test", "error", message or "a test failed", file, line)
+    finding.test = name
+    set_sides(finding, *_sides(details))
+    return finding

@@ -1,0 +1,33 @@
+"""Catch2, which HIP's own tests use."""
+
+import itertools
+
+from triage.findings.failed_tests import failed_test, set_sides
+from triage.findings.form import Block, Match, form
+from triage.findings.paths import path_start
+from triage.findings.regex import regex
+
+_DETAIL = regex(r"  \S|(?:with|due to|explicitly with) .*:$")
+_RULE = regex(r"-{70,}$")
+
+
+def _name(block: Block) -> str | None:
+    """The test's name is the first line between the last two rules."""
+    lines = [line.text for line in block.before(200)]
+    rules = [at for at, text in enumerate(lines) if _RULE.match(text)]
+    return lines[rules[1] - 1].strip() or None if len(rules) > 1 else None
+
+
+@form(r"[:(](?P<line>\d{1,9})\)?: FAILED:$", "FAILED:")
+def failure(match: Match, block: Block) -> None:
+    """/src/memcpy.cc:31: FAILED:"""
+    start = path_start(match.string[: match.start()])
+    block.starts_at(start)
+    details = [found.string.strip() for found in block.take_all(_DETAIL)]
+    file = match.string[start : match.start()]
+    finding = failed_test(block, _name(block), " ".join(details[:6]), (), file, match["line"])
+    for above, text in itertools.pairwise(details):
+        if above == "with expansion:" and " == " in text:
+            actual, _, expected = text.partition(" == ")
+            set_sides(finding, expected, actual)
+    block.add(finding)

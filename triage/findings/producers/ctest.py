@@ -1,0 +1,45 @@
+"""CTest."""
+
+from triage.findings.causes import OutputOfTest
+from triage.findings.failed_tests import failed_test
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+
+# With --output-on-failure, a test's output runs from its verdict to one of these.
+_END_OF_OUTPUT = regex(r" *Start +\d+: |.{0,20}Test +#\d+: |\d+% tests passed")
+#   3 - slow (Timeout)
+_LISTED = regex(r"\s*\d+ - (?P<name>.+?) \((?P<reason>[A-Z][\w -]+)\)(?: +\w.*)?$")
+
+
+@form(
+    r"(?:(?<!\d)\d+/\d+ +)?Test +#(?P<number>\d+): (?P<name>.+?) \.*(?P<how>[A-Z][a-z]+ [a-z]+)?"
+    r"\*\*\*(?P<reason>.+?) +[\d.]+ sec",
+    "***",
+    having=("Test ",),
+)
+def verdict(match: Match, block: Block) -> None:
+    """2/7 Test #2: scan .............................***Exception: SegFault  0.01 sec"""
+    reason = " ".join([*match["reason"].split(), *filter(None, [match["how"]])])
+    if reason.startswith(("Skipped", "Not Run (Disabled)")):
+        return
+    end = block.line.end
+    for line in block.after():
+        if _END_OF_OUTPUT.match(line.text):
+            break
+        end = line.end
+        if len(block.lines) < 20:
+            block.lines.append(line.text)
+    # With -V, the output came earlier, behind the test's number.
+    output = OutputOfTest(block.line.start, end, match["number"])
+    block.add(failed_test(block, match["name"], reason), output=output)
+
+
+@form(r"The following tests FAILED:$", "FAILED:")
+def summary(match: Match, block: Block) -> None:
+    """The following tests FAILED:"""
+    tests = block.take_all(_LISTED)
+    for test in tests:
+        block.lines = [test.string.strip()]
+        block.add_test_mention(failed_test(block, test["name"], test["reason"]))
+    if not tests:
+        block.decline()

@@ -1,0 +1,131 @@
+"""pytest's reports of failed tests."""
+
+from itertools import takewhile
+
+from triage.findings.causes import OutputOfTest
+from triage.findings.failed_tests import failed_test
+from triage.findings.form import Block, Match, form
+from triage.findings.passing_tests import in_passing_pytest_run
+from triage.findings.regex import regex
+from triage.findings.stacks import Frame
+from triage.findings.tracebacks import CHAINED, TRACEBACK_HEADER, is_installed, outcome_of, take_chain
+
+# ____ TestNorm.test_rms[4] ____    ____ ERROR at setup of test_rms ____
+# ____ ERROR collecting test_a.py ____
+_HEADING = r"(?<![\w])_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<name>[A-Za-z]\S*(?:\[.*\])?) _+$"
+_NEXT_SECTION = regex(rf"{_HEADING}|^ *={{3,}} ")
+_CAPTURED = regex(r"-+ Captured .+ -+$")
+_EXPLANATION = regex(r"E(?: {3,}|$)")
+# tests/test_norm.py:31: AssertionError    tests/test_norm.py:31: in test_rms    tests/test_norm.py:31:
+_PLACE = regex(r"(?P<file>\S.{0,500}\.py):(?P<line>\d{1,9}):(?: (?:in \S+|\w+))?$")
+# A compiler's error in the text of an exception. It is left for its own producer, as the likely cause.
+_DIAGNOSTIC = regex(r"[\d)]: (?:fatal )?error\b")
+_MAX_EXPLANATION = 40
+
+
+class _Report:
+    """What stands under one test's heading, up to its captured output."""
+
+    def __init__(self) -> None:
+        self.places: list[Frame] = []  # of the last exception; outermost first
+        self.explanation: list[str] = []  # the "E" lines of the last exception
+        self.first_reason: str | None = None  # of a chain of exceptions
+
+    def reason(self) -> str:
+        lines = [text for text in self.explanation if text][:2]
+        return " ".join(lines if lines and lines[0].endswith(":") else lines[:1])
+
+    def place(self) -> Frame:
+        """The innermost frame in the user's code, and not in a helper such as torch.testing."""
+        own = [frame for frame in self.places if not is_installed(frame)]
+        return own[-1] if own else self.places[0] if self.places else Frame("")
+
+
+def _ends_report(text: str) -> bool:
+    return bool(_NEXT_SECTION.search(text) or _CAPTURED.match(text))
+
+
+def _take_report(block: Block) -> _Report:
+    report = _Report()
+    for line in block.after():
+        text = line.text
+        if _ends_report(text):
+            break
+        if text.startswith(TRACEBACK_HEADER) and not report.places:  # --tb=native
+            block.take(line)
+            outcome = outcome_of(take_chain(block, []))
+            report.explanation, report.places = outcome.messages[-1:], outcome.frames[::-1]
+            rest = takewhile(lambda text: not _ends_report(text), (each.text for each in block.after(12)))
+            report.explanation += rest
+            break
+        if explanation := _EXPLANATION.match(text):
+            if len(report.explanation) < _MAX_EXPLANATION:
+                report.explanation.append(text[explanation.end() :])
+            if not _DIAGNOSTIC.search(text):
+                block.take(line)
+            continue
+        if place := _PLACE.match(text):
+            report.places.append(Frame("", place["file"], place["line"]))
+        elif CHAINED.match(text):
+            report.first_reason = report.first_reason or report.reason()
+            report.places, report.explanation = [], []
+        # The rest is quoted source and arguments, where a message would only be a quotation.
+        if place or text.startswith((" ", ">")) or " = " in text:
+            block.take(line, show=bool(place) or text.startswith(">"))
+    return report
+
+
+def _end_of_captured_output(block: Block) -> int:
+    end = block.line.end
+    for line in block.after():
+        if _NEXT_SECTION.search(line.text):
+            break
+        end = line.end
+    return end
+
+
+@form(_HEADING, "___ ", "_ test", "_ Test")
+def failure(match: Match, block: Block) -> None:
+    """_______________________________ test_softmax[4] ________________________________"""
+    name = match["name"]
+    if "test" not in name.lower() and not any(_EXPLANATION.match(line.text) for line in block.after(200)):
+        block.decline()
+        return
+    report = _take_report(block)
+    if not report.explanation or in_passing_pytest_run(block):  # -rP and --xfail-tb print such headings too
+        return
+    reason = report.reason()
+    if report.first_reason and report.first_reason not in reason:
+        reason += f" (after {report.first_reason})"
+    place = report.place()
+    finding = failed_test(block, name, reason, report.explanation, place.file, place.line)
+    block.add(finding, output=OutputOfTest(block.line.start, _end_of_captured_output(block)))
+
+
+def _mention(block: Block, file: str, path: str | None, reason: str) -> None:
+    head, bracket, parameters = (path or file).partition("[")
+    name = head.replace("::", ".") + bracket + parameters  # as its heading spells it
+    block.add_test_mention(failed_test(block, name, reason, [reason], file))
+
+
+@form(
+    r"(?:^ *|(?<=\] )|(?<= )(?=\w+ \S+\.py::))(?:FAILED|ERROR) (?:\[[\d.]+s\] )?"
+    r"(?P<file>\S+\.py)(?:::(?P<path>[^\s\[]+(?:\[.*?\])?))?"
+    r"(?: - (?P<reason>.+))?$",
+    "FAILED ",
+    "ERROR ",
+)
+def summary(match: Match, block: Block) -> None:
+    """FAILED tests/test_norm.py::test_rms - RuntimeError: HIP error: invalid device function"""
+    _mention(block, match["file"], match["path"], match["reason"] or "")
+
+
+@form(
+    r"(?<!\S)(?P<file>\S+\.py)::(?P<path>[^\s\[]+(?:\[.*\])?) (?:FAILED|ERROR)(?: +\[[^\]]*\])*$",
+    "FAILED",
+    " ERROR",
+    having=(".py::",),
+)
+def progress(match: Match, block: Block) -> None:
+    """tests/test_norm.py::test_rms FAILED                [ 10%]"""
+    _mention(block, match["file"], match["path"], "")

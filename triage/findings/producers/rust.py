@@ -1,0 +1,18 @@
+"""Rust's panics."""
+
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+from triage.findings.stacks import Frame, report_crash
+
+_TEXT = regex(r"\S.*")
+
+
+@form(
+    r"thread '[^']*'(?: \(\d+\))? panicked at (?:'(?P<message>.*)', )?(?P<file>.+?):(?P<line>\d{1,9}):\d+:?$",
+    "panic",
+)
+def panic(match: Match, block: Block) -> None:
+    """thread 'main' panicked at src/launch.rs:60:17:"""
+    below = None if match["message"] else block.take_next(_TEXT)
+    message = match["message"] or (below[0] if below else "no message")
+    report_crash(block, f"panic: {message}", [], Frame("", match["file"], match["line"]))

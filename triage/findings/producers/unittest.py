@@ -1,0 +1,43 @@
+"""Python's unittest, which PyTorch's own tests use."""
+
+from triage.findings.causes import OutputOfTest
+from triage.findings.failed_tests import failed_test
+from triage.findings.form import Block, Match, form
+from triage.findings.regex import regex
+from triage.findings.stacks import Frame
+from triage.findings.tracebacks import TRACEBACK_HEADER, is_installed, outcome_of, take_chain
+
+# test_rms (tests.test_norm.Norm.test_rms); before Python 3.11, test_rms (tests.test_norm.Norm)
+_TEST = r"(?P<method>\w+) \((?P<owner>\w+(?:\.\w+)+)\)"
+_HEADER = regex(r"^Traceback \(most")
+_END = regex(r"={20,}$|-{20,}$")
+
+
+def _name(match: Match) -> str:
+    return f"{match['owner'].removesuffix('.' + match['method'])}.{match['method']}"
+
+
+@form(rf"(?:FAIL|ERROR)(?: \[[\d.]+s\])?: {_TEST}(?P<subtest> [\[(].*)?$", "FAIL", "ERROR:", "ERROR [")
+def failure(match: Match, block: Block) -> None:
+    """FAIL: test_rms (tests.test_norm.Norm.test_rms)"""
+    if not block.take_next(_HEADER, within=3):
+        block.add_test_mention(failed_test(block, _name(match), ""))
+        return
+    outcome = outcome_of(take_chain(block, []))
+    details, end = outcome.messages[-1:], block.line.end
+    for line in block.after(20):
+        end = line.start
+        if _END.match(line.text) or TRACEBACK_HEADER in line.text:
+            break
+        details.append(line.text)
+    block.lines += details[1:]
+    place = next((frame for frame in outcome.frames if not is_installed(frame)), Frame(""))
+    reason = f"{match['subtest'] or ''} {details[0] if outcome.messages else ''}"
+    finding = failed_test(block, _name(match), reason, details, place.file, place.line)
+    block.add(finding, output=OutputOfTest(block.line.start, end))
+
+
+@form(rf"(?<!\w){_TEST} \.\.\. (?:FAIL|ERROR)(?: \([\d.]+s\))?$", "FAIL", " ERROR", having=(") ... ",))
+def progress(match: Match, block: Block) -> None:
+    """test_rms (tests.test_norm.Norm.test_rms) ... FAIL"""
+    block.add_test_mention(failed_test(block, _name(match), ""))

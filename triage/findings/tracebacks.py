@@ -1,0 +1,150 @@
+"""Python's tracebacks and their chains, for the producers that meet them."""
+
+from itertools import dropwhile
+
+from msgspec import Struct
+
+from triage.findings.c10 import take_raised_from
+from triage.findings.form import Block, Match
+from triage.findings.regex import regex
+from triage.findings.stacks import Frame
+from triage.findings.window import Line
+
+TRACEBACK_HEADER = "Traceback (most recent call last)"
+#   File "/src/train.py", line 212, in main     (faulthandler has no second comma)
+FRAME = regex(r'[ |]*File "(?P<file>.+)", line (?P<line>\d{1,9})(?:,? in (?P<function>.+))?')
+# RuntimeError: text   torch.OutOfMemoryError: text   KeyboardInterrupt
+_EXCEPTION = regex(r"(?:[A-Za-z_][\w<>]*\.)*_?[A-Za-z]\w*(?::(?: .*)?|\(\w+\): .*)?$")
+_SURELY_EXCEPTION = regex(r"[\w.<>]*(?:Error|Exception|Interrupt|Exit|Warning|Group)\b")
+CHAINED = regex(r" *(?:During handling of the above exception|The above exception was the direct cause)")
+_INDENTED = regex(r" |$|\u2502|\u2570|-+> |File |Cell In")  # also rich's box and IPython's arrows
+_GROUP_MEMBER = regex(r" *[|+]")
+_CARET = regex(r"^ *\^+$")
+# In a message of several lines: HIP error: invalid argument
+_FAILED_CALL = regex(r" *(?:HIP|Hip|CUDA|Cuda) (?:error|failure)")
+# /venv/lib/python3.11/site-packages/torch/nn/module.py    /usr/lib/python3.11/subprocess.py    <frozen runpy>
+_INSTALLED = regex(
+    r"[\\/](?:site|dist)-packages[\\/]|[\\/]lib[\\/]python3[\d.]*[\\/]|^<|[\\/]python[\\/]triton[\\/]"
+)
+_PATIENCE = 8
+
+
+class Traceback(Struct):
+    frames: list[Frame] = []  # outermost first
+    exceptions: list[str] = []  # several where processes wrote over each other
+
+
+def frame_of(found: Match) -> Frame:
+    """Turn a match of FRAME into a frame that is named after its function and file."""
+    name = found["file"].replace("\\", "/").rpartition("/")[2]
+    return Frame(f"{found['function'] or '<module>'} ({name})", found["file"], found["line"])
+
+
+def _take_traceback(block: Block) -> Traceback:
+    traceback = Traceback()
+    expected, misses = 1, 0
+    for line in block.after():
+        text = line.text.removeprefix("| ")  # an exception group's margin
+        if frame := FRAME.match(text):
+            traceback.frames.append(frame_of(frame))
+        elif TRACEBACK_HEADER in text and not traceback.exceptions and not misses:
+            expected += 1
+        elif _EXCEPTION.match(text) and (
+            _SURELY_EXCEPTION.match(text) or not _frames_go_on(block, line.start)
+        ):
+            traceback.exceptions.append(text)
+        elif not _INDENTED.match(text) or misses:
+            if (misses := misses + 1) > _PATIENCE or TRACEBACK_HEADER in text:
+                break
+            continue
+        block.take(line)
+        misses = 0
+        if len(traceback.exceptions) == expected:
+            break
+    return traceback
+
+
+def _frames_go_on(block: Block, start: int) -> bool:
+    """Whether a line like "done" is another program's, in the midst of the traceback."""
+    later = [line.text for line in block.after(_PATIENCE) if line.start > start]
+    return any(
+        FRAME.match(text) or text.startswith("    ") or _SURELY_EXCEPTION.match(text) for text in later[:1]
+    )
+
+
+def _completed(block: Block, exception: str) -> str:
+    """A message that ends with a colon has its point further down."""
+    if not exception.endswith(":"):
+        return exception
+    if "CompilationError" in exception:  # Triton quotes the kernel first
+        lines = list(block.after(40))
+        carets = [at for at, line in enumerate(lines) if _CARET.match(line.text)]
+        for line in lines[: carets[0] + 1] if carets else ():
+            block.take(line)
+    if "ChildFailedError" in exception:  # torchrun.py reads the table under it
+        return exception
+    rest = [line for line in block.after(3) if line.text.strip("=- ")][:1]
+    if not rest or TRACEBACK_HEADER in rest[0].text or CHAINED.match(rest[0].text):
+        return exception
+    block.take(rest[0])
+    return f"{exception} {rest[0].text.strip()}"
+
+
+def take_link(block: Block, within: int = 300) -> bool:
+    """Takes the lines that lead on to the next traceback of a chain."""
+    link = None
+    passed: list[Line] = []
+    for line in block.after(within):
+        if TRACEBACK_HEADER in line.text:
+            if not link and not (len(passed) < 2 and f"Original {TRACEBACK_HEADER}" in line.text):
+                return False
+            rest = [each for each in passed[:_PATIENCE] if each is not link and _FAILED_CALL.match(each.text)]
+            # Triton prints the error of each called kernel as a link with no traceback of its own.
+            inner = list(dropwhile(lambda each: "CompilationError: at " not in each.text, passed))
+            for taken in filter(None, (*(inner or (*rest, link)), line)):
+                block.take(taken)
+            return True
+        passed.append(line)
+        if CHAINED.match(line.text):
+            link = line
+    return False
+
+
+def take_chain(block: Block, chain: list[Traceback]) -> list[Traceback]:
+    """Take a traceback whose header was just read, and those chained to it. They are added to `chain`."""
+    while len(chain) < 50:
+        chain.append(_take_traceback(block))
+        if chain[-1].exceptions:
+            chain[-1].exceptions[-1] = _completed(block, chain[-1].exceptions[-1])
+        take_raised_from(block)
+        if chain[-1].exceptions and "Group" in chain[-1].exceptions[-1].partition(":")[0]:
+            block.take_all(_GROUP_MEMBER)
+        if not take_link(block):
+            break
+    return chain
+
+
+class Outcome(Struct):
+    """How a chain of tracebacks ended."""
+
+    messages: list[str]
+    frames: list[Frame]  # innermost first
+
+
+def outcome_of(chain: list[Traceback]) -> Outcome:
+    """Return the last exceptions of a chain, each with the first as its origin, and the last stack."""
+    first, last = chain[0], chain[-1]
+    frames = last.frames[::-1]
+    if len(last.exceptions) > 1:
+        frames = list(dict.fromkeys(frames))
+    messages = []
+    for exception in last.exceptions or (["a Python traceback that was cut short"] if frames else []):
+        if first is not last and first.exceptions and first.exceptions[0] not in exception:
+            exception += f" (after {first.exceptions[0]})"
+        messages.append(exception)
+    return Outcome(messages, frames)
+
+
+def is_installed(frame: Frame) -> bool:
+    """Whether the frame is in an installed package or the standard library, and not in the user's code."""
+    return bool(_INSTALLED.search(frame.file or ""))
