@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from triage.attach.processes import Command, Programs, output_of
+from triage.attach.tracing import CRASH_SIGNALS
 from triage.model.errors import TriageError
 from triage.model.finding import Finding
 
@@ -19,9 +20,14 @@ STARTUP = str(files("triage_printers") / "startup" / "triage_startup.py")
 SECONDS = 300
 # Both debuggers would otherwise ask a server for debug information.
 OFFLINE = {"DEBUGINFOD_URLS": ""}
-CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSYS", "SIGTRAP")
 # 0x5555 "text"
 STRING = re.compile(r'(?:0x\w+ )?"([^"]+)"')
+# error: Unable to find process plug-in for core file   "core" is not a core dump: file format not recognized
+COMPLAINT = re.compile(
+    r"^(?:error: |warning: |BFD: |Python Exception |During startup |\[Inferior .* exited|Process \d+ exited"
+    r"|\S+ is not a core dump|.*: not in executable format|there is no ).*",
+    re.MULTILINE,
+)
 # gdb stops whenever one of a script's children exits, so it is sent on until one of them crashes.
 # In all-stop mode gdb 13 hangs if that stop comes in the middle of the script's next vfork.
 UNTIL_A_CRASH = """\
@@ -56,6 +62,11 @@ def _each(option: str, *commands: str) -> list[str]:
     return [word for command in commands for word in (option, command)]
 
 
+def _complaints(output: str) -> str:
+    """The debugger's last errors. The rest of its output can show the program's arguments and variables."""
+    return " / ".join(COMPLAINT.findall(output)[-3:]) or "it saved no stack"
+
+
 class Debugger:
     def __init__(self, path: Path, is_lldb: bool, with_locals: bool) -> None:
         self.path = path
@@ -71,6 +82,7 @@ class Debugger:
             ]
         else:
             self._start = [str(path), "-batch", "-nx", "-iex", f"source {STARTUP}"]
+            self._start += ["-iex", "set print frame-arguments none"]
 
     def has_printers(self) -> bool:
         """Some builds have no Python."""
@@ -85,9 +97,7 @@ class Debugger:
             try:
                 snapshot: Snapshot = json.loads(path.read_bytes())
             except (OSError, ValueError):
-                reason = (
-                    "it ran out of time" if status is None else " / ".join(output.strip().splitlines()[-3:])
-                )
+                reason = "it ran out of time" if status is None else _complaints(output)
                 raise NoSnapshot(f"{self.path.name}: {reason[-600:]}") from None
         if "may not match specified executable" in output:
             snapshot["gaps"].append({"message": "the core may not be of this program", "hides": "detail"})

@@ -2,13 +2,13 @@
 
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from msgspec import Struct
 
 from triage.attach import debuggers, failing_command, logs
-from triage.attach.debuggers import NoSnapshot, Snapshot
+from triage.attach.debuggers import Debugger, NoSnapshot, Snapshot
 from triage.attach.failing_command import Ending
 from triage.attach.logs import Log
 from triage.attach.processes import Programs
@@ -57,43 +57,75 @@ def _named_logs(request: Request, scratch: Path) -> list[Log]:
     return list(found.values())
 
 
-def _snapshot(
-    request: Request, ending: Ending | None, programs: Programs, say: Callable[[str], None]
-) -> Snapshot:
-    names = [request.debugger] if request.debugger else debuggers.DEBUGGERS
+def _debugger_names(request: Request) -> Sequence[str]:
+    return [request.debugger] if request.debugger else debuggers.DEBUGGERS
+
+
+def _snapshot(request: Request, programs: Programs, take: Callable[[Debugger], Snapshot]) -> Snapshot:
+    """The snapshot of the first debugger that can take one."""
+    names = _debugger_names(request)
     failure = NoSnapshot(f"found no {' or '.join(names)} that has Python")
     for debugger in debuggers.usable(programs, names, request.with_locals):
-        if request.core and request.exe:
-            say(f"Reading the core with {debugger.path.name}")
-            try:
-                return debugger.read_core(request.core, request.exe)
-            except NoSnapshot as error:
-                failure = error
-        elif ending:
-            say(f"It crashed. Running it again under {debugger.path.name} for its stack")
-            try:
-                seconds = request.timeout or SLOWER_UNDER_A_DEBUGGER * ending.seconds
-                return debugger.run(request.command, (ending.status or 0) > 0, seconds)
-            except NoSnapshot as error:
-                raise NoSnapshot(f"the debugger saw no crash in a second run ({error})") from None
+        try:
+            return take(debugger)
+        except NoSnapshot as error:
+            failure = error
     raise failure
 
 
-def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[str], None]) -> Evidence:
-    found = _named_logs(request, scratch)
-    ending = snapshot = None
+def _second_run(request: Request, ending: Ending, programs: Programs, say: Callable[[str], None]) -> Snapshot:
+    for debugger in debuggers.usable(programs, _debugger_names(request), request.with_locals):
+        say(f"Running it again under {debugger.path.name}, as --rerun asks")
+        seconds = request.timeout or SLOWER_UNDER_A_DEBUGGER * ending.seconds
+        return debugger.run(request.command, (ending.status or 0) > 0, seconds)
+    raise NoSnapshot("no debugger can run it")
+
+
+def _stack(
+    request: Request, ending: Ending | None, programs: Programs, say: Callable[[str], None]
+) -> tuple[Snapshot | None, list[str]]:
+    """The snapshot of the core that was given, or else of the command's crash; and what went wrong."""
     problems = []
+    core, exe = request.core, request.exe
+    if ending and not core:
+        if ending.crashed and request.rerun:
+            try:
+                return _second_run(request, ending, programs, say), []
+            except NoSnapshot as error:
+                problems.append(f"a second run gave no stack ({error})")
+        if ending.traced.core and ending.traced.executable:
+            core, exe = Path(ending.traced.core), Path(ending.traced.executable)
+        elif not ending.crashed:
+            return None, problems
+        if ending.traced.crashes > 1:
+            problems.append(f"{ending.traced.crashes} processes crashed; the stack is that of the last")
+
+    def read(debugger: Debugger) -> Snapshot:
+        if not (core and exe):
+            raise NoSnapshot(
+                (ending and ending.traced.problem) or "no process of the command was seen to crash"
+            )
+        say(f"Reading the stacks with {debugger.path.name}")
+        return debugger.read_core(core, exe)
+
+    try:
+        return (_snapshot(request, programs, read) if core or ending else None), problems
+    except NoSnapshot as error:
+        return None, [*problems, f"no stack: {error}"]
+
+
+def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[str], None]) -> Evidence:
+    """Runs the command, if there is one, and reads the logs and the stacks."""
+    found = _named_logs(request, scratch)
+    ending = None
     if request.command:
         say("Running the command")
         found.append(Log(COMMAND_LOG, scratch / COMMAND_LOG))
-        ending = failing_command.run(request.command, found[-1].path, request.timeout)
+        watch = not request.core and any(programs(name) for name in _debugger_names(request))
+        ending = failing_command.run(request.command, found[-1].path, request.timeout, watch)
         say(f"It {ending}")
-    if request.core or (ending and ending.crashed and request.rerun):
-        try:
-            snapshot = _snapshot(request, ending, programs, say)
-            problems += [gap["message"] for gap in snapshot["gaps"]]
-        except NoSnapshot as error:
-            problems.append(f"no stack: {error}")
+    snapshot, problems = _stack(request, ending, programs, say)
+    problems += [gap["message"] for gap in snapshot["gaps"]] if snapshot else []
     findings = logs.scan(found)
     if snapshot:
         findings.findings.insert(0, debuggers.crash_of(snapshot))

@@ -1,26 +1,32 @@
-"""Runs the user's command as it is, and notes how it ended and which libraries it loaded."""
+"""Runs the user's command once, and notes how it ended, what it loaded and whether it crashed."""
 
+import contextlib
+import json
 import os
 import re
 import signal
+import subprocess
+import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from triage.attach import processes
-from triage.attach.debuggers import CRASH_SIGNALS
+from triage.attach.tracing import CRASH_SIGNALS, Outcome
 from triage.model.errors import TriageError
 
 # "     41:	calling init: /opt/rocm/lib/libamdhip64.so.6"
 LOADED = re.compile(r"calling init: (.+)")
 SHELL_SIGNAL_BASE = 128
+ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 class Ending(NamedTuple):
     status: int | None  # negative for a signal; None if it ran out of time
     libraries: list[str]
     seconds: float = 0
+    traced: Outcome = Outcome()
 
     @property
     def signal(self) -> str | None:
@@ -42,15 +48,58 @@ class Ending(NamedTuple):
         return f"ended with exit status {self.status}" + (f" ({self.signal})" if self.crashed else "")
 
 
-def run(command: Sequence[str], log: Path, seconds: float | None) -> Ending:
-    """The loader tells what it loads, dlopen and child processes included, in files beside the log."""
+@contextlib.contextmanager
+def _passing_signals_on(process: subprocess.Popen[bytes]) -> Iterator[None]:
+    """The command gets the signals that triage gets. One that ends triage does so once the command has ended.
+
+    A second one kills the command, in case it ignored the first.
+    """
+    received: list[int] = []
+
+    def pass_on(number: int, _: object) -> None:
+        ends = number in ENDING_SIGNALS
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL if ends and received else number)
+        if ends:
+            received.append(number)
+
+    numbers = (*ENDING_SIGNALS, signal.SIGUSR1, signal.SIGUSR2)
+    handlers = {n: signal.signal(n, pass_on) for n in numbers if signal.getsignal(n) != signal.SIG_IGN}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    if received:
+        raise KeyboardInterrupt  # unlike the signal itself, this removes the temporary files
+
+
+def run(command: Sequence[str], log: Path, seconds: float | None, watch: bool) -> Ending:
+    """Runs the command with its output in `log`. With `watch`, a crash leaves a core file beside the log."""
+    # The loader tells what it loads, dlopen and child processes included.
     trace = {} if "LD_DEBUG" in os.environ else {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.loader"}
-    start = time.monotonic()
+    job, result = log.with_name("job.json"), log.with_name("outcome.json")
+    job.write_text(json.dumps({"command": list(command), "variables": trace, "watch": watch}))
+    start, timed_out = time.monotonic(), False
     with log.open("wb") as output:
-        try:
-            status = processes.run(command, output, seconds, trace, stdin=None)
-        except OSError as error:
-            raise TriageError(f"cannot run {command[0]}: {error.strerror}") from error
+        # Open files stay open, for arguments such as <(zcat data.gz).
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "triage.attach.tracing.supervisor", job, result],
+            stdout=output,
+            stderr=subprocess.STDOUT,
+            close_fds=False,
+            start_new_session=True,
+        )
+        with _passing_signals_on(process):
+            try:
+                process.wait(seconds)
+            except subprocess.TimeoutExpired:
+                timed_out = True
+                processes.stop(process)
+    # There is no result if the command's whole process group was killed.
+    outcome = Outcome(*json.loads(result.read_bytes())) if result.exists() else Outcome(process.returncode)
+    if outcome.start_error:
+        raise TriageError(f"cannot run {command[0]}: {outcome.start_error}")
     traces = log.parent.glob(f"{log.name}.loader.*")
     loaded = {path for file in traces for path in LOADED.findall(os.fsdecode(file.read_bytes()))}
-    return Ending(status, sorted(loaded), time.monotonic() - start)
+    return Ending(None if timed_out else outcome.status, sorted(loaded), time.monotonic() - start, outcome)

@@ -1,4 +1,4 @@
-"""Runs the programs that an attachment asks: probes, debuggers and the failing command."""
+"""Runs the programs that an attachment asks: probes and debuggers."""
 
 import contextlib
 import os
@@ -26,12 +26,11 @@ def run(
     output: IO[bytes],
     seconds: float | None,
     variables: Mapping[str, str] | None = None,
-    stdin: int | None = subprocess.DEVNULL,
 ) -> int | None:
     """Output goes to a file, since a pipe would stay open for as long as any child of the command lives."""
     process = subprocess.Popen(
         command,
-        stdin=stdin,
+        stdin=subprocess.DEVNULL,
         stdout=output,
         stderr=subprocess.STDOUT,
         env={**os.environ, **(variables or {})},
@@ -43,11 +42,16 @@ def run(
         return None
     finally:
         if process.returncode is None:
-            # A debugger that is asked first takes its program with it. One stuck in the driver never dies.
-            for request in (signal.SIGTERM, signal.SIGKILL):
-                with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
-                    os.killpg(process.pid, request)
-                    process.wait(SECONDS_TO_DIE)
+            stop(process)
+
+
+def stop(process: subprocess.Popen[bytes]) -> None:
+    """Ends a process that leads a session, and its children."""
+    # A debugger that is asked first takes its program with it. One stuck in the driver never dies.
+    for request in (signal.SIGTERM, signal.SIGKILL):
+        with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
+            os.killpg(process.pid, request)
+            process.wait(SECONDS_TO_DIE)
 
 
 def output_of(command: Command, seconds: float | None, variables: Mapping[str, str] | None = None) -> Output:

@@ -19,12 +19,17 @@ class Request(Struct, kw_only=True):
     exe: Path | None = None
     command: Sequence[str] = ()
     timeout: float | None = None
-    rerun: bool = True  # a command that crashes is run again, under a debugger
+    rerun: bool = False  # whether a command that crashes is run again, under the debugger itself
     debugger: str | None = None
-    with_locals: bool = True
+    with_locals: bool = False
     title: str | None = None
     redact: bool = True
     secrets: Sequence[str] = ()  # more text to redact
+
+    @property
+    def text(self) -> Path:
+        """Where the text to paste goes."""
+        return self.output.with_name(self.output.name.removesuffix(".zip") + ".md")
 
 
 class Attachment(Struct, kw_only=True):

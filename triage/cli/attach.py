@@ -45,18 +45,27 @@ class WithCommand(click.Command):
 @click.option("--core", type=PATH, help="A core file. Its stacks go in, never the core itself.")
 @click.option("--exe", type=PATH, help="The program that made the core.")
 @click.option("--debugger", type=click.Choice(DEBUGGERS), help="Default: the first of these that works.")
-@click.option("--locals/--no-locals", "with_locals", default=True, help="Include the frames' variables.")
+@click.option(
+    "--locals/--no-locals",
+    "with_locals",
+    default=False,
+    help="Include the values of the frames' variables, which may be private. Default: no.",
+)
 @click.option(
     "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop COMMAND after S seconds."
 )
-@click.option("--rerun/--no-rerun", default=True, help="If COMMAND crashes, run it again under a debugger.")
+@click.option(
+    "--rerun/--no-rerun",
+    default=False,
+    help="If COMMAND crashes, run it a second time under the debugger. Default: no.",
+)
 @click.option("--title", help="The issue's title, in place of the proposed one.")
 @click.option("--secret", "secrets", multiple=True, metavar="TEXT", help="Redact this text too. Repeatable.")
 @click.option("--redact/--no-redact", default=True, help="Take out secrets, and user and host names.")
 def command(**options: Any) -> None:
     """Make a zip for an issue, and the text to paste beside it. Nothing is sent anywhere.
 
-    REPORT is a saved report or its folder. COMMAND is run, and its output, exit status and stack go in.
+    REPORT is a saved report or its folder. COMMAND is run once, and its output, exit status and stack go in.
     """
     attachment = attach(Request(**options), complain)
     click.echo("\n".join(attachment.account()))

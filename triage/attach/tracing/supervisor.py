@@ -1,0 +1,167 @@
+"""The process that starts the command and traces it: `python -m triage.attach.tracing.supervisor JOB RESULT`.
+
+Every signal is passed on as it came. When this process ends, the kernel lets go of any child that lives on.
+"""
+
+import json
+import os
+import re
+import shutil
+import signal
+import stat
+import sys
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+from typing import BinaryIO, NoReturn
+
+from triage.attach.tracing import CRASH_SIGNALS, Outcome, core_file, ptrace
+
+STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
+# A process can have only one tracer, so these would fail while traced: gdb, lldb-19, strace.
+TRACERS = re.compile(r"(?:(?:roc|cuda-)?gdb|gdbserver|lldb|lldb-server|strace|ltrace|rr|py-spy)(?:-\d+)?")
+# LeakSanitizer traces its own process at exit. It prints a stack by itself when that process crashes.
+LEAK_CHECKER = re.compile(rb"__(?:asan|lsan|hwasan)_init|liblsan\.so")
+SYMBOL_TABLE_BYTES = 4 << 20
+SECONDS_TO_STOP = 2
+
+
+def _status_field(thread: int, name: str) -> str:
+    return Path(f"/proc/{thread}/status").read_text(errors="replace").partition(f"\n{name}:")[2].split()[0]
+
+
+def _is_fatal(thread: int, number: int) -> bool:
+    """Whether this signal is a crash that the process neither handles nor ignores."""
+    if number not in [signal.Signals[name] for name in CRASH_SIGNALS]:
+        return False
+    survived = int(_status_field(thread, "SigCgt"), 16) | int(_status_field(thread, "SigIgn"), 16)
+    return not survived & 1 << (number - 1)
+
+
+def _traces_by_itself(process: int) -> bool:
+    program = Path(f"/proc/{process}/exe")
+    with suppress(OSError), program.open("rb") as file:
+        return bool(
+            TRACERS.fullmatch(program.readlink().name) or LEAK_CHECKER.search(file.read(SYMBOL_TABLE_BYTES))
+        )
+    return False
+
+
+class Tracer:
+    """Follows the command's processes and threads until the command itself has ended."""
+
+    def __init__(self, folder: Path) -> None:
+        self.outcome = Outcome()
+        self._folder = folder
+        self._events = deque[tuple[int, int]]()  # collected while a core was saved, and not yet handled
+        self._crashed: set[int] = set()
+        self._executable: BinaryIO | None = None
+
+    def wait_for(self, command: int) -> Outcome:
+        """Returns once the process with this id has ended."""
+        while True:
+            thread, status = self._events.popleft() if self._events else os.waitpid(-1, ptrace.WAIT_FOR_ALL)
+            if os.WIFSTOPPED(status):
+                with suppress(ProcessLookupError, FileNotFoundError):  # it was killed meanwhile
+                    self._resume(thread, os.WSTOPSIG(status), event=status >> 16)
+            elif thread == command:
+                self._keep_deleted_executable()
+                return self.outcome._replace(status=os.waitstatus_to_exitcode(status))
+
+    def _resume(self, thread: int, number: int, event: int) -> None:
+        if event == ptrace.EVENT_STOP and number in STOP_SIGNALS:
+            ptrace.request(ptrace.LISTEN, thread)  # it stays stopped until it gets SIGCONT
+        elif event == ptrace.EVENT_EXEC and _traces_by_itself(thread):
+            self.outcome = self.outcome._replace(problem="a debugger or a sanitizer was watching the program")
+            ptrace.request(ptrace.DETACH, thread)
+        elif event:
+            ptrace.request(ptrace.CONT, thread)
+        else:
+            if _is_fatal(thread, number):
+                self._save_core(thread, number)
+            ptrace.request(ptrace.CONT, thread, 0, number)
+
+    def _stop_threads(self, process: int, crashed: int) -> list[int]:
+        """Stops the other threads, and returns those that did stop. One inside a driver may not."""
+        stopped = {thread for thread, _ in self._events}
+        threads = [int(name) for name in os.listdir(f"/proc/{process}/task") if int(name) != crashed]
+        running = set(threads) - stopped
+        for thread in running:
+            with suppress(OSError):
+                ptrace.request(ptrace.INTERRUPT, thread)
+        deadline = time.monotonic() + SECONDS_TO_STOP
+        while running and time.monotonic() < deadline:
+            thread, status = os.waitpid(-1, ptrace.WAIT_FOR_ALL | os.WNOHANG)
+            if thread:
+                self._events.append((thread, status))
+                running.discard(thread)
+            else:
+                time.sleep(0.001)
+        return [thread for thread in threads if thread not in running]
+
+    def _save_core(self, thread: int, number: int) -> None:
+        process = int(_status_field(thread, "Tgid"))
+        if process in self._crashed:  # a second thread faulted before the first had ended the process
+            return
+        self._crashed.add(process)
+        core, draft, program = self._folder / "core", self._folder / "core.part", f"/proc/{thread}/exe"
+        self.outcome = self.outcome._replace(crashes=len(self._crashed))
+        try:
+            core_file.write(draft, process, [thread, *self._stop_threads(process, thread)], number)
+            name, self._executable = os.readlink(program), open(program, "rb")  # noqa: SIM115
+            self.outcome = self.outcome._replace(core=str(draft.replace(core)), executable=name)
+        except Exception as error:  # whatever went wrong here, the command must go on as it would alone
+            self.outcome = self.outcome._replace(problem=f"the crashed process could not be read: {error}")
+
+    def _keep_deleted_executable(self) -> None:
+        """A script may delete or rebuild the program after it crashed."""
+        if self._executable and not os.fstat(self._executable.fileno()).st_nlink:
+            with suppress(OSError), (self._folder / "program").open("wb") as copy:
+                shutil.copyfileobj(self._executable, copy)
+                self.outcome = self.outcome._replace(executable=copy.name)
+
+
+def _become(command: list[str], variables: dict[str, str], gate: int, errors: int) -> NoReturn:
+    """In the child: waits until the tracer is ready, and then turns into the command."""
+    try:
+        for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
+            signal.signal(number, signal.SIG_DFL)
+        os.read(gate, 1)
+        os.execvpe(command[0], command, os.environ | variables)
+    except OSError as error:
+        os.write(errors, (error.strerror or str(error)).encode())
+    finally:
+        os._exit(127)
+
+
+def _start_tracing(process: int, program: str) -> str | None:
+    """Returns why the process is not traced, if it is not."""
+    path = shutil.which(program)
+    if path and os.geteuid() and os.stat(path).st_mode & (stat.S_ISUID | stat.S_ISGID):
+        return f"{program} would lose its privileges if it were watched; give its core file with --core"
+    try:
+        ptrace.request(ptrace.SEIZE, process, 0, ptrace.FOLLOW_EVERYTHING)
+    except OSError as error:
+        return f"this machine does not allow ptrace ({error.strerror}); give a core file with --core"
+    return None
+
+
+def supervise(command: list[str], variables: dict[str, str], watch: bool, folder: Path) -> Outcome:
+    """Runs the command with these added variables. With `watch`, a crash leaves a core in the folder."""
+    (gate, open_gate), (errors, report_error) = os.pipe(), os.pipe()
+    child = os.fork()
+    if not child:
+        _become(command, variables, gate, report_error)
+    os.close(report_error)
+    # This process is in the command's group, and must outlive the signals that are sent to that group.
+    signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    tracer = Tracer(folder)
+    tracer.outcome = Outcome(problem=_start_tracing(child, command[0]) if watch else None)
+    os.write(open_gate, b".")
+    return tracer.wait_for(child)._replace(start_error=os.read(errors, 1000).decode() or None)
+
+
+if __name__ == "__main__":
+    job, result = map(Path, sys.argv[1:])
+    result.write_text(json.dumps(supervise(**json.loads(job.read_bytes()), folder=result.parent)))
