@@ -2,41 +2,25 @@
 
 import os
 import zipfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 
-import msgspec
-
-from triage_bisect.environment import secrets
-from triage_bisect.manifest import ARTIFACTS, MANIFEST_FILE, Manifest
-
-REDACTED = b"[redacted]"
+from triage_bisect.manifest import MANIFEST_FILE
 
 
-def write_archive(
-    path: Path, manifest: Manifest, files: Mapping[str, Path | bytes], environment: Mapping[str, str]
-) -> None:
-    """The file appears whole or not at all. The environment's secrets are cut from manifest and logs."""
-    hidden = secrets(environment)
-    escaped = [msgspec.json.encode(secret.encode(errors="replace").decode())[1:-1] for secret in hidden]
+def write_archive(path: Path, manifest: bytes, files: Iterable[tuple[str, Path | bytes]]) -> None:
+    """Writes a manifest and files that are already redacted. The zip appears whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".triage-{os.urandom(6).hex()}.part")
     try:
         with zipfile.ZipFile(partial, "x", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             # First, so that a saved build is known by its first bytes.
-            archive.writestr(MANIFEST_FILE, _without(msgspec.json.encode(manifest), escaped))
-            for name, file in files.items():
-                if isinstance(file, Path) and (name.startswith(f"{ARTIFACTS}/") or name.endswith(".ll")):
+            archive.writestr(MANIFEST_FILE, manifest)
+            for name, file in files:
+                if isinstance(file, Path):
                     archive.write(file, name)
                 else:
-                    log = file if isinstance(file, bytes) else file.read_bytes()
-                    archive.writestr(name, _without(log, list(map(os.fsencode, hidden))))
+                    archive.writestr(name, file)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
-
-
-def _without(text: bytes, hidden: Sequence[bytes]) -> bytes:
-    for secret in hidden:
-        text = text.replace(secret, REDACTED)
-    return text

@@ -23,18 +23,11 @@ VOLATILE = re.compile(
 )
 # " -j8 --jobserver-auth=3,4"
 MAKE_JOBS = re.compile(r"(?:^|\s+)(?:-j\d*|--jobserver-\w+=\S+)(?!\S)")
-# HF_TOKEN, AWS_SECRET_ACCESS_KEY
-SECRET_NAME = re.compile(
-    r"TOKEN|SECRET|PASSW|PASSPHRASE|CREDENTIAL|COOKIE|(?:^|_)(?:KEY|APIKEY|AUTH|PAT|PASS)(?:_|$)", re.I
-)
-# https://name:password@host
-URL_CREDENTIALS = re.compile(r"://([^/@\s]+)@")
 # git sets these for hooks and aliases; they would point a private checkout at the user's repository.
 REPOSITORY_VARIABLES = frozenset(
     f"GIT_{name}"
     for name in ("DIR", "WORK_TREE", "INDEX_FILE", "OBJECT_DIRECTORY", "COMMON_DIR", "PREFIX", "NAMESPACE")
 )
-SHORTEST_SECRET = 6
 
 
 def without_repository(environment: Mapping[str, str]) -> dict[str, str]:
@@ -46,10 +39,3 @@ def stable(environment: Mapping[str, str]) -> list[tuple[str, str]]:
     kept = {name: value for name, value in environment.items() if not VOLATILE.fullmatch(name)}
     kept["MAKEFLAGS"] = MAKE_JOBS.sub("", kept.get("MAKEFLAGS", "")).strip()
     return sorted(kept.items())
-
-
-def secrets(environment: Mapping[str, str]) -> list[str]:
-    """The values that must not leave this machine, longest first."""
-    found = {value for name, value in environment.items() if SECRET_NAME.search(name)}
-    found.update(part for value in environment.values() for part in URL_CREDENTIALS.findall(value))
-    return sorted((value for value in found if len(value) >= SHORTEST_SECRET), key=len, reverse=True)

@@ -11,7 +11,7 @@ from tests.report.documents import comparison, row
 from triage.attach import reports
 from triage.attach.archive import KEPT_FOR_ISSUE, Archive
 from triage.attach.excerpts import LONGEST_LINE, excerpt
-from triage.attach.redaction import NoRedactor
+from triage.redaction.redactor import NoRedactor
 
 LINES = [b"line %d" % number for number in range(1, 5001)]
 LOG = b"\n".join(LINES) + b"\n"

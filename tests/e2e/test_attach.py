@@ -27,8 +27,9 @@ int store(int* pointer, const char* note) {
 }
 int main(int, char** argv) {
   dlopen("libamdhip64.so", RTLD_LAZY);
+  fputs("x", fopen("runs", "a"));
   puts("about to fail");
-  fflush(stdout);
+  fflush(nullptr);
   return store(nullptr, argv[1]);
 }
 """
@@ -197,7 +198,9 @@ def test_too_much_is_cut_to_fit(attach, tmp_path):
 
 @pytest.mark.parametrize("debugger", ["gdb", "lldb"])
 def test_a_core_gives_its_stack_and_stays_out(attach, tmp_path, crasher, debugger):
-    _, members = attach("--core", crasher.with_name("core"), "--exe", crasher, "--debugger", debugger)
+    _, members = attach(
+        "--core", crasher.with_name("core"), "--exe", crasher, "--debugger", debugger, "--locals"
+    )
     assert "SIGSEGV in store" in members["issue.md"].partition("\n")[0]
     assert "libamdhip64.so" in members["issue.md"]
     assert "pointer" in json.loads(members["snapshot.json"])["stacks"][0]["frames"][0]["locals"]
@@ -207,19 +210,48 @@ def test_a_core_gives_its_stack_and_stays_out(attach, tmp_path, crasher, debugge
     assert "main" in triage("report", tmp_path / "bug.zip").stdout
 
 
-@pytest.mark.parametrize(
-    ("debugger", "wrapper"), [("gdb", []), ("lldb", []), ("gdb", ["sh", "-c", '/bin/true; "$0"; exit $?'])]
-)
-def test_a_crashing_command_gives_output_status_and_stack(attach, crasher, debugger, wrapper):
-    _, members = attach("--debugger", debugger, "--", *wrapper, crasher)
+@pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+def test_a_core_gives_no_value_from_memory_unless_asked(attach, crasher, debugger):
+    core = ("--core", crasher.with_name("core"), "--exe", crasher, "--debugger", debugger)
+    _, members = attach(*core, "--no-redact")
+    assert "SIGSEGV in store" in members["issue.md"]
+    assert not [text for text in members.values() if GITHUB[:20] in text or "only-in" in text]
+
+
+@pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+@pytest.mark.parametrize("wrapper", [[], ["sh", "-c", '/bin/true; "$0"; exit $?']], ids=["alone", "script"])
+def test_a_crashing_command_runs_once_and_gives_its_stack(attach, tmp_path, crasher, debugger, wrapper):
+    _, members = attach("--debugger", debugger, "--no-redact", "--", *wrapper, crasher)
+    assert (tmp_path / "runs").read_text() == "x"
     assert members["logs/command.log"].startswith("about to fail\n")
     assert "exit status 139" in members["issue.md"]
     assert "SIGSEGV in store" in members["issue.md"]
+    snapshot = json.loads(members["snapshot.json"])
+    assert "main" in snapshot["stacks"][0]["frames"][1]["function"]
+    assert any("libamdhip64" in library for library in snapshot["libraries"])
+    assert not [text for text in members.values() if "only-in" in text]
+
+
+@pytest.mark.parametrize(
+    ("options", "runs", "has_locals"),
+    [
+        (["--rerun", "--debugger", "gdb"], "xx", False),
+        (["--rerun", "--debugger", "lldb"], "xx", False),
+        (["--no-rerun", "--no-locals"], "x", False),
+        (["--locals"], "x", True),
+    ],
+)
+def test_a_second_run_and_locals_come_on_request(attach, tmp_path, crasher, options, runs, has_locals):
+    done, members = attach(*options, "--", crasher, "my note")
+    assert (tmp_path / "runs").read_text() == runs
+    assert "warning" not in done.stderr
+    assert ("my note" in members["snapshot.json"]) == has_locals
 
 
 def test_without_a_debugger_the_rest_is_still_collected(attach, tmp_path, crasher):
     done, members = attach("--", crasher, env={"TRIAGE_TOOL_PATH": str(tmp_path)})
     assert "no stack: found no rocgdb or gdb or lldb" in done.stderr
+    assert (tmp_path / "runs").read_text() == "x"
     assert "libamdhip64.so" in members["issue.md"]
     assert "rocminfo is not installed" in members["environment.txt"]
 
@@ -287,12 +319,13 @@ def test_bad_input_is_named_and_nothing_is_written(attach, tmp_path, arguments, 
 
 def test_a_full_disk_keeps_the_earlier_attachment(attach, tmp_path):
     (tmp_path / "a.bin").write_bytes(random.Random(1).randbytes(400_000))
-    (tmp_path / "bug.zip").write_text("earlier")
+    attach()
+    earlier = (tmp_path / "bug.zip").read_bytes()
 
     def fill_up():
         resource.setrlimit(resource.RLIMIT_FSIZE, (200_000, 200_000))
 
     done, _ = attach("--file", "a.bin", status=2, preexec_fn=fill_up)
     assert "cannot write bug.zip" in done.stderr
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.bin", "bug.zip"]
-    assert (tmp_path / "bug.zip").read_text() == "earlier"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.bin", "bug.md", "bug.zip"]
+    assert (tmp_path / "bug.zip").read_bytes() == earlier

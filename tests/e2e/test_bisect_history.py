@@ -198,16 +198,3 @@ def test_a_submodule_that_an_old_branch_moved_is_searched_against_the_fork(tmp_p
     project.merge("main")
     _, document = project.bisect()
     assert (document["culprit"], document["submodule"]["culprit"]) == (bump, changed)
-
-
-def test_the_output_folder_keeps_nothing_stale_and_its_links_are_not_followed(tmp_path):
-    project = Project(tmp_path, ir(k=1), build=COPY_IR)
-    project.grow(ir(k=2))
-    report, outside = tmp_path / "report", tmp_path / "outside"
-    for folder in (report / "logs/new", outside):
-        folder.mkdir(parents=True)
-    (report / "logs/new/test.log").write_text("of an earlier search")
-    for name in ("logs/old", "inside"):
-        (report / name).symlink_to(outside)
-    project.culprit("-o", report)
-    assert [*outside.iterdir(), *report.glob("inside"), *report.glob("logs/*/test.log")] == []

@@ -132,6 +132,14 @@ def test_snapshot_of_accented_paths_in_the_c_locale(debugger, tmp_path):
     assert frame["locals"] == {"answer": "42"}
 
 
+def test_snapshot_replaces_only_a_snapshot(debugger, program, tmp_path):
+    (tmp_path / "mine.json").write_text("{}")
+    commands = ["run", *(f"triage snapshot {name}.json" for name in ("mine", "s", "s"))]
+    answers = session(debugger, commands, program("stacks"), cwd=tmp_path)
+    assert "is not a snapshot" in answers[1] and "Saved" in answers[3]
+    assert (tmp_path / "mine.json").read_text() == "{}"
+
+
 def test_commands_need_a_process(debugger, program):
     answers = session(debugger, ["triage bt", "triage threads", "triage snapshot x"], program("stacks"))
     assert all("process or core file" in answer for answer in answers)

@@ -8,7 +8,7 @@ import zlib
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from triage.attach.redaction import Redactor
+from triage.redaction.redactor import Redactor
 from triage.report import inert
 
 LIMIT = 24_500_000  # GitHub takes 25 MB
@@ -33,9 +33,13 @@ class Archive:
         self._data = io.BytesIO()
         self._zip = zipfile.ZipFile(self._data, "w")
 
+    def file_name(self, name: str) -> str:
+        """Redacts a file's name. As in a path, an underscore does not make a user's name an identifier."""
+        return self.redactor.text(f"./{name}").removeprefix("./")
+
     def name(self, folder: str, *parts: str) -> str:
         """A redacted name that no member has yet, and that is safe to unpack anywhere."""
-        words = [UNSAFE_IN_NAME.sub("_", self.redactor.file_name(part)).strip("_") for part in parts]
+        words = [UNSAFE_IN_NAME.sub("_", self.file_name(part)).strip("_") for part in parts]
         path = PurePosixPath(folder, *(word[-60:].lstrip(".-") or "unnamed" for word in words))
         taken = {entry.name.lower() for entry in self.entries}
         name, number = str(path), 1

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from triage.attach import environment, identity, issue, reports
+from triage.attach import environment, identity, issue, memory_values, outputs, reports
 from triage.attach.archive import Archive
 from triage.attach.debuggers import is_core, strings_of
 from triage.attach.environment import Fact
@@ -14,21 +14,18 @@ from triage.attach.evidence import COMMAND_LOG, Evidence, collect, rereadable
 from triage.attach.input_files import add_input
 from triage.attach.logs import add_logs
 from triage.attach.processes import Programs
-from triage.attach.redaction import NoRedactor, Redactor
 from triage.attach.request import Attachment, Request
 from triage.findings.text import NotText, plain_text
 from triage.model.document import Document
 from triage.model.errors import TriageError
+from triage.redaction import commands, documents, process
+from triage.redaction.redactor import NoRedactor, Redactor
 from triage.report.load import load
-from triage.report.whole_files import write_whole
+from triage.writing.whole_files import write_whole
 
 KEPT_FOR_LOGS = 3_000_000
 LAST_LINES = 15
 LAST_BYTES = 1 << 16
-
-
-def _text_path(request: Request) -> Path:
-    return request.output.with_name(request.output.name.removesuffix(".zip") + ".md")
 
 
 def _check(request: Request) -> None:
@@ -46,7 +43,7 @@ def _check(request: Request) -> None:
             raise TriageError(
                 f"cannot read {path}: {'permission denied' if path.exists() else 'no such file'}"
             )
-        if path.resolve() in (request.output.resolve(), _text_path(request).resolve()):
+        if path.resolve() in (request.output.resolve(), request.text.resolve()):
             raise TriageError(f"{path} is an input, and would be overwritten; choose another -o")
         if path.is_dir() and path != request.report and path not in request.files:
             raise TriageError(f"{path} is a folder; only --file takes one")
@@ -54,21 +51,19 @@ def _check(request: Request) -> None:
         with request.core.open("rb") as core:
             if not is_core(core.read(20)):
                 raise TriageError(f"{request.core} is not a core file")
-    text = _text_path(request)
-    if text.is_file() and text.stat().st_size and issue.SIGNATURE.encode() not in text.read_bytes():
-        raise TriageError(f"{text} would be overwritten by the text to paste; choose another -o")
+    outputs.check_replaceable(request.output, request.text)
 
 
 def _redactor(request: Request, report: Document | None) -> Redactor:
     if not request.redact:
         return NoRedactor()
-    redactor = Redactor(identity.this_machine())
+    from_memory = [] if request.with_locals else memory_values.FORMS
+    redactor = process.redactor().extended([*from_memory, *identity.forms(identity.this_machine())])
     for secret in request.secrets:
-        redactor.learn(secret)
-    redactor.learn_variables(os.environ)
-    redactor.learn_arguments(request.command)
+        redactor.learn(secret, everywhere=True)
+    commands.learn_arguments(redactor, request.command)
     if report:
-        reports.learn_secrets(redactor, report)
+        documents.learn_secrets(redactor, report)
     return redactor
 
 
@@ -94,9 +89,8 @@ def _run(archive: Archive, request: Request, evidence: Evidence) -> issue.Run | 
         text = archive.redactor.text(b"".join(plain_text(iter([end]))).decode("utf-8", "replace"))
     except NotText:
         text = "(binary)"
-    return issue.Run(
-        archive.redactor.arguments(request.command), str(evidence.ending), text.splitlines()[-LAST_LINES:]
-    )
+    command = commands.arguments(archive.redactor, request.command) if request.redact else request.command
+    return issue.Run(list(command), str(evidence.ending), text.splitlines()[-LAST_LINES:])
 
 
 def _fill(
@@ -114,11 +108,11 @@ def _fill(
     if report and (evidence.logs or evidence.snapshot):
         reports.add_report(archive, "findings", findings)
     if evidence.snapshot:
-        snapshot = json.dumps(redactor.value(evidence.snapshot), indent=1).encode()
+        snapshot = json.dumps(documents.redacted(redactor, evidence.snapshot), indent=1).encode()
         if not archive.add("snapshot.json", snapshot, room=archive.room // 3):
             archive.leave_out("snapshot.json", "it is too large")
     return issue.Issue(
-        zip_name=redactor.file_name(request.output.name),
+        zip_name=archive.file_name(request.output.name),
         title=request.title and redactor.text(request.title),
         report=report,
         findings=findings.findings,
@@ -141,12 +135,13 @@ def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -
         for path in request.files:
             add_input(archive, Path(os.path.abspath(path)).name, rereadable(path, Path(folder)), reserved)
         add_logs(archive, evidence.logs, evidence.findings)
-    text = issue.write(described).encode("utf-8", "replace")
+    text = outputs.with_checksum(issue.write(described).encode("utf-8", "replace"))
     data = archive.finish(text)
-    write_whole({request.output: [data], _text_path(request): [text]})
+    outputs.check_replaceable(request.output, request.text)  # again, since the command may have made one
+    write_whole({request.output: [data], request.text: [text]})
     return Attachment(
         zip=request.output,
-        text=_text_path(request),
+        text=request.text,
         title=issue.title(described),
         size=len(data),
         entries=archive.entries,

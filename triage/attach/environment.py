@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from triage.attach.processes import Programs, output_of
 from triage.findings.text import plain_text
+from triage.redaction.names import Secrecy, secrecy
 
 PROBE_SECONDS = 15.0
 DMESG_LINES = 400
@@ -26,8 +27,6 @@ ALLOWED_VARIABLE = re.compile(
     r"|HIPBLASLT|TENSILE|CK|RCCL|NCCL|CUDA|CUDNN|CUBLAS|TRITON|TORCH|TORCHINDUCTOR|TORCHDYNAMO|PYTORCH|XLA|JAX"
     r"|IREE|OMP)_\w+|LD_LIBRARY_PATH|LD_PRELOAD|CC|CXX|HIPCXX|CUDACXX|(?:C|CXX|HIP|LD)FLAGS|CONDA_DEFAULT_ENV"
 )
-# HIP_LICENSE_TOKEN: on the list by its start, but no setting
-SECRET_SOUNDING = re.compile(r"TOKEN(?!S|IZ)|SECRET|PASSW|CREDENTIAL|AUTH|COOKIE|_KEY(?:_|$)")
 # libamdhip64.so.6, rocm-core, pytorch-triton-rocm, nvidia-cublas-cu12
 GPU_SOFTWARE = re.compile(
     r"(?:^|[^a-z])(?:lib)?(?:amd|hip|hsa|roc(?!k[se]\w)|miopen|migraphx|[rn]ccl|drm|composable|aiter|aotriton|torch|pytorch"
@@ -88,7 +87,8 @@ def _files(*patterns: str) -> list[str]:
 
 def variables() -> str:
     names = [name for name in sorted(os.environ) if ALLOWED_VARIABLE.fullmatch(name)]
-    return _lines(f"{name}={os.environ[name]}" for name in names if not SECRET_SOUNDING.search(name))
+    # HIP_LICENSE_TOKEN is on the list by its start, but it is no setting.
+    return _lines(f"{name}={os.environ[name]}" for name in names if secrecy(name) is not Secrecy.CERTAIN)
 
 
 def _operating_system() -> str:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from triage.attach.secret_forms import Form, starts_a_word
+from triage.redaction.forms import Form, matching, starts_a_word
 
 # These name nobody and mean something in logs and IR, so they go only where they are plainly a name.
 COMMON_WORD = re.compile(
@@ -129,7 +129,7 @@ def _name_form(kind: str, name: str, ending: str = "") -> Form:
     common = COMMON_WORD.fullmatch(name)
     pattern = re.compile(rf"(?P<secret>{re.escape(name)}(?![^\W_]){ending})", 0 if common else re.IGNORECASE)
     accepts = _is_plainly_a_name if common else _is_no_identifier
-    return Form(f"{kind} name", (name.lower(),), pattern, accepts, f"[{kind}]")
+    return Form(f"{kind} name", (name.lower(),), matching(pattern, accepts), f"[{kind}]")
 
 
 def forms(identity: Identity) -> list[Form]:
@@ -137,18 +137,17 @@ def forms(identity: Identity) -> list[Form]:
         Form(
             "home folder",
             (home.lower(),),
-            re.compile(rf"(?P<secret>{re.escape(home)})(?![\w-])"),
-            _is_whole_path,
+            matching(rf"(?P<secret>{re.escape(home)})(?![\w-])", _is_whole_path),
             "~",
         )
         for home in _longest_first(identity.homes)
     ]
     return [
         *homes,
-        Form("home folder", ("/home/", "users"), ANY_HOME, replacement="[user]"),
-        Form("e-mail address", ("@", "%40"), EMAIL, replacement="[email]"),
+        Form("home folder", ("/home/", "users"), matching(ANY_HOME), replacement="[user]"),
+        Form("e-mail address", ("@", "%40"), matching(EMAIL), replacement="[email]"),
         *(_name_form("host", host, DOMAIN) for host in _longest_first(identity.hosts)),
         *(_name_form("user", user) for user in _longest_first(identity.users)),
-        Form("host name", ("ccl ",), RCCL_HOST, replacement="[host]"),
-        Form("host name", (" kernel: ",), SYSLOG_HOST, replacement="[host]"),
+        Form("host name", ("ccl ",), matching(RCCL_HOST), replacement="[host]"),
+        Form("host name", (" kernel: ",), matching(SYSLOG_HOST), replacement="[host]"),
     ]

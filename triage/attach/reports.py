@@ -4,29 +4,22 @@ from typing import TypeVar
 
 from triage.attach.archive import Archive
 from triage.attach.processes import Programs
-from triage.attach.redaction import Redactor
 from triage.attach.reproducers import Reproduction, add_reproducer
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap
 from triage.model.finding import Findings
+from triage.redaction import documents
+from triage.redaction.redactor import Redactor
 from triage.report import changes, contents
 from triage.report.render import pieces
 
 D = TypeVar("D", bound=Document)
 
 
-def learn_secrets(redactor: Redactor, document: Document) -> None:
-    """What the user passed to a build as a secret may be in its log without its name."""
-    redactor.learn_arguments(document.command)
-    if comparison := contents.comparison_of(document):
-        for side in filter(None, [comparison.old, comparison.new]):
-            redactor.learn_variables(side.environment)
-
-
 def redacted(redactor: Redactor, document: D) -> D:
     """It no longer points into the user's output folder."""
-    copy: D = redactor.value(document)
+    copy: D = documents.redacted(redactor, document, every_row=True)
     if isinstance(copy, Bisection):
         copy.output = None
         if copy.submodule:

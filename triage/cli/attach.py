@@ -9,6 +9,7 @@ from triage.attach.debuggers import DEBUGGERS
 from triage.attach.request import Request
 from triage.cli.main import complain
 from triage.jobs.attachment import attach
+from triage.jobs.configured_secrets import learn_configured_secrets
 
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 
@@ -67,6 +68,7 @@ def command(**options: Any) -> None:
 
     REPORT is a saved report or its folder. COMMAND is run once, and its output, exit status and stack go in.
     """
+    learn_configured_secrets()
     attachment = attach(Request(**options), complain)
     click.echo("\n".join(attachment.account()))
     for warning in attachment.warnings:

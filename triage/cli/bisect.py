@@ -9,11 +9,12 @@ from click.core import ParameterSource
 
 from triage.cli import options
 from triage.cli.build_options import build_options
-from triage.cli.output import finish
+from triage.cli.output import check_output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
 from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.run import bisect
+from triage.jobs.configured_secrets import learn_configured_secrets
 from triage.jobs.project import BuildOptions
 
 MOST_JOBS = 256
@@ -101,6 +102,8 @@ def command(
 
     Run the same command again to resume. Exit status: 0 a culprit, 1 only candidates, 2 could not search.
     """
+    check_output(folder, kernels=True, logs=True, search=True)
+    learn_configured_secrets(build_options.start)
     request = Request(
         build=build_options,
         report=Options(Selection(kernel, targets), folder=folder, diffs=diffs),

@@ -6,8 +6,9 @@ import click
 
 from triage.cli.build_options import build_options
 from triage.cli.main import complain
+from triage.jobs.configured_secrets import learn_configured_secrets
 from triage.jobs.project import BuildOptions
-from triage.jobs.saved_build import save_build
+from triage.jobs.saved_build import check_replaceable, save_build
 from triage.model.errors import TriageError
 
 
@@ -26,11 +27,14 @@ from triage.model.errors import TriageError
 @build_options
 def command(revision: str, path: Path, no_ir: bool, build_options: BuildOptions) -> None:
     """Save one build as a portable zip. `triage diff` of two gives what `triage compare` would."""
+    check_replaceable(path)
+    learn_configured_secrets(build_options.start)
     snapshot = save_build(revision, path, build_options, with_ir=not no_ir)
     for gap in snapshot.gaps:
         complain(gap.message)
-    if not snapshot.kernels or any(gap.hides == "kernels" for gap in snapshot.gaps):
-        problem = "is incomplete" if snapshot.kernels else "has no kernels"
+    is_empty = not (snapshot.kernels or snapshot.unread)
+    if is_empty or any(gap.hides == "kernels" for gap in snapshot.gaps):
+        problem = "has no kernels" if is_empty else "is incomplete"
         raise TriageError(f"the build {problem}; its log is build.log in {path}")
     count = len(snapshot.kernels)
     click.echo(f"Saved {count:,} kernel{'s' * (count != 1)} of {revision} in {click.format_filename(path)}")

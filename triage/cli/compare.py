@@ -6,10 +6,11 @@ import click
 
 from triage.cli.build_options import build_options, environment_option
 from triage.cli.options import comparison_options
-from triage.cli.output import finish
+from triage.cli.output import check_output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
 from triage.jobs.compare import compare_revisions
+from triage.jobs.configured_secrets import learn_configured_secrets
 from triage.jobs.project import BuildOptions
 
 
@@ -47,6 +48,8 @@ def command(
 
     Without -o, the reports and diffs are saved in the cache.
     """
+    check_output(folder, kernels=True, logs=True)
+    learn_configured_secrets(build_options.start)
     options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
     comparison, folder = compare_revisions((old, new), (old_env, new_env), build_options, options, not no_ir)
     finish(comparison, format, folder, fail_on, allow_gaps)

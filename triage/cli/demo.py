@@ -17,6 +17,8 @@ from triage.jobs.project import BuildOptions
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.errors import TriageError
+from triage.redaction.documents import redacted
+from triage.redaction.process import redactor
 from triage.report.save import save
 
 
@@ -52,6 +54,7 @@ def _announced(*arguments: str) -> list[str]:
 
 def _report(arguments: list[str], document: Comparison | Bisection, folder: Path) -> None:
     document.command, document.output = arguments, str(folder)
+    document = redacted(redactor(), document)
     save(document, folder)
     show(document, "text")
     if not document.complete:

@@ -6,7 +6,7 @@ import click
 
 from triage.cli.main import NEVER_FREED
 from triage.cli.options import comparison_options
-from triage.cli.output import finish
+from triage.cli.output import check_output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare
 from triage.jobs.paths import read_side
@@ -29,6 +29,7 @@ def command(
     allow_gaps: tuple[str, ...],
 ) -> None:
     """Compare the kernels in two files, folders, archives, wheels or saved builds."""
+    check_output(folder, kernels=True)
     options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
     sides = read_side(old), read_side(new)
     NEVER_FREED.append(sides)

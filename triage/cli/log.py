@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from triage.cli.options import allow_gap_option, fail_on_option, format_option, output_option
-from triage.cli.output import finish
+from triage.cli.output import check_output, finish
 from triage.jobs.config import load_ignores
+from triage.jobs.configured_secrets import learn_configured_secrets
 from triage.jobs.logs import repository_root, triage_logs
 
 
@@ -38,6 +39,8 @@ def command(
 
     A FILE may be compressed, an archive or a folder of logs, or "-" for standard input.
     """
+    check_output(folder)
+    learn_configured_secrets()
     roots = roots or (str(repository_root(Path()) or ""),)
     document = triage_logs(files, baseline, roots, load_ignores())
     # Findings are the whole answer here, so a log that was not read counts as if they were asked for.

@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import os
 import sys
 
@@ -66,8 +67,15 @@ def explain(error: Exception) -> str:
     return f"internal error ({type(error).__name__}: {error}); TRIAGE_DEBUG=1 shows where"
 
 
+def _redacted(message: str) -> str:
+    from triage.redaction.process import redactor  # `--help` does without it
+
+    return redactor().text(message)
+
+
 def complain(message: str) -> None:
-    """The message can quote a file or a log, so no control character gets through."""
+    """Prints a message on standard error. It can quote a log, so secrets and control characters go."""
+    message = _redacted(message)
     click.echo("triage: " + "".join(c if c.isprintable() or c == "\n" else " " for c in message), err=True)
 
 
@@ -78,7 +86,9 @@ def main() -> None:
     try:
         status = triage.main(prog_name="triage", standalone_mode=False)
     except click.ClickException as error:
-        error.show()
+        shown = io.StringIO()
+        error.show(shown)
+        click.echo(_redacted(shown.getvalue()), err=True, nl=False)
         status = 2
     except click.Abort:
         click.echo("triage: interrupted", err=True)

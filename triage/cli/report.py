@@ -7,6 +7,8 @@ import click
 
 from triage.cli.options import format_option
 from triage.cli.output import show
+from triage.redaction.documents import learn_secrets, redacted
+from triage.redaction.process import redactor
 from triage.report.load import decode, load
 
 
@@ -23,4 +25,5 @@ def command(file: Path, format: str, everything: bool) -> None:
     document = decode(sys.stdin.buffer.read(), "standard input") if str(file) == "-" else load(file)
     if everything and format == "text":
         document.command.append("--all")  # which is how the text format knows
-    show(document, format)
+    learn_secrets(redactor(), document)  # version 0.1 saved them in its reports
+    show(redacted(redactor(), document), format)

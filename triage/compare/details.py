@@ -1,7 +1,6 @@
 """Adds diffs, causes and reproducers to the rows that are worth the time."""
 
 import re
-import shutil
 from functools import partial
 from pathlib import Path
 
@@ -13,8 +12,10 @@ from triage.compare.sameness import shared_stages
 from triage.compare.text import Difference
 from triage.model.comparison import KernelRow, Reproducer
 from triage.model.document import Gap
-from triage.model.errors import NoDetail, TriageError, Unreadable
+from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Stage
+from triage.redaction.process import redactor
+from triage.writing import record
 
 # Disassembly and diffs run at about 300 kB of code a second, so past these sizes only the worst get one.
 ALL_ROWS, ALL_BYTES = 500, 16 << 20
@@ -22,8 +23,6 @@ WORST_ROWS, WORST_BYTES = 20, 256 << 10
 REPRODUCERS = 3
 REPRODUCER_CHARACTERS = 4 << 20
 UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_+-]+")
-# saxpy_float-gfx90a-0a1b2c3d
-KERNEL_FOLDER = re.compile(r"[\w+-]+-[0-9a-f]{8}\+*")
 
 Entry = tuple[KernelRow, Pair]
 
@@ -66,16 +65,7 @@ def _folder_name(row: KernelRow) -> str:
 
 def clear(folder: Path) -> None:
     """Removes an earlier run's diffs, which would pass for this run's. Other files stay."""
-    kernels = folder / "kernels"
-    if kernels.is_symlink():
-        raise TriageError(f"cannot write in {kernels}: it is a link, which is not followed")
-    for kernel in kernels.glob("*"):
-        if not KERNEL_FOLDER.fullmatch(kernel.name):
-            continue
-        if kernel.is_symlink():
-            kernel.unlink()
-        elif any(kernel.glob("*.diff")):
-            shutil.rmtree(kernel)
+    record.remove(folder, "kernels/")
 
 
 def _describe(row: KernelRow, difference: Difference) -> None:
@@ -91,14 +81,15 @@ def _describe(row: KernelRow, difference: Difference) -> None:
     }
 
 
-def _save(folder: Path, difference: Difference, diff: str) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+def _files(folder: str, difference: Difference, diff: str) -> dict[str, list[bytes]]:
+    """One stage's code on both sides and its diff, by their names in the output folder."""
     stage = UNSAFE_IN_FILE_NAME.sub("_", difference.name)
-    files = {f"old.{stage}": str(difference.old), f"new.{stage}": str(difference.new), f"{stage}.diff": diff}
-    for name, text in files.items():
-        if text:
-            (folder / name).unlink(missing_ok=True)  # it may be a link
-            (folder / name).write_text(text, encoding="utf-8", errors="backslashreplace")
+    texts = {f"old.{stage}": str(difference.old), f"new.{stage}": str(difference.new), f"{stage}.diff": diff}
+    return {
+        f"{folder}/{name}": [redactor().code(text).encode("utf-8", "backslashreplace")]
+        for name, text in texts.items()
+        if text
+    }
 
 
 def _folder_names(entries: list[Entry]) -> dict[int, str]:
@@ -135,7 +126,7 @@ def _add_to_batch(
             _describe(row, difference)
         if folder:
             row.files = names[id(row)]
-            _save(folder / row.files, difference, row.stages[index].diff or "")
+            record.write(folder, _files(row.files, difference, row.stages[index].diff or ""))
     return [row for row, _ in entries], gaps
 
 

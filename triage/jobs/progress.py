@@ -7,6 +7,7 @@ import time
 from contextlib import suppress
 from typing import Self
 
+from triage.redaction.process import redactor
 from triage_bisect.progress import Progress
 
 # Ninja's "[3/20] Building CXX object a.o", or Make's "[ 15%] Building CXX object a.o"
@@ -15,6 +16,7 @@ BUILD_STEP = re.compile(r"\[ *\d+(?:/\d+|%)\] .*")
 ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 ERASE_LINE = "\r\x1b[K"
 TERMINAL_SECONDS, PIPE_SECONDS = 0.1, 15
+KEPT_BYTES = 8000  # of the latest output: enough to see a secret's name, or the start of a private key
 
 
 class TerminalProgress(Progress):
@@ -23,6 +25,7 @@ class TerminalProgress(Progress):
     def __init__(self) -> None:
         self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
         self._started = self._shown = time.monotonic()
+        self._latest = b""
 
     def __enter__(self) -> Self:
         return self
@@ -32,17 +35,26 @@ class TerminalProgress(Progress):
 
     def step(self, text: str) -> None:
         self._started = self._shown = time.monotonic()
-        self._write(f"{_inert(text)}\n")
+        self._latest = b""
+        self._write(f"{_inert(redactor().text(text))}\n")
 
     def output(self, text: bytes) -> None:
         now = time.monotonic()
-        lines = ESCAPE.sub("", text[-2000:].decode(errors="replace")).strip().splitlines()
-        if not lines or now - self._shown < (TERMINAL_SECONDS if self._in_place else PIPE_SECONDS):
+        self._latest = (self._latest + text)[-KEPT_BYTES:]
+        if now - self._shown < (TERMINAL_SECONDS if self._in_place else PIPE_SECONDS):
+            return
+        if not (lines := self._whole_lines()):
             return
         self._shown = now
         latest = next(filter(BUILD_STEP.fullmatch, reversed(lines)), lines[-1])
         line = f"  {now - self._started:.0f} s  {_inert(latest)}"[: self._width() - 1]
         self._write(line if self._in_place else f"{line}\n")
+
+    def _whole_lines(self) -> list[str]:
+        """The latest lines, redacted. A part of a line is left out, since it may hold a part of a secret."""
+        text = ESCAPE.sub("", self._latest.decode(errors="replace")).replace("\r", "\n")
+        text = text.partition("\n")[2] if len(self._latest) == KEPT_BYTES else text
+        return redactor().text(text.rpartition("\n")[0]).strip().splitlines()
 
     def _width(self) -> int:
         return (self._in_place and os.get_terminal_size(sys.stderr.fileno()).columns) or 80

@@ -1,5 +1,7 @@
 """`triage build`: writes a build as a zip, and reads one back."""
 
+import zipfile
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import msgspec
@@ -7,9 +9,10 @@ from msgspec import Struct, structs
 
 from triage.containers import walk
 from triage.containers.archives import ZIP
-from triage.containers.blob import Blob, File
+from triage.containers.blob import Blob, Bytes, File
 from triage.containers.member import Member
 from triage.jobs.artifacts import inspect
+from triage.jobs.builds import is_build
 from triage.jobs.built import Built
 from triage.jobs.config import load_ignores
 from triage.jobs.contents import Contents
@@ -18,18 +21,34 @@ from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
 from triage.model.document import Gap, Side, printable
 from triage.model.errors import Unreadable
+from triage.model.finding import Findings
 from triage.model.kernel import Snapshot
+from triage.redaction import artifacts
+from triage.redaction.documents import redacted
+from triage.redaction.process import redactor
+from triage.writing.record import refusal
 from triage_bisect.archive import write_archive
 from triage_bisect.builder import Builder
-from triage_bisect.manifest import FORMAT_VERSION, MANIFEST_FILE, Manifest
+from triage_bisect.manifest import AUDIT_LOG, BUILD_LOG, FORMAT_VERSION, MANIFEST_FILE, RUN_LOG, Manifest
 from triage_bisect.source import Edit, Source
 
 FILE_LIST = "sources.json"  # tells a file that was renamed from one whose warnings were fixed
+FINDINGS = "findings.json"  # only where the redacted logs would not give the same findings
 NO_IR = "it was saved with --no-ir"
 
 
 class _Version(Struct):
     format: int
+
+
+class _SavedContents(Contents):
+    def _findings(self) -> Findings:
+        if FINDINGS not in self.files:
+            return super()._findings()
+        try:
+            return msgspec.json.decode(self.files[FINDINGS].read(), type=Findings)
+        except ValueError as error:
+            raise Unreadable("the saved build's findings are damaged") from error
 
 
 def files_of(source: Source) -> frozenset[str]:
@@ -40,6 +59,71 @@ def files_of(source: Source) -> frozenset[str]:
         paths = (tracked | {edit.path for edit in part.edits}) - deleted
         files.update(prefix + printable(path) for path in paths)
     return frozenset(files)
+
+
+def check_replaceable(path: Path) -> None:
+    """Raises TriageError if the path holds anything but a build as triage saved it."""
+    if path.is_symlink():
+        raise refusal(path, "it is a link")
+    if not path.is_file() or not path.stat().st_size:
+        return
+    try:
+        with zipfile.ZipFile(path) as archive:
+            is_ours = is_build(path) and archive.namelist()[-1] == FILE_LIST  # nothing was added after it
+    except zipfile.BadZipFile:
+        is_ours = False
+    if not is_ours:
+        raise refusal(path)
+
+
+def _redacted_manifest(manifest: Manifest) -> Manifest:
+    """Paths, targets and symbols stay as they are, since they tie the parts of a saved build together."""
+    units = [
+        structs.replace(
+            shown, folder=unit.folder, source=unit.source, output=unit.output, symbols=unit.symbols
+        )
+        for unit in manifest.units
+        for shown in [redacted(redactor(), structs.replace(unit, symbols=None))]
+    ]
+    kept = ("root", "artifacts", "arch", "spellings", "scopes", "recipes", "missing_submodules")
+    shown = redacted(redactor(), structs.replace(manifest, units=[]))
+    return structs.replace(shown, units=units, **{name: getattr(manifest, name) for name in kept})
+
+
+def _redacted_logs(manifest: Manifest, files: Mapping[str, Path | bytes]) -> dict[str, bytes]:
+    """The logs without secrets. If that alters their findings, the original ones are stored too."""
+    present = {name: files[name] for name in (BUILD_LOG, RUN_LOG, AUDIT_LOG) if name in files}
+    logs = {name: log if isinstance(log, bytes) else log.read_bytes() for name, log in present.items()}
+    shown = {name: redactor().log(log) for name, log in logs.items()}
+    if shown != logs:
+        before, after = (
+            _SavedContents(manifest, {name: Bytes(log) for name, log in each.items()})._findings()
+            for each in (logs, shown)
+        )
+        if before != after:
+            shown[FINDINGS] = msgspec.json.encode(redacted(redactor(), before))
+    return shown
+
+
+def _write(path: Path, manifest: Manifest, files: Mapping[str, Path | bytes], snapshot: Snapshot) -> None:
+    names = "\n".join([manifest.commit, manifest.root, *(kernel.symbol for kernel in snapshot.kernels)])
+    secrets = [value for value in redactor().unmistakable_values() if value not in names]
+    logs = _redacted_logs(manifest, files)
+
+    def members() -> Iterator[tuple[str, Path | bytes]]:
+        yield from logs.items()
+        for name, file in files.items():
+            if name in logs:
+                continue
+            if isinstance(file, Path) and secrets and artifacts.holds_any(file, secrets):
+                file = file.read_bytes()
+            shown = artifacts.masked(name.encode(), secrets).decode()
+            yield shown, artifacts.masked(file, secrets) if isinstance(file, bytes) else file
+
+    check_replaceable(path)  # again, since the build may have taken hours
+    write_archive(
+        path, artifacts.masked(msgspec.json.encode(_redacted_manifest(manifest)), secrets), members()
+    )
 
 
 def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) -> Snapshot:
@@ -53,7 +137,7 @@ def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) 
             failures = built.add_ir(snapshot, snapshot.kernels, attach=False) if with_ir else [NO_IR]
             manifest = structs.replace(built.manifest, replay_failures=failures)
             listing = {FILE_LIST: msgspec.json.encode(sorted(files_of(order.source)))}
-            write_archive(path, manifest, built.files(with_ir) | listing, order.environment)
+            _write(path, manifest, built.files(with_ir) | listing, snapshot)
     snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures if with_ir]
     return snapshot
 
@@ -61,7 +145,7 @@ def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) 
 def read_saved(path: Path) -> Snapshot:
     try:
         files = _files(path)
-        contents = Contents(_manifest(files), files)
+        contents = _SavedContents(_manifest(files), files)
         snapshot = contents.snapshot(load_ignores())
         snapshot.failed = bool(contents.manifest.failure)
         snapshot.files = _file_list(files)

@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 
 # "\x1b[2J", "\u202e": control codes, marks that reorder text, and bytes that were not valid UTF-8
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+# HF_TOKEN=$HF_TOKEN, --new-env=HF_TOKEN=$NEW_HF_TOKEN: how the redactor records a setting that was a secret
+FROM_THE_ENVIRONMENT = re.compile(
+    r"((?:--[\w-]+=)?(?:-D)?([A-Za-z_]\w*)(?::[A-Z]+)?=)(\$(?:OLD_|NEW_)?\2)", re.ASCII
+)
 
 
 def _escape(match: re.Match[str]) -> str:
@@ -40,7 +44,9 @@ def shared_start(texts: Sequence[str]) -> int:
 
 
 def quote(argument: str) -> str:
-    """One shell word, on one line, that stands for exactly this argument."""
+    """One shell word, on one line, that stands for exactly this argument, or for the secret that it held."""
+    if setting := FROM_THE_ENVIRONMENT.fullmatch(argument):
+        return f'{setting[1]}"{setting[3]}"'
     if argument.isprintable():
         return shlex.quote(argument)
     data = argument.encode("utf-8", "surrogateescape")

@@ -26,11 +26,20 @@ def run(session: Session, argument: str) -> str:
     with session.keeping_selection():
         document = _document(session, with_locals)
     try:
+        if not _is_replaceable(path):
+            raise CommandError(f"{path} exists and is not a snapshot; choose another name")
         with open(path, "w", encoding="utf-8") as file:
             file.write(json.dumps(document, indent=1) + "\n")
     except OSError as error:
         raise CommandError(f"cannot write {path}: {error.strerror}") from None
     return f"Saved {path}"
+
+
+def _is_replaceable(path: str) -> bool:
+    if not os.path.isfile(path) or not os.path.getsize(path):
+        return True
+    with open(path, "rb") as file:
+        return b'"kind": "snapshot"' in file.read(60)
 
 
 def _parse(argument: str) -> tuple[str, bool]:

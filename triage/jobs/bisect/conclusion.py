@@ -11,21 +11,19 @@ from triage.jobs.bisect.kernel_questions import followed
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.request import Request
 from triage.jobs.compare import compare_built
-from triage.jobs.kept_logs import TEST_LOG
+from triage.jobs.kept_logs import TEST_LOG, keep_log
 from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
-from triage.report.save import FILES, save
-from triage_bisect.folders import remove
+from triage.redaction.documents import redacted
+from triage.redaction.process import redactor
+from triage.report.output_folder import INSIDE, clear_search
+from triage.report.save import save
 from triage_bisect.git import printable
-
-INSIDE = "inside"
 
 
 def clear(folder: Path) -> None:
-    """Removes an earlier search's inner report, which would pass for this one's."""
-    inside = folder / INSIDE
-    if inside.is_symlink() or all((inside / name).is_file() for name in FILES.values()):
-        remove(inside)
+    """Removes an earlier run's diffs, logs and inner report, which would pass for this search's."""
+    clear_search(folder)
 
 
 def conclude(bisection: Bisection, found: Found, judge: Judge, request: Request, folder: Path) -> None:
@@ -49,9 +47,8 @@ def _submodule(found: Found, judge: Judge, request: Request, folder: Path) -> Su
     submodule.subject = found.span.repository.subject(found.culprit)
     if comparison := _against_parent(found, judge, request, folder)[0]:
         comparison.output = submodule.output = printable(str(folder))
-        save(comparison, folder)
+        save(redacted(redactor(), comparison), folder)
     if found.inside:
-        clear(folder)
         submodule.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
     return submodule
 
@@ -71,7 +68,7 @@ def _against_parent(
     comparison = compare_built(old.built, new.built, options, not request.no_ir)
     for seen, name in ((old, "old"), (new, "new")):
         if output := "".join(f"{run.tail}\n[the test {run.outcome}]\n" for run in seen.runs):
-            (folder / "logs" / name / TEST_LOG).write_text(output, encoding="utf-8")
+            keep_log(folder, name, TEST_LOG, output.encode())
     return comparison, options
 
 

@@ -1,0 +1,3 @@
+"""Takes secrets out of all that triage writes for others to read. docs/secrets.md has the rules."""
+
+REDACTED = "[redacted]"

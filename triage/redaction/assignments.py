@@ -1,0 +1,210 @@
+"""Finds the secrets that only their name gives away: API_KEY=a, "password": "a", --token a."""
+
+import re
+import string
+from collections.abc import Iterator
+
+from triage.redaction.names import Secrecy, is_jumbled, is_secret, secrecy
+
+Span = tuple[int, int]
+
+# Every secret name holds one of these.
+TELLING = ("pass", "secret", "token", "cred", "auth", "_pat", "pw", "psw", "key", "webhook", "jwt", "cookie")
+# Patterns start at the telling word, which keeps them linear. The start of the name is looked up afterwards.
+NAME_END = rf"(?i)(?=[_acjkpstw])(?!_path)(?:{'|'.join(TELLING)})[\w-]{{0,40}}+"
+# HF_TOKEN=, "password": , -DKEY:STRING=, environ["HF_TOKEN"] = , password: str = , password=0x4006 <text>
+ASSIGNMENT = (
+    rf"{NAME_END}(?P<between>(?:\[\d*\]|[\"']\]|:(?:STRING|INTERNAL)|: [\w\[\]]{{1,30}}(?= ?= ?[\"']))?"
+    r"(?:\\?[\"'])?[ \t]{0,40}(?:=>|[:?]=|=|:)[ \t]{0,40}(?:0x[0-9a-f]{1,16} (?:<[^\n>]{1,200}> )?(?=\"))?)"
+)
+# --api-key a, machine example.org login ann password a
+SPACED = rf"{NAME_END}(?P<between>[ \t]{{1,8}})(?![=:-])"
+# The password is a, the API key for staging was set to a
+SENTENCE = (
+    rf"{NAME_END}(?P<between>(?: (?:for|of|to|on)(?: \S{{1,60}}){{1,4}}?)?"
+    r"(?: (?:is|was|has been))?(?: (?:is|was|now|(?:set|reset|changed) to):?|(?<=['\"]):) )"
+)
+# setenv("API_KEY", "a"), ['--token', 'a']
+PAIR = rf"{NAME_END}(?P<between>[\"'], ?)(?=[\"'][^-])"
+# {"name": "API_KEY", "value": "a"}, key="Password" value="a", two lines of YAML, or a std::pair in lldb
+NAME_AND_VALUE = rf"{NAME_END}(?P<between>[\"']?,?\s{{1,40}}[\"']?(?:value|second)[\"']? ?[:=] ?)"
+# <password>a</password>
+ELEMENT = rf"{NAME_END}(?P<between>>)(?P<secret>[^<\n]{{1,4000}})</"
+# "password: |" or "password:", and the value on the lines below it
+YAML_KEY = rf"{NAME_END}(?P<between>[\"']?:[ \t]*(?P<block>[|>][-+\d]{{0,2}})?[ \t]*\r?\n)"
+
+NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
+# "API " before "key: a"
+SPACED_NAME = re.compile(r"(?:api|access|secret|private|licen[sc]e|auth) (?:key|token)\Z", re.IGNORECASE)
+# "a b", b'a', \"a\"; a closing quote may have been cut off
+QUOTED = re.compile(
+    r"[bru$]?(?P<quote>\"\"\"|'''|\\?[\"'`])"
+    r"(?P<secret>(?:(?!(?P=quote))(?:\\[^\n]|[^\r\n])){0,4000})(?P=quote)?"
+)
+# ["a", "b"]
+QUOTED_LIST = re.compile(r"\[(?P<secret>[\"'][^\]\n]{1,4000})\]")
+# ab'c[d; it ends at a space, at a quote that closes the text around it, or at the next &name= or ;name=
+BARE = re.compile(r"(?:(?!\\?[\"'`]+(?:[,;:)\]}>]|\s|\Z)|\\n|[&;][\w-]{1,40}=)\S){1,4000}")
+# the same in a shell command, where an operator ends a word too
+SHELL_WORD = re.compile(r"(?:\\.|\"[^\"\n]*\"|'[^'\n]*'|[^\s;&|<>()\"']){1,4000}")
+# " horse battery staple" after a passphrase's first word; not " make all", " -v", " ./run" or " USER=ann"
+MORE_WORDS = re.compile(
+    r"(?>(?: (?!(?:make|cmake|ninja|python|pip|psql|mysql|ssh|sudo|docker|git|bash|sh|curl|hipcc|clang|gcc"
+    r"|env)[\d+.-]*(?!\S))[^\s=:/$&|;#<>\"'(\[{.-][^\s=:/\"']{0,60}(?![^\s\"'])){1,20})(?! [-./])"
+)
+# %5, !async.token, tl.load(p), token[], ::kind, == 3, self.key, BLOCK_N
+CODE = re.compile(
+    r"[%!@][\w.]+(?:[,:)<]|\Z)|[{\[(:=]|[\w.:]+[(\[<]|(?:self|args|config|cfg)\.|[A-Z]+(?:_[A-Z]+)+\Z"
+)
+# ")s" in p(a)ss: no expression goes on like that
+TEXT_AFTER_BRACKET = re.compile(r"[)\]}][A-Za-z0-9]")
+# "ENV ", "setenv ", "set(", "#define ", "aws configure set "
+SETTER = re.compile(r"(?:\bENV |\bsetenv |\bset[ (]|#define )\Z")
+# wrong, required, not: what a sentence says about a password, as opposed to the password
+REMARK = re.compile(
+    r"(?:[a-z]+(?:ed|ing|ly|able)|wrong|(?:in)?correct|(?:in)?valid|empty|not|too|an?|the|set|unset|in|on|to"
+    r"|being|weak|bad|ok|good|blank|hidden|(?:un)?known|sent|read|null|now|still|also|only|no|never|always"
+    r"|optional|mandatory|present|absent|unique|different|secret|for|at|as|from|about|out|true|false)\W*\Z"
+)
+
+
+def _name(match: re.Match[str]) -> tuple[str, str]:
+    """The whole name, and what precedes it on its line. A value or label of IR has no name here."""
+    before = match.string[max(match.start() - 80, 0) : match.start("between")].rpartition("\n")[2]
+    start = len(before.rstrip(NAME_CHARACTERS))
+    if spaced := SPACED_NAME.search(before):
+        start = spaced.start()
+    is_ir = before[:start].endswith(("%", "@", "!"))
+    return "" if is_ir else before[start:], before[:start]
+
+
+def _value(text: str, start: int, in_shell: bool) -> tuple[Span, bool]:
+    """Where the value that starts here is, and whether it is in quotes."""
+    if quoted := QUOTED.match(text, start) or QUOTED_LIST.match(text, start):
+        # 'it'\''s' and "a"b are one word.
+        following = text[quoted.end() : quoted.end() + 2]
+        goes_on = following[:1].isalnum() or following == "\\'"
+        if not (goes_on and (rest := SHELL_WORD.match(text, quoted.end()))):
+            return quoted.span("secret"), True
+        return (start, rest.end()), True
+    bare = (SHELL_WORD if in_shell else BARE).match(text, start)
+    word = bare[0].rstrip(",;") if bare else ""
+    if word.endswith(")") and "(" not in word:
+        word = word.rstrip(")")
+    return (start, start + len(word)), False
+
+
+def _is_code(name: str, value: str, rest_of_line: str) -> bool:
+    if value == name.rpartition(".")[2]:  # self.password = password
+        return True
+    if not CODE.match(value) or is_jumbled(value) or TEXT_AFTER_BRACKET.search(value):
+        return False
+    unclosed = any(rest_of_line.count(pair[0]) > rest_of_line.count(pair[1]) for pair in ("()", "[]", "{}"))
+    return not unclosed or value[-1] in "([{"
+
+
+def _with_more_words(name: str, text: str, span: Span) -> Span:
+    """An unquoted password may have spaces in it."""
+    may_have_spaces = "pass" in name.lower() and secrecy(name) is Secrecy.CERTAIN
+    more = may_have_spaces and text[span[1] - 1] != "." and MORE_WORDS.match(text, span[1])
+    return (span[0], more.end()) if more else span
+
+
+def _candidates(
+    pattern: str, text: str, in_shell: bool
+) -> Iterator[tuple[re.Match[str], str, str, Span, bool]]:
+    """Each match whose name may be a secret's: with that name, the text before it, and `_value`'s answer."""
+    done = 0
+    for match in re.finditer(pattern, text):
+        if match.start() < done:
+            continue
+        name, before = _name(match)
+        if secrecy(name) is not Secrecy.NONE:
+            span, quoted = _value(text, match.end(), in_shell)
+            # Skipping what lies inside a very long value keeps the search linear.
+            done = span[1] if span[1] - span[0] > 1000 else 0
+            yield match, name, before, span, quoted
+
+
+def assigned(text: str, in_shell: bool) -> Iterator[Span]:
+    """Values after `NAME=` or `name:`."""
+    for match, name, before, span, quoted in _candidates(ASSIGNMENT, text, in_shell):
+        value, between = text[slice(*span)], match["between"]
+        opening = text[match.end() : match.end() + 2]
+        if quoted and opening[1:] in ") ,;" and (before + between).count(opening[0]) % 2:
+            continue  # printf("password: "); the quote closes a string
+        if name.lower() == "token" and len(value) >= 8 and " " not in value and (quoted or between == "="):
+            name = "TOKEN"  # a bare "token" is often a variable, but not when it is set like this
+        is_literal = quoted or (between == "=" and (name.isupper() or name.startswith("-")))
+        if not is_literal and _is_code(name, value, text[span[0] : span[0] + 400].partition("\n")[0]):
+            continue
+        if is_secret(name, value):
+            yield span if quoted or in_shell else _with_more_words(name, text, span)
+
+
+def spaced(text: str, in_shell: bool) -> Iterator[Span]:
+    """Values after a name and a space. Most such words are prose, so they need a further sign."""
+    for _, name, before, span, quoted in _candidates(SPACED, text, in_shell):
+        value = text[slice(*span)]
+        in_netrc = name == "password" and ("login " in before or (not before.strip() and "machine " in text))
+        is_set = name.startswith("-") or in_netrc or SETTER.search(before)
+        is_odd = is_jumbled(value) or (value.isalnum() and not value.isalpha() and len(value) >= 7)
+        if value.startswith("value=") or not is_secret(name, value):
+            continue
+        if is_set or is_odd or (quoted and name.lower().endswith(("password", "passphrase"))):
+            yield span
+
+
+def in_sentences(text: str, in_shell: bool) -> Iterator[Span]:
+    """Values in prose: "The password is a"."""
+    for _, name, _, span, quoted in _candidates(SENTENCE, text, in_shell):
+        value = text[slice(*span)]
+        is_passphrase = name.lower().endswith("passphrase")
+        longer = _with_more_words(name, text, span) if is_passphrase and not quoted else span
+        is_remark = not quoted and REMARK.match(value) and text.count(" ", *longer) < 3
+        if is_secret(name, value) and not is_remark:
+            yield longer
+
+
+def paired(text: str, in_shell: bool) -> Iterator[Span]:
+    """Values whose name is a string beside them, or the XML element around them."""
+    for _, name, before, span, _ in _candidates(PAIR, text, in_shell):
+        # What follows "password" in a list is just the next entry, unless it is a call or a command.
+        if (name.startswith("--") or before[-2:-1] == "(") and is_secret(name, text[slice(*span)]):
+            yield span
+    for _, name, _, span, _ in _candidates(NAME_AND_VALUE, text, in_shell):
+        if is_secret(name, text[slice(*span)]):
+            yield span
+    for match in re.finditer(ELEMENT, text):
+        if is_secret(_name(match)[0], match["secret"]):
+            yield match.span("secret")
+
+
+def _lines_below(text: str, start: int, column: int) -> Iterator[Span]:
+    """The lines that are indented past this column. A log's timestamps may stand before it."""
+    while start < len(text):
+        end = text.find("\n", start) + 1 or len(text)
+        line = text[start:end].rstrip()
+        if line[column : column + 1].strip():
+            return
+        if content := line[column:].lstrip():
+            yield start + len(line) - len(content), start + len(line)
+        start = end
+
+
+def yaml_blocks(text: str) -> Iterator[Span]:
+    """Values on the lines below their name."""
+    if not re.search(r":[ \t]*(?:[|>][-+\d]{0,2}[ \t]*)?\r?\n", text):
+        return
+    for match in re.finditer(YAML_KEY, text):
+        name, before = _name(match)
+        if secrecy(name) is Secrecy.NONE:
+            continue
+        for span in _lines_below(text, match.end(), len(before.rstrip("\"'"))):
+            value = text[slice(*span)].removeprefix("- ")
+            # Without the block's mark this may as well be a nested table, or a label of assembly.
+            is_scalar = " " not in value and ":" not in value and is_jumbled(value)
+            if not (is_scalar or match["block"]):
+                break
+            if is_secret(name, value) or (secrecy(name) is Secrecy.CERTAIN and value != "[redacted]"):
+                yield span

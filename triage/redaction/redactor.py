@@ -1,0 +1,182 @@
+"""The redactor: it takes secrets out of text, and counts what it took."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from ahocorasick_rs import BytesAhoCorasick
+
+from triage.redaction import REDACTED, forms, known_values
+from triage.redaction.assignments import Span, yaml_blocks
+from triage.redaction.forms import Form
+from triage.redaction.names import is_secret
+from triage.redaction.private_keys import private_keys
+
+BLOCK = 1 << 15  # most blocks hold nothing that most forms need
+# [17 x i8] c"/home/ann/a.hip\00"
+IR_STRING = re.compile(r'(?<= x i8\] c")([^"\n]*)(?=")')
+IR_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+IR_UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
+# ESC[01;31m, ESC[K, ESC(B
+COLOUR = re.compile(r"\x1b(?:\[[0-?]{0,64}[@-~]|\([0-~])")
+
+
+def _blocks(text: str) -> Iterator[str]:
+    start = 0
+    while start < len(text):
+        end = text.find("\n", start + BLOCK) + 1 or len(text)
+        yield text[start:end]
+        start = end
+
+
+class _Rules:
+    """Forms in the order in which they apply, with one quick search for those that a text needs."""
+
+    def __init__(self, *ordered: Form) -> None:
+        self._forms = ordered
+        needs = [(need, number) for number, form in enumerate(ordered) for need in form.needs]
+        self._owners = [number for _, number in needs]
+        self._search = BytesAhoCorasick([need.encode("utf-8", "replace") for need, _ in needs])
+
+    def needed_by(self, text: str) -> list[Form]:
+        hits = self._search.find_matches_as_indexes(text.lower().encode("utf-8", "replace"), overlapping=True)
+        return [self._forms[number] for number in sorted({self._owners[hit[0]] for hit in hits})]
+
+
+class Redactor:
+    """Finds secrets by their shape, by the name beside them, and by the values that it has learned."""
+
+    def __init__(self) -> None:
+        self.counts = Counter[str]()
+        self.variables: dict[str, str] = {}  # for each learned value that has one, its variable's name
+        self._more_forms: Sequence[Form] = ()
+        self._known: dict[str, Form] = {}
+        self._rules: dict[str, _Rules] = {}
+
+    def extended(self, more_forms: Sequence[Form]) -> "Redactor":
+        """A new redactor that knows what this one does, and takes out more, such as a user's name."""
+        copy = Redactor()
+        copy.variables, copy._known, copy._more_forms = dict(self.variables), dict(self._known), more_forms
+        return copy
+
+    def learn(self, secret: str, everywhere: bool = False) -> None:
+        """Redacts this value from now on. With `everywhere`, even if it is short or inside a word."""
+        lines = [line.strip() for line in secret.splitlines() if "-----" not in line]
+        for part in {secret, *lines}:
+            if part and (everywhere or known_values.is_worth_seeking(part)):
+                for spelling in known_values.spellings(part):
+                    if everywhere or spelling not in self._known:
+                        self._known[spelling] = known_values.form_of(spelling, everywhere)
+                        self._rules.clear()
+
+    def learn_variables(self, variables: Mapping[str, str]) -> None:
+        """Learns the values of the secret variables, and the secrets inside the values of the others."""
+        for name, value in variables.items():
+            if is_secret(name, value):
+                self.learn(value)
+                if name.isidentifier() and value in self._known:
+                    self.variables.setdefault(value, name)
+        self.learn_from("\n".join(variables.values()))
+
+    def learn_from(self, command: str) -> None:
+        """Learns the secrets in a shell command, whose output may repeat them without their names."""
+        if "patterns" not in self._rules:
+            self._rules["patterns"] = _Rules(*forms.IN_CONTEXT, *forms.SHAPES, *forms.named(in_shell=True))
+        for form in self._rules["patterns"].needed_by(command):
+            for start, end in form.find(command):
+                secret = command[start:end]
+                user, colon, password = secret.partition(":")
+                if colon and form.kind != "password or key":
+                    self.learn(password)
+                    secret = user if known_values.is_unmistakable(user) else secret
+                # Alone before the @ of a URL there may be a token, or just a user's name.
+                if colon or form.kind != "URL credential" or known_values.is_unmistakable(secret):
+                    self.learn(secret)
+
+    def unmistakable_values(self) -> list[str]:
+        """The learned values that cannot occur by chance, longest first."""
+        return sorted(filter(known_values.is_unmistakable, self._known), key=len, reverse=True)
+
+    def _rules_for(self, kind: str) -> _Rules:
+        if kind not in self._rules:
+            # A longer secret goes first, since it may hold a shorter one.
+            values = sorted(self._known, key=len, reverse=True)
+            values = self.unmistakable_values() if kind == "code" else values
+            ordered = [*(self._known[value] for value in values), *forms.IN_CONTEXT, *forms.SHAPES]
+            if kind != "code":
+                ordered += forms.named(in_shell=kind == "shell")
+            self._rules[kind] = _Rules(*ordered, *self._more_forms)
+        return self._rules[kind]
+
+    def _replace(self, text: str, spans: Iterable[Span], kind: str, replacement: str | None) -> str:
+        """Without a replacement, a secret becomes as many x as it has bytes."""
+        pieces, done = [], 0
+        for start, end in sorted(spans):
+            if start >= done:
+                mask = replacement or "x" * len(text[start:end].encode("utf-8", "surrogateescape"))
+                pieces += [text[done:start], mask]
+                done = end
+                self.counts[kind] += 1
+        return "".join([*pieces, text[done:]])
+
+    def _scrub(self, text: str, kind: str, same_size: bool = False) -> str:
+        replacement = None if same_size else REDACTED
+        if "PRIVATE KEY" in text:
+            text = self._replace(text, private_keys(text), "private key", replacement)
+        if kind != "code" and "\n" in text:
+            text = self._replace(text, yaml_blocks(text), "password or key", replacement)
+        rules, blocks = self._rules_for(kind), []
+        for block in _blocks(text):
+            for form in rules.needed_by(block):
+                block = self._replace(block, form.find(block), form.kind, replacement and form.replacement)
+            blocks.append(block)
+        return "".join(blocks)
+
+    def _ir_string(self, literal: str) -> str:
+        """Its type states its size, so the size must stay or the module no longer compiles."""
+        data = IR_ESCAPE.sub(
+            lambda match: b"\\" if match[1] == b"\\" else bytes.fromhex(match[1].decode()),
+            literal.encode("utf-8", "surrogateescape"),
+        )
+        before = data.decode("utf-8", "surrogateescape")
+        body = before.rstrip("\0")
+        after = self._scrub(body, "text", same_size=True) + before[len(body) :]
+        if after == before:
+            return literal
+        data = after.encode("utf-8", "surrogateescape")
+        return IR_UNPRINTABLE.sub(lambda match: b"\\%02X" % match[0][0], data).decode()
+
+    def _redact(self, text: str, kind: str) -> str:
+        if "\x1b" in text and (plain := COLOUR.sub("", text)) != text:
+            # Colour can part a secret from its name, so text that holds one loses its colour.
+            redacted = self._redact(plain, kind)
+            return text if redacted == plain else redacted
+        if ' x i8] c"' not in text:
+            return self._scrub(text, kind)
+        return "".join(
+            self._ir_string(piece) if index % 2 else self._scrub(piece, kind)
+            for index, piece in enumerate(IR_STRING.split(text))
+        )
+
+    def text(self, text: str) -> str:
+        """Redacts a log, a message or any other text."""
+        return self._redact(text, "text")
+
+    def shell(self, command: str) -> str:
+        """Redacts a shell command, in which an unquoted value is always one word."""
+        return self._redact(command, "shell")
+
+    def code(self, code: str) -> str:
+        """Redacts IR or assembly. Outside its strings, only what is certainly a secret goes."""
+        return self._redact(code, "code")
+
+    def log(self, data: bytes) -> bytes:
+        """Redacts a log's bytes. Those that are not UTF-8 stay as they are."""
+        return self.text(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+
+
+class NoRedactor(Redactor):
+    """Leaves everything as it is, for `attach --no-redact`."""
+
+    def _redact(self, text: str, kind: str) -> str:
+        return text
