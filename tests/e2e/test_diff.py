@@ -37,7 +37,7 @@ def test_the_document_and_the_saved_folder(sides, tmp_path):
         (["--kernel", "shift"], 0, 0),
         (["--fail-on", "regression"], 0, 2),
         (["--kernel", "nothing"], 2, 0),
-        (["--kernel", "nothing", "--allow-gap", "no kernel matches"], 0, 0),
+        (["--kernel", "nothing", "--allow-gap", "no kernel matches"], 2, 0),
     ],
 )
 def test_options(sides, options, status, rows):

@@ -85,7 +85,9 @@ def test_the_preprocessor_counts_and_other_lines_with_a_hash_do_not(others):
 
 
 def test_labels_and_comments_written_by_hand_are_noise():
-    assert differences(BY_HAND, edited(BY_HAND, ("again", "top"), ("counted below", "/* odd"))) == {}
+    plain = re.sub(r"(?s)\.macro.*\.endm", "", BY_HAND)
+    assert differences(plain, edited(plain, ("again", "top"), ("counted below", "/* odd"))) == {}
+    assert differences(BY_HAND, edited(BY_HAND, ("counted below", "/* odd"))) == {}
 
 
 @pytest.mark.parametrize(

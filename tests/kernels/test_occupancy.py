@@ -1,15 +1,30 @@
 import re
 
 import pytest
+from triton.backends.amd import compiler as triton_amd
 
-from tests.command import run, tool
-from triage.jobs.paths import read_side
+from tests.kernels.lowlevel import read
 from triage.kernels.occupancy import occupancy
 
-CDNA = ["gfx803", "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"]
-RDNA = ["gfx1010", "gfx1030", "gfx1100", "gfx1102", "gfx1151", "gfx1201", "gfx11-generic"]
-MODES = [(target, "") for target in CDNA + RDNA + ["gfx1250"]]
-MODES += [(target, mode) for target in ("gfx1030", "gfx1100") for mode in ("+wavefrontsize64", "+cumode")]
+CDNA = ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx9-4-generic"]
+GCN = ["gfx700", "gfx803", "gfx906", "gfx9-generic"]
+RDNA = ["gfx1010", "gfx1030", "gfx1100", "gfx1102", "gfx1151", "gfx1154", "gfx1170", "gfx1171", "gfx1172"]
+RDNA += ["gfx11-generic", "gfx11-7-generic", "gfx1201", "gfx12-generic", "gfx1310", "gfx13-generic"]
+GFX125 = ["gfx1250", "gfx1250-strict", "gfx12-5-generic"]
+MODES = [(target, "") for target in GCN + CDNA + RDNA + GFX125]
+MODES += [
+    (target, mode) for target in ("gfx1030", "gfx1100", "gfx1310") for mode in ("+wavefrontsize64", "+cumode")
+]
+
+
+def compile_with_newest_llvm(module, target, features):
+    """Triton's wheel has a newer back end than any llc that can be installed."""
+    triple = triton_amd.get_amd_codegen_target_triple(target)
+    switches = ("enable_fp_fusion", "disable_optimization", "canonicalize_gep", "dump_ir", "enable_timing")
+    options = dict.fromkeys(switches, False) | {"flags": [], "disabled_passes": ""}
+    return triton_amd.compile_amdgpu(
+        f'target triple = "{triple}"\n{module}', triple, target, features, **options
+    )
 
 
 def kernel(number, register="v0", lds=0, threads=256, attributes=""):
@@ -24,22 +39,24 @@ define amdgpu_kernel void @k{number}() "amdgpu-flat-work-group-size"="{threads},
 
 
 @pytest.mark.parametrize(("target", "features"), MODES)
-def test_occupancy_agrees_with_llc(target, features, tmp_path):
+def test_occupancy_agrees_with_llvm(target, features):
     shapes = [{"register": f"v{n}"} for n in (23, 24, 40, 63, 64, 71, 84, 95, 99, 127, 128, 167, 200, 255)]
-    shapes += [{"register": f"s{n}"} for n in (70, 78, 84, 92, 99)]
-    shapes += [{"register": f"a{n}"} for n in (30, 100, 255) if target in CDNA[2:]]
+    shapes += [{"register": f"s{n}"} for n in (40, 57, 58, 63, 64, 70, 78, 84, 92, 98)]
+    shapes += [{"register": f"a{n}"} for n in (30, 100, 255) if target in CDNA]
     shapes += [
         {"lds": lds, "threads": threads}
-        for lds in (0, 1024, 5000, 6500, 16384, 20000, 32768, 65536)
+        for lds in (0, 1024, 5000, 6500, 16384, 20000, 21504, 21760, 32768, 53760, 54272, 65536)
         for threads in (32, 64, 128, 192, 256, 512, 768, 1024)
     ]
     shapes += [{"attributes": '"amdgpu-waves-per-eu"="1,2"'}]
     module = "\n".join(kernel(number, **shape) for number, shape in enumerate(shapes))
-    llc = [tool("llc-22"), "-mtriple=amdgcn-amd-amdhsa", f"-mcpu={target}", f"-mattr={features}"]
-    expected = [int(waves) for waves in re.findall(r"; Occupancy: (\d+)", run(*llc, input=module))]
-    run(*llc, "-filetype=obj", "-o", tmp_path / "k.o", input=module)
-    found = [k.resources.occupancy for k in read_side(tmp_path / "k.o").kernels]
-    assert [(shape, a, b) for shape, a, b in zip(shapes, found, expected, strict=True) if a != b] == []
+    assembly = compile_with_newest_llvm(module, target, features)
+    expected = [int(waves) for waves in re.findall(r"; Occupancy: (\d+)", assembly)]
+    for code in (assembly, triton_amd.assemble_amdgcn(assembly, target, features)):
+        kernels = read(code).kernels
+        assert {k.target for k in kernels} == {target}
+        found = [k.resources.occupancy for k in kernels]
+        assert [(shape, a, b) for shape, a, b in zip(shapes, found, expected, strict=True) if a != b] == []
 
 
 @pytest.mark.parametrize(
@@ -47,7 +64,7 @@ def test_occupancy_agrees_with_llc(target, features, tmp_path):
     [
         (8, 16, 0, 256, (10, "hardware")),
         (100, 16, 0, 256, (2, "vgpr")),
-        (8, 96, 0, 256, (8, "sgpr")),
+        (8, 96, 0, 256, (7, "sgpr")),
         (8, 16, 32768, 256, (2, "lds")),
         (8, 16, 0, 1024, (8, "workgroup")),
     ],

@@ -31,6 +31,6 @@ def command(
     """Compare the kernels in two files, folders, archives, wheels or saved builds."""
     check_output(folder, kernels=True)
     options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
-    sides = read_side(old), read_side(new)
+    sides = read_side(old, targets), read_side(new, targets)
     NEVER_FREED.append(sides)
     finish(compare(*sides, options), format, folder, fail_on, allow_gaps)

@@ -33,7 +33,7 @@ def command(
     allow_gaps: tuple[str, ...],
 ) -> None:
     """List the kernels in files, folders, archives, wheels or saved builds, with their resources."""
-    snapshots = [read_side(path) for path in paths]
+    snapshots = [read_side(path, targets) for path in paths]
     NEVER_FREED.append(snapshots)
     document = inventory(snapshots, Selection(kernel, targets), show, totals)
     finish(document, format, allow_gaps=allow_gaps)

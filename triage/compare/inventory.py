@@ -78,7 +78,10 @@ def inventory(
         rows[index].variant = dict(kernels[index].variant)
     gaps = [gap for snapshot in snapshots for gap in snapshot.gaps if gap.hides != "findings"]
     gaps += [
-        Gap(f"{code.label}: triage does not read {code.format}", "detail" if kernels else "kernels")
+        Gap(
+            f"{code.label}: triage does not read {code.format}; {code.advice}",
+            "detail" if kernels else "kernels",
+        )
         for snapshot in snapshots
         for code in snapshot.unread
         if selection.keeps_target(code.target)

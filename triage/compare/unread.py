@@ -13,7 +13,9 @@ from triage.model.kernel import UnreadCode
 def _is_selected(code: UnreadCode, selection: Selection) -> bool:
     if not selection.keeps_target(code.target):
         return False
-    return selection.kernel is None or any(map(re.compile(selection.kernel).search, code.names()))
+    if selection.kernel is None or code.names is None:
+        return True
+    return any(map(re.compile(selection.kernel).search, code.names()))
 
 
 def _unmatched(old: Sequence[UnreadCode], new: Sequence[UnreadCode]) -> Iterator[UnreadCode]:

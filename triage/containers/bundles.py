@@ -9,6 +9,7 @@ from triage.containers import compression, limits
 from triage.containers.blob import Blob, Bytes, as_file
 from triage.containers.container import Container
 from triage.containers.member import Member
+from triage.containers.targets import target_in
 from triage.model.errors import Unreadable
 
 MAGIC = b"__CLANG_OFFLOAD_BUNDLE__"
@@ -20,8 +21,9 @@ ENTRY = struct.Struct("<QQQ")
 COMPRESSED_SIZES = {1: struct.Struct("<I8x"), 2: struct.Struct("<II8x"), 3: struct.Struct("<QQ8x")}
 OFFLOAD_HEADER = struct.Struct("<4xIQQQ")
 OFFLOAD_ENTRY = struct.Struct("<8xQQQQ")
-# hipv4-amdgcn-amd-amdhsa--gfx90a:xnack-, hip-spirv64-amd-amdhsa--amdgcnspirv
-PROCESSOR = re.compile(r"(?<=-)(?:(?:gfx|sm_)\S+|amdgcnspirv)")
+MAX_STRINGS = 64  # of one entry; clang writes three
+# The offsets of a key and of its value. Version 2 adds the size of the value.
+OFFLOAD_STRINGS = {1: struct.Struct("<QQ"), 2: struct.Struct("<QQ8x")}
 # ; __CLANG_OFFLOAD_BUNDLE____START__ hip-amdgcn-amd-amdhsa--gfx90a
 TEXT_MARKER = re.compile(r"^(?:[;#]|//) __CLANG_OFFLOAD_BUNDLE____(START|END)__ (\S+)\n?", re.MULTILINE)
 NOT_PADDING = re.compile(rb"[^\0]")
@@ -31,8 +33,7 @@ def target_of(identifier: str) -> str | None:
     """The GPU target in a bundle entry's id; None for the host's entry."""
     if identifier.startswith("host-"):
         return None
-    match = PROCESSOR.search(identifier)
-    return match[0] if match else identifier
+    return target_in(identifier) or identifier
 
 
 def _plain(member: Member, blob: Blob) -> tuple[int, list[Member]]:
@@ -70,20 +71,33 @@ def _compressed(member: Member, blob: Blob) -> tuple[int, list[Member]]:
 
 
 def _offload_binary(member: Member, blob: Blob) -> tuple[int, list[Member]]:
+    """In version 1 the header ends with the size of the only entry, and in version 2 with a count of them."""
     version, size, table, extent = OFFLOAD_HEADER.unpack(blob.read(0, OFFLOAD_HEADER.size))
-    if version != 1 or size < OFFLOAD_HEADER.size or extent < OFFLOAD_ENTRY.size:
+    if version not in OFFLOAD_STRINGS or size < OFFLOAD_HEADER.size:
         raise Unreadable(f"damaged or unknown offload binary (version {version})")
     blob = blob.slice(0, size)
-    strings, count, offset, length = OFFLOAD_ENTRY.unpack(blob.read(table, OFFLOAD_ENTRY.size))
+    count = 1 if version == 1 else extent
     limits.check_count(count)
+    entries = []
+    for strings, pairs, offset, length in OFFLOAD_ENTRY.iter_unpack(
+        blob.read(table, count * OFFLOAD_ENTRY.size)
+    ):
+        if length or version == 1:  # an entry of version 2 can hold nothing but strings
+            layout = OFFLOAD_STRINGS[version]
+            target = _offload_target(
+                blob, layout.iter_unpack(blob.read(strings, min(pairs, MAX_STRINGS) * layout.size))
+            )
+            entries.append(member.child("", blob.slice(offset, length), target, holds_code=True))
+    return size, entries
 
+
+def _offload_target(blob: Blob, offsets: Iterator[tuple[int, ...]]) -> str | None:
     def string(at: int) -> str:
         return blob.peek(at, 256).partition(b"\0")[0].decode(errors="replace")
 
-    pairs = {
-        string(key): string(value) for key, value in struct.iter_unpack("<QQ", blob.read(strings, 16 * count))
-    }
-    return size, [member.child("", blob.slice(offset, length), pairs.get("arch"), holds_code=True)]
+    strings = {string(key): string(value) for key, value in offsets}
+    arch = strings.get("arch", "")
+    return arch if arch not in ("", "generic") else target_in(strings.get("triple", ""))
 
 
 KINDS = {MAGIC: _plain, COMPRESSED_MAGIC: _compressed, OFFLOAD_MAGIC: _offload_binary}

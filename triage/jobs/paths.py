@@ -1,5 +1,6 @@
 """Reads what the user names on the command line: a file, folder, archive or saved build."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 from triage.jobs.builds import is_build, read_build
@@ -10,9 +11,10 @@ from triage.model.document import Side, printable
 from triage.model.kernel import Snapshot
 
 
-def read_side(path: Path) -> Snapshot:
+def read_side(path: Path, targets: Sequence[str] = ()) -> Snapshot:
+    """Return all that a path holds. Assembly that names no target is assembled for `targets`."""
     if is_build(path):
         return read_build(path)
-    snapshot = read_path(path, Context(programs))
+    snapshot = read_path(path, Context(programs, targets=tuple(targets)))
     snapshot.side = Side(label=printable(str(path)))
     return snapshot

@@ -1,7 +1,6 @@
 """Waves per SIMD on AMD GPUs, as LLVM's back end counts them, and what limits that number."""
 
 import re
-from bisect import bisect_left
 from functools import cache, lru_cache
 
 import msgspec
@@ -15,22 +14,28 @@ class Processor(Struct, frozen=True):
     vgprs: int  # per lane of a 64-wide wave; a 32-wide wave has twice as many
     vgpr_granule: int
     lds: int = 64 << 10  # per compute unit
-    sgprs: tuple[int, ...] = ()  # the most SGPRs that allow 10 waves, 9 waves, and so on
+    lds_granule: int = 512  # a workgroup's LDS is rounded up to a multiple of this
+    sgprs: int = 0  # per SIMD; 0 where every wave has its own fixed set
+    sgpr_granule: int = 16
     paired: bool = False  # RDNA: two compute units of two SIMDs can work as one (WGP mode)
 
 
-GFX8_SGPRS = (80, 88, 100)
 # The first pattern that matches the whole processor name applies.
 PROCESSORS = {
-    r"gfx[67]\d\d": Processor(10, 256, 4, sgprs=(48, 56, 64, 72, 80)),
-    r"gfx950": Processor(8, 512, 8, lds=160 << 10, sgprs=GFX8_SGPRS),
-    r"gfx90a|gfx94\d|gfx9-4-generic": Processor(8, 512, 8, sgprs=GFX8_SGPRS),
-    r"gfx8\d\d|gfx90[0-9c]|gfx9-generic": Processor(10, 256, 4, sgprs=GFX8_SGPRS),
+    r"gfx6\d\d": Processor(10, 256, 4, lds_granule=256, sgprs=512, sgpr_granule=8),
+    r"gfx7\d\d": Processor(10, 256, 4, sgprs=512, sgpr_granule=8),
+    r"gfx950": Processor(8, 512, 8, lds=160 << 10, lds_granule=1280, sgprs=800),
+    r"gfx90a|gfx94\d|gfx9-4-generic": Processor(8, 512, 8, sgprs=800),
+    r"gfx8\d\d|gfx90[0-9c]|gfx9-generic": Processor(10, 256, 4, sgprs=800),
     r"gfx101\d|gfx10-1-generic": Processor(20, 512, 4, paired=True),
-    r"gfx110[01]|gfx1151|gfx120[01]": Processor(16, 768, 12, paired=True),
-    r"gfx103\d|gfx110[23]|gfx115[023]|gfx(10-3|11|12)-generic": Processor(16, 512, 8, paired=True),
-    r"gfx125[01]": Processor(16, 512, 8, lds=320 << 10),
+    r"gfx110[01]|gfx1151|gfx120[01]|gfx12-generic": Processor(16, 768, 12, paired=True),
+    r"gfx103\d|gfx110[23]|gfx115[0234]|gfx117[012]|gfx(10-3|11|11-7)-generic": Processor(
+        16, 512, 8, paired=True
+    ),
+    r"gfx1250(-strict)?|gfx1251|gfx12-5-generic": Processor(16, 512, 8, lds=320 << 10, lds_granule=2048),
+    r"gfx1310|gfx13-generic": Processor(16, 768, 12, lds=96 << 10, lds_granule=1024, paired=True),
 }
+TRAP_HANDLER_SGPRS = 16  # which the HSA runtime adds to every wave
 BARRIERS = 16  # per compute unit; a workgroup of more than one wave takes one
 
 
@@ -58,17 +63,17 @@ def _group_limit(
         groups = min(groups, BARRIERS * units)
     limits = {"hardware": row.waves, "workgroup": _ceiling(groups * group_waves, simds)}
     if lds:
-        limits["lds"] = _ceiling(row.lds * units // lds * group_waves, simds)
+        allocated = _ceiling(lds, row.lds_granule) * row.lds_granule
+        limits["lds"] = _ceiling(row.lds * units // allocated * group_waves, simds)
     limit = min(limits, key=limits.__getitem__)
     return limits[limit], limit
 
 
 @lru_cache(maxsize=1 << 12)
 def rounded_sgprs(target: str, sgpr: int) -> int:
-    """One count for all those that give the same occupancy."""
+    """Return the SGPRs that a wave is given when it needs this many, or 0 where that limits nothing."""
     row = _processor(target)
-    steps = row.sgprs if row else ()
-    return next((step for step in steps if sgpr <= step), max(steps, default=0) + 1)
+    return _ceiling(max(sgpr, 1), row.sgpr_granule) * row.sgpr_granule if row and row.sgprs else 0
 
 
 def occupancy(
@@ -83,7 +88,7 @@ def occupancy(
     granule = row.vgpr_granule * 64 // wave_size
     if vgpr > 0 and (fit := row.vgprs // row.vgpr_granule // _ceiling(vgpr, granule)) < waves:
         waves, limit = fit, "vgpr"
-    if row.sgprs and (fit := 10 - bisect_left(row.sgprs, sgpr)) < waves:
+    if row.sgprs and (fit := row.sgprs // (rounded_sgprs(target, sgpr) + TRAP_HANDLER_SGPRS)) < waves:
         waves, limit = fit, "sgpr"
     return waves or 1, limit
 

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from triage.containers.member import Member
+from triage.kernels.includes import Includes
 from triage.model.kernel import Snapshot
 
 
@@ -18,6 +19,9 @@ class Context(Struct, frozen=True):
     programs: Callable[[str], Sequence[Path]] = no_programs
     # The build's folders and what stands for each, longest first: ("/x/src", "$SOURCE").
     roots: tuple[tuple[str, str], ...] = ()
+    # The targets that the user named. Assembly that names none is assembled for these.
+    targets: tuple[str, ...] = ()
+    includes: Includes = field(default_factory=Includes)
 
     def without_roots(self, text: str) -> str:
         for root, stand_in in self.roots:
@@ -35,3 +39,5 @@ class Format(Struct, frozen=True):
     suffixes: tuple[str, ...] = ()
     # Its stage, if a file that is cut between two kernels can pass for a whole one.
     unterminated: str | None = None
+    # Its files are read last, when all the files that they can include are known.
+    has_includes: bool = False

@@ -7,10 +7,13 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from triage.containers import elf, kpack, walk
 from triage.containers.member import Member
 from triage.kernels import formats, stages
 from triage.kernels.absences import Absences
+from triage.kernels.includes import Includes
 from triage.kernels.iree_modules import without_dumped_modules
 from triage.kernels.reader import Context, Format
 from triage.model.document import Gap
@@ -49,7 +52,10 @@ def read_path(path: Path, context: Context) -> Snapshot:
 
 
 def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
+    """Return all that these files hold, with a gap for each that cannot be read."""
+    context = replace(context, includes=Includes())
     whole = Snapshot()
+    including: list[tuple[Member, Format]] = []
     split: list[tuple[str, kpack.Reference]] = []
     packed: set[str | None] = set()
     absences = Absences()
@@ -61,7 +67,20 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
                 split.append((leaf.origin, leaf.blob))
             else:
                 packed.add(leaf.split_from)
-                whole.extend(_read(leaf, context, absences))
+                context.includes.remember(leaf)
+                format = _format_of(leaf)
+                if isinstance(format, Gap):
+                    whole.gaps.append(format)
+                elif format and format.has_includes:
+                    including.append((leaf, format))
+                elif format:
+                    whole.extend(_read(leaf, format, context, absences))
+    for origin, found in [
+        (leaf.origin, _read(leaf, format, context, absences)) for leaf, format in including
+    ]:
+        # An included file counts as a part of the files that include it, unless it can be built alone too.
+        if origin not in context.includes.used or (found.kernels and origin.lower().endswith(".s")):
+            whole.extend(found)
     for origin, reference in split:
         if reference.library not in packed:
             paths = " or ".join(reference.paths)
@@ -72,23 +91,30 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     return whole
 
 
-def _read(member: Member, context: Context, absences: Absences) -> Snapshot:
+def _format_of(member: Member) -> Format | Gap | None:
+    """Return the member's format, a gap if it should have had one, or None if it holds no GPU code."""
     try:
         claims = _claims(member)
         if len(claims) > 1:
             raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")
-        if claims:
-            found = claims[0].read(member, context)
-            # A container knows the size of what it holds.
-            if claims[0].unterminated and not member.holds_code:
-                absences.add_file(member.origin, claims[0].unterminated, found.kernels + found.outside)
-            return found
-        _check_bystander(member)
+        if not claims:
+            _check_bystander(member)
+    except Unreadable as error:
+        return walk.gap(member.origin, error)
+    return claims[0] if claims else None
+
+
+def _read(member: Member, format: Format, context: Context, absences: Absences) -> Snapshot:
+    try:
+        found = format.read(member, context)
     except Unreadable as error:
         return Snapshot(gaps=[walk.gap(member.origin, error)])
     except RecursionError:
         return Snapshot(gaps=[walk.gap(member.origin, "it is nested too deeply to read")])
-    return Snapshot()
+    # A container knows the size of what it holds.
+    if format.unterminated and not member.holds_code:
+        absences.add_file(member.origin, format.unterminated, found.kernels + found.outside)
+    return found
 
 
 def _check_bystander(member: Member) -> None:

@@ -128,7 +128,8 @@ class UnreadCode(Struct, frozen=True):
     format: str
     advice: str  # what the user can compare in its place
     digest: Callable[[], int]
-    names: Callable[[], Iterable[str]]  # the words in it that may be names of kernels, for --kernel
+    # For --kernel: the words in it that may be names of kernels. Without this, it may hold any kernel.
+    names: Callable[[], Iterable[str]] | None = None
 
     @property
     def label(self) -> str:

@@ -129,7 +129,10 @@ def with_options(kernel: Kernel, options: Mapping[str, str]) -> Kernel:
         resources = replace(resources, lds=(resources.lds or 0) + shared)
     if shared and warps and wave:
         cu_mode = options.get("wgp_cu_mode") == "cu"
-        resources = with_occupancy(resources, kernel.target, warps * wave, wave, cu_mode)
+        launched = with_occupancy(resources, kernel.target, warps * wave, wave, cu_mode)
+        # More LDS never raises it. The old figure knows what the descriptor reserves, and this one does not.
+        if not resources.occupancy or (launched.occupancy or 0) < resources.occupancy:
+            resources = launched
     stages = (*higher, AdaptedStage(lowest.name, lowest, counted) if counted else lowest)
     # The ends of the kernel's ranges only stand in for constexprs that have no names.
     variant = tuple(pair for pair in kernel.variant if pair[0] != "blocks" or "constants" not in options)

@@ -2,27 +2,48 @@
 
 import re
 
-from triage.containers.member import Member
+from triage.containers.member import HEAD_BYTES, Member
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot
 
 # The first line that is no comment is a directive, unlike in a log or a script that quotes assembly: .text
 FIRST_LINE = re.compile(r"(?:(?>\s*+(?:(?:;|//|#).*+|/\*(?s:.*?)\*/)))*+\s*+\.(?!version\b)[a-z]")
-# .amdgcn_target "amdgcn-amd-amdhsa--gfx90a"
-AMDGPU_DIRECTIVE = re.compile(
-    r"^[ \t]*+\.(?:amdgcn_target|amdhsa_kernel|amdgpu_hsa_kernel|hsa_code_object_isa|section\s++\.AMDGPU\.)",
+# With such a name, a file can also start with a label, an assignment or an instruction: gemm.s, macros.inc
+FILE_NAME = re.compile(r"\.(?:s|asm|inc|amdgcn|rocmasm)$", re.IGNORECASE)
+# A directive or an instruction of no other assembler: .amdhsa_kernel gemm, s_endpgm, v_add_f32 v0, v1, v2
+AMDGPU_STATEMENT = re.compile(
+    r"^[ \t]*+(?:\.(?:amdgcn_target|amdhsa_|amdgpu_|hsa_code_object_isa|section\s++\.AMDGPU\.)"
+    r"|s_(?:endpgm|barrier)[ \t]*+(?:$|;.|//|/\*)|s_waitcnt[ \t]++\w"
+    r"|[sv]_\w+_[biuf](?:16|32|64)\w*+[ \t]++[\w\\]"
+    r"|(?:s|buffer|global|flat|ds)_(?:load|store|read|write)\w*+[ \t]++[vsa\\])",
     re.MULTILINE,
 )
+# .include "macros.inc"
+INCLUDE = re.compile(r"^[ \t]*+\.include\b", re.MULTILINE)
 
 
 def recognises(member: Member) -> bool:
-    return bool(FIRST_LINE.match(member.head) and AMDGPU_DIRECTIVE.search(member.head))
+    """Return whether this looks like AMDGPU assembly, or like assembly that may include some."""
+    head = member.head
+    if not head or not (FIRST_LINE.match(head) or FILE_NAME.search(member.origin)):
+        return False
+    if AMDGPU_STATEMENT.search(head) or INCLUDE.search(head):
+        return True
+    return member.blob.size > HEAD_BYTES and AMDGPU_STATEMENT.search(member.text()) is not None
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.amdasm.units import read_text
+    """Return the kernels of an assembly file."""
+    from triage.kernels.formats.amdasm.files import read_file
 
-    return read_text(member.text(), member, context)
+    return read_file(member, context)
 
 
-FORMAT = Format("AMDGPU assembly", recognises, read, suffixes=(".amdgcn", ".rocmasm"), unterminated="asm")
+FORMAT = Format(
+    "AMDGPU assembly",
+    recognises,
+    read,
+    suffixes=(".amdgcn", ".rocmasm"),
+    unterminated="asm",
+    has_includes=True,
+)

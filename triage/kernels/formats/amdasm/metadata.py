@@ -9,6 +9,8 @@ from msgspec import Struct
 
 # "  - .agpr_count:     0"
 ENTRY = re.compile(r"( *+)(- ++)?(.*+)")
+# The name of an argument that is written on one line: { .name: out, .size: 8 } or { .size: 8, .name: out }
+INLINE_NAME = re.compile(r"\.name ?:[^,}]*+, ?|, ?\.name ?:[^,}]*+(?=\})")
 
 
 class Record(Struct):
@@ -60,7 +62,10 @@ class Metadata:
 
 
 def _add_line(record: Record, text: str, is_nested: bool, begins_item: bool) -> None:
+    if "{" in text:
+        text = INLINE_NAME.sub("", text).replace(" }", "}")
     key, _, value = text.partition(":")
+    key = key.rstrip()
     if not is_nested:
         record.values[key] = value.strip(" '\"")
     elif begins_item or not record.entries:

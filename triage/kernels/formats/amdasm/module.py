@@ -27,9 +27,13 @@ ANNOUNCED = re.compile(rf"\.(?:type|globl|global|weak|amdhsa_kernel|amdgpu_hsa_k
 FIRST_NAME = re.compile(NAME)
 # ; codeLenInByte = 136
 CODE_SIZE = re.compile(r"; codeLenInByte = (\d{1,12})\b")
+# .amdhsa_inst_pref_size instprefsize(.Lfunc_end3-scale)
+END_LABEL = re.compile(r"\.Lfunc_end\d++")
+# s_endpgm, s_branch loop, s_setpc_b64 s[30:31]
+LAST_INSTRUCTION = re.compile(r"s_(?:endpgm|code_end|branch|set_?pc_[bi]64)\b")
 
 # In a .S file, # can begin a line for the C preprocessor as well as a comment: #define LANES 64
-PREPROCESSOR = re.compile(r"# ?(?:define|undef|include|if|ifn?def|elif|else|endif)\b")
+PREPROCESSOR = re.compile(r"#[ \t]?(?:define|undef|include|if|ifn?def|elif|else|endif)\b")
 
 BLOCK_ENDS = {
     ".amdhsa_kernel": ".end_amdhsa_kernel",
@@ -59,6 +63,7 @@ class Module:
         self.metadata: list[str] | None = None
         self.settings: list[str] = []  # what holds for every kernel, and whatever is not understood
         self.damage: str | None = None
+        self.unclosed_block: str | None = None  # the damage, if it is of a kind that no macro can explain
 
         self._announced = set(ANNOUNCED.findall(text))
         self._sections = [".text"]  # a stack
@@ -148,13 +153,15 @@ class Module:
                 break
             lines.append(line)
         else:
-            self.damage = f"it is cut short in `{word} {operands[:200]}".strip() + "`"
+            self.damage = self.unclosed_block = f"it is cut short in `{word} {operands[:200]}".strip() + "`"
             return
         self._alignment = []
         if word == ".amdgpu_metadata":
             self.metadata = [*(self.metadata or ()), *lines]
         elif word == ".amdhsa_kernel":
-            self.descriptors[operands] = [*filter(None, map(tidy, lines))]
+            # The number in the label of the kernel's end counts the functions before it.
+            settings = (END_LABEL.sub(".Lfunc_end", tidy(line)) for line in lines)
+            self.descriptors.setdefault(operands, []).extend(filter(None, settings))
         else:
             self.settings += filter(None, map(tidy, [f"{word} {operands}", *lines]))
 
@@ -169,7 +176,7 @@ class Module:
             self.damage = f"it defines {name[:200]} twice"
         section = self._sections[-1]
         # Without an end, code runs on into what follows it, and a table can be indexed past a label.
-        if before := self._open.get(section):
+        if (before := self._open.get(section)) and not _stops(self.symbols[before]):
             self.symbols[before].lines.append(f".followed_by {name}")
         self.symbols[name] = Symbol("." + section.lstrip(".").partition(".")[0], self._alignment)
         self._open[section], self._opened_in[name], self._alignment = name, section, []
@@ -188,6 +195,12 @@ class Module:
         # Where it stands decides which of a symbol's values the code sees.
         if len(symbol.lines) > 1 or self._sections[-1] in self._open:
             self._append(f".set {name}, {value}")
+
+
+def _stops(function: Symbol) -> bool:
+    """Return whether execution cannot go on past a function's last line."""
+    last = next((line for line in reversed(function.lines) if not line.startswith((".set ", ".L"))), "")
+    return LAST_INSTRUCTION.match(last) is not None and not function.lines[-1].endswith(":")
 
 
 def tidy(line: str) -> str:

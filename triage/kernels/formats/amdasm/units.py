@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from msgspec.structs import replace
 
 from triage.containers.member import Member
+from triage.containers.targets import target_in
 from triage.kernels import exports
 from triage.kernels.formats.amdasm.metadata import Metadata, Record
 from triage.kernels.formats.amdasm.module import NAME, Module
@@ -18,12 +19,15 @@ from triage.model.kernel import Kernel, PartKind, Resources, Snapshot
 
 # table in `s_add_u32 s6, s6, table@rel32@lo+4`, but not rel32, lo, or the x10 of 0x10
 WORD = re.compile(rf"(?<![\w.$@])({NAME})(?!:[^\n])")
+WHOLE_NAME = re.compile(NAME)
 # What the canonical text numbers: .L3
 NUMBERED = re.compile(r"\.L\d+\b")
 # .amdgcn_target "amdgcn-amd-amdhsa--gfx90a:xnack-", or "amdgpu9.42-amd-amdhsa-unknown-gfx942"
-TARGET = re.compile(r'\.amdgcn_target\s++"[^"\n]*?-(gfx[^"\n]++)"')
+TARGET = re.compile(r'\.amdgcn_target\s++"([^"\n]*+)"')
 # Code object v3 writes gfx906+xnack+sram-ecc.
 OLD_FEATURE = re.compile(r"\+(?=[a-z])([-a-z]++)")
+# gfx90a and gfx90a:xnack+, but not gfx90a:xnack- or gfx803
+MAY_USE_XNACK = re.compile(r"gfx(?:801|810|9)(?!.*xnack-)")
 # The start of each module in a bundle, or in the output of several runs.
 NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.amdgcn_target\s)")
 # How LLVM begins a module for the HSA runtime, all of which it ends with metadata: a tab, then the target
@@ -50,11 +54,18 @@ def assembler_string(text: str) -> str:
 
 
 def target_of(text: str) -> str | None:
+    """Return the target of the first .amdgcn_target in the text."""
     match = TARGET.search(text)
-    if match is None:
+    target = target_in(match[1]) if match else None
+    if target is None:
         return None
-    features = sorted(f":{feature.replace('-', '')}+" for feature in OLD_FEATURE.findall(match[1]))
-    return OLD_FEATURE.sub("", match[1]) + "".join(features)
+    features = sorted(f":{feature.replace('-', '')}+" for feature in OLD_FEATURE.findall(target))
+    return OLD_FEATURE.sub("", target) + "".join(features)
+
+
+def is_compiled(text: str) -> bool:
+    """Return whether LLVM wrote this for the HSA runtime, judging by where it puts its tabs."""
+    return COMPILED.search(text) is not None and ("\t.type\t" in text or "s_endpgm" not in text)
 
 
 class Units:
@@ -62,7 +73,7 @@ class Units:
         self._module = module = Module(text)
         self._metadata = Metadata(module.metadata or [])
         self._digest = digest(text)
-        self._is_compiled = bool(COMPILED.search(text))
+        self._is_compiled = is_compiled(text)
         self._origin = member.origin
         self._target = target_of(text) or member.target
         self._roots = [(assembler_string(root), stand_in) for root, stand_in in context.roots]
@@ -98,9 +109,20 @@ class Units:
         snapshot.gaps += exports.damage(self._origin, module.damage or self._missing())
         return snapshot
 
+    def described_kernels(self) -> list[Kernel]:
+        """Return the kernels whose descriptors write their names out, even if a macro makes their code."""
+        declared = [name for name, linkage in self._module.linkage.items() if ".amdgpu_hsa_kernel" in linkage]
+        names = dict.fromkeys([*self._module.descriptors, *declared])
+        return [self._unit(name) for name in names if WHOLE_NAME.fullmatch(name)]
+
+    @property
+    def unclosed_block(self) -> str | None:
+        """Says so if the text ends inside a macro, a descriptor or the metadata."""
+        return self._module.unclosed_block
+
     def _missing(self) -> str | None:
         module = self._module
-        if module.metadata is None and (module.descriptors or self._is_unfinished()):
+        if module.metadata is None and self._is_compiled and (module.descriptors or self._is_unfinished()):
             return "it is cut short: its .amdgpu_metadata is missing"
         described = {*module.descriptors, *self._metadata.kernels}
         lost = min(
@@ -111,9 +133,7 @@ class Units:
     def _is_unfinished(self) -> bool:
         """Functions that are written by hand need no metadata."""
         ended = (each for each in self._module.symbols.values() if each.is_ended and each.section == ".text")
-        return self._is_compiled and all(
-            each.lines[-1:] and FUNCTION_END.match(each.lines[-1]) for each in ended
-        )
+        return all(each.lines[-1:] and FUNCTION_END.match(each.lines[-1]) for each in ended)
 
     def _is_exported(self, name: str) -> bool:
         return not self._module.linkage[name].isdisjoint({".globl", ".global", ".weak"})
@@ -138,14 +158,42 @@ class Units:
             scratch=record.number(".private_segment_fixed_size"),
             vgpr_spills=record.number(".vgpr_spill_count"),
             sgpr_spills=record.number(".sgpr_spill_count"),
-            code_bytes=self._module.symbols[name].code_bytes,
+            code_bytes=symbol.code_bytes if (symbol := self._module.symbols.get(name)) else None,
         )
         workgroup_size, wave_size = (
             record.number(".max_flat_workgroup_size"),
             record.number(".wavefront_size"),
         )
         cu_mode = ".amdhsa_workgroup_processor_mode 0" in self._module.descriptors.get(name, ())
-        return with_occupancy(resources, self._target, workgroup_size, wave_size or 64, cu_mode)
+        # The descriptor can reserve more registers than the metadata counts, as Tensile's does for AGPRs.
+        reserved = self._descriptor_number(name, ".amdhsa_next_free_vgpr")
+        if resources.vgpr is None or resources.sgpr is None or (reserved is None and not self._is_compiled):
+            return resources
+        sgprs = max(resources.sgpr, self._reserved_sgprs(name))
+        allocated = replace(resources, vgpr=max(resources.vgpr, reserved or 0), sgpr=sgprs)
+        found = with_occupancy(allocated, self._target, workgroup_size, wave_size or 64, cu_mode)
+        return replace(found, vgpr=resources.vgpr, sgpr=resources.sgpr)
+
+    def _reserved_sgprs(self, kernel: str) -> int:
+        """Return the SGPRs that the descriptor asks for, with those that the assembler adds on gfx8 and 9."""
+        numbered = self._descriptor_number(kernel, ".amdhsa_next_free_sgpr") or 0
+        target = self._target or ""
+        if not target.startswith(("gfx8", "gfx9")):
+            return numbered
+        # The pairs lie one above the other, so the highest that is reserved decides.
+        if self._descriptor_number(kernel, ".amdhsa_reserve_flat_scratch") != 0:
+            return numbered + 6
+        if MAY_USE_XNACK.match(target):
+            return numbered + 4
+        return numbered + (2 if self._descriptor_number(kernel, ".amdhsa_reserve_vcc") != 0 else 0)
+
+    def _descriptor_number(self, kernel: str, field: str) -> int | None:
+        """Return a field's value if it is written once, as a number or as a symbol that is set to one."""
+        lines = self._module.descriptors.get(kernel, ())
+        values = [line.partition(" ")[2] for line in lines if line.startswith(f"{field} ")]
+        if len(values) == 1 and (symbol := self._module.symbols.get(values[0])):
+            values = [line.removeprefix("= ") for line in symbol.lines]
+        return int(values[0]) if len(values) == 1 and values[0].isdecimal() and len(values[0]) < 20 else None
 
     def _define(self, key: Hashable) -> Definition:
         name = str(key)

@@ -12,10 +12,11 @@ def recognises(member: Member) -> bool:
     return elf.machine(member.magic) == elf.EM_AMDGPU
 
 
-def read(member: Member, context: Context) -> Snapshot:
+def read(member: Member, context: Context, is_hand_written: bool = False) -> Snapshot:
+    """Return the kernels of a code object. Code that was written by hand can branch between functions."""
     file = elf.Elf(member.blob)
     listed = read_roster(file)
-    code = CodeObject(file, member.origin, listed.target, context)
+    code = CodeObject(file, member.origin, listed.target, context, is_hand_written)
     kernels = listed.kernels(code)
     if not kernels and (table := file.symbol_table()):
         # A module with no entry points: the functions that it exports stand in for them.

@@ -12,8 +12,8 @@ SIZE = 64
 ENTRY_OFFSET = slice(16, 24)  # from the descriptor to the code, so it moves with the layout
 WORDS = struct.Struct("<16I")
 RSRC1 = 12
-VGPR_GRANULES, WGP_MODE = 63, 1 << 29
-ALLOCATION = VGPR_GRANULES | WGP_MODE
+VGPR_GRANULES, SGPR_GRANULES, WGP_MODE = 63, 15 << 6, 1 << 29
+ALLOCATION = VGPR_GRANULES | SGPR_GRANULES | WGP_MODE
 # gfx90a, gfx942, gfx950
 UNIFIED_REGISTERS = re.compile(r"gfx(90a|9[45]\w|9-4)")
 
@@ -75,7 +75,12 @@ def describe(data: bytes) -> list[str]:
     return lines
 
 
+def reserved_sgprs(rsrc1: int) -> int:
+    """Return the SGPRs that the descriptor asks for. Since gfx10 the field is unused."""
+    return (((rsrc1 & SGPR_GRANULES) >> 6) + 1) * 8
+
+
 @lru_cache(maxsize=1 << 12)
 def reserved_vgprs(rsrc1: int, target: str, wave_size: int) -> int:
     granule = 8 if wave_size == 32 or UNIFIED_REGISTERS.match(target) else 4
-    return ((rsrc1 & VGPR_GRANULES) + 1) * (16 if target.startswith("gfx125") else granule)
+    return ((rsrc1 & VGPR_GRANULES) + 1) * (16 if target.startswith(("gfx125", "gfx12-5")) else granule)

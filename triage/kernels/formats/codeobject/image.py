@@ -1,6 +1,7 @@
 """A code object's kernels and other pieces, and what each refers to."""
 
 from bisect import bisect_right
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import pairwise
 from operator import add, attrgetter
@@ -10,12 +11,13 @@ from msgspec.structs import replace
 
 from triage.containers import elf
 from triage.containers.elf import Elf
-from triage.kernels.formats.codeobject import addresses, descriptor
+from triage.kernels.formats.codeobject import addresses, branches, descriptor
 from triage.kernels.formats.codeobject.memory import Memory
 from triage.kernels.formats.codeobject.pieces import Piece, cut, without_padding
 from triage.model.errors import Unreadable
 
 EVERYTHING = -1  # the target of an address whose form is not known
+RUNS_ON = "@next"  # the note of a link from the end of a function to the code after it
 
 
 class Link(NamedTuple):
@@ -27,7 +29,7 @@ class Link(NamedTuple):
 
 
 class Image:
-    def __init__(self, file: Elf, target: str) -> None:
+    def __init__(self, file: Elf, target: str, is_hand_written: bool = False) -> None:
         self.memory = Memory(file)
         self.target = target
         descriptors = {
@@ -46,6 +48,10 @@ class Image:
         self.others = self._others(kernels)
         # In a file of nothing but kernels there is nothing to refer to, and no need to search the code.
         self._self_contained = not self.others and not self.memory.relocated
+        # A compiler gives every kernel a size.
+        sized = {piece.start for piece in self.pieces if piece.symbol and piece.symbol.size}
+        self._is_hand_written = is_hand_written or not sized.issuperset(self.entries.values())
+        self._self_contained &= not self._is_hand_written or len(self.entries) == 1
         if any(piece.symbol is None for piece in self.others):
             self._cut_unnamed()
             self.others = self._others(kernels)
@@ -79,6 +85,8 @@ class Image:
         if self._self_contained:
             return []
         indices = {bisect_right(self._starts, site) - 1 for site in self._sites} - {-1}
+        if self._is_hand_written:
+            indices |= {index for index, piece in enumerate(self.pieces) if piece.is_code}
         return [self.pieces[index] for index in sorted(indices)]
 
     def _others(self, kernels: set[int]) -> list[Piece]:
@@ -148,6 +156,17 @@ class Image:
         is_data = section is not None and not section.flags & elf.SHF_EXECINSTR
         return is_data and self.memory.read(address - 1, 1) == b"\0"
 
+    def _exits(self, piece: Piece, code: bytes) -> Iterator[Link]:
+        """Yield a link for each way in which code that was written by hand can get into other code."""
+        section_end = piece.section.address + piece.section.size
+        for at, destination in branches.leaving(code, self.target):
+            if piece.section.address <= piece.start + destination < section_end:
+                yield Link(((at, 2),), piece.start + destination)
+        following = self.piece_at(piece.end)
+        is_followed = piece.end <= following.start < section_end and following.is_code
+        if is_followed and branches.runs_on(code, self.target) and self.contents(following):
+            yield Link(((len(code), 0),), following.start, RUNS_ON)
+
     def _find_links(self, piece: Piece) -> list[Link]:
         if piece.start not in self._links:
             links = [
@@ -156,6 +175,8 @@ class Image:
             ]
             relocated = {link.fields[0][0] for link in links}
             code = self.contents(piece) if piece.is_code else b""
+            if self._is_hand_written and code:
+                links += (link for link in self._exits(piece, code) if link.fields[0][0] not in relocated)
             for found in addresses.find(code, self.target):
                 if found.distance is None:
                     links.append(Link(((found.at, 0),), EVERYTHING))

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable
 from triage.kernels.formats.codeobject import addresses, descriptor, disassembler, source_lines
 from triage.kernels.formats.codeobject.definitions import Definitions
 from triage.kernels.formats.codeobject.disassembler import Instruction
-from triage.kernels.formats.codeobject.image import EVERYTHING, Link
+from triage.kernels.formats.codeobject.image import EVERYTHING, RUNS_ON, Link
 from triage.kernels.formats.codeobject.pieces import Piece
 from triage.kernels.formats.codeobject.stage import Key
 from triage.kernels.reach import Definition, Graph, digest
@@ -115,7 +115,7 @@ class Listing:
                 replace_operand(offset, labels[destination] + suffix)
         for link in links:
             target = self._definitions.target(link).text
-            if link.address == EVERYTHING:
+            if link.address == EVERYTHING or link.note == RUNS_ON:
                 texts[bisect_right(offsets, link.fields[0][0]) - 1] += f" ; reaches {target}"
                 continue
             replace_operand(link.fields[0][0], target)

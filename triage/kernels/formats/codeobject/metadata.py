@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from triage.containers.elf import Elf
+from triage.containers.targets import target_in
 from triage.model.errors import Unreadable
 
 NT_AMDGPU_METADATA = 32
@@ -17,9 +18,11 @@ PROCESSOR_ROWS = """
     600 601 700 701 702 703 704 - 801 802 803 810 900 902 904 906
     908 909 90c 1010 1011 1012 1030 1031 1032 1033 602 705 805 1035 1034 90a
     940 1100 1013 1150 1103 1036 1101 1102 1200 1250 1151 941 942 - 1201 950
-    - 9-generic 10-1-generic 10-3-generic 11-generic 1152 - - 1153 12-generic 1251 - - - - 9-4-generic
+    1310 9-generic 10-1-generic 10-3-generic 11-generic 1152 - 1154
+    1153 12-generic 1251 12-5-generic 1172 1170 1171 9-4-generic
+    - - 11-7-generic 13-generic
 """
-PROCESSORS = dict(enumerate(PROCESSOR_ROWS.split(), 0x20))
+PROCESSORS = dict(enumerate(PROCESSOR_ROWS.split(), 0x20)) | {0xEB: "1250-strict"}
 
 
 class Entry(Struct, gc=False, kw_only=True):
@@ -65,8 +68,8 @@ def decode(notes: list[memoryview]) -> list[Note]:
 def target(file: Elf, notes: list[Note]) -> str:
     """Such as gfx90a:xnack-."""
     for note in notes:
-        if "-gfx" in note.target:
-            return note.target[note.target.index("-gfx") + 1 :]
+        if "-gfx" in note.target and (named := target_in(note.target)):
+            return named
     number = PROCESSORS.get(file.flags & 0xFF, "-")
     name = f"gfx{number}" if number != "-" else f"amdgcn-{file.flags & 0xFF:#x}"
     if file.abi_version < 2:  # one bit a feature, which cannot tell "on" from "any"

@@ -93,6 +93,7 @@ def _occupancy(
 ) -> tuple[int | None, str | None]:
     # The descriptor can reserve more than the code uses, to hold occupancy down on purpose.
     vgpr = max(vgpr, descriptor.reserved_vgprs(word, target, wave))
+    sgpr = max(sgpr, descriptor.reserved_sgprs(word))
     return occupancy(target, vgpr, sgpr, lds, workgroup, wave, cu_mode=not word & descriptor.WGP_MODE)
 
 

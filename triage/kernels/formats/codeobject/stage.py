@@ -31,7 +31,7 @@ def _definitions(code: "CodeObject") -> "Definitions":
     from triage.kernels.formats.codeobject.definitions import Definitions
     from triage.kernels.formats.codeobject.image import Image
 
-    return Definitions(Image(code.file, code.target), code.context)
+    return Definitions(Image(code.file, code.target, code.is_hand_written), code.context)
 
 
 def _is_debug_info(section: Section) -> bool:
@@ -42,11 +42,12 @@ def _is_debug_info(section: Section) -> bool:
 class CodeObject:
     """What the kernels of one code object share."""
 
-    def __init__(self, file: Elf, origin: str, target: str, context: Context) -> None:
+    def __init__(self, file: Elf, origin: str, target: str, context: Context, is_hand_written: bool) -> None:
         self.file = file
         self.origin = origin
         self.target = target
         self.context = context
+        self.is_hand_written = is_hand_written
         self._digest: int | None = None
         self._fingerprints: dict[Key, int] = {}
         self.possible_tables: dict[Key, Mapping[str, int]] = {}  # filled with the fingerprints

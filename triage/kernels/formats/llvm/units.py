@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable
 
 from triage.containers.member import Member
+from triage.containers.targets import target_in
 from triage.kernels import exports
 from triage.kernels.formats.llvm import is_host_triple
 from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, is_exported, qualifiers
@@ -19,8 +20,6 @@ from triage.model.kernel import Kernel, Resources, Snapshot
 
 # "target-cpu"="gfx90a"
 PROCESSOR = re.compile(r'"target-cpu"="([^"]++)"')
-# amdgpu9.42-amd-amdhsa, as Triton and IREE write it in place of the attribute
-TRIPLE_PROCESSOR = re.compile(r"amdgpu(\d++)\.([0-9a-f]{2})-")
 # "target-features"="+dpp,+sramecc,-xnack"
 TARGET_FEATURE = re.compile(r'[",]([-+])(sramecc|xnack)(?=[",])')
 # Bookkeeping of the compiler and the runtime, whose names or contents follow the whole module.
@@ -81,14 +80,10 @@ class Units:
             text = " ".join(self.module.entities.get(group, group) for group in attributes)
             processor = PROCESSOR.search(text)
             features = sorted({f":{feature}{sign}" for sign, feature in TARGET_FEATURE.findall(text)})
-            self._targets[attributes] = (
-                processor[1] + "".join(features) if processor else self._triple_target()
-            )
+            # Since LLVM 24 the triple names the processor, in place of the attribute.
+            target = processor[1] if processor else target_in(self.module.triple)
+            self._targets[attributes] = target and target + "".join(features if ":" not in target else ())
         return self._targets[attributes]
-
-    def _triple_target(self) -> str | None:
-        match = TRIPLE_PROCESSOR.match(self.module.triple)
-        return f"gfx{match[1]}{match[2]}" if match else None
 
 
 class LlvmStage(GraphStage):
