@@ -42,6 +42,8 @@ def flags(name):
         return [*llvm(), "-c", "-fstandalone-debug"]
     if name == "mlir":
         return llvm("MLIR", "LLVM")
+    if name == "iree_mlir":
+        return libraries(package("iree.compiler") / "_mlir_libs", "IREECompiler")
     if name == "torch":
         torch = package("torch")
         return ["-std=c++20", f"-I{torch}/include", *libraries(torch / "lib", "torch_cpu", "c10")]

@@ -40,3 +40,19 @@ def test_an_unknown_release_is_raw_until_a_sidecar_describes_it(program, debugge
 
 def test_gdb_in_the_c_locale(program):
     assert printed("gdb", ["accents"], program("llvm"), env={"LC_ALL": "C"}) == {"accents": r'"caf\xe9\xff"'}
+
+
+@pytest.mark.parametrize("debugger", DEBUGGERS)
+def test_maps_that_mark_their_entries_in_a_bit_array(program, debugger):
+    expected = {
+        "map": "size=1 = {[2147483647] = 10}",
+        "grown": "size=1 = {[2147483647] = 10}",
+        "small": "size=1 = {[7] = 70}",
+        "empty": "size=0",
+        "miscounted": "<invalid size 2>",
+    }
+    found = printed(debugger, [*expected, "unknown"], program("llvm23_maps"))
+    unknown = found.pop("unknown")
+    assert found == expected
+    assert "NumBuckets = 2" in unknown
+    assert "[2] = 20" not in unknown

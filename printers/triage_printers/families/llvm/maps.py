@@ -5,7 +5,7 @@ from __future__ import annotations
 import struct
 from collections import Counter
 from itertools import islice
-from typing import Callable, Iterator
+from typing import Callable, Iterator, NamedTuple
 
 from triage_printers.display import Children, Display
 from triage_printers.errors import BadValue, UnknownLayout
@@ -84,16 +84,43 @@ def _occupancy_test(key: Type, sample: list[bytes], is_whole: bool, entries: int
     raise UnknownLayout("its empty and erased keys cannot be told from the others")
 
 
-def _dense_table(value: Value) -> tuple[int, int, Type]:
-    """The buckets' address, count and type."""
-    buckets = value.get("Buckets")
-    if buckets:
-        return buckets.integer(), value["NumBuckets"].integer(), buckets.type.target()
-    storage, bucket = address_of(value["storage"]), type_argument(value, 4)
-    if value["Small"].integer():
-        return storage, int(template_arguments(value.type.name)[2].rstrip("uU")), bucket
-    table, count = Memory(value.program).unpack("QI", storage)
-    return table, count, bucket
+class DenseTable(NamedTuple):
+    """Where a DenseMap keeps its buckets."""
+
+    address: int
+    count_of_buckets: int
+    bucket: Type
+    used_bits: int | None  # the address of the bit array that marks occupied buckets, from LLVM 23 on
+
+
+def _dense_table(value: Value) -> DenseTable:
+    """Find the buckets of a DenseMap or a SmallDenseMap, by the members that its type really has."""
+    is_small_map = value.get("Buckets") is None
+    bucket = type_argument(value, 4) if is_small_map else value["Buckets"].type.target()
+    is_inline = is_small_map and bool(value["Small"].integer())
+    inline_count = int(template_arguments(value.type.name)[2].rstrip("uU")) if is_inline else 0
+    holder = value["storage"].get("Inline" if is_inline else "Large") if is_small_map else value
+    if holder and holder.get("Used"):
+        if is_inline:
+            return DenseTable(address_of(holder["Buckets"]), inline_count, bucket, address_of(holder["Used"]))
+        table, count, used = (holder[name].integer() for name in ("Buckets", "NumBuckets", "Used"))
+        return DenseTable(table, count, bucket, used)
+    if not value.get("NumTombstones"):
+        # An erased entry may then keep its key, and would pass for a live one.
+        raise UnknownLayout("it has neither a member Used nor a member NumTombstones")
+    if not is_small_map:
+        return DenseTable(value["Buckets"].integer(), value["NumBuckets"].integer(), bucket, None)
+    storage = address_of(value["storage"])
+    table, count = (storage, inline_count) if is_inline else Memory(value.program).unpack("QI", storage)
+    return DenseTable(table, count, bucket, None)
+
+
+def _marked_buckets(memory: Memory, used_bits: int, count: int, entries: int) -> Iterator[int]:
+    """Return the index of each bucket whose bit is set."""
+    bits = memory.read(used_bits, -(-min(count, MOST_BUCKETS_SCANNED) // 8))
+    if count <= MOST_BUCKETS_SCANNED and bin(int.from_bytes(bits, "little")).count("1") != entries:
+        raise BadValue(f"invalid size {entries}")
+    return (8 * index + bit for index, byte in enumerate(bits) if byte for bit in range(8) if byte >> bit & 1)
 
 
 def _bucket_layout(key: Type, item: Type, bucket: Type) -> tuple[int, int]:
@@ -118,7 +145,7 @@ def _aligned(offset: int, alignment: int) -> int:
 def dense_map(value: Value) -> Display:
     memory, program = Memory(value.program), value.program
     entries = value["NumEntries"].integer()
-    table, count, bucket = _dense_table(value)
+    table, count, bucket, used_bits = _dense_table(value)
     key, item = type_argument(value, 0), type_argument(value, 1)
     item_offset, size = _bucket_layout(key, item, bucket)
     second = bucket.path_to("second")
@@ -127,9 +154,12 @@ def dense_map(value: Value) -> Display:
     _check_table(memory, table, count, size, entries)
     if not entries:
         return Display("size=0")
-    sample = [data for _, data in _buckets(memory, table, min(count, BUCKETS_PER_READ), size)]
-    is_occupied = _occupancy_test(key, sample, count <= BUCKETS_PER_READ, entries)
-    found = Lazy(address for address, data in _buckets(memory, table, count, size) if is_occupied(data))
+    if used_bits is not None:
+        found = Lazy(table + index * size for index in _marked_buckets(memory, used_bits, count, entries))
+    else:
+        sample = [data for _, data in _buckets(memory, table, min(count, BUCKETS_PER_READ), size)]
+        is_occupied = _occupancy_test(key, sample, count <= BUCKETS_PER_READ, entries)
+        found = Lazy(address for address, data in _buckets(memory, table, count, size) if is_occupied(data))
     children = Children(
         entries,
         at=lambda index: program.value_at(found[index] + item_offset, item),
@@ -142,13 +172,16 @@ def dense_map(value: Value) -> Display:
 def string_map(value: Value) -> Display:
     """An entry is the key's length, the value, then the key's characters."""
     memory, program = Memory(value.program), value.program
+    item = type_argument(value, 0)
     if value.get("TheTable"):
         names = ("TheTable", "NumBuckets", "NumItems", "ItemSize")
         table, count, entries, entry_size = (value[name].integer() for name in names)
     else:
         expect_member(value, "TheTable")
-        table, count, entries, entry_size = memory.unpack("QII4xI", address_of(value))
-    item = type_argument(value, 0)
+        # ItemSize follows NumTombstones, or takes its place in releases that have no tombstones.
+        table, count, entries, third, fourth = memory.unpack("QIIII", address_of(value))
+        usual_size = _aligned(8 + item.size, 8)
+        entry_size = usual_size if third == usual_size else fourth
     _check_table(memory, table, count, 8, entries)
     if not item.size < entry_size <= 2 * item.size + 16:
         raise BadValue(f"invalid entry size {entry_size}")

@@ -11,7 +11,7 @@ from triage_printers.families.llvm.big_numbers import apint_bits, float_text, si
 from triage_printers.families.mlir import types
 from triage_printers.families.mlir.affine import is_identity_map, map_text
 from triage_printers.families.mlir.storage import Storage
-from triage_printers.number_formats import FORMATS, find_format
+from triage_printers.number_formats import FORMATS, Format, find_format
 
 LISTED_NUMBERS = 16
 DEFAULT_TYPES = (" : i64", " : f64")
@@ -82,14 +82,15 @@ def _symbol(storage: Storage, attribute: int) -> str:
     return "::".join(f"@{storage.string_attribute(storage.word(each + 8))}" for each in path)
 
 
+def _element_format(type: str) -> Format | None:
+    if type in ELEMENT_FORMATS:
+        return ELEMENT_FORMATS[type]
+    return find_format("bool" if type == "i1" else type.replace("ui", "u").replace("si", "i"))
+
+
 def _numbers(storage: Storage, type: str, address: int, size: int) -> list[str] | None:
-    """The first few. Each takes whole bytes."""
-    spelling = type.replace("ui", "u").replace("si", "i")
-    format = (
-        ELEMENT_FORMATS[type]
-        if type in ELEMENT_FORMATS
-        else find_format("bool" if type == "i1" else spelling)
-    )
+    """Read the first few numbers of an array in which each takes whole bytes."""
+    format = _element_format(type)
     if format is None:
         return None
     width = (format.bits + 7) // 8
@@ -109,13 +110,23 @@ def _dense_array(storage: Storage, attribute: int) -> str:
 
 def _dense_elements(storage: Storage, attribute: int) -> str:
     """The numbers are listed flat, whatever the shape."""
-    type, is_splat, address, size = storage.unpack("Q8xB7xQQ", attribute + 8)
+    type = storage.word(attribute + 8)
     text = types.type_text(storage, type)
     element = types.type_text(storage, types.element_of(storage, type))
-    count = 1 if is_splat else math.prod(types.shape_of(storage, type))
-    numbers = _numbers(storage, element, address, size) if is_splat in (0, 1) else None
-    if numbers is None or len(numbers) != min(count, LISTED_NUMBERS + 1) or size < count:
+    format = _element_format(element)
+    if format is None:
         return f"dense<...> : {text}"
+    width, count = (format.bits + 7) // 8, math.prod(types.shape_of(storage, type))
+    address, size = storage.unpack("QQ", attribute + 24)
+    if size in (width, count * width):
+        is_splat = size == width
+    else:
+        # Before MLIR 23 a flag stands before the data, so what was read as a size is the data's address.
+        flag, address, size = storage.unpack("B7xQQ", attribute + 24)
+        is_splat = flag == 1
+        if flag > 1 or size != (width if is_splat else count * width):
+            return f"dense<...> : {text}"
+    numbers = _numbers(storage, element, address, size) or []
     return f"dense<{numbers[0] if is_splat else f'[{listed(numbers, LISTED_NUMBERS)}]'}> : {text}"
 
 
@@ -163,6 +174,7 @@ READERS: dict[str, Callable[[Storage, int], str]] = {
     "builtin.symbol_ref": _symbol,
     "builtin.dense_array": _dense_array,
     "builtin.dense_int_or_fp_elements": _dense_elements,
+    "builtin.dense_typed_elements": _dense_elements,
     "builtin.strided_layout": _strided,
     "builtin.unit": lambda s, at: "unit",
     "builtin.type": lambda s, at: _type_at(s, at + 8),
