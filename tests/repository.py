@@ -1,6 +1,7 @@
 """Small git histories for tests."""
 
 import os
+import sys
 from pathlib import Path
 
 from tests.command import run, triage, triage_json
@@ -14,7 +15,14 @@ GIT_ENVIRONMENT = {
 }
 # A real HIP compile that takes a tenth of a second, since it reads no HIP headers.
 QUICK_FLAGS = "-x hip -nogpuinc -nogpulib --offload-arch=gfx90a -O2 -std=c++17"
-QUICK_COMPILE = f"clang++-19 {QUICK_FLAGS} -c"
+DRIVERS = {
+    "old": "clang++-19",
+    "new": "clang++-22 --offload-new-driver",
+    "clang23": str(Path(sys.executable).with_name("clang++-23")),
+}
+# `TEST_DRIVER=old make test` runs every test of a build under another of these.
+QUICK_COMPILER = DRIVERS[os.environ.get("TEST_DRIVER", "new")]
+QUICK_COMPILE = f"{QUICK_COMPILER} {QUICK_FLAGS} -c"
 QUICK_PRELUDE = """\
 #define __global__ __attribute__((global))
 #define __device__ __attribute__((device))

@@ -19,7 +19,7 @@ from triage_bisect.process import Outcome
 from triage_bisect.programs import find
 from triage_bisect.settings import Settings
 from triage_bisect.stamps import is_under
-from triage_bisect.toolchain import hip_compiler, probe_hip
+from triage_bisect.toolchain import clangs_behind, hip_compiler, probe_hip, rocm_prefix
 from triage_bisect.workspace import Workspace
 
 # project(x VERSION 1 LANGUAGES CXX HIP), enable_language(HIP)
@@ -152,9 +152,13 @@ def _choose_compilers(plan: CMakeBuild, workspace: Workspace, settings: Settings
         if not chosen:
             raise DriverError(NO_HIP_COMPILER)
         return
-    prefix = _rocm_prefix(compiler)
+    prefix = rocm_prefix(compiler, plan.environment)
     if prefix:
-        plan.environment.setdefault("ROCM_PATH", str(prefix))
+        if "ROCM_PATH" not in plan.environment:
+            plan.environment["ROCM_PATH"] = str(prefix)
+            # With ROCM_PATH set, clang no longer looks for the device libraries beside itself.
+            if (libraries := prefix / "lib/llvm/amdgcn/bitcode").is_dir():
+                plan.environment.setdefault("HIP_DEVICE_LIB_PATH", str(libraries))
         # With hipcc, CMake cannot work out the name of Debian's lib/x86_64-linux-gnu.
         folders = {prefix, *(package.parent for package in prefix.glob("lib/*/cmake/hip"))}
         for folder in sorted(folders - {Path("/usr")}):  # naming /usr would put its programs before PATH's
@@ -177,17 +181,10 @@ def _offer_default_targets(plan: CMakeBuild, workspace: Workspace) -> None:
     plan.configure.append(f"-D_CMAKE_HIP_ROCM_AGENT_ENUMERATOR={enumerator}")
 
 
-def _rocm_prefix(compiler: Path) -> Path | None:
-    """None for a wrapper script that lies outside any install."""
-    return next(
-        (folder for folder in compiler.resolve().parents[1:4] if (folder / "include/hip").is_dir()), None
-    )
-
-
 def _set_up_hip_language(plan: CMakeBuild, workspace: Workspace, compiler: Path, prefix: Path) -> None:
     """CMake's HIP language refuses hipcc, so it gets the clang behind it."""
-    files = list(map(Path, probe_hip(compiler, plan.environment)["files"]))
-    for clang in (path.with_name("clang++") for path in files if path.name.partition("-")[0] == "clang"):
+    about = probe_hip(compiler, plan.environment)
+    for clang in (path.with_name("clang++") for path in clangs_behind(about)):
         if clang.exists():
             plan.environment.setdefault("HIPCXX", str(clang))
     package = next(prefix.glob("lib/*/cmake/hip-lang/hip-lang-config.cmake"), None)
@@ -195,7 +192,7 @@ def _set_up_hip_language(plan: CMakeBuild, workspace: Workspace, compiler: Path,
         return
     # Debian keeps the device libraries and the CMake package where neither clang nor CMake looks.
     _append(plan.environment, "HIPFLAGS", f"--rocm-path={prefix}", " ")
-    for library in (path for path in files if path.name == "ocml.bc"):
+    for library in (path for path in map(Path, about["files"]) if path.name == "ocml.bc"):
         plan.environment.setdefault("HIP_DEVICE_LIB_PATH", str(library.parent))
     stand_in = workspace.scratch / "rocm/lib/cmake/hip-lang" / package.name
     stand_in.parent.mkdir(parents=True)

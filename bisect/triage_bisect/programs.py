@@ -17,7 +17,11 @@ OTHER_INSTALLS = (
     "/usr/local/cuda/bin",
     "/usr/local/cuda-*/bin",
 )
-WHEEL_FOLDERS = ("nvidia/cu[0-9]*/bin", "triton/backends/nvidia/bin", "_rocm_sdk_core/lib/llvm/bin")
+# TheRock's wheels put a few Python launchers on PATH, and keep the real tools in site-packages.
+ROCM_WHEEL_FOLDERS = tuple(
+    f"_rocm_sdk_{package}*/{folder}" for package in ("devel", "core") for folder in ("bin", "lib/llvm/bin")
+)
+WHEEL_FOLDERS = (*ROCM_WHEEL_FOLDERS, "nvidia/cu[0-9]*/bin", "triton/backends/nvidia/bin")
 
 # /opt/rocm-7.10.0/bin/hipcc, /usr/lib/llvm-19/bin/clang, /usr/bin/llvm-dis-19, nvidia/cu13/bin/nvcc
 VERSION = re.compile(r"(?:/(?:rocm-|core-|llvm-?|cuda-|cu)(\d+(?:\.\d+)*)/|-(\d+(?:\.\d+)*)$)")
@@ -39,7 +43,7 @@ def find(name: str, environment: Mapping[str, str] = os.environ) -> list[Path]:
         only = _folders(environment[ONLY_VARIABLE])
         return _distinct([*_named(name, only), *_newest_first(_versioned(name, only))])
     path = _folders(environment.get("PATH", os.defpath))
-    on_path = _named(name, path)
+    on_path = _named(name, (each for folder in path for each in (folder, *_rocm_wheels_beside(folder))))
     # A distribution's unversioned llvm-objdump is no choice of the user's, and is often its oldest.
     aliases = [p for p in on_path if _is_distribution_alias(p)]
     rocm = [f"{install}/{folder}" for install in _expand(ROCM_INSTALLS) for folder in ROCM_FOLDERS]
@@ -59,6 +63,13 @@ def _chosen_folders(environment: Mapping[str, str]) -> list[str]:
     roots = [environment.get(name) for name in ("ROCM_PATH", "HIP_PATH", "CUDA_PATH", "CUDA_HOME")]
     folders = [f"{root}/{folder}" for root in roots if root for folder in ROCM_FOLDERS]
     return [*_folders(environment.get("HIP_CLANG_PATH", "")), *folders]
+
+
+def _rocm_wheels_beside(folder: str) -> list[str]:
+    """Return the tool folders of the ROCm wheels in the Python environment that a `bin` folder is part of."""
+    site = f"{glob.escape(os.path.dirname(folder))}/lib/python3*/*-packages"
+    has_wheels = _runs(Path(folder, "rocm-sdk"))
+    return _expand(f"{site}/{tools}" for tools in ROCM_WHEEL_FOLDERS) if has_wheels else []
 
 
 def _is_distribution_alias(path: Path) -> bool:

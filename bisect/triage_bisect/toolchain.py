@@ -63,6 +63,29 @@ def probe_hip(compiler: Path, environment: Mapping[str, str]) -> Probe:
     )
 
 
+def rocm_prefix(compiler: Path, environment: Mapping[str, str]) -> Path | None:
+    """Return the folder of the ROCm install that a HIP compiler belongs to, or None if it is in none."""
+    if (sdk := compiler.with_name("rocm-sdk")).exists():
+        # TheRock's wheels unpack their CMake packages on first use, which this command sees to.
+        done = subprocess.run([sdk, "path", "--root"], env=environment, capture_output=True, check=False)
+        if done.returncode == 0:
+            return Path(os.fsdecode(done.stdout.strip().splitlines()[-1]))
+    if prefix := _install_around(compiler):
+        return prefix
+    # A wrapper script can lie anywhere, but the clang that it runs lies in the install.
+    return next(filter(None, map(_install_around, clangs_behind(probe_hip(compiler, environment)))), None)
+
+
+def clangs_behind(about: Probe) -> list[Path]:
+    """Return the clang programs that a probed compiler command really runs."""
+    return [path for path in map(Path, about["files"]) if path.name.partition("-")[0] == "clang"]
+
+
+def _install_around(program: Path) -> Path | None:
+    folders = program.resolve().parents[1:4]
+    return next((folder for folder in folders if (folder / "include/hip").is_dir()), None)
+
+
 def try_compiling(compiler: Path, environment: Mapping[str, str], folder: Path) -> str | None:
     """Why the compiler cannot compile a kernel, or None if it can."""
     (folder / "k.hip").write_text(

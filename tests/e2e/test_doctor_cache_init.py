@@ -6,6 +6,7 @@ def test_doctor_finds_a_compiler_that_works():
     status, document = triage_json("doctor")
     assert (status, document["hip_problem"]) == (0, None)
     assert "clang version" in document["hip_compiler"]
+    assert (list(document["cmake_problems"].values()), document["disassembles"]) == ([None, None], True)
 
 
 def test_doctor_says_what_is_lost_and_what_is_broken(tmp_path):
@@ -13,6 +14,7 @@ def test_doctor_says_what_is_lost_and_what_is_broken(tmp_path):
     (tmp_path / "hipcc").chmod(0o755)
     output = triage("doctor", env={"TRIAGE_TOOL_PATH": str(tmp_path)}).stdout
     assert "llvm-objdump  not found: no ISA diffs" in output
+    assert "does not start (error: cannot find ROCm device library)" in output
     assert "cannot compile a kernel: error: cannot find ROCm device library" in output
 
 

@@ -1,14 +1,23 @@
-"""`triage doctor`: which tools are installed, and what is lost without the others."""
+"""`triage doctor`: which tools are installed, whether they work, and what is lost without the others."""
 
+import subprocess
 import tempfile
 from pathlib import Path
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
+from triage.jobs.built import Built
+from triage.jobs.demo import GIT_SETTINGS
 from triage.jobs.programs import programs
+from triage.jobs.project import BuildOptions, Project, driver_errors
+from triage.model.errors import NoDetail, TriageError
+from triage.model.kernel import Kernel
+from triage_bisect.cache import Cache
+from triage_bisect.git import git
 from triage_bisect.programs import version_of
+from triage_bisect.progress import Progress
 from triage_bisect.settings import Settings
-from triage_bisect.toolchain import build_environment, installed_gpus, probe_hip, try_compiling
+from triage_bisect.toolchain import build_environment, hip_compiler, installed_gpus, probe_hip, try_compiling
 
 # The names that can stand for each tool, and what is lost without it.
 TOOLS = {
@@ -25,6 +34,17 @@ TOOLS = {
     ("rocgdb", "gdb"): "no pretty printers in gdb",
     ("lldb",): "no pretty printers in lldb",
 }
+SECONDS_TO_START = 60
+# CMake projects use HIP in two ways, which need different parts of an install.
+SAMPLE_PROJECTS = {
+    "enables the HIP language": "project(sample LANGUAGES HIP)\nadd_library(sample OBJECT kernel.hip)\n",
+    "links hip::device": (
+        "project(sample LANGUAGES CXX)\nfind_package(hip REQUIRED)\n"
+        "set_source_files_properties(kernel.hip PROPERTIES LANGUAGE CXX)\n"
+        "add_library(sample OBJECT kernel.hip)\ntarget_link_libraries(sample hip::device)\n"
+    ),
+}
+SAMPLE_KERNEL = "#include <hip/hip_runtime.h>\n__global__ void sample(float* x) { *x = 1; }\n"
 
 
 class Tool(Struct):
@@ -33,6 +53,7 @@ class Tool(Struct):
     version: str | None
     others: list[str]
     without: str
+    problem: str | None = None  # why it does not start
 
 
 class Diagnosis(Struct, kw_only=True):
@@ -41,20 +62,59 @@ class Diagnosis(Struct, kw_only=True):
     default_targets: str
     hip_compiler: str | None = None  # the clang behind hipcc
     hip_problem: str | None = None  # why it could not compile a kernel
+    # For each way of using HIP that was tried, why a CMake project gave no kernel; None if it gave one.
+    cmake_problems: dict[str, str | None] = {}
+    disassembles: bool = False
+    disassembly_problem: str | None = None
 
 
 def diagnose() -> Diagnosis:
+    """Start each tool, and try the steps of a comparison on a sample kernel."""
     environment = build_environment(Settings())
     diagnosis = Diagnosis(
         tools=[_tool(names, without) for names, without in TOOLS.items()],
         gpus=installed_gpus(environment),
         default_targets=environment["HCC_AMDGPU_TARGET"],
     )
-    for compiler in [*programs("hipcc"), *programs("amdclang++")][:1]:
+    if compiler := hip_compiler(environment):
         diagnosis.hip_compiler = probe_hip(compiler, environment)["version"] or None
         with tempfile.TemporaryDirectory() as folder:
             diagnosis.hip_problem = try_compiling(compiler, environment, Path(folder))
+            if not diagnosis.hip_problem and programs("cmake") and programs("git"):
+                _try_cmake_projects(diagnosis, Path(folder))
     return diagnosis
+
+
+def _try_cmake_projects(diagnosis: Diagnosis, folder: Path) -> None:
+    for number, (style, script) in enumerate(SAMPLE_PROJECTS.items()):
+        try:
+            kernel = _build_sample(
+                script, folder / f"project{number}", Cache(folder / "cache", limit=1 << 30)
+            )
+            diagnosis.cmake_problems[style] = None
+            kernel.stages[-1].parts()
+            diagnosis.disassembles = True
+        except NoDetail as error:
+            diagnosis.disassembly_problem = str(error)
+        except TriageError as error:
+            diagnosis.cmake_problems[style] = str(error)
+
+
+def _build_sample(script: str, folder: Path, cache: Cache) -> Kernel:
+    """Build a CMake project just as `triage compare` would, and return its kernel."""
+    folder.mkdir()
+    (folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.21)\n{script}")
+    (folder / "kernel.hip").write_text(SAMPLE_KERNEL)
+    settings = [word for setting in GIT_SETTINGS for word in ("-c", setting)]
+    with driver_errors():
+        for command in (["init", "--template="], ["add", "--force", "."], ["commit", "--message=Sample"]):
+            git(folder, *settings, *command)
+        project = structs.replace(Project.open(BuildOptions(start=folder)), cache=cache)
+        with project.builder(Progress()) as builder:
+            snapshot = Built(project, builder, project.order("the sample", project.source("HEAD"))).snapshot()
+    if not snapshot.kernels:
+        raise TriageError(snapshot.gaps[0].message if snapshot.gaps else "the build made no kernel")
+    return snapshot.kernels[0]
 
 
 def _tool(names: tuple[str, ...], without: str) -> Tool:
@@ -62,4 +122,22 @@ def _tool(names: tuple[str, ...], without: str) -> Tool:
     if not found:
         return Tool(names[0], None, None, [], without)
     version = ".".join(map(str, version_of(found[0]))) or None
-    return Tool(next(filter(programs, names)), str(found[0]), version, list(map(str, found[1:])), without)
+    others = list(map(str, found[1:]))
+    return Tool(next(filter(programs, names)), str(found[0]), version, others, without, _start(found[0]))
+
+
+def _start(program: Path) -> str | None:
+    """Return why a program cannot even tell its version, or None if it can."""
+    try:
+        done = subprocess.run(
+            [program, "--version"],
+            env=build_environment(Settings()),
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=SECONDS_TO_START,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    lines = done.stderr.strip().splitlines() or [f"it exited with status {done.returncode}"]
+    return lines[-1] if done.returncode else None
