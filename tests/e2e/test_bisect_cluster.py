@@ -88,12 +88,13 @@ def test_a_worker_with_another_toolchain_is_refused(cluster, tmp_path):
     project = Project(tmp_path, build=f"echo $WORKER >> {tmp_path}/builders; {COMPILE}")
     changed = project.grow({"k.hip": kernel(body="*p = 2;")})
     (tmp_path / "bin").mkdir()
-    (tmp_path / "bin/clang++-19").symlink_to(tool("clang++-22"))
+    compiler = os.path.basename(QUICK_COMPILER.split()[0])
+    (tmp_path / "bin" / compiler).symlink_to(tool("clang++-15"))
     cluster.add_worker("odd", PATH=f"{tmp_path}/bin:{os.environ['PATH']}")
     arguments = ("bisect", "HEAD~", "HEAD", "--no-ir", "--scheduler", cluster.address, "--jobs", "2")
     done = project.triage(*arguments)
     assert (done.returncode, project.built()) == (2, [])
-    assert "another toolchain, which differs in clang++-19" in done.stderr
+    assert f"another toolchain, which differs in {compiler}" in done.stderr
     cluster.add_worker("even")
     done = project.triage(*arguments)
     assert (done.returncode, changed[:12] in done.stdout, "is refused" in done.stderr) == (0, True, True)
