@@ -212,7 +212,8 @@ def test_gaps_decide_the_status_by_what_they_hide():
         2,
         0,
     )
-    assert (status("findings"), status("findings", ["finding"]), status("detail", ["finding"])) == (0, 2, 0)
+    assert (status("findings"), status("findings", ["finding"]), status("detail", ["finding"])) == (2, 2, 0)
+    assert status("findings", ["change"]) == 0
 
 
 def test_a_selection_follows_a_rename_and_must_match_something():

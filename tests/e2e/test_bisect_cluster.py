@@ -9,7 +9,7 @@ import pytest
 
 from tests.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
 from tests.command import tool
-from tests.repository import Repository
+from tests.repository import QUICK_COMPILER, Repository
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 

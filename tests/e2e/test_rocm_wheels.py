@@ -53,8 +53,10 @@ def wheels(tmp_path):
 @pytest.mark.parametrize(
     "script",
     [
-        "project(p HIP)\nadd_library(p OBJECT k.cpp)\nset_source_files_properties(k.cpp PROPERTIES LANGUAGE HIP)",
-        "project(p CXX)\nfind_package(hip REQUIRED)\nadd_library(p OBJECT k.cpp)\ntarget_link_libraries(p hip::device)",
+        "project(p HIP)\nadd_library(p OBJECT k.cpp)\n"
+        "set_source_files_properties(k.cpp PROPERTIES LANGUAGE HIP)",
+        "project(p CXX)\nfind_package(hip REQUIRED)\nadd_library(p OBJECT k.cpp)\n"
+        "target_link_libraries(p hip::device)",
     ],
     ids=["language", "package"],
 )

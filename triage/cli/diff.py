@@ -8,7 +8,8 @@ from triage.cli.main import NEVER_FREED
 from triage.cli.options import comparison_options
 from triage.cli.output import check_output, finish
 from triage.compare.selection import Selection
-from triage.compare.snapshots import Options, compare
+from triage.compare.snapshots import Options
+from triage.jobs.diff import diff_sides
 from triage.jobs.paths import read_side
 
 
@@ -33,4 +34,4 @@ def command(
     options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
     sides = read_side(old, targets), read_side(new, targets)
     NEVER_FREED.append(sides)
-    finish(compare(*sides, options), format, folder, fail_on, allow_gaps)
+    finish(diff_sides(*sides, options), format, folder, fail_on, allow_gaps)

@@ -3,12 +3,11 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from msgspec import Struct
-
 from triage.compare.selection import Selection
 from triage.jobs.built import Built
 from triage.jobs.source_files import CODE_SUFFIXES, SourceFiles, suffix_of
 from triage.model.comparison import Comparison
+from triage.model.coverage import Coverage
 from triage.model.document import Gap
 from triage.model.kernel import Kernel
 from triage.report.wording import some
@@ -20,14 +19,6 @@ NAMES_SHOWN = 5
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
 # "gemm" in "void ck::gemm<16>(float*)"
 KERNEL_NAME = re.compile(r"(\w+)(?:[<(]|$)")
-
-
-class Coverage(Struct, kw_only=True):
-    """What a build read of its revision. A saved build holds this, so its fields are a promise."""
-
-    versions: dict[str, str]  # a hash of each file of the revision, within `paths`
-    unread: list[str]  # those that hold GPU code and that no compiler was seen to read
-    from_working_tree: list[str]  # the files and folders that it took from the user's working tree instead
 
 
 def coverage_of(built: Built) -> Coverage:

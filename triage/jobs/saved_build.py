@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import TypeVar
 
 import msgspec
 from msgspec import Struct, structs
@@ -11,14 +12,15 @@ from triage.containers import walk
 from triage.containers.archives import ZIP
 from triage.containers.blob import Blob, Bytes, File
 from triage.containers.member import Member
-from triage.jobs.artifacts import inspect
 from triage.jobs.builds import is_build
 from triage.jobs.built import Built
 from triage.jobs.config import load_ignores
 from triage.jobs.contents import Contents
+from triage.jobs.edits import coverage_of
 from triage.jobs.ir import IrIndex
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project import BuildOptions, Project, driver_errors
+from triage.model.coverage import Coverage
 from triage.model.document import Gap, Side, printable
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
@@ -28,13 +30,13 @@ from triage.redaction.documents import redacted
 from triage.redaction.process import redactor
 from triage.writing.record import refusal
 from triage_bisect.archive import write_archive
-from triage_bisect.builder import Builder
 from triage_bisect.manifest import AUDIT_LOG, BUILD_LOG, FORMAT_VERSION, MANIFEST_FILE, RUN_LOG, Manifest
-from triage_bisect.source import Edit, Source
 
 FILE_LIST = "sources.json"  # tells a file that was renamed from one whose warnings were fixed
+COVERAGE = "coverage.json"  # tells an edit that the build never read from one that changed nothing
 FINDINGS = "findings.json"  # only where the redacted logs would not give the same findings
 NO_IR = "it was saved with --no-ir"
+Stored = TypeVar("Stored")
 
 
 class _Version(Struct):
@@ -43,22 +45,7 @@ class _Version(Struct):
 
 class _SavedContents(Contents):
     def _findings(self) -> Findings:
-        if FINDINGS not in self.files:
-            return super()._findings()
-        try:
-            return msgspec.json.decode(self.files[FINDINGS].read(), type=Findings)
-        except ValueError as error:
-            raise Unreadable("the saved build's findings are damaged") from error
-
-
-def files_of(source: Source) -> frozenset[str]:
-    files: set[str] = set()
-    for prefix, part in source.walk():
-        deleted = {edit.path for edit in part.edits if edit == Edit(path=edit.path)}
-        tracked = {entry.path for entry in part.repository.entries(part.commit)}
-        paths = (tracked | {edit.path for edit in part.edits}) - deleted
-        files.update(prefix + printable(path) for path in paths)
-    return frozenset(files)
+        return _decoded(self.files, FINDINGS, Findings) or super()._findings()
 
 
 def check_replaceable(path: Path) -> None:
@@ -131,12 +118,16 @@ def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) 
     with driver_errors():
         project = Project.open(options)
         order = project.order(revision, project.source(revision))
-        with TerminalProgress() as progress, Builder(project.cache, inspect, progress) as builder:
+        with TerminalProgress() as progress, project.builder(progress) as builder:
             built = Built(project, builder, order)
+            built.audit_nodiscard()
             snapshot = built.snapshot()
             failures = built.add_ir(snapshot, snapshot.kernels, attach=False) if with_ir else [NO_IR]
             manifest = structs.replace(built.manifest, replay_failures=failures)
-            listing = {FILE_LIST: msgspec.json.encode(sorted(files_of(order.source)))}
+            listing = {
+                COVERAGE: msgspec.json.encode(coverage_of(built)),
+                FILE_LIST: msgspec.json.encode(sorted(built.build.local.files)),
+            }
             _write(path, manifest, built.files(with_ir) | listing, snapshot)
     snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures if with_ir]
     return snapshot
@@ -148,7 +139,8 @@ def read_saved(path: Path) -> Snapshot:
         contents = _SavedContents(_manifest(files), files)
         snapshot = contents.snapshot(load_ignores())
         snapshot.failed = bool(contents.manifest.failure)
-        snapshot.files = _file_list(files)
+        snapshot.files = _decoded(files, FILE_LIST, frozenset[str]) or frozenset()
+        snapshot.coverage = _decoded(files, COVERAGE, Coverage)
         index = IrIndex(contents)
         snapshot.kernels = index.attached(snapshot.kernels, index.needed(snapshot.kernels))
     except Unreadable as error:
@@ -167,13 +159,12 @@ def _files(path: Path) -> dict[str, Blob]:
     return files
 
 
-def _file_list(files: dict[str, Blob]) -> frozenset[str]:
+def _decoded(files: Mapping[str, Blob], name: str, type: type[Stored]) -> Stored | None:
+    """Return the content of a JSON member, or None if this saved build has no such member."""
     try:
-        return msgspec.json.decode(
-            files[FILE_LIST].read() if FILE_LIST in files else b"[]", type=frozenset[str]
-        )
+        return msgspec.json.decode(files[name].read(), type=type) if name in files else None
     except ValueError as error:
-        raise Unreadable("the saved build's list of source files is damaged") from error
+        raise Unreadable(f"the saved build's {name} is damaged") from error
 
 
 def _manifest(files: dict[str, Blob]) -> Manifest:

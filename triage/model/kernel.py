@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from triage.model.coverage import Coverage
 from triage.model.document import Gap, Side
 from triage.model.finding import Finding
 
@@ -149,6 +150,7 @@ class Snapshot(Struct, kw_only=True):
     side: Side | None = None
     failed: bool = False  # of a build that stopped short
     files: frozenset[str] = frozenset()  # of a build: those in its checkout
+    coverage: Coverage | None = None  # of a saved build that records it
 
     def extend(self, other: "Snapshot") -> None:
         self.kernels += other.kernels
