@@ -25,7 +25,7 @@ from triage_bisect.order import Order
 from triage_bisect.oversights import Oversights
 from triage_bisect.process import Outcome, execute, shell
 from triage_bisect.progress import Progress
-from triage_bisect.stamps import digest
+from triage_bisect.stamps import digest, is_under
 from triage_bisect.toolchain import named_files, named_paths
 from triage_bisect.workspace import Workspace
 
@@ -96,6 +96,8 @@ class Attempt:
             artifacts = (str(self._workspace.root / name) for name in self.manifest.artifacts)
             used = {*read, *observed.files_read(), *artifacts}
             self.local.read = oversights.in_checkout(used | originals(used, self._workspace, fresh))
+            outside = (path for path in read if not is_under(path, str(self._workspace.root)))
+            self.local.read_outside = sorted(map(printable, outside))
             self.manifest.run_made_artifacts = any(
                 built.get(n) != finished.get(n) for n in self.manifest.artifacts
             )

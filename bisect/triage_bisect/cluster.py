@@ -61,6 +61,7 @@ class Cluster(Site):
         self._refusals: dict[str, str | None] = {}  # by address; None for a worker that is accepted
         self._packer = packer
         self._sent: dict[str, Any] = {}
+        self._headers: dict[str, tuple[str, str]] = {}  # by path: the first worker to read it, and its hash
         self._lock = threading.Lock()
 
     def workers(self) -> list[str]:
@@ -94,13 +95,25 @@ class Cluster(Site):
         )
         for _ in range(MOST_LOSSES):
             if reply := self._try(task, bases):
-                result = read_result(io.BytesIO(reply), builder.store)
+                self._check_headers(reply)
+                result = read_result(io.BytesIO(reply.archive), builder.store)
                 builder.share(order, result.build)
                 return result
             self._progress.step(f"{order.label}: its worker was lost")
         raise Lost("every worker that took it was lost")
 
-    def _try(self, task: worker.Task, bases: list[Pack]) -> bytes | None:
+    def _check_headers(self, reply: worker.Reply) -> None:
+        """Stop the search if two workers read different headers, since a commit would get the blame."""
+        with self._lock:
+            for path, content in reply.headers.items():
+                first, expected = self._headers.setdefault(path, (reply.worker, content))
+                if first != reply.worker and content != expected:
+                    raise DriverError(
+                        f"the workers {first} and {reply.worker} have different versions of {path}; "
+                        "install the same libraries on every worker"
+                    )
+
+    def _try(self, task: worker.Task, bases: list[Pack]) -> worker.Reply | None:
         """The scheduler itself moves a lost worker's task to another of these, while any is left."""
         workers = self.workers()
         self._progress.step(f"{task.label}: sent to a worker")
@@ -115,7 +128,7 @@ class Cluster(Site):
             with suppress(Exception):  # such as a lost scheduler, which the next call reports
                 self._client.cancel([distributed.Future(placement["key"], self._client)])
 
-    def _reply(self, future: Future[bytes], workers: list[str]) -> bytes | None:
+    def _reply(self, future: Future[worker.Reply], workers: list[str]) -> worker.Reply | None:
         while not wait([future], POLL_SECONDS).done:
             check_stop()
             if not self._present() & set(workers):

@@ -42,6 +42,12 @@ class Task(Struct, frozen=True, kw_only=True):
     inspect: Inspect
 
 
+class Reply(Struct, frozen=True):
+    worker: str
+    archive: bytes  # as `write_result` wrote it
+    headers: dict[str, str]  # a hash of each file outside the repository that a compiler read
+
+
 def identity(settings: Settings) -> dict[str, str]:
     """Equal on machines that would compile the same kernels from the same source."""
     environment = build_environment(settings)
@@ -61,12 +67,19 @@ def identity(settings: Settings) -> dict[str, str]:
     return found
 
 
-def work(task: Task, bases: list[Pack]) -> bytes:
-    """Carry out one trial, and return its result as a zip."""
+def work(task: Task, bases: list[Pack]) -> Reply:
+    """Carry out one trial on this worker."""
     cache = Cache.from_environment()
     source = received(task.source, bases, task.differences, cache.mirrors)
     trial = Trial(Order.of(task.label, source, task.settings), task.test)
-    reply = io.BytesIO()
+    archive = io.BytesIO()
     with Builder(cache, task.inspect) as builder, closing(builder.store):
-        write_result(carry_out(builder, trial), reply)
-    return reply.getvalue()
+        result = carry_out(builder, trial)
+        write_result(result, archive)
+    headers = {path: content_stamp(path) for path in result.build.local.read_outside if _is_header(path)}
+    return Reply(f"{os.uname().nodename}:{os.getpid()}", archive.getvalue(), headers)
+
+
+def _is_header(path: str) -> bool:
+    """Programs are left out, since `identity` has compared them already."""
+    return os.path.isfile(path) and not os.access(path, os.X_OK) and ".so" not in os.path.basename(path)

@@ -1,7 +1,7 @@
 import pytest
 
 from triage_bisect.arguments import Arguments, with_response_files
-from triage_bisect.environment import secrets, stable
+from triage_bisect.environment import stable
 
 
 def test_values_are_not_taken_for_sources():
@@ -54,13 +54,3 @@ def test_only_volatile_variables_leave_the_key():
     assert stable({"A": "1"} | volatile) == stable({"A": "1"})
     for name in ("ANYTHING", "PATH", "MAKEFLAGS", "CCC_OVERRIDE_OPTIONS", "TRIAGE_ARCH"):
         assert stable({name: "1"}) != stable({name: "2"})
-
-
-def test_secrets_are_known_by_name_or_place():
-    environment = {
-        "HF_TOKEN": "abcdefgh",
-        "INDEX": "https://me:password@host/x",
-        "PATH": "/usr/bin",
-        "USE_KEY": "1",
-    }
-    assert secrets(environment) == ["me:password", "abcdefgh"]

@@ -9,7 +9,7 @@ import pytest
 
 from tests.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
 from tests.command import tool
-from tests.repository import QUICK_COMPILER, Repository
+from tests.repository import QUICK_COMPILE, QUICK_COMPILER, Repository
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
@@ -106,3 +106,15 @@ def test_an_address_that_is_none(tmp_path):
     project.grow(None)
     done = project.triage("bisect", "HEAD~", "HEAD", "--scheduler", "nonsense://127.0.0.1")
     assert (done.returncode, "cannot reach the scheduler" in done.stderr) == (2, True)
+
+
+def test_workers_whose_outside_headers_differ_stop_the_search(cluster, tmp_path):
+    # The workers share a disk here, so each build edits the header in order to differ from the last.
+    header = tmp_path / "installed.h"
+    build = f'echo "// $WORKER" >> {header}; {QUICK_COMPILE} -include {header} k.hip'
+    project = Project(tmp_path, build=build)
+    project.grow(None, None, None, {"k.hip": kernel(body="*p = 2;")}, None, None, None)
+    cluster.add_worker("one")
+    cluster.add_worker("two")
+    done = project.triage("bisect", project.commits[0], "HEAD", "--no-ir", "--scheduler", cluster.address)
+    assert (done.returncode, f"different versions of {header}" in done.stderr) == (2, True)
