@@ -59,6 +59,21 @@ FOLDED = {
         ),
         ["out of memory", "A.x", "A.y"],
     ),
+    "a GPU fault and the next call": (
+        "Memory access fault by GPU node-1 (Agent handle: 0x1) on address 0x2.\n" + HIP_ERROR,
+        ["Memory access fault", "out of memory"],
+    ),
+    "an assertion inside a pass": (
+        "python: Casting.h:650: f(): Assertion `value' failed.\nmodule {\n"
+        + "  %0 = tt.load %p\n" * 400
+        + "}\nk.py:4:0: error: Failures have been detected while processing an MLIR pass pipeline\n"
+        + traceback("RuntimeError: PassManager::run failed"),
+        ["Assertion", "Failures have been", "PassManager"],
+    ),
+    "a runtime's many lines after one error": (
+        HIP_ERROR + "".join(f"offload error: step {step} was lost\n" for step in "abcde"),
+        ["out of memory", *(f"step {step}" for step in "abcde")],
+    ),
     "a pass dumped before its error": (
         "// -----// IR Dump After TilePass Failed (tile) //----- //\nmodule {\n}\n"
         "m.mlir:2:8: error: no layout\n",
@@ -112,3 +127,26 @@ def test_a_test_matches_its_baseline_by_name_and_not_by_its_numbers():
     log = "FAILED test_a.py::test_sum[{}] - assert {} == 4\n".format
     assert [f.status for f in compare_findings(found(log(8, 3)), found(log(8, 5)))] == ["existing"]
     assert [f.status for f in compare_findings(found(log(8, 3)), found(log(16, 3)))] == ["new", "fixed"]
+
+
+def test_the_cause_of_a_failed_build_is_its_first_error_however_many_follow():
+    errors = [f"k.hip:{line}:3: error: no member 'm{line}'\n" for line in range(1, 200)]
+    cause, consequence, *_ = found(errors[0] + FILLER + "".join(errors[1:]) + CALLED)
+    assert (cause.line, consequence.caused_by) == (1, cause.fingerprint)
+
+
+def test_unknown_errors_keep_their_order_and_none_of_several_is_called_the_cause():
+    findings = found(f"Failed to resolve a package\n{FILLER}ERROR: the job ended\nERROR: Command failed: x\n")
+    assert [(f.log_line, f.likely_cause) for f in findings] == [(1, False), (402, False), (403, False)]
+
+
+def test_a_pipeline_note_names_the_pass_and_the_kernel_without_a_file():
+    (finding,) = found(
+        "error: Failures have been detected while processing an MLIR pass pipeline\n"
+        "note: Pipeline failed while executing [`FoldPointers` on 'tt.func' operation: @scan_rows]\n"
+    )
+    assert (finding.category, finding.failed_pass, finding.kernel) == (
+        "compiler",
+        "FoldPointers",
+        "scan_rows",
+    )

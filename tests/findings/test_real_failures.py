@@ -160,3 +160,17 @@ def test_nvcc_on_a_discarded_object_of_a_nodiscard_type(tmp_path):
     (tmp_path / "a.cu").write_text("struct [[nodiscard]] Lease { Lease(int); };\nvoid f() { Lease(3); }\n")
     (finding,) = found(output(tmp_path, tool("nvcc"), "-std=c++20", "--ptx", "-Werror=all-warnings", "a.cu"))
     assert (finding.category, finding.severity, finding.callee) == ("nodiscard", "error", "Lease")
+
+
+def test_the_machine_verifier_is_the_cause_of_the_crash_after_it(tmp_path):
+    (tmp_path / "a.mir").write_text(
+        "---\nname: scale\ntracksRegLiveness: true\nbody: |\n  bb.0:\n"
+        "    $vgpr0 = V_MOV_B32_e32 $vgpr7, implicit $exec\n    S_ENDPGM 0\n...\n"
+    )
+    command = [tool("llc-19"), "-mtriple=amdgcn", "-mcpu=gfx90a", "-run-pass=none", "a.mir"]
+    cause, crash = found(output(tmp_path, *command, LLVM_DISABLE_SYMBOLIZATION="1"))
+    assert (cause.message, cause.kernel) == (
+        "Bad machine code: Using an undefined physical register",
+        "scale",
+    )
+    assert crash.caused_by == cause.fingerprint

@@ -90,6 +90,13 @@ def test_an_incomplete_report_never_says_no_changes(format, unchanged):
     assert "no change" not in text.lower() and "the build failed" in text
 
 
+def test_equal_code_that_is_not_read_is_said_to_have_the_same_bytes():
+    same, differing = comparison([], 0), comparison([], 0, [Gap("its bytes differ", "change")])
+    same.unread_formats = differing.unread_formats = ["SPIR-V"]
+    assert "No changes: the GPU code, which triage does not read, has the same bytes" in rendered(same)
+    assert "No changes" not in rendered(differing)
+
+
 def test_verdicts():
     assert "No changes in 5 kernels (device code only)\n" in rendered(comparison([], 5))
     assert "warnings not fully checked" in rendered(comparison([], 5, [Gap("-w", "findings")]))

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from triage.compare.moved_files import Places, moved_files
 from triage.findings.identity import portable_wording, source_text, without_temporaries
 from triage.model.finding import DroppedResults, Finding
+from triage.redaction.findings import distinguished, original_digest
 
 # 'spare' in "unused variable 'spare'"
 _QUOTED = re.compile(r"'([^']*)'")
@@ -31,7 +32,8 @@ def _entry(finding: Finding) -> _Entry:
     kind = "nodiscard" if finding.category == "nodiscard" else finding.flag and finding.flag.partition("=")[0]
     # A test is known by its name. Its file is missing from a brief log, and may be a helper's.
     file = None if finding.test else finding.file and without_temporaries(finding.file)
-    return _Entry(finding, file, portable_wording(finding), source_text(finding), kind)
+    wording = distinguished(portable_wording(finding), finding)
+    return _Entry(finding, file, wording, source_text(finding), kind)
 
 
 def _callee(entry: _Entry) -> str | None:
@@ -71,6 +73,7 @@ def _reworded_in_place(old: _Entry, new: _Entry) -> bool:
 _RULES: list[tuple[Callable[[_Entry], Hashable], Callable[[_Entry, _Entry], bool]]] = [
     (lambda e: (e.wording, e.source, _top_frames(e)), _always),
     (lambda e: (e.kind, e.source) if e.kind and e.source else None, _same_subject),
+    (lambda e: original_digest(e.finding), _always),  # one of the two was saved without its secrets
     (lambda e: e.wording, _edited),
     (lambda e: (e.kind, _callee(e)) if _callee(e) else None, _edited),
     (lambda e: (e.kind, _NUMBER.sub("", e.wording)) if e.kind else None, _edited),

@@ -84,6 +84,7 @@ def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
 
 def _add_kernels(comparison: Comparison, old: Snapshot, new: Snapshot, options: Options) -> None:
     gaps = unread_gaps(old.unread, new.unread, options.selection)
+    comparison.unread_formats = sorted({code.format for code in (*old.unread, *new.unread)})
     pairs = selected_pairs(old, new, options.selection)
     if options.selection and not pairs and (old.kernels or new.kernels or old.unread or new.unread):
         gaps.append(Gap(f"no kernel matches {options.selection}", "kernels"))

@@ -3,6 +3,7 @@
 A wrong cause misleads more than none, so errors that no rule here connects stay independent.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
@@ -18,7 +19,7 @@ _ANNOUNCES_FAILURE = regex(
     r"CalledProcessError|returned non-zero exit|Error (?:building extension|compiling objects)"
     r"|HIPRTC_ERROR_COMPILATION|NVRTC_ERROR_COMPILATION|Code object build failed|^pass \S+ failed$"
     r"|CppCompileError|CompilerToolError|[Cc]ompil(?:ation|e) failed|[Ff]ailed to compile"
-    r"|[Bb]uild.{0,200} failed"
+    r"|[Bb]uild.{0,200} failed|Command failed"
 )
 # What a rank says when another one has died: Connection closed by peer [10.0.0.2]:4821
 _LOST_PEER = regex(
@@ -39,12 +40,17 @@ _REPEATS_FAILURE = regex(
 )
 # Mistakes in the Python program itself, which an earlier tool's error does not explain: KeyError: 'rank'
 _OWN_MISTAKE = regex(r"(?:Key|Name|Type|Value|Index|Attribute|Syntax|ZeroDivision)Error|KeyboardInterrupt")
+# After one of these the GPU's queue is dead, and every later call fails.
+_GPU_FAULT = regex(r"Memory access fault by GPU|HW Exception by GPU|[Aa]borting with error")
+# MLIR says this of a pass that crashed, after the crash's own message and a dump of the IR.
+_PIPELINE_FAILED = "Failures have been detected while processing"
+_COMPILER_CRASH = regex(r"Assertion |LLVM ERROR|UNREACHABLE")
 # RuntimeError: the assembler failed
 _SAYS_FAILED = regex(r"\b[Ff]ail")
 ROOT_CAUSE = "Root Cause (first observed failure)"
 
 # Distances, in lines of the log.
-_ADJACENT, _CLOSE, _NEAR, _FAR = 3, 10, 60, 300
+_ADJACENT, _CLOSE, _NEAR, _FAR, _IR_DUMP = 3, 10, 60, 300, 5000
 _NEIGHBOURS = 100  # how many printings on each side are considered
 _SHORTEST_QUOTATION = 20
 
@@ -99,6 +105,17 @@ class _Log:
     def __init__(self, printings: Iterable[Printing]) -> None:
         self.printings = sorted(printings, key=lambda printing: printing.offset)
         self._kinds = list(map(_kind, self.printings))
+        self._series_starts: list[int] = []
+        for at in range(len(self.printings)):
+            self._series_starts.append(self._series_starts[-1] if self._continues_series(at) else at)
+
+    def _continues_series(self, at: int) -> bool:
+        """Whether the error belongs with the one before it. A series' first is its likeliest cause."""
+        kind = self._kinds[at]
+        if not at or kind != self._kinds[at - 1]:
+            return False
+        is_adjacent = _distance(self.printings[at], self.printings[at - 1]) <= _ADJACENT
+        return kind == "build" or (kind in ("run", "other") and is_adjacent)
 
     def _neighbours(self, at: int, step: int) -> list[int]:
         """The printings of other findings before (-1) or after (1) this one; the nearest first."""
@@ -110,19 +127,8 @@ class _Log:
             if _distance(self.printings[at], self.printings[other]) > reach:
                 break
             if self._kinds[other] in kinds:
-                return self._first_of_series(other) if step < 0 else other
+                return self._series_starts[other] if step < 0 else other
         return None
-
-    def _first_of_series(self, at: int) -> int:
-        """Go back over errors of one kind that stand together, since the first is the likeliest cause."""
-        reach = {"build": _FAR, "run": _ADJACENT, "other": _ADJACENT}.get(self._kinds[at], -1)
-        for other in self._neighbours(at, -1):
-            if self._kinds[other] != self._kinds[at]:
-                break
-            if _distance(self.printings[at], self.printings[other]) > reach:
-                break
-            at = other
-        return at
 
     def _in_output_of_test(self, at: int, output: OutputOfTest) -> int | None:
         inside = [
@@ -142,7 +148,7 @@ class _Log:
         for rank in (*self.printings[at].finding.ranks, None):
             for other in earlier:
                 if self.printings[other].rank == rank:
-                    return self._first_of_series(other)
+                    return self._series_starts[other]
         return None
 
     def _quoted(self, at: int) -> int | None:
@@ -155,8 +161,21 @@ class _Log:
                 return other
         return None
 
+    def _earlier_match(self, at: int, pattern: re.Pattern[str], reach: int) -> int | None:
+        """The nearest earlier error of the same rank whose message matches."""
+        printing = self.printings[at]
+        for other in self._neighbours(at, -1)[:_CLOSE]:
+            earlier = self.printings[other]
+            is_in_reach = _distance(printing, earlier) <= reach and earlier.rank in (printing.rank, None)
+            if is_in_reach and pattern.search(earlier.finding.message):
+                return other
+        return None
+
     def _behind_symptom(self, at: int) -> int | None:
         printing, known = self.printings[at], ("build", "run", "crash")
+        unknown = self._nearest(at, -1, _CLOSE, "other")
+        if unknown and printing.finding.category == "other" and self._kinds[unknown - 1] == "other":
+            unknown = None  # one unknown line is no likelier a cause than another
         if _LOST_PEER.search(printing.finding.message):
             places = [self._nearest(at, step, _FAR, *known) for step in (-1, 1)]
         else:
@@ -165,8 +184,8 @@ class _Log:
                 later = self._nearest(at, 1, _NEAR, "build")
                 is_adjacent = later is not None and _distance(printing, self.printings[later]) <= _CLOSE
                 places.insert(0 if is_adjacent else 1, later)
-                places += self._nearest(at, -1, _CLOSE, "other"), self._nearest(at, -1, float("inf"), "build")
-            places += self._nearest(at, -1, _CLOSE, "other"), self._nearest(at, -1, _FAR, *known)
+                places += unknown, self._nearest(at, -1, float("inf"), "build")
+            places += unknown, self._nearest(at, -1, _FAR, *known)
         places.append(self._nearest(at, -1, _NEAR, "symptom"))
         return next((place for place in places if place is not None), None)
 
@@ -183,6 +202,8 @@ class _Log:
     def cause_of(self, at: int) -> int | None:
         """Return the place of the printing that this one follows from, if there is a sign of one."""
         printing, kind = self.printings[at], self._kinds[at]
+        if printing.finding.message.startswith(_PIPELINE_FAILED):
+            return self._earlier_match(at, _COMPILER_CRASH, _IR_DUMP)
         if kind == "build":
             return None
         if printing.output and (inside := self._in_output_of_test(at, printing.output)) is not None:
@@ -194,7 +215,9 @@ class _Log:
         if kind == "symptom" or (kind == "test" and not printing.output and _is_symptom(printing)):
             return self._behind_symptom(at)
         if kind == "other":
-            return self._nearest(at, -1, _ADJACENT, "build", "run", "crash")
+            return self._nearest(self._series_starts[at], -1, _ADJACENT, "build", "run", "crash")
+        if kind == "run":
+            return self._earlier_match(at, _GPU_FAULT, _NEAR)
         return self._before_crash(at) if kind == "crash" else None
 
 
@@ -239,12 +262,16 @@ class Causes:
                 root.likely_cause, finding.caused_by = True, root.fingerprint
                 consequences[id(root)].append(finding)
         groups = [[root, *consequences.get(id(root), ())] for root in roots]
-        groups.sort(key=_importance)
+        # Lines that were held back were added last, so the order of `findings` is not yet that of the logs.
+        logs = {log: at for at, log in enumerate(dict.fromkeys(finding.log for finding in findings))}
+        groups.sort(key=lambda group: (_importance(group), logs[group[0].log], group[0].log_line or 0))
         return [finding for group in groups for finding in group]
 
 
 def _importance(group: Sequence[Finding]) -> int:
+    """Rank a finding with its consequences; the lowest comes first. An unknown line may be mere noise."""
     if all(finding.severity == "warning" for finding in group):
         return 4
-    is_unknown = all(finding.category == "other" for finding in group)
-    return 2 * is_unknown + (len(group) == 1)
+    if all(finding.category == "other" for finding in group):
+        return 2 if len(group) > 1 else 3
+    return 0 if len(group) > 1 and group[0].category != "other" else 1

@@ -18,6 +18,8 @@ _EXPECTED_BUT_GOT = regex(r"\bExpected (?P<expected>.+?),? but got (?P<actual>.+
 _DIFFERENCE = regex(r"Greatest (?P<actual>(?P<kind>\w+ difference): .+?) \(up to (?P<limit>\S+) allowed\)")
 # Mismatched elements: 1 / 4 (25.0%)
 _MISMATCHED = regex(r" *(Mismatched elements: .+)")
+# The lines that torch.testing and numpy.testing print under "not close"
+_COMPARISON = regex(r" *(?:Mismatched elements|Greatest \w+ difference|Max \w+ difference|ACTUAL|DESIRED)\b")
 # assert 3 == 4
 _EQUALITY = regex(r"(?:AssertionError: )?assert (?P<actual>.+?) == (?P<expected>.+)")
 
@@ -44,6 +46,16 @@ def set_sides(finding: Finding, expected: str | None, actual: str | None) -> Non
     finding.expected, finding.actual = (side and side.strip()[:_WIDTH] for side in (expected, actual))
 
 
+def take_comparison(block: Block) -> list[str]:
+    """Take the lines that follow an AssertionError and say how two arrays differ."""
+    return [found.string for found in block.take_all(_COMPARISON, patience=2)]
+
+
+def add_comparison(finding: Finding, details: Sequence[str]) -> None:
+    """Record the two sides of a failed check from the lines in which it explains itself."""
+    set_sides(finding, *_sides(details))
+
+
 def failed_test(
     block: Block,
     name: str | None,
@@ -57,5 +69,5 @@ def failed_test(
     message = f"{name}: {reason}" if name and reason else f"{name} failed" if name else reason
     finding = block.finding("test", "error", message or "a test failed", file, line)
     finding.test = name
-    set_sides(finding, *_sides(details))
+    add_comparison(finding, details)
     return finding

@@ -1,10 +1,11 @@
 """The failures of one log while it is read, with the lines that are findings only as a last resort."""
 
 from triage.findings.causes import Printing
+from triage.findings.identity import wording
 from triage.model.finding import Finding
 
 _MAX_PRINTINGS = 50_000  # later errors are still findings, but are not linked to a cause
-_MAX_SIGNALS = 1000
+_MAX_SIGNALS = _MAX_STEPS = 1000
 _MAX_MENTIONS = 200_000
 _SIGNAL_REACH = 200  # lines between a signal's notice and the report that explains it
 
@@ -21,6 +22,7 @@ class Failures:
         self._has_known_error = False
         self._consequences: dict[bool, Printing] = {}  # the first from a producer, and from the safety net
         self._signals: list[Printing] = []
+        self._steps: dict[str, Printing] = {}
         self._reported_tests: dict[tuple[str, str | None], Finding] = {}
         self._mentions: dict[tuple[str, str | None, str | None], Printing] = {}
 
@@ -42,6 +44,12 @@ class Failures:
         if len(self._signals) < _MAX_SIGNALS:
             self._signals.append(printing)
         return self._signals[-1] is printing
+
+    def add_failed_step(self, printing: Printing) -> bool:
+        """Hold back the first printing of each failed step. Return whether this is one."""
+        if len(self._steps) >= _MAX_STEPS:
+            return False
+        return self._steps.setdefault(wording(printing.finding), printing) is printing
 
     def add_test_mention(self, printing: Printing) -> None:
         """Hold back a line that lists a failed test. Of several for one test, the longest message is kept."""
@@ -72,6 +80,9 @@ class Failures:
                 needed.append(mention)
         for mention in needed:
             self.add(mention)
+        if not self._has_known_error:
+            needed += self._steps.values()
+            self.printings += self._steps.values()
         for signal in sorted(self._signals, key=lambda signal: signal.finding.category == "other"):
             if not self._is_explained(signal):
                 signal.is_signal = self._has_known_error = True
@@ -80,4 +91,4 @@ class Failures:
         if self._consequences and not self._has_known_error:
             needed.append(self._consequences[min(self._consequences)])
             self.printings.append(needed[-1])
-        return needed
+        return sorted(needed, key=lambda printing: printing.offset)

@@ -150,6 +150,11 @@ class Block:
         if self.tally.failures.add_consequence(self._printing(finding), is_signal):
             self._describe(finding)
 
+    def add_failed_step(self, finding: Finding) -> None:
+        """Note a failure that the program may have survived. It is a finding if no known error is."""
+        if self.tally.failures.add_failed_step(self._printing(finding)):
+            self._describe(finding)
+
     def report_consequence(self, category: Category, message: str) -> None:
         self.add_consequence(self.finding(category, "error", message), is_signal=category == "crash")
 

@@ -9,14 +9,14 @@ from triage.findings.stacks import Frame, report_crash
 from triage.findings.window import Line
 
 # The letter and the start of the date, PyTorch's forms, and TensorFlow's.
-TRIGGERS = (*(letter + digit for letter in "EF" for digit in "012"), "[E", "[F", ": E ", ": F ")
+TRIGGERS = (*(letter + digit for letter in "EF" for digit in "012"), "[E", "[F", " E ", ": F ")
 SHORT_TRIGGERS = frozenset(each.encode() for each in TRIGGERS if len(each) == 2)
 
 _HEAD = regex(GLOG_HEAD)
 # In a head: the letter of its severity, and its place.
 _PARTS = regex(r"(?P<letter>[IWEF]).*? (?P<file>\S+):(?P<line>\d+)\]$")
-# E0309 08:    F20260309 08:    [E704    "[F "    [E:
-_START = re.compile(rb"[EF]\d{3,8} \d\d:|\[[EF][\d :]")
+# E0309 08:    F20260309 08:    [E704    "[F "    [E:    [E]
+_START = re.compile(rb"[EF]\d{3,8} \d\d:|\[[EF][\d :\]]")
 #     @     0x7f52e1a6c446  xla::Shape::dimensions()
 _FRAME = regex(r" *\*\*\* Check failure stack trace|(?:PC:)? +@ +0x[0-9a-f]+ +(?:(?:\d+|\(unknown\)) +)?(.+)")
 

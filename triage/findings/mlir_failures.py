@@ -10,10 +10,12 @@ _DUMP_AFTER_FAILURE = regex(DUMP_AFTER_FAILURE)
 # Pipeline failed while executing [`ConvertWarpPipeline` on 'builtin.module' operation]
 _PIPELINE = regex(r"Pipeline failed while executing (?=\[?`)")
 _PASS_IN_PIPELINE = regex(r"`(?P<name>[\w:.-]+)` on '")
+# on 'tt.func' operation: @softmax    on 'hal.executable' operation: @f_dispatch_0
+_KERNEL_IN_PIPELINE = regex(r"on '(?:tt\.func|hal\.executable)' operation: @([\w$.]+)")
 # m.mlir:2:8: error: text    loc("k.py":4:0): error: text
 _DIAGNOSTIC = regex(
-    r"(?:(?P<file>[^\s\"]+?):(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?|loc\(.*?\))"
-    r": (?P<severity>error|warning|note): (?P<message>.*)"
+    r"(?:(?P<file>[^\s\"]+?):(?P<line>\d{1,9})(?::(?P<column>\d{1,9}))?: |loc\(.*?\): )?"
+    r"(?P<severity>error|warning|note): (?P<message>.*)"
 )
 # What each enclosing pass adds as the failure travels outward.
 _ENCLOSING = regex(
@@ -42,10 +44,13 @@ class _Kernels:
         self._operation = operation and operation[1]
         self._lines: dict[str, str] = {}  # the line that first names each
         self._suspects: set[str] = set()
+        self._in_pipeline: set[str] = set()  # those that a pass was running on
         self._current: str | None = None
         self._in_whole_module = False
 
     def read(self, text: str) -> None:
+        if _PIPELINE.search(text):
+            self._in_pipeline.update(_KERNEL_IN_PIPELINE.findall(text))
         if text[:1] not in ("", " ", "#"):
             self._in_whole_module = bool(_WHOLE_MODULE.match(text))
         if found := _KERNEL.search(text) if "func" in text or "export" in text else None:
@@ -60,8 +65,10 @@ class _Kernels:
 
     def at_fault(self) -> tuple[str, str] | None:
         """Return the kernel's name and the line that names it, unless several are possible."""
-        names = list(self._suspects or self._lines)
-        return (names[0], self._lines[names[0]]) if len(names) == 1 else None
+        for names in (list(self._suspects), list(self._lines), list(self._in_pipeline)):
+            if len(names) == 1:
+                return names[0], self._lines.get(names[0], "")
+        return None
 
 
 def _failed_pass(text: str) -> str | None:
@@ -97,4 +104,4 @@ def add_pass_and_kernel(block: Block, finding: Finding) -> None:
         kernels.read(text)
     if kernel := kernels.at_fault():
         finding.kernel = kernel[0]
-        block.lines.append(kernel[1])
+        block.lines += filter(None, [kernel[1]])

@@ -84,6 +84,7 @@ class Comparison(Document, tag="comparison", kw_only=True):
     findings: list[Finding] = []
     nodiscard: list[DroppedResults] = []
     ignored: int = 0
+    unread_formats: list[str] = []  # of GPU code that triage does not read, and so compared by its bytes
     host_edits: list[str] = []  # if no kernel differs: the edited source files, whose host code could matter
     output: str | None = None  # the folder that the reports and diffs were saved in
 

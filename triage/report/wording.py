@@ -186,6 +186,8 @@ def _comparison_verdict(comparison: Comparison) -> str:
         return ", ".join(parts) if comparison.complete else f"Incomplete: {', '.join(parts)}"
     if comparison.complete and total:
         return f"No changes in {count(total, 'kernel')} (device code only)"
+    if comparison.complete and comparison.unread_formats:
+        return "No changes: the GPU code, which triage does not read, has the same bytes"
     if total and not any(gap.hides == "kernels" for gap in comparison.gaps):
         return f"Could not tell: what was compared of {count(total, 'kernel')} is the same, but see the gaps"
     if total:

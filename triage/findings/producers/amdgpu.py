@@ -44,7 +44,7 @@ def _take_reset(block: Block) -> None:
 
 
 @form(
-    r"(?:amdgpu(?: [0-9a-f:.]{12})?: |\[drm:(?:[\w.]+ \[amdgpu\]|amdgpu[\w.]+)\] |kfd kfd: )"
+    r"(?:(?<!/)amdgpu(?: [0-9a-f:.]{12})?: |\[drm:(?:[\w.]+ \[amdgpu\]|amdgpu[\w.]+)\] |kfd kfd: )"
     r"(?:amdgpu: |\[drm\] )*"
     r"(?P<marked>\*ERROR\* )?(?P<message>.+)",
     "amdgpu:",

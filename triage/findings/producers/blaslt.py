@@ -1,6 +1,7 @@
 """hipBLASLt, and cuBLASLt, whose log it is modelled on."""
 
 from triage.findings.arguments import options, profile_entry, settings, stable
+from triage.findings.fallback import rocblas_falls_back
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
@@ -40,7 +41,8 @@ def message(match: Match, block: Block) -> None:
     """rocblaslt error: Cannot read "TensileLibrary_lazy_gfx1151.dat": No such file or directory"""
     if match["message"].startswith("Cannot read"):
         block.take_next(_LOAD_FAILED, within=2)
-    finding = block.finding("library", severity_of(match["severity"]), match["message"])
+    severity = "warning" if rocblas_falls_back(block) else severity_of(match["severity"])
+    finding = block.finding("library", severity, match["message"])
     finding.producer = "hipblaslt"
     block.add(finding)
 

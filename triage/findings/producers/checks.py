@@ -20,13 +20,15 @@ _DESCRIPTION = (
 )
 _LIBRARY = regex(_LIBRARY_STATUS)
 _HARMLESS = regex(
-    r"(?i)\bno error\b|(?:hip|cuda)Success|ErrorNotReady|\bexpect(?:ed|ing|s)?\b|"
+    r"(?i)\bno error\b|(?:hip|cuda)Success|ErrorNotReady|"
     r"(?:error|code|status)[:=]? ?0\b(?!x)"
-    r"|\bpassed\b|: (?:none|ok|success)\b"
+    r"|: (?:none|ok|success)\b"
     r"|error ?[:=] ?-?(?:\d*\.\d|\de-\d)"  # a measurement
 )
 # Source code, a shell's trace, a diff, a commit's subject, or a test's name.
-_QUOTATION = regex(r" *(?:\d+ \||[+$>] |//|# |\[ +(?:RUN|OK) )|.*(?:;$|<<|%[sd]|print\w*\(|raise )")
+_QUOTATION = regex(r" *(?:\d+ \||[+$>] |//|# |\[ +(?:RUN|OK) )|.*(?:(?<! );$|<<|%[sd]|print\w*\(|raise )")
+# A test may say this of an error that it provoked, but so may a real error of its cause.
+_DOUBTFUL = regex(r"(?i)\bexpect(?:ed|ing|s)?\b|\bpassed\b")
 _CONTEXT = regex(
     r" *(?:current device: \d|HIP kernel errors might|CUDA kernel errors might"
     r"|For debugging consider|Compile with `)"
@@ -35,7 +37,11 @@ _CONTEXT = regex(
 
 def _report(block: Block) -> None:
     text = block.whole_line()
-    if not _HARMLESS.search(text) and not _QUOTATION.match(text):
+    if _HARMLESS.search(text):
+        return
+    if _QUOTATION.match(text) or _DOUBTFUL.search(text):
+        block.decline()  # the safety net looks at where in the line these words stand
+    else:
         block.take_all(_CONTEXT)
         block.report("library" if _LIBRARY.search(text) else "runtime", "error", text)
 

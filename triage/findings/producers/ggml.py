@@ -9,12 +9,24 @@ from triage.findings.stacks import Frame, report_crash
 # ggml attaches gdb to itself for the backtrace, and gdb first lists every thread.
 _GDB_STARTS = regex(r"\[New LWP |\[Thread debugging|Using host libthread_db|0x[0-9a-f]+ in |warning: \d+\s")
 _REPORTING = regex(r"(?:__GI_)?_*wait(?:4|pid)|__(?:internal_)?syscall_cancel|ggml_(?:print_backtrace|abort)")
+# Without gdb, glibc prints it: /lib64/libllama.so.0(llama_decode+0xe) [0x7f957bd32ab0]
+_GLIBC_FRAME = regex(
+    r"(?:\S*/)?(?P<module>[^\s/(]+)\((?P<function>\w*)(?:\+0x[0-9a-f]+)?\) ?\[0x[0-9a-f]+\]$"
+)
+# /src/ggml-rpc.cpp:690: Remote RPC server crashed
+_LAST_WORDS = regex(r"(?P<file>(?:[A-Z]:)?[^\s:]+\.(?:c|cpp|cu|cuh|h|m)):(?P<line>\d{1,9}): (?P<message>.+)")
+
+
+def _take_stack(block: Block) -> list[Frame]:
+    block.take_all(_GDB_STARTS)
+    frames = [Frame(each["function"] or f"?? in {each['module']}") for each in block.take_all(_GLIBC_FRAME)]
+    frames = frames or take_backtrace(block, None)
+    reporting = [at for at, frame in enumerate(frames) if _REPORTING.match(frame.function)]
+    return frames[reporting[-1] + 1 :] if reporting else frames
 
 
 def _report(block: Block, message: str, place: Frame) -> None:
-    block.take_all(_GDB_STARTS)
-    frames = [frame for frame in take_backtrace(block, None) if not _REPORTING.match(frame.function)]
-    report_crash(block, message, frames, place)
+    report_crash(block, message, _take_stack(block), place)
 
 
 @form(
@@ -36,3 +48,15 @@ def abort(match: Match, block: Block) -> None:
 def older_assertion(match: Match, block: Block) -> None:
     """GGML_ASSERT: ggml-cuda.cu:101: !"CUDA error" """
     _report(block, f"GGML_ASSERT({match['condition']}) failed", Frame("", match["file"], match["line"]))
+
+
+@form(r"\(ggml_abort\+0x[0-9a-f]+\) ?\[0x", "bort", having=("ggml_abort",))
+def abort_with_any_message(match: Match, block: Block) -> None:
+    """/lib64/libggml-base.so.0(ggml_abort+0x11f) [0x7f9578900aef]"""
+    block.whole_line()
+    above = next((line.text for line in block.before(10) if not _GLIBC_FRAME.search(line.text)), "")
+    block.lines[:1] = [above, match.string]
+    if words := _LAST_WORDS.search(above):
+        _report(block, words["message"], Frame("", words["file"], words["line"]))
+    else:
+        _report(block, "ggml_abort was called", Frame(""))

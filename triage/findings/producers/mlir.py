@@ -6,7 +6,7 @@ With the file at hand they look like clang's, and gcc_clang.py reads them.
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.mlir_failures import DUMP_AFTER_FAILURE, add_pass_and_kernel
 from triage.findings.regex import regex
-from triage.findings.snippets import take_notes
+from triage.findings.snippets import take_notes, take_snippet
 
 # The first in: callsite("softmax.py":12:4 at "model.py":80:9)
 _PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')
@@ -26,6 +26,21 @@ def diagnostic(match: Match, block: Block) -> None:
     take_notes(block)
     if finding.severity == "error":
         add_pass_and_kernel(block, finding)
+    block.add(finding)
+
+
+@form(
+    r"(?:(?P<file><\w+>[\w.]*):(?P<line>\d{1,9}):\d+: |(?<!\S)(?<!: ))error: "
+    r"(?P<message>(?:failed to legalize|Failures have been detected|'\w+\.[\w.]+' op ).*)",
+    "rror:",
+    having=("failed to legalize", "Failures have", "' op "),
+)
+def without_file(match: Match, block: Block) -> None:
+    """<eval_with_key>.3:651:14: error: failed to legalize operation 'arith.constant'"""
+    finding = block.finding("compiler", "error", match["message"], match["file"], match["line"])
+    take_snippet(block)
+    take_notes(block)
+    add_pass_and_kernel(block, finding)
     block.add(finding)
 
 

@@ -3,7 +3,7 @@
 from itertools import takewhile
 
 from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test
+from triage.findings.failed_tests import failed_test, take_comparison
 from triage.findings.form import Block, Match, form
 from triage.findings.passing_tests import in_passing_pytest_run
 from triage.findings.regex import regex
@@ -105,7 +105,8 @@ def failure(match: Match, block: Block) -> None:
 def _mention(block: Block, file: str, path: str | None, reason: str) -> None:
     head, bracket, parameters = (path or file).partition("[")
     name = head.replace("::", ".") + bracket + parameters  # as its heading spells it
-    block.add_test_mention(failed_test(block, name, reason, [reason], file))
+    details = take_comparison(block) if reason.startswith("AssertionError") else []
+    block.add_test_mention(failed_test(block, name, reason, [reason, *details], file))
 
 
 @form(
@@ -129,3 +130,13 @@ def summary(match: Match, block: Block) -> None:
 def progress(match: Match, block: Block) -> None:
     """tests/test_norm.py::test_rms FAILED                [ 10%]"""
     _mention(block, match["file"], match["path"], "")
+
+
+@form(r"^ *E {3,}(?P<reason>AssertionError: .+|assert .+)", "rror:", "   assert ")
+def without_heading(match: Match, block: Block) -> None:
+    """E       AssertionError: Tensor-likes are not close!   (in a log whose start was cut off)"""
+    block.starts_at(match.string.index("E"))
+    details = [match["reason"], *(found.string[found.end() :] for found in block.take_all(_EXPLANATION))]
+    place = block.take_next(_PLACE, within=2)
+    where = (place["file"], place["line"]) if place else ()
+    block.add(failed_test(block, None, match["reason"], details, *where))

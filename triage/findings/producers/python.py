@@ -2,6 +2,7 @@
 
 from triage.findings import triton_errors
 from triage.findings.c10 import take_raised_from
+from triage.findings.failed_tests import add_comparison, take_comparison
 from triage.findings.form import Block, Match, form
 from triage.findings.regex import regex
 from triage.findings.stacks import Frame, crash, report_crash
@@ -36,6 +37,8 @@ def _read_chain(block: Block, chain: list[Traceback]) -> None:
 
 def _report(block: Block, message: str, frames: list[Frame]) -> None:
     finding = crash(block, message, frames)
+    if message.startswith("AssertionError"):
+        add_comparison(finding, take_comparison(block))
     triton_errors.place_in_kernel(finding, block.lines, frames)
     if "ChildFailedError" in message:  # the table under it names the rank that failed
         block.add_consequence(finding)

@@ -1,6 +1,7 @@
 """rocBLAS: its errors, and the three layers of ROCBLAS_LAYER."""
 
 from triage.findings.arguments import options, profile_entry, stable
+from triage.findings.fallback import rocblas_falls_back
 from triage.findings.form import Block, Match, form, severity_of
 from triage.findings.hints import name_targets, targets_in
 from triage.findings.regex import regex
@@ -43,7 +44,8 @@ def message(match: Match, block: Block) -> None:
         block.report_consequence("library", text)
         return
     files = block.take_all(_DETAIL)
-    finding = block.finding("library", severity_of(match["severity"]), text or match[0])
+    severity = "warning" if rocblas_falls_back(block) else severity_of(match["severity"])
+    finding = block.finding("library", severity, text or match[0])
     if wanted := targets_in(text.partition("for GPU arch")[2]):
         present = targets_in(" ".join(line.string.rpartition("TensileLibrary")[2] for line in files))
         name_targets(finding, wanted, present, "Install or build a rocBLAS for it")

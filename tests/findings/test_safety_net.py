@@ -1,0 +1,124 @@
+"""A line that plainly reports a failure is a finding, whoever printed it. One that only looks so is not."""
+
+import pytest
+
+from tests.findings.cases import found
+from triage.compare.findings import compare_findings
+
+FAILURES = """\
+Pooling Backward Failed: 0.25
+FAILED: 0.125
+Mismatch at 7: 3 != 4
+Found 17 mismatches
+Results do not match the reference
+Max error 0.5 exceeds tolerance 0.001
+Summary: PASSED 10, FAILED 2
+Tests failed: 3
+not ok 3 - gemm
+//gpu:gemm_test    FAILED in 12.3s
+TIMEOUT: //gpu:gemm_test (Summary)
+Test timed out
+clFinish(): CL_OUT_OF_RESOURCES
+status = HSA_STATUS_ERROR_OUT_OF_RESOURCES
+allocateMemory: ErrorOutOfDeviceMemory
+NOT_FOUND: no implementation for this call
+./run.sh: line 4: hipcc: command not found
+bash: /opt/bin/tilepack: No such file or directory
+mmap: Cannot allocate memory
+write: No space left on device
+Failed to reach the plan server
+radv/amdgpu: Failed to allocate tiles
+tile_cache: failed to initialize the pool
+hipMalloc failed
+bench failed (exit 137)
+zsh: killed     ./train
+Floating point exception
+Terminated
+=   BAD TERMINATION OF ONE OF YOUR APPLICATION PROCESSES
+forrtl: severe (41): insufficient virtual memory
+0.04.485.078 E reserve: no backend for this operation
+[03/09/2026-08:14:00] [E] the engine is empty
+[tiles] Error in sort_rows: bad shape
+An error occurred in the planner
+Caught exception: no plan
+[E:planner, plan.cc:9 Run] no kernel ; expr=Launch(plan, stream);
+HIP error: invalid argument, expected a device pointer
+""".splitlines()
+HEALTHY = """\
+Tests failed: 0
+ok=12 changed=3 failed=0
+12 passed, 0 failed
+Found 0 mismatches
+Max error 0.0005 is within tolerance 0.001
+not ok 4 - conv # TODO not written yet
+W: Failed to fetch the index
+WARNING: Failed to load the plugin
+Failed to load the cache, using defaults
+Failed to find the optional checker, skipping
+tests/test_a.py::test_x XFAIL (launch failed on gfx90a)
+SKIPPED [1] t.py:3: failed to import triton
+Expectedly Failed: 3
+FAIL() << "no plan";
+if (status == FAILED) {
+1: Test timeout computed to be: 1500
+Error Correction: Enabled
+Uncorrectable Error Count: 0
+Setting up libgpg-error0:amd64 (1.46-1) ...
+""".splitlines()
+
+
+@pytest.mark.parametrize("line", FAILURES)
+def test_a_plain_failure_is_a_finding_with_its_context(line):
+    (finding,) = found(f"before\n{line}\nafter\n")
+    assert (finding.category, finding.severity, finding.log_line) == ("other", "error", 2)
+    assert finding.excerpt == f"before\n{line}\nafter"
+
+
+@pytest.mark.parametrize("line", HEALTHY)
+def test_a_healthy_line_is_not(line):
+    assert found(f"before\n{line}\nafter\n") == []
+
+
+@pytest.mark.parametrize("failure", ["Failed to launch the job", "Process completed with exit code 2."])
+def test_noise_in_the_baseline_hides_no_new_failure(failure):
+    noise = "Failed to reach the metrics server\n"
+    findings = compare_findings(found(noise), found(f"{noise}{failure}\n"))
+    assert [finding.message for finding in findings if finding.status == "new"] == [failure]
+
+
+@pytest.mark.parametrize(
+    "head", ["E0309 08:14:00.507312 4821 plan.py:88]", "ERROR 03-09 08:14:00 [plan.py:88]"]
+)
+def test_a_logged_message_of_many_lines_is_one_finding(head):
+    lines = ["the kernel is:", "a = load(p)", "store(q, a)"]
+    log = "".join(f"2026-03-09T08:14:00.{at}Z {head} {line}\n" for at, line in enumerate(lines))
+    assert [finding.message for finding in found(log)] == lines[:1]
+
+
+def test_a_message_loses_its_host_and_time_but_not_its_words():
+    (finding,) = found("node7 4821 fetch: the server returned error: 404\n")
+    assert finding.message == "fetch: the server returned error: 404"
+
+
+NOT_CLOSE = [
+    "AssertionError: Tensor-likes are not close!",
+    "",
+    "Mismatched elements: 1 / 4 (25.0%)",
+    "Greatest absolute difference: 0.5 at index (3,) (up to 0.001 allowed)",
+]
+
+
+@pytest.mark.parametrize(
+    ("lead", "margin"),
+    [
+        ('Traceback (most recent call last):\n  File "a.py", line 3, in main\n', ""),
+        ("FAILED test_a.py::test_sum - ", ""),
+        ("", "E       "),
+    ],
+)
+def test_wrong_numbers_have_their_two_sides_without_a_full_report(lead, margin):
+    (finding,) = found(lead + "".join(f"{margin}{line}\n" for line in NOT_CLOSE))
+    assert (finding.expected, finding.actual) == (
+        "absolute difference up to 0.001",
+        "absolute difference 0.5 at index (3,)",
+    )
