@@ -171,7 +171,7 @@ def test_hostile_text_stays_text(attach, tmp_path):
 def test_binaries_go_in_only_when_named(attach, tmp_path, crasher):
     (tmp_path / "dumps").mkdir()
     for path in ("kernel.bin", "dumps/other.bin"):
-        (tmp_path / path).write_bytes(b"\x7fELF\0\1\2" + GITHUB.encode())
+        (tmp_path / path).write_bytes(b"\x7fELF\0\1\2password: %s\0" + HOME.encode())
     (tmp_path / "dumps/link").symlink_to(crasher.with_suffix(".cpp"))
     (tmp_path / "dumps/plain.txt").write_bytes(b"caf\xe9\r\n")
     files = ["--file", "kernel.bin", "--file", "dumps", "--file", crasher.with_name("core")]
@@ -180,6 +180,41 @@ def test_binaries_go_in_only_when_named(attach, tmp_path, crasher):
     assert members["files/dumps/plain.txt"] == "caf\udce9\r\n"
     assert "files/kernel.bin is binary, so it is not redacted" in done.stderr
     assert done.stderr.count("was left out") == 4
+
+
+def test_a_binary_or_an_archive_that_holds_a_secret_stays_out(attach, tmp_path):
+    (tmp_path / "shape.bin").write_bytes(b"\x7fELF\0\1\2" + GITHUB.encode())
+    (tmp_path / "known.bin").write_bytes(b"\x7fELF\0\1\2" + PASSWORD.encode())
+    (tmp_path / "env.gz").write_bytes(gzip.compress(b"DB_PASSWORD=letmein\n"))
+    (tmp_path / "clean.gz").write_bytes(gzip.compress(b"HIP_VISIBLE_DEVICES=0\n"))
+    files = [f"--file={name}" for name in ("shape.bin", "known.bin", "env.gz", "clean.gz")]
+    done, members = attach(*files, env={"A_PASSWORD": PASSWORD})
+    assert [name for name in members if "/" in name] == ["files/clean.gz"]
+    assert done.stderr.count("holds a secret") == 3
+    assert sum("/" in name for name in attach(*files, "--no-redact")[1]) == 4
+
+
+def test_a_secret_that_a_log_sets_goes_from_the_lines_that_do_not_name_it(attach, tmp_path):
+    (tmp_path / "a.log").write_text(f"a.c:1:1: error: {PASSWORD} was refused\n")
+    (tmp_path / "b.log").write_text(f"+ export DB_PASS='{PASSWORD}'\n")
+    members = attach("--log", "a.log", "--log", "b.log")[1]
+    assert "[redacted] was refused" in members["report.json"]
+    assert [name for name, text in members.items() if PASSWORD[:8] in text] == []
+
+
+@pytest.mark.parametrize(("options", "shown"), [([], "..."), (["--locals"], '"private"')])
+def test_a_snapshot_file_keeps_its_locals_only_on_request(attach, tmp_path, options, shown):
+    frame = {"function": "main", "locals": {"line": '"private"'}}
+    snapshot = {"schema": 1, "kind": "snapshot", "stacks": [{"frames": [frame]}]}
+    (tmp_path / "stop.json").write_text(json.dumps(snapshot, indent=1))
+    attached = json.loads(attach("--file", "stop.json", *options)[1]["files/stop.json"])
+    assert attached["stacks"][0]["frames"] == [{"function": "main", "locals": {"line": shown}}]
+
+
+def test_text_given_with_secret_goes_from_names_and_diffs_too(attach, tmp_path):
+    (tmp_path / "report.json").write_text(rendered(with_text("bluebird")[0], "json"))
+    members = attach("report.json", "--secret", "bluebird")[1]
+    assert [name for name, text in members.items() if "bluebird" in text] == []
 
 
 def test_too_much_is_cut_to_fit(attach, tmp_path):

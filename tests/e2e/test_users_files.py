@@ -1,6 +1,7 @@
 """triage replaces and deletes only what it wrote, and otherwise refuses before it does any work."""
 
 import json
+import os
 import zipfile
 from pathlib import Path
 
@@ -118,6 +119,14 @@ def test_a_zip_is_replaced_only_while_it_is_as_triage_wrote_it(repository, tmp_p
     before = contents(tmp_path)
     assert [status(name) for name in ("a.zip", "other.zip", "plain.zip")] == [2, 2, 2]
     assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("command", ["build", "attach"])
+def test_a_pipe_is_not_replaced_by_a_zip(repository, tmp_path, command):
+    os.mkfifo(tmp_path / "pipe")
+    done = repository.triage(command, "-o", tmp_path / "pipe")
+    assert (done.returncode, "not a regular file" in done.stderr) == (2, True)
+    assert (tmp_path / "pipe").is_fifo()
 
 
 def test_an_attachments_text_is_replaced_only_until_it_is_edited(tmp_path):

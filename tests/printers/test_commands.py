@@ -56,7 +56,8 @@ def core(program):
 def stopped(request, debugger, program, core, tmp_path_factory):
     """Each command's output, from one session, and the folder that it ran in."""
     folder = tmp_path_factory.mktemp("snapshots")
-    commands = ["bt", "bt 2", "threads", 'snapshot "é b.json"', "snapshot --no-locals bare.json"]
+    commands = ["bt", "bt 2", "threads", 'snapshot --locals "é b.json"', "snapshot bare.json"]
+    commands += ["snapshot --no-locals asked.json"]
     commands += ["view ramp f32 2x50x40", *(f"view {each}" for each in VIEWS), *MISTAKES]
     commands = [f"triage {command}" for command in commands]
     is_live = request.param == "live"
@@ -117,8 +118,9 @@ def test_snapshot(stopped):
     assert document["agents"] is None
 
 
-def test_snapshot_without_locals(stopped):
-    stacks = json.loads((stopped[1] / "bare.json").read_text())["stacks"]
+@pytest.mark.parametrize("name", ["bare.json", "asked.json"])
+def test_a_snapshot_has_no_locals_unless_asked(stopped, name):
+    stacks = json.loads((stopped[1] / name).read_text())["stacks"]
     assert {frame["locals"] for stack in stacks for frame in stack["frames"]} == {None}
 
 
@@ -126,7 +128,13 @@ def test_snapshot_of_accented_paths_in_the_c_locale(debugger, tmp_path):
     source = tmp_path / "café.c"
     source.write_text("int main(void) { int answer = 42; __builtin_trap(); }")
     run(tool("gcc"), "-g", source, "-o", tmp_path / "café")
-    session(debugger, ["run", "triage snapshot s.json"], tmp_path / "café", cwd=tmp_path, env={"LC_ALL": "C"})
+    session(
+        debugger,
+        ["run", "triage snapshot --locals s.json"],
+        tmp_path / "café",
+        cwd=tmp_path,
+        env={"LC_ALL": "C"},
+    )
     frame = json.loads((tmp_path / "s.json").read_text())["stacks"][0]["frames"][0]
     assert frame["file"].endswith("café.c")
     assert frame["locals"] == {"answer": "42"}

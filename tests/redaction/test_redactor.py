@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from tests.attach.planted import BEGIN, END, KEY_BODY, USER
-from tests.redaction.probes import HARMLESS, RANDOM, SECRETS
+from tests.redaction.probes import HARMLESS, RANDOM, SECRETS, WITH_SURROUNDINGS
 from triage.redaction import commands
 from triage.redaction.documents import redacted
 from triage.redaction.redactor import Redactor
@@ -23,6 +23,12 @@ def test_only_the_secret_goes_and_only_once(redactor, template, secret):
     assert shown == template.format("[redacted]")
     assert redactor.text(shown) == shown
     assert redactor.counts.total() == 1
+
+
+@pytest.mark.parametrize(("template", "secret"), WITH_SURROUNDINGS)
+def test_a_secret_whose_ends_are_unclear_goes_whole(redactor, template, secret):
+    shown = redactor.text(template.format(secret))
+    assert "[redacted]" in shown and secret[-4:] not in shown and secret[:4] not in shown
 
 
 @pytest.mark.parametrize("text", HARMLESS)

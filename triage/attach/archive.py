@@ -8,6 +8,7 @@ import zlib
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
+from triage.attach.memory_values import without_locals
 from triage.redaction.redactor import Redactor
 from triage.report import inert
 
@@ -25,8 +26,9 @@ class Entry(NamedTuple):
 
 
 class Archive:
-    def __init__(self, redactor: Redactor, limit: int = LIMIT) -> None:
+    def __init__(self, redactor: Redactor, limit: int = LIMIT, with_locals: bool = False) -> None:
         self.redactor = redactor
+        self._with_locals = with_locals
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
         self.room = limit - KEPT_FOR_ISSUE
@@ -62,6 +64,8 @@ class Archive:
 
     def add_text(self, name: str, text: str, note: str = "", room: int | None = None) -> bool:
         """Redacts it first. Bytes that were not UTF-8 stay as they were."""
+        text = text if self._with_locals else without_locals(text)
+        self.redactor.learn_from_log(text)
         counts = self.redactor.counts.copy()
         added = self.add(name, self.redactor.text(text).encode("utf-8", "surrogateescape"), note, room)
         if not added:

@@ -12,7 +12,7 @@ from triage.attach.debuggers import is_core, strings_of
 from triage.attach.environment import Fact
 from triage.attach.evidence import COMMAND_LOG, Evidence, collect, rereadable
 from triage.attach.input_files import add_input
-from triage.attach.logs import add_logs
+from triage.attach.logs import add_logs, learn_secrets
 from triage.attach.processes import Programs
 from triage.attach.request import Attachment, Request
 from triage.findings.text import NotText, plain_text
@@ -101,6 +101,7 @@ def _fill(
     # A password is often copied to a variable whose name gives nothing away.
     for name, text in strings_of(evidence.snapshot) if evidence.snapshot else ():
         redactor.learn_variables({name: text})
+    learn_secrets(redactor, evidence.logs)
     report = reports.redacted(redactor, report) if report else None
     findings = reports.redacted(redactor, evidence.findings)
     reproductions = reports.move_reproducers(archive, report, programs) if report else []
@@ -127,7 +128,7 @@ def _fill(
 def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -> Attachment:
     _check(request)
     report = load(request.report) if request.report else None
-    archive = Archive(_redactor(request, report))
+    archive = Archive(_redactor(request, report), with_locals=request.with_locals or not request.redact)
     with tempfile.TemporaryDirectory(prefix="triage-attach-") as folder:
         evidence = collect(request, programs, Path(folder), say)
         described = _fill(archive, request, report, evidence, programs)

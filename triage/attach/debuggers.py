@@ -92,7 +92,7 @@ class Debugger:
     def _snapshot(self, arguments: Callable[[str, Path], Command], seconds: float | None) -> Snapshot:
         with tempfile.TemporaryDirectory() as folder:
             path = Path(folder, "snapshot.json")
-            save = f"triage snapshot {'' if self._with_locals else '--no-locals '}{path}"
+            save = f"triage snapshot {'--locals ' if self._with_locals else ''}{path}"
             status, output = output_of([*self._start, *arguments(save, Path(folder))], seconds, OFFLINE)
             try:
                 snapshot: Snapshot = json.loads(path.read_bytes())

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.attach import logs
+from triage.attach import binaries, logs
 from triage.attach.archive import Archive
 from triage.attach.debuggers import is_core
 from triage.findings.scan import scan
@@ -46,6 +46,16 @@ def _add_text(archive: Archive, name: str, path: Path, room: int) -> None:
     logs.add_cut(archive, name, _chunks(path), lines, room)
 
 
+def _add_binary(archive: Archive, name: str, path: Path, room: int) -> None:
+    may_fit = path.stat().st_size <= LARGEST_WHOLE
+    if may_fit and (reason := binaries.reason_to_withhold(archive.redactor, path)):
+        archive.leave_out(name, f"{reason}; --no-redact attaches it as it is")
+    elif may_fit and archive.add(name, path.read_bytes(), "binary, not redacted", room):
+        archive.warnings.append(f"{name} is binary, so it is not redacted")
+    else:
+        archive.leave_out(name, "it does not fit in a zip of 25 MB")
+
+
 def _add_file(archive: Archive, name: str, path: Path, room: int, named: bool) -> None:
     with path.open("rb") as file:
         head = file.read(SAMPLE_BYTES)
@@ -57,12 +67,8 @@ def _add_file(archive: Archive, name: str, path: Path, room: int, named: bool) -
         )
     elif not named:
         archive.leave_out(name, "it is binary, and goes in only if --file names it")
-    elif path.stat().st_size <= LARGEST_WHOLE and archive.add(
-        name, path.read_bytes(), "binary, not redacted", room
-    ):
-        archive.warnings.append(f"{name} is binary, so it is not redacted")
     else:
-        archive.leave_out(name, "it does not fit in a zip of 25 MB")
+        _add_binary(archive, name, path, room)
 
 
 def add_input(archive: Archive, label: str, path: Path, reserved: int) -> None:

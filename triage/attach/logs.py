@@ -1,6 +1,7 @@
 """Logs: scanned whole for findings, then attached as plain text, cut if they must be."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,9 +14,11 @@ from triage.findings.text import NotText, plain_text
 from triage.findings.unpack import Unpacker
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
+from triage.redaction.redactor import Redactor
 
 LARGEST = 20_000_000  # of one log's text; nobody reads more
 SMALLEST = 4000
+START_BYTES = 4 << 20
 PACKED_SUFFIXES = (".gz", ".zst", ".xz")
 
 
@@ -32,6 +35,20 @@ def scan(logs: Sequence[Log]) -> Findings:
     document = tally.document()
     document.nodiscard = group_nodiscard(document.findings)
     return document
+
+
+def learn_secrets(redactor: Redactor, logs: Sequence[Log]) -> None:
+    """Learns the secret variables that the start of each log sets, before any finding quotes a value."""
+    for log in logs:
+        with log.path.open("rb") as stream:
+            for _, chunks in Unpacker().logs(stream, log.name):
+                start = bytearray()
+                with suppress(Unreadable):  # `add_logs` reports the damage
+                    for chunk in plain_text(chunks):
+                        start += chunk
+                        if len(start) >= START_BYTES:
+                            break
+                redactor.learn_from_log(start.decode("utf-8", "replace"))
 
 
 def _until_damage(chunks: Iterator[bytes], damage: list[str]) -> Iterator[bytes]:

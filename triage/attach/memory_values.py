@@ -1,4 +1,4 @@
-"""Finds the values from a program's memory that a debugger has printed into a log."""
+"""Finds the values from a program's memory that a debugger has printed into a log or a snapshot."""
 
 import re
 from collections.abc import Iterator
@@ -20,6 +20,8 @@ AFTER_ARGUMENTS = re.compile(r"\)(?: (?:at|from) \S{1,500}(?: \[\w+\])?)?\r?\Z")
 LOCALS = re.compile(r"^#\d{1,7} [^\n]*\n(?: {4}\S[^\n]*\n)*((?: {8}[^\n]*\n?)+)", re.MULTILINE)
 # "line = "a"", or a line of a structure's value
 LOCAL = re.compile(r"^ +(?:[\w$]+ = )?(\S[^\r\n]*)", re.MULTILINE)
+# the same in a snapshot, where only variables lie this deep:       "line": "\"a\"",
+SNAPSHOT_LOCAL = re.compile(r'^( {6}"[^"\n]{1,200}": )".*"', re.MULTILINE)
 
 
 def _arguments(text: str) -> Iterator[Span]:
@@ -33,6 +35,11 @@ def _locals(text: str) -> Iterator[Span]:
     for frame in LOCALS.finditer(text):
         if " = " in frame[1].partition("\n")[0]:
             yield from (line.span(1) for line in LOCAL.finditer(text, *frame.span(1)))
+
+
+def without_locals(text: str) -> str:
+    """Takes the variables' values out of a file that `triage snapshot` wrote. Other text stays as it is."""
+    return SNAPSHOT_LOCAL.sub(r'\1"..."', text) if '"kind": "snapshot"' in text[:60] else text
 
 
 FORMS = [

@@ -10,6 +10,7 @@ from triage.jobs.configured_secrets import learn_configured_secrets
 from triage.jobs.project import BuildOptions
 from triage.jobs.saved_build import check_replaceable, save_build
 from triage.model.errors import TriageError
+from triage.writing.record import refusal
 
 
 @click.command("build")
@@ -27,6 +28,8 @@ from triage.model.errors import TriageError
 @build_options
 def command(revision: str, path: Path, no_ir: bool, build_options: BuildOptions) -> None:
     """Save one build as a portable zip. `triage diff` of two gives what `triage compare` would."""
+    if path.exists() and not path.is_file():
+        raise refusal(path, "it is not a regular file")
     check_replaceable(path)
     learn_configured_secrets(build_options.start)
     snapshot = save_build(revision, path, build_options, with_ir=not no_ir)

@@ -63,7 +63,9 @@ def explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return "out of memory"
     if os.environ.get("TRIAGE_DEBUG"):
-        raise error
+        import traceback
+
+        sys.exit(_redacted("".join(traceback.format_exception(error)).rstrip()))
     return f"internal error ({type(error).__name__}: {error}); TRIAGE_DEBUG=1 shows where"
 
 

@@ -4,6 +4,7 @@ import re
 import string
 from collections.abc import Iterator
 
+from triage.redaction import REDACTED
 from triage.redaction.names import Secrecy, is_jumbled, is_secret, secrecy
 
 Span = tuple[int, int]
@@ -12,17 +13,25 @@ Span = tuple[int, int]
 TELLING = ("pass", "secret", "token", "cred", "auth", "_pat", "pw", "psw", "key", "webhook", "jwt", "cookie")
 # Patterns start at the telling word, which keeps them linear. The start of the name is looked up afterwards.
 NAME_END = rf"(?i)(?=[_acjkpstw])(?!_path)(?:{'|'.join(TELLING)})[\w-]{{0,40}}+"
-# HF_TOKEN=, "password": , -DKEY:STRING=, environ["HF_TOKEN"] = , password: str = , password=0x4006 <text>
+# the ends of environ["HF_TOKEN"], -DKEY:STRING, password: str and **Password**
+AFTER_NAME = r"\[\d*\]|[\"']\]|:(?:STRING|INTERNAL)|: [\w\[\]]{1,30}(?= ?= ?[\"'])|\*\*|&quot;"
+# =, :, ?=, ->, the %3D of a URL, or the row of dots in Megatron's table of arguments
+OPERATOR = r"=>|->(?= )|(?:[:?+]|\|\|)?=|:(?:\*\*)?|%3D|<<<|(?<= )\.{3,80}(?= )"
+# A shell's line goes on after a backslash.
+GAP = r"[ \t]{0,40}(?:\\\r?\n[ \t]{0,40})?"
+# 0x4006 <text>, which a debugger prints before a string
+ADDRESS = r"0x[0-9a-f]{1,16} (?:<[^\n>]{1,200}> )?(?=\")"
+# HF_TOKEN=, "password": , environ["HF_TOKEN"] = , std::string password{"
 ASSIGNMENT = (
-    rf"{NAME_END}(?P<between>(?:\[\d*\]|[\"']\]|:(?:STRING|INTERNAL)|: [\w\[\]]{{1,30}}(?= ?= ?[\"']))?"
-    r"(?:\\?[\"'])?[ \t]{0,40}(?:=>|[:?]=|=|:)[ \t]{0,40}(?:0x[0-9a-f]{1,16} (?:<[^\n>]{1,200}> )?(?=\"))?)"
+    rf"{NAME_END}(?P<between>(?:{AFTER_NAME})?(?:\\?[\"'])?[ \t]{{0,40}}(?:{OPERATOR}){GAP}(?:{ADDRESS})?"
+    r"|(?:\{|\} |\()(?=\"[^\"\n]{1,4000}\"(?:\}|\);|\)$)))"
 )
-# --api-key a, machine example.org login ann password a
-SPACED = rf"{NAME_END}(?P<between>[ \t]{{1,8}})(?![=:-])"
+# --api-key a, machine example.org login ann password a, | DB_PASSWORD | a |
+SPACED = rf"{NAME_END}(?P<between>[ \t]{GAP}(?:\| {{1,40}})?)(?![=:\s-])"
 # The password is a, the API key for staging was set to a
 SENTENCE = (
     rf"{NAME_END}(?P<between>(?: (?:for|of|to|on)(?: \S{{1,60}}){{1,4}}?)?"
-    r"(?: (?:is|was|has been))?(?: (?:is|was|now|(?:set|reset|changed) to):?|(?<=['\"]):) )"
+    r"(?: (?:is|was|has been))?(?: (?:is|was|now|(?:set|reset|changed) to):?|(?<=['\"]):|'s) )"
 )
 # setenv("API_KEY", "a"), ['--token', 'a']
 PAIR = rf"{NAME_END}(?P<between>[\"'], ?)(?=[\"'][^-])"
@@ -38,9 +47,11 @@ NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 SPACED_NAME = re.compile(r"(?:api|access|secret|private|licen[sc]e|auth) (?:key|token)\Z", re.IGNORECASE)
 # "a b", b'a', \"a\"; a closing quote may have been cut off
 QUOTED = re.compile(
-    r"[bru$]?(?P<quote>\"\"\"|'''|\\?[\"'`])"
+    r"[bru$]?(?P<quote>\"\"\"|'{3}|\\?[\"'`]|&quot;)"
     r"(?P<secret>(?:(?!(?P=quote))(?:\\[^\n]|[^\r\n])){0,4000})(?P=quote)?"
 )
+# three quotes, and a value on the lines between them
+QUOTED_LINES = re.compile(r"(?P<quote>\"{3}|'{3})\r?\n(?P<secret>.{1,4000}?)\r?\n(?P=quote)", re.DOTALL)
 # ["a", "b"]
 QUOTED_LIST = re.compile(r"\[(?P<secret>[\"'][^\]\n]{1,4000})\]")
 # ab'c[d; it ends at a space, at a quote that closes the text around it, or at the next &name= or ;name=
@@ -56,10 +67,18 @@ MORE_WORDS = re.compile(
 CODE = re.compile(
     r"[%!@][\w.]+(?:[,:)<]|\Z)|[{\[(:=]|[\w.:]+[(\[<]|(?:self|args|config|cfg)\.|[A-Z]+(?:_[A-Z]+)+\Z"
 )
+# the "{" of a table, the rest of "==" or "::", config.password, DEFAULT_PASSWORD, secrets[0], getenv("A")
+CODE_BESIDE_A_PASSWORD = re.compile(
+    r"[{\[(]+[)\]}]*\Z|[:=]|(?:self|args|config|cfg|os)\.|[A-Z]+(?:_[A-Z]+)+\Z|\w+[(\[](?:[\"')]|\d+\]|\Z)"
+    r"|[{\[(][\"']|\{\{"
+)
 # ")s" in p(a)ss: no expression goes on like that
 TEXT_AFTER_BRACKET = re.compile(r"[)\]}][A-Za-z0-9]")
 # "ENV ", "setenv ", "set(", "#define ", "aws configure set "
-SETTER = re.compile(r"(?:\bENV |\bsetenv |\bset[ (]|#define )\Z")
+SETTER = re.compile(r"(?:\bENV |\bsetenv |\bset[ (]|\bset \S{1,200}:|#define )\Z")
+# a word that is no part of a path, a file's name or an identifier with underscores
+LONE_WORD = re.compile(r"(?<![^\s\"'(:=])[A-Za-z0-9+]{12,200}={0,2}(?![\w/(<=-]|\.\w)")
+REACH = 200  # characters to either side of a name
 # wrong, required, not: what a sentence says about a password, as opposed to the password
 REMARK = re.compile(
     r"(?:[a-z]+(?:ed|ing|ly|able)|wrong|(?:in)?correct|(?:in)?valid|empty|not|too|an?|the|set|unset|in|on|to"
@@ -80,7 +99,11 @@ def _name(match: re.Match[str]) -> tuple[str, str]:
 
 def _value(text: str, start: int, in_shell: bool) -> tuple[Span, bool]:
     """Where the value that starts here is, and whether it is in quotes."""
-    if quoted := QUOTED.match(text, start) or QUOTED_LIST.match(text, start):
+    if (
+        quoted := QUOTED_LINES.match(text, start)
+        or QUOTED.match(text, start)
+        or QUOTED_LIST.match(text, start)
+    ):
         # 'it'\''s' and "a"b are one word.
         following = text[quoted.end() : quoted.end() + 2]
         goes_on = following[:1].isalnum() or following == "\\'"
@@ -94,9 +117,13 @@ def _value(text: str, start: int, in_shell: bool) -> tuple[Span, bool]:
     return (start, start + len(word)), False
 
 
-def _is_code(name: str, value: str, rest_of_line: str) -> bool:
+def _is_code(name: str, between: str, value: str, rest_of_line: str) -> bool:
+    """Whether an unquoted value is an expression. After a certain name, brackets alone are no proof."""
     if value == name.rpartition(".")[2]:  # self.password = password
         return True
+    is_statement = between.endswith(" = ") and value[:1].isalpha()
+    if secrecy(name) is Secrecy.CERTAIN and not (is_statement or CODE_BESIDE_A_PASSWORD.match(value)):
+        return False
     if not CODE.match(value) or is_jumbled(value) or TEXT_AFTER_BRACKET.search(value):
         return False
     unclosed = any(rest_of_line.count(pair[0]) > rest_of_line.count(pair[1]) for pair in ("()", "[]", "{}"))
@@ -105,7 +132,7 @@ def _is_code(name: str, value: str, rest_of_line: str) -> bool:
 
 def _with_more_words(name: str, text: str, span: Span) -> Span:
     """An unquoted password may have spaces in it."""
-    may_have_spaces = "pass" in name.lower() and secrecy(name) is Secrecy.CERTAIN
+    may_have_spaces = "pass" in name.lower() and name[0] != "-" and secrecy(name) is Secrecy.CERTAIN
     more = may_have_spaces and text[span[1] - 1] != "." and MORE_WORDS.match(text, span[1])
     return (span[0], more.end()) if more else span
 
@@ -130,24 +157,37 @@ def assigned(text: str, in_shell: bool) -> Iterator[Span]:
     """Values after `NAME=` or `name:`."""
     for match, name, before, span, quoted in _candidates(ASSIGNMENT, text, in_shell):
         value, between = text[slice(*span)], match["between"]
+        if REDACTED in value[:11]:  # perhaps inside the brackets of a list
+            continue
         opening = text[match.end() : match.end() + 2]
         if quoted and opening[1:] in ") ,;" and (before + between).count(opening[0]) % 2:
             continue  # printf("password: "); the quote closes a string
         if name.lower() == "token" and len(value) >= 8 and " " not in value and (quoted or between == "="):
             name = "TOKEN"  # a bare "token" is often a variable, but not when it is set like this
         is_literal = quoted or (between == "=" and (name.isupper() or name.startswith("-")))
-        if not is_literal and _is_code(name, value, text[span[0] : span[0] + 400].partition("\n")[0]):
+        rest_of_line = text[span[0] : span[0] + 400].partition("\n")[0]
+        if not is_literal and _is_code(name, between, value, rest_of_line):
             continue
         if is_secret(name, value):
             yield span if quoted or in_shell else _with_more_words(name, text, span)
 
 
+def set_variables(text: str) -> Iterator[str]:
+    """The values of secret variables, as `env` or `set -x` prints them."""
+    for match, name, _, span, _ in _candidates(ASSIGNMENT, text, in_shell=False):
+        value = text[slice(*span)]
+        is_variable = name.isupper() and match["between"] in ("=", ": ")
+        if is_variable and secrecy(name) is Secrecy.CERTAIN and is_secret(name, value):
+            yield value
+
+
 def spaced(text: str, in_shell: bool) -> Iterator[Span]:
     """Values after a name and a space. Most such words are prose, so they need a further sign."""
-    for _, name, before, span, quoted in _candidates(SPACED, text, in_shell):
+    for match, name, before, span, quoted in _candidates(SPACED, text, in_shell):
         value = text[slice(*span)]
         in_netrc = name == "password" and ("login " in before or (not before.strip() and "machine " in text))
-        is_set = name.startswith("-") or in_netrc or SETTER.search(before)
+        in_table = "_" in name and match["between"] != " " and secrecy(name) is Secrecy.CERTAIN
+        is_set = name.startswith("-") or in_netrc or in_table or SETTER.search(before)
         is_odd = is_jumbled(value) or (value.isalnum() and not value.isalpha() and len(value) >= 7)
         if value.startswith("value=") or not is_secret(name, value):
             continue
@@ -180,6 +220,18 @@ def paired(text: str, in_shell: bool) -> Iterator[Span]:
             yield match.span("secret")
 
 
+def on_the_same_line(text: str, in_shell: bool) -> Iterator[Span]:
+    """Random-looking words on a line that speaks of a secret, however the line is phrased."""
+    done = 0
+    for match in re.finditer(rf"{NAME_END}(?P<between>)", text):
+        if match.start() >= done and secrecy(_name(match)[0]) is Secrecy.CERTAIN:
+            start = max(match.start() - REACH, done)
+            start = max(text.rfind("\n", start, match.start()), start)
+            done = match.end() + len(text[match.end() : match.end() + REACH].partition("\n")[0])
+            words = LONE_WORD.finditer(text, start, done + REACH)
+            yield from (word.span() for word in words if word.start() < done and is_jumbled(word[0]))
+
+
 def _lines_below(text: str, start: int, column: int) -> Iterator[Span]:
     """The lines that are indented past this column. A log's timestamps may stand before it."""
     while start < len(text):
@@ -203,8 +255,9 @@ def yaml_blocks(text: str) -> Iterator[Span]:
         for span in _lines_below(text, match.end(), len(before.rstrip("\"'"))):
             value = text[slice(*span)].removeprefix("- ")
             # Without the block's mark this may as well be a nested table, or a label of assembly.
-            is_scalar = " " not in value and ":" not in value and is_jumbled(value)
+            is_data = is_jumbled(value) or "passw" in name.lower() or text[span[0]] in "\"'-"
+            is_scalar = " " not in value and ":" not in value and is_data
             if not (is_scalar or match["block"]):
                 break
-            if is_secret(name, value) or (secrecy(name) is Secrecy.CERTAIN and value != "[redacted]"):
+            if is_secret(name, value) or (secrecy(name) is Secrecy.CERTAIN and value != REDACTED):
                 yield span

@@ -46,7 +46,7 @@ class _Walk:
     def copy(self, value: Any, key: str = "", is_code: bool = False) -> Any:
         is_code = is_code or key in CODE or key in NAMES
         if isinstance(value, str):
-            return value if key in NAMES and IDENTIFIER.fullmatch(value) else self._text(value, is_code)
+            return value if key in NAMES and self._is_safe_name(value) else self._text(value, is_code)
         if not value:
             return value
         if isinstance(value, Struct):
@@ -66,6 +66,9 @@ class _Walk:
             return self._kernels(value)
         key = "name" if key in NAMES or key == "kernels" else ""
         return type(value)(self.copy(each, key, is_code) for each in value)
+
+    def _is_safe_name(self, name: str) -> bool:
+        return bool(IDENTIFIER.fullmatch(name)) and not any(each in name for each in self._redactor.demanded)
 
     def _text(self, text: str, is_code: bool) -> str:
         if (text, is_code) not in self._seen:

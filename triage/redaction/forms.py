@@ -134,6 +134,26 @@ IN_CONTEXT = [
     # redis-cli -a a, openssl -passin pass:a
     _form("password", "redis-cli", r"redis-cli [^\n]{0,200}?(?<= )-a [\"']?(?P<secret>[^\s\"']+)"),
     _form("password", "pass:", r"-pass(?:in|out)? [\"']?pass:(?P<secret>[^\s\"']+)"),
+    # echo a | sudo -S make, echo ann:a | chpasswd
+    _form(
+        "password",
+        "sudo chpasswd",
+        r"echo (?:-n )?[\"']?(?P<secret>[^\s\"'$|]{1,4000})[\"']? ?\| ?(?:sudo (?-i:-S)|(?:sudo )?chpasswd)",
+    ),
+    # unzip -P a, 7z x -pa, smbclient -U ann%a, lftp -u ann,a
+    _form("password", "zip 7z", r"(?-i:zip [^\n]{0,200}?(?<= )-P |\b7za? \w -p)[\"']?(?P<secret>[^\s\"']+)"),
+    _form("password", "smbclient lftp", r"(?:smbclient|lftp) [^\n]{0,200}?-u \w{1,64}[%,](?P<secret>\S+)"),
+    # requests.get(url, auth=("ann", "a"))
+    _form("password", "auth", r"auth=?\([\"'][^\"'\n]{0,200}[\"'], ?[\"'](?P<secret>[^\"'\n]+)[\"']\)"),
+    # user: ann, pass: a; after a user's name, "pass" is no compiler pass
+    _form(
+        "password",
+        "pass",
+        r"\b(?:user(?:name)?|login)\W{1,4}[\w.@-]{1,64}\W{1,40}"
+        r"pass[\"']? ?[:=] ?[\"']?(?P<secret>[^\s\"',]+)",
+    ),
+    # wandb.login(key="0a1b..."); such a key looks just like a commit's hash
+    _form("token", "wandb", r"wandb\W[\s\S]{0,80}?\bkey\W{1,4}(?P<secret>[0-9a-f]{40})\b"),
     # http_proxy=ann:a@proxy:3128
     _form("URL credential", "_proxy", r"_proxy[=:] ?[\"']?(?P<secret>[\w.-]{1,64}:[^\s/\"']{1,200})@"),
 ]
@@ -141,7 +161,13 @@ IN_CONTEXT = [
 
 def named(in_shell: bool) -> list[Form]:
     """The forms of secrets that stand beside their name. In a shell command a value is one word."""
-    searches = (assignments.paired, assignments.assigned, assignments.in_sentences, assignments.spaced)
+    searches = (
+        assignments.paired,
+        assignments.assigned,
+        assignments.in_sentences,
+        assignments.spaced,
+        assignments.on_the_same_line,
+    )
     return [
         Form("password or key", assignments.TELLING, partial(each, in_shell=in_shell)) for each in searches
     ]

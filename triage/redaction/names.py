@@ -26,6 +26,8 @@ CERTAIN_WORD = re.compile(
     r"|(?:ssh|db|pg|smtp|store|key|user|admin|root)(?:pass|pwd|pw)"
     r"|(?:api|access|secret|private|auth|licen[cs]e|hf|gh)(?:key|token)s?"
 )
+# CODECOVTOKEN, MYSQLPWD
+RUN_TOGETHER = re.compile(r"(?<=[A-Z]{2})(?=(?:TOKEN|PWD)(?![A-Z]))")
 SHORT_FOR_PASSWORD = _words("pass pwd pw psw pswd")
 AMBIGUOUS = SHORT_FOR_PASSWORD | _words("token key auth pat cookie")
 # These settle an ambiguous word that follows them: api_key, hf_token, db_pass.
@@ -40,7 +42,7 @@ COMPUTING_WORDS = _words(
     "cache cached sort hash dispatch public pub primary foreign lookup map graph kernel config tuning "
     "autotune problem solution shape block tile split num max min pad eos bos unk sep cls mask next start "
     "stop end per is has use enable disable no llvm mlir hlo opt compiler debug run print forward backward "
-    "fwd bwd first second single multi one two must should expect render"
+    "fwd bwd first second single multi one two must should expect render fusion custom inline"
 )
 # After these the name is about a secret, and its value is not one: PASSWORD_FILE, SSH_AUTH_SOCK.
 DESCRIPTIONS = _words(
@@ -56,7 +58,7 @@ QUALIFIERS = _words("old new prod dev test value data base b hex str string text
 def secrecy(name: str) -> Secrecy:
     """How strongly this name says that its value is a secret."""
     name = name.removeprefix("-D")
-    words = [word.lower() for word in WORD.findall(name)]
+    words = [word.lower() for word in WORD.findall(RUN_TOGETHER.sub("_", name))]
     if words[-2:] in (["api", "keys"], ["api", "tokens"], ["access", "keys"]):  # a list of them
         return Secrecy.CERTAIN
     telling = [at for at, word in enumerate(words) if word in AMBIGUOUS or CERTAIN_WORD.fullmatch(word)]
@@ -80,6 +82,8 @@ def secrecy(name: str) -> Secrecy:
         return Secrecy.CERTAIN
     if name in ("--token", "--auth", "--pwd", "--pw", "Pwd") or (before and word in ("pwd", "pw")):
         return Secrecy.CERTAIN
+    if len(words) == 2 and name.endswith("_pass"):  # a service's name; a compiler's pass has a longer one
+        return Secrecy.CERTAIN
     return Secrecy.POSSIBLE if ends_the_name or is_variable else Secrecy.NONE
 
 
@@ -98,12 +102,21 @@ LETTERS_AND_DIGITS = re.compile(
     r"(?![a-z_.]*[_-][a-z0-9_.-]*\Z(?<![0-9a-f]{12})|/|_Z|\w*\dx\d+x\d)(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])"
     r"[\w+/=.-]{12}"
 )
+# summer24, s3cret!; not mem2reg
+LIKE_A_PASSWORD = re.compile(r"[A-Z]?[a-z]{4,}\d+\Z|\w+[!@#$%^&*]")
+# "create", "Lower" and "Type" in createX86LowerAMXType
+SPOKEN_WORD = re.compile(r"(?=[A-Za-z][a-z]{0,2}?[aeiouy]|[AEIOU])[A-Z]?[a-z]{3,}")
+
+
+def _is_identifier(run: str) -> bool:
+    """Whether it is all words and numbers, or at least two thirds words."""
+    return bool(MADE_OF_WORDS.fullmatch(run)) or 3 * sum(map(len, SPOKEN_WORD.findall(run))) >= 2 * len(run)
 
 
 def is_jumbled(value: str) -> bool:
     """Whether the value mixes upper and lower case as no word, identifier or hash does."""
     return not value.startswith("_Z") and any(
-        not (run.islower() or run.isupper() or run.isdecimal() or MADE_OF_WORDS.fullmatch(run))
+        not (run.islower() or run.isupper() or run.isdecimal() or _is_identifier(run))
         and (len(run) >= 16 or not run.isalpha())
         for run in ALPHANUMERIC.findall(value[:200])
     )
@@ -119,5 +132,5 @@ def is_secret(name: str, value: str) -> bool:
         is_a_count = value.lstrip("-").isdecimal() and len(value) < 9
         return "passw" in lowered or (len(value) >= 4 and (not is_a_count or "p" in lowered[-4:]))
     if lowered.strip("-").endswith("pass") or lowered.strip("-") == "key":  # a pass's name, or a hash
-        return is_jumbled(value)
+        return is_jumbled(value) or (lowered.endswith("pass") and bool(LIKE_A_PASSWORD.match(value)))
     return is_jumbled(value) or bool(LETTERS_AND_DIGITS.match(value[:200]))

@@ -7,12 +7,13 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from ahocorasick_rs import BytesAhoCorasick
 
 from triage.redaction import REDACTED, forms, known_values
-from triage.redaction.assignments import Span, yaml_blocks
+from triage.redaction.assignments import TELLING, Span, set_variables, yaml_blocks
 from triage.redaction.forms import Form
 from triage.redaction.names import is_secret
 from triage.redaction.private_keys import private_keys
 
 BLOCK = 1 << 15  # most blocks hold nothing that most forms need
+MOST_LEARNED = 500  # from logs; each value slows the search a little
 # [17 x i8] c"/home/ann/a.hip\00"
 IR_STRING = re.compile(r'(?<= x i8\] c")([^"\n]*)(?=")')
 IR_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
@@ -49,6 +50,7 @@ class Redactor:
     def __init__(self) -> None:
         self.counts = Counter[str]()
         self.variables: dict[str, str] = {}  # for each learned value that has one, its variable's name
+        self.demanded: set[str] = set()  # values that go even from names and code, as `--secret` asks
         self._more_forms: Sequence[Form] = ()
         self._known: dict[str, Form] = {}
         self._rules: dict[str, _Rules] = {}
@@ -57,6 +59,7 @@ class Redactor:
         """A new redactor that knows what this one does, and takes out more, such as a user's name."""
         copy = Redactor()
         copy.variables, copy._known, copy._more_forms = dict(self.variables), dict(self._known), more_forms
+        copy.demanded = set(self.demanded)
         return copy
 
     def learn(self, secret: str, everywhere: bool = False) -> None:
@@ -68,6 +71,8 @@ class Redactor:
                     if everywhere or spelling not in self._known:
                         self._known[spelling] = known_values.form_of(spelling, everywhere)
                         self._rules.clear()
+                    if everywhere:
+                        self.demanded.add(spelling)
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
         """Learns the values of the secret variables, and the secrets inside the values of the others."""
@@ -93,6 +98,13 @@ class Redactor:
                 if colon or form.kind != "URL credential" or known_values.is_unmistakable(secret):
                     self.learn(secret)
 
+    def learn_from_log(self, log: str) -> None:
+        """Learns the secret variables that a log sets, since it may show a value again without its name."""
+        for block in _blocks(log):
+            for value in set_variables(block) if any(word.upper() in block for word in TELLING) else ():
+                if len(self._known) < MOST_LEARNED and known_values.is_unmistakable(value):
+                    self.learn(value)
+
     def unmistakable_values(self) -> list[str]:
         """The learned values that cannot occur by chance, longest first."""
         return sorted(filter(known_values.is_unmistakable, self._known), key=len, reverse=True)
@@ -101,7 +113,9 @@ class Redactor:
         if kind not in self._rules:
             # A longer secret goes first, since it may hold a shorter one.
             values = sorted(self._known, key=len, reverse=True)
-            values = self.unmistakable_values() if kind == "code" else values
+            if kind == "code":
+                certain = self.demanded.union(self.unmistakable_values())
+                values = [value for value in values if value in certain]
             ordered = [*(self._known[value] for value in values), *forms.IN_CONTEXT, *forms.SHAPES]
             if kind != "code":
                 ordered += forms.named(in_shell=kind == "shell")
@@ -172,7 +186,9 @@ class Redactor:
 
     def log(self, data: bytes) -> bytes:
         """Redacts a log's bytes. Those that are not UTF-8 stay as they are."""
-        return self.text(data.decode("utf-8", "surrogateescape")).encode("utf-8", "surrogateescape")
+        text = data.decode("utf-8", "surrogateescape")
+        self.learn_from_log(text)
+        return self.text(text).encode("utf-8", "surrogateescape")
 
 
 class NoRedactor(Redactor):

@@ -43,8 +43,9 @@ def _is_replaceable(path: str) -> bool:
 
 
 def _parse(argument: str) -> tuple[str, bool]:
-    with_locals = argument.partition(" ")[0] != "--no-locals"
-    path = argument if with_locals else argument.partition(" ")[2].strip()
+    """The file, and whether to save variables. They may be private, so that takes --locals."""
+    option, _, rest = argument.partition(" ")
+    path = rest.strip() if option in ("--locals", "--no-locals") else argument
     if path.startswith(("'", '"')):
         try:
             (path,) = shlex.split(path)
@@ -52,7 +53,7 @@ def _parse(argument: str) -> tuple[str, bool]:
             raise CommandError(usage("snapshot")) from None
     if not path or path.startswith("--"):
         raise CommandError(usage("snapshot"))
-    return os.path.expanduser(path), with_locals
+    return os.path.expanduser(path), option == "--locals"
 
 
 def _document(session: Session, with_locals: bool) -> dict[str, object]:

@@ -21,7 +21,7 @@ COMMANDS = {
     "threads": Help("[FRAMES]", "Group threads, or GPU waves, by stack."),
     "view": Help("EXPR TYPE SHAPE", "Show memory as a matrix of numbers, such as: triage view p bf16 4x8"),
     "catch": Help("[off]", "Stop when a HIP call returns an error."),
-    "snapshot": Help("[--no-locals] FILE", "Save the stop reason, stacks, locals and libraries as JSON."),
+    "snapshot": Help("[--locals] FILE", "Save the stop reason, stacks and libraries as JSON."),
 }
 
 
