@@ -42,7 +42,7 @@ class Absences:
 
     def add_file(self, origin: str, stage: str, units: list[Kernel]) -> None:
         # XLA emits one function for equal fusions, and none for those that a library runs.
-        if (place := place_of(origin)).step == LAST and place.producer != "xla":
+        if (place := place_of(origin)).step == LAST and place.producer != "xla" and not place.is_host:
             self._files[place.producer, place.compilation].append(_File(origin, stage, units))
 
     def note(self, kernels: Iterable[Kernel]) -> None:

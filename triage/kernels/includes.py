@@ -3,6 +3,7 @@
 import os
 import posixpath
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from triage.containers.blob import Blob, File
@@ -17,20 +18,30 @@ class Includes:
 
     def __init__(self) -> None:
         self._blobs: dict[str, Blob] = {}
-        self.used: set[str] = set()  # the origins of the files that were found
+        self._includers: defaultdict[str, set[str]] = defaultdict(set)  # by origin, direct or not
 
     def remember(self, member: Member) -> None:
         """Note a file that another may include."""
         if INCLUDABLE.search(member.origin):
             self._blobs[member.origin] = member.blob
 
-    def find(self, name: str, includer: Member) -> Member | None:
+    def is_part_of_another(self, origin: str) -> bool:
+        """Return whether the file is included by one that is not included itself."""
+        return any(includer not in self._includers for includer in self._includers.get(origin, ()))
+
+    def find(self, name: str, includer: Member, source: Member) -> Member | None:
+        """Return the file that `includer` names, while `source`, the outermost file, is being read."""
+        found = self._near(name, includer) or self._near(name, source)
+        if found and found.origin != source.origin:
+            self._includers[found.origin].add(source.origin)
+        return found
+
+    def _near(self, name: str, includer: Member) -> Member | None:
         """Return `name` from the includer's folder or one above, or else the only file of that name."""
         if posixpath.isabs(name) or "\0" in name:
             return None
         for origin in self._candidates(name, includer.origin):
             if (blob := self._blobs.get(origin) or _on_disk(origin, includer)) is not None:
-                self.used.add(origin)
                 return Member(origin, blob)
         return None
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from triage.kernels.ordinals import counted_stem, iree_stem, xla_stem
 
@@ -34,6 +35,13 @@ class Place(Struct, frozen=True):
     phase: str | None = None  # IREE's name for the MLIR in it
     repeat: bool = False  # another file may hold the same code
     stem: Callable[[str], str | None] | None = None  # for readers that cannot know whose names they read
+    is_host: bool = False  # it is the host's half of a compilation for a GPU
+    # The only stage that the qualifier is for, where files of this name can hold either of two.
+    qualified_stage: str | None = None
+
+    def of_stage(self, stage: str) -> "Place":
+        """Return the place of the file, now that it is known to hold this stage."""
+        return self if self.qualified_stage in (None, stage) else replace(self, qualifier="", step=LAST)
 
 
 # module_0008.jit_f.before_optimizations.txt, module_0008.jit_f/module.mlir
@@ -47,13 +55,22 @@ IREE_PHASE = re.compile(rf"(.*)\.\d+\.({'|'.join(IREE_PHASES)})\.mlir(?:![^/]*)?
 # configured_module_main_dispatch_0.mlir, module_net_linked_rocm_hsaco_fb.optimized.ll
 IREE_EXECUTABLE = re.compile(r"(?:configured_)?module_[^.]*(?:_dispatch_\d|_linked|_encoding_\d)[^.]*\.(.*)")
 IREE_STEPS = {"codegen.ll": 0, "codegen.bc": 0, "linked.ll": 1, "linked.bc": 1}
-# k-hip-amdgcn-amd-amdhsa-gfx942.bc, k.hip-hip-amdgcn-amd-amdhsa.hipfb, k-cuda-nvptx64-nvidia-cuda-sm_80.s
-CLANG_TEMPORARY = re.compile(r"(.*?)(?:\.\w+)?-(?:hip|cuda)-(?:amdgcn-amd|nvptx64-nvidia)-[\w:+-]+\.([\w.]+)")
-CLANG_STEPS = {"tmp.bc": ("unlinked", 0), "o": ("unlinked", 0)}
+# What --save-temps adds to the name of a source or of a linked output: k-hip-amdgcn-amd-amdhsa-gfx942.bc,
+# k.hip-hip-amdgpu9.42-amd-amdhsa.hipfb, k-host-x86_64-pc-linux-gnu.bc, app.amdgcn.gfx942.img
+CLANG_TEMPORARY = re.compile(
+    r"-(hip|cuda|openmp|host)-(?:amdgcn|amdgpu[\w.]*+|nvptx64|spirv64|x86_64|aarch64|powerpc64le)-"
+    r"|\.(?:amdgcn|amdgpu[\d.as]*?|nvptx64)\.(?:gfx|sm_)[^.]++\.img\b"
+)
+# What some of those names keep of the source's or the output's own: k.hip, a.out
+CLANG_INPUT_ENDING = re.compile(r"\.(?:hip|cu|c|cc|cpp|cxx|o|so|out)$")
+# The IR at a step of link-time optimisation, after the number of its partition: .img.0.4.opt.bc
+LTO_STEP = re.compile(r"\.\d+\.(\d)\.([a-z]+)\.bc$")
+# An object, or the new driver's package of those for all targets, whose name has no processor: -amdhsa.out
+CLANG_OBJECT = re.compile(r"\.o$|-(?:amdhsa|cuda|gnu|msvc)\.out$")
 # triton_poi_fused_add_3.ttgir
 INDUCTOR_KERNEL = re.compile(r"triton_(?:poi|red|per|spl|tem|for|unk)_\w+\.\w+")
-# The ending, with the target that nvcc --keep puts before it: .sm_90.cubin, .ll.gz
-ENDING = re.compile(r"(?:[.-](?:gfx|sm_|compute_)\w+)?\.\w+(?:\.gz|\.zst)?$")
+# The ending, with the target that nvcc --keep puts before it: .sm_90.cubin, .ll.gz, or CMake's .hip.o
+ENDING = re.compile(r"\.(?:hip|cu|cc|cpp|cxx)\.o$|(?:[.-](?:gfx|sm_|compute_)\w+)?\.\w+(?:\.gz|\.zst)?$")
 
 
 def place_of(origin: str) -> Place:
@@ -65,9 +82,9 @@ def place_of(origin: str) -> Place:
         return Place("iree-phases", phase[1], phase=phase[2], repeat=True)
     if executable := IREE_EXECUTABLE.fullmatch(name):
         return _iree(folder, name, executable[1])
-    if temporary := CLANG_TEMPORARY.fullmatch(name):
-        qualifier, step = CLANG_STEPS.get(temporary[2], ("", LAST))
-        return Place("", folder + temporary[1], qualifier, step, repeat=temporary[2] in ("out", "hipfb"))
+    if temporary := CLANG_TEMPORARY.search(name):
+        compilation = folder + CLANG_INPUT_ENDING.sub("", name[: temporary.start()])
+        return _clang(compilation, name, is_host=temporary[1] == "host")
     if origin.endswith(".debug/output_code.py"):  # Inductor's cache holds the module again, as <hash>.py
         return Place("", posixpath.dirname(origin).removesuffix(".debug"), repeat=True)
     qualifier, step = ("source", 0) if name.endswith(".source") else ("", LAST)
@@ -75,6 +92,18 @@ def place_of(origin: str) -> Place:
     return Place(
         "", folder + ENDING.sub("", name), qualifier, step, repeat=name.endswith(".fatbin"), stem=stem
     )
+
+
+def _clang(compilation: str, name: str, is_host: bool) -> Place:
+    """The driver copies the same code from file to file, so any of them may repeat another."""
+    place = Place("", compilation, repeat=True, is_host=is_host)
+    if name.endswith(".tmp.bc"):
+        return replace(place, qualifier="unlinked", step=0)
+    if step := LTO_STEP.search(name):
+        return replace(place, qualifier=f"lto-{step[2]}", step=LAST + 1 + int(step[1]))
+    if CLANG_OBJECT.search(name):  # it holds bitcode if the link optimises
+        return replace(place, qualifier="unlinked", step=0, qualified_stage="isa")
+    return place
 
 
 def _xla(origin: str, module: str, rest: str | None) -> Place:

@@ -30,10 +30,13 @@ class SettingsStage(Stage):
 class AdaptedStage(Stage):
     """Another stage under a new name, or with settings that count like its code."""
 
-    __slots__ = ("_name", "_settings", "_stage")
+    __slots__ = ("_name", "_settings", "_stage", "_title")
 
-    def __init__(self, name: str, stage: Stage, settings: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, name: str, stage: Stage, settings: Mapping[str, str] | None = None, title: str = "the launch"
+    ) -> None:
         self._name = name
+        self._title = title  # what a diff calls the settings
         self._stage = stage
         self._settings = SettingsStage(name, settings) if settings else None
 
@@ -53,7 +56,7 @@ class AdaptedStage(Stage):
 
     def parts(self) -> list[Part]:
         settings = self._settings.parts() if self._settings else []
-        return [*self._stage.parts(), *(Part("attributes", "the launch", part.text) for part in settings)]
+        return [*self._stage.parts(), *(Part("attributes", self._title, part.text) for part in settings)]
 
     def omission(self) -> str | None:
         return self._stage.omission()

@@ -75,11 +75,10 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
                     including.append((leaf, format))
                 elif format:
                     whole.extend(_read(leaf, format, context, absences))
-    for origin, found in [
-        (leaf.origin, _read(leaf, format, context, absences)) for leaf, format in including
-    ]:
-        # An included file counts as a part of the files that include it, unless it can be built alone too.
-        if origin not in context.includes.used or (found.kernels and origin.lower().endswith(".s")):
+    sources = [(leaf.origin, _read(leaf, format, context, absences)) for leaf, format in including]
+    for origin, found in sources:
+        can_be_built_alone = found.kernels and origin.lower().endswith(".s")
+        if can_be_built_alone or not context.includes.is_part_of_another(origin):
             whole.extend(found)
     for origin, reference in split:
         if reference.library not in packed:

@@ -66,11 +66,12 @@ def merge(snapshot: Snapshot) -> Snapshot:
     units = snapshot.kernels + snapshot.outside
     files = {(unit.origin, unit.stages[-1].name) for unit in units if unit.stages}
     places = {origin: place_of(origin) for origin, _ in files}
+    snapshot = _with_host_code_outside(snapshot, places)
     busy = _busy(files, places)
     if not busy:
         return snapshot
     pieces = [
-        _Piece(unit, places[unit.origin], outside)
+        _Piece(unit, places[unit.origin].of_stage(unit.stages[0].name), outside)
         for outside, side in ((False, snapshot.kernels), (True, snapshot.outside))
         for unit in side
         if unit.origin in busy and len(unit.stages) == 1 and unit.stages[0].name in LEVELS
@@ -83,6 +84,21 @@ def merge(snapshot: Snapshot) -> Snapshot:
     for piece in merged:
         (outside if piece.outside else kernels).append(piece.kernel)
     return replace(snapshot, kernels=_with_inductor_sources(kernels), outside=outside)
+
+
+def _with_host_code_outside(snapshot: Snapshot, places: dict[str, Place]) -> Snapshot:
+    """The functions in the host's IR only launch the kernels, if those of their compilation are here too."""
+    with_kernels = {place.compilation for place in places.values() if not place.is_host}
+    hosts = {
+        origin for origin, place in places.items() if place.is_host and place.compilation in with_kernels
+    }
+    if not hosts:
+        return snapshot
+    kernels: list[Kernel] = []
+    outside = [*snapshot.outside]
+    for unit in snapshot.kernels:
+        (outside if unit.origin in hosts and unit.stages[-1].name == "llvm" else kernels).append(unit)
+    return replace(snapshot, kernels=kernels, outside=outside)
 
 
 def _busy(files: set[tuple[str, str]], places: dict[str, Place]) -> set[str]:

@@ -9,7 +9,7 @@ from triage.model.kernel import Snapshot
 # The first line that is no comment is a directive, unlike in a log or a script that quotes assembly: .text
 FIRST_LINE = re.compile(r"(?:(?>\s*+(?:(?:;|//|#).*+|/\*(?s:.*?)\*/)))*+\s*+\.(?!version\b)[a-z]")
 # With such a name, a file can also start with a label, an assignment or an instruction: gemm.s, macros.inc
-FILE_NAME = re.compile(r"\.(?:s|asm|inc|amdgcn|rocmasm)$", re.IGNORECASE)
+FILE_NAME = re.compile(r"\.(?:s|asm|inc|isa|gcn|amdgcn|rocmasm)$", re.IGNORECASE)
 # A directive or an instruction of no other assembler: .amdhsa_kernel gemm, s_endpgm, v_add_f32 v0, v1, v2
 AMDGPU_STATEMENT = re.compile(
     r"^[ \t]*+(?:\.(?:amdgcn_target|amdhsa_|amdgpu_|hsa_code_object_isa|section\s++\.AMDGPU\.)"
@@ -19,7 +19,9 @@ AMDGPU_STATEMENT = re.compile(
     re.MULTILINE,
 )
 # .include "macros.inc"
-INCLUDE = re.compile(r"^[ \t]*+\.include\b", re.MULTILINE)
+ASSEMBLER_INCLUDE = re.compile(r"^[ \t]*+\.include\b", re.MULTILINE)
+# #include "body.h"
+PREPROCESSOR_INCLUDE = re.compile(r'^[ \t]*+#[ \t]*+include[ \t]*+"', re.MULTILINE)
 
 
 def recognises(member: Member) -> bool:
@@ -27,7 +29,9 @@ def recognises(member: Member) -> bool:
     head = member.head
     if not head or not (FIRST_LINE.match(head) or FILE_NAME.search(member.origin)):
         return False
-    if AMDGPU_STATEMENT.search(head) or INCLUDE.search(head):
+    if AMDGPU_STATEMENT.search(head) or ASSEMBLER_INCLUDE.search(head):
+        return True
+    if member.origin.endswith(".S") and PREPROCESSOR_INCLUDE.search(head):
         return True
     return member.blob.size > HEAD_BYTES and AMDGPU_STATEMENT.search(member.text()) is not None
 

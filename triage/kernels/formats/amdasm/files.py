@@ -11,12 +11,13 @@ from functools import cache
 from msgspec.structs import replace
 
 from triage.containers.blob import Bytes
+from triage.containers.elf import Elf
 from triage.containers.member import Member
 from triage.containers.targets import target_in
 from triage.kernels.formats import codeobject
-from triage.kernels.formats.amdasm import AMDGPU_STATEMENT
+from triage.kernels.formats.amdasm import AMDGPU_STATEMENT, ASSEMBLER_INCLUDE
 from triage.kernels.formats.amdasm.assembler import NotAssembled, assemble
-from triage.kernels.formats.amdasm.source import EXPANDED, Source
+from triage.kernels.formats.amdasm.source import EXPANDED, INCLUDE, Source
 from triage.kernels.formats.amdasm.units import TARGET, Units, is_compiled, read_text, target_of
 from triage.kernels.reach import digest
 from triage.kernels.reader import Context
@@ -29,6 +30,8 @@ from triage.model.kernel import Kernel, Part, Snapshot, Stage, UnreadCode
 METADATA_TARGET = re.compile(r"^[ \t]*+amdhsa\.target:[ \t'\"]*+([^\s'\"]++)", re.MULTILINE)
 # .amdhsa_kernel gemm, or in a macro .amdhsa_kernel gemm_\tile
 DESCRIPTOR = re.compile(r"^\.(?:amdhsa_kernel|amdgpu_hsa_kernel) (.++)", re.MULTILINE)
+# The lines from ;;#ASMSTART to ;;#ASMEND
+INLINE_ASSEMBLY = re.compile(r";;#ASMSTART(?s:.*?)(?:;;#ASMEND|(?=;;#ASMSTART)|\Z)")
 NO_TARGET = "it has no .amdgcn_target; name its GPU with --target"
 MISSING_INCLUDE = "the file {} that it includes was not found; name a folder that holds both"
 
@@ -58,10 +61,11 @@ def read_file(member: Member, context: Context) -> Snapshot:
     """Return the kernels of an assembly file, and a gap or unread code for whatever could not be read."""
     text = member.text()
     is_plain = EXPANDED.search(text) is None
-    if is_plain and (is_compiled(text) or "-- Begin function" in text):
+    if (is_compiled(text) or "-- Begin function" in text) and (is_plain or _expands_only_inline(text)):
         return read_text(text, member, context)
     source = Source(member, text, context.includes)
-    if not source.missing and not AMDGPU_STATEMENT.search(source.text):
+    # Assembly for CPUs often includes the system's headers, so only a missing .include leaves a doubt.
+    if not AMDGPU_STATEMENT.search(source.text) and not (source.missing and ASSEMBLER_INCLUDE.search(text)):
         return Snapshot()  # it is another processor's
     as_text = read_text(text, member, context) if is_plain else None
     try:
@@ -70,6 +74,11 @@ def read_file(member: Member, context: Context) -> Snapshot:
         if as_text and (as_text.kernels or as_text.gaps):
             return as_text
         return _as_a_whole(source, str(reason), member, context)
+
+
+def _expands_only_inline(text: str) -> bool:
+    """Return whether all macros and conditionals are inline assembly, which is a part of its function."""
+    return not INCLUDE.search(text) and not EXPANDED.search(INLINE_ASSEMBLY.sub("", text))
 
 
 def _targets(source: Source, member: Member, context: Context) -> list[str]:
@@ -91,25 +100,30 @@ def _assembled(source: Source, as_text: Snapshot | None, member: Member, context
     if source.uses_preprocessor:
         raise NotAssembled("it is for the C preprocessor, whose options only its build knows")
     snapshot = Snapshot()
+    takes_symbols = source.takes_symbols
     for target in targets:
         code = Member(member.origin, Bytes(assemble(source.text, target, context)))
         try:
             snapshot.extend(codeobject.read(code, context, is_hand_written=True))
+            takes_symbols |= _has_undefined_symbols(Elf(code.blob))
         except Unreadable as error:
             raise NotAssembled(f"its object cannot be read ({error})") from error
     if not snapshot.kernels:
         raise NotAssembled("it assembles to no kernel")
-    if source.missing and source.takes_symbols:
+    if source.missing and takes_symbols:
         raise NotAssembled(MISSING_INCLUDE.format(source.missing[0][:200]))
     whole = WholeText(source)
     own_text = {kernel.symbol: kernel.stages[0] for kernel in as_text.kernels} if as_text else {}
     # The object shows only what the file gives without -defsym, so all of the text has to count too.
-    counted = (
-        {"text that -defsym can select": f"{whole.fingerprint():032x}"} if source.takes_symbols else None
-    )
+    counted = {"hash": f"{whole.fingerprint():032x}"} if takes_symbols else None
     for kernel in snapshot.kernels:
-        kernel.stages = own_text.get(kernel.symbol, whole), AdaptedStage("isa", kernel.stages[0], counted)
+        machine_code = AdaptedStage("isa", kernel.stages[0], counted, "the text that -defsym can select")
+        kernel.stages = own_text.get(kernel.symbol, whole), machine_code
     return snapshot
+
+
+def _has_undefined_symbols(file: Elf) -> bool:
+    return 0 in file.symbol_columns(file.symbol_table()).sections[1:]  # the first symbol is the null one
 
 
 def _as_a_whole(source: Source, reason: str, member: Member, context: Context) -> Snapshot:

@@ -1,8 +1,9 @@
 """Sorts the lines of an assembly file by the function or variable that they belong to."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
+from functools import cached_property
 
 from msgspec import Struct
 
@@ -11,7 +12,8 @@ from triage.kernels.listing import STRING
 NAME = rf"(?:[A-Za-z_.$][\w.$]*+|{STRING})"
 # Comments, and the strings in which they are none: .asciz "a;b" ; why
 COMMENT = re.compile(rf"({STRING})|(?:;|//).*+")
-BLOCK_COMMENT = re.compile(rf"({STRING}|(?:;|//).*+)|/\*(?s:.*?)(?:\*/|\Z)")
+# /* why */, and the strings and line comments in which it is none: # see kernels/*.s
+BLOCK_COMMENT = re.compile(rf"({STRING}|(?:;|//|^[ \t]*+#).*+)|/\*(?s:.*?)(?:\*/|\Z)", re.MULTILINE)
 # `.section .debug_info` and the data after it, which can be most of the file
 DEBUG_DATA = re.compile(
     r"(\.section\s++\.debug_.*+)"
@@ -46,6 +48,8 @@ IGNORED = (".cfi_", ".file", ".ident", ".addrsig", ".type", ".cg_profile", ".loc
 IGNORED_SECTIONS = (".debug_", ".eh_frame", ".note.GNU-stack", ".comment", ".linker-options", ".llvm")
 # After the last function, so that the instruction prefetcher stays in bounds.
 PADDING = (".p2alignl", ".fill")
+# What can stand between a function's last instruction and the next function.
+FILLER = (".set ", "s_nop ", *ALIGNMENT, *PADDING)
 
 
 class Symbol(Struct):
@@ -73,7 +77,8 @@ class Module:
         self._alignment: list[str] = []
         self._last_function: Symbol | None = None
         text = DEBUG_DATA.sub(r"\1", text)
-        self._lines = iter((BLOCK_COMMENT.sub(r"\1", text) if "/*" in text else text).split("\n"))
+        self._text = BLOCK_COMMENT.sub(r"\1", text) if "/*" in text else text
+        self._lines = iter(self._text.split("\n"))
         for line in self._statements():
             self._add(line)
         # Assembly that is written by hand need not give sizes.
@@ -176,12 +181,27 @@ class Module:
             self.damage = f"it defines {name[:200]} twice"
         section = self._sections[-1]
         # Without an end, code runs on into what follows it, and a table can be indexed past a label.
-        if (before := self._open.get(section)) and not _stops(self.symbols[before]):
+        if (before := self._open.get(section)) and not self._stops(self.symbols[before]):
             self.symbols[before].lines.append(f".followed_by {name}")
         self.symbols[name] = Symbol("." + section.lstrip(".").partition(".")[0], self._alignment)
         self._open[section], self._opened_in[name], self._alignment = name, section, []
         if section.startswith(".text"):
             self._last_function = self.symbols[name]
+
+    def _stops(self, function: Symbol) -> bool:
+        """Return whether execution cannot go on past a function's last line."""
+        for line in reversed(function.lines):
+            if line[-1] == ":":
+                if self._uses[line[:-1]] != 1:  # a branch may lead here
+                    return False
+            elif not line.startswith(FILLER):
+                return LAST_INSTRUCTION.match(line) is not None
+        return False
+
+    @cached_property
+    def _uses(self) -> Counter[str]:
+        """How often each name is written."""
+        return Counter(FIRST_NAME.findall(self._text))
 
     def _end(self, name: str) -> None:
         if name in self.symbols:
@@ -195,12 +215,6 @@ class Module:
         # Where it stands decides which of a symbol's values the code sees.
         if len(symbol.lines) > 1 or self._sections[-1] in self._open:
             self._append(f".set {name}, {value}")
-
-
-def _stops(function: Symbol) -> bool:
-    """Return whether execution cannot go on past a function's last line."""
-    last = next((line for line in reversed(function.lines) if not line.startswith((".set ", ".L"))), "")
-    return LAST_INSTRUCTION.match(last) is not None and not function.lines[-1].endswith(":")
 
 
 def tidy(line: str) -> str:

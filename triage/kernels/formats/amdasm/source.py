@@ -11,7 +11,7 @@ from triage.kernels.includes import Includes
 from triage.kernels.listing import STRING
 from triage.model.errors import Unreadable
 
-LABELS = rf"(?:(?>{NAME}:[ \t]*+))*+"
+LABELS = rf"(?:(?>(?:{NAME}|\d++):[ \t]*+))*+"
 # .include "macros.inc", table: .incbin "table.bin", 16, or #include "tiles.h"
 INCLUDE = re.compile(
     rf"^([ \t]*+{LABELS})(\.include|\.incbin|#[ \t]*+include)\b[ \t]*+({STRING}|\S*+)(.*+)",
@@ -22,6 +22,7 @@ EXPANDED = re.compile(
     rf"^[ \t]*+(?:{LABELS}\.(?:macro|if\w*+|rept?|irpc?|include|incbin)\b(?!:)|{PREPROCESSOR.pattern})",
     re.MULTILINE | re.IGNORECASE,
 )
+PREPROCESSOR_LINE = re.compile(rf"^[ \t]*+{PREPROCESSOR.pattern}", re.MULTILINE)
 # .ifndef TILE, but not the assembler's own symbols: .ifdef .amdgcn.gfx_generation_number
 DEFINED_TEST = re.compile(r"\.if(?:n|not)?def[ \t]++(?!\.amdgcn\.|\.option\.)(\S++)", re.IGNORECASE)
 # .set MACROS_INCLUDED, 1    or    MACROS_INCLUDED = 1, as the line after the test of an include guard
@@ -50,7 +51,7 @@ class Source:
 
     def _included(self, directive: re.Match[str], chain: list[Member]) -> str:
         name, kind = directive[3].strip('"<>'), directive[2].lower()
-        found = next(filter(None, (self._includes.find(name, each) for each in (chain[-1], chain[0]))), None)
+        found = self._includes.find(name, chain[-1], chain[0])
         if found is None or (kind == ".incbin" and tidy(directive[4])):
             self.missing.append(name)
             return f'.error "an included file was not found"\n.error {directive[3]} {directive[4]}'
@@ -69,7 +70,7 @@ class Source:
     @property
     def uses_preprocessor(self) -> bool:
         """Whether it has lines for the C preprocessor."""
-        return any(PREPROCESSOR.match(line) for line in self.statements.split("\n") if line[:1] == "#")
+        return PREPROCESSOR_LINE.search(self.text) is not None
 
     @property
     def takes_symbols(self) -> bool:

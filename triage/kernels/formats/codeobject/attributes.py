@@ -67,6 +67,9 @@ def _without_names(arguments: bytes) -> Raw:
 def _fields(data: memoryview) -> dict[str, bytes]:
     """By kernel, a MessagePack map of its fields in order of their keys."""
     note = _decode(data)
+    # What a generator adds for its own launcher, such as Tensile's custom.config, holds for every kernel.
+    sections = metadata.unpack(data, dict[str, Raw])
+    added = {key: sections[key] for key in sorted(sections) if not key.startswith("amdhsa.")}
     found = {}
     for kernel in note.kernels:
         symbol = kernel.symbol.removesuffix(".kd")
@@ -74,6 +77,8 @@ def _fields(data: memoryview) -> dict[str, bytes]:
         fields = encode(kernel)
         if note.formats and b"hidden_printf_buffer" in fields:
             fields = encode({**metadata.unpack(fields, dict[str, Raw]), ".printf": note.formats})
+        if added:
+            fields = encode(metadata.unpack(fields, dict[str, Raw]) | added)
         found[symbol] = fields
     return found
 
@@ -112,6 +117,8 @@ class Attributes:
                     for item in value
                 )
                 lines += [f"{key} {row}" for row in rows]
+            elif isinstance(value, dict):
+                lines += [f"{key} {name}={field}" for name, field in value.items()]
             else:
                 lines.append(f"{key} {value}")
         return lines

@@ -159,12 +159,14 @@ class Image:
     def _exits(self, piece: Piece, code: bytes) -> Iterator[Link]:
         """Yield a link for each way in which code that was written by hand can get into other code."""
         section_end = piece.section.address + piece.section.size
+        runs_on = branches.runs_on(code, self.target)
         for at, destination in branches.leaving(code, self.target):
+            runs_on |= len(code) <= destination < piece.end - piece.start  # through the padding
             if piece.section.address <= piece.start + destination < section_end:
                 yield Link(((at, 2),), piece.start + destination)
         following = self.piece_at(piece.end)
         is_followed = piece.end <= following.start < section_end and following.is_code
-        if is_followed and branches.runs_on(code, self.target) and self.contents(following):
+        if is_followed and runs_on and self.contents(following):
             yield Link(((len(code), 0),), following.start, RUNS_ON)
 
     def _find_links(self, piece: Piece) -> list[Link]:

@@ -24,6 +24,8 @@ PROCESSOR = re.compile(r'"target-cpu"="([^"]++)"')
 TARGET_FEATURE = re.compile(r'[",]([-+])(sramecc|xnack)(?=[",])')
 # Bookkeeping of the compiler and the runtime, whose names or contents follow the whole module.
 BOOKKEEPING = ("@llvm.used", "@llvm.compiler.used", "@llvm.embedded", "@llvm.cmdline", "@__hip_", "@__oclc_")
+# The host's constructor that reaches all the GPU code, as one string of bytes: @__hip_module_ctor
+REGISTRATION = re.compile(r"@__(?:hip|cuda)_module_ctor\b")
 # Where the next module of a text bundle, or of several runs written to one file, begins.
 NEXT_MODULE = "\n; ModuleID = '"
 NO_RESOURCES = Resources()
@@ -62,7 +64,10 @@ class Units:
         return [
             name
             for name, text in self.module.entities.items()
-            if name[0] == "@" and not name.startswith(BOOKKEEPING) and unseen.isdisjoint(qualifiers(text))
+            if name[0] == "@"
+            and not name.startswith(BOOKKEEPING)
+            and unseen.isdisjoint(qualifiers(text))
+            and not (name == "@llvm.global_ctors" and REGISTRATION.search(text))
         ]
 
     def _unit(self, name: str) -> Kernel:
