@@ -1,7 +1,7 @@
 import pytest
 
 from tests.repository import Repository
-from triage_bisect.cache import Cache
+from triage_bisect.cache.folder import Cache
 
 
 @pytest.fixture

@@ -94,8 +94,8 @@ def test_each_says_that_it_can_miss_a_change_and_its_revert(tmp_path):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        (("--when", "vgpr > 999"), "does not tell the ends apart"),
-        (("--when", "vgpr > 0"), "does not tell the ends apart"),
+        (("--when", "vgpr > 999"), "there is nothing to bisect"),
+        (("--when", "vgpr > 0"), "there is nothing to bisect"),
         (("--when", "lds > 0", "--fix"), "the other way round"),
         (("--kernel", "nothing"), "no kernel matches"),
         (("--target", "gfx942"), "no kernel matches"),

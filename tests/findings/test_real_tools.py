@@ -10,7 +10,7 @@ from tests.command import run, tool
 from tests.findings.cases import found
 from triage.compare.findings import compare_findings
 from triage.findings.silenced import CompileCommand, audit_arguments, silenced_nodiscard
-from triage_bisect.probe import compiler_version
+from triage_bisect.launcher.probe import compiler_version
 
 DROPS = """\
 enum class [[nodiscard]] Status { ok };

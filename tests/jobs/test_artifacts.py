@@ -3,7 +3,7 @@
 import pytest
 
 from tests.command import run, tool
-from triage.jobs.artifacts import inspect
+from triage.jobs.builds.artifacts import list_kernels
 
 
 @pytest.mark.parametrize(
@@ -14,9 +14,9 @@ def test_ir_that_names_no_processor_is_told_by_its_triple(tmp_path, triple, symb
     (tmp_path / "a.ll").write_text(f'target triple = "{triple}"\ndefine i32 @f() {{\n  ret i32 1\n}}\n')
     run(tool("llvm-as-19"), "a.ll", cwd=tmp_path)
     run("ar", "rcS", "a.a", "a.bc", cwd=tmp_path)
-    assert [inspect(tmp_path / name) for name in ("a.ll", "a.bc", "a.a")] == [symbols] * 3
+    assert [list_kernels(tmp_path / name) for name in ("a.ll", "a.bc", "a.a")] == [symbols] * 3
 
 
 def test_a_device_table_alone_counts(tmp_path):
     (tmp_path / "a.ll").write_text('target triple = "amdgcn-amd-amdhsa"\n@t = addrspace(4) constant i32 1\n')
-    assert inspect(tmp_path / "a.ll") == []
+    assert list_kernels(tmp_path / "a.ll") == []

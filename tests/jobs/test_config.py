@@ -4,8 +4,8 @@ import re
 import pytest
 
 from tests.repository import Repository
-from triage.jobs.config import Config, load_config, load_ignores, write_template
-from triage.jobs.project import BuildOptions, Project
+from triage.jobs.project.config import Config, load_config, load_ignores, write_template
+from triage.jobs.project.project import BuildOptions, Project
 from triage.model.errors import TriageError
 
 TEXT = '''# café

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from triage.jobs.project import driver_errors
+from triage.jobs.project.project import driver_errors
 from triage.model.errors import TriageError
 
 

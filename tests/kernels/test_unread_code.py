@@ -9,7 +9,7 @@ from triage.compare.inventory import inventory
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare
 from triage.compare.verdict import exit_status
-from triage.jobs.artifacts import inspect
+from triage.jobs.builds.artifacts import inspect
 
 SPIRV = b"\x03\x02\x23\x07\0\0\1\0" + bytes(12) + b"_Z4blurPf\0\0\0"
 KERNEL = "define amdgpu_kernel void @scale(ptr %p) {\n  store i32 1, ptr %p\n  ret void\n}\n"

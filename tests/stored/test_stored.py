@@ -9,7 +9,7 @@ import msgspec
 import pytest
 
 from tests.command import triage
-from triage.jobs.config import load_config
+from triage.jobs.project.config import load_config
 from triage.report.load import load
 
 DATA = Path(__file__).parent / "data"

@@ -9,7 +9,7 @@ from triage.attach.debuggers import DEBUGGERS
 from triage.attach.request import Request
 from triage.cli.main import complain
 from triage.jobs.attachment import attach
-from triage.jobs.configured_secrets import learn_configured_secrets
+from triage.jobs.project.secrets import learn_configured_secrets
 
 PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 

@@ -14,8 +14,8 @@ from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
 from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.run import bisect
-from triage.jobs.configured_secrets import learn_configured_secrets
-from triage.jobs.project import BuildOptions
+from triage.jobs.project.project import BuildOptions
+from triage.jobs.project.secrets import learn_configured_secrets
 
 MOST_JOBS = 256
 QUESTION = (

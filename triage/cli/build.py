@@ -6,9 +6,9 @@ import click
 
 from triage.cli.build_options import build_options
 from triage.cli.main import complain
-from triage.jobs.configured_secrets import learn_configured_secrets
-from triage.jobs.project import BuildOptions
-from triage.jobs.saved_build import check_replaceable, save_build
+from triage.jobs.builds.saved import check_replaceable, save_build
+from triage.jobs.project.project import BuildOptions
+from triage.jobs.project.secrets import learn_configured_secrets
 from triage.model.errors import TriageError
 from triage.writing.record import refusal
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from triage.jobs.project import BuildOptions
+from triage.jobs.project.project import BuildOptions
 
 
 def assignments(

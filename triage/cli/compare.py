@@ -10,8 +10,8 @@ from triage.cli.output import check_output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
 from triage.jobs.compare import compare_revisions
-from triage.jobs.configured_secrets import learn_configured_secrets
-from triage.jobs.project import BuildOptions
+from triage.jobs.project.project import BuildOptions
+from triage.jobs.project.secrets import learn_configured_secrets
 
 
 @click.command("compare")

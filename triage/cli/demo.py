@@ -13,7 +13,7 @@ from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.run import bisect
 from triage.jobs.compare import compare_revisions
 from triage.jobs.demo import BAD, GOOD, SPILL, make_demo
-from triage.jobs.project import BuildOptions
+from triage.jobs.project.project import BuildOptions
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.errors import TriageError

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from triage.cli.build_options import directory_option
-from triage.jobs.config import write_template
+from triage.jobs.project.config import write_template
 
 
 @click.command("init")

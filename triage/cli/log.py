@@ -6,9 +6,9 @@ import click
 
 from triage.cli.options import allow_gap_option, fail_on_option, format_option, output_option
 from triage.cli.output import check_output, finish
-from triage.jobs.config import load_ignores
-from triage.jobs.configured_secrets import learn_configured_secrets
 from triage.jobs.logs import repository_root, triage_logs
+from triage.jobs.project.config import load_ignores
+from triage.jobs.project.secrets import learn_configured_secrets
 
 
 @click.command("log")

@@ -1,12 +1,13 @@
-"""`triage cache`."""
+"""`triage cache`: describes and clears the cache."""
 
-from triage.jobs.project import driver_errors
-from triage_bisect.cache import Cache
+from triage.jobs.project.project import driver_errors
+from triage_bisect.api.builds import Cache
 
 UNITS = ("B", "KiB", "MiB", "GiB", "TiB")
 
 
 def describe_cache() -> list[tuple[str, str]]:
+    """Return the cache's folder and the size of each part, as labels and values."""
     with driver_errors():
         cache = Cache.from_environment()
     usage = cache.usage()
@@ -16,6 +17,7 @@ def describe_cache() -> list[tuple[str, str]]:
 
 
 def clear_cache() -> None:
+    """Empty the cache, apart from what a running triage is using."""
     with driver_errors():
         Cache.from_environment().clear()
 

@@ -6,11 +6,11 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.compare.snapshots import Options, compare, selected_pairs
-from triage.jobs.built import Built
-from triage.jobs.edits import add_uncovered_edits, coverage_of_edits
-from triage.jobs.kept_logs import keep_logs
+from triage.jobs.builds.edits import add_uncovered_edits, coverage_of_edits
+from triage.jobs.builds.kept_logs import keep_logs
+from triage.jobs.builds.revision import BuiltRevision, new_builder
 from triage.jobs.progress import TerminalProgress
-from triage.jobs.project import BuildOptions, Project, driver_errors
+from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.comparison import Comparison
 from triage.model.document import Gap
 from triage.model.errors import TriageError
@@ -24,29 +24,32 @@ def compare_revisions(
     options: Options,
     with_ir: bool = True,
 ) -> tuple[Comparison, Path]:
-    """The comparison, and the folder that holds its diffs: by default a new one in the cache."""
+    """Build and compare two revisions. Return the comparison, and the folder that holds its diffs."""
     with driver_errors():
         project = Project.open(build_options)
         sides = zip(
             _sides(project, *revisions, environments[0] != environments[1]), environments, strict=True
         )
-        orders = [project.order(label, project.source(revision), env) for (label, revision), env in sides]
+        specs = [project.spec(label, project.source(revision), env) for (label, revision), env in sides]
         folder = options.folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
-        with TerminalProgress() as progress, project.builder(progress) as builder:
+        with TerminalProgress() as progress, new_builder(project, progress) as builder:
             # One after the other, so that the second finds most of its objects in ccache.
-            old, new = (Built(project, builder, order) for order in orders)
+            old, new = (BuiltRevision.build_now(project, builder, spec) for spec in specs)
             return compare_built(old, new, structs.replace(options, folder=folder), with_ir), folder
 
 
-def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True) -> Comparison:
+def compare_built(
+    old: BuiltRevision, new: BuiltRevision, options: Options, with_ir: bool = True
+) -> Comparison:
+    """Compare two finished builds, with the IR of the kernels that differ."""
     options = structs.replace(options, renames=new.renames_since(old))
     new.audit_nodiscard(old)
     old.audit_nodiscard(new)
     before, after = old.snapshot(), new.snapshot()
     for built, snapshot in ((old, before), (new, after)):
         snapshot.failed = bool(built.manifest.failure)
-        snapshot.files = frozenset(built.build.local.files)
+        snapshot.files = frozenset(built.build.details.files)
     if with_ir and not before.failed and not after.failed:
         _add_ir(old, before, new, after, options)
     comparison = compare(before, after, options)
@@ -61,7 +64,7 @@ def compare_built(old: Built, new: Built, options: Options, with_ir: bool = True
 
 
 def _sides(project: Project, old: str, new: str | None, two_environments: bool) -> list[tuple[str, str]]:
-    """The label and revision of each side."""
+    """Return the label and the revision of each side."""
     if new is not None:
         return [(old, old), (new, new)]
     for dots in ("...", ".."):
@@ -76,7 +79,9 @@ def _sides(project: Project, old: str, new: str | None, two_environments: bool) 
     raise TriageError(f"compare {old} with what? Name a second revision or WORKTREE, or write main...{old}")
 
 
-def _add_ir(old: Built, before: Snapshot, new: Built, after: Snapshot, options: Options) -> None:
+def _add_ir(
+    old: BuiltRevision, before: Snapshot, new: BuiltRevision, after: Snapshot, options: Options
+) -> None:
     pairs = [
         p
         for p in selected_pairs(before, after, options.selection)
@@ -91,7 +96,8 @@ def _add_ir(old: Built, before: Snapshot, new: Built, after: Snapshot, options: 
         snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures]
 
 
-def unseen_submodule_changes(old: Built, new: Built) -> Iterator[Gap]:
+def unseen_submodule_changes(old: BuiltRevision, new: BuiltRevision) -> Iterator[Gap]:
+    """Yield a gap for each submodule that differs between two builds and that could not be fetched."""
     before, after = old.manifest.missing_submodules, new.manifest.missing_submodules
     for path in sorted({path for path, _ in before.items() ^ after.items()}):
         advice = f"run `git submodule update --init`, or pass --skip-submodule {path}"

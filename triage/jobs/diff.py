@@ -17,7 +17,9 @@ def diff_sides(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
             side.gaps = [Gap(gap.message, "detail") if gap in shared else gap for gap in side.gaps]
     comparison = compare(old, new, options)
     if old.coverage and new.coverage and not old.failed and not new.failed:
-        from triage.jobs.edits import add_uncovered_edits  # it loads the driver, which plain files never need
+        from triage.jobs.builds.edits import (
+            add_uncovered_edits,  # it loads the driver, which plain files never need
+        )
 
         add_uncovered_edits(comparison, old.coverage, new.coverage)
     return comparison

@@ -1,23 +1,20 @@
 """`triage doctor`: which tools are installed, whether they work, and what is lost without the others."""
 
+import os
 import subprocess
 import tempfile
 from pathlib import Path
 
 from msgspec import Struct, structs
 
-from triage.jobs.built import Built
-from triage.jobs.demo import GIT_SETTINGS
+from triage.jobs.builds.revision import BuiltRevision, new_builder
 from triage.jobs.programs import programs
-from triage.jobs.project import BuildOptions, Project, driver_errors
+from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.errors import NoDetail, TriageError
 from triage.model.kernel import Kernel
-from triage_bisect.cache import Cache
-from triage_bisect.git import git
-from triage_bisect.programs import version_of
-from triage_bisect.progress import Progress
-from triage_bisect.settings import Settings
-from triage_bisect.toolchain import build_environment, hip_compiler, installed_gpus, probe_hip, try_compiling
+from triage_bisect.api.builds import Cache, Progress, check_hip
+from triage_bisect.api.programs import version_of
+from triage_bisect.api.revisions import commit_sample
 
 # The names that can stand for each tool, and what is lost without it.
 TOOLS = {
@@ -48,6 +45,8 @@ SAMPLE_KERNEL = "#include <hip/hip_runtime.h>\n__global__ void sample(float* x) 
 
 
 class Tool(Struct):
+    """One tool that triage can use, and where it was found."""
+
     name: str
     path: str | None
     version: str | None
@@ -57,6 +56,8 @@ class Tool(Struct):
 
 
 class Diagnosis(Struct, kw_only=True):
+    """All that `triage doctor` found out."""
+
     tools: list[Tool]
     gpus: list[str]
     default_targets: str
@@ -70,18 +71,17 @@ class Diagnosis(Struct, kw_only=True):
 
 def diagnose() -> Diagnosis:
     """Start each tool, and try the steps of a comparison on a sample kernel."""
-    environment = build_environment(Settings())
+    hip = check_hip()
     diagnosis = Diagnosis(
         tools=[_tool(names, without) for names, without in TOOLS.items()],
-        gpus=installed_gpus(environment),
-        default_targets=environment["HCC_AMDGPU_TARGET"],
+        gpus=hip.gpus,
+        default_targets=hip.default_targets,
+        hip_compiler=hip.version,
+        hip_problem=hip.problem,
     )
-    if compiler := hip_compiler(environment):
-        diagnosis.hip_compiler = probe_hip(compiler, environment)["version"] or None
+    if hip.works and programs("cmake") and programs("git"):
         with tempfile.TemporaryDirectory() as folder:
-            diagnosis.hip_problem = try_compiling(compiler, environment, Path(folder))
-            if not diagnosis.hip_problem and programs("cmake") and programs("git"):
-                _try_cmake_projects(diagnosis, Path(folder))
+            _try_cmake_projects(diagnosis, Path(folder))
     return diagnosis
 
 
@@ -105,13 +105,13 @@ def _build_sample(script: str, folder: Path, cache: Cache) -> Kernel:
     folder.mkdir()
     (folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.21)\n{script}")
     (folder / "kernel.hip").write_text(SAMPLE_KERNEL)
-    settings = [word for setting in GIT_SETTINGS for word in ("-c", setting)]
     with driver_errors():
-        for command in (["init", "--template="], ["add", "--force", "."], ["commit", "--message=Sample"]):
-            git(folder, *settings, *command)
+        commit_sample(folder, "Sample")
         project = structs.replace(Project.open(BuildOptions(start=folder)), cache=cache)
-        with project.builder(Progress()) as builder:
-            snapshot = Built(project, builder, project.order("the sample", project.source("HEAD"))).snapshot()
+        with new_builder(project, Progress()) as builder:
+            snapshot = BuiltRevision.build_now(
+                project, builder, project.spec("the sample", project.source("HEAD"))
+            ).snapshot()
     if not snapshot.kernels:
         raise TriageError(snapshot.gaps[0].message if snapshot.gaps else "the build made no kernel")
     return snapshot.kernels[0]
@@ -131,7 +131,7 @@ def _start(program: Path) -> str | None:
     try:
         done = subprocess.run(
             [program, "--version"],
-            env=build_environment(Settings()),
+            env={"HIP_PLATFORM": "amd", **os.environ},  # as in a build
             capture_output=True,
             encoding="utf-8",
             errors="replace",

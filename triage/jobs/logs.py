@@ -29,6 +29,7 @@ _REPORT_START = re.compile(
 
 
 def repository_root(start: Path) -> Path | None:
+    """Return the top of the git repository that a folder lies in, or None if it is in none."""
     start = start.resolve()
     return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
@@ -65,7 +66,7 @@ def _scan_stream(tally: Tally, stream: BufferedReader, path: str) -> None:
 
 
 def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
-    """Files, folders of them, or standard input. A problem that several logs show is one finding."""
+    """Scan files, folders of them, or standard input. A problem that several logs show is one finding."""
     tally = Tally(roots)
     for path in paths:
         files = list(_files(path))
@@ -78,7 +79,7 @@ def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
 
 
 def _holds_report(path: str) -> bool:
-    """A folder that -o saved, or an attachment."""
+    """Return whether a path is a folder that -o saved, or an attachment."""
     import zipfile
 
     from triage.report.load import REPORT
@@ -95,7 +96,7 @@ def _holds_report(path: str) -> bool:
 
 
 def _from_report(report: Document, path: str) -> Findings:
-    """What a report's newer side had. What it listed as fixed or gone is no part of the baseline."""
+    """Return the findings of a report's newer side. What it listed as fixed is no part of the baseline."""
     from triage.model.comparison import Comparison
 
     if not isinstance(report, Findings | Comparison):
@@ -110,6 +111,7 @@ def _from_report(report: Document, path: str) -> Findings:
 
 
 def read_baseline(path: str, roots: Sequence[str] = ()) -> Findings:
+    """Return the findings of a baseline, which is a log, a folder of logs, or a saved report."""
     from triage.report import load
 
     if _holds_report(path):
@@ -127,6 +129,7 @@ def read_baseline(path: str, roots: Sequence[str] = ()) -> Findings:
 def triage_logs(
     paths: Sequence[str], baseline: str | None, roots: Sequence[str], ignores: Sequence[Ignore]
 ) -> Findings:
+    """Return the findings of some logs, each marked as new or existing if there is a baseline."""
     if [*paths, baseline].count(STANDARD_INPUT) > 1:
         raise TriageError("standard input can be read only once")
     old = None if baseline is None else read_baseline(baseline, roots)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from triage.jobs.builds import is_build, read_build
+from triage.jobs.builds.recognition import is_build
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
@@ -14,7 +14,9 @@ from triage.model.kernel import Snapshot
 def read_side(path: Path, targets: Sequence[str] = ()) -> Snapshot:
     """Return all that a path holds. Assembly that names no target is assembled for `targets`."""
     if is_build(path):
-        return read_build(path)
+        from triage.jobs.builds.saved import read_saved  # it loads the driver, which plain files never need
+
+        return read_saved(path)
     snapshot = read_path(path, Context(programs, targets=tuple(targets)))
     snapshot.side = Side(label=printable(str(path)))
     return snapshot

@@ -7,7 +7,7 @@ from pathlib import Path
 
 @cache
 def programs(name: str) -> Sequence[Path]:
-    """Every install of a tool such as "llvm-objdump", "nvdisasm" or "gdb", best first."""
-    from triage_bisect.programs import find
+    """Return every install of a tool such as "llvm-objdump", "nvdisasm" or "gdb", best first."""
+    from triage_bisect.api.programs import find_programs
 
-    return tuple(find(name))
+    return tuple(find_programs(name))

@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Self
 
 from triage.redaction.process import redactor
-from triage_bisect.progress import Progress
+from triage_bisect.api.builds import Progress
 
 # Ninja's "[3/20] Building CXX object a.o", or Make's "[ 15%] Building CXX object a.o"
 BUILD_STEP = re.compile(r"\[ *\d+(?:/\d+|%)\] .*")
@@ -20,7 +20,9 @@ KEPT_BYTES = 8000  # of the latest output: enough to see a secret's name, or the
 
 
 class TerminalProgress(Progress):
-    """A line for each step, then the build's latest line: in place on a terminal, rarely in a pipe."""
+    """Prints a line for each step, then the build's latest line: in place on a terminal, and rarely in a
+    pipe.
+    """
 
     def __init__(self) -> None:
         self._in_place = sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
@@ -34,11 +36,13 @@ class TerminalProgress(Progress):
         self._write("")
 
     def step(self, text: str) -> None:
+        """Print the line for a new step."""
         self._started = self._shown = time.monotonic()
         self._latest = b""
         self._write(f"{_inert(redactor().text(text))}\n")
 
     def output(self, text: bytes) -> None:
+        """Show the latest line of the build, unless one was shown a moment ago."""
         now = time.monotonic()
         self._latest = (self._latest + text)[-KEPT_BYTES:]
         if now - self._shown < (TERMINAL_SECONDS if self._in_place else PIPE_SECONDS):

@@ -1,4 +1,4 @@
-"""--hook: keeps the text that a function returns."""
+"""Keeps the text that a function returns, for --hook."""
 
 from __future__ import annotations
 
@@ -31,6 +31,7 @@ _calls = _Calls()
 
 
 def install(hook: str) -> None:
+    """Wrap the function that a hook names, as soon as its module defines it."""
     module, _, function = hook.rpartition(":")
     stem = module[:-3] if module.endswith(".py") else module.replace(".", "/")
     patterns = f"*/{os.path.normpath(stem)}.py", f"*/{stem}/__init__.py"

@@ -15,6 +15,7 @@ INSTALLED = ("/site-packages/", "/dist-packages/")
 
 
 def file_of(module: object) -> str | None:
+    """Return the file that a module was loaded from, or None if it has none."""
     # Not getattr: that would wake a lazy module.
     if issubclass(type(module), ModuleType):
         file = object.__getattribute__(module, "__dict__").get("__file__")
@@ -23,36 +24,36 @@ def file_of(module: object) -> str | None:
 
 
 def redirect_search_path() -> None:
-    """Puts the checkout's folder before each one of the working tree's, for PYTHONPATH and .pth files."""
+    """Put the checkout's folder before each folder of the working tree in sys.path."""
     for entry in list(sys.path):
-        twin = _twin(os.path.realpath(entry))
-        if twin and os.path.isdir(twin):
-            sys.path.insert(sys.path.index(entry), twin)
+        counterpart = _path_in_checkout(os.path.realpath(entry))
+        if counterpart and os.path.isdir(counterpart):
+            sys.path.insert(sys.path.index(entry), counterpart)
 
 
 def replacement(name: str, file: str | None) -> str | None:
-    """The checkout's file for a module that Python found in `file`, or found nowhere."""
+    """Return the checkout's file for a module that Python found in `file`, or found nowhere."""
     if file is None:
-        found = _provided(name, plan()["packages"]) if plan()["observes"] else []
-    elif (twin := _twin(_real(file))) and os.path.isfile(twin):
-        found = [twin]
+        found = _provided(name, plan()["packages"]) if plan()["follows_python"] else []
+    elif (counterpart := _path_in_checkout(_real(file))) and os.path.isfile(counterpart):
+        found = [counterpart]
     else:
         found = _originals(name, _real(file))
     return found[0] if len(found) == 1 else None
 
 
 def check(name: str, file: str) -> None:
-    """Notes a module that is loaded from a copy."""
+    """Note a module that was loaded from a copy of the checkout's."""
     if name not in ("__main__", "__mp_main__") and os.path.isfile(file):
         file = _real(file)
-        if _twin(file) or _originals(name, file):
+        if _path_in_checkout(file) or _originals(name, file):
             note("copy", module=name, file=file)
 
 
 def check_script(file: str) -> None:
-    """A script that is in no commit may well drive the build, but one that is must come from there."""
-    twin = _twin(_real(file))
-    if twin and os.path.isfile(twin):
+    """Note a script that was run from the working tree although the checkout has it too."""
+    counterpart = _path_in_checkout(_real(file))
+    if counterpart and os.path.isfile(counterpart):
         note("copy", module=os.path.basename(file), file=_real(file))
 
 
@@ -75,8 +76,8 @@ def _is_installed(path: str) -> bool:
     return any(mark in f"{path}/" for mark in INSTALLED)
 
 
-def _twin(path: str) -> str | None:
-    """Where the checkout would have this path of the user's working tree."""
+def _path_in_checkout(path: str) -> str | None:
+    """Return where the checkout would have this path of the user's working tree."""
     tree = plan()["working_tree"]
     if not tree or not is_under(path, tree) or _is_ours(path) or _is_installed(path[len(tree) :]):
         return None
@@ -88,9 +89,9 @@ def _twin(path: str) -> str | None:
 
 
 def _originals(name: str, file: str) -> list[str]:
-    """The files of the checkout that `file` could be a copy of."""
+    """Return the files of the checkout that `file` could be a copy of."""
     top = name.partition(".")[0]
-    if (top not in plan()["packages"] and top not in plan()["namesakes"]) or _is_ours(file):
+    if (top not in plan()["packages"] and top not in plan()["other_packages"]) or _is_ours(file):
         return []
     if is_under(file, STANDARD_LIBRARY) and not _is_installed(file):
         return []
@@ -98,7 +99,7 @@ def _originals(name: str, file: str) -> list[str]:
         if is_fresh(file):  # the build installed it
             return []
     return _provided(name, plan()["packages"]) or [
-        f for f in _provided(name, plan()["namesakes"]) if _alike(f, file)
+        f for f in _provided(name, plan()["other_packages"]) if _share_most_modules(f, file)
     ]
 
 
@@ -111,7 +112,7 @@ def _provided(name: str, folders: dict[str, list[str]]) -> list[str]:
     return list(filter(None, files))
 
 
-def _alike(first: str, second: str) -> bool:
+def _share_most_modules(first: str, second: str) -> bool:
     """Whether two packages have most of their modules' names in common."""
     if not all(file.endswith("/__init__.py") for file in (first, second)):
         return False

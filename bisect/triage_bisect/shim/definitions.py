@@ -14,7 +14,7 @@ _followers: list[tuple[Callable[[str], bool], Callable[[dict[str, Any]], None]]]
 
 
 def follow(is_wanted: Callable[[str], bool], action: Callable[[dict[str, Any]], None]) -> None:
-    """Calls `action` with the globals after each top-level statement of the files that are wanted."""
+    """Call `action` with the globals after each top-level statement of the files that are wanted."""
     if not _followers:
         sys.addaudithook(_audit)
     _followers.append((is_wanted, action))

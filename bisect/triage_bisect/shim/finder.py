@@ -13,15 +13,18 @@ from . import copies
 
 
 class Finder:
+    """An import finder that stands before all others."""
+
     def __init__(self) -> None:
         self._waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
         self._asking: set[tuple[int, str]] = set()
 
     def go_first(self) -> None:
+        """Move this finder to the front of sys.meta_path."""
         sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
 
     def after_import(self, name: str, action: Callable[[ModuleType], None]) -> None:
-        """`action` runs before any importer sees the module."""
+        """Call `action` once the module has been run, before any importer sees it."""
         self._waiting.setdefault(name, []).append(action)
         if name in sys.modules:
             action(sys.modules[name])
@@ -29,6 +32,7 @@ class Finder:
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
+        """Find a module as the other finders would, but take it from the checkout if that has it."""
         question = threading.get_ident(), name
         if question in self._asking:  # another finder asks all the others, as this one does
             return None

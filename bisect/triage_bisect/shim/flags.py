@@ -13,6 +13,7 @@ from .plan import CALL, new_folder, plan
 
 
 def install() -> None:
+    """Add the recipes' flags to their variables, now and whenever the process assigns to them."""
     if not plan()["flags"]:
         return
     own: dict[str, str] = {}
@@ -37,6 +38,6 @@ def install() -> None:
 
 
 def _without_flags(name: str, value: str) -> str:
-    """Less what the driver or a parent process added."""
+    """Return a variable's value without what the driver or a parent process added to it."""
     pieces = " ".join(plan()["flags"][name]["words"]).split(CALL)
     return re.sub(" ?" + r"\S+".join(map(re.escape, pieces)), "", value)

@@ -22,12 +22,14 @@ class Addition(TypedDict):
 
 
 class Plan(TypedDict):
+    """What the driver tells the shim about the build."""
+
     workspace: str
     checkout: str
     working_tree: str | None  # the user's own
     packages: dict[str, list[str]]  # for each top-level name, the folders of the checkout that provide it
-    namesakes: dict[str, list[str]]  # the same, for packages in places that nothing marks as importable
-    observes: bool  # there is a recipe or a hook
+    other_packages: dict[str, list[str]]  # the same, for packages in places that nothing marks as importable
+    follows_python: bool  # there is a recipe or a hook
     hooks: list[str]
     flags: dict[str, Addition]
     arguments: dict[str, Addition]
@@ -35,34 +37,37 @@ class Plan(TypedDict):
 
 @lru_cache(maxsize=1)
 def plan() -> Plan:
+    """Return the plan of this build."""
     with FileIO(os.path.join(HOME, PLAN_FILE)) as file:
         loaded: Plan = json.loads(file.readall())
     return loaded
 
 
 def is_fresh(path: str) -> bool:
-    """Whether the file was written during this build."""
+    """Return whether a file was written during this build."""
     return os.stat(path).st_ctime_ns > os.stat(os.path.join(HOME, PLAN_FILE)).st_ctime_ns
 
 
 def is_under(path: str, folder: str) -> bool:
+    """Return whether a path is this folder or lies inside it."""
     return path == folder or path.startswith(folder.rstrip("/") + "/")
 
 
 def note(kind: str, **fields: object) -> None:
-    """Writes at once, since a process can end without running its exit handlers."""
+    """Record an event for the driver. It is written at once, since a process can skip its exit handlers."""
     entry = {"kind": kind, "time": time.monotonic_ns(), **fields}
     write(os.path.join(HOME, NOTES, str(os.getpid())), json.dumps(entry).encode() + b"\n", "a")
 
 
 def write(path: str, data: bytes, mode: str) -> None:
+    """Write bytes to a file without using `open`."""
     with FileIO(path, mode) as file:
         while data:
             data = data[file.write(data) :]
 
 
 def new_folder(parent: str, name: str) -> str:
-    """Named alike in every build where it can be, since copies of a kernel pair by origin."""
+    """Make a folder whose name is the same in every build, since copies of a kernel pair by their origin."""
     plain = "".join(c if c.isascii() and c.isalnum() else "_" for c in name)[:60]
     number = 0
     while True:

@@ -17,7 +17,7 @@ POSITION_OF_ENV = 10  # among the arguments of Popen
 
 
 def with_arguments(command: Sequence[str], folder: str) -> list[str]:
-    """An option that the command already has keeps its value."""
+    """Return a command with its recipe's arguments. An option that it already has keeps its value."""
     addition = plan()["arguments"].get(os.path.basename(command[0]))
     if not addition or "/CMakeFiles/" in folder:  # CMake's trial compiles
         return list(command)
@@ -42,6 +42,7 @@ def _name_of_call(command: Sequence[str], folder: str) -> str:
 
 
 def with_shim(environment: Mapping[Any, Any]) -> dict[str, str]:
+    """Return an environment in which Python loads the shim."""
     result = {os.fsdecode(name): os.fsdecode(value) for name, value in environment.items()}
     others = [entry for entry in result.get("PYTHONPATH", "").split(os.pathsep) if entry != HOME]
     result["PYTHONPATH"] = os.pathsep.join([HOME, *others] if result.get("PYTHONPATH") else [HOME])
@@ -51,6 +52,7 @@ def with_shim(environment: Mapping[Any, Any]) -> dict[str, str]:
 
 
 def install() -> None:
+    """Make `subprocess` pass the shim and the recipes' arguments on."""
     FINDER.after_import("subprocess", _follow)
 
 

@@ -13,19 +13,23 @@ from .running_test import current, portable, running
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_protocol(item: Any) -> Iterator[None]:
+    """Mark a test as running."""
     with running(item.nodeid):
         yield
 
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_fixture_setup(fixturedef: Any, request: Any) -> Iterator[None]:
-    """Which test is the first to need a shared fixture is chance, so its captures go under its own name."""
+    """File the captures of a shared fixture under its own name, since any test may be the first to
+    need it.
+    """
     shared = "::".join(filter(None, (request.node.nodeid, fixturedef.argname)))
     with running(current() if request.scope == "function" else shared):
         yield
 
 
 def pytest_runtest_logreport(report: Any) -> None:
+    """Note a test that failed or was skipped."""
     if report.outcome in ("failed", "skipped"):
         note(report.outcome, test=portable(report.nodeid))
 

@@ -12,6 +12,7 @@ from .plan import note
 
 
 def install() -> None:
+    """Follow Triton's compiler, if the process imports it."""
     FINDER.after_import("triton.compiler.compiler", _follow)
 
 

@@ -15,6 +15,7 @@ from .plan import HOME, note, plan
 
 
 def start() -> None:
+    """Install the shim, and then run the sitecustomize that it hides."""
     try:
         _install()
     except Exception as error:  # Python would print one line and carry on
@@ -33,10 +34,10 @@ def _install() -> None:
     FINDER.go_first()
     flags.install()
     programs.install()
-    if plan()["observes"]:
-        from . import captures, running_test, specialisations
+    if plan()["follows_python"]:
+        from . import captures, frameworks, specialisations
 
-        running_test.install()
+        frameworks.install()
         specialisations.install()
         for hook in plan()["hooks"]:
             captures.install(hook)

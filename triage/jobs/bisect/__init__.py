@@ -1,1 +1,1 @@
-"""`triage bisect`: the questions, and the search that asks them."""
+"""`triage bisect`: asks a question of each commit that the driver's search chooses."""

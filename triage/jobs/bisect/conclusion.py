@@ -1,32 +1,28 @@
-"""What a search found, as the report tells it."""
+"""Writes what a search found into its report."""
 
 from pathlib import Path
 
 from msgspec import structs
 
 from triage.compare.snapshots import Options
-from triage.jobs.bisect.hunt import Found
 from triage.jobs.bisect.judge import Judge
-from triage.jobs.bisect.kernel_questions import followed
 from triage.jobs.bisect.observation import Observation
+from triage.jobs.bisect.questions.kernels import with_renamed_kernels
 from triage.jobs.bisect.request import Request
+from triage.jobs.bisect.search import SearchResult
+from triage.jobs.builds.kept_logs import TEST_LOG, keep_log
 from triage.jobs.compare import compare_built
-from triage.jobs.kept_logs import TEST_LOG, keep_log
 from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
+from triage.model.document import printable
 from triage.redaction.documents import redacted
 from triage.redaction.process import redactor
-from triage.report.output_folder import INSIDE, clear_search
+from triage.report.output_folder import INSIDE
 from triage.report.save import save
-from triage_bisect.git import printable
 
 
-def clear(folder: Path) -> None:
-    """Removes an earlier run's diffs, logs and inner report, which would pass for this search's."""
-    clear_search(folder)
-
-
-def conclude(bisection: Bisection, found: Found, judge: Judge, request: Request, folder: Path) -> None:
+def conclude(bisection: Bisection, found: SearchResult, judge: Judge, request: Request, folder: Path) -> None:
+    """Fill a bisection in with the culprit and its comparison with its parent, or with the candidates."""
     repository = found.span.repository
     if not (found.culprit and found.parent):
         bisection.candidates = found.candidates
@@ -39,7 +35,7 @@ def conclude(bisection: Bisection, found: Found, judge: Judge, request: Request,
         bisection.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
 
 
-def _submodule(found: Found, judge: Judge, request: Request, folder: Path) -> Submodule:
+def _submodule(found: SearchResult, judge: Judge, request: Request, folder: Path) -> Submodule:
     submodule = Submodule(path=printable(found.span.path or ""), culprit=found.culprit)
     if not found.culprit:
         submodule.candidates = found.candidates
@@ -54,7 +50,7 @@ def _submodule(found: Found, judge: Judge, request: Request, folder: Path) -> Su
 
 
 def _against_parent(
-    found: Found, judge: Judge, request: Request, folder: Path
+    found: SearchResult, judge: Judge, request: Request, folder: Path
 ) -> tuple[Comparison | None, Options]:
     assert found.parent and found.culprit
     old, new = judge.observe(found.span, [found.parent, found.culprit])
@@ -62,18 +58,20 @@ def _against_parent(
         return None, request.report
     selection = request.report.selection
     if not any(selection.keeps(kernel) for side in (old, new) for kernel in side.snapshot.kernels):
-        selection = followed(selection, judge.ends, old, new)
+        selection = with_renamed_kernels(selection, judge.ends, old, new)
     options = structs.replace(request.report, selection=selection, folder=folder)
     folder.mkdir(parents=True, exist_ok=True)
     comparison = compare_built(old.built, new.built, options, not request.no_ir)
     for seen, name in ((old, "old"), (new, "new")):
-        if output := "".join(f"{run.tail}\n[the test {run.outcome}]\n" for run in seen.runs):
+        if output := "".join(f"{run.tail}\n[the test {run.description}]\n" for run in seen.runs):
             keep_log(folder, name, TEST_LOG, output.encode())
     return comparison, options
 
 
 def _reproduction(parent: str, culprit: str, request: Request, options: Options) -> list[str]:
-    """`compare` can neither patch nor test, so those take a bisection of the one commit."""
+    """Return the command that shows the culprit's effect. `compare` can neither patch nor test, but `bisect`
+    can.
+    """
     selection = options.selection
     narrowed = [] if selection.kernel is None else ["--kernel", selection.kernel]
     narrowed += [word for target in selection.targets for word in ("--target", target)]

@@ -6,15 +6,14 @@ from collections.abc import Callable, Sequence
 from msgspec import Struct, structs
 
 from triage.jobs.bisect.observation import Observation, Observer
-from triage.jobs.bisect.question import Answer, Ends, Question
+from triage.jobs.bisect.questions.question import Answer, Endpoints, Question
 from triage.jobs.bisect.request import Request
 from triage.model.bisection import Step
-from triage.model.document import Gap
+from triage.model.document import Gap, printable
 from triage.report import wording
-from triage_bisect.git import Repository, printable
-from triage_bisect.moves import Point
-from triage_bisect.progress import Progress
-from triage_bisect.search import Verdict
+from triage_bisect.api.builds import Progress
+from triage_bisect.api.revisions import PinnedCommit, Repository
+from triage_bisect.api.search import Verdict
 
 
 class Range(Struct, frozen=True):
@@ -23,38 +22,45 @@ class Range(Struct, frozen=True):
     repository: Repository
     good: str
     bad: str
-    point: Callable[[str], Point] = Point
+    point: Callable[[str], PinnedCommit] = PinnedCommit
     path: str | None = None
     baseline: Observation | None = None  # in place of GOOD, if a branch from before GOOD made the move
 
     def label(self, commit: str) -> str:
+        """Return how a commit of this range is named in messages."""
         return f"{self.path} at {commit[:12]}" if self.path else commit[:12]
 
 
 class Judge:
+    """Gives each commit the verdict good, bad or skip, and remembers it."""
+
     def __init__(
-        self, request: Request, question: Question, observer: Observer, ends: Ends, progress: Progress
+        self, request: Request, question: Question, observer: Observer, ends: Endpoints, progress: Progress
     ) -> None:
         self.question = question
         self.ends = ends
-        self.steps: dict[Point, Step] = {}
+        self.steps: dict[PinnedCommit, Step] = {}
         self.gaps: list[Gap] = []  # those that the verdicts were reached in spite of
         self._request = request
         self._observer = observer
         self._progress = progress
 
     def observe(self, span: Range, commits: Sequence[str]) -> list[Observation | str]:
+        """Build and test these commits. For one that cannot be tried, the result is the reason."""
         return self._observer.observe({span.point(commit): span.label(commit) for commit in commits})
 
     def observation(self, span: Range, commit: str) -> Observation:
-        """Of a commit that was judged good or bad."""
+        """Return the observation of a commit that was judged good or bad."""
         [seen] = self.observe(span, [commit])
         assert isinstance(seen, Observation)
         return seen
 
     def verdicts(self, span: Range, commits: Sequence[str]) -> list[Verdict]:
+        """Return the verdict on each of these commits, trying those that have none yet."""
         for commit in commits:
-            if span.point(commit) not in self.steps and (reason := self._why_hopeless(span, commit)):
+            if span.point(commit) not in self.steps and (
+                reason := self._reason_to_skip_unbuilt(span, commit)
+            ):
                 self._record(span, commit, reason, Answer(None, reason))
         fresh = [commit for commit in commits if span.point(commit) not in self.steps]
         for commit, seen in zip(fresh, self.observe(span, fresh), strict=True):
@@ -63,33 +69,36 @@ class Judge:
         return [self.steps[span.point(commit)].verdict for commit in commits]
 
     def baseline(self, span: Range, commit: str) -> Observation | None:
-        """What a bad commit differs from, if that is not GOOD."""
-        fork = span.repository.fork(span.good, commit) if self.question.relative else None
+        """Return what a bad commit was compared with, or None if that is GOOD."""
+        fork = span.repository.common_ancestor(span.good, commit) if self.question.relative else None
         if fork and fork != span.good and self.verdicts(span, [fork]) == ["bad"]:
             return self.observation(span, fork)
         return span.baseline
 
     def blocking(self, gaps: Sequence[Gap]) -> list[Gap]:
-        """The gaps that could hide the answer and that the user has not allowed."""
+        """Return those of the gaps that could hide the answer and that the user has not allowed."""
         relevant = [gap for gap in gaps if gap.hides in self.question.hidden_by]
         allowed = [g for g in relevant if any(re.search(p, g.message) for p in self._request.allow_gaps)]
         self.gaps += [structs.replace(gap, allowed=True) for gap in allowed]
         return [gap for gap in relevant if gap not in allowed]
 
-    def _why_hopeless(self, span: Range, commit: str) -> str | None:
+    def _reason_to_skip_unbuilt(self, span: Range, commit: str) -> str | None:
         """No commit of a branch can be blamed once its fork is known to be bad, so none is built."""
         if self.question.relative or commit == span.bad:
             return None
-        fork = span.repository.fork(span.good, commit)
+        fork = span.repository.common_ancestor(span.good, commit)
         step = self.steps.get(span.point(fork)) if fork and fork != span.good else None
         return f"it forked at {step.commit[:12]}, which is bad" if step and step.verdict == "bad" else None
 
     def _answer(self, span: Range, commit: str, seen: Observation | str) -> Answer:
-        """A branch that left before GOOD lacks what GOOD gained since, and must not be blamed for that."""
+        """Answer the question for a commit.
+
+        A branch that forked before GOOD is not blamed for what it lacks.
+        """
         answer = self._against(seen, span.baseline or self.ends.good)
         if not answer.holds or commit == span.bad or self._request.each:
             return answer
-        fork = span.repository.fork(span.good, commit)
+        fork = span.repository.common_ancestor(span.good, commit)
         if fork is None:  # a project that was merged in fails for want of the rest
             return structs.replace(answer, holds=None, reason="it shares no history with GOOD")
         if fork in (span.good, commit):
@@ -103,7 +112,9 @@ class Judge:
         return structs.replace(answer, holds=None, reason=f"it forked at {fork[:12]}, which is not good")
 
     def _against(self, seen: Observation | str, baseline: Observation) -> Answer:
-        """With --fix turned round: here, to hold is to be on BAD's side."""
+        """Answer the question against a baseline. With --fix the answer is inverted, so True always means
+        bad.
+        """
         if isinstance(seen, str):
             return Answer(None, seen)
         if seen.failure:
@@ -111,7 +122,7 @@ class Judge:
         else:
             answer = self.question.answer(seen, baseline, self.ends)
             gaps = self.blocking([*seen.snapshot.gaps, *answer.gaps])
-            if gaps and (answer.holds is False or answer.fragile or self._request.each):
+            if gaps and (answer.holds is False or answer.gaps_could_cause_it or self._request.each):
                 answer = structs.replace(answer, holds=None, reason=gaps[0].message)
         if self._request.fix and answer.holds is not None:
             return structs.replace(answer, holds=not answer.holds)

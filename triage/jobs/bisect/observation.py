@@ -1,35 +1,33 @@
-"""Builds and tests the points that a search asks about, each once."""
+"""Builds and tests the commits that a search asks about, each once."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
-from triage.jobs.built import Built
-from triage.jobs.project import Project
+from triage.jobs.builds.revision import BuiltRevision
+from triage.jobs.project.project import Project
+from triage.model.document import printable
 from triage.model.kernel import Snapshot
-from triage_bisect.errors import DriverError
-from triage_bisect.git import printable
-from triage_bisect.moves import Point
-from triage_bisect.results import Result
-from triage_bisect.rounds import Lost, Rounds
-from triage_bisect.testing import Test
-from triage_bisect.trial import Trial
+from triage_bisect.api.builds import DriverError
+from triage_bisect.api.revisions import PinnedCommit
+from triage_bisect.api.search import TestCommand, Trial, TrialPool, TrialResult, WorkerLost
 
 
 class Observation:
-    """All that is known about one point."""
+    """The build of one commit, and the runs of the test in it."""
 
-    def __init__(self, built: Built, result: Result) -> None:
+    def __init__(self, built: BuiltRevision, result: TrialResult) -> None:
         self.built = built
         self.runs = result.runs
         self.cached = result.cached
 
     @cached_property
     def snapshot(self) -> Snapshot:
+        """The kernels and findings of the build."""
         return self.built.snapshot()
 
     @property
     def failure(self) -> str | None:
-        """How its build failed, with the first error."""
+        """How the build failed, with its first error; None if it succeeded."""
         if not (failure := self.built.manifest.failure):
             return None
         error = next((finding for finding in self.snapshot.findings if finding.severity == "error"), None)
@@ -38,23 +36,25 @@ class Observation:
 
 
 class Observer:
+    """Hands commits to the driver in rounds, and keeps what comes back."""
+
     def __init__(
         self,
         project: Project,
-        rounds: Rounds,
-        test: Test | None,
+        pool: TrialPool,
+        test: TestCommand | None,
         patches: Sequence[bytes],
         needs_findings: bool,
     ) -> None:
         self._needs_findings = needs_findings
         self._project = project
-        self._rounds = rounds
+        self._pool = pool
         self._test = test
         self._patches = patches
-        self._seen: dict[Point, Observation | str] = {}
+        self._seen: dict[PinnedCommit, Observation | str] = {}
 
-    def observe(self, labels: Mapping[Point, str]) -> list[Observation | str]:
-        """A text says why there is nothing to see."""
+    def observe(self, labels: Mapping[PinnedCommit, str]) -> list[Observation | str]:
+        """Return the observation of each commit, or the reason why it could not be tried."""
         trials = {}
         for point, label in labels.items():
             try:
@@ -62,20 +62,20 @@ class Observer:
                     trials[point] = self._trial(point, label)
             except DriverError as error:  # such as a submodule commit that was never pushed
                 self._seen[point] = printable(str(error))
-        points, jobs = list(trials), self._rounds.jobs
+        points, jobs = list(trials), self._pool.jobs
         for batch in (points[start : start + jobs] for start in range(0, len(points), jobs)):
-            for point, result in zip(batch, self._rounds.run([trials[p] for p in batch]), strict=True):
+            for point, result in zip(batch, self._pool.run([trials[p] for p in batch]), strict=True):
                 self._seen[point] = self._observation(trials[point], result)
         return [self._seen[point] for point in labels]
 
-    def _trial(self, point: Point, label: str) -> Trial:
-        order = self._project.order(label, point.source(self._project.sources, self._patches))
-        return Trial(order, self._test)
+    def _trial(self, point: PinnedCommit, label: str) -> Trial:
+        spec = self._project.spec(label, point.source(self._project.sources, self._patches))
+        return Trial(spec, self._test)
 
-    def _observation(self, trial: Trial, result: Result | Lost) -> Observation | str:
-        if isinstance(result, Lost):
+    def _observation(self, trial: Trial, result: TrialResult | WorkerLost) -> Observation | str:
+        if isinstance(result, WorkerLost):
             return str(result)
-        built = Built(self._project, self._rounds.builder, trial.order, result.build)
+        built = BuiltRevision(self._project, self._pool.builder, trial.spec, result.build)
         if self._needs_findings:
             built.audit_nodiscard()
         return Observation(built, result)

@@ -8,18 +8,21 @@ from msgspec import Struct
 
 from triage.compare.snapshots import Options
 from triage.containers.member import decode
-from triage.jobs.bisect.condition import Condition
-from triage.jobs.bisect.kernel_questions import KernelChange, ResourceCondition
-from triage.jobs.bisect.outcome_questions import BuildFails, FindingSeen, TestFails
-from triage.jobs.bisect.question import Question
-from triage.jobs.project import BuildOptions
+from triage.jobs.bisect.questions.condition import Condition
+from triage.jobs.bisect.questions.kernels import KernelChange, ResourceCondition
+from triage.jobs.bisect.questions.outcomes import BuildFails, FindingSeen, TestFails
+from triage.jobs.bisect.questions.question import Question
+from triage.jobs.project.project import BuildOptions
 from triage.model.errors import TriageError
-from triage_bisect.git import GitFailed, git
+from triage_bisect.api.builds import DriverError
+from triage_bisect.api.revisions import check_patch
 
 BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
 class Request(Struct, frozen=True, kw_only=True):
+    """The arguments and options of `triage bisect`."""
+
     good: str
     bad: str
     build: BuildOptions
@@ -44,6 +47,7 @@ class Request(Struct, frozen=True, kw_only=True):
     question_arguments: Sequence[str] = ()
 
     def question(self) -> Question:
+        """Return the question that the options ask, or raise TriageError if they contradict each other."""
         self._check()
         if self.when is not None:
             condition = Condition(self.when)
@@ -77,11 +81,12 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 def read_patch(path: Path) -> bytes:
+    """Return the content of a --patch file, or raise TriageError if it is not a patch."""
     patch = path.read_bytes()
     if patch.startswith(BYTE_ORDER_MARKS):
         patch = decode(patch).encode()
     try:
-        git("/", "apply", "--numstat", "-", stdin=patch.replace(b"\r\n", b"\n"))
-    except GitFailed as error:
+        check_patch(patch)
+    except DriverError as error:
         raise TriageError(f"--patch {path} is no patch: {error}") from error
     return patch

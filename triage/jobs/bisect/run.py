@@ -1,40 +1,33 @@
-"""A bisection from start to end."""
+"""Runs a bisection from start to end."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
-from triage.jobs.artifacts import inspect
-from triage.jobs.bisect.conclusion import clear, conclude
-from triage.jobs.bisect.hunt import Hunt
+from triage.jobs.bisect.conclusion import conclude
 from triage.jobs.bisect.judge import Judge, Range
-from triage.jobs.bisect.lineage import trace
+from triage.jobs.bisect.kernel_renames import trace
 from triage.jobs.bisect.observation import Observation, Observer
-from triage.jobs.bisect.question import Ends
+from triage.jobs.bisect.questions.question import Endpoints
 from triage.jobs.bisect.request import Request, read_patch
-from triage.jobs.config import find_config, load_config
-from triage.jobs.edits import working_tree_gaps
-from triage.jobs.kept_logs import keep_logs
+from triage.jobs.bisect.search import Search
+from triage.jobs.builds.artifacts import list_kernels
+from triage.jobs.builds.edits import working_tree_gaps
+from triage.jobs.builds.kept_logs import keep_logs
 from triage.jobs.progress import TerminalProgress
-from triage.jobs.project import WORKTREE, Project, driver_errors
+from triage.jobs.project.config import find_config, load_config
+from triage.jobs.project.project import WORKTREE, Project, driver_errors
 from triage.model.bisection import Bisection
-from triage.model.document import Gap, Side
+from triage.model.document import Gap, Side, printable
 from triage.model.errors import TriageError
-from triage_bisect.git import printable
-from triage_bisect.journal import Journal
-from triage_bisect.moves import Point
-from triage_bisect.progress import Progress
-from triage_bisect.rounds import Rounds, Site
-from triage_bisect.stamps import digest
-from triage_bisect.store import Store
-from triage_bisect.testing import Test
+from triage.report.output_folder import clear_search
+from triage_bisect.api.revisions import PinnedCommit
+from triage_bisect.api.search import TestCommand, open_trial_pool
 
 
 def bisect(request: Request) -> tuple[Bisection, Path]:
-    """The bisection, and the folder for its reports: by default a new one in the cache."""
+    """Search, and return the bisection with the folder for its reports: by default a new one in the cache."""
     question = request.question()
     with driver_errors():
         project = Project.open(request.build)
@@ -46,20 +39,32 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
             f"each change to a kernel {request.report.selection}".strip() if request.each else str(question)
         )
         bisection = Bisection(good=span.good, bad=span.bad, question=printable(asked), fix=request.fix)
-        with TerminalProgress() as progress, _rounds(project, request, span, asked, progress) as rounds:
+        with (
+            TerminalProgress() as progress,
+            open_trial_pool(
+                (span.good, span.bad, asked, project.repository.root),
+                project.cache,
+                project.settings,
+                list_kernels,
+                progress,
+                jobs=request.jobs,
+                scheduler=request.scheduler,
+                verbose=project.verbose,
+            ) as pool,
+        ):
             observer = Observer(
-                project, rounds, _test(project, request), patches, "findings" in question.hidden_by
+                project, pool, _test(project, request), patches, "findings" in question.hidden_by
             )
             judge = Judge(request, question, observer, _ends(observer, span), progress)
-            hunt = Hunt(
+            searcher = Search(
                 judge=judge,
                 sources=project.sources,
                 pins=load_config(find_config(request.build.start)).pins,
                 progress=progress,
-                jobs=rounds.jobs,
+                jobs=pool.jobs,
                 first_parent=request.first_parent,
             )
-            _search(bisection, hunt, span, request, folder)
+            _search(bisection, searcher, span, request, folder)
         bisection.steps = list(judge.steps.values())
         bisection.add_gaps(judge.gaps)
     return bisection, folder
@@ -83,62 +88,42 @@ def _range(project: Project, request: Request) -> Range:
     )
 
 
-def _test(project: Project, request: Request) -> Test | None:
+def _test(project: Project, request: Request) -> TestCommand | None:
     timeout = request.test_timeout or project.settings.timeout
-    return None if request.test is None else Test(request.test, request.expect, request.repeat, timeout)
+    return (
+        None if request.test is None else TestCommand(request.test, request.expect, request.repeat, timeout)
+    )
 
 
-@contextmanager
-def _rounds(
-    project: Project, request: Request, span: Range, asked: str, progress: Progress
-) -> Iterator[Rounds]:
-    journal = Journal(project.cache.searches / digest(span.good, span.bad, asked, project.repository.root))
-    if project.settings.recompile:
-        journal.forget()
-    elif not journal.is_empty():
-        progress.step("resuming an interrupted search with its test results; --rebuild starts it afresh")
-    store = Store(project.cache.builds)
-    new_builder = partial(project.builder, progress, store)
-    if request.scheduler is None:
-        with Rounds(request.jobs or 1, new_builder, journal, Site()) as rounds:
-            yield rounds
-        return
-    from triage_bisect.cluster import connect  # Dask is an extra, and slow to import
-
-    with (
-        connect(request.scheduler, project.settings, inspect, progress, store.new_folder()) as cluster,
-        Rounds(request.jobs or len(cluster.workers()), new_builder, journal, cluster) as rounds,
-    ):
-        yield rounds
-
-
-def _ends(observer: Observer, span: Range) -> Ends:
-    good, bad = observer.observe({Point(commit): span.label(commit) for commit in (span.good, span.bad)})
+def _ends(observer: Observer, span: Range) -> Endpoints:
+    good, bad = observer.observe(
+        {PinnedCommit(commit): span.label(commit) for commit in (span.good, span.bad)}
+    )
     if not (isinstance(good, Observation) and isinstance(bad, Observation)):
         raise TriageError(f"GOOD: {good}" if isinstance(good, str) else f"BAD: {bad}")
-    return Ends(good, bad)
+    return Endpoints(good, bad)
 
 
-def _search(bisection: Bisection, hunt: Hunt, span: Range, request: Request, folder: Path) -> None:
-    clear(folder)
-    fork = span.repository.fork(span.good, span.bad) or span.good
-    if hunt.judge.question.follows_kernels:
-        trace(hunt.judge, structs.replace(span, good=fork), request.report.selection, hunt.jobs)
-    if obstacle := _obstacle(hunt.judge, span, fork, request, folder):
+def _search(bisection: Bisection, searcher: Search, span: Range, request: Request, folder: Path) -> None:
+    clear_search(folder)
+    fork = span.repository.common_ancestor(span.good, span.bad) or span.good
+    if searcher.judge.question.follows_kernels:
+        trace(searcher.judge, structs.replace(span, good=fork), request.report.selection, searcher.jobs)
+    if obstacle := _why_not_searchable(searcher.judge, span, fork, request, folder):
         bisection.add_gaps([Gap(obstacle, "kernels")])
     elif not request.each:
-        conclude(bisection, hunt.culprit(span), hunt.judge, request, folder)
+        conclude(bisection, searcher.culprit(span), searcher.judge, request, folder)
     else:
-        bisection.changes = list(hunt.changes(structs.replace(span, good=fork)))
+        bisection.changes = list(searcher.changes(structs.replace(span, good=fork)))
         bisection.candidates = [commit for change in bisection.changes for commit in change.candidates]
         bisection.subjects = {commit: span.repository.subject(commit) for commit in bisection.candidates}
-        bisection.add_gaps(list(_untested_commits(hunt.judge, span, fork)))
+        bisection.add_gaps(list(_untested_commits(searcher.judge, span, fork)))
 
 
 def _untested_commits(judge: Judge, span: Range, fork: str) -> Iterator[Gap]:
     """--each builds no commit between two that have the same kernels."""
     commits = span.repository.git("rev-list", f"{fork}..{span.bad}").split()
-    if untested := [commit for commit in commits if Point(commit) not in judge.steps]:
+    if untested := [commit for commit in commits if PinnedCommit(commit) not in judge.steps]:
         yield Gap(
             f"{len(untested):,} of {len(commits):,} commits were not tested, so a change that a later commit "
             "reverts may be missing from this list",
@@ -146,10 +131,10 @@ def _untested_commits(judge: Judge, span: Range, fork: str) -> Iterator[Gap]:
         )
 
 
-def _obstacle(judge: Judge, span: Range, fork: str, request: Request, folder: Path) -> str | None:
-    """Why these ends cannot be searched between."""
+def _why_not_searchable(judge: Judge, span: Range, fork: str, request: Request, folder: Path) -> str | None:
+    """Return why there is nothing to search for between GOOD and BAD, or None if there is."""
     verdicts = judge.verdicts(span, [span.good, span.bad])
-    good, bad = (judge.steps[Point(commit)] for commit in (span.good, span.bad))
+    good, bad = (judge.steps[PinnedCommit(commit)] for commit in (span.good, span.bad))
     for name, step, seen in (("GOOD", good, judge.ends.good), ("BAD", bad, judge.ends.bad)):
         if step.verdict == "skip":
             side = Side(label=name)
@@ -159,7 +144,10 @@ def _obstacle(judge: Judge, span: Range, fork: str, request: Request, folder: Pa
     if shared := judge.blocking(list(working_tree_gaps(ends.good.built, ends.bad.built))):
         return shared[0].message
     if good.verdict == bad.verdict:
-        return f"the question does not tell the ends apart. GOOD: {good.reason}. BAD: {bad.reason}"
+        return (
+            f"GOOD and BAD give the same result, so there is nothing to bisect. GOOD: {good.reason}. "
+            f"BAD: {bad.reason}"
+        )
     if verdicts == ["bad", "good"]:
         advice = "leave out --fix" if request.fix else "look for the fix with --fix"
         return f"the ends are the other way round; {advice}. GOOD: {good.reason}. BAD: {bad.reason}"
@@ -169,6 +157,6 @@ def _obstacle(judge: Judge, span: Range, fork: str, request: Request, folder: Pa
                 return None
         elif at_fork == "skip" and not judge.question.relative:
             return None
-        reason = judge.steps[Point(fork)].reason
+        reason = judge.steps[PinnedCommit(fork)].reason
         return f"GOOD is no ancestor of BAD, and their merge base {fork[:12]} is not good: {reason}"
     return None

@@ -1,0 +1,52 @@
+"""Building a revision, and reading what the build left."""
+
+from triage_bisect.build.builder import Builder
+from triage_bisect.build.replay import replay_for_ir, replay_for_warnings
+from triage_bisect.build.spec import BuildSpec
+from triage_bisect.cache.folder import Cache, cache_folder
+from triage_bisect.cache.store import Build
+from triage_bisect.model.manifest import (
+    ARTIFACTS,
+    AUDIT_LOG,
+    BUILD_LOG,
+    FORMAT_VERSION,
+    MANIFEST_FILE,
+    RUN_LOG,
+    Manifest,
+    Unit,
+    ir_name,
+)
+from triage_bisect.model.recipe import FileName, Recipe, VariableName, checked_hooks, select_recipes
+from triage_bisect.model.settings import Settings
+from triage_bisect.system.errors import DriverError
+from triage_bisect.system.progress import Progress
+from triage_bisect.toolchain.hip import check_hip, require_hip_compiler
+
+__all__ = [
+    "ARTIFACTS",
+    "AUDIT_LOG",
+    "BUILD_LOG",
+    "FORMAT_VERSION",
+    "MANIFEST_FILE",
+    "RUN_LOG",
+    "Build",
+    "BuildSpec",
+    "Builder",
+    "Cache",
+    "DriverError",
+    "FileName",
+    "Manifest",
+    "Progress",
+    "Recipe",
+    "Settings",
+    "Unit",
+    "VariableName",
+    "cache_folder",
+    "check_hip",
+    "checked_hooks",
+    "ir_name",
+    "replay_for_ir",
+    "replay_for_warnings",
+    "require_hip_compiler",
+    "select_recipes",
+]  # fmt: skip

@@ -1,0 +1,1 @@
+"""Builds one revision, and records what it compiled, read and produced."""

@@ -1,0 +1,1 @@
+"""Builds CMake projects that were not written with triage in mind."""

@@ -1,0 +1,124 @@
+"""Runs the commands of one build: CMake or the user's build command, and then the --run command."""
+
+import os
+import shlex
+import time
+from collections.abc import Mapping, Sequence
+
+from triage_bisect.build.cmake.configure import build_with_cmake, plan_cmake
+from triage_bisect.build.cmake.detection import Detections
+from triage_bisect.build.interception import intercept
+from triage_bisect.build.python import instrumentation
+from triage_bisect.build.spec import BuildSpec
+from triage_bisect.cache.store import Build
+from triage_bisect.cache.workspace import Workspace
+from triage_bisect.model.manifest import BUILD_LOG, RUN_LOG
+from triage_bisect.system.process import Outcome, execute, shell
+from triage_bisect.system.progress import Progress
+from triage_bisect.system.text import printable
+from triage_bisect.system.transient_failures import OutputWatcher, was_killed
+
+
+class Commands:
+    """Runs commands in a checked-out workspace, and records in the build what they were and how
+    they ended.
+    """
+
+    def __init__(self, spec: BuildSpec, workspace: Workspace, build: Build, progress: Progress) -> None:
+        self.environment = instrumentation.environment(spec, workspace)
+        self.folder = workspace.source / spec.settings.directory
+        self.watcher = OutputWatcher()
+        self.build_outcome: Outcome | None = None  # None until a build command has run
+        self.cmake_scripts: list[str] = []  # the files that CMake's configure step read
+        self._spec = spec
+        self._settings = spec.settings
+        self._workspace = workspace
+        self._build = build
+        self._progress = progress
+        self._deadline: float | None = None
+
+    def build(self, detections: Detections, ccache: Mapping[str, str] | None, file_names: str) -> None:
+        """Build the project, with the launcher in front of its compilers.
+
+        `ccache` holds ccache's variables, or is None to do without. `file_names` is a digest of the names of
+        the checked-out files.
+        """
+        settings, manifest = self._settings, self._build.manifest
+        (self._build.folder / BUILD_LOG).touch()
+        if settings.build is None and not (self.folder / "CMakeLists.txt").is_file():
+            is_python_project = settings.follows_python and settings.run and self.folder.is_dir()
+            manifest.failure = None if is_python_project else self._no_cmake_project()
+            return
+        if not self.folder.is_dir():
+            manifest.failure = f"has no folder {settings.directory}"
+            return
+        self._start_clock()
+        if settings.build is not None:
+            self.environment = intercept(
+                self._workspace, self.environment, on_path=True, ccache=ccache, file_names=file_names
+            )
+            self.build_outcome = self._execute_shell(settings.build, BUILD_LOG)
+        else:
+            plan = plan_cmake(self._workspace, settings, self.environment, self._spec.source.repository)
+            self.environment = intercept(
+                self._workspace, plan.environment, on_path=False, ccache=ccache, file_names=file_names
+            )
+            result = build_with_cmake(
+                plan,
+                self._workspace,
+                detections,
+                lambda step: self._execute(step, BUILD_LOG, shlex.join(step)),
+            )
+            self.build_outcome = result.outcome
+            manifest.build_type, self.cmake_scripts = result.build_type, result.scripts
+        manifest.failure = self._failure(self.build_outcome)
+
+    def run(self, command: str) -> None:
+        """Run the --run command in the built workspace."""
+        self._progress.step(f"{self._spec.label}: running {command}")
+        self._start_clock()
+        outcome = self._execute_shell(command, RUN_LOG)
+        self._build.manifest.run_failure = self._failure(outcome)
+        self._build.manifest.run_timed_out = outcome.timed_out
+
+    def _no_cmake_project(self) -> str:
+        script = os.path.join(self._settings.directory, "CMakeLists.txt")
+        below = [*self.folder.glob("*/CMakeLists.txt")] or [*self.folder.glob("*/*/CMakeLists.txt")]
+        other = f", or pick a project: -C {min(below).parent.relative_to(self.folder)}" if below else ""
+        return printable(f"has no {script}; give the build command with --build{other}")
+
+    def _start_clock(self) -> None:
+        self._deadline = self._settings.timeout and time.monotonic() + self._settings.timeout
+
+    def _failure(self, outcome: Outcome) -> str | None:
+        """Return how a command failed, in words, and note whether the machine may be the cause."""
+        if outcome.timed_out:
+            return f"timed out after {self._settings.timeout:g} s"
+        if outcome.succeeded:
+            return None
+        self._build.details.transient_failure |= (
+            was_killed(outcome.status) or self.watcher.saw_transient_error
+        )
+        return str(outcome)
+
+    def _execute_shell(self, command: str, log_name: str) -> Outcome:
+        with_shim = instrumentation.with_shim_on_pythonpath(command, self._workspace)
+        return self._execute(shell(with_shim), log_name, command)
+
+    def _execute(self, command: Sequence[str], log_name: str, shown: str) -> Outcome:
+        shown = shown.replace(str(self._workspace.source), ".").replace(f"{self._workspace.root}/", "")
+        self._build.manifest.commands.append(printable(shown))
+        with (self._build.folder / log_name).open("ab") as log:
+            return execute(
+                command,
+                folder=self.folder,
+                environment=self.environment,
+                log=log,
+                deadline=self._deadline,
+                on_output=self._watch,
+                lock=self._workspace.lock,
+            )
+
+    def _watch(self, output: bytes) -> None:
+        self._progress.output(output)
+        self.watcher.read(output)

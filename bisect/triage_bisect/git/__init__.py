@@ -1,0 +1,1 @@
+"""Reads the user's git repository, and writes its revisions into private folders."""

@@ -1,0 +1,1 @@
+"""Plain data: how to build, and what is recorded about a build."""

@@ -1,0 +1,30 @@
+"""How to build. Plain data, so that it can be hashed and sent to another machine."""
+
+from msgspec import Struct
+
+from triage_bisect.model.recipe import Recipe
+
+
+class Settings(Struct, frozen=True, kw_only=True):
+    """The build options and triage.toml, merged."""
+
+    directory: str = ""  # of the project, relative to the top of the repository
+    build: str | None = None  # a shell command; None for a CMake project
+    run: str | None = None
+    arch: tuple[str, ...] = ()
+    cmake_args: tuple[str, ...] = ()
+    artifacts: tuple[str, ...] = ()
+    env: dict[str, str] = {}
+    recipes: dict[str, Recipe] = {}
+    hooks: tuple[str, ...] = ()  # MODULE:FUNCTION
+    paths: tuple[str, ...] = ()  # if any, commits that agree on these share one build
+    skip_submodules: tuple[str, ...] = ()
+    # These cannot change what a finished build holds, so they stay out of its key.
+    timeout: float | None = None
+    ccache: bool = True
+    recompile: bool = False  # take nothing from the compile cache
+
+    @property
+    def follows_python(self) -> bool:
+        """Whether the shim must follow the build's compilers and tests, for a recipe or a hook."""
+        return bool(self.recipes or self.hooks)

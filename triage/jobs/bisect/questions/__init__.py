@@ -1,0 +1,1 @@
+"""The questions that a bisection can ask about each commit."""

@@ -1,0 +1,55 @@
+"""What all the questions of a bisection share."""
+
+from abc import ABC, abstractmethod
+
+from msgspec import Struct
+
+from triage.jobs.bisect.observation import Observation
+from triage.model.document import Gap, Hides
+
+
+class Answer(Struct, frozen=True):
+    """What a question found out about one commit."""
+
+    holds: bool | None  # whether the commit shows what is sought; None if it cannot tell
+    reason: str
+    gaps: list[Gap] = []  # what could hide it, besides the gaps of the snapshot
+    gaps_could_cause_it: bool = (
+        False  # a gap could also be what makes it hold: a kernel that seems to be removed
+    )
+    runs: dict[str, int] = {}
+
+
+class Endpoints(Struct, frozen=True):
+    """The observations of GOOD and BAD."""
+
+    good: Observation
+    bad: Observation
+    aliases: dict[str, frozenset[str]] = {}  # all the symbols that a kernel is known to have had
+
+
+class Question(ABC):
+    """Something that a bisection asks of each commit. Its text, from `str`, goes into the report."""
+
+    relative = False  # its answer depends on the baseline
+    hidden_by: tuple[Hides, ...] = ("kernels",)  # the kinds of gap that could hide its answer
+    follows_kernels = False  # it must know which kernel of one commit is which of another
+
+    @abstractmethod
+    def __str__(self) -> str: ...
+
+    @abstractmethod
+    def answer(self, seen: Observation, baseline: Observation, ends: Endpoints) -> Answer:
+        """Answer for a commit that built.
+
+        The baseline is GOOD, or where an older branch left GOOD's history.
+        """
+
+    def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
+        """Answer for a commit that did not build. By default it is skipped."""
+        return Answer(None, seen.failure or "")
+
+
+def some(names: list[str]) -> str:
+    """Return the first name, and the number of the others."""
+    return names[0][:200] + f" and {len(names) - 1:,} more" * (len(names) > 1)

@@ -1,0 +1,149 @@
+"""Searches for one culprit or for each change, through merges and into submodules."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+
+from msgspec import Struct
+
+from triage.jobs.bisect.judge import Judge, Range
+from triage.jobs.bisect.questions.kernels import KernelChange
+from triage.jobs.project.config import Pin
+from triage.model.bisection import Change
+from triage.model.document import Gap, printable
+from triage.report import wording
+from triage_bisect.api.builds import Progress
+from triage_bisect.api.revisions import DependencyUpdate, History, Sources, pin_updates, submodule_updates
+from triage_bisect.api.search import ChangeFinder, Verdict, find_first_bad, rounds_left
+
+
+class SearchResult(Struct):
+    """What a search of one range found, and what it found inside a submodule that the culprit updated."""
+
+    span: Range
+    candidates: list[str]
+    parent: str | None = None  # set if the one candidate is the culprit
+    inside: "SearchResult | None" = None
+
+    @property
+    def culprit(self) -> str | None:
+        """The first bad commit, or None if skipped commits leave several candidates."""
+        return self.candidates[0] if self.parent else None
+
+
+class Search(Struct, frozen=True, kw_only=True):
+    """Drives the driver's search algorithms with the verdicts of a judge."""
+
+    judge: Judge
+    sources: Sources
+    pins: Sequence[Pin]
+    progress: Progress
+    jobs: int
+    first_parent: bool
+
+    def culprit(self, span: Range) -> SearchResult:
+        """Find the first bad commit of a range."""
+        history = History.between(span.repository, span.good, span.bad)
+
+        def verdicts(commits: Sequence[str], suspects: int) -> list[Verdict]:
+            rounds = wording.count(rounds_left(suspects, self.jobs), "step" if self.jobs == 1 else "round")
+            self.progress.step(f"{wording.count(suspects, 'commit')} left, about {rounds}")
+            return self.judge.verdicts(span, commits)
+
+        found = SearchResult(
+            span,
+            find_first_bad(history.first_parents() if self.first_parent else history, verdicts, self.jobs),
+        )
+        parents = history.parents[found.candidates[0]]
+        if len(found.candidates) > 1 or not parents:
+            return found
+        # Inside a submodule, the old end may not build with the files around it.
+        if parents[0] == span.good and self.judge.verdicts(span, [span.good]) == ["skip"]:
+            return found
+        found.parent = parents[0]
+        if inner := next(self._inner_ranges(span, found.parent, found.candidates[0]), None):
+            self.progress.step(f"{span.label(found.candidates[0])} moves {inner.path}; searching there")
+            found.inside = self.culprit(inner)
+        return found
+
+    def changes(self, span: Range) -> Iterator[Change]:
+        """Yield each commit of a range that changed a kernel, oldest first."""
+        question = self.judge.question
+        assert isinstance(question, KernelChange)
+
+        def usable(commits: Sequence[str], left: int) -> list[bool]:
+            self.progress.step(f"at most {wording.count(left, 'commit')} left")
+            return [verdict != "skip" for verdict in self.judge.verdicts(span, commits)]
+
+        @cache
+        def changed(old: str, new: str) -> frozenset[str]:
+            sides = (self.judge.observation(span, old), self.judge.observation(span, new))
+            difference = question.difference(*sides, self.judge.ends)
+            self.judge.gaps += self.judge.blocking(difference.gaps)
+            return frozenset(difference.statuses)
+
+        finder = ChangeFinder(
+            repository=span.repository,
+            usable=usable,
+            changed=changed,
+            jobs=self.jobs,
+            first_parent=self.first_parent,
+        )
+        for attribution in finder.between(span.good, span.bad):
+            yield Change(
+                commit=attribution.commit,
+                kernels=sorted(attribution.names),
+                subject=span.repository.subject(attribution.commit),
+                candidates=list(attribution.candidates),
+                path=span.path and printable(span.path),
+                inside=[]
+                if attribution.candidates
+                else list(self._changes_inside(span, attribution.before, attribution.commit)),
+            )
+
+    def _changes_inside(self, span: Range, parent: str, commit: str) -> Iterator[Change]:
+        for move in self._moves(span, parent, commit):
+            fork = move.repository.common_ancestor(move.old.commit, move.new.commit)
+            for around in (move.new, move.old):
+                inner = Range(
+                    move.repository, fork or "", move.new.commit, partial(move.point, around), move.path
+                )
+                if fork and "skip" not in self.judge.verdicts(inner, [fork, inner.bad]):
+                    yield from self.changes(inner)
+                    break
+            else:
+                self._note(f"{move.path} was not searched: its two commits do not build with the same files")
+
+    def _inner_ranges(self, span: Range, parent: str, culprit: str) -> Iterator[Range]:
+        """Yield a range for each dependency update that can be to blame.
+
+        The culprit may have changed more.
+        """
+        for move in self._moves(span, parent, culprit):
+            old, new, baseline = move.old.commit, move.new.commit, self.judge.baseline(span, culprit)
+            in_culprit, in_parent = (
+                Range(move.repository, old, new, partial(move.point, end), move.path, baseline)
+                for end in (move.new, move.old)
+            )
+            [moved_back] = self.judge.verdicts(in_culprit, [old])
+            if moved_back == "good":
+                yield in_culprit
+            elif (moved_alone := self.judge.verdicts(in_parent, [new])[0]) == "bad":
+                yield in_parent
+            elif moved_back == moved_alone == "skip":
+                yield in_culprit
+
+    def _moves(self, span: Range, parent: str, commit: str) -> Iterator[DependencyUpdate]:
+        old, new = span.point(parent), span.point(commit)
+        moves = list(submodule_updates(self.sources, old, new, span.path))
+        for pin in self.pins if span.path is None else ():
+            moves += pin_updates(self.sources, old, new, pin.file, pin.repository)
+        for move in moves:
+            if isinstance(move, str):
+                self._note(move)
+            elif move.repository.common_ancestor(move.old.commit, move.new.commit) in (None, move.new.commit):
+                self._note(f"{move.path} was not searched: it moved back, or to an unrelated history")
+            else:
+                yield move
+
+    def _note(self, message: str) -> None:
+        self.judge.gaps.append(Gap(printable(message), "detail"))

@@ -1,0 +1,26 @@
+"""Copies a build's logs into the output folder of a report, without their secrets."""
+
+from pathlib import Path
+
+from triage.jobs.builds.revision import BuiltRevision
+from triage.model.document import Side, printable
+from triage.redaction.process import redactor
+from triage.writing import record
+from triage_bisect.api.builds import BUILD_LOG, RUN_LOG
+
+TEST_LOG = "test.log"
+
+
+def keep_log(output: Path, age: str, name: str, log: bytes) -> None:
+    """Save one log of the "old" or the "new" side."""
+    record.write(output, {f"logs/{age}/{name}": [redactor().log(log)]})
+
+
+def keep_logs(built: BuiltRevision, side: Side | None, output: Path, age: str) -> None:
+    """Save a build's logs in place of an earlier run's, and note in `side` where they are."""
+    record.remove(output, f"logs/{age}/")
+    for name in (BUILD_LOG, RUN_LOG):
+        if (built.build.folder / name).exists():
+            keep_log(output, age, name, (built.build.folder / name).read_bytes())
+    if side:
+        side.log = printable(str(output / "logs" / age / BUILD_LOG))

@@ -1,0 +1,137 @@
+"""One side of a job: a finished build, with what the project's settings add to it."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from msgspec import structs
+
+from triage.containers.blob import Bytes, File
+from triage.findings.silenced import audit_arguments, hides_nodiscard
+from triage.jobs.builds.artifacts import list_kernels
+from triage.jobs.builds.contents import Contents, compile_command
+from triage.jobs.builds.ir import IrIndex, lacks_ir
+from triage.jobs.project.project import WORKTREE, Project
+from triage.model.document import printable
+from triage.model.kernel import Kernel, Snapshot
+from triage_bisect.api.builds import (
+    ARTIFACTS,
+    AUDIT_LOG,
+    BUILD_LOG,
+    RUN_LOG,
+    Build,
+    Builder,
+    BuildSpec,
+    DriverError,
+    Progress,
+    Unit,
+    ir_name,
+    replay_for_ir,
+    replay_for_warnings,
+)
+from triage_bisect.api.revisions import renamed_files
+
+NO_COMMAND = "the build ran no HIP compile command that triage can trace it to"
+
+
+def new_builder(project: Project, progress: Progress) -> Builder:
+    """Return a builder that uses the project's cache, and triage's readers to recognise GPU code."""
+    return Builder(project.cache, list_kernels, progress, verbose=project.verbose)
+
+
+class BuiltRevision:
+    """A build, with the commit that it stands for, its nodiscard audit and its IR."""
+
+    def __init__(self, project: Project, builder: Builder, spec: BuildSpec, build: Build) -> None:
+        self.spec = spec
+        self.build = build
+        self._project = project
+        self._builder = builder
+        source = spec.source
+        subject = source.repository.subject(source.commit)
+        # Commits that agree on `paths` share a build, so its manifest names none of them.
+        self.manifest = structs.replace(
+            self.build.manifest,
+            label=spec.label,
+            commit=source.commit,
+            subject=f"uncommitted changes to: {subject}" if spec.label == WORKTREE else subject,
+        )
+        self._audit: bytes | None = None
+
+    @classmethod
+    def build_now(cls, project: Project, builder: Builder, spec: BuildSpec) -> "BuiltRevision":
+        """Build a revision, unless this run has already made the same build."""
+        return cls(project, builder, spec, builder.reuse(spec) or builder.build(spec))
+
+    def audit_nodiscard(self, other: "BuiltRevision | None" = None) -> None:
+        """Look for the dropped results that the build's flags hide.
+
+        --audit-nodiscard checks every source. Otherwise only a source whose flags hide them is checked, and
+        only if the other side has no equal compile, since the two would show the same.
+        """
+        asked, manifest = self._project.audit_nodiscard, self.manifest
+        if manifest.failure or self._audit is not None:
+            return
+        hiding = [
+            i for i, unit in enumerate(manifest.units) if hides_nodiscard(compile_command(unit, manifest))
+        ]
+        shared = set(other.build.details.unit_inputs if other else ()) - {None}
+        differing = [index for index in hiding if self.build.details.unit_inputs[index] not in shared]
+        if not asked and (not hiding or (asked is False and differing)):
+            return
+
+        def rewrite(unit: Unit, command: list[str]) -> list[str]:
+            return audit_arguments(command, compile_command(unit, manifest).compiler)
+
+        units = range(len(manifest.units)) if asked else differing
+        self._audit, manifest.audit_failures = replay_for_warnings(
+            self._builder, self.spec, self.build, units, rewrite
+        )
+
+    def renames_since(self, old: "BuiltRevision") -> dict[str, str]:
+        """Return the path in this build of each file that has moved since an older one, by its old path."""
+        return renamed_files(
+            old.spec.source, self.spec.source, {*old.build.details.files, *self.build.details.files}
+        )
+
+    def files(self, with_ir: bool = False) -> dict[str, Path | bytes]:
+        """Return the build's files by their names in a saved build."""
+        folder = self.build.folder
+        logs = (name for name in (BUILD_LOG, RUN_LOG) if (folder / name).exists())
+        names = [*logs, *(f"{ARTIFACTS}/{name}" for name in self.manifest.artifacts)]
+        files: dict[str, Path | bytes] = {name: folder / name for name in names}
+        if self._audit is not None:
+            files[AUDIT_LOG] = self._audit
+        modules = (
+            ir_name(index, target)
+            for index, unit in enumerate(self.manifest.units)
+            for target in unit.targets
+        )
+        return files | {name: folder / name for name in modules if with_ir and (folder / name).exists()}
+
+    def contents(self, with_ir: bool = False) -> Contents:
+        """Return the build in the form that a saved one has too."""
+        files = self.files(with_ir).items()
+        return Contents(
+            self.manifest, {name: File(f) if isinstance(f, Path) else Bytes(f) for name, f in files}
+        )
+
+    def snapshot(self) -> Snapshot:
+        """Read the build's kernels and findings."""
+        return self.contents().snapshot(self._project.ignores)
+
+    def add_ir(self, snapshot: Snapshot, kernels: Iterable[Kernel], attach: bool = True) -> list[str]:
+        """Compile the sources of these kernels again for their IR. Return why any of it is missing."""
+        wanting = list(filter(lacks_ir, kernels))
+        index = IrIndex(self.contents())
+        needed = index.needed(wanting)
+        try:
+            failures = replay_for_ir(self._builder, self.spec, self.build, needed)
+        except DriverError as error:
+            failures = [printable(str(error))]
+        if attach and needed:
+            snapshot.kernels = IrIndex(self.contents(with_ir=True)).attached(snapshot.kernels, needed)
+        unseen = sorted({kernel.origin.partition("!")[0] for kernel in wanting if not index.modules(kernel)})
+        if unseen:
+            others = f" and {len(unseen) - 1} more" if len(unseen) > 1 else ""
+            failures.append(f"{unseen[0]}{others}: {NO_COMMAND}")
+        return list(dict.fromkeys(failures))
