@@ -159,9 +159,12 @@ def test_a_step_with_hidden_findings_is_never_good(tmp_path):
     project.grow({"go": go})
     silenced = project.grow({"go": go + " -w", "k.hip": kernel(body="int spare;")})
     shown = project.grow({"go": go})
-    status, document = project.bisect("--finding", "spare")
+    assert project.culprit("--finding", "spare") == silenced
+    status, document = project.bisect("--finding", "spare", "--no-audit-nodiscard")
     assert (status, document["candidates"]) == (1, [silenced, shown])
-    status, document = project.bisect("--finding", "spare", "--allow-gap", "nodiscard")
+    status, document = project.bisect(
+        "--finding", "spare", "--no-audit-nodiscard", "--allow-gap", "nodiscard"
+    )
     assert (status, document["culprit"], document["gaps"][0]["allowed"]) == (0, shown, True)
 
 

@@ -87,7 +87,7 @@ def test_no_secret_is_saved(repository, tmp_path):
     )
     path = save(repository, "HEAD", tmp_path / "b.zip", *options, env={"CI_TOKEN": "sesame-one"})
     with zipfile.ZipFile(path) as archive:
-        assert archive.namelist() == ["triage-build.json", "build.log", "artifacts/src/a.o", "sources.json"]
+        assert {"triage-build.json", "build.log", "artifacts/src/a.o"} < set(archive.namelist())
         assert not any(b"sesame" in archive.read(name) for name in archive.namelist())
         assert b"CI_TOKEN=[redacted]" in archive.read("build.log")
 

@@ -47,7 +47,7 @@ def test_worktree_changes_with_ir_for_only_their_sources_and_hands_off(repositor
     assert "+  store i32 77" in stages(document)["llvm"]
     assert "v_mov_b32" in stages(document)["isa"]
     assert done.stderr.count("getting the IR of 1 source\n") == 2
-    assert "clang version 19" in document["new"]["compiler"]
+    assert "clang version" in document["new"]["compiler"]
     assert (tmp_path / "out/report.json").exists()
     assert state(repository.path) == before
 

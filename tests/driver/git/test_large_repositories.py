@@ -3,9 +3,9 @@
 import shutil
 
 import pytest
-from tests.driver.test_source import files, sources
 
 from tests.command import run
+from tests.driver.git.test_source import files, sources
 from tests.repository import Repository
 from triage_bisect.git.checkout import check_out
 from triage_bisect.git.packs import Packer, received

@@ -116,7 +116,7 @@ def test_an_outside_script_counts_however_it_is_spelled(step, tmp_path, monkeypa
         assert (step(command).build.folder / "build.log").read_text().strip() == text[5:]
 
 
-@pytest.mark.parametrize("damage", [lambda data: data[:-30], lambda data: data.replace(b"passed", b"failed")])
+@pytest.mark.parametrize("damage", [lambda data: data[:-30], lambda data: data.replace(b":0,", b":1,")])
 def test_a_damaged_result_is_not_resumed(step, cache, damage):
     step(test="true")
     (file,) = cache.searches.glob("*/*.zip")

@@ -23,7 +23,8 @@ class Observation:
     @cached_property
     def snapshot(self) -> Snapshot:
         """The kernels and findings of the build."""
-        return self.built.snapshot()
+        # The commit that brought a warning in is to blame, and not a later one that dropped `-w`.
+        return self.built.snapshot(with_silenced_warnings=True)
 
     @property
     def failure(self) -> str | None:

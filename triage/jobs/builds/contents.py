@@ -40,6 +40,7 @@ class Contents(Struct):
 
     manifest: Manifest
     files: Mapping[str, Blob]
+    with_silenced_warnings: bool = False  # take every warning from the audit, and not only dropped results
 
     @property
     def context(self) -> Context:
@@ -101,9 +102,13 @@ class Contents(Struct):
         if BUILD_LOG not in self.files:
             logs.gaps.append(Gap("the saved build has lost its log", "findings"))
         if AUDIT_LOG in self.files:
-            shown = {(f.file, f.line, f.column) for f in logs.findings if f.category == "nodiscard"}
-            audited = (f for f in self._scan(AUDIT_LOG).findings if f.category == "nodiscard")
-            logs.findings += [f for f in audited if (f.file, f.line, f.column) not in shown]
+            shown = {(f.file, f.line, f.column, f.category) for f in logs.findings}
+            for f in self._scan(AUDIT_LOG).findings:
+                wanted = f.category == "nodiscard" or (
+                    self.with_silenced_warnings and f.severity == "warning"
+                )
+                if wanted and (f.file, f.line, f.column, f.category) not in shown:
+                    logs.findings.append(f)
         return logs
 
     def _failures(self, errors: list[Finding]) -> Iterator[Gap]:

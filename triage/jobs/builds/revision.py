@@ -115,9 +115,10 @@ class BuiltRevision:
             self.manifest, {name: File(f) if isinstance(f, Path) else Bytes(f) for name, f in files}
         )
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self, with_silenced_warnings: bool = False) -> Snapshot:
         """Read the build's kernels and findings."""
-        return self.contents().snapshot(self._project.ignores)
+        contents = structs.replace(self.contents(), with_silenced_warnings=with_silenced_warnings)
+        return contents.snapshot(self._project.ignores)
 
     def add_ir(self, snapshot: Snapshot, kernels: Iterable[Kernel], attach: bool = True) -> list[str]:
         """Compile the sources of these kernels again for their IR. Return why any of it is missing."""
