@@ -104,3 +104,31 @@ def test_a_secret_that_is_compiled_in_is_not_saved_and_still_counts(repository, 
     assert triage("diff", first, same).returncode == 0
     status, document = triage_json("diff", first, other)
     assert (status, statuses(document)) == (1, {"k": "changed"})
+
+
+@pytest.mark.parametrize(("second", "status"), [("first", 0), ("second", 1)])
+def test_a_redacted_baseline_gives_the_verdict_of_the_original(tmp_path, second, status):
+    for name in ("first", "second"):
+        (tmp_path / name).write_text(f"a.c:1:1: warning: sent token={MARK}{name}\n")
+    done = triage("log", "first", "-o", "out", cwd=tmp_path)
+    assert leaks(done, tmp_path / "out") == []
+    for baseline in ("first", "out"):
+        assert triage("log", second, "--baseline", baseline, cwd=tmp_path).returncode == status
+
+
+@pytest.mark.parametrize(("word", "status"), [("unused", 0), ("warning:", 0), ("gfx90a", 0), ("spare1", 1)])
+def test_a_password_that_is_a_word_of_the_log_changes_no_verdict(repository, tmp_path, word, status):
+    """Only the new side has the password. Only in the last case does its warning differ."""
+    build = f"echo \"a.c:1:1: warning: unused variable '$NAME'\"; {COPY_IR}"
+    old = saved(repository, tmp_path / "old.zip", build, NAME="spare2", B_PASSWORD="spare2")
+    name = "spare1" if status else "spare2"
+    new = saved(repository, tmp_path / "new.zip", build, NAME=name, DB_PASSWORD=word)
+    assert triage("diff", old, new).returncode == status
+
+
+def test_the_traceback_of_an_internal_error_shows_no_secret():
+    fault = "import os, triage.cli.main as m; "
+    fault += "m.triage.main = lambda **_: int(os.environ['CI_JOB_PWD']); m.main()"
+    variables = os.environ | INHERITED | {"TRIAGE_DEBUG": "1"}
+    done = subprocess.run([sys.executable, "-c", fault], env=variables, capture_output=True, text=True)
+    assert "Traceback" in done.stderr and "[redacted]" in done.stderr and MARK not in done.stderr
