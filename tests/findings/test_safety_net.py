@@ -41,6 +41,9 @@ forrtl: severe (41): insufficient virtual memory
 [tiles] Error in sort_rows: bad shape
 An error occurred in the planner
 Caught exception: no plan
+Exception thrown at 0x7FF0 in app.exe: 0xC0000005: Access violation
+worker 'gw0' crashed while running 'test_a.py::test_x'
+E   Failed: Timeout >300.0s
 [E:planner, plan.cc:9 Run] no kernel ; expr=Launch(plan, stream);
 HIP error: invalid argument, expected a device pointer
 """.splitlines()
@@ -122,3 +125,15 @@ def test_wrong_numbers_have_their_two_sides_without_a_full_report(lead, margin):
         "absolute difference up to 0.001",
         "absolute difference 0.5 at index (3,)",
     )
+
+
+def test_a_failed_comparison_in_a_script_is_placed_at_its_caller():
+    frames = '  File "a.py", line 3, in main\n  File "/v/site-packages/torch/testing.py", line 9, in check\n'
+    (finding,) = found(f"Traceback (most recent call last):\n{frames}" + "\n".join(NOT_CLOSE))
+    assert (finding.file, finding.line) == ("a.py", 3)
+
+
+@pytest.mark.parametrize(("before", "after"), [(0, 3000), (3000, 0), (1500, 1500)])
+def test_a_failure_anywhere_in_a_long_line_is_found(before, after):
+    (finding,) = found("1 " * before + "gemm: FAILED" + " 2" * after + "\n")
+    assert "gemm: FAILED" in finding.message

@@ -15,17 +15,28 @@ from triage.findings.regex import regex
 # None is part of -Werror, ErrorHandling.cpp or HAS_ERROR_LIMIT, of which build logs are full.
 _ERROR_WORDS = ("rror:", "rror!", "rror]", "rror[", " error", "\nerror ", "=error", '"error"')
 _CAPITALISED = (" Error", "\nError ", ":Error ", ">Error ", "]Error ", "xception", "Fatal", "Fail", "Killed")
-_IN_CAPITALS = ("ERROR ", "ERROR:", "ERROR]", "ERROR|", 'ERROR"', "ERROR!", " ERROR", " ERR!", "FATAL")
+_IN_CAPITALS = ("ERROR ", "ERROR:", "ERROR]", "ERROR|", 'ERROR"', "ERROR!", " ERR", "FATAL")
 _OTHER_SEVERITIES = ("fatal", "CRITICAL", "critical]", "panic", "severe (", "\nE: ", " E: ", " E ", "[E")
 _CHECK_WORDS = (" fail", "\nfail", ":fail", "FAIL", "ssertion ", "ASSERT", "assert trig", "not ok ")
-_WRONG_RESULT_WORDS = ("ismatch", "ncorrect", "not match", " tolerance")
+_CRASH_WORDS = ("xC0000", "crashed", "Terminated", "TERMINATION")
+_WRONG_RESULT_WORDS = ("ismatch", "ncorrect", "not match", "tolerance")
 _SIGNAL_WORDS = ("SIG", "ignal ", "egmentation ", "Bus error", "llegal instruction", "core dumped", "killed")
-_EXIT_WORDS = ("bort", "ABORT", "xit", "eturn code", "eturncode", "Terminated", "TERMINATION", "imed out")
+_EXIT_WORDS = ("bort", "ABORT", "xit ", "xitcode", "xited ", "eturn code", "eturncode", "imed out")
 _STATUS_WORDS = ("INTERNAL:", "_ARGUMENT:", "_EXHAUSTED:", "ED: ", "LE: ", "_FOUND: ", "_CONDITION: ")
-_GPU_STATUS_WORDS = ("K_ERROR_", "_STATUS_ERROR", " CL_")
-_SYSTEM_WORDS = ("ut of memory", " allocate", "bad_alloc", "No space", "No such file", " denied", "not found")
+_GPU_STATUS_WORDS = ("K_ERROR_", "_STATUS_ERROR", "CL_OUT", "CL_INVALID")
+_SYSTEM_WORDS = (
+    "ut of memory",
+    "t allocate",
+    "o allocate",
+    "bad_alloc",
+    "No space",
+    "No such file",
+    "denied",
+    "not found",
+)
 TRIGGERS = (
     *(*_ERROR_WORDS, *_CAPITALISED, *_IN_CAPITALS, *_OTHER_SEVERITIES, *_CHECK_WORDS, *_WRONG_RESULT_WORDS),
+    *_CRASH_WORDS,
     *(*_SIGNAL_WORDS, *_EXIT_WORDS, *_STATUS_WORDS, *_GPU_STATUS_WORDS, *_SYSTEM_WORDS, "TIMEOUT: "),
 )
 
@@ -66,6 +77,8 @@ _FAILED_CHECK = _any_of(
     r"(?:\b[Aa]ssertion|ASSERT\w*)\b.{0,500}?\b(?:[Ff]ail(?:ed|ure)|FAILED)\b|-side assert triggered",
     # gemm 128x128: FAIL    not ok 3 - gemm
     r"(?<![\w./=-])(?:FAILED|FAIL|FAILURE)(?![\w./=-]\w)(?!\w)|^not ok \d(?!.*# (?:TODO|SKIP))",
+    # Visual Studio: 0xC0000005: Access violation    pytest-xdist: worker 'gw0' crashed    E   Failed: Timeout
+    r"\b0xC0000\w{3}: [A-Z]|^worker '\w+' crashed while|^E {3,}Failed: ",
     # Verification failed!    Test result: fail    Forward Convolution Failed: 0.62
     r"\b(?i:(?:test|verification|validation|comparison|check)(?: \S+)? (?:has )?failed)"
     r"(?:[.!:]| at | with |$)",
@@ -181,6 +194,7 @@ _ERROR_HEAD = regex(r"(?:(?:ERROR|CRITICAL) \d|\bE[\d ])[^\]]*\]|##\[error\]")
 _QUIET_PREFIX = regex(r"(?:WARNING|INFO|DEBUG) \d|##\[warning\]")
 # "08:14:00 node7 " in "08:14:00 node7 serve: error: ..."
 _UP_TO_LAST_NUMBER = regex(r".*\d\S*\s*")
+_LONGEST_WHOLE_LINE, _REACH = 2000, 250  # characters
 
 
 def _is_argument(lead: str) -> bool:
@@ -237,16 +251,28 @@ def _is_logged_as_error(block: Block) -> bool:
     return not any(head[0] in line.prefix for line in block.before(1))
 
 
-def read(block: Block) -> None:
-    """Report the line if it tells of a failure, unless a test that printed it goes on to pass."""
-    text, prefix = block.line.text.strip(), block.line.prefix
+def _shortened(text: str, column: int) -> str:
+    """Keep of a very long line only the words around a column, and its end. The signs are slow to seek."""
+    if len(text) <= _LONGEST_WHOLE_LINE:
+        return text
+    start, end = max(0, column - _REACH), column + _REACH
+    tail = text[end:] if len(text) - end <= _REACH else f" ... {text[-_REACH:]}"
+    return ("... " if start else "") + text[start:end] + tail
+
+
+def read(block: Block, column: int) -> None:
+    """Report the line if it tells of a failure, unless a test that printed it goes on to pass.
+
+    `column` is that of the line's first trigger.
+    """
+    text, prefix = _shortened(block.line.text, column).strip(), block.line.prefix
     head = glog.head_of(block.line)
     if not text or (head and head["letter"] != "E") or _QUIET_PREFIX.search(prefix):
         return
     severity, signal = _severity(text), _sign(_SIGNAL, text)
     # After a severity the command may be quoted in full, with words that would look harmless.
     command = _FAILED_COMMAND.search(text) if severity else _sign(_FAILED_COMMAND, text)
-    check = _sign(_FAILED_CHECK, text)
+    check = None if severity else _sign(_FAILED_CHECK, text)
     is_logged = _is_logged_as_error(block)
     is_certain = severity or (head and is_logged) or (check and not _is_argument(text[: check.start()]))
     if not (is_certain or signal or command or is_logged or _sign(_FAILED_STEP, text)):

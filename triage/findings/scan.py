@@ -99,5 +99,5 @@ def _read_line(window: Window, line: Line, tally: Tally) -> None:
         form.read(match, block)
         if not block.declined:
             return
-    if glog.is_error(line) or triggers().wakes_safety_net(line.prefix + line.text):
-        safety_net.read(Block(window, tally, line, "safety_net", 0))
+    if (column := triggers().safety_net_column(line)) is not None:
+        safety_net.read(Block(window, tally, line, "safety_net", 0), column)

@@ -11,8 +11,9 @@ from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchK
 from triage.findings import glog, safety_net
 from triage.findings.form import Form, Match
 from triage.findings.producers import PRODUCERS
+from triage.findings.window import Line
 
-# The library's SIMD filter clogs as literals are added, and least when they start alike, so they are sorted.
+# The library's SIMD filter clogs as literals are added. Run `python -m benchmarks log` after adding many.
 _LITERALS_PER_PASS = 42
 _FILTER_BYTES = 4
 _SUCCESS = (b"_status_success", b"_STATUS_SUCCESS")
@@ -23,6 +24,11 @@ def is_innocent(data: bytes, end: int) -> bool:
     if data[end - 2 : end] in glog.SHORT_TRIGGERS:
         return not glog.could_start_at(data, end - 2)
     return data.endswith(b"LastError:", 0, end) or data.startswith(_SUCCESS, max(0, end - len("_status_")))
+
+
+def _filter_bucket(literal: bytes) -> list[int]:
+    """The filter puts literals whose first bytes have equal low halves together, so they share a pass."""
+    return [byte & 0xF for byte in literal[:_FILTER_BYTES]]
 
 
 class Triggers:
@@ -39,11 +45,12 @@ class Triggers:
             each.encode() for each in triggers if not any(other in each for other in triggers - {each})
         )
         # The filter looks at no more bytes than the shortest literal of a pass has, so the short ones go
-        # apart.
+        # apart. Their pass takes twice as long with 17 literals as with 16.
         short, long = (
             [each for each in literals if (len(each) < _FILTER_BYTES) == is_short]
             for is_short in (True, False)
         )
+        long.sort(key=_filter_bucket)
         count = math.ceil(len(long) / _LITERALS_PER_PASS)
         groups = [long[len(long) * at // count : len(long) * (at + 1) // count] for at in range(count)]
         self._passes = [BytesAhoCorasick(group, MatchKind.LeftmostFirst) for group in (short, *groups)]
@@ -58,9 +65,10 @@ class Triggers:
         ends.sort()
         return ends
 
-    def wakes_safety_net(self, text: str) -> bool:
-        """Whether a line, with its prefixes, holds one of the safety net's triggers."""
-        return bool(self._for_safety_net.find_matches_as_indexes("\n" + text))
+    def safety_net_column(self, line: Line) -> int | None:
+        """Return where the safety net's first trigger is in the line's text: 0 if in a prefix, or None."""
+        hits = self._for_safety_net.find_matches_as_indexes(f"\n{line.prefix}{line.text}")
+        return max(0, hits[0][1] - 1 - len(line.prefix)) if hits else 0 if glog.is_error(line) else None
 
     def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
         words = {self._words[number] for number in numbers}

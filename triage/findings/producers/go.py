@@ -11,7 +11,7 @@ _SIGNAL_DETAIL = regex(r"PC=0x|signal arrived during|\[signal (?P<signal>\w+(?::
 # main.(*Model).load(0xc000010000, 0x2)
 _CALL = regex(r"(?P<function>\S+)\(.*\)$")
 # <TAB>/src/model.go:43 +0x48 fp=0xc00004af60
-_PLACE = regex(r"\s*(?P<file>\S.*?\.(?:go|s|c)):(?P<line>\d{1,9})\b")
+_PLACE = regex(r"\s*(?P<file>\S.*?\.(?:go|s|c)):(?P<line>\d{1,9})(?: \+0x| fp=|$)")
 _RUNTIME = regex(r"runtime\.|panic$")
 _LINES_TO_GOROUTINE = 30
 

@@ -6,7 +6,16 @@ from triage.findings.failed_tests import add_comparison, take_comparison
 from triage.findings.form import Block, Match, form
 from triage.findings.regex import regex
 from triage.findings.stacks import Frame, crash, report_crash
-from triage.findings.tracebacks import CHAINED, FRAME, Traceback, frame_of, outcome_of, take_chain, take_link
+from triage.findings.tracebacks import (
+    CHAINED,
+    FRAME,
+    Traceback,
+    frame_of,
+    is_installed,
+    outcome_of,
+    take_chain,
+    take_link,
+)
 
 _DUMP_LINE = regex(
     r"(?:(?P<current>Current thread|Stack)|Thread) .*\(most recent call first\):|  File \"|  <no Py|  Garb|$"
@@ -36,9 +45,11 @@ def _read_chain(block: Block, chain: list[Traceback]) -> None:
 
 
 def _report(block: Block, message: str, frames: list[Frame]) -> None:
-    finding = crash(block, message, frames)
-    if message.startswith("AssertionError"):
-        add_comparison(finding, take_comparison(block))
+    comparison = take_comparison(block) if message.startswith("AssertionError") else []
+    # The place of a failed comparison is its caller, and not torch.testing.
+    caller = next((frame for frame in frames if comparison and not is_installed(frame)), None)
+    finding = crash(block, message, frames, caller)
+    add_comparison(finding, comparison)
     triton_errors.place_in_kernel(finding, block.lines, frames)
     if "ChildFailedError" in message:  # the table under it names the rank that failed
         block.add_consequence(finding)
