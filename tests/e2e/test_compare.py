@@ -200,7 +200,7 @@ def test_kernels_of_one_name_each_get_the_ir_of_their_own_source(repository):
 
 
 def test_the_ir_of_the_old_side_comes_from_its_own_generated_files(repository):
-    source = quick_kernel(body="*p = VALUE; p[1] = (long)__FILE__;", before='#include "made.h"')
+    source = quick_kernel(body="*p = VALUE; p[9] = (long)__FILE__;", before='#include "made.h"')
     repository.commit({"a.hip": source, "value.h": "#define VALUE 1"})
     repository.commit({"value.h": "#define VALUE 2"})
     build = f'echo "#include <$PWD/value.h>" > made.h && {QUICK_COMPILE} $PWD/a.hip'

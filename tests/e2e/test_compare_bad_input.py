@@ -21,7 +21,7 @@ def repository(tmp_path, monkeypatch):
     monkeypatch.setenv("TRIAGE_CACHE", str(tmp_path / "cache"))
     repository = Repository(tmp_path / "repository")
     for value in (1, 2):
-        repository.commit({"a.hip": quick_kernel(body=f"*p = {value};"), "a.ll": ir_kernel(value=value)})
+        repository.commit({"a.hip": quick_kernel(body=f"*p = {value};"), "a.ll": ir_kernel()})
     return repository
 
 
@@ -92,6 +92,7 @@ def test_a_failed_build_gives_a_document_with_its_error_and_log(repository):
 def test_a_build_that_is_interrupted_is_not_trusted(repository, tmp_path, number):
     hold, held = tmp_path / "hold", tmp_path / "held"
     hold.mkdir()
+    repository.commit({"a.ll": ir_kernel(value=2)})
     build = f"head -n 1 a.ll > $TRIAGE_OUT/a.ll; test -d {hold} && mkdir {held} && sleep 600; {COPY_IR}"
     arguments = ("compare", "HEAD~1", "HEAD", "--build", build)
     with start(repository, *arguments) as process:
