@@ -1,6 +1,5 @@
 """The files that the user names: whole if they fit, and redacted if they are text."""
 
-import codecs
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +9,7 @@ from triage.attach.archive import Archive
 from triage.attach.debuggers import is_core
 from triage.findings.scan import scan
 from triage.findings.text import NotText, plain_text
+from triage.text.decoding import marked_encoding
 
 LARGEST_WHOLE = 200_000_000
 SAMPLE_BYTES = 1 << 16
@@ -21,7 +21,7 @@ def _is_text(head: bytes) -> bool:
         plain = b"".join(plain_text(iter([head])))
     except NotText:
         return False
-    if b"\0" not in head or head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if b"\0" not in head or marked_encoding(head) in ("utf-16", "utf-32"):
         return True
     # UTF-16 with no mark and a log with a hole hold NULs, but so does an array of floats.
     text = plain[:-4].decode("utf-8", "surrogateescape")

@@ -7,7 +7,8 @@ from pathlib import Path
 from msgspec import Struct
 
 from triage.attach.archive import Entry
-from triage.report import inert, wording
+from triage.report import inert
+from triage.text.counting import count
 
 
 class Request(Struct, kw_only=True):
@@ -53,7 +54,7 @@ class Attachment(Struct, kw_only=True):
             kinds = ", ".join(f"{kind} ({times:,})" for kind, times in self.redacted.most_common())
             redaction = f"Redacted: {kinds or 'nothing was found'}."
         lines = [
-            f"Attachment: {self.zip} ({wording.count(self.size, 'byte')})",
+            f"Attachment: {self.zip} ({count(self.size, 'byte')})",
             *lines,
             redaction,
             f"Title: {self.title}",

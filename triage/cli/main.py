@@ -8,6 +8,8 @@ import sys
 
 import click
 
+from triage.text.escapes import blank_controls
+
 COMMANDS = {
     "compare": "Build two revisions and compare their kernels and warnings.",
     "bisect": "Find the commit that changed a kernel or broke a test.",
@@ -78,7 +80,7 @@ def _redacted(message: str) -> str:
 def complain(message: str) -> None:
     """Prints a message on standard error. It can quote a log, so secrets and control characters go."""
     message = _redacted(message)
-    click.echo("triage: " + "".join(c if c.isprintable() or c == "\n" else " " for c in message), err=True)
+    click.echo("triage: " + blank_controls(message), err=True)
 
 
 def main() -> None:

@@ -13,10 +13,11 @@ from triage.cli.main import NEVER_FREED, complain
 from triage.compare import verdict
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
-from triage.model.document import Document, printable
+from triage.model.document import Document
 from triage.redaction.documents import learn_secrets, redacted
 from triage.redaction.process import redactor
 from triage.report.render import render
+from triage.text.decoding import printable
 
 
 def check_output(folder: Path | None, **writes: bool) -> None:

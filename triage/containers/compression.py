@@ -1,7 +1,5 @@
 """Bounded decompression. Small results live in memory, and large ones in an unnamed temporary file."""
 
-import bz2
-import gzip
 import lzma
 import tempfile
 import threading
@@ -18,13 +16,13 @@ import zstandard
 
 from triage.containers import limits
 from triage.containers.blob import Blob, Bytes, as_file, read_at
+from triage.containers.compressions import compression_of
 from triage.containers.container import Container
 from triage.containers.member import HEAD_BYTES, Member
 from triage.model.errors import Unreadable
 
 CHUNK = 1 << 20
 IN_MEMORY_BYTES = 128 << 20
-ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zstandard.ZstdError, zipfile.BadZipFile)
 
 Chunks = Callable[[], Iterator[bytes]]
@@ -190,20 +188,11 @@ class Unpacked(Blob):
         return whole
 
 
-STREAMS: dict[bytes, tuple[str, Callable[[Blob], Iterator[bytes]]]] = {
-    b"\x1f\x8b\x08": (".gz", lambda blob: chunks_of(gzip.GzipFile(fileobj=as_file(blob)))),
-    ZSTD_MAGIC: (".zst", zstd_chunks),
-    b"\xfd7zXZ\0": (".xz", lambda blob: chunks_of(lzma.LZMAFile(as_file(blob)))),  # noqa: SIM115
-    **{
-        b"BZh%d1AY&SY" % n: (".bz2", lambda blob: chunks_of(bz2.BZ2File(as_file(blob)))) for n in range(1, 10)
-    },
-}
-
-
 def _members(member: Member) -> Iterator[Member]:
-    suffix, chunks = next(stream for magic, stream in STREAMS.items() if member.magic.startswith(magic))
-    blob = unpack(chunks(member.blob), member.blob.size)
-    yield Member(member.origin.removesuffix(suffix), blob, member.target)
+    compression = compression_of(member.magic)
+    assert compression
+    blob = unpack(compression.decompress(member.blob.chunks(CHUNK)), member.blob.size)
+    yield Member(member.origin.removesuffix(compression.suffix), blob, member.target)
 
 
-COMPRESSED = Container("compressed file", lambda member: member.magic.startswith(tuple(STREAMS)), _members)
+COMPRESSED = Container("compressed file", lambda member: bool(compression_of(member.magic)), _members)

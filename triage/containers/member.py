@@ -1,24 +1,13 @@
 """A file, or a piece of one, that a reader may recognise."""
 
-import codecs
 from functools import cached_property
 
 from triage.containers import limits
 from triage.containers.blob import Blob
 from triage.model.errors import Unreadable
+from triage.text.decoding import as_utf8, decode
 
 HEAD_BYTES = 64 * 1024
-UTF16 = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-
-
-def decode(data: bytes) -> str:
-    """Text as people save it: with a BOM, in UTF-16, with CRLF, or with stray bytes."""
-    if data.startswith(UTF16):
-        text = data.decode("utf-16", "replace")
-    else:
-        # Unlike "replace", this keeps different invalid bytes different.
-        text = data.decode("utf-8-sig", "backslashreplace")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
 class Member:
@@ -36,10 +25,9 @@ class Member:
     @cached_property
     def head(self) -> str:
         """The start as text, for recognising a format; empty if the member is binary."""
-        start = (
-            self.magic.decode("utf-16", "replace").encode() if self.magic.startswith(UTF16) else self.magic
-        )
-        return "" if b"\0" in start.rstrip(b"\0") else decode(self.blob.peek(0, HEAD_BYTES)).rstrip("\0")
+        if b"\0" in as_utf8(self.magic).rstrip(b"\0"):
+            return ""
+        return decode(self.blob.peek(0, HEAD_BYTES)).rstrip("\0")
 
     def text(self) -> str:
         if self.blob.size > limits.TEXT_BYTES:

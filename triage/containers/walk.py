@@ -8,8 +8,9 @@ from pathlib import Path
 from triage.containers import archives, bundles, compression, elf, fatbin, host, kpack, limits, vmfb
 from triage.containers.blob import File
 from triage.containers.member import Member
-from triage.model.document import Gap, printable
+from triage.model.document import Gap
 from triage.model.errors import Unreadable
+from triage.text.decoding import printable
 
 CONTAINERS = (
     vmfb.VMFB,  # before ZIP, since it can be one

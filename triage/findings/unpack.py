@@ -2,12 +2,11 @@
 
 import io
 import itertools
-import lzma
 import re
-import zlib
-from collections.abc import Callable, Iterator
-from typing import IO, TYPE_CHECKING, Protocol
+from collections.abc import Iterator
+from typing import IO, TYPE_CHECKING
 
+from triage.containers.compressions import compression_of
 from triage.model.errors import Unreadable
 
 if TYPE_CHECKING:
@@ -20,32 +19,9 @@ MAX_NESTING = 5
 # Past FREE_BYTES, a file may expand this many times. gzip alone cannot pass about 1,030.
 MAX_RATIO = 2000
 FREE_BYTES = 1 << 30
-_FEED_BYTES = 512  # the most that zstd can make of this is 16 MB
 
 # 0_build (gfx90a).txt
 _ACTIONS_JOB = re.compile(r"-?\d+_([^/]+)\.txt")
-
-
-class _Decompressor(Protocol):
-    @property
-    def eof(self) -> bool: ...
-    @property
-    def unused_data(self) -> bytes: ...
-    def decompress(self, data: bytes, /) -> bytes: ...
-
-
-def _zstd() -> _Decompressor:
-    import zstandard
-
-    return zstandard.ZstdDecompressor().decompressobj()
-
-
-_COMPRESSIONS: dict[bytes, tuple[str, Callable[[], _Decompressor]]] = {
-    b"\x1f\x8b": ("gzip", lambda: zlib.decompressobj(wbits=31)),
-    b"\x28\xb5\x2f\xfd": ("zstd", _zstd),
-    b"\x50\x2a\x4d\x18": ("zstd", _zstd),  # pzstd starts with a skippable frame
-    b"\xfd7zXZ\0": ("xz", lzma.LZMADecompressor),
-}
 
 
 def _read(stream: IO[bytes]) -> Chunks:
@@ -64,38 +40,6 @@ def _checked(chunks: Chunks, kind: str) -> Chunks:
         raise
     except Exception as error:  # each library has errors of its own, and zipfile leaks others
         raise Unreadable(f"its {kind} data is damaged ({error})") from error
-
-
-def _decompressed(chunks: Chunks, kind: str, start: Callable[[], _Decompressor]) -> Chunks:
-    # The libraries' own readers drop what came before the damage, and zstd's ignores truncation.
-    frame = start()
-    for chunk in chunks:
-        for offset in range(0, len(chunk), _FEED_BYTES):
-            data = chunk[offset : offset + _FEED_BYTES]
-            while data:
-                if frame.eof:
-                    if not (data := data.lstrip(b"\0")):
-                        break
-                    frame = start()
-                yield frame.decompress(data)
-                data = frame.unused_data if frame.eof else b""
-    if not frame.eof:
-        raise Unreadable(f"its {kind} data is truncated")
-
-
-def _unpacked_whole(first: bytes, chunks: Chunks) -> Chunks | None:
-    """Unpack any other compression that `triage.containers` knows, such as bzip2. It needs the whole file."""
-    if first[:_FEED_BYTES].isascii():  # spares a plain log the import
-        return None
-    from triage.containers.compression import STREAMS, Spool
-
-    for magic, (_, read) in STREAMS.items():
-        if first.startswith(magic):
-            copy = Spool()
-            for chunk in chunks:
-                copy.append(chunk)
-            return read(copy)
-    return None
 
 
 def _gathered(pieces: Chunks) -> Chunks:
@@ -163,17 +107,13 @@ class Unpacker:
                 raise Unreadable(f"it is packed more than {MAX_NESTING} deep")
             first = next(chunks, b"")
             chunks = itertools.chain([first], chunks)
-            for magic, (kind, start) in _COMPRESSIONS.items():
-                if first.startswith(magic):
-                    pieces = _decompressed(chunks, kind, start)
-                    yield from self._open(self._expand(pieces, kind), name, depth + 1)
-                    return
-            if first.startswith((b"PK\3\4", b"PK\5\6")):
+            if compression := compression_of(first):
+                pieces = compression.decompress(chunks)
+                yield from self._open(self._expand(pieces, compression.name), name, depth + 1)
+            elif first.startswith((b"PK\3\4", b"PK\5\6")):
                 yield from self._zip(chunks, name, depth + 1)
             elif first[257:263] in (b"ustar\0", b"ustar ") and b"\0" in first[:257]:
                 yield from self._tar(chunks, name, depth + 1)
-            elif unpacked := _unpacked_whole(first, chunks):
-                yield from self._open(self._expand(unpacked, "compressed"), name, depth + 1)
             else:
                 yield name, chunks
         except Unreadable as error:

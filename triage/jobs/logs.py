@@ -12,13 +12,13 @@ from typing import cast
 
 from triage.compare.calls import compare_calls
 from triage.compare.findings import compare_findings, group_nodiscard
-from triage.containers.member import decode
 from triage.findings.ignore import Ignore, apply_ignores
 from triage.findings.scan import scan_into
 from triage.findings.tally import Tally
 from triage.model.document import Document, Gap
 from triage.model.errors import TriageError
 from triage.model.finding import Findings
+from triage.text.decoding import decode, printable
 
 STANDARD_INPUT = "-"
 # {"kind": "findings", "schema": 1, ...   or with its keys sorted
@@ -57,7 +57,7 @@ def _files(path: str) -> Iterator[str]:
 
 
 def _scan_stream(tally: Tally, stream: BufferedReader, path: str) -> None:
-    name = "standard input" if path == STANDARD_INPUT else os.fsencode(path).decode(errors="replace")
+    name = "standard input" if path == STANDARD_INPUT else printable(path)
     if _is_report(stream):
         raise TriageError(f"{name} is a saved report, not a log; give it to --baseline or `triage report`")
     if not stream.peek(1):
@@ -136,7 +136,7 @@ def triage_logs(
     document = read_logs(paths, roots)
     document.findings, document.ignored = apply_ignores(document.findings, ignores)
     if old is not None:
-        document.baseline = os.fsencode(baseline or "").decode(errors="replace")
+        document.baseline = printable(baseline or "")
         document.findings = compare_findings(apply_ignores(old.findings, ignores)[0], document.findings)
         document.calls = compare_calls(old.calls, document.calls)
         document.add_gaps([Gap(f"baseline: {gap.message}", gap.hides) for gap in old.gaps])

@@ -7,8 +7,9 @@ from triage.jobs.builds.recognition import is_build
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
-from triage.model.document import Side, printable
+from triage.model.document import Side
 from triage.model.kernel import Snapshot
+from triage.text.decoding import printable
 
 
 def read_side(path: Path, targets: Sequence[str] = ()) -> Snapshot:

@@ -8,12 +8,11 @@ from contextlib import suppress
 from typing import Self
 
 from triage.redaction.process import redactor
+from triage.text.escapes import blank_controls, strip_ansi
 from triage_bisect.api.builds import Progress
 
 # Ninja's "[3/20] Building CXX object a.o", or Make's "[ 15%] Building CXX object a.o"
 BUILD_STEP = re.compile(r"\[ *\d+(?:/\d+|%)\] .*")
-# "\x1b[1;31m"
-ESCAPE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 ERASE_LINE = "\r\x1b[K"
 TERMINAL_SECONDS, PIPE_SECONDS = 0.1, 15
 KEPT_BYTES = 8000  # of the latest output: enough to see a secret's name, or the start of a private key
@@ -39,7 +38,7 @@ class TerminalProgress(Progress):
         """Print the line for a new step."""
         self._started = self._shown = time.monotonic()
         self._latest = b""
-        self._write(f"{_inert(redactor().text(text))}\n")
+        self._write(f"{blank_controls(redactor().text(text))}\n")
 
     def output(self, text: bytes) -> None:
         """Show the latest line of the build, unless one was shown a moment ago."""
@@ -51,12 +50,12 @@ class TerminalProgress(Progress):
             return
         self._shown = now
         latest = next(filter(BUILD_STEP.fullmatch, reversed(lines)), lines[-1])
-        line = f"  {now - self._started:.0f} s  {_inert(latest)}"[: self._width() - 1]
+        line = f"  {now - self._started:.0f} s  {blank_controls(latest)}"[: self._width() - 1]
         self._write(line if self._in_place else f"{line}\n")
 
     def _whole_lines(self) -> list[str]:
         """The latest lines, redacted. A part of a line is left out, since it may hold a part of a secret."""
-        text = ESCAPE.sub("", self._latest.decode(errors="replace")).replace("\r", "\n")
+        text = strip_ansi(self._latest.decode(errors="replace")).replace("\r", "\n")
         text = text.partition("\n")[2] if len(self._latest) == KEPT_BYTES else text
         return redactor().text(text.rpartition("\n")[0]).strip().splitlines()
 
@@ -67,7 +66,3 @@ class TerminalProgress(Progress):
         with suppress(OSError):  # a closed pipe is no reason to stop a build
             sys.stderr.write(ERASE_LINE * self._in_place + text)
             sys.stderr.flush()
-
-
-def _inert(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

@@ -1,6 +1,5 @@
 """What every saved JSON document shares."""
 
-import os
 from typing import Literal
 
 from msgspec import Struct
@@ -13,11 +12,6 @@ SCHEMA = 1
 #   findings  A warning or an error may have gone unseen.
 #   detail    Only an explanation, such as a diff, is missing.
 Hides = Literal["kernels", "change", "findings", "detail"]
-
-
-def printable(name: str) -> str:
-    """A file name or argument that JSON can hold, whatever its bytes."""
-    return os.fsencode(name).decode(errors="backslashreplace")
 
 
 class Gap(Struct, frozen=True):

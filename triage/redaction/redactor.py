@@ -11,6 +11,7 @@ from triage.redaction.assignments import TELLING, Span, set_variables, yaml_bloc
 from triage.redaction.forms import Form
 from triage.redaction.names import is_secret
 from triage.redaction.private_keys import private_keys
+from triage.text.escapes import strip_colour
 
 BLOCK = 1 << 15  # most blocks hold nothing that most forms need
 MOST_LEARNED = 500  # from logs; each value slows the search a little
@@ -18,8 +19,6 @@ MOST_LEARNED = 500  # from logs; each value slows the search a little
 IR_STRING = re.compile(r'(?<= x i8\] c")([^"\n]*)(?=")')
 IR_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
 IR_UNPRINTABLE = re.compile(rb'[^ -~]|["\\]')
-# ESC[01;31m, ESC[K, ESC(B
-COLOUR = re.compile(r"\x1b(?:\[[0-?]{0,64}[@-~]|\([0-~])")
 
 
 def _blocks(text: str) -> Iterator[str]:
@@ -161,7 +160,7 @@ class Redactor:
         return IR_UNPRINTABLE.sub(lambda match: b"\\%02X" % match[0][0], data).decode()
 
     def _redact(self, text: str, kind: str) -> str:
-        if "\x1b" in text and (plain := COLOUR.sub("", text)) != text:
+        if (plain := strip_colour(text)) != text:
             # Colour can part a secret from its name, so text that holds one loses its colour.
             redacted = self._redact(plain, kind)
             return text if redacted == plain else redacted

@@ -9,7 +9,7 @@ import xxhash
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
 from triage.report.names import ShortNames
-from triage.report.wording import count, some
+from triage.text.counting import count, some
 
 LABELS = {
     "vgpr": "VGPRs",

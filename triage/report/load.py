@@ -1,6 +1,5 @@
 """Reads a saved report: its JSON, the folder that holds it, or an attachment."""
 
-import codecs
 import os
 import zipfile
 import zlib
@@ -13,6 +12,7 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import SCHEMA, Document
 from triage.model.errors import TriageError
 from triage.model.finding import Findings
+from triage.text.decoding import as_utf8
 
 REPORT = "report.json"
 LARGEST_ZIPPED = 1 << 30
@@ -54,9 +54,7 @@ def _read(path: Path) -> bytes:
 
 
 def decode(data: bytes, name: str) -> Document:
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        data = data.decode("utf-16", "replace").encode()
-    data = data.removeprefix(codecs.BOM_UTF8)
+    data = as_utf8(data)
     try:
         header = msgspec.json.decode(data, type=Header)
         if header.schema > SCHEMA:

@@ -16,6 +16,7 @@ from triage.model.document import Document
 from triage.model.finding import Finding
 from triage.report import changes, contents, inert, json_text, wording
 from triage.report.causes import problems
+from triage.text.counting import some
 
 Json = dict[str, Any]
 
@@ -182,7 +183,7 @@ def _bisection(bisection: Bisection) -> Iterator[Json]:
         inside = [wording.inside(bisection.submodule)] if bisection.submodule else []
         texts[_hash(*suspects)] = "\n".join([wording.verdict(bisection), *suspects, *inside])
     for change in wording.changes_of(bisection):
-        kernels = wording.some(change.kernels, 10)
+        kernels = some(change.kernels, 10)
         texts[_hash(change.commit, "each")] = f"{wording.located(change)} changed {kernels}"
     for key, text in texts.items():
         yield _result("bisect", "warning", text, key, _location("."), baselineState="new")

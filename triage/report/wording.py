@@ -9,16 +9,7 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Hides, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
 from triage.report.causes import problems
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("sh") else "s")
-
-
-def some(items: Sequence[str], limit: int) -> str:
-    if len(items) <= limit + 1:
-        return ", ".join(items)
-    return f"{', '.join(items[:limit])} and {len(items) - limit:,} more"
+from triage.text.counting import count, some
 
 
 def commit(full: str, subject: str | None = None) -> str:

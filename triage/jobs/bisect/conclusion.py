@@ -14,11 +14,11 @@ from triage.jobs.builds.kept_logs import TEST_LOG, keep_log
 from triage.jobs.compare import compare_built
 from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
-from triage.model.document import printable
 from triage.redaction.documents import redacted
 from triage.redaction.process import redactor
 from triage.report.output_folder import INSIDE
 from triage.report.save import save
+from triage.text.decoding import printable
 
 
 def conclude(bisection: Bisection, found: SearchResult, judge: Judge, request: Request, folder: Path) -> None:

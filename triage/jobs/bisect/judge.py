@@ -9,8 +9,9 @@ from triage.jobs.bisect.observation import Observation, Observer
 from triage.jobs.bisect.questions.question import Answer, Endpoints, Question
 from triage.jobs.bisect.request import Request
 from triage.model.bisection import Step
-from triage.model.document import Gap, printable
+from triage.model.document import Gap
 from triage.report import wording
+from triage.text.decoding import printable
 from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import PinnedCommit, Repository
 from triage_bisect.api.search import Verdict

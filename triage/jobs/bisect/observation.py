@@ -5,8 +5,8 @@ from functools import cached_property
 
 from triage.jobs.builds.revision import BuiltRevision
 from triage.jobs.project.project import Project
-from triage.model.document import printable
 from triage.model.kernel import Snapshot
+from triage.text.decoding import printable
 from triage_bisect.api.builds import DriverError
 from triage_bisect.api.revisions import PinnedCommit
 from triage_bisect.api.search import TestCommand, Trial, TrialPool, TrialResult, WorkerLost

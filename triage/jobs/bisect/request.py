@@ -7,17 +7,15 @@ import msgspec
 from msgspec import Struct
 
 from triage.compare.snapshots import Options
-from triage.containers.member import decode
 from triage.jobs.bisect.questions.condition import Condition
 from triage.jobs.bisect.questions.kernels import KernelChange, ResourceCondition
 from triage.jobs.bisect.questions.outcomes import BuildFails, FindingSeen, TestFails
 from triage.jobs.bisect.questions.question import Question
 from triage.jobs.project.project import BuildOptions
 from triage.model.errors import TriageError
+from triage.text.decoding import as_utf8
 from triage_bisect.api.builds import DriverError
 from triage_bisect.api.revisions import check_patch
-
-BYTE_ORDER_MARKS = (b"\xef\xbb\xbf", b"\xff\xfe", b"\xfe\xff")
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -82,9 +80,7 @@ class Request(Struct, frozen=True, kw_only=True):
 
 def read_patch(path: Path) -> bytes:
     """Return the content of a --patch file, or raise TriageError if it is not a patch."""
-    patch = path.read_bytes()
-    if patch.startswith(BYTE_ORDER_MARKS):
-        patch = decode(patch).encode()
+    patch = as_utf8(path.read_bytes())
     try:
         check_patch(patch)
     except DriverError as error:

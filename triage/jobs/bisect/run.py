@@ -19,9 +19,10 @@ from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.config import find_config, load_config
 from triage.jobs.project.project import WORKTREE, Project, driver_errors
 from triage.model.bisection import Bisection
-from triage.model.document import Gap, Side, printable
+from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
 from triage.report.output_folder import clear_search
+from triage.text.decoding import printable
 from triage_bisect.api.revisions import PinnedCommit
 from triage_bisect.api.search import TestCommand, open_trial_pool
 

@@ -9,8 +9,9 @@ from triage.jobs.bisect.judge import Judge, Range
 from triage.jobs.bisect.questions.kernels import KernelChange
 from triage.jobs.project.config import Pin
 from triage.model.bisection import Change
-from triage.model.document import Gap, printable
-from triage.report import wording
+from triage.model.document import Gap
+from triage.text.counting import count
+from triage.text.decoding import printable
 from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import DependencyUpdate, History, Sources, pin_updates, submodule_updates
 from triage_bisect.api.search import ChangeFinder, Verdict, find_first_bad, rounds_left
@@ -45,8 +46,8 @@ class Search(Struct, frozen=True, kw_only=True):
         history = History.between(span.repository, span.good, span.bad)
 
         def verdicts(commits: Sequence[str], suspects: int) -> list[Verdict]:
-            rounds = wording.count(rounds_left(suspects, self.jobs), "step" if self.jobs == 1 else "round")
-            self.progress.step(f"{wording.count(suspects, 'commit')} left, about {rounds}")
+            rounds = count(rounds_left(suspects, self.jobs), "step" if self.jobs == 1 else "round")
+            self.progress.step(f"{count(suspects, 'commit')} left, about {rounds}")
             return self.judge.verdicts(span, commits)
 
         found = SearchResult(
@@ -71,7 +72,7 @@ class Search(Struct, frozen=True, kw_only=True):
         assert isinstance(question, KernelChange)
 
         def usable(commits: Sequence[str], left: int) -> list[bool]:
-            self.progress.step(f"at most {wording.count(left, 'commit')} left")
+            self.progress.step(f"at most {count(left, 'commit')} left")
             return [verdict != "skip" for verdict in self.judge.verdicts(span, commits)]
 
         @cache

@@ -10,6 +10,7 @@ from triage.containers.member import Member
 from triage.kernels.snapshot import all_formats
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Snapshot, Unreached
+from triage.text.counting import count, some
 from triage_bisect.api.builds import Manifest
 
 MOST_NAMES = 3
@@ -47,10 +48,10 @@ def _test_of(origin: str, manifest: Manifest) -> str | None:
 
 def _unfinished_tests(manifest: Manifest) -> Iterator[Gap]:
     if tests := manifest.failed_tests:
-        yield Gap(f"{_count(tests)} failed, so kernels may be missing: {_some(tests)}", "kernels")
+        yield Gap(f"{count(len(tests), 'test')} failed, so kernels may be missing: {_some(tests)}", "kernels")
     # The kernels of a test that only one side skips show as added or removed.
     if tests := manifest.skipped_tests:
-        yield Gap(f"{_count(tests)} skipped: {_some(tests)}", "detail")
+        yield Gap(f"{count(len(tests), 'test')} skipped: {_some(tests)}", "detail")
 
 
 def _unread_captures(
@@ -81,10 +82,5 @@ def _idle_recipes(snapshot: Snapshot, manifest: Manifest) -> Iterator[Gap]:
             yield Gap(message, "detail" if snapshot.kernels else "kernels")
 
 
-def _count(tests: list[str]) -> str:
-    return f"{len(tests):,} test{'s' * (len(tests) != 1)}"
-
-
 def _some(names: list[str]) -> str:
-    rest = len(names) - MOST_NAMES
-    return ", ".join(name[:200] for name in names[:MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
+    return some([name[:200] for name in names], MOST_NAMES)

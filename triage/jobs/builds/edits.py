@@ -10,7 +10,7 @@ from triage.model.comparison import Comparison
 from triage.model.coverage import Coverage
 from triage.model.document import Gap
 from triage.model.kernel import Kernel
-from triage.report.wording import some
+from triage.text.counting import some
 from triage_bisect.api.revisions import SourceFiles, path_matches
 
 HOST_SUFFIXES = (*CODE_SUFFIXES, ".hip", ".cu", ".cuh", ".py")

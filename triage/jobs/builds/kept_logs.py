@@ -3,8 +3,9 @@
 from pathlib import Path
 
 from triage.jobs.builds.revision import BuiltRevision
-from triage.model.document import Side, printable
+from triage.model.document import Side
 from triage.redaction.process import redactor
+from triage.text.decoding import printable
 from triage.writing import record
 from triage_bisect.api.builds import BUILD_LOG, RUN_LOG
 

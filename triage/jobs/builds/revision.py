@@ -11,8 +11,9 @@ from triage.jobs.builds.artifacts import list_kernels
 from triage.jobs.builds.contents import Contents, compile_command
 from triage.jobs.builds.ir import IrIndex, lacks_ir
 from triage.jobs.project.project import WORKTREE, Project
-from triage.model.document import printable
 from triage.model.kernel import Kernel, Snapshot
+from triage.text.counting import some
+from triage.text.decoding import printable
 from triage_bisect.api.builds import (
     ARTIFACTS,
     AUDIT_LOG,
@@ -133,6 +134,5 @@ class BuiltRevision:
             snapshot.kernels = IrIndex(self.contents(with_ir=True)).attached(snapshot.kernels, needed)
         unseen = sorted({kernel.origin.partition("!")[0] for kernel in wanting if not index.modules(kernel)})
         if unseen:
-            others = f" and {len(unseen) - 1} more" if len(unseen) > 1 else ""
-            failures.append(f"{unseen[0]}{others}: {NO_COMMAND}")
+            failures.append(f"{some(unseen, 1)}: {NO_COMMAND}")
         return list(dict.fromkeys(failures))

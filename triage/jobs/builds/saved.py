@@ -21,13 +21,14 @@ from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.config import load_ignores
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.coverage import Coverage
-from triage.model.document import Gap, Side, printable
+from triage.model.document import Gap, Side
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
 from triage.model.kernel import Snapshot
 from triage.redaction import artifacts
 from triage.redaction.documents import redacted
 from triage.redaction.process import redactor
+from triage.text.decoding import printable
 from triage.writing.record import refusal
 from triage.writing.whole_files import replacing
 from triage_bisect.api.builds import AUDIT_LOG, BUILD_LOG, FORMAT_VERSION, MANIFEST_FILE, RUN_LOG, Manifest

@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from triage.containers.member import decode
 from triage.findings.ignore import Ignore
 from triage.model.errors import TriageError
+from triage.text.decoding import decode
 from triage_bisect.api.builds import FileName, Recipe, VariableName
 
 FILE_NAME = "triage.toml"

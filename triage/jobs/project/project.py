@@ -11,8 +11,8 @@ from msgspec import Struct, structs
 
 from triage.findings.ignore import Ignore
 from triage.jobs.project.config import Config, find_config, load_config
-from triage.model.document import printable
 from triage.model.errors import TriageError
+from triage.text.decoding import printable
 from triage_bisect.api.builds import (
     BuildSpec,
     Cache,

@@ -13,6 +13,7 @@ from triage.report import changes, contents, inert, json_text, wording
 from triage.report.causes import problems
 from triage.report.html.data import page_data
 from triage.report.names import ShortNames
+from triage.text.counting import count
 
 SCRIPTS = ("dom.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
 REGRESSIONS_SHOWN = 4
@@ -64,6 +65,7 @@ def render(document: Document) -> str:
         regressions=_regressions(document),
         has_kernels=bool(data["rows"]),
         wording=wording,
+        count=count,
         problems=problems,
         shell=inert.shell,
         short_names=ShortNames,

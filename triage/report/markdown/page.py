@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, TypeVar
 
-from triage.report.wording import count
+from triage.text.counting import count
 
 T = TypeVar("T")
 

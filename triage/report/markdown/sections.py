@@ -14,6 +14,7 @@ from triage.report.changes import Change
 from triage.report.markdown.page import Section, listing
 from triage.report.markdown.syntax import cell_code, code, details, fence, prose, row, table_head
 from triage.report.names import ShortNames
+from triage.text.counting import some
 
 KERNELS_LISTED = 300
 DIFFS_SHOWN = 20
@@ -159,8 +160,8 @@ def suspects(bisection: Bisection) -> list[Section]:
     def change(commit: Commit) -> str:
         short = list(ShortNames(commit.kernels).values())
         skipped = [other[:12] for other in commit.candidates if other != commit.commit]
-        doubt = prose(f"(or {wording.some(skipped, 10)}, skipped)") if skipped else ""
-        names = wording.some([cell_code(label) for label in short], 10)
+        doubt = prose(f"(or {some(skipped, 10)}, skipped)") if skipped else ""
+        names = some([cell_code(label) for label in short], 10)
         return row(f"{prose(wording.located(commit))} {doubt}", names)
 
     sections = [Section(f"**{prose(wording.inside(bisection.submodule))}**")] if bisection.submodule else []

@@ -6,6 +6,7 @@ from triage.model.finding import Call, DroppedResults, Finding, Findings
 from triage.report import inert, wording
 from triage.report.causes import Problem, problems
 from triage.report.terminal.screen import Screen
+from triage.text.counting import count
 
 FINDINGS_SHOWN = 100
 FIXED_SHOWN = 10
@@ -78,7 +79,7 @@ def _calls(screen: Screen, calls: Sequence[Call]) -> None:
         )
         screen.paragraph(wording.call_arguments(call), 12, "dim")
     if same and not screen.everything:
-        screen.line(f"  {wording.count(len(same), 'distinct call')} as in the baseline", "dim")
+        screen.line(f"  {count(len(same), 'distinct call')} as in the baseline", "dim")
 
 
 def show_findings(screen: Screen, document: Findings) -> None:

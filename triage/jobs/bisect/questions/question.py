@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from triage.jobs.bisect.observation import Observation
 from triage.model.document import Gap, Hides
+from triage.text import counting
 
 
 class Answer(Struct, frozen=True):
@@ -51,5 +52,5 @@ class Question(ABC):
 
 
 def some(names: list[str]) -> str:
-    """Return the first name, and the number of the others."""
-    return names[0][:200] + f" and {len(names) - 1:,} more" * (len(names) > 1)
+    """Return the start of a list of names, short enough for one line of the search's log."""
+    return counting.some([name[:200] for name in names], 1)

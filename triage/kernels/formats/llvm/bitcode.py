@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from triage.containers.blob import Blob
-from triage.containers.member import decode
 from triage.model.errors import Unreadable
+from triage.text.decoding import decode
 
 WRAPPER = b"\xde\xc0\x17\x0b"
 MAGICS = (b"BC\xc0\xde", WRAPPER)

@@ -1,0 +1,1 @@
+"""The one place for decoding bytes, removing terminal escapes, and counting things in English."""
