@@ -9,7 +9,7 @@ from tests.gpu_code import edited_lines
 from triage.compare import lines
 from triage.compare.renumbering import renumber
 from triage.compare.text import Difference
-from triage.kernels.reach import Definition, Graph, GraphStage
+from triage.kernels.canonical.graph import Definition, Graph, GraphStage
 
 VALUE = re.compile(r"%\d+")
 TEXTS = st.lists(st.sampled_from(["a", "b", "c", "d", "e", "f"]), min_size=1, max_size=40)

@@ -7,7 +7,7 @@ from triage.compare.pairing import pair
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare
 from triage.compare.verdict import allow_gaps, exit_status
-from triage.kernels.reach import Definition, Graph, GraphStage
+from triage.kernels.canonical.graph import Definition, Graph, GraphStage
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Resources, Snapshot
 

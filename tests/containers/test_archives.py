@@ -14,7 +14,8 @@ import zstandard
 
 from tests.command import triage, triage_json
 from tests.gpu_code import SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
-from triage.containers import ahead, compression
+from triage.containers import unpacking
+from triage.containers.formats import parallel_unzip
 from triage.jobs.paths import read_side
 
 
@@ -61,7 +62,7 @@ def written(path, data):
 @pytest.mark.parametrize("suffix", PACKERS)
 @pytest.mark.parametrize("in_memory", [128 << 20, 100], ids=["in memory", "spooled"])
 def test_two_releases(suffix, in_memory, objects, tmp_path, monkeypatch):
-    monkeypatch.setattr(compression, "IN_MEMORY_BYTES", in_memory)
+    monkeypatch.setattr(unpacking, "IN_MEMORY_BYTES", in_memory)
     rest = {"lib/b.o": objects["shift"], "README": b"hello", "__init__.py": b""}
     old = written(tmp_path / f"1.{suffix}", PACKERS[suffix]({"lib/a.o": objects["scale"], **rest}))
     new = written(tmp_path / f"2.{suffix}", PACKERS[suffix]({"lib/a.o": objects["triple"], **rest}))
@@ -81,14 +82,14 @@ def test_libraries_unpacked_ahead_give_the_same_kernels_and_gaps(objects, tmp_pa
     one_by_one = read()
     assert (len(one_by_one[0]), len(one_by_one[1])) == (20, 1)
     spooled = []
-    spool = compression.Unpacked.spool
-    monkeypatch.setattr(compression.Unpacked, "spool", lambda blob: spooled.append(spool(blob)))
-    monkeypatch.setattr(ahead, "LARGE_BYTES", 1000)
+    spool = unpacking.Unpacked.spool
+    monkeypatch.setattr(unpacking.Unpacked, "spool", lambda blob: spooled.append(spool(blob)))
+    monkeypatch.setattr(parallel_unzip, "LARGE_BYTES", 1000)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: range(4))
     assert read() == one_by_one
     assert len(spooled) == 20
     spooled.clear()
-    monkeypatch.setattr(resource, "getrlimit", lambda _: (4 * (len(compression.Spool.open) + 3),) * 2)
+    monkeypatch.setattr(resource, "getrlimit", lambda _: (4 * (len(unpacking.Spool.open) + 3),) * 2)
     assert read() == one_by_one
     assert len(spooled) == 3
 

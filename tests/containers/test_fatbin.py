@@ -5,7 +5,7 @@ import pytest
 from tests.command import run, tool
 from tests.kernels.lowlevel import compiled, differences, read
 from triage.containers.blob import Bytes
-from triage.containers.fatbin import FATBIN, LZ4, ZSTD
+from triage.containers.formats.fatbin import FATBIN, LZ4, ZSTD
 from triage.containers.member import Member
 from triage.model.errors import Unreadable
 

@@ -5,10 +5,10 @@ import pytest
 from tests.command import run, tool
 from tests.gpu_code import BARE, PRELUDE, SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
 from tests.kernels.lowlevel import DATA, differences, read
-from triage.containers.bundles import OFFLOAD_HEADER, target_of
+from triage.containers.formats.bundles import OFFLOAD_HEADER, target_of
 from triage.containers.targets import target_in
 from triage.jobs.paths import read_side
-from triage.kernels.layouts import place_of
+from triage.kernels.merging.dump_paths import place_of
 
 TARGETS = ("gfx90a:xnack-", "gfx942")
 DRIVERS = {

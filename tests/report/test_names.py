@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.kernels.ck_templates import argument_names
+from triage.kernels.naming.ck_templates import argument_names
 from triage.report.names import LONGEST, ShortNames
 
 

@@ -14,12 +14,12 @@ def units(old: Snapshot, new: Snapshot) -> tuple[list[Kernel], list[Kernel], lis
     """Each side's units, less those of the modules that both sides have."""
     found: tuple[list[Kernel], list[Kernel]] = (list(old.outside), list(new.outside))
     try:
-        glances = [[module.glance() for module in side.unreached] for side in (old, new)]
-        shared = Counter(glances[0]) & Counter(glances[1])
+        quick_hashes = [[module.quick_hash() for module in side.unreached] for side in (old, new)]
+        shared = Counter(quick_hashes[0]) & Counter(quick_hashes[1])
     except Unreadable as error:
         return *found, [Gap(str(error), "kernels")]
     gaps = []
-    for side, keys, kernels in zip((old, new), glances, found, strict=True):
+    for side, keys, kernels in zip((old, new), quick_hashes, found, strict=True):
         left = shared.copy()
         for module, key in zip(side.unreached, keys, strict=True):
             left[key] -= 1

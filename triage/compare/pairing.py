@@ -93,9 +93,9 @@ class _Pool:
         self.old, self.new = unpaired(self.old, self.new, found)
 
 
-def _glance(kernel: Kernel) -> Hashable:
+def _quick_hash(kernel: Kernel) -> Hashable:
     try:
-        return kernel.stages[-1].glance() if kernel.stages else id(kernel)
+        return kernel.stages[-1].quick_hash() if kernel.stages else id(kernel)
     except Unreadable:
         return id(kernel)
 
@@ -109,7 +109,7 @@ def _pair_within_target(old: list[Kernel], new: list[Kernel], places: Mapping[st
         _in_order,
         among=lambda k: (k.symbol, places[k.origin]),
     )
-    pool.match(lambda k: (k.symbol, k.variant, _glance(k)), likeness.by_origin, among=lambda k: k.symbol)
+    pool.match(lambda k: (k.symbol, k.variant, _quick_hash(k)), likeness.by_origin, among=lambda k: k.symbol)
     pool.match(lambda k: (k.symbol, k.variant, _code(k)), likeness.by_origin, among=lambda k: k.symbol)
     pool.match(lambda k: (_stem(k), k.variant, _code(k)), likeness.by_origin, among=_stem)
     # Lower stages can hold offsets that move with the ordinal; the highest still says which kernel it is.

@@ -26,7 +26,7 @@ def edited_tables(old: Stage, new: Stage) -> list[str]:
 
 def differs(old: Stage, new: Stage) -> bool:
     """Return whether the code of two stages differs, or anything that it may reach."""
-    if old.glance() == new.glance():
+    if old.quick_hash() == new.quick_hash():
         return False
     return old.fingerprint() != new.fingerprint() or bool(edited_tables(old, new))
 

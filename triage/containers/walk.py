@@ -5,8 +5,9 @@ import stat
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.containers import archives, bundles, compression, elf, fatbin, host, kpack, limits, vmfb
+from triage.containers import elf, limits, unpacking
 from triage.containers.blob import File
+from triage.containers.formats import archives, bundles, fatbin, host, kpack, vmfb
 from triage.containers.member import Member
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
@@ -19,7 +20,7 @@ CONTAINERS = (
     archives.ZIP,
     bundles.BUNDLE,
     bundles.TEXT_BUNDLE,
-    compression.COMPRESSED,
+    unpacking.COMPRESSED,
     fatbin.FATBIN,
     host.HOST_ELF,
     host.HOST_COFF,
@@ -42,9 +43,7 @@ def files(path: Path) -> Iterator[Member | Gap]:
         elif stat.S_ISREG(mode):
             yield Member(name, File(path))
         else:  # a pipe, as from <(...), can be read only once
-            yield Member(
-                name, compression.unpack(compression.chunks_of(path.open("rb")), limits.MEMBER_BYTES)
-            )
+            yield Member(name, unpacking.unpack(unpacking.chunks_of(path.open("rb")), limits.MEMBER_BYTES))
     except OSError as error:
         yield gap(printable(str(path)), error.strerror)
     except Unreadable as error:

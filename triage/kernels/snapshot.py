@@ -9,12 +9,14 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from triage.containers import elf, kpack, walk
+from triage.containers import elf, walk
+from triage.containers.formats import kpack
 from triage.containers.member import Member
-from triage.kernels import formats, stages
-from triage.kernels.absences import Absences
+from triage.kernels import formats
 from triage.kernels.includes import Includes
-from triage.kernels.iree_modules import without_dumped_modules
+from triage.kernels.merging import stages
+from triage.kernels.merging.iree import without_dumped_modules
+from triage.kernels.merging.missing_kernels import MissingKernels
 from triage.kernels.reader import Context, Format
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
@@ -58,7 +60,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     including: list[tuple[Member, Format]] = []
     split: list[tuple[str, kpack.Reference]] = []
     packed: set[str | None] = set()
-    absences = Absences()
+    missing = MissingKernels()
     for member in members:
         for leaf in [member] if isinstance(member, Gap) else walk.leaves(member):
             if isinstance(leaf, Gap):
@@ -74,8 +76,8 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
                 elif format and format.has_includes:
                     including.append((leaf, format))
                 elif format:
-                    whole.extend(_read(leaf, format, context, absences))
-    sources = [(leaf.origin, _read(leaf, format, context, absences)) for leaf, format in including]
+                    whole.extend(_read(leaf, format, context, missing))
+    sources = [(leaf.origin, _read(leaf, format, context, missing)) for leaf, format in including]
     for origin, found in sources:
         can_be_built_alone = found.kernels and origin.lower().endswith(".s")
         if can_be_built_alone or not context.includes.is_part_of_another(origin):
@@ -86,7 +88,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
             cause = f"its GPU code is in a kpack that is missing ({paths}); name a folder that holds both"
             whole.gaps.append(walk.gap(origin, cause))
     whole = stages.merge(without_dumped_modules(whole))
-    absences.note(whole.kernels)
+    missing.note(whole.kernels)
     return whole
 
 
@@ -103,7 +105,7 @@ def _format_of(member: Member) -> Format | Gap | None:
     return claims[0] if claims else None
 
 
-def _read(member: Member, format: Format, context: Context, absences: Absences) -> Snapshot:
+def _read(member: Member, format: Format, context: Context, missing: MissingKernels) -> Snapshot:
     try:
         found = format.read(member, context)
     except Unreadable as error:
@@ -112,7 +114,7 @@ def _read(member: Member, format: Format, context: Context, absences: Absences) 
         return Snapshot(gaps=[walk.gap(member.origin, "it is nested too deeply to read")])
     # A container knows the size of what it holds.
     if format.unterminated and not member.holds_code:
-        absences.add_file(member.origin, format.unterminated, found.kernels + found.outside)
+        missing.add_file(member.origin, format.unterminated, found.kernels + found.outside)
     return found
 
 

@@ -62,8 +62,8 @@ class Stage:
         """
         return None
 
-    def glance(self) -> Hashable:
-        """A cheap key. Equal glances prove equal fingerprints; unequal ones prove nothing."""
+    def quick_hash(self) -> Hashable:
+        """A cheap key. Equal quick hashes prove equal fingerprints; unequal ones prove nothing."""
         return self.fingerprint()
 
     @abstractmethod
@@ -117,7 +117,7 @@ class Kernel(Struct, gc=False):
 class Unreached(Struct, frozen=True):
     """A module's code and data that no kernel reaches, where finding it is too costly to do unasked."""
 
-    glance: Callable[[], Hashable]  # equal for equal modules, which then need no search
+    quick_hash: Callable[[], Hashable]  # equal for equal modules, which then need no search
     units: Callable[[], list[Kernel]]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from triage.kernels.ck_templates import argument_names
+from triage.kernels.naming.ck_templates import argument_names
 
 DEEPEST = 8
 LONGEST_PARSED = 50_000

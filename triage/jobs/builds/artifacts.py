@@ -102,6 +102,6 @@ def _same(first: Kernel, second: Kernel) -> bool:
 
 def _equal(first: Stage, second: Stage) -> bool:
     try:
-        return (first.name, first.glance()) == (second.name, second.glance())
+        return (first.name, first.quick_hash()) == (second.name, second.quick_hash())
     except Unreadable:
         return False

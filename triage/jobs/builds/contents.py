@@ -14,9 +14,9 @@ from triage.findings.tally import Tally
 from triage.jobs.builds import captures
 from triage.jobs.builds.artifacts import without_kept_copies, without_linked_copies
 from triage.jobs.programs import programs
+from triage.kernels.merging.stages import processor_of
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_members
-from triage.kernels.stages import processor_of
 from triage.model.document import Gap, Side
 from triage.model.finding import Finding, Findings
 from triage.model.kernel import Snapshot

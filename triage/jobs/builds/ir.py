@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from triage.containers.member import Member
 from triage.jobs.builds.artifacts import file_of
 from triage.jobs.builds.contents import Contents, origin_of
-from triage.kernels.names import without_hashes
+from triage.kernels.naming.mangling import without_hashes
 from triage.kernels.snapshot import read_members
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Stage

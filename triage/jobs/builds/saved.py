@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct, structs
 
 from triage.containers import walk
-from triage.containers.archives import ZIP
 from triage.containers.blob import Blob, Bytes, File
+from triage.containers.formats.archives import ZIP
 from triage.containers.member import Member
 from triage.jobs.builds.contents import Contents
 from triage.jobs.builds.edits import coverage_of

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 
 from triage.containers.member import Member
-from triage.kernels.brackets import QUOTED, STRING, Brackets, Unclosed
+from triage.kernels.canonical.brackets import QUOTED, STRING, Brackets, Unclosed
+from triage.kernels.canonical.settings import SettingsStage
 from triage.kernels.reader import Context, Format
-from triage.kernels.settings import SettingsStage
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Snapshot

@@ -8,9 +8,9 @@ import msgspec
 from msgspec.structs import replace
 
 from triage.containers.member import Member
+from triage.kernels.canonical.settings import AdaptedStage, SettingsStage
 from triage.kernels.occupancy import with_occupancy
 from triage.kernels.reader import Context, Format
-from triage.kernels.settings import AdaptedStage, SettingsStage
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Resources, Snapshot
 

@@ -6,9 +6,10 @@ from functools import cache
 
 import xxhash
 
-from triage.containers import elf, fatbin, vmfb
+from triage.containers import elf
+from triage.containers.formats import fatbin, vmfb
 from triage.containers.member import Member
-from triage.kernels.names import demangle
+from triage.kernels.naming.mangling import demangle
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot, UnreadCode
 

@@ -38,7 +38,7 @@ def recognises(member: Member) -> bool:
 
 def read(member: Member, context: Context) -> Snapshot:
     """Return the kernels of an assembly file."""
-    from triage.kernels.formats.amdasm.files import read_file
+    from triage.kernels.formats.amdasm.reader import read_file
 
     return read_file(member, context)
 

@@ -6,9 +6,9 @@ from functools import cached_property
 
 from triage.containers import limits
 from triage.containers.member import Member
+from triage.kernels.canonical.assembly import STRING
 from triage.kernels.formats.amdasm.module import BLOCK_COMMENT, NAME, PREPROCESSOR, tidy
 from triage.kernels.includes import Includes
-from triage.kernels.listing import STRING
 from triage.model.errors import Unreadable
 
 LABELS = rf"(?:(?>(?:{NAME}|\d++):[ \t]*+))*+"

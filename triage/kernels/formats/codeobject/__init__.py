@@ -2,7 +2,7 @@
 
 from triage.containers import elf
 from triage.containers.member import Member
-from triage.kernels.formats.codeobject.roster import read_roster
+from triage.kernels.formats.codeobject.kernel_list import read_kernel_list
 from triage.kernels.formats.codeobject.stage import CodeObject
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot, Unreached
@@ -15,7 +15,7 @@ def recognises(member: Member) -> bool:
 def read(member: Member, context: Context, is_hand_written: bool = False) -> Snapshot:
     """Return the kernels of a code object. Code that was written by hand can branch between functions."""
     file = elf.Elf(member.blob)
-    listed = read_roster(file)
+    listed = read_kernel_list(file)
     code = CodeObject(file, member.origin, listed.target, context, is_hand_written)
     kernels = listed.kernels(code)
     if not kernels and (table := file.symbol_table()):

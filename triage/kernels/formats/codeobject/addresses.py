@@ -25,7 +25,7 @@ REACH = 8  # words; gfx11 and gfx12 put waits and a sign extension in between
 class Address(NamedTuple):
     at: int  # of s_getpc_b64, in the code
     distance: int | None  # from the start of the code to the target; None for a form that is not known
-    literals: tuple[tuple[int, int], ...] = ()  # the offset and size of each piece of the distance
+    literals: tuple[tuple[int, int], ...] = ()  # the offset and size of each region of the distance
 
 
 @cache

@@ -9,8 +9,8 @@ from msgspec import Raw, Struct
 from xxhash import xxh3_128_intdigest
 
 from triage.containers.elf import Elf
+from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.codeobject import metadata
-from triage.kernels.reach import digest
 from triage.model.errors import Unreadable
 
 KERNELS, FORMATS = "amdhsa.kernels", "amdhsa.printf"

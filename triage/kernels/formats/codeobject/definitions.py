@@ -1,4 +1,4 @@
-"""States a code object's pieces as a graph, for fingerprints."""
+"""States a code object's regions as a graph, for fingerprints."""
 
 import weakref
 from collections.abc import Hashable
@@ -11,14 +11,14 @@ from msgspec.structs import replace
 from xxhash import xxh3_128_intdigest
 
 from triage.containers import elf
+from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest
 from triage.kernels.formats.codeobject import descriptor
+from triage.kernels.formats.codeobject.address_targets import AddressTargets
 from triage.kernels.formats.codeobject.attributes import Attributes
 from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link
-from triage.kernels.formats.codeobject.pieces import Piece
-from triage.kernels.formats.codeobject.referents import Referents
+from triage.kernels.formats.codeobject.regions import Region
 from triage.kernels.formats.codeobject.stage import Key
-from triage.kernels.names import UNNAMEABLE, VIRTUAL_TABLE, demangle, without_hashes
-from triage.kernels.reach import REFERENCE, Definition, Graph, digest
+from triage.kernels.naming.mangling import UNNAMEABLE, VIRTUAL_TABLE, demangle, without_hashes
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import PartKind
@@ -38,54 +38,59 @@ class Definitions:
         self.image = image
         self.context = context
         self.attributes = Attributes(image.memory.file)
-        self._referents = Referents(image)
+        self._targets = AddressTargets(image)
         # A cycle would keep every code object's bytes until the collector next runs.
         self.graph = Graph(partial(Definitions._define, weakref.proxy(self)))
 
-    def piece(self, key: Hashable) -> Piece:
+    def region(self, key: Hashable) -> Region:
         if isinstance(key, str):
             entry = self.image.entries.get(key)
-            if entry is None or (piece := self.image.piece_at(entry)).start != entry or not piece.is_code:
+            if entry is None or (region := self.image.region_at(entry)).start != entry or not region.is_code:
                 raise Unreadable(NO_FUNCTION.format(key))
-            return piece
+            return region
         assert isinstance(key, int)
-        return self.image.piece_at(key)
+        return self.image.region_at(key)
 
     def target(self, link: Link) -> Target:
         if link.address is None:
             return Target(without_hashes(link.note), ())
         if link.address == EVERYTHING:
-            keys = tuple(piece.start for piece in self.image.others)
+            keys = tuple(region.start for region in self.image.others)
             return Target("one of " + ", ".join([REFERENCE] * len(keys)), keys)
-        pieces = self._referents.of(link.address)
-        offset = link.address - pieces[0].start
+        regions = self._targets.of(link.address)
+        offset = link.address - regions[0].start
         text = (
-            REFERENCE + (f"{offset:+}" if offset else "") + link.note + f" or {REFERENCE}" * (len(pieces) - 1)
+            REFERENCE
+            + (f"{offset:+}" if offset else "")
+            + link.note
+            + f" or {REFERENCE}" * (len(regions) - 1)
         )
-        return Target(text, tuple(piece.start for piece in pieces))
+        return Target(text, tuple(region.start for region in regions))
 
-    def kind_and_label(self, piece: Piece) -> tuple[PartKind, str]:
-        kind: PartKind = "variable" if piece.section.flags & elf.SHF_WRITE else "table"
-        kind = "callee" if piece.is_code else kind
-        if piece.symbol:
-            return kind, demangle(piece.symbol.name)
-        if piece.section.name == ".got":
+    def kind_and_label(self, region: Region) -> tuple[PartKind, str]:
+        kind: PartKind = "variable" if region.section.flags & elf.SHF_WRITE else "table"
+        kind = "callee" if region.is_code else kind
+        if region.symbol:
+            return kind, demangle(region.symbol.name)
+        if region.section.name == ".got":
             return "table", "<got>"
-        return kind, f"<{piece.section.name.removeprefix('.').partition('.')[0]}>"
+        return kind, f"<{region.section.name.removeprefix('.').partition('.')[0]}>"
 
-    def identity(self, piece: Piece) -> str:
+    def identity(self, region: Region) -> str:
         """The host and other kernels write variables, so two of equal content are not the same."""
-        symbol = piece.symbol
-        if piece.is_code or symbol is None:
+        symbol = region.symbol
+        if region.is_code or symbol is None:
             return ""
-        is_constant = not piece.section.flags & elf.SHF_WRITE or piece.section.name.startswith(".data.rel.ro")
+        is_constant = not region.section.flags & elf.SHF_WRITE or region.section.name.startswith(
+            ".data.rel.ro"
+        )
         if is_constant and (symbol.binding == elf.STB_LOCAL or symbol.name.startswith(UNNAMEABLE)):
             return ""
-        return f"{demangle(symbol.name)}: {piece.end - piece.start} bytes"
+        return f"{demangle(symbol.name)}: {region.end - region.start} bytes"
 
-    def segments(self, piece: Piece, links: list[Link]) -> list[bytes]:
+    def segments(self, region: Region, links: list[Link]) -> list[bytes]:
         """The bytes of a table or variable before, between and after its pointers."""
-        data = self.image.memory.read(piece.start, piece.end - piece.start)
+        data = self.image.memory.read(region.start, region.end - region.start)
         position = 0
         segments = []
         for link in links:
@@ -98,8 +103,8 @@ class Definitions:
             segments = [segment.replace(old, new) for segment in segments]
         return segments
 
-    def _masked(self, piece: Piece, links: list[Link]) -> bytes | bytearray:
-        code = self.image.contents(piece)
+    def _masked(self, region: Region, links: list[Link]) -> bytes | bytearray:
+        code = self.image.contents(region)
         if not links:
             return code
         masked = bytearray(code)
@@ -111,20 +116,20 @@ class Definitions:
     @cached_property
     def _launches(self) -> dict[str, int]:
         """For each kernel, a hash of its descriptor and metadata."""
-        kernels = self.image.launches
+        kernels = self.image.descriptors
         descriptors = map(xxh3_128_intdigest, descriptor.without_entries(kernels.values()))
         attributes = map(self.attributes.digests.get, kernels, repeat(0))
         return dict(zip(kernels, map(xor, descriptors, attributes), strict=True))
 
     def _define(self, key: Hashable) -> Definition:
-        piece = self.piece(key)
-        links = self.image.links(piece)
-        if piece.is_code:
-            text = f"code {digest(memoryview(self._masked(piece, links)))}"
+        region = self.region(key)
+        links = self.image.links(region)
+        if region.is_code:
+            text = f"code {digest(memoryview(self._masked(region, links)))}"
         else:
-            text = f"data {self.identity(piece)} {[digest(data) for data in self.segments(piece, links)]}"
+            text = f"data {self.identity(region)} {[digest(data) for data in self.segments(region, links)]}"
         targets = [self.target(link) for link in links]
-        places = (f" {link.fields[0][0]}:" if piece.is_code else " " for link in links)
+        places = (f" {link.fields[0][0]}:" if region.is_code else " " for link in links)
         text += "".join(place + target.text for place, target in zip(places, targets, strict=True))
         attributes = str(self._launches[key]) if isinstance(key, str) else ""
         keys = [key for target in targets for key in target.keys]
@@ -133,22 +138,22 @@ class Definitions:
     @cached_property
     def _reaching(self) -> list[str]:
         """The kernels that refer to anything."""
-        starts = {piece.start for piece in self.image.linking() if self.image.links(piece)}
+        starts = {region.start for region in self.image.linking() if self.image.links(region)}
         return [name for name, entry in self.image.entries.items() if entry in starts] if starts else []
 
     def _code_digests(self) -> dict[int, int]:
         """Of each function, by its address."""
         digests = {}
         section, base, data = None, 0, memoryview(b"")
-        for piece in self.image.pieces:
-            if not piece.is_code:
+        for region in self.image.regions:
+            if not region.is_code:
                 continue
-            if piece.section is not section:
-                section, base = piece.section, piece.section.address
+            if region.section is not section:
+                section, base = region.section, region.section.address
                 data = memoryview(self.image.memory.contents(section))
-            sized = piece.symbol and piece.symbol.size
-            code = data[piece.start - base : piece.end - base] if sized else self.image.contents(piece)
-            digests[piece.start] = xxh3_128_intdigest(code)
+            sized = region.symbol and region.symbol.size
+            code = data[region.start - base : region.end - base] if sized else self.image.contents(region)
+            digests[region.start] = xxh3_128_intdigest(code)
         return digests
 
     def kernel_fingerprints(self) -> dict[str, int]:
@@ -165,10 +170,10 @@ class Definitions:
     def doubtful_kernels(self) -> list[str]:
         """Return the kernels that reach an address which may be meant for any table."""
         holders = {
-            piece.start
-            for piece in self.image.linking()
-            for link in self.image.links(piece)
-            if link.address not in (None, EVERYTHING) and self._referents.is_doubtful(link.address or 0)
+            region.start
+            for region in self.image.linking()
+            for link in self.image.links(region)
+            if link.address not in (None, EVERYTHING) and self._targets.is_doubtful(link.address or 0)
         }
         return [
             name
@@ -179,8 +184,8 @@ class Definitions:
     def table_fingerprints(self) -> dict[str, int]:
         """Return the fingerprint of every table and variable by its name. An unnamed one goes by its hash."""
         tables = {}
-        for pieces in self._referents.tables():
-            first, last = pieces[0], pieces[-1]
+        for regions in self._targets.tables():
+            first, last = regions[0], regions[-1]
             label = self.kind_and_label(first)[1]
             if first.symbol and first.symbol.name.startswith(VIRTUAL_TABLE):
                 continue
@@ -197,21 +202,21 @@ class Definitions:
             tables[label if is_unique else f"{label} {fingerprint >> 96:08x}"] = fingerprint
         return tables
 
-    def unreached(self) -> list[Piece]:
+    def unreached(self) -> list[Region]:
         """Exported functions, and what else no kernel and none of those reaches."""
         if not self.image.others:
             return []
         by_kernels = self.graph.reach(self._reaching)
-        rest = [piece for piece in self.image.others if piece.start not in by_kernels]
-        units = [piece for piece in rest if piece.is_code and _is_global(piece)]
-        reached = set(self.graph.reach(piece.start for piece in units))
+        rest = [region for region in self.image.others if region.start not in by_kernels]
+        units = [region for region in rest if region.is_code and _is_global(region)]
+        reached = set(self.graph.reach(region.start for region in units))
         # Named data first, so that what a table of pointers reaches is listed with it and not alone.
-        for piece in sorted(rest, key=lambda piece: not _is_global(piece)):
-            if piece.start not in reached and (self.image.contents(piece) or self.image.links(piece)):
-                units.append(piece)
-                reached.update(self.graph.reach([piece.start]))
+        for region in sorted(rest, key=lambda region: not _is_global(region)):
+            if region.start not in reached and (self.image.contents(region) or self.image.links(region)):
+                units.append(region)
+                reached.update(self.graph.reach([region.start]))
         return units
 
 
-def _is_global(piece: Piece) -> bool:
-    return piece.symbol is not None and piece.symbol.binding != elf.STB_LOCAL
+def _is_global(region: Region) -> bool:
+    return region.symbol is not None and region.symbol.binding != elf.STB_LOCAL

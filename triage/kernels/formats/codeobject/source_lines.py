@@ -6,8 +6,8 @@ from contextlib import suppress
 
 from triage.containers import elf
 from triage.containers.elf import Elf
+from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.codeobject.inspection import inspect
-from triage.kernels.reach import digest
 from triage.kernels.reader import Context
 from triage.model.errors import NoDetail
 

@@ -10,7 +10,7 @@ import xxhash
 from msgspec import Struct
 
 from triage.containers.elf import SHF_ALLOC, Elf, Section
-from triage.kernels.names import stem_of
+from triage.kernels.naming.mangling import stem_of
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Part, Resources, Stage
@@ -18,7 +18,7 @@ from triage.model.kernel import Kernel, Part, Resources, Stage
 if TYPE_CHECKING:
     from triage.kernels.formats.codeobject.definitions import Definitions
 
-Key = str | int  # a kernel's name, or the address of any other piece
+Key = str | int  # a kernel's name, or the address of any other region
 LABEL = re.compile(r"\.L\d+\b")
 CHUNK = 256 << 10  # fits the processor's cache, which makes hashing a third faster
 BATCH_BYTES = 2 << 20  # of kernel code for one run of the disassembler
@@ -80,10 +80,10 @@ class CodeObject:
 
     def _units(self, definitions: "Definitions") -> list[Kernel]:
         units = []
-        for piece in definitions.unreached():
-            self._fingerprints[piece.start] = definitions.graph.fingerprint(piece.start)
-            _, label = definitions.kind_and_label(piece)
-            symbol = piece.symbol.name if piece.symbol else label
+        for region in definitions.unreached():
+            self._fingerprints[region.start] = definitions.graph.fingerprint(region.start)
+            _, label = definitions.kind_and_label(region)
+            symbol = region.symbol.name if region.symbol else label
             units.append(
                 Kernel(
                     symbol=symbol,
@@ -91,9 +91,9 @@ class CodeObject:
                     target=self.target,
                     origin=self.origin,
                     resources=Resources(
-                        code_bytes=piece.end - piece.start if piece.symbol and piece.is_code else None
+                        code_bytes=region.end - region.start if region.symbol and region.is_code else None
                     ),
-                    stages=(MachineCode(self, piece.start),),
+                    stages=(MachineCode(self, region.start),),
                     stem=stem_of(symbol),
                 )
             )
@@ -111,13 +111,13 @@ class CodeObject:
 
     def code(self, key: Key) -> bytes:
         definitions = _definitions(self)
-        return definitions.image.contents(definitions.piece(key))
+        return definitions.image.contents(definitions.region(key))
 
     def expect(self, key: Key) -> None:
         self._expected[key] = None
 
     def parts(self, key: Key) -> list[Part]:
-        from triage.kernels.formats.codeobject.listing import Listing
+        from triage.kernels.formats.codeobject.isa_text import IsaText
 
         if key not in self._parts:
             batch = []
@@ -128,7 +128,7 @@ class CodeObject:
                 batch.append(wanted)
                 size += len(self.code(wanted))
                 self._expected.pop(wanted, None)
-            listing = Listing(_definitions(self), batch)
+            listing = IsaText(_definitions(self), batch)
             self._parts.update({wanted: listing.parts(wanted) for wanted in batch})
         return self._parts.pop(key)
 
@@ -139,7 +139,7 @@ class MachineCode(Struct, Stage, eq=False, gc=False):
     name: ClassVar[str] = "isa"
     numbered: ClassVar[re.Pattern[str]] = LABEL
 
-    def glance(self) -> Hashable:
+    def quick_hash(self) -> Hashable:
         return self._code.digest(), self._key
 
     def fingerprint(self) -> int:

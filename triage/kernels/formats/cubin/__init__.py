@@ -7,9 +7,9 @@ from triage.model.kernel import Snapshot
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.cubin.units import Units
+    from triage.kernels.formats.cubin.reader import CubinReader
 
-    return Units(member, context).snapshot()
+    return CubinReader(member, context).snapshot()
 
 
 FORMAT = Format(

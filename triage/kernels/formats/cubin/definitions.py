@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterator
 from functools import cached_property
 
 from triage.containers import elf
+from triage.kernels.canonical.graph import REFERENCE, Definition, digest
 from triage.kernels.formats.cubin.banks import Banks
 from triage.kernels.formats.cubin.image import Image, Record, records
-from triage.kernels.names import without_hashes
-from triage.kernels.nvidia import name_counts
-from triage.kernels.reach import REFERENCE, Definition, digest
+from triage.kernels.naming.mangling import without_hashes
+from triage.kernels.naming.nvidia import name_counts
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 

@@ -5,8 +5,8 @@ import tempfile
 from pathlib import Path
 
 from triage.containers.blob import Blob
-from triage.kernels.installs import ToolFailed, first_output
-from triage.kernels.names import without_hashes
+from triage.kernels.naming.mangling import without_hashes
+from triage.kernels.programs import ToolFailed, first_output
 from triage.kernels.reader import Context
 from triage.model.errors import NoDetail
 

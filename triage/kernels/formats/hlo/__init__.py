@@ -15,7 +15,7 @@ def recognises(member: Member) -> bool:
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.hlo.units import read_text
+    from triage.kernels.formats.hlo.reader import read_text
 
     return read_text(member, context)
 

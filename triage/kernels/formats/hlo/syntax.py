@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from triage.kernels.brackets import STRING, Brackets, Unclosed
-from triage.kernels.reach import literal
+from triage.kernels.canonical.brackets import STRING, Brackets, Unclosed
+from triage.kernels.canonical.graph import literal
 from triage.model.errors import Unreadable
 
 COMMENT = r"//.*|/\*[\s\S]*?(?:\*/|\Z)"

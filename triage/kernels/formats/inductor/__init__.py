@@ -24,7 +24,7 @@ def recognises(member: Member) -> bool:
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.inductor.units import read_text
+    from triage.kernels.formats.inductor.reader import read_text
 
     return read_text(member, context)
 

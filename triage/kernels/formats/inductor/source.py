@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from triage.kernels.brackets import QUOTED, STRING, Brackets
-from triage.kernels.values import Values
+from triage.kernels.canonical.brackets import QUOTED, STRING, Brackets
+from triage.kernels.canonical.value_numbers import Values
 
 # '''text''': like STRING, it runs to the end if it is never closed
 LONG_STRING = r"'''(?:(?>[^'\\]++|\\[\s\S]?|'(?!'')))*+(?:''')?"

@@ -54,7 +54,7 @@ def _text(member: Member) -> str:
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.llvm.units import read_text
+    from triage.kernels.formats.llvm.reader import read_text
 
     is_bitcode = member.magic.startswith(bitcode.MAGICS)
     text = bitcode.disassemble(member.blob, context.programs("llvm-dis")) if is_bitcode else _text(member)

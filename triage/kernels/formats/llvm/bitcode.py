@@ -16,7 +16,7 @@ WINDOW_BYTES = 4096
 
 
 def disassemble(blob: Blob, programs: Sequence[Path]) -> str:
-    from triage.kernels.installs import ToolFailed, first_output
+    from triage.kernels.programs import ToolFailed, first_output
 
     try:
         return decode(first_output("llvm-dis", programs, ["-o", "-", "-"], blob.read()))

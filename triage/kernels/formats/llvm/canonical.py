@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
+from triage.kernels.canonical.graph import REFERENCE, Definition, literal
 from triage.kernels.formats.llvm import syntax
 from triage.kernels.formats.llvm.locations import Locations
 from triage.kernels.formats.llvm.metadata import Metadata, Numbering
@@ -11,8 +12,7 @@ from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.settings import Settings
 from triage.kernels.formats.llvm.syntax import NAME, STRING, TOKEN, plain
 from triage.kernels.formats.llvm.values import local_names, stands_for_type
-from triage.kernels.names import MANAGED_SUFFIX, without_hashes
-from triage.kernels.reach import REFERENCE, Definition, literal
+from triage.kernels.naming.mangling import MANAGED_SUFFIX, without_hashes
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 

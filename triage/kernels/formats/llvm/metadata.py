@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.syntax import GLOBAL, STRING, TOKEN, plain, without_comments
-from triage.kernels.reach import digest
 
 # !DILocation(line: 4, scope: !9)
 DEBUG_NODE = re.compile(r"(?:distinct )?!(?:DI|GenericDI)")

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
+from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.llvm.metadata import Metadata
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.syntax import TOKEN
-from triage.kernels.reach import digest
 
 # Named metadata that records who made the module, or that speaks to the linker.
 IGNORED_LISTS = frozenset(

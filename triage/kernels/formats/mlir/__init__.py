@@ -32,7 +32,7 @@ def recognises(member: Member) -> bool:
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.mlir.units import read_text
+    from triage.kernels.formats.mlir.reader import read_text
 
     return read_text(member, context)
 

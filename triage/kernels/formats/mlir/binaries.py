@@ -7,7 +7,7 @@ from contextlib import suppress
 
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
-from triage.kernels.brackets import STRING
+from triage.kernels.canonical.brackets import STRING
 from triage.kernels.formats.mlir.outline import NAME, Operation
 from triage.kernels.reader import Context
 from triage.model.kernel import Snapshot

@@ -5,13 +5,13 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from triage.kernels.brackets import STRING, Brackets, Unclosed
+from triage.kernels.canonical.brackets import STRING, Brackets, Unclosed
+from triage.kernels.canonical.graph import REFERENCE, Definition, digest, literal
+from triage.kernels.canonical.launches import mention
 from triage.kernels.formats.mlir.locations import clean_lines, place
 from triage.kernels.formats.mlir.numbering import numbered
 from triage.kernels.formats.mlir.outline import CONTAINERS, NAME, Operation, Outline, unquoted
 from triage.kernels.formats.mlir.symbols import PATH, Symbol, Symbols, steps
-from triage.kernels.launches import mention
-from triage.kernels.reach import REFERENCE, Definition, digest, literal
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 

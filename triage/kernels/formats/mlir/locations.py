@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
-from triage.kernels.brackets import STRING, Unclosed
+from triage.kernels.canonical.brackets import STRING, Unclosed
+from triage.kernels.canonical.graph import literal
 from triage.kernels.formats.mlir.statements import BRACKETS
-from triage.kernels.reach import literal
 
 # A string (kept), a comment, loc( or a run of spaces. Each starts with a literal, which re seeks quickly.
 NOISE = re.compile(rf"{STRING}|//.*|l(?<![\w.$@%#!^-]l)oc\((?:#\w++\))?|  ++|\t[ \t]*+")

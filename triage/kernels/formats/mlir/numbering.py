@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterable
 
-from triage.kernels.brackets import STRING
-from triage.kernels.values import Values
+from triage.kernels.canonical.brackets import STRING
+from triage.kernels.canonical.value_numbers import Values
 
 # %12, ^bb3
 NUMBERED = re.compile(r"%\d+|\^bb\d+")

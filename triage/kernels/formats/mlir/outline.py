@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from triage.kernels.brackets import STRING, Unclosed
+from triage.kernels.canonical.brackets import STRING, Unclosed
+from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.mlir.statements import BRACKETS, NEXT_STATEMENT, after_blank, statement_end
-from triage.kernels.reach import digest
 from triage.model.errors import Unreadable
 
 MAX_NESTING = 50

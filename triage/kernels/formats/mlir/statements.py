@@ -2,7 +2,7 @@
 
 import re
 
-from triage.kernels.brackets import STRING, Brackets
+from triage.kernels.canonical.brackets import STRING, Brackets
 
 BRACKETS = Brackets(rf"{STRING}|//.*", '"/')
 # White space, comments, and the label of a module's only block.

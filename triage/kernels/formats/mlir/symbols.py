@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from triage.kernels.brackets import STRING
+from triage.kernels.canonical.brackets import STRING
 from triage.kernels.formats.mlir.outline import CONTAINERS, NAME, Operation, unquoted
 
 # @main, @executable::@variant::@export

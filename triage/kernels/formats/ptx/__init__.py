@@ -11,7 +11,7 @@ FIRST_LINE = re.compile(r"(?:(?>\s*+(?://.*+|/\*(?s:.*?)\*/)))*+\s*+\.version\s+
 
 
 def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.ptx.units import read_text
+    from triage.kernels.formats.ptx.reader import read_text
 
     return read_text(member.text(), member, context)
 

@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import partial
 
+from triage.kernels.canonical.assembly import STRING, AssemblyText
+from triage.kernels.canonical.graph import Definition
 from triage.kernels.formats.ptx.module import DECLARED, FILE, FUNCTION, LOC, NAME, Module, Symbol
-from triage.kernels.listing import STRING, Listing
-from triage.kernels.names import without_hashes
-from triage.kernels.nvidia import name_counts
-from triage.kernels.reach import Definition
+from triage.kernels.naming.mangling import without_hashes
+from triage.kernels.naming.nvidia import name_counts
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 
@@ -65,7 +65,7 @@ def parameters(text: str) -> list[str]:
 class Canonical:
     def __init__(self, module: Module, files: dict[str, str], context: Context) -> None:
         self._module = module
-        self._listing = Listing(WORD, "$L", "", module.symbols, files)
+        self._assembly = AssemblyText(WORD, "$L", "", module.symbols, files)
         self._roots = [(root.encode(errors="replace"), new.encode()) for root, new in context.roots]
 
     def define(self, key: Hashable) -> Definition:
@@ -89,14 +89,14 @@ class Canonical:
         elif symbol.kind == "entry" or symbol.is_exported:
             attributes += self._module.settings
         rename = partial(local_names, lines[1:])
-        return self._listing.define("callee", name, lines, "\n".join(attributes), rename)
+        return self._assembly.define("callee", name, lines, "\n".join(attributes), rename)
 
     def _variable(self, name: str, symbol: Symbol) -> Definition:
         head, values = self._without_roots(symbol.head, ODD_SPACE.sub(" ", symbol.body or "").strip())
         is_named = ".shared" not in head and (head.startswith(".extern") or name_counts(name, not values))
         kind: PartKind = "table" if ".const" in head else "variable"
         attributes = f"named {without_hashes(name)}" if is_named else ""
-        return self._listing.define(kind, name, [f"{head} = {values}" if values else head], attributes)
+        return self._assembly.define(kind, name, [f"{head} = {values}" if values else head], attributes)
 
     def _without_roots(self, head: str, values: str) -> tuple[str, str]:
         """A string is a list of numbers here: {47, 115, 114, 99}."""

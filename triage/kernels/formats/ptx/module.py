@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from triage.kernels.listing import STRING
+from triage.kernels.canonical.assembly import STRING
 
 NAME = r"[A-Za-z_$%][\w$]*+"
 # Comments, and the strings in which they are none: .file 1 "a//b.cu" // why

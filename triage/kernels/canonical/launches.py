@@ -1,0 +1,89 @@
+"""How launch code refers to a kernel without containing it.
+
+A kernel's ordinal cannot stand for it, since ordinals move; nor can its fingerprint, or each change to a
+kernel would show in the launch code too. So a launch names the group of kernels that could be mistaken for
+each other, and the kernel's rank in it. Two kernels that trade places then change the launch code.
+"""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Mapping
+
+from msgspec.structs import replace
+
+from triage.kernels.canonical.graph import Definition, Graph, GraphStage
+from triage.model.kernel import Part, Stage
+
+MENTION = "mention of "
+
+
+def mention(label: str, identity: str = "") -> Definition:
+    """Stands for something that is compared elsewhere. Only `identity` counts."""
+    return Definition("callee", label, MENTION + identity)
+
+
+class Ranks:
+    def __init__(self, kernels: Mapping[Hashable, tuple[Hashable, Stage]]) -> None:
+        """`kernels` gives each kernel's group and code."""
+        self._kernels = kernels
+        self._groups: dict[Hashable, list[Hashable]] = defaultdict(list)
+        self._ranks: dict[Hashable, int] = {}
+        for key, (group, _) in kernels.items():
+            self._groups[group].append(key)
+
+    def suffix(self, key: Hashable) -> str:
+        """Empty for the first kernel of its group, then "~1", "~2"..."""
+        group = self._groups[self._kernels[key][0]]
+        if len(group) > 1 and key not in self._ranks:
+            self._ranks |= dict.fromkeys(group, 0)  # a kernel may name another of its group as a fallback
+            orders = {member: _order(self._kernels[member][1]) for member in group}
+            ranks = {order: rank for rank, order in enumerate(sorted(set(orders.values())))}
+            self._ranks |= {member: ranks[order] for member, order in orders.items()}
+        return f"~{self._ranks[key]}" if self._ranks.get(key) else ""
+
+
+def _order(stage: Stage) -> tuple[str, int]:
+    # By text where that is at hand: unlike a hash, a small edit seldom moves it past a neighbour.
+    return stage.graph[stage.root].text if isinstance(stage, GraphStage) else "", stage.fingerprint()
+
+
+class DumpStage(GraphStage):
+    """A stage whose parts leave out mentions, and number equal labels as the kernel meets them."""
+
+    __slots__ = ("_source", "elided", "emitted_as")
+
+    def __init__(
+        self,
+        name: str,
+        graph: Graph,
+        root: Hashable,
+        numbered: re.Pattern[str],
+        source: Hashable = None,
+        emitted_as: tuple[str, ...] = (),
+        elided: bool = False,
+    ) -> None:
+        """`source` is equal only for the same kernel of an identical file."""
+        super().__init__(name, graph, root, numbered)
+        self._source = source
+        self.emitted_as = emitted_as  # the kernel's symbols in other stages, where they are not its own
+        self.elided = elided  # its module leaves values out, which `omission` then looks for
+
+    def quick_hash(self) -> Hashable:
+        return self._source or self.fingerprint()
+
+    def omission(self) -> str | None:
+        reached = self.graph.reach([self.root]) if self.elided else ()
+        return next(filter(None, (self.graph[key].omission for key in reached)), None)
+
+    def parts(self) -> list[Part]:
+        seen: Counter[str] = Counter()
+        labelled = {}
+        for key in self.graph.reach([self.root]):
+            definition = self.graph[key]
+            repeat = 0 if definition.text.startswith(MENTION) else seen[definition.label]
+            seen[definition.label] += 1
+            labelled[key] = (
+                replace(definition, label=f"{definition.label}.{repeat}") if repeat else definition
+            )
+        parts = Graph(labelled.__getitem__).parts(self.root)
+        return [part for part in parts if not part.text.startswith(MENTION)]

@@ -1,0 +1,242 @@
+"""The units of an HLO module: its fusions, and its entry computation, which calls them."""
+
+import re
+from collections.abc import Hashable, Iterator
+from functools import cache, cached_property
+
+from triage.containers.member import Member
+from triage.kernels.canonical.brackets import Unclosed
+from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest
+from triage.kernels.canonical.launches import DumpStage, Ranks, mention
+from triage.kernels.canonical.value_numbers import Values
+from triage.kernels.formats.hlo.syntax import (
+    BRACKETS,
+    Computation,
+    Instruction,
+    Module,
+    attributes,
+    modules,
+)
+from triage.kernels.naming.ordinals import xla_stem
+from triage.kernels.reader import Context
+from triage.model.document import Gap
+from triage.model.errors import Unreadable
+from triage.model.kernel import Kernel, Snapshot
+
+NUMBERED = re.compile(r"%\d+")
+# Where an instruction came from, which has no effect on what it does.
+PROVENANCE = {"metadata", "origin", "original_value", "statistics", "scheduling_name"}
+# The attributes that name computations. Any other does so only with a %.
+CALLS = {"calls", "to_apply", "condition", "body", "select", "scatter", "comparator"}
+# %region_0.1, in an attribute's value
+NAMED = re.compile(r"%?([\w.-]++)")
+# For a module that was cut before its calls: fused_computation.1, wrapped_add_computation
+FUSION_NAME = re.compile(r"fused|fusion|^wrapped_")
+# f32[8,16]{1,0}
+LAYOUT = re.compile(r"\{[^{}]*+\}")
+# What XLA prints for a large constant, alone or in a tuple: constant({...}), constant(( {1}, {...} ))
+ELIDED = "{...}"
+OMISSION = "the dump leaves out the values of large constants; add --xla_dump_large_constants to XLA_FLAGS"
+INLINE_CONSTANT = 200
+
+
+def read_text(member: Member, context: Context) -> Snapshot:
+    snapshot = Snapshot()
+    text = member.text()
+    whole = digest(text)
+    try:
+        for number, module in enumerate(modules(text)):
+            snapshot.extend(_ModuleReader(module, (whole, number), member.origin, context).snapshot())
+    except Unclosed:
+        raise Unreadable("its brackets do not match") from None
+    return snapshot
+
+
+class _ModuleReader:
+    def __init__(self, module: Module, source: Hashable, origin: str, context: Context) -> None:
+        self._module = module
+        self._source = source
+        self._origin = origin
+        self._context = context
+        self._graph = Graph(self._define)
+        self._made: dict[Hashable, Definition] = {}
+        self._place = cache(module.place)
+        self._fusions: dict[Computation, list[str]] = {}  # and the instructions that call each
+        self._entry = _entry(module)
+
+    def snapshot(self) -> Snapshot:
+        computations = self._module.computations.values()
+        reached = self._walk([self._entry] if self._entry else [])
+        called = {callee for each in computations if each not in reached for _, callee in self._calls(each)}
+        unused = [each for each in computations if each not in reached and each not in called]
+        if not self._entry:
+            self._walk([each for each in unused if not FUSION_NAME.search(each.name)])
+            self._fusions |= {each: [] for each in unused if FUSION_NAME.search(each.name)}
+        kernels = [
+            self._kernel(each) for each in computations if each in self._fusions or each is self._entry
+        ]
+        outside = list(map(self._kernel, unused)) if self._entry else []
+        return Snapshot(kernels=kernels, outside=outside, gaps=list(self._gaps()))
+
+    def _calls(self, computation: Computation) -> Iterator[tuple[Instruction, Computation]]:
+        for instruction in computation.instructions:
+            for key, value in instruction.attributes:
+                if _names_computations(key, value):
+                    for name in NAMED.findall(value):
+                        if callee := self._module.computations.get(name):
+                            yield instruction, callee
+
+    def _walk(self, roots: list[Computation]) -> set[Computation]:
+        """Finds the fusions. One inside another is part of the outer one."""
+        waiting = [(root, False) for root in roots]
+        seen = set(waiting)
+        for computation, fused in waiting:
+            for instruction, callee in self._calls(computation):
+                fusion = instruction.opcode in ("fusion", "fusion-start")
+                if fusion and not fused:
+                    self._fusions.setdefault(callee, []).append(instruction.name)
+                if (step := (callee, fused or fusion)) not in seen:
+                    seen.add(step)
+                    waiting.append(step)
+        return {computation for computation, _ in seen}
+
+    def _kernel(self, computation: Computation) -> Kernel:
+        entry = computation is self._entry
+        callers = ["main"] if entry else self._fusions.get(computation, [])[:1]  # StableHLO's name for it
+        emitted_as = (*callers, *(re.sub("[.-]", "_", name) for name in callers))
+        source = (self._source, computation.name)
+        stage = DumpStage("hlo", self._graph, computation, NUMBERED, source, emitted_as, self._elided)
+        variant = {"module": self._module.name}
+        # Most fusions share one stem, so these guide their pairing.
+        if not entry and (root := computation.root):
+            variant |= {"root": root.opcode, "result": LAYOUT.sub("", root.shape)}
+        return Kernel(
+            symbol=computation.name,
+            name=computation.name,
+            target=None,
+            origin=self._origin,
+            stages=(stage,),
+            stem=xla_stem(computation.name) or computation.name,  # the first of a series has no ordinal
+            variant=tuple((key, value) for key, value in variant.items() if value),
+        )
+
+    def _gaps(self) -> Iterator[Gap]:
+        if self._module.cut or not self._entry:
+            yield Gap(
+                f"{self._origin}: truncated: the HLO module {self._module.name} is not whole", "kernels"
+            )
+
+    @cached_property
+    def _elided(self) -> bool:
+        return any(ELIDED in computation.body for computation in self._module.computations.values())
+
+    @cached_property
+    def _ranks(self) -> Ranks:
+        stages = {each: DumpStage("hlo", self._graph, each, NUMBERED) for each in self._fusions}
+        return Ranks({each: (each.signature, stage) for each, stage in stages.items()})
+
+    @cached_property
+    def _fused(self) -> set[Computation]:
+        """The fusions and all inside them."""
+        inside = list(self._fusions)
+        seen = set(inside)
+        for computation in inside:
+            new = {callee for _, callee in self._calls(computation)} - seen
+            seen |= new
+            inside += new
+        return seen
+
+    def _define(self, key: Hashable) -> Definition:
+        if not isinstance(key, Computation):
+            return self._made[key]
+        values, references = Values("%"), list[Hashable]()
+        lines = [self._line(instruction, key, values, references) for instruction in key.instructions]
+        metadata = (dict(instruction.attributes).get("metadata", "") for instruction in key.instructions)
+        places = [place and self._context.without_roots(place) for place in map(self._place, metadata)]
+        settings = self._module.attributes if key is self._entry else []
+        shown = [_attribute(name, value) for name, value in [*settings, *attributes(key.trailer)]]
+        label = "%" + (xla_stem(key.name) or key.name).rstrip("0123456789_")
+        text = "\n".join(lines)
+        return Definition(
+            "callee", label, text, references, places, "\n".join(filter(None, shown)), _omission(text)
+        )
+
+    def _line(
+        self, instruction: Instruction, caller: Computation, values: Values, references: list[Hashable]
+    ) -> str:
+        if not instruction.opcode:
+            return instruction.operands
+        pieces = [f"{instruction.opcode}({self._operands(instruction, values, references)})"]
+        for key, value in instruction.attributes:
+            if key == "control-predecessors":
+                value = NAMED.sub(lambda match: values.use(match[1]), value)
+            elif _names_computations(key, value):
+                value = NAMED.sub(lambda match: self._callee(match, caller, references), value)
+            pieces.append(_attribute(key, self._context.without_roots(value)))
+        result = "ROOT " * instruction.root + values.define(instruction.name)
+        return f"{result} = {instruction.shape} {', '.join(filter(None, pieces))}"
+
+    def _operands(self, instruction: Instruction, values: Values, references: list[Hashable]) -> str:
+        if instruction.opcode not in ("constant", "parameter"):
+            return ", ".join(_operand(operand, values) for operand in BRACKETS.split(instruction.operands))
+        if len(instruction.operands) <= INLINE_CONSTANT:
+            return " ".join(instruction.operands.split())
+        references.append(digest(instruction.operands))
+        values_text = instruction.operands
+        self._made[references[-1]] = Definition(
+            "table", "constant", values_text, omission=_omission(values_text)
+        )
+        return REFERENCE
+
+    def _callee(self, match: re.Match[str], caller: Computation, references: list[Hashable]) -> str:
+        callee = self._module.computations.get(match[1])
+        if callee is None:
+            return match[0]
+        if callee in self._fusions and caller not in self._fused:
+            rank = self._ranks.suffix(callee)
+            references.append((callee, "called"))
+            self._made[references[-1]] = mention(f"%{xla_stem(callee.name) or callee.name}{rank}", rank)
+        else:
+            references.append(callee)
+        return REFERENCE
+
+
+def _omission(text: str) -> str | None:
+    return OMISSION if ELIDED in text else None
+
+
+def _entry(module: Module) -> Computation | None:
+    computations = list(module.computations.values())
+    marked = next((computation for computation in computations if computation.entry), None)
+    # The parser takes the last computation where none is marked, but the printer always marks one.
+    printed = module.cut or "entry_computation_layout" in dict(module.attributes)
+    return marked or (computations[-1] if computations and not printed else None)
+
+
+def _operand(text: str, values: Values) -> str:
+    """HLO defines a value before its use. Of anything else, such as a nested instruction, all text counts."""
+    name = text.rpartition(" ")[2].lstrip("%")
+    if values.known(name):
+        return values.use(name)
+    return text + "".join(f" {values.use(each)}" for each in NAMED.findall(text) if values.known(each))
+
+
+def _names_computations(key: str, value: str) -> bool:
+    if key in CALLS or key.endswith(("_computation", "_computations")):
+        return True
+    return key != "control-predecessors" and value.startswith(("%", "{%"))
+
+
+def _attribute(key: str, value: str) -> str:
+    if key == "frontend_attributes" and "fingerprint_before_lhs" in value:
+        # A hash of the whole module, names and all.
+        kept = [
+            f"{name}={text}" for name, text in attributes(value[1:-1]) if name != "fingerprint_before_lhs"
+        ]
+        return f"{key}={{{','.join(kept)}}}" if kept else ""
+    return "" if key in PROVENANCE and _is_one_value(value) else f"{key}={value}"
+
+
+def _is_one_value(value: str) -> bool:
+    """A line that is not understood is joined to the attribute above it, and must not vanish with that."""
+    return BRACKETS.find(value, 0, " ") == len(value)

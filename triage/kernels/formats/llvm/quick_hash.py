@@ -1,0 +1,152 @@
+"""A cheap stand-in for a kernel's fingerprint.
+
+It resolves metadata and attribute groups, which any edit to a module renumbers, and leaves all names as
+they are written. No Python code runs for each line or token, which is what makes the canonical form slow.
+"""
+
+import re
+from collections.abc import Hashable
+from functools import cached_property
+
+from triage.kernels.canonical.graph import Definition, Graph, digest
+from triage.kernels.formats.llvm.canonical import Canonical
+from triage.kernels.formats.llvm.metadata import Numbering
+from triage.kernels.formats.llvm.syntax import GLOBAL, STRING, TOKEN, plain, without_debug_lines
+
+# Each pattern begins with one fixed character, which `re` finds several times faster than one of a set.
+# !tbaa !9, or without a group !dbg !17
+NODE = re.compile(r"!(?:(\d++)|dbg !\d++)")
+# #0
+GROUP = re.compile(r"(#\d++)")
+# What the patterns above would misread inside a string: "v_mov #1", "50%"
+# A line break there shows that a quote stood in a comment.
+SIGIL = re.compile(r"[!#]\d|[@%]$|\n")
+# These differ with the folder of the build, and no code refers to them.
+NEVER_USED = ("@__hip_cuid_", "@llvm.used", "@llvm.compiler.used")
+
+
+def has_sigil_in_string(text: str) -> bool:
+    return '"' in text and any(map(SIGIL.search, set(text.split('"')[1::2])))
+
+
+class QuickHashes:
+    def __init__(self, canonical: Canonical, exact: Graph) -> None:
+        self.graph = Graph(self._define)
+        self.canonical = canonical
+        self.module = canonical.module
+        self._exact = exact
+        self._digests: dict[str, int] = {}
+        # Kernels of one module are alike, so each of these is filled once for many of them.
+        self._groups: dict[str, str] = {}
+        self._shortened: dict[str, str] = {}
+        self._nodes: dict[tuple[str | None, ...], tuple[dict[str | None, str], str]] = {}
+
+    def digest(self, name: str) -> int:
+        """Of one definition alone, with the names of what it refers to."""
+        if name not in self._digests:
+            if (text := self._text(name)) is None:
+                exact = self._exact[name]
+                text = f"{name} {exact.references} {exact.attributes} {digest(exact.text)}"
+            self._digests[name] = digest(text)
+        return self._digests[name]
+
+    @cached_property
+    def group_table(self) -> int:
+        return digest(repr([item for item in self.module.entities.items() if item[0][0] == "#"]))
+
+    @cached_property
+    def node_table(self) -> int:
+        nodes = self.module.nodes
+        return digest("".join(nodes)) ^ digest("\n".join(nodes.values()))
+
+    @cached_property
+    def reachable(self) -> dict[str, None]:
+        """All that any kernel could reach."""
+        module, kernels = self.module, self.canonical.kernels
+        names = [*module.functions, *module.declarations, *(n for n in module.entities if n[0] in "@%")]
+        return {name: None for name in names if name not in kernels and not name.startswith(NEVER_USED)}
+
+    def written(self, name: str) -> str | None:
+        if name not in self.module.functions:
+            return None
+        text = self.module.function(name)
+        return without_debug_lines(text) if self.canonical.metadata.has_debug_info else text
+
+    def _text(self, name: str) -> str | None:
+        """None where the canonical form has to serve."""
+        text = self.written(name)
+        if text is None or has_sigil_in_string(text):
+            return None
+        text = self.with_groups(self._with_nodes(text))
+        annotations = self.canonical.annotations(name)
+        return f"{text}{annotations}" if annotations else text
+
+    def _define(self, key: Hashable) -> Definition:
+        """Only its references are filled in."""
+        name = str(key)
+        text = self._text(name) if self._nodes_name_globals else self.written(name)
+        if text is None or has_sigil_in_string(text):
+            return self._exact[name]
+        written = GLOBAL.findall(text) + (self._types.findall(text) if self._types else [])
+        names = dict.fromkeys(map(plain, written) if '"' in text else written)
+        kernels, defines = self.canonical.kernels, self.module.defines
+        return Definition("callee", name, "", [n for n in names if n not in kernels and defines(n)])
+
+    @cached_property
+    def _nodes_name_globals(self) -> bool:
+        return any("@" in node or "%" in node for node in self.module.nodes.values())
+
+    @cached_property
+    def shared(self) -> int:
+        # Unnamed types look like values, so every function is taken to use them all.
+        unnamed = [name for name in self.module.entities if name[0] == "%" and name[1:].isdigit()]
+        types = [(name, self._exact.fingerprint(name)) for name in unnamed]
+        return digest(repr([self.canonical.shared_lines, types]))
+
+    @cached_property
+    def _types(self) -> re.Pattern[str] | None:
+        """Matches every named type, and few of the values."""
+        names = [name[1:] for name in self.module.entities if name[0] == "%" and not name[1:].isdigit()]
+        starts = "|".join(map(re.escape, sorted({name[:4] for name in names if name[0] != '"'})))
+        return re.compile(rf"%(?:{STRING}|(?:{starts or '(?!)'})[-\w$.]*+)", re.ASCII) if names else None
+
+    def _with_nodes(self, text: str) -> str:
+        pieces = NODE.split(text)
+        numbers = pieces[1::2]
+        used = tuple(dict.fromkeys(numbers))
+        if used not in self._nodes:
+            self._nodes[used] = self.resolve(used)
+        spelled, definitions = self._nodes[used]
+        pieces[1::2] = map(spelled.__getitem__, numbers)
+        pieces.append(definitions)
+        return "".join(pieces)
+
+    def resolve(self, used: tuple[str | None, ...]) -> tuple[dict[str | None, str], str]:
+        numbering = Numbering(self.canonical.metadata)
+
+        def resolve(match: re.Match[str]) -> str:
+            return numbering(match[0]) if match[0][0] == "!" else match[0]
+
+        spelled = {number: self._short(numbering("!" + number)) if number else "" for number in used}
+        return spelled, "\n".join(TOKEN.sub(resolve, line) for line in numbering.definitions())
+
+    def _short(self, node: str) -> str:
+        if node not in self._shortened:
+            self._shortened[node] = f"<{digest(node):x}>"
+        return self._shortened[node]
+
+    def with_groups(self, text: str) -> str:
+        # Groups are few, so they are found with str.find, which outruns any pattern.
+        pieces: list[str] = []
+        start = 0
+        while (at := text.find("#", start)) >= 0:
+            group = GROUP.match(text, at)
+            end = group.end() if group else at + 1
+            pieces += text[start:at], self._group(text[at:end])
+            start = end
+        return "".join([*pieces, text[start:]])
+
+    def _group(self, name: str) -> str:
+        if name not in self._groups:
+            self._groups[name] = f"#<{digest(repr(self.canonical.group(name))):x}>"
+        return self._groups[name]

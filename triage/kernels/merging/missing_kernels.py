@@ -1,0 +1,58 @@
+"""Notes the kernels that one file of their compilation lacks.
+
+A file that is cut between two kernels is still valid. Only the other side can show that it should hold more.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from triage.kernels.merging.dump_paths import LAST, place_of
+from triage.kernels.merging.stages import processor_of
+from triage.model.kernel import Kernel
+
+
+@dataclass
+class _File:
+    origin: str
+    stage: str
+    units: list[Kernel]
+
+    @cached_property
+    def processors(self) -> set[str | None]:
+        """Empty if it does not say."""
+        return set(map(processor_of, {unit.target for unit in self.units})) - {None}
+
+    @cached_property
+    def symbols(self) -> set[str]:
+        return {unit.symbol for unit in self.units}
+
+
+def _stages_without(kernel: Kernel, files: list[_File]) -> tuple[str, ...]:
+    processor = processor_of(kernel.target)
+    own = [file for file in files if not processor or not file.processors or processor in file.processors]
+    present = {file.stage for file in own if kernel.symbol in file.symbols}
+    return tuple(sorted({file.stage for file in own} - present - {stage.name for stage in kernel.stages}))
+
+
+class MissingKernels:
+    def __init__(self) -> None:
+        self._files: dict[tuple[str, str], list[_File]] = defaultdict(list)  # by compilation
+
+    def add_file(self, origin: str, stage: str, units: list[Kernel]) -> None:
+        # XLA emits one function for equal fusions, and none for those that a library runs.
+        if (place := place_of(origin)).step == LAST and place.producer != "xla" and not place.is_host:
+            self._files[place.producer, place.compilation].append(_File(origin, stage, units))
+
+    def note(self, kernels: Iterable[Kernel]) -> None:
+        by_origin: dict[str, list[Kernel]] = defaultdict(list)
+        for kernel in kernels if self._files else ():
+            by_origin[kernel.origin].append(kernel)
+        for origin, own in by_origin.items():
+            place = place_of(origin)
+            others = [
+                file for file in self._files[place.producer, place.compilation] if file.origin != origin
+            ]
+            for kernel in own if others else ():
+                kernel.absent_from = _stages_without(kernel, others)

@@ -1,0 +1,1 @@
+"""What the names of kernels mean, and which parts of them a compiler made up."""
