@@ -11,7 +11,7 @@ from re import _constants, _parser
 
 import triage
 from triage.findings.regex import Uncompiled
-from triage.findings.triggers import all_forms
+from triage.findings.scanner.triggers import all_forms
 
 
 def nodes(tree):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import run, tool, triage
+from tests.support.command import run, tool, triage
 from triage.attach import failing_command
 from triage.attach.debuggers import Debugger
 

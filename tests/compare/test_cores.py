@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.command import run
-from tests.gpu_code import compile_hip
+from tests.support.command import run
+from tests.support.gpu_code import compile_hip
 
 FOUR_CORES = """
 import os, sys

@@ -1,5 +1,5 @@
-from tests.command import run, tool
-from tests.gpu_code import diff
+from tests.support.command import run, tool
+from tests.support.gpu_code import diff
 from triage.compare import instructions
 
 OLD = [

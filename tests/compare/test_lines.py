@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.command import run, tool
-from tests.gpu_code import edited_lines
+from tests.support.command import run, tool
+from tests.support.gpu_code import edited_lines
 from triage.compare import lines
 from triage.compare.renumbering import renumber
 from triage.compare.text import Difference

@@ -12,8 +12,8 @@ from pathlib import Path
 import pytest
 import zstandard
 
-from tests.command import triage, triage_json
-from tests.gpu_code import SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
+from tests.support.command import triage, triage_json
+from tests.support.gpu_code import SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
 from triage.containers import unpacking
 from triage.containers.formats import parallel_unzip
 from triage.jobs.paths import read_side

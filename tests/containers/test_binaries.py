@@ -7,8 +7,8 @@ import msgspec
 import pytest
 import zstandard
 
-from tests.command import run, tool
-from tests.gpu_code import BARE, SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
+from tests.support.command import run, tool
+from tests.support.gpu_code import BARE, SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
 from triage.jobs.paths import read_side
 
 TARGETS = ("gfx90a", "gfx1100")

@@ -2,8 +2,8 @@ import struct
 
 import pytest
 
-from tests.command import run, tool
 from tests.kernels.lowlevel import compiled, differences, read
+from tests.support.command import run, tool
 from triage.containers.blob import Bytes
 from triage.containers.formats.fatbin import FATBIN, LZ4, ZSTD
 from triage.containers.member import Member

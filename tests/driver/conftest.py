@@ -1,6 +1,6 @@
 import pytest
 
-from tests.repository import Repository
+from tests.support.repository import Repository
 from triage_bisect.cache.folder import Cache
 
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from tests.attach.planted import BEGIN, END, GITHUB, HOME, HOST, KEY_BODY, LINE, PASSWORD, USER, VALUES
-from tests.command import run, tool, triage, triage_json
 from tests.report.documents import HOSTILE, comparison, finding, regressed, rendered, with_text
 from tests.report.markup import live_markdown
+from tests.support.command import run, tool, triage, triage_json
 from triage.model.bisection import Bisection
 
 HEADINGS = ["Problem Description", "Operating System", "CPU", "GPU", "ROCm Version", "Steps to Reproduce"]

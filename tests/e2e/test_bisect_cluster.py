@@ -7,9 +7,9 @@ import sys
 
 import pytest
 
-from tests.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
-from tests.command import tool
-from tests.repository import QUICK_COMPILE, QUICK_COMPILER, Repository
+from tests.support.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
+from tests.support.command import tool
+from tests.support.repository import QUICK_COMPILE, QUICK_COMPILER, Repository
 
 LOOPBACK = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.bisecting import BROKEN, Project, kernel, obstacle, step
-from tests.repository import COPY_IR, Repository, ir_kernel
+from tests.support.bisecting import BROKEN, Project, kernel, obstacle, step
+from tests.support.repository import COPY_IR, Repository, ir_kernel
 
 CHANGED = kernel(body="*p = 2;")
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.bisecting import BROKEN, LDS, Project, kernel, obstacle, step
-from tests.command import triage
-from tests.repository import COPY_IR, ir_kernel
+from tests.support.bisecting import BROKEN, LDS, Project, kernel, obstacle, step
+from tests.support.command import triage
+from tests.support.repository import COPY_IR, ir_kernel
 
 SUM = "int s = 0; for (int i = 0; i < p[0]; ++i) s += p[i] * p[i + 9]; p[TID] = s;"
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
-from tests.repository import COPY_IR, ir_kernel
+from tests.support.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
+from tests.support.repository import COPY_IR, ir_kernel
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.bisecting import Project, kernel, obstacle, step
+from tests.support.bisecting import Project, kernel, obstacle, step
 
 
 def script(text):

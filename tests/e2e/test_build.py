@@ -6,8 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import triage, triage_json
-from tests.repository import COPY_IR, QUICK_COMPILE, Repository, gaps, ir_kernel, quick_kernel, statuses
+from tests.support.command import triage, triage_json
+from tests.support.repository import (
+    COPY_IR,
+    QUICK_COMPILE,
+    Repository,
+    gaps,
+    ir_kernel,
+    quick_kernel,
+    statuses,
+)
 
 SAVED = Path(__file__).parent / "data/saved-builds"
 ASSERTS = """#include <hip/hip_runtime.h>

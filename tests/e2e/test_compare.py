@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.command import tool
-from tests.repository import (
+from tests.support.command import tool
+from tests.support.repository import (
     COPY_IR,
     QUICK_COMPILE,
     QUICK_FLAGS,

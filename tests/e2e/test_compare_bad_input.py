@@ -10,8 +10,16 @@ import time
 
 import pytest
 
-from tests.command import triage
-from tests.repository import COPY_IR, QUICK_COMPILE, Repository, gaps, ir_kernel, quick_kernel, statuses
+from tests.support.command import triage
+from tests.support.repository import (
+    COPY_IR,
+    QUICK_COMPILE,
+    Repository,
+    gaps,
+    ir_kernel,
+    quick_kernel,
+    statuses,
+)
 
 COMPARE = ("compare", "HEAD~1", "HEAD", "--build", f"{QUICK_COMPILE} a.hip")
 

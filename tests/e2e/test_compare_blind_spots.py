@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.command import tool
-from tests.repository import QUICK_COMPILE, Repository, gaps, quick_kernel
+from tests.support.command import tool
+from tests.support.repository import QUICK_COMPILE, Repository, gaps, quick_kernel
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.command import run, tool
-from tests.repository import QUICK_COMPILE, QUICK_FLAGS, Repository, quick_kernel, statuses
+from tests.support.command import run, tool
+from tests.support.repository import QUICK_COMPILE, QUICK_FLAGS, Repository, quick_kernel, statuses
 
 DRIVERS = [QUICK_COMPILE, f"clang++-22 {QUICK_FLAGS} --offload-arch=gfx942 --offload-new-driver -c"]
 SOURCE = quick_kernel(body="*p = VALUE;", before="#ifndef VALUE\n#define VALUE 1\n#endif")

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.repository import QUICK_FLAGS, Repository, gaps, quick_kernel, statuses
+from tests.support.repository import QUICK_FLAGS, Repository, gaps, quick_kernel, statuses
 
 HEAD = "cmake_minimum_required(VERSION 3.21)\n"
 NO_LEVEL = QUICK_FLAGS.replace(" -O2", "")

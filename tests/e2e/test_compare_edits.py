@@ -2,8 +2,16 @@
 
 import pytest
 
-from tests.command import run, tool
-from tests.repository import COPY_IR, QUICK_COMPILE, QUICK_FLAGS, Repository, gaps, ir_kernel, quick_kernel
+from tests.support.command import run, tool
+from tests.support.repository import (
+    COPY_IR,
+    QUICK_COMPILE,
+    QUICK_FLAGS,
+    Repository,
+    gaps,
+    ir_kernel,
+    quick_kernel,
+)
 
 BUILD = f"{QUICK_COMPILE} a.hip"
 OPENCL = "kernel void d(global int* p) { *p = 1; }\n"

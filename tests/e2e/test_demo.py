@@ -8,7 +8,7 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
-from tests.command import run, triage
+from tests.support.command import run, triage
 
 CHECKOUT = Path(__file__).parents[2]
 

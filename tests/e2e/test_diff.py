@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from tests.command import triage, triage_json
-from tests.gpu_code import SCALE, SHIFT, compile_hip
+from tests.support.command import triage, triage_json
+from tests.support.gpu_code import SCALE, SHIFT, compile_hip
 
 
 @pytest.fixture(scope="module")

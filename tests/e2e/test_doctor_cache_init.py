@@ -1,5 +1,5 @@
-from tests.command import triage, triage_json
-from tests.repository import COPY_IR, Repository, ir_kernel
+from tests.support.command import triage, triage_json
+from tests.support.repository import COPY_IR, Repository, ir_kernel
 
 
 def test_doctor_finds_a_compiler_that_works():

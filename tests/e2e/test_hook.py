@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.python_project import PYTEST, QUICK_PYTEST, by_scope, lowering
-from tests.repository import Repository, gaps
+from tests.support.python_project import PYTEST, QUICK_PYTEST, by_scope, lowering
+from tests.support.repository import Repository, gaps
 
 
 @pytest.fixture

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from tests.command import triage, triage_json
 from tests.findings.cases import corpus_log
+from tests.support.command import triage, triage_json
 
 BUILD = corpus_log("02")
 ANOTHER = "src/edge.hip:9:1: warning: unused variable 'n' [-Wunused-variable]\n"

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.command import tool, triage_json
 from tests.findings.cases import corpus_log
-from tests.repository import COPY_IR, Repository, gaps, ir_kernel
+from tests.support.command import tool, triage_json
+from tests.support.repository import COPY_IR, Repository, gaps, ir_kernel
 
 DROPS = "#include <hip/hip_runtime_api.h>\nvoid release(void* p) {\n  hipFree(p);\n}\n"
 HIP = ("--env", "HIP_PLATFORM=amd")

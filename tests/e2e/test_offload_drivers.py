@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
-from tests.command import triage_json
-from tests.repository import DRIVERS, QUICK_FLAGS, Repository, gaps, quick_kernel, statuses
+from tests.support.command import triage_json
+from tests.support.repository import DRIVERS, QUICK_FLAGS, Repository, gaps, quick_kernel, statuses
 
 pytestmark = pytest.mark.parametrize("driver", DRIVERS)
 BODY = "\n#ifdef __gfx942__\n*p = {};\n#else\n*p = 0;\n#endif\n"

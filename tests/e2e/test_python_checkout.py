@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.python_project import lowering
-from tests.repository import Repository, gaps, statuses
+from tests.support.python_project import lowering
+from tests.support.repository import Repository, gaps, statuses
 
 EMIT = "import os, {0}\nopen(os.environ['TRIAGE_OUT'] + '/k.ll', 'w').write({0}.lower(1))\n"
 BUILD = "python tools/emit.py"

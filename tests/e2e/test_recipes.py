@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import tool
-from tests.python_project import ACTIVATED
-from tests.repository import Repository, gaps, ir_kernel, statuses
+from tests.support.command import tool
+from tests.support.python_project import ACTIVATED
+from tests.support.repository import Repository, gaps, ir_kernel, statuses
 
 
 @pytest.fixture

@@ -3,8 +3,8 @@ import zipfile
 
 import pytest
 
-from tests.command import triage, triage_json
 from tests.report.documents import comparison, regressed, rendered, with_text
+from tests.support.command import triage, triage_json
 from triage.report.load import load
 from triage.report.save import FILES, save
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import tool, triage_json
-from tests.repository import Repository, gaps, statuses
+from tests.support.command import tool, triage_json
+from tests.support.repository import Repository, gaps, statuses
 
 PACKAGES = next(Path("/usr/lib").glob("*/cmake/hip-lang")).parent
 KERNEL = '#include <hip/hip_runtime.h>\nextern "C" __global__ void k(int* p) {{ *p = {}; }}\n'

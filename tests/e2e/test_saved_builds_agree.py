@@ -1,7 +1,7 @@
 """`diff` of two saved builds says what `compare` says."""
 
-from tests.command import triage, triage_json
-from tests.repository import QUICK_COMPILE, Repository, gaps, quick_kernel
+from tests.support.command import triage, triage_json
+from tests.support.repository import QUICK_COMPILE, Repository, gaps, quick_kernel
 
 BUILD = ("--build", f"for f in *.hip; do {QUICK_COMPILE} -Wall $f || exit; done")
 

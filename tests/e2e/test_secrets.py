@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import triage, triage_json
 from tests.redaction.probes import RANDOM
 from tests.report.documents import comparison, regressed, rendered
-from tests.repository import COPY_IR, QUICK_COMPILE, Repository, ir_kernel, quick_kernel, statuses
+from tests.support.command import triage, triage_json
+from tests.support.repository import COPY_IR, QUICK_COMPILE, Repository, ir_kernel, quick_kernel, statuses
 
 MARK = RANDOM[:6]  # every secret here starts with it
 INHERITED = {"CI_JOB_PWD": f"{MARK}inherited"}

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import triage
-from tests.repository import COPY_IR, Repository, ir_kernel
+from tests.support.command import triage
+from tests.support.repository import COPY_IR, Repository, ir_kernel
 
 STORED = Path(__file__).parents[1] / "stored/data/1"
 

@@ -6,7 +6,7 @@ import re
 from itertools import takewhile
 from pathlib import Path
 
-from triage.findings.scan import scan
+from triage.findings.scanner.scan import scan
 
 DATA = Path(__file__).parent / "data"
 # --> compiler warning src/a.cpp:3 x2 | unused variable

@@ -13,7 +13,9 @@ from hypothesis import strategies as st
 
 from tests.findings.cases import CASES, corpus_log, found, scanned
 from tests.findings.test_producers import TRANSFORMATIONS, essence
-from triage.findings import scan, tally, unpack
+from triage.findings.input import unpack
+from triage.findings.results import tally
+from triage.findings.scanner import scan
 
 WARNING = b"src/a.cpp:1:2: warning: unused variable 'n' [-Wunused-variable]\n"
 ALL_LOGS = b"\n".join(log for log, _ in CASES.values())

@@ -4,8 +4,9 @@ import random
 import re
 
 from tests.findings.cases import CASES, found, scanned
-from triage.findings import scan, text, unpack, window
-from triage.findings.triggers import Triggers, all_forms
+from triage.findings.input import text, unpack, window
+from triage.findings.scanner import scan
+from triage.findings.scanner.triggers import Triggers, all_forms
 
 LINES = sorted({line for log, _ in CASES.values() for line in log.split(b"\n") if len(line) < 300})
 WARNING = b"a.h:1:2: warning: unused variable 'n' [-Wunused-variable]\n"

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import run, tool
 from tests.findings.cases import found
 from tests.findings.test_real_tools import output
+from tests.support.command import run, tool
 
 GOOGLETEST = """\
 #include <gtest/gtest.h>

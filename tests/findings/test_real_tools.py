@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
-from tests.command import run, tool
 from tests.findings.cases import found
+from tests.support.command import run, tool
 from triage.compare.findings import compare_findings
-from triage.findings.silenced import CompileCommand, audit_arguments, silenced_nodiscard
+from triage.findings.nodiscard_audit import CompileCommand, audit_arguments, silenced_nodiscard
 from triage_bisect.launcher.probe import compiler_version
 
 DROPS = """\

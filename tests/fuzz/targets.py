@@ -12,7 +12,7 @@ from triage.compare.snapshots import Options, compare
 from triage.containers import walk
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
-from triage.findings.scan import scan
+from triage.findings.scanner.scan import scan
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_members
 from triage.model.kernel import Snapshot

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.command import run, tool
+from tests.support.command import run, tool
 from triage.jobs.builds.artifacts import list_kernels
 
 

@@ -3,7 +3,7 @@ import re
 
 import pytest
 
-from tests.repository import Repository
+from tests.support.repository import Repository
 from triage.jobs.project.config import Config, load_config, load_ignores, write_template
 from triage.jobs.project.project import BuildOptions, Project
 from triage.model.errors import TriageError

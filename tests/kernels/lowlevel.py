@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from tests.command import run, tool
+from tests.support.command import run, tool
 from triage.compare.snapshots import Options, compare
 from triage.containers.blob import Bytes
 from triage.containers.member import Member

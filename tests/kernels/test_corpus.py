@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.gpu_code import diff, says_no_changes
+from tests.support.gpu_code import diff, says_no_changes
 from triage.compare.verdict import exit_status
 from triage.jobs.paths import read_side
 

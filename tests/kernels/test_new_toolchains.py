@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.command import run, tool
-from tests.gpu_code import BARE, PRELUDE, SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
 from tests.kernels.lowlevel import DATA, differences, read
+from tests.support.command import run, tool
+from tests.support.gpu_code import BARE, PRELUDE, SCALE, SHIFT, compile_hip, diff, says_no_changes, statuses
 from triage.containers.formats.bundles import OFFLOAD_HEADER, target_of
 from triage.containers.targets import target_in
 from triage.jobs.paths import read_side

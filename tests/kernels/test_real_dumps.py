@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from tests.command import run, tool
 from tests.kernels.dumps import changes_in, stages_of
+from tests.support.command import run, tool
 from triage.compare.snapshots import Options, compare
 from triage.compare.verdict import exit_status
 from triage.jobs.programs import programs

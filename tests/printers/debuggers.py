@@ -6,7 +6,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from tests.command import tool
+from tests.support.command import tool
 
 ROOT = Path(__file__).parents[2]
 DEBUGGERS = ("gdb", "lldb")

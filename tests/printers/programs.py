@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import run, tool
+from tests.support.command import run, tool
 
 DATA = Path(__file__).parent / "data"
 COMPILERS = {"gcc": "g++", "clang": "clang++-19"}

@@ -6,8 +6,8 @@ from contextlib import nullcontext
 
 import pytest
 
-from tests.command import run, tool
 from tests.printers.debuggers import DEBUGGERS, session
+from tests.support.command import run, tool
 from triage_printers.commands.catch import Calls, returns_error
 from triage_printers.commands.session import Frame, Thread
 from triage_printers.commands.threads import run as threads

@@ -7,8 +7,8 @@ import zipfile
 
 import pytest
 
-from tests.command import run, triage
 from tests.printers.debuggers import DEBUGGERS, ROOT, normal, printed, session, show
+from tests.support.command import run, triage
 
 PACKAGE = ROOT / "printers/triage_printers"
 PYTHON = {"gdb": "python", "lldb": "script"}

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.command import tool
 from tests.report.documents import DIFF, HOSTILE, comparison, finding, regressed, rendered, row, with_text
+from tests.support.command import tool
 from triage.model.bisection import Bisection, Step
 from triage.model.comparison import OutsideDiff, StageDiff
 

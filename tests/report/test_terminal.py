@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.command import run
 from tests.report.documents import HOSTILE, LEAN, comparison, finding, regressed, rendered, row, with_text
+from tests.support.command import run
 from triage.model.bisection import Bisection, Step, Submodule
 from triage.model.comparison import Inventory, InventoryRow, OutsideDiff, StageDiff
 from triage.model.document import Gap

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from tests.command import triage
+from tests.support.command import triage
 from triage.jobs.project.config import load_config
 from triage.report.load import load
 

@@ -15,7 +15,7 @@ from triage.attach.input_files import add_input
 from triage.attach.logs import add_logs, learn_secrets
 from triage.attach.processes import Programs
 from triage.attach.request import Attachment, Request
-from triage.findings.text import NotText, plain_text
+from triage.findings.input.text import NotText, plain_text
 from triage.model.document import Document
 from triage.model.errors import TriageError
 from triage.redaction import commands, documents, process

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.findings.unpack import Unpacker
+from triage.findings.input.unpack import Unpacker
 from triage.model.errors import Unreadable
 from triage.redaction.redactor import NoRedactor, Redactor
 

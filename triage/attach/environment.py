@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triage.attach.processes import Programs, output_of
-from triage.findings.text import plain_text
+from triage.findings.input.text import plain_text
 from triage.redaction.names import Secrecy, secrecy
 
 PROBE_SECONDS = 15.0

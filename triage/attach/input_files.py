@@ -7,8 +7,8 @@ from pathlib import Path
 from triage.attach import binaries, logs
 from triage.attach.archive import Archive
 from triage.attach.debuggers import is_core
-from triage.findings.scan import scan
-from triage.findings.text import NotText, plain_text
+from triage.findings.input.text import NotText, plain_text
+from triage.findings.scanner.scan import scan
 from triage.text.decoding import marked_encoding
 
 LARGEST_WHOLE = 200_000_000

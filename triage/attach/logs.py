@@ -8,10 +8,10 @@ from typing import NamedTuple
 from triage.attach.archive import Archive
 from triage.attach.excerpts import excerpt
 from triage.compare.findings import group_nodiscard
-from triage.findings.scan import scan_into
-from triage.findings.tally import Tally
-from triage.findings.text import NotText, plain_text
-from triage.findings.unpack import Unpacker
+from triage.findings.input.text import NotText, plain_text
+from triage.findings.input.unpack import Unpacker
+from triage.findings.results.tally import Tally
+from triage.findings.scanner.scan import scan_into
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
 from triage.redaction.redactor import Redactor

@@ -1,1 +1,1 @@
-"""Log to findings."""
+"""Reads a log and lists its findings. Start at scanner/scan.py."""

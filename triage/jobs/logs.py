@@ -13,8 +13,8 @@ from typing import cast
 from triage.compare.calls import compare_calls
 from triage.compare.findings import compare_findings, group_nodiscard
 from triage.findings.ignore import Ignore, apply_ignores
-from triage.findings.scan import scan_into
-from triage.findings.tally import Tally
+from triage.findings.results.tally import Tally
+from triage.findings.scanner.scan import scan_into
 from triage.model.document import Document, Gap
 from triage.model.errors import TriageError
 from triage.model.finding import Findings

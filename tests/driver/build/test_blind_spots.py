@@ -4,8 +4,8 @@ import sys
 
 import pytest
 
-from tests.command import run, tool
-from tests.repository import QUICK_COMPILE, QUICK_FLAGS, quick_kernel
+from tests.support.command import run, tool
+from tests.support.repository import QUICK_COMPILE, QUICK_FLAGS, quick_kernel
 from triage.jobs.builds.artifacts import list_kernels
 from triage_bisect.build.builder import Builder
 from triage_bisect.build.spec import BuildSpec

@@ -2,8 +2,8 @@ import pickle
 
 import pytest
 
-from tests.command import tool
-from tests.repository import QUICK_COMPILE, quick_kernel
+from tests.support.command import tool
+from tests.support.repository import QUICK_COMPILE, quick_kernel
 from triage_bisect.build.builder import Builder
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.workspace import PATH_LENGTH, Workspace

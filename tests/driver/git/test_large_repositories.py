@@ -4,9 +4,9 @@ import shutil
 
 import pytest
 
-from tests.command import run
 from tests.driver.git.test_source import files, sources
-from tests.repository import Repository
+from tests.support.command import run
+from tests.support.repository import Repository
 from triage_bisect.git.checkout import check_out
 from triage_bisect.git.packs import Packer, received
 from triage_bisect.git.source import renamed_files

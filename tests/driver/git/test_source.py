@@ -3,8 +3,8 @@ import shutil
 import pytest
 from msgspec.structs import replace
 
-from tests.command import run
-from tests.repository import Repository
+from tests.support.command import run
+from tests.support.repository import Repository
 from triage_bisect.git import repository as git
 from triage_bisect.git.checkout import check_out
 from triage_bisect.git.source import Edit, Sources, renamed_files

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.command import tool
+from tests.support.command import tool
 from triage_bisect.build.interception import write_script
 from triage_bisect.launcher.arguments import Arguments
 from triage_bisect.launcher.probe import device_target, probe

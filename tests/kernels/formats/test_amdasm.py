@@ -2,8 +2,8 @@ import re
 
 import pytest
 
-from tests.command import run, tool
 from tests.kernels.lowlevel import COMMANDS, changed_lines, compiled, differences, edited, kernel, read
+from tests.support.command import run, tool
 
 BY_HAND = """
 /* Written by hand: metadata first, macros, no sizes. */

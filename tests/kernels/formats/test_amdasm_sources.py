@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from tests.command import run, tool, triage_json
 from tests.kernels.lowlevel import TOOLS, edited, kernel, read
+from tests.support.command import run, tool, triage_json
 from triage.compare.snapshots import Options, compare
 from triage.kernels.formats.amdasm import assembler
 from triage.kernels.reader import Context

@@ -3,8 +3,17 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import run, tool, triage_json
-from tests.gpu_code import BARE, SCALE, SHIFT, compile_hip, diff, edited_lines, says_no_changes, statuses
+from tests.support.command import run, tool, triage_json
+from tests.support.gpu_code import (
+    BARE,
+    SCALE,
+    SHIFT,
+    compile_hip,
+    diff,
+    edited_lines,
+    says_no_changes,
+    statuses,
+)
 from triage.compare.snapshots import Options, compare
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path

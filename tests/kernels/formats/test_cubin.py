@@ -4,7 +4,6 @@ from functools import cache
 
 import pytest
 
-from tests.command import run, tool
 from tests.kernels.lowlevel import (
     CUBINS,
     SOURCE,
@@ -18,6 +17,7 @@ from tests.kernels.lowlevel import (
     short,
     shown,
 )
+from tests.support.command import run, tool
 from triage.containers.blob import Bytes
 from triage.kernels.formats.cubin.image import Image
 from triage.kernels.formats.cubin.operands import Code

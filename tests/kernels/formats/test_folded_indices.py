@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.gpu_code import BARE, compile_hip, diff, statuses
 from tests.kernels.lowlevel import compiled, differences
+from tests.support.gpu_code import BARE, compile_hip, diff, statuses
 
 TABLES = """
 SPACE float first[16] = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16};

@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.command import run, tool
 from tests.kernels.lowlevel import (
     DATA,
     changed_lines,
@@ -15,6 +14,7 @@ from tests.kernels.lowlevel import (
     read,
     shown,
 )
+from tests.support.command import run, tool
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
 from triage.kernels.formats.llvm import is_host

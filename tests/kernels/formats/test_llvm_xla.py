@@ -1,4 +1,4 @@
-from tests.gpu_code import diff, says_no_changes
+from tests.support.gpu_code import diff, says_no_changes
 
 MODULE = """
 define void @fusion(ptr %in, ptr %out) {

@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.command import run, tool
-from tests.gpu_code import BARE, compile_hip, diff, statuses
 from tests.kernels.lowlevel import SOURCE, assemble, changed_lines, compiled, differences, edited
+from tests.support.command import run, tool
+from tests.support.gpu_code import BARE, compile_hip, diff, statuses
 from triage.kernels.naming.mangling import without_hashes
 
 OUTPUTS = {"llvm": ("-S", "-emit-llvm"), "asm": ("-S",), "isa": ()}

@@ -4,7 +4,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.command import run, tool
 from tests.kernels.dumps import (
     changed_lines,
     changes,
@@ -19,6 +18,7 @@ from tests.kernels.dumps import (
     stages_of,
     unnoticed_cuts,
 )
+from tests.support.command import run, tool
 from triage.kernels.reader import Context
 
 GPU = sample("dumps/gpu.mlir")

@@ -2,8 +2,8 @@
 
 import pytest
 
-from tests.command import run, tool
 from tests.kernels.dumps import changes
+from tests.support.command import run, tool
 
 MLIR_KERNEL = "func.func @k(%a: i32) -> i32 {\n  return %a : i32\n}\n"
 MLIR_SECOND = "func.func @second(%a: i32) -> i32 { %0 = arith.addi %a, %a : i32 return %0 : i32 }"

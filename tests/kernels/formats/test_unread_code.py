@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.command import run, tool
-from tests.gpu_code import BARE, SCALE, compile_hip
 from tests.kernels.dumps import read, sample
+from tests.support.command import run, tool
+from tests.support.gpu_code import BARE, SCALE, compile_hip
 from triage.compare.inventory import inventory
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare

@@ -1,8 +1,8 @@
 import pytest
 
-from tests.command import run, tool
-from tests.gpu_code import diff, says_no_changes
 from tests.kernels.dumps import stages_of
+from tests.support.command import run, tool
+from tests.support.gpu_code import diff, says_no_changes
 from triage.kernels.canonical.settings import SettingsStage
 from triage.kernels.merging.missing_kernels import MissingKernels
 from triage.kernels.merging.stages import merge

@@ -2,13 +2,13 @@
 
 import re
 
-from triage.findings import glog
-from triage.findings.backtraces import take_backtrace
-from triage.findings.c10 import take_raised_from
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing import glog
+from triage.findings.parsing.backtraces import take_backtrace
+from triage.findings.parsing.c10 import take_raised_from
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import DUMP_ENTRY, Frame, report_crash, take_frames, take_llvm_dump
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.stacks import DUMP_ENTRY, Frame, report_crash, take_frames, take_llvm_dump
 
 _WHAT = regex(r"^ *what\(\): *(.*)")
 _ABORTED = regex(

@@ -1,6 +1,6 @@
 """The amdgpu kernel driver, in dmesg or the journal."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
 _INCIDENT = regex(

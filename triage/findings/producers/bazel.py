@@ -1,6 +1,6 @@
 """Bazel. It shares "ERROR:" with many programs, so only its own locations and phrases count."""
 
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
 _FOLLOWS = regex(

@@ -1,8 +1,8 @@
 """hipBLASLt, and cuBLASLt, whose log it is modelled on."""
 
-from triage.findings.arguments import options, profile_entry, settings, stable
-from triage.findings.fallback import rocblas_falls_back
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing.arguments import options, profile_entry, settings, stable
+from triage.findings.parsing.fallback import rocblas_falls_back
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
 _NAMES = {"HIPBLASLT": "hipBLASLt", "cublasLt": "cuBLASLt"}

@@ -2,8 +2,8 @@
 
 import itertools
 
-from triage.findings.failed_tests import failed_test, set_sides
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 

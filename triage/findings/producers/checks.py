@@ -3,7 +3,7 @@
 These have no fixed form. A status name alone is no sign, as tests and sources are full of them.
 """
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
 _RUNTIME_STATUS = r"(?:hip|cuda)Error[A-Z][A-Za-z]+|(?:HSA_STATUS|CUDA|HIP)_ERROR\w*"

@@ -2,7 +2,7 @@
 
 import itertools
 
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
 # Indented text, but not the snippet of a compiler that runs at the same time.

@@ -1,9 +1,9 @@
 """CTest."""
 
-from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.failed_tests import failed_test
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
+from triage.findings.results.causes import OutputOfTest
 
 # With --output-on-failure, a test's output runs from its verdict to one of these.
 _END_OF_OUTPUT = regex(r" *Start +\d+: |.{0,20}Test +#\d+: |\d+% tests passed")

@@ -1,7 +1,7 @@
 """cuDNN, and cuBLAS, which logs in the same blocks."""
 
-from triage.findings.arguments import stable
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.arguments import stable
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
 _BODY = {letter: regex(rf" *{letter.lower()}!(?P<text>.*)") for letter in "IWE"}

@@ -1,12 +1,12 @@
 """gcc, clang and hipcc, LLVM's back ends, and whatever else prints file:line:column: diagnostics."""
 
-from triage.findings import nodiscard
-from triage.findings.form import Block, Match, form, severity_of
-from triage.findings.mlir_failures import add_pass_and_kernel
+from triage.findings.parsing import nodiscard
+from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.mlir_failures import add_pass_and_kernel
+from triage.findings.parsing.snippets import show_instantiation, take_notes, take_snippet
+from triage.findings.parsing.stacks import folded, name_llvm_pass, take_llvm_dump
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.snippets import show_instantiation, take_notes, take_snippet
-from triage.findings.stacks import folded, name_llvm_pass, take_llvm_dump
 from triage.model.finding import Finding
 
 _SEVERITY = r"(?P<severity>warning|(?:fatal |internal compiler )?error|sorry, unimplemented)"

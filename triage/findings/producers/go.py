@@ -1,8 +1,8 @@
 """The Go runtime's reports of a signal, a panic or a fatal error."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame, report_crash
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame, report_crash
 
 # goroutine 9 gp=0xc000102380 m=4 mp=0xc000080008 [syscall]:
 _GOROUTINE = regex(r"goroutine \d+ .*\[.+\]:$")

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test, set_sides
-from triage.findings.form import Block, Match, form
+from triage.findings.input.window import Line
+from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.window import Line
+from triage.findings.results.causes import OutputOfTest
 from triage.model.finding import Finding
 
 # scan_test.cpp:96: Failure    unknown file: Failure    and MSVC's pool_test.cpp(88): error: Value of: n == 0

@@ -2,9 +2,9 @@
 
 import itertools
 
-from triage.findings.form import Block, Match, form
-from triage.findings.hints import name_targets, targets_in
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
+from triage.findings.results.hints import name_targets, targets_in
 
 # Before the message, by release: nothing, "4821 : [tid:0x7f3c]", "[pid:4821  tid:0x7f3c]"
 _HEAD = (

@@ -1,7 +1,7 @@
 """IREE's runtime. gcc_clang.py and mlir.py read its compiler."""
 
-from triage.findings.failed_tests import failed_test, set_sides
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 

@@ -1,6 +1,6 @@
 """lld, GNU ld, gold, mold, Apple's ld, and the dynamic loader."""
 
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 

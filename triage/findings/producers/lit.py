@@ -2,11 +2,11 @@
 
 from itertools import pairwise
 
-from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test, set_sides
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.snippets import take_notes, take_snippet
 from triage.findings.regex import regex
-from triage.findings.snippets import take_notes, take_snippet
+from triage.findings.results.causes import OutputOfTest
 from triage.model.finding import Finding
 
 _REASONS = {"FAIL": "", "XPASS": "passed unexpectedly", "UNRESOLVED": "unresolved", "TIMEOUT": "timed out"}

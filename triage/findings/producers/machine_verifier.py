@@ -1,6 +1,6 @@
 """LLVM's machine verifier. Its reports say why, and the fatal error after them only counts them."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
 # - function:    scale

@@ -1,6 +1,6 @@
 """make, ninja, Meson and configure."""
 
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 

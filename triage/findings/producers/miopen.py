@@ -1,7 +1,7 @@
 """MIOpen: its messages, its exceptions, and its trace of calls and driver commands."""
 
-from triage.findings.arguments import options, stable
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing.arguments import options, stable
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
 # Recent releases name no back end. The elapsed time, or the date, may stand before the colon.

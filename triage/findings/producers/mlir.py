@@ -3,10 +3,10 @@
 With the file at hand they look like clang's, and gcc_clang.py reads them.
 """
 
-from triage.findings.form import Block, Match, form, severity_of
-from triage.findings.mlir_failures import DUMP_AFTER_FAILURE, add_pass_and_kernel
+from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.mlir_failures import DUMP_AFTER_FAILURE, add_pass_and_kernel
+from triage.findings.parsing.snippets import take_notes, take_snippet
 from triage.findings.regex import regex
-from triage.findings.snippets import take_notes, take_snippet
 
 # The first in: callsite("softmax.py":12:4 at "model.py":80:9)
 _PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')

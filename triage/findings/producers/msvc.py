@@ -1,10 +1,10 @@
 """MSVC's compiler and linker, and MSBuild."""
 
-from triage.findings import nodiscard
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing import nodiscard
+from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.snippets import take_snippet
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.snippets import take_snippet
 from triage.model.finding import Category
 
 _DETAIL = regex(

@@ -1,6 +1,6 @@
 """RCCL and NCCL. Both print "NCCL"."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
 # gpu-a07:2210:2210 [0]

@@ -1,10 +1,10 @@
 """nvcc's front end, its driver, ptxas and nvlink."""
 
-from triage.findings import nodiscard
-from triage.findings.form import Block, Match, form, severity_of
+from triage.findings.parsing import nodiscard
+from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.snippets import take_snippet
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.snippets import take_snippet
 
 # Indented, under the snippet: "detected during instantiation of ...", "argument types are: (int)"
 _DETAIL = regex(r" {8,}\S|\S.{0,500}\(\d+\): (?:here|note\b)")

@@ -2,13 +2,13 @@
 
 from itertools import takewhile
 
-from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test, take_comparison
-from triage.findings.form import Block, Match, form
-from triage.findings.passing_tests import in_passing_pytest_run
+from triage.findings.parsing.failed_tests import failed_test, take_comparison
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.passing_tests import in_passing_pytest_run
+from triage.findings.parsing.stacks import Frame
+from triage.findings.parsing.tracebacks import CHAINED, TRACEBACK_HEADER, is_installed, outcome_of, take_chain
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame
-from triage.findings.tracebacks import CHAINED, TRACEBACK_HEADER, is_installed, outcome_of, take_chain
+from triage.findings.results.causes import OutputOfTest
 
 # ____ TestNorm.test_rms[4] ____    ____ ERROR at setup of test_rms ____
 # ____ ERROR collecting test_a.py ____

@@ -1,12 +1,11 @@
 """Python's tracebacks, faulthandler's dumps, and exceptions in a fragment of pytest's report."""
 
-from triage.findings import triton_errors
-from triage.findings.c10 import take_raised_from
-from triage.findings.failed_tests import add_comparison, take_comparison
-from triage.findings.form import Block, Match, form
-from triage.findings.regex import regex
-from triage.findings.stacks import Frame, crash, report_crash
-from triage.findings.tracebacks import (
+from triage.findings.parsing import triton_errors
+from triage.findings.parsing.c10 import take_raised_from
+from triage.findings.parsing.failed_tests import add_comparison, take_comparison
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame, crash, report_crash
+from triage.findings.parsing.tracebacks import (
     CHAINED,
     FRAME,
     Traceback,
@@ -16,6 +15,7 @@ from triage.findings.tracebacks import (
     take_chain,
     take_link,
 )
+from triage.findings.regex import regex
 
 _DUMP_LINE = regex(
     r"(?:(?P<current>Current thread|Stack)|Thread) .*\(most recent call first\):|  File \"|  <no Py|  Garb|$"

@@ -1,8 +1,8 @@
 """PyTorch's watchdog, and c10::Error where neither C++'s terminate handler nor a traceback reports it."""
 
-from triage.findings.c10 import ADVICE, RAISED_FROM, take_raised_from
-from triage.findings.form import Block, Match, form
-from triage.findings.stacks import Frame, report_crash, take_frames
+from triage.findings.parsing.c10 import ADVICE, RAISED_FROM, take_raised_from
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame, report_crash, take_frames
 
 _WATCHDOG = "watchdog thread terminated with exception: "
 

@@ -1,9 +1,9 @@
 """rccl-tests and nccl-tests."""
 
-from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test, set_sides
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
+from triage.findings.results.causes import OutputOfTest
 
 # Each caller repeats the failure:  .. node2 pid 4410: Test failure common.cu:1170
 _CALLER = regex(r" *\.\. .*Test failure ")

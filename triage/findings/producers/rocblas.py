@@ -1,10 +1,10 @@
 """rocBLAS: its errors, and the three layers of ROCBLAS_LAYER."""
 
-from triage.findings.arguments import options, profile_entry, stable
-from triage.findings.fallback import rocblas_falls_back
-from triage.findings.form import Block, Match, form, severity_of
-from triage.findings.hints import name_targets, targets_in
+from triage.findings.parsing.arguments import options, profile_entry, stable
+from triage.findings.parsing.fallback import rocblas_falls_back
+from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
+from triage.findings.results.hints import name_targets, targets_in
 
 _DETAIL = regex(
     r" *(?:List of available TensileLibrary|(?!roc)\S.{0,500}TensileLibrary_\w*gfx[\w.+-]+\"?$"

@@ -1,6 +1,6 @@
 """ROCr, the HSA runtime."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
 _DETAIL = regex(

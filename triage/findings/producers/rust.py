@@ -1,8 +1,8 @@
 """Rust's panics."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame, report_crash
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame, report_crash
 
 _TEXT = regex(r"\S.*")
 

@@ -1,9 +1,9 @@
 """AddressSanitizer and its relatives, and NVIDIA's compute-sanitizer."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame, frame_number, report_crash, take_frames
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame, frame_number, report_crash, take_frames
 
 _START = r"(?:==\d+== ?)?(?:ERROR|WARNING|FATAL): (?P<message>\w+Sanitizer:? .+)"
 _NEXT_REPORT = regex(_START)

@@ -1,11 +1,11 @@
 """Python's unittest, which PyTorch's own tests use."""
 
-from triage.findings.causes import OutputOfTest
-from triage.findings.failed_tests import failed_test
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.failed_tests import failed_test
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame
+from triage.findings.parsing.tracebacks import TRACEBACK_HEADER, is_installed, outcome_of, take_chain
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame
-from triage.findings.tracebacks import TRACEBACK_HEADER, is_installed, outcome_of, take_chain
+from triage.findings.results.causes import OutputOfTest
 
 # test_rms (tests.test_norm.Norm.test_rms); before Python 3.11, test_rms (tests.test_norm.Norm)
 _TEST = r"(?P<method>\w+) \((?P<owner>\w+(?:\.\w+)+)\)"

@@ -1,8 +1,8 @@
 """Windows' exception codes: in LLVM's crash report, and as the exit status of a process."""
 
-from triage.findings.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.stacks import Frame, report_crash, take_frames
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame, report_crash, take_frames
 
 # The names are those of ntstatus.h.
 _MEANINGS = {

@@ -8,9 +8,9 @@ from msgspec import Struct
 from triage.containers.blob import Blob, as_file
 from triage.containers.member import Member
 from triage.findings.ignore import Ignore, apply_ignores
-from triage.findings.scan import scan_into
-from triage.findings.silenced import CompileCommand, silenced_nodiscard
-from triage.findings.tally import Tally
+from triage.findings.nodiscard_audit import CompileCommand, silenced_nodiscard
+from triage.findings.results.tally import Tally
+from triage.findings.scanner.scan import scan_into
 from triage.jobs.builds import captures
 from triage.jobs.builds.artifacts import without_kept_copies, without_linked_copies
 from triage.jobs.programs import programs

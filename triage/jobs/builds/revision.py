@@ -6,7 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.containers.blob import Bytes, File
-from triage.findings.silenced import audit_arguments, hides_nodiscard
+from triage.findings.nodiscard_audit import audit_arguments, hides_nodiscard
 from triage.jobs.builds.artifacts import list_kernels
 from triage.jobs.builds.contents import Contents, compile_command
 from triage.jobs.builds.ir import IrIndex, lacks_ir

@@ -1,6 +1,6 @@
 """rocBLAS tries hipBLASLt first. If that fails, both print an error, and then the call succeeds."""
 
-from triage.findings.form import Block
+from triage.findings.parsing.form import Block
 
 _FALLS_BACK = "hipBlasLT failed, falling back to tensile"
 

@@ -1,6 +1,6 @@
 """The pass and the kernel of an MLIR error, from the notes and IR dumps that follow it."""
 
-from triage.findings.form import Block
+from triage.findings.parsing.form import Block
 from triage.findings.regex import regex
 from triage.model.finding import Finding
 

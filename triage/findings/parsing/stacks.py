@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
-from triage.findings.form import Block
+from triage.findings.parsing.form import Block
 from triage.findings.regex import regex
 from triage.model.finding import Finding
 

@@ -7,10 +7,10 @@ from itertools import islice
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.findings.causes import OutputOfTest, Printing
+from triage.findings.input.window import Line, Window
 from triage.findings.regex import regex
-from triage.findings.tally import Tally
-from triage.findings.window import Line, Window
+from triage.findings.results.causes import OutputOfTest, Printing
+from triage.findings.results.tally import Tally
 from triage.model.finding import Category, Finding, Severity
 
 Match = re.Match[str]

@@ -5,8 +5,8 @@ import subprocess
 import sys
 import time
 
-from tests.gpu_code import PRELUDE
-from tests.repository import QUICK_COMPILE, Repository
+from tests.support.gpu_code import PRELUDE
+from tests.support.repository import QUICK_COMPILE, Repository
 
 COMPILE = f'for f in $(find . -name "*.hip"); do {QUICK_COMPILE} -Wall $f -o $f.o || exit 1; done'
 BROKEN = "#error this commit does not build\n"

@@ -1,8 +1,8 @@
 """The C++ stack that PyTorch adds to an exception's text, whichever language reports it."""
 
-from triage.findings.form import Block
+from triage.findings.parsing.form import Block
+from triage.findings.parsing.stacks import Frame, take_frames
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame, take_frames
 
 RAISED_FROM = (
     r"Exception raised from .{1,500}? at (?P<file>.{1,1000}):(?P<line>\d{1,9}) \(most recent call first\):"

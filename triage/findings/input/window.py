@@ -7,7 +7,7 @@ from functools import lru_cache
 from msgspec import Struct
 from rapidfuzz.distance import Hamming
 
-from triage.findings.prefixes import split_prefixes
+from triage.findings.input.prefixes import split_prefixes
 from triage.findings.regex import regex
 from triage.model.errors import Unreadable
 

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from triage.findings.form import Block
+from triage.findings.parsing.form import Block
 
 # The next of these tells: a start means that the line was outside a test, or that its test never ended.
 # Each starts with a literal, which makes the search many times faster.

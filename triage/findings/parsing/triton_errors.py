@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
+from triage.findings.parsing.stacks import Frame
+from triage.findings.parsing.tracebacks import is_installed
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame
-from triage.findings.tracebacks import is_installed
 from triage.model.finding import Finding
 
 # triton.compiler.errors.CompilationError: at 4:20:

@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from tests.command import run, triage, triage_json
+from tests.support.command import run, triage, triage_json
 
 GIT_ENVIRONMENT = {
     "GIT_AUTHOR_NAME": "test",

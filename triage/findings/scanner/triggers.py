@@ -8,10 +8,11 @@ from operator import itemgetter
 
 from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
 
-from triage.findings import glog, safety_net
-from triage.findings.form import Form, Match
+from triage.findings.input.window import Line
+from triage.findings.parsing import glog
+from triage.findings.parsing.form import Form, Match
 from triage.findings.producers import PRODUCERS
-from triage.findings.window import Line
+from triage.findings.scanner import safety_net
 
 # The library's SIMD filter clogs as literals are added. Run `python -m benchmarks log` after adding many.
 _LITERALS_PER_PASS = 42

@@ -1,6 +1,6 @@
 import pytest
 
-from triage.findings.silenced import CompileCommand, audit_arguments, silenced_nodiscard
+from triage.findings.nodiscard_audit import CompileCommand, audit_arguments, silenced_nodiscard
 
 CLANG_15, CLANG_22, GCC = "Debian clang version 15.0.6", "AMD clang version 22.0.0git", "gcc version 12.2.0"
 

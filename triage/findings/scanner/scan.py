@@ -4,15 +4,16 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from triage.findings import glog, safety_net
-from triage.findings.form import Block
-from triage.findings.quotations import is_quoted
+from triage.findings.input.text import NotText, plain_text
+from triage.findings.input.unpack import Unpacker
+from triage.findings.input.window import LINE_BYTES, Line, Window, printable
+from triage.findings.parsing import glog
+from triage.findings.parsing.form import Block
 from triage.findings.regex import regex
-from triage.findings.tally import Tally
-from triage.findings.text import NotText, plain_text
-from triage.findings.triggers import is_innocent, triggers
-from triage.findings.unpack import Unpacker
-from triage.findings.window import LINE_BYTES, Line, Window, printable
+from triage.findings.results.tally import Tally
+from triage.findings.scanner import safety_net
+from triage.findings.scanner.quotations import is_quoted
+from triage.findings.scanner.triggers import is_innocent, triggers
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings

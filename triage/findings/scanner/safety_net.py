@@ -5,11 +5,11 @@ The list of producers will never be complete, and "No findings" must still be tr
 
 import re
 
-from triage.findings import glog
-from triage.findings.form import Block
-from triage.findings.passing_tests import in_passing_test
-from triage.findings.quotations import is_quoted
+from triage.findings.parsing import glog
+from triage.findings.parsing.form import Block
+from triage.findings.parsing.passing_tests import in_passing_test
 from triage.findings.regex import regex
+from triage.findings.scanner.quotations import is_quoted
 
 # Only lines that hold one of these words are tried, so each sign below must hold one.
 # None is part of -Werror, ErrorHandling.cpp or HAS_ERROR_LIMIT, of which build logs are full.

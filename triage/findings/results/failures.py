@@ -1,7 +1,7 @@
 """The failures of one log while it is read, with the lines that are findings only as a last resort."""
 
-from triage.findings.causes import Printing
 from triage.findings.identity import wording
+from triage.findings.results.causes import Printing
 from triage.model.finding import Finding
 
 _MAX_PRINTINGS = 50_000  # later errors are still findings, but are not linked to a cause

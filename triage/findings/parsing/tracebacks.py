@@ -4,11 +4,11 @@ from itertools import dropwhile
 
 from msgspec import Struct
 
-from triage.findings.c10 import take_raised_from
-from triage.findings.form import Block, Match
+from triage.findings.input.window import Line
+from triage.findings.parsing.c10 import take_raised_from
+from triage.findings.parsing.form import Block, Match
+from triage.findings.parsing.stacks import Frame
 from triage.findings.regex import regex
-from triage.findings.stacks import Frame
-from triage.findings.window import Line
 
 TRACEBACK_HEADER = "Traceback (most recent call last)"
 #   File "/src/train.py", line 212, in main     (faulthandler has no second comma)

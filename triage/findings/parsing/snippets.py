@@ -2,9 +2,9 @@
 
 import itertools
 
-from triage.findings.form import Block
+from triage.findings.input.window import Line
+from triage.findings.parsing.form import Block
 from triage.findings.regex import regex
-from triage.findings.window import Line
 
 #     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
 _GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")

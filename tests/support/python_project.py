@@ -4,7 +4,7 @@ import os
 import sys
 from pathlib import Path
 
-from tests.repository import ir_kernel
+from tests.support.repository import ir_kernel
 
 # As with an activated virtual environment.
 ACTIVATED = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

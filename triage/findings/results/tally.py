@@ -6,11 +6,11 @@ from contextlib import contextmanager
 
 from xxhash import xxh3_64_hexdigest
 
-from triage.findings.causes import Causes
-from triage.findings.failures import Failures
-from triage.findings.hints import hint_for
 from triage.findings.identity import portable_wording, source_text, without_temporaries, wording
 from triage.findings.paths import Roots
+from triage.findings.results.causes import Causes
+from triage.findings.results.failures import Failures
+from triage.findings.results.hints import hint_for
 from triage.model.document import Gap
 from triage.model.finding import Call, Finding, Findings
 

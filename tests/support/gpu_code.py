@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.command import run, tool
+from tests.support.command import run, tool
 from triage.compare.snapshots import Options, compare
 from triage.jobs.paths import read_side
 

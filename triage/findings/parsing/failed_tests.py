@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from triage.findings.form import Block
+from triage.findings.parsing.form import Block
 from triage.findings.regex import regex
 from triage.model.finding import Finding
 

@@ -1,0 +1,1 @@
+"""The parsers that several producers share, such as those of stack traces and of quoted source code."""
