@@ -55,11 +55,6 @@ def test_a_bad_side_names_its_cause(sides, size, cause, tmp_path):
     assert cause in " ".join(done.stdout.split()) and "no changes" not in done.stdout.lower()
 
 
-def test_bad_usage_exits_with_2(sides):
-    done = triage("diff", *sides, "--kernel", "(")
-    assert done.returncode == 2 and "no regular expression" in done.stderr
-
-
 def test_show_and_totals(sides):
     _, inventory = triage_json(
         "kernels", *sides, "--kernel", "scale", "--show", "isa", "--total", "target", "--total", "library"

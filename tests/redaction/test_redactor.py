@@ -9,7 +9,7 @@ from tests.redaction.probes import HARMLESS, RANDOM, SECRETS, WITH_SURROUNDINGS
 from triage.redaction import commands
 from triage.redaction.documents import redacted
 from triage.redaction.redactor import Redactor
-from triage.report import inert
+from triage.report import escaping
 
 
 @pytest.fixture
@@ -122,7 +122,7 @@ def test_a_password_that_is_a_word_of_ir_leaves_code_and_longer_words_alone(reda
 )
 def test_a_command_names_a_variable_in_place_of_its_secret(redactor, words, shown):
     once = commands.arguments(redactor, words)
-    assert inert.shell(once) == shown
+    assert escaping.shell(once) == shown
     assert commands.arguments(redactor, once) == once
 
 
@@ -132,7 +132,7 @@ def test_a_command_names_a_variable_in_place_of_its_secret(redactor, words, show
 def test_a_pasted_command_does_what_the_original_did(redactor, script):
     redactor.learn_variables({"A_TOKEN": RANDOM})
     words = ["sh", "-c", script.format(RANDOM)]
-    pasted = inert.shell(commands.arguments(redactor, words))
+    pasted = escaping.shell(commands.arguments(redactor, words))
     assert RANDOM not in pasted
     output = subprocess.check_output(pasted, shell=True, env=os.environ | {"A_TOKEN": RANDOM})
     assert output == subprocess.check_output(words)

@@ -16,7 +16,7 @@ from triage.model.comparison import (
 from triage.model.document import Gap, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
 from triage.model.kernel import Resources
-from triage.report.render import render
+from triage.report.formats import render
 
 LEAN = Resources(vgpr=64, sgpr=20, lds=0, scratch=0, vgpr_spills=0, occupancy=8, code_bytes=400)
 HEAVY = Resources(
@@ -38,9 +38,9 @@ HOSTILE = (
 )
 
 
-def rendered(document, format="text"):
+def rendered(document, format="text", show_all=False):
     stream = io.StringIO()
-    render(document, format, stream)
+    render(document, format, stream, show_all)
     return stream.getvalue()
 
 

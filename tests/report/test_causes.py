@@ -21,7 +21,7 @@ m.mlir:4:3: error: no such <tile>
 
 
 def text(document):
-    show_findings(Screen(stream := io.StringIO(), everything=False), document)
+    show_findings(Screen(stream := io.StringIO(), show_all=False), document)
     return stream.getvalue()
 
 

@@ -12,8 +12,8 @@ from triage.model.bisection import Bisection, Step, Submodule
 from triage.model.comparison import Inventory, InventoryRow, OutsideDiff, StageDiff
 from triage.model.document import Gap
 from triage.model.finding import Call, DroppedResults, Findings
-from triage.report import inert
-from triage.report.render import FORMATS, render
+from triage.report import escaping
+from triage.report.formats import FORMATS, render
 from triage.report.terminal.wrapping import wrap_code
 
 
@@ -141,7 +141,8 @@ def test_long_lists_are_cut_unless_all_was_asked():
     document = comparison([regressed(f"k{n}") for n in range(30)], output="out")
     assert "... and 20 more" in rendered(document) and "k29" not in rendered(document)
     document.command = ["triage", "diff", "--all"]
-    assert "k29" in rendered(document)
+    assert "k29" not in rendered(document)
+    assert "k29" in rendered(document, show_all=True)
 
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
@@ -199,7 +200,7 @@ def test_no_control_code_gets_out(format):
 
 @pytest.mark.parametrize("argument", [HOSTILE, "", "a b", "it's", "é\n7", "$HOME", "\udcff"])
 def test_printed_commands_mean_what_was_run(argument):
-    printed = inert.shell(["printf", "%s", argument])
+    printed = escaping.shell(["printf", "%s", argument])
     assert printed.isprintable()
     assert run("bash", "-c", f"{printed} | od -An -v -tx1").split() == os.fsencode(argument).hex(" ").split()
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from triage.attach.memory_values import without_locals
 from triage.redaction.redactor import Redactor
-from triage.report import inert
+from triage.report import escaping
 
 LIMIT = 24_500_000  # GitHub takes 25 MB
 KEPT_FOR_ISSUE = 200_000
@@ -73,7 +73,7 @@ class Archive:
         return added
 
     def leave_out(self, name: str, reason: str) -> None:
-        reason = inert.line(self.redactor.text(reason))
+        reason = escaping.line(self.redactor.text(reason))
         self.entries.append(Entry(name, None, f"left out: {reason}"))
         self.warnings.append(f"{name} was left out: {reason}")
 

@@ -11,7 +11,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.finding import Finding
-from triage.report import changes, contents, inert, wording
+from triage.report import changes, contents, escaping, wording
 from triage.report.markdown import sections
 from triage.report.markdown.page import Section, fit, listing
 from triage.report.markdown.syntax import code, command, details, fence, prose
@@ -42,9 +42,9 @@ class Issue(Struct, kw_only=True):
     def top_findings(self) -> list[Finding]:
         reported = contents.findings_of(self.report) if self.report else []
         distinct = {(each.file, each.line, each.message): each for each in [*self.findings, *reported]}
-        return wording.with_status(distinct.values(), "new", None)
+        return wording.new_findings(distinct.values())
 
-    def kernels(self) -> list[changes.Change]:
+    def kernels(self) -> list[changes.KernelChange]:
         comparison = contents.comparison_of(self.report) if self.report else None
         return (
             changes.by_kernel([row for row in comparison.kernels if row.status != "unchanged"])
@@ -61,16 +61,18 @@ def _proposed_title(issue: Issue) -> str:
     elif kernels and kernels[0].regressed:
         worst = kernels[0]
         where = f" on {worst.worst.target}" if worst.worst.target else ""
-        title = f"{inert.cut(worst.label, 70)} regressed{where}: {changes.resource_changes(worst.worst)[0]}"
+        title = (
+            f"{escaping.cut(worst.label, 70)} regressed{where}: {changes.resource_changes(worst.worst)[0]}"
+        )
     elif issue.run:
         title = f"{issue.run.command[0].rpartition('/')[2]} {issue.run.ending}"
     elif findings and not kernels:
         title = findings[0].message
     elif issue.report:
-        return inert.cut(wording.verdict(issue.report), LONGEST_TITLE)
+        return escaping.cut(wording.verdict(issue.report), LONGEST_TITLE)
     else:
         title = "A problem with the attached files"
-    return inert.cut(title, LONGEST_TITLE) + (f", since {culprit[:12]}" if culprit else "")
+    return escaping.cut(title, LONGEST_TITLE) + (f", since {culprit[:12]}" if culprit else "")
 
 
 def title(issue: Issue) -> str:
@@ -82,10 +84,6 @@ def _lower(parts: list[Section]) -> list[Section]:
     return [part._replace(head="#" + part.head) if part.head.startswith("### ") else part for part in parts]
 
 
-def _verdict(document: Document) -> Section:
-    return Section(f"**{prose(wording.verdict(document))}**\n\n{sections.facts(wording.subject(document))}")
-
-
 def _problem(issue: Issue) -> list[Section]:
     parts = []
     if issue.run:
@@ -94,11 +92,11 @@ def _problem(issue: Issue) -> list[Section]:
             if issue.run.last_lines
             else "It printed nothing."
         )
-        parts.append(Section(f"{code(inert.shell(issue.run.command))} {issue.run.ending}. {output}"))
+        parts.append(Section(f"{code(escaping.shell(issue.run.command))} {issue.run.ending}. {output}"))
     if report := issue.report:
-        parts.append(_verdict(report))
+        parts.append(sections.opening(report, "**{}**"))
         if isinstance(report, Bisection):
-            parts += [_verdict(report.comparison)] if report.comparison else []
+            parts += [sections.opening(report.comparison, "**{}**")] if report.comparison else []
             parts += sections.suspects(report)
         kernels = issue.kernels()
         parts += sections.kernels("Kernels, worst first", kernels, KERNELS_SHOWN) + sections.diffs(
@@ -113,7 +111,7 @@ def _problem(issue: Issue) -> list[Section]:
 
 
 def _reproduction(each: Reproduction) -> str:
-    lines = [inert.shell(arguments) for arguments in each.commands]
+    lines = [escaping.shell(arguments) for arguments in each.commands]
     opening = f"{code(each.kernel)} alone, in the unpacked zip ({prose(each.note)}):"
     return f"{opening}\n\n{fence(lines, 'sh', width=4000)}\n"
 

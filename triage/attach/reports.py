@@ -12,7 +12,7 @@ from triage.model.finding import Findings
 from triage.redaction import documents
 from triage.redaction.redactor import Redactor
 from triage.report import changes, contents
-from triage.report.render import pieces
+from triage.report.formats import pieces
 
 D = TypeVar("D", bound=Document)
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from triage.attach.archive import Archive
 from triage.attach.processes import Programs, output_of
 from triage.model.comparison import KernelRow
-from triage.report import inert
+from triage.report import escaping
 
 SECONDS = 60
 # gfx90a:sramecc+:xnack-, sm_90a
@@ -70,7 +70,7 @@ def add_reproducer(archive: Archive, row: KernelRow, label: str, programs: Progr
             commands.append(["llc", *options, f"{side}.ll", "-o", f"{side}.s"])
     lines = [
         '#!/bin/sh\nset -e\ncd "$(dirname "$0")"',
-        *(f'"${{LLC:-llc}}" {inert.shell(c[1:])}' for c in commands),
+        *(f'"${{LLC:-llc}}" {escaping.shell(c[1:])}' for c in commands),
     ]
     archive.add(f"{folder}/compile.sh", "\n".join([*lines, ""]).encode())
     from_top = [[*command[:-3], f"{folder}/{command[-3]}", *command[-2:]] for command in commands]

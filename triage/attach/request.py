@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from triage.attach.archive import Entry
-from triage.report import inert
+from triage.report import escaping
 from triage.text.counting import count
 
 
@@ -61,4 +61,4 @@ class Attachment(Struct, kw_only=True):
             f"Text to paste: {self.text}",
             "Nothing was sent. Read both before you post them: anyone can read a public issue's files.",
         ]
-        return list(map(inert.line, lines))
+        return list(map(escaping.line, lines))

@@ -1,6 +1,5 @@
-"""triage attach"""
+"""The `triage attach` command."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -8,16 +7,16 @@ import click
 from triage.attach.debuggers import DEBUGGERS
 from triage.attach.request import Request
 from triage.cli.main import complain
+from triage.cli.options import ANY_PATH, SECONDS
 from triage.jobs.attachment import attach
 from triage.jobs.project.secrets import learn_configured_secrets
 
-PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
 
-
-class WithCommand(click.Command):
-    """Keeps what follows "--" apart, so that it is not taken for REPORT."""
+class CommandWithTrailingArguments(click.Command):
+    """A command that keeps the words after "--" apart, so that none is taken for REPORT."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Parse the options before "--", and store the words after it as the parameter `command`."""
         split = args.index("--") if "--" in args else len(args)
         if split == len(args) - 1:
             raise click.UsageError("no command follows --", ctx)
@@ -26,25 +25,32 @@ class WithCommand(click.Command):
         return rest
 
     def collect_usage_pieces(self, ctx: click.Context) -> list[str]:
+        """Add the trailing command to the usage line."""
         return [*super().collect_usage_pieces(ctx), "[-- COMMAND...]"]
 
 
-@click.command("attach", cls=WithCommand)
-@click.argument("report", required=False, type=PATH)
+@click.command("attach", cls=CommandWithTrailingArguments)
+@click.argument("report", required=False, type=ANY_PATH)
 @click.option(
     "-o",
     "--output",
-    type=PATH,
+    type=ANY_PATH,
     default="attachment.zip",
     metavar="FILE.zip",
     help="The text to paste goes to FILE.md. Default: attachment.zip.",
 )
-@click.option("--log", "logs", multiple=True, type=PATH, help='A log, or "-" for standard input. Repeatable.')
 @click.option(
-    "--file", "files", multiple=True, type=PATH, help="An input file, or a folder of them. Repeatable."
+    "--log", "logs", multiple=True, type=ANY_PATH, help='A log, or "-" for standard input. Repeatable.'
 )
-@click.option("--core", type=PATH, help="A core file. Its stacks go in, never the core itself.")
-@click.option("--exe", type=PATH, help="The program that made the core.")
+@click.option(
+    "--file",
+    "files",
+    multiple=True,
+    type=ANY_PATH,
+    help="An input file, or a folder of them. Repeatable.",
+)
+@click.option("--core", type=ANY_PATH, help="A core file. Its stacks go in, never the core itself.")
+@click.option("--exe", type=ANY_PATH, help="The program that made the core.")
 @click.option("--debugger", type=click.Choice(DEBUGGERS), help="Default: the first of these that works.")
 @click.option(
     "--locals/--no-locals",
@@ -52,9 +58,7 @@ class WithCommand(click.Command):
     default=False,
     help="Include the values of the frames' variables, which may be private. Default: no.",
 )
-@click.option(
-    "--timeout", type=click.FloatRange(0, min_open=True), metavar="S", help="Stop COMMAND after S seconds."
-)
+@click.option("--timeout", type=SECONDS, metavar="S", help="Stop COMMAND after S seconds.")
 @click.option(
     "--rerun/--no-rerun",
     default=False,

@@ -1,4 +1,4 @@
-"""triage bisect"""
+"""The `triage bisect` command."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -9,7 +9,7 @@ from click.core import ParameterSource
 
 from triage.cli import options
 from triage.cli.build_options import build_options
-from triage.cli.output import check_output, finish
+from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
 from triage.jobs.bisect.request import Request
@@ -18,14 +18,14 @@ from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
 
 MOST_JOBS = 256
-QUESTION = (
+QUESTION_OPTIONS = (
     *("when", "finding", "test", "build_failure", "expect"),
     *("repeat", "test_timeout", "fix", "patches", "allow_gaps"),
 )
 
 
 def as_given(names: Collection[str]) -> Iterator[str]:
-    """These options of the running command, as arguments again."""
+    """Yield the arguments that the user typed for these options, for the command that reproduces a result."""
     context = click.get_current_context()
     for option in context.command.params:
         name = option.name or ""
@@ -54,7 +54,7 @@ def as_given(names: Collection[str]) -> Iterator[str]:
 )
 @click.option(
     "--test-timeout",
-    type=click.FloatRange(min=0, min_open=True),
+    type=options.SECONDS,
     metavar="S",
     help="A test that takes longer is bad. Default: --timeout.",
 )
@@ -77,19 +77,11 @@ def as_given(names: Collection[str]) -> Iterator[str]:
 @click.option("--scheduler", metavar="ADDRESS", help="Build and test on the workers of this Dask scheduler.")
 @click.option("--no-ir", is_flag=True, help="Do not show the LLVM IR of what the culprit changed.")
 @options.selection_options
-@options.allow_gap_option
-@options.format_option
-@options.output_option
+@options.output_options(options.output_option, options.allow_gap_option)
 @options.diffs_option
 @build_options
 def command(
-    format: str,
-    folder: Path | None,
-    kernel: str | None,
-    targets: tuple[str, ...],
-    diffs: int | None,
-    build_options: BuildOptions,
-    **asked: Any,
+    output: Output, selection: Selection, diffs: int | None, build_options: BuildOptions, **asked: Any
 ) -> None:
     """Find the commit between GOOD and BAD that changed a kernel, added a warning or broke a test.
 
@@ -102,14 +94,15 @@ def command(
 
     Run the same command again to resume. Exit status: 0 a culprit, 1 only candidates, 2 could not search.
     """
-    check_output(folder, kernels=True, logs=True, search=True)
+    output.check_folder(kernels=True, logs=True, search=True)
     learn_configured_secrets(build_options.start)
     request = Request(
         build=build_options,
-        report=Options(Selection(kernel, targets), folder=folder, diffs=diffs),
+        report=Options(selection, folder=output.folder, diffs=diffs),
+        allow_gaps=output.allow_gaps,
         build_arguments=list(as_given(set(BuildOptions.__struct_fields__) - {"rebuild"})),
-        question_arguments=list(as_given(QUESTION)),
+        question_arguments=list(as_given(QUESTION_OPTIONS)),
         **asked,
     )
     bisection, folder = bisect(request)
-    finish(bisection, format, folder, allow_gaps=request.allow_gaps)
+    finish(bisection, output, folder=folder)

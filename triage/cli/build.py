@@ -1,4 +1,4 @@
-"""triage build"""
+"""The `triage build` command."""
 
 from pathlib import Path
 

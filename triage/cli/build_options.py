@@ -1,25 +1,25 @@
 """The options of every command that builds."""
 
-import functools
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import click
 
+from triage.cli.options import SECONDS, Decorator, option_group
 from triage.jobs.project.project import BuildOptions
 
 
 def assignments(
     context: click.Context, parameter: click.Parameter, values: tuple[str, ...]
 ) -> dict[str, str]:
+    """Parse the NAME=VALUE arguments of a repeatable option."""
     for value in values:
         if "=" not in value or value.startswith("="):
             raise click.BadParameter(f"{value!r} is not of the form NAME=VALUE")
     return dict(value.split("=", 1) for value in values)
 
 
-def environment_option(flag: str, help: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def environment_option(flag: str, help: str) -> Decorator:
+    """Return a repeatable option that sets environment variables."""
     return click.option(flag, multiple=True, metavar="K=V", callback=assignments, help=f"{help} Repeatable.")
 
 
@@ -32,8 +32,9 @@ directory_option = click.option(
     help="The project, if it is not in the current folder.",
 )
 
-# Each is named after its field in BuildOptions.
-OPTIONS = (
+build_options = option_group(
+    "build_options",
+    BuildOptions,
     directory_option,
     click.option("--arch", multiple=True, metavar="NAME", help="Build for this GPU target. Repeatable."),
     click.option(
@@ -66,12 +67,7 @@ OPTIONS = (
         help="Read only these files. Repeatable. Default: $TRIAGE_OUT and the GPU code that the build made.",
     ),
     environment_option("--env", "Set a variable for the build."),
-    click.option(
-        "--timeout",
-        type=click.FloatRange(min=0, min_open=True),
-        metavar="S",
-        help="End a build or run after this many seconds.",
-    ),
+    click.option("--timeout", type=SECONDS, metavar="S", help="End a build or run after this many seconds."),
     click.option(
         "--audit-nodiscard/--no-audit-nodiscard",
         default=None,
@@ -92,17 +88,3 @@ OPTIONS = (
     ),
     click.option("-v", "--verbose", is_flag=True, help="Say why each build was or was not reused."),
 )
-
-
-def build_options(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options, and passes them to the command as one argument, `build_options`."""
-
-    @functools.wraps(command)
-    def gathered(**arguments: Any) -> None:
-        options = BuildOptions(**{name: arguments.pop(name) for name in BuildOptions.__struct_fields__})
-        command(build_options=options, **arguments)
-
-    decorated: Callable[..., None] = gathered
-    for option in reversed(OPTIONS):
-        decorated = option(decorated)
-    return decorated

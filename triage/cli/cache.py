@@ -1,4 +1,4 @@
-"""triage cache"""
+"""The `triage cache` command."""
 
 import click
 

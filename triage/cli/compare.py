@@ -1,12 +1,10 @@
-"""triage compare"""
-
-from pathlib import Path
+"""The `triage compare` command."""
 
 import click
 
 from triage.cli.build_options import build_options, environment_option
-from triage.cli.options import comparison_options
-from triage.cli.output import check_output, finish
+from triage.cli.options import comparison_output_options, diffs_option, selection_options
+from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
 from triage.jobs.compare import compare_revisions
@@ -17,7 +15,9 @@ from triage.jobs.project.secrets import learn_configured_secrets
 @click.command("compare")
 @click.argument("old")
 @click.argument("new", required=False)
-@comparison_options
+@comparison_output_options
+@diffs_option
+@selection_options
 @environment_option("--old-env", "Set a variable for the old side only.")
 @environment_option("--new-env", "Set a variable for the new side only.")
 @click.option("--no-ir", is_flag=True, help="Do not compile changed sources again for their LLVM IR.")
@@ -25,14 +25,9 @@ from triage.jobs.project.secrets import learn_configured_secrets
 def command(
     old: str,
     new: str | None,
-    format: str,
-    folder: Path | None,
-    list_unchanged: bool,
+    output: Output,
     diffs: int | None,
-    kernel: str | None,
-    targets: tuple[str, ...],
-    fail_on: tuple[str, ...],
-    allow_gaps: tuple[str, ...],
+    selection: Selection,
     old_env: dict[str, str],
     new_env: dict[str, str],
     no_ir: bool,
@@ -48,8 +43,8 @@ def command(
 
     Without -o, the reports and diffs are saved in the cache.
     """
-    check_output(folder, kernels=True, logs=True)
+    output.check_folder(kernels=True, logs=True)
     learn_configured_secrets(build_options.start)
-    options = Options(Selection(kernel, targets), list_unchanged, folder, diffs=diffs)
+    options = Options(selection, output.show_all, output.folder, diffs=diffs)
     comparison, folder = compare_revisions((old, new), (old_env, new_env), build_options, options, not no_ir)
-    finish(comparison, format, folder, fail_on, allow_gaps)
+    finish(comparison, output, folder=folder)

@@ -1,4 +1,4 @@
-"""triage demo"""
+"""The `triage demo` command."""
 
 import shlex
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from triage.attach.request import Request as AttachRequest
-from triage.cli.output import show
+from triage.cli.output import Output, publish
 from triage.compare.snapshots import Options
 from triage.jobs.attachment import attach
 from triage.jobs.bisect.request import Request
@@ -17,9 +17,6 @@ from triage.jobs.project.project import BuildOptions
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.errors import TriageError
-from triage.redaction.documents import redacted
-from triage.redaction.process import redactor
-from triage.report.save import save
 
 
 @click.command("demo")
@@ -33,29 +30,28 @@ def command(folder: Path | None) -> None:
     options, where = BuildOptions(start=repository), ["-C", str(repository)]
     click.echo(f"Made a repository of HIP kernels in {repository}")
 
-    arguments = _announced("compare", GOOD, BAD, *where)
-    _report(arguments, *compare_revisions((GOOD, BAD), ({}, {}), options, Options()))
+    arguments = _echo_command("compare", GOOD, BAD, *where)
+    _publish_step(arguments, *compare_revisions((GOOD, BAD), ({}, {}), options, Options()))
 
-    arguments = _announced("bisect", GOOD, BAD, "--when", SPILL, *where)
+    arguments = _echo_command("bisect", GOOD, BAD, "--when", SPILL, *where)
     bisection, report = bisect(Request(good=GOOD, bad=BAD, when=SPILL, build=options, build_arguments=where))
-    _report(arguments, bisection, report)
+    _publish_step(arguments, bisection, report)
 
     output = report / "bug.zip"
-    _announced("attach", str(report), "-o", str(output))
+    _echo_command("attach", str(report), "-o", str(output))
     for line in attach(AttachRequest(output=output, report=report)).account():
         click.echo(line)
     click.echo(f"\nOpen this in a browser: {report / 'report.html'}")
 
 
-def _announced(*arguments: str) -> list[str]:
+def _echo_command(*arguments: str) -> list[str]:
+    """Print the command that the next step of the demo stands for, and return its arguments."""
     click.echo(f"\n$ triage {shlex.join(arguments)}")
     return ["triage", *arguments]
 
 
-def _report(arguments: list[str], document: Comparison | Bisection, folder: Path) -> None:
+def _publish_step(arguments: list[str], document: Comparison | Bisection, folder: Path) -> None:
     document.command, document.output = arguments, str(folder)
-    document = redacted(redactor(), document)
-    save(document, folder)
-    show(document, "text")
+    publish(document, Output(folder=folder))
     if not document.complete:
         raise TriageError("the demo did not build; `triage doctor` shows what is missing")

@@ -1,19 +1,19 @@
-"""triage doctor"""
+"""The `triage doctor` command."""
 
 import click
 import msgspec
 
 from triage.jobs.doctor import Diagnosis, diagnose
 from triage.model.document import SCHEMA
+from triage.redaction.documents import redacted
+from triage.redaction.process import redactor
 
 
 @click.command("doctor")
-@click.option(
-    "--format", "format", type=click.Choice(["text", "json"]), default="text", help="What to print."
-)
+@click.option("--format", type=click.Choice(["text", "json"]), default="text", help="What to print.")
 def command(format: str) -> None:
     """Show which tools were found, try them on a sample kernel, and say what is lost without the rest."""
-    diagnosis = diagnose()
+    diagnosis = redacted(redactor(), diagnose())  # a broken tool's message can quote the environment
     if format == "json":
         head = {"kind": "doctor", "schema": SCHEMA, "complete": True, "gaps": []}
         click.echo(msgspec.json.format(msgspec.json.encode(head | msgspec.to_builtins(diagnosis))))

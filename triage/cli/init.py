@@ -1,4 +1,4 @@
-"""triage init"""
+"""The `triage init` command."""
 
 from pathlib import Path
 

@@ -1,12 +1,12 @@
-"""triage kernels"""
+"""The `triage kernels` command."""
 
 from pathlib import Path
 
 import click
 
 from triage.cli.main import NEVER_FREED
-from triage.cli.options import allow_gap_option, format_option, selection_options
-from triage.cli.output import finish
+from triage.cli.options import allow_gap_option, output_options, selection_options
+from triage.cli.output import Output, finish
 from triage.compare.inventory import GROUPS, inventory
 from triage.compare.selection import Selection
 from triage.jobs.paths import read_side
@@ -16,24 +16,16 @@ from triage.jobs.paths import read_side
 @click.argument(
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
 )
-@format_option
+@output_options(allow_gap_option)
 @selection_options
 @click.option("--show", metavar="STAGE", help="Print each kernel's code at this stage, such as isa or llvm.")
 @click.option(
     "--total", "totals", multiple=True, type=click.Choice(list(GROUPS)), help="Total the code size by this."
 )
-@allow_gap_option
 def command(
-    paths: tuple[Path, ...],
-    format: str,
-    kernel: str | None,
-    targets: tuple[str, ...],
-    show: str | None,
-    totals: tuple[str, ...],
-    allow_gaps: tuple[str, ...],
+    paths: tuple[Path, ...], output: Output, selection: Selection, show: str | None, totals: tuple[str, ...]
 ) -> None:
     """List the kernels in files, folders, archives, wheels or saved builds, with their resources."""
-    snapshots = [read_side(path, targets) for path in paths]
+    snapshots = [read_side(path, selection.targets) for path in paths]
     NEVER_FREED.append(snapshots)
-    document = inventory(snapshots, Selection(kernel, targets), show, totals)
-    finish(document, format, allow_gaps=allow_gaps)
+    finish(inventory(snapshots, selection, show, totals), output)

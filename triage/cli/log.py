@@ -1,11 +1,17 @@
-"""triage log"""
+"""The `triage log` command."""
 
 from pathlib import Path
 
 import click
 
-from triage.cli.options import allow_gap_option, fail_on_option, format_option, output_option
-from triage.cli.output import check_output, finish
+from triage.cli.options import (
+    allow_gap_option,
+    fail_on_option,
+    output_option,
+    output_options,
+    whole_lists_option,
+)
+from triage.cli.output import Output, finish
 from triage.jobs.logs import repository_root, triage_logs
 from triage.jobs.project.config import load_ignores
 from triage.jobs.project.secrets import learn_configured_secrets
@@ -21,27 +27,15 @@ from triage.jobs.project.secrets import learn_configured_secrets
     metavar="DIR",
     help="Make paths under this folder relative. Repeatable. Default: the current repository.",
 )
-@click.option("--all", is_flag=True, expose_value=False, help="In the text format, cut no list short.")
-@format_option
-@output_option
-@fail_on_option
-@allow_gap_option
-def command(
-    files: tuple[str, ...],
-    baseline: str | None,
-    roots: tuple[str, ...],
-    format: str,
-    folder: Path | None,
-    fail_on: tuple[str, ...],
-    allow_gaps: tuple[str, ...],
-) -> None:
+@output_options(output_option, whole_lists_option, fail_on_option, allow_gap_option)
+def command(files: tuple[str, ...], baseline: str | None, roots: tuple[str, ...], output: Output) -> None:
     """List the warnings, errors, crashes and library calls in logs.
 
     A FILE may be compressed, an archive or a folder of logs, or "-" for standard input.
     """
-    check_output(folder)
+    output.check_folder()
     learn_configured_secrets()
     roots = roots or (str(repository_root(Path()) or ""),)
     document = triage_logs(files, baseline, roots, load_ignores())
     # Findings are the whole answer here, so a log that was not read counts as if they were asked for.
-    finish(document, format, folder, fail_on or ("change", "finding"), allow_gaps)
+    finish(document, output, fail_on=output.fail_on or ("change", "finding"))

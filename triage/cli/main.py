@@ -26,27 +26,33 @@ COMMANDS = {
     "setup": "Load the pretty printers in gdb or lldb.",
 }
 
-# Freeing a library's kernels one by one takes a twentieth of the run. This cycle outlives `gc.freeze`.
+# Freeing a library's kernels one by one takes a twentieth of the run. What is put in this list is never
+# freed, because the list refers to itself and `gc.freeze` keeps the collector away from it at exit.
 NEVER_FREED: list[object] = []
 NEVER_FREED.append(NEVER_FREED)
 
 
-class Commands(click.Group):
+class LazyCommands(click.Group):
+    """The group of all commands, which imports only the one that runs."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
+        """Return the commands' names, in the order of the help text."""
         return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        """Import and return a command, or return None if there is none by that name."""
         if cmd_name not in COMMANDS:
             return None
         command: click.Command = importlib.import_module(f"triage.cli.{cmd_name}").command
         return command
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        """List the commands in the help text without importing them."""
         with formatter.section("Commands"):
             formatter.write_dl(list(COMMANDS.items()))
 
 
-@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=LazyCommands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="gpu-triage")
 def triage() -> None:
     """Find out what a change did to your GPU kernels, and which commit did it.
@@ -55,7 +61,8 @@ def triage() -> None:
     """
 
 
-def explain(error: Exception) -> str:
+def error_message(error: Exception) -> str:
+    """Return what to tell the user about an error. With TRIAGE_DEBUG, exit with a bug's traceback instead."""
     from triage.model.errors import TriageError
 
     if isinstance(error, TriageError):
@@ -68,7 +75,7 @@ def explain(error: Exception) -> str:
         import traceback
 
         sys.exit(_redacted("".join(traceback.format_exception(error)).rstrip()))
-    return f"internal error ({type(error).__name__}: {error}); TRIAGE_DEBUG=1 shows where"
+    return f"internal error ({type(error).__name__}: {error}); set TRIAGE_DEBUG=1 to see the traceback"
 
 
 def _redacted(message: str) -> str:
@@ -78,12 +85,15 @@ def _redacted(message: str) -> str:
 
 
 def complain(message: str) -> None:
-    """Prints a message on standard error. It can quote a log, so secrets and control characters go."""
+    """Print a message on standard error, without the secrets and control codes that a quoted log may hold."""
     message = _redacted(message)
     click.echo("triage: " + blank_controls(message), err=True)
 
 
 def main() -> None:
+    """Run the command line, and exit with 0, 1 (something was flagged), 2 (any error) or 130
+    (interrupted).
+    """
     # Snapshots are millions of small objects with no cycles; the usual threshold doubles the run time.
     gc.set_threshold(100_000, 50, 1000)
     # Python's and click's own status for a failure is 1, which here means "changes found".
@@ -98,7 +108,7 @@ def main() -> None:
         click.echo("triage: interrupted", err=True)
         status = 130
     except Exception as error:
-        complain(explain(error))
+        complain(error_message(error))
         status = 2
     gc.freeze()  # spares the collection at exit
     sys.exit(status)

@@ -1,17 +1,28 @@
 """Options that several commands share."""
 
+import functools
 import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import click
+from msgspec import Struct
 
-Command = TypeVar("Command", bound=Callable[..., Any])
+from triage.cli.output import Output
+from triage.compare.selection import Selection
+from triage.report.formats import FORMATS
+
+Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
+
+# The job that reads such a path says what is wrong with it, which is more exact than click's check.
+ANY_PATH = click.Path(path_type=Path, readable=False, allow_dash=True)
+SECONDS = click.FloatRange(min=0, min_open=True)
 
 
 def regex(value: str) -> str:
+    """Return an option's value if it is a valid regular expression."""
     try:
         re.compile(value)
     except re.error as error:
@@ -20,17 +31,14 @@ def regex(value: str) -> str:
 
 
 def count(value: str) -> int:
+    """Parse an option's value that is a number or "all"."""
     if value != "all" and not value.isdecimal():
         raise click.BadParameter(f"{value!r} is neither a number nor 'all'")
     return sys.maxsize if value == "all" else int(value)
 
 
 format_option = click.option(
-    "--format",
-    "format",
-    type=click.Choice(["text", "json", "markdown", "html", "sarif"]),
-    default="text",
-    help="What goes to standard output.",
+    "--format", type=click.Choice(list(FORMATS)), default="text", help="What goes to standard output."
 )
 output_option = click.option(
     "-o",
@@ -41,7 +49,10 @@ output_option = click.option(
     help="Also save report.json, the rendered reports, and any kernels' code and diffs.",
 )
 all_option = click.option(
-    "--all", "list_unchanged", is_flag=True, help="List unchanged kernels too, and cut no list short."
+    "--all", "show_all", is_flag=True, help="List unchanged kernels too, and cut no list short."
+)
+whole_lists_option = click.option(
+    "--all", "show_all", is_flag=True, help="In the text format, cut no list short."
 )
 diffs_option = click.option(
     "--diffs",
@@ -68,12 +79,31 @@ allow_gap_option = click.option(
 )
 
 
-def selection_options(command: Command) -> Command:
-    """Adds `kernel` and `targets`."""
-    return kernel_option(target_option(command))
+def option_group(name: str, kind: type[Struct], *options: Decorator) -> Decorator:
+    """Return a decorator that adds the options to a command, and passes them to it as one argument.
+
+    The argument is called `name`. It is an instance of `kind`, which has a field named after each option.
+    """
+
+    def add_options(command: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(command)
+        def grouped(**arguments: Any) -> Any:
+            fields = arguments.keys() & kind.__struct_fields__
+            group = kind(**{field: arguments.pop(field) for field in fields})
+            return command(**arguments, **{name: group})
+
+        decorated: Callable[..., Any] = grouped
+        for option in reversed(options):
+            decorated = option(decorated)
+        return decorated
+
+    return add_options
 
 
-def comparison_options(command: Command) -> Command:
-    """Adds `format`, `folder`, `list_unchanged`, `diffs`, `kernel`, `targets`, `fail_on` and `allow_gaps`."""
-    command = selection_options(fail_on_option(allow_gap_option(command)))
-    return format_option(output_option(all_option(diffs_option(command))))
+def output_options(*options: Decorator) -> Decorator:
+    """Add --format and these other options of `Output`, which the command gets as `output`."""
+    return option_group("output", Output, format_option, *options)
+
+
+selection_options = option_group("selection", Selection, kernel_option, target_option)
+comparison_output_options = output_options(output_option, all_option, fail_on_option, allow_gap_option)

@@ -1,3 +1,5 @@
+"""The `triage setup` command."""
+
 import click
 
 from triage.attach.debugger_init import add_line, init_file, load_line

@@ -1,1 +1,1 @@
-"""A document to text, JSON, Markdown, HTML or SARIF."""
+"""Renders a document as text, JSON, Markdown, HTML or SARIF, and saves and loads report folders."""

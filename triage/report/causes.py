@@ -7,6 +7,8 @@ from triage.model.finding import Finding
 
 
 class Problem(NamedTuple):
+    """A finding, with the findings that follow from it."""
+
     finding: Finding
     consequences: list[Finding]  # when there are any, `finding` is their likely cause
 

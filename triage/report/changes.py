@@ -1,6 +1,8 @@
-"""Gathers a comparison's rows: a kernel on all its targets, an edit in all its kernels."""
+"""Groups and describes a comparison's rows: one kernel on all its targets, and one edit in all its
+kernels.
+"""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -8,7 +10,7 @@ import xxhash
 
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
-from triage.report.names import ShortNames
+from triage.report.short_names import ShortNames
 from triage.text.counting import count, some
 
 LABELS = {
@@ -25,32 +27,36 @@ LABELS = {
 SAME_RESOURCES = "same resources"
 
 
-class Change(NamedTuple):
-    """One kernel, with a row for each target, the worst first."""
+class KernelChange(NamedTuple):
+    """One kernel of a comparison, with a row for each target. The worst row comes first."""
 
     rows: list[KernelRow]
     short: ShortNames
-    telling: Collection[str] = ()  # the constants that tell it from other specialisations in the report
+    distinguishing: Collection[str] = ()  # the constants in which its specialisations differ
 
     @property
     def label(self) -> str:
-        constants = variant(self.worst, self.telling.__contains__)
+        """The kernel's short name, with the constants that tell it from its other specialisations."""
+        constants = variant(self.worst, self.distinguishing.__contains__)
         return self.short[self.worst.name] + (f" ({constants})" if constants else "")
 
     @property
     def worst(self) -> KernelRow:
+        """The row of the target on which the kernel did worst."""
         return self.rows[0]
 
     @property
     def regressed(self) -> bool:
+        """Whether the kernel regressed on any target."""
         return bool(self.worst.regressions)
 
     def targets(self) -> str:
+        """Name the kernel's targets, or count them if there are more than two."""
         names = list(dict.fromkeys(filter(None, map(target, self.rows))))
         return ", ".join(names) if len(names) <= 2 else count(len(names), "target")
 
-    def numbers(self) -> str:
-        """Old and new resources; of the worst target, where the targets disagree."""
+    def resource_summary(self) -> str:
+        """Describe the old and new resources. If the targets disagree, describe those of the worst."""
         text = ", ".join(resource_changes(self.worst))
         if text and any(resource_changes(row) != resource_changes(self.worst) for row in self.rows[1:]):
             where = self.worst.target if len({row.target for row in self.rows}) > 1 else self.worst.origin
@@ -58,62 +64,75 @@ class Change(NamedTuple):
             rank = ", the worst" if worse > 1 else ""
             share = f"; {worse} of {len(self.rows)} regressed" if 0 < worse < len(self.rows) else ""
             return f"{text} (on {where}{rank}{share})"
-        counted = self.worst.status == "changed" and usage(self.worst.new)
-        return text or (SAME_RESOURCES if counted and not any(map(resource_changes, self.rows)) else "")
+        return SAME_RESOURCES if self.has_same_resources else text
 
-    def former(self) -> str:
+    @property
+    def has_same_resources(self) -> bool:
+        """Whether the code changed, and its resource counts are known and the same on every target."""
+        counted = self.worst.status == "changed" and bool(usage(self.worst.new))
+        return counted and not any(map(resource_changes, self.rows))
+
+    def old_name_note(self) -> str:
+        """Return "was NAME" for a renamed kernel, and otherwise nothing."""
         return f"was {self.short[self.worst.old_name]}" if self.worst.old_name else ""
 
     def notes(self) -> list[str]:
-        return explanation(self.worst, self.telling)
+        """Return the notes that explain the change, without the constants that are in the label."""
+        return explanation(self.worst, self.distinguishing)
 
 
 def target(row: KernelRow) -> str:
+    """Return a row's target, as in "gfx90a", or "gfx90a -> gfx942" if the sides differ."""
     return f"{row.old_target} -> {row.target}" if row.old_target else row.target or ""
 
 
 def labels(rows: Sequence[KernelRow]) -> ShortNames:
+    """Return short labels for the old and new names of these rows."""
     return ShortNames(name for row in rows for name in (row.name, row.old_name) if name is not None)
 
 
-def by_kernel(rows: Sequence[KernelRow]) -> list[Change]:
-    """In the order of each kernel's first row, with the regressions in front."""
+def by_kernel(rows: Sequence[KernelRow]) -> list[KernelChange]:
+    """Group the rows by kernel. Regressions come first, and the order is otherwise kept."""
     short = labels(rows)
     kernels: dict[object, list[KernelRow]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: not row.regressions):
         kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
-    telling = _telling_constants(each[0] for each in kernels.values())
-    return [Change(each, short, telling.get(each[0].name, ())) for each in kernels.values()]
+    distinguishing = _distinguishing_constants(each[0] for each in kernels.values())
+    return [KernelChange(each, short, distinguishing.get(each[0].name, ())) for each in kernels.values()]
 
 
-def _telling_constants(rows: Iterable[KernelRow]) -> dict[str, set[str]]:
+def _distinguishing_constants(rows: Iterable[KernelRow]) -> dict[str, set[str]]:
+    """Return, for each kernel name, the constants whose values differ among its specialisations."""
     first: dict[str, dict[str, str]] = {}
-    telling: dict[str, set[str]] = defaultdict(set)
+    distinguishing: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         if row.variant:
             other = first.setdefault(row.name, row.variant)
-            telling[row.name].update(key for key, _ in row.variant.items() ^ other.items())
-    return telling
+            distinguishing[row.name].update(key for key, _ in row.variant.items() ^ other.items())
+    return distinguishing
 
 
-def by_edit(changes: Iterable[Change]) -> list[list[Change]]:
-    """Kernels whose diffs make the same edit share a group."""
-    edits: dict[object, list[Change]] = defaultdict(list)
+def by_edit(changes: Iterable[KernelChange]) -> list[list[KernelChange]]:
+    """Group the kernels whose diffs make the same edit."""
+    edits: dict[object, list[KernelChange]] = defaultdict(list)
     for index, change in enumerate(changes):
         edits[change.worst.edit or index].append(change)
     return list(edits.values())
 
 
-def alike(group: Sequence[Change]) -> str:
-    """The rest of a group. Kernels that got no diff share one only by how their resources moved."""
+def rest_of_group(group: Sequence[KernelChange]) -> str:
+    """Describe a group's kernels after the first.
+
+    Those without a diff were grouped by their resource changes.
+    """
     if len(group) < 2:
         return ""
-    how = "with the same edit" if telling_diff(group[0].worst) else "with no diff and like resource changes"
+    how = "with the same edit" if highest_diff(group[0].worst) else "with no diff and like resource changes"
     return f"and {count(len(group) - 1, 'more kernel')} {how}"
 
 
 def resource_changes(row: KernelRow) -> list[str]:
-    """Such as "VGPRs 64 -> 96", with the regressions first."""
+    """Describe each resource that changed, as in "VGPRs 64 -> 96". Regressions come first."""
     if row.old is None or row.new is None:
         return usage(row.new or row.old)
     changes = []
@@ -127,15 +146,18 @@ def resource_changes(row: KernelRow) -> list[str]:
 
 
 def usage(resources: Resources | None) -> list[str]:
+    """Describe each resource that a kernel uses, as in "VGPRs 64"."""
     values = {label: getattr(resources, field, None) for field, label in LABELS.items()}
     return [f"{label} {value}" for label, value in values.items() if value]
 
 
 def number(value: int | None) -> str:
+    """Return a count as text, or "?" if it is not known."""
     return "?" if value is None else str(value)
 
 
 def variant(row: KernelRow, wanted: Callable[[str], bool] = bool) -> str:
+    """Describe the wanted constants of a specialised kernel, as in "BLOCK=64 -> 128, num_warps=4"."""
     old = row.variant if row.old_variant is None else row.old_variant
     shown = []
     for key in filter(wanted, {**row.variant, **old}):
@@ -145,7 +167,7 @@ def variant(row: KernelRow, wanted: Callable[[str], bool] = bool) -> str:
 
 
 def first_difference(row: KernelRow) -> str:
-    """Such as "same ttir, ttgir differs"; empty where there is only one stage."""
+    """Say at which stage the sides diverge, as in "same ttir, ttgir differs", if there are several stages."""
     names = [stage.name for stage in row.stages]
     first = row.first_difference or next((stage.name for stage in row.stages if stage.differs), None)
     if row.status != "changed" or len(names) < 2 or first not in names:
@@ -157,7 +179,7 @@ def first_difference(row: KernelRow) -> str:
 
 
 def explanation(row: KernelRow, in_label: Collection[str] = ()) -> list[str]:
-    """What kind of change it is, and which copy of the kernel."""
+    """Return notes on which copy of the kernel this is, and on what kind of change it had."""
     constants = variant(row, lambda key: key not in in_label)
     notes = [constants, f"in {row.scope}" if row.scope else "", first_difference(row)]
     if row.only:
@@ -170,29 +192,36 @@ def explanation(row: KernelRow, in_label: Collection[str] = ()) -> list[str]:
 
 
 def mix_changes(row: KernelRow) -> list[str]:
+    """Describe each class of instruction whose count changed, as in "scratch 0 -> 24"."""
     return [f"{name} {old} -> {new}" for name, (old, new) in row.mix.items() if old != new]
 
 
-def telling_diff(row: KernelRow) -> StageDiff | None:
-    """The highest stage that has a diff, since that is nearest to the source."""
+def highest_diff(row: KernelRow) -> StageDiff | None:
+    """Return the highest stage that has a diff, since that is the nearest to the source."""
     return next((stage for stage in row.stages if stage.diff), None)
 
 
 def diff_lines(diff: str) -> list[str]:
-    """The hunks, without the two file headers."""
+    """Return the lines of a unified diff without its two file headers."""
     lines = diff.rstrip("\n").split("\n")
-    return (
-        lines[2:] if len(lines) > 1 and lines[0].startswith("--- ") and lines[1].startswith("+++ ") else lines
-    )
+    return lines[2:] if [line[:4] for line in lines[:2]] == ["--- ", "+++ "] else lines
 
 
 def identities(rows: Sequence[KernelRow | InventoryRow]) -> list[str]:
-    """A key for each row that stays the same from one report to the next, for links and fingerprints."""
-    seen: dict[str, int] = defaultdict(int)
-    keys = []
-    for row in rows:
-        facts = (row.name, row.target, getattr(row, "scope", None), row.variant or None)
-        key = xxhash.xxh3_64_hexdigest(ascii(facts).encode())[:12]
-        seen[key] += 1
-        keys.append(key if seen[key] == 1 else f"{key}-{seen[key]}")
-    return keys
+    """Return a key for each row that stays the same from one report to the next, for links and
+    fingerprints.
+    """
+    seen = Counter[str]()
+    facts = ((row.name, row.target, getattr(row, "scope", None), row.variant or None) for row in rows)
+    return [numbered(stable_hash(*each)[:12], seen) for each in facts]
+
+
+def stable_hash(*facts: object) -> str:
+    """Return a hash of the facts that is the same in every run."""
+    return xxhash.xxh3_64_hexdigest(ascii(facts).encode())
+
+
+def numbered(key: str, seen: Counter[str]) -> str:
+    """Count the key, and return it with a suffix such as "-2" if it was seen before."""
+    seen[key] += 1
+    return key if seen[key] == 1 else f"{key}-{seen[key]}"

@@ -1,4 +1,4 @@
-"""The parts of a document, whichever kind holds them."""
+"""Finds the parts of a document, whichever kind of document it is."""
 
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
@@ -7,22 +7,30 @@ from triage.model.finding import DroppedResults, Finding, Findings
 
 
 def comparison_of(document: Document) -> Comparison | None:
+    """Return the document if it is a comparison, or a bisection's comparison of its culprit with
+    the parent.
+    """
     if isinstance(document, Bisection):
         return document.comparison
     return document if isinstance(document, Comparison) else None
 
 
+def findings_holder(document: Document) -> Findings | Comparison | None:
+    """Return the part of the document that lists findings, if it has one."""
+    return document if isinstance(document, Findings) else comparison_of(document)
+
+
 def findings_of(document: Document) -> list[Finding]:
-    holder = document if isinstance(document, Findings) else comparison_of(document)
-    return holder.findings if holder else []
+    """Return the document's findings."""
+    return holder.findings if (holder := findings_holder(document)) else []
 
 
 def dropped_results_of(document: Document) -> list[DroppedResults]:
-    holder = document if isinstance(document, Findings) else comparison_of(document)
-    return holder.nodiscard if holder else []
+    """Return the document's groups of ignored [[nodiscard]] results."""
+    return holder.nodiscard if (holder := findings_holder(document)) else []
 
 
 def gaps_of(document: Document) -> list[Gap]:
-    """A bisection's include those of its comparison."""
+    """Return the document's gaps. Those of a bisection include those of its comparison."""
     comparison = comparison_of(document)
     return list(dict.fromkeys([*document.gaps, *(comparison.gaps if comparison else [])]))

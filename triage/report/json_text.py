@@ -1,4 +1,4 @@
-"""Documents as JSON."""
+"""Renders a document as JSON."""
 
 import json
 import re
@@ -18,6 +18,7 @@ C1_CONTROL = re.compile(rb"\xc2([\x80-\x9f])")
 
 
 def encode(value: object) -> bytes:
+    """Encode a value as compact JSON that is valid UTF-8 and safe to print on a terminal."""
     try:
         data = msgspec.json.encode(value)
     except UnicodeEncodeError:
@@ -28,7 +29,7 @@ def encode(value: object) -> bytes:
 
 
 def _in_pieces(document: Inventory | Comparison) -> Iterator[bytes]:
-    """So that a large library's JSON is never in memory at once."""
+    """Encode a few rows at a time, so that a large library's JSON is never all in memory."""
     fields = msgspec.to_builtins(msgspec.structs.replace(document, kernels=[]))
     del fields["kernels"]
     yield encode(fields)[:-1] + b',"kernels":['
@@ -37,7 +38,8 @@ def _in_pieces(document: Inventory | Comparison) -> Iterator[bytes]:
     yield b"]}"
 
 
-def pieces(document: Document) -> Iterator[bytes]:
+def render(document: Document) -> Iterator[bytes]:
+    """Yield the document's JSON in pieces. It is indented unless it is very large."""
     if isinstance(document, Inventory | Comparison) and len(document.kernels) > MANY_ROWS:
         yield from _in_pieces(document)
     else:

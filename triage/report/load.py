@@ -12,13 +12,16 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import SCHEMA, Document
 from triage.model.errors import TriageError
 from triage.model.finding import Findings
+from triage.report.formats import FILES
 from triage.text.decoding import as_utf8
 
-REPORT = "report.json"
+REPORT = FILES["json"]
 LARGEST_ZIPPED = 1 << 30
 
 
 class Header(msgspec.Struct):
+    """The fields that are checked before the rest of a report is decoded."""
+
     schema: int
     complete: bool | None = None
 
@@ -54,6 +57,7 @@ def _read(path: Path) -> bytes:
 
 
 def decode(data: bytes, name: str) -> Document:
+    """Decode a report's JSON, or raise a TriageError that calls the report `name`."""
     data = as_utf8(data)
     try:
         header = msgspec.json.decode(data, type=Header)
@@ -70,4 +74,5 @@ def decode(data: bytes, name: str) -> Document:
 
 
 def load(path: str | os.PathLike[str]) -> Document:
+    """Read the report in a JSON file, an output folder or an attachment."""
     return decode(_read(Path(path)), os.fspath(path))

@@ -8,8 +8,8 @@ from triage.model.bisection import Bisection
 from triage.model.document import Document
 from triage.model.errors import TriageError
 from triage.report import contents
+from triage.report.formats import FILES
 from triage.report.load import REPORT, load
-from triage.report.save import FILES
 from triage.writing import record
 
 INSIDE = "inside"  # holds the report of a search inside a submodule
@@ -28,14 +28,13 @@ SECONDS_TO_COPY_A_FOLDER = 60
 
 
 def check(folder: Path, *, kernels: bool = False, logs: bool = False, search: bool = False) -> None:
-    """Raises TriageError if one of the user's files is where the command will write.
+    """Raise TriageError if one of the user's files is where the command will write.
 
     The flags say what it writes besides the reports: kernels' code, build logs, and a bisection's files.
     """
     if not folder.is_dir():
         return
-    if (folder / record.RECORD).is_symlink():
-        raise TriageError(f"cannot write {folder / record.RECORD}: it is a link, which is not followed")
+    record.refuse_links(folder, record.RECORD)
     names = list(FILES.values())
     if logs:
         log_names = ["build.log", "run.log", *["test.log"] * search]
@@ -52,7 +51,7 @@ def check(folder: Path, *, kernels: bool = False, logs: bool = False, search: bo
 
 
 def _kernel_files(folder: Path) -> Iterator[str]:
-    """The files that are named as triage names a kernel's code and diff."""
+    """Yield the files that are named as triage names a kernel's code and diff."""
     for diff in folder.glob("kernels/*/*.diff"):
         sides = [path for side in SIDES if (path := diff.with_name(f"{side}.{diff.stem}")).exists()]
         names = [path.relative_to(folder).as_posix() for path in (diff, *sides)]
@@ -61,9 +60,10 @@ def _kernel_files(folder: Path) -> Iterator[str]:
 
 
 def _unrecorded_files(folder: Path) -> Iterator[str]:
-    """Triage's files in a folder without a record: version 0.1 kept none, and uploads drop hidden files.
+    """Yield triage's files in a folder without a record. Version 0.1 kept none, and uploads drop hidden
+    files.
 
-    They are those that report.json accounts for, unless they were changed after it.
+    They are the files that report.json accounts for, unless they were changed after it was written.
     """
     try:
         if not record.is_plain_file(folder, REPORT):
@@ -112,7 +112,7 @@ def _stage_files(stage: str) -> tuple[str, ...]:
 
 
 def clear_search(folder: Path) -> None:
-    """Removes what an earlier run left beside its reports, since it would pass for this search's."""
+    """Remove the diffs and logs of an earlier run, which would otherwise pass for this bisection's."""
     for prefix in ("kernels/", "logs/"):
         record.remove(folder, prefix)
     inside = folder / INSIDE

@@ -1,4 +1,4 @@
-"""SARIF 2.1.0, for code scanning services and editors."""
+"""Renders a document as SARIF 2.1.0, for code scanning services and editors."""
 
 import re
 from collections import Counter
@@ -8,14 +8,14 @@ from typing import Any
 from urllib.parse import quote
 
 import msgspec
-import xxhash
 
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory, KernelRow
 from triage.model.document import Document
 from triage.model.finding import Finding
-from triage.report import changes, contents, inert, json_text, wording
+from triage.report import changes, contents, escaping, json_text, wording
 from triage.report.causes import problems
+from triage.report.changes import stable_hash
 from triage.text.counting import some
 
 Json = dict[str, Any]
@@ -51,8 +51,8 @@ SOURCE_LINE = re.compile(r"(.+?):(\d{1,9})(?::\d+)?")
 
 
 def _message(text: str) -> Json:
-    """In SARIF, braces mark placeholders and [a](b) is a link."""
-    text = inert.block(inert.cut(text, 4000)).replace("{", "{{").replace("}", "}}").replace("](", "] (")
+    """Return a SARIF message. Braces and [a](b) are escaped, since they mark placeholders and links."""
+    text = escaping.block(escaping.cut(text, 4000)).replace("{", "{{").replace("}", "}}").replace("](", "] (")
     return {"text": text or "(no message)"}
 
 
@@ -83,10 +83,6 @@ def _result(rule: str, level: str, text: str, key: str, location: Json, **more: 
     return result | {name: value for name, value in more.items() if value}
 
 
-def _hash(*facts: object) -> str:
-    return xxhash.xxh3_64_hexdigest(ascii(facts).encode())
-
-
 def _finding_location(finding: Finding) -> Json:
     if finding.file:
         return _location(finding.file, finding.line, finding.column)
@@ -100,17 +96,21 @@ def _finding_text(finding: Finding, lead: str, cause: Finding | None) -> str:
 
 
 def _findings(findings: Sequence[Finding]) -> Iterator[Json]:
-    """Every finding is a result. A likely cause comes first, with its consequences as related locations."""
+    """Yield a result for each finding.
+
+    A likely cause comes first, with its consequences as related locations.
+    """
     seen = Counter[str]()
 
     def result(finding: Finding, text: str, **more: object) -> Json:
-        key = finding.fingerprint or _hash(finding.category, finding.file, finding.flag, finding.message)
-        seen[key] += 1
+        key = finding.fingerprint or stable_hash(
+            finding.category, finding.file, finding.flag, finding.message
+        )
         return _result(
-            "/".join(filter(None, [finding.category, inert.line(finding.flag or "")])),
+            "/".join(filter(None, [finding.category, escaping.line(finding.flag or "")])),
             finding.severity,
             text,
-            key if seen[key] == 1 else f"{key}-{seen[key]}",
+            changes.numbered(key, seen),
             _finding_location(finding),
             baselineState=FINDING_STATES.get(finding.status or ""),
             occurrenceCount=finding.count,
@@ -129,7 +129,7 @@ def _findings(findings: Sequence[Finding]) -> Iterator[Json]:
 
 
 def _kernel_location(name: str, symbol: str, origin: str, source: str = "") -> Json:
-    """The source line where debug info gives one; else the file that holds the kernel."""
+    """Locate a kernel at its source line if debug info gives one, and otherwise at the file that holds it."""
     match = SOURCE_LINE.fullmatch(source)
     location = _location(match[1], int(match[2])) if match else _location(origin.partition("!")[0] or ".")
     return location | {
@@ -146,22 +146,20 @@ def _comparison(comparison: Comparison) -> Iterator[Json]:
     for row, key in zip(comparison.kernels, changes.identities(comparison.kernels), strict=True):
         what = "regressed" if row.regressions else row.status
         was = [f"was {short[row.old_name]}"] if row.old_name else []
-        facts = "; ".join(
-            filter(None, [", ".join(changes.resource_changes(row)), *was, *changes.explanation(row)])
-        )
+        numbers = ", ".join(changes.resource_changes(row))
+        facts = "; ".join(filter(None, [numbers, *was, *changes.explanation(row)]))
+        where = f" on {row.target}" if row.target else ""
         yield _result(
             f"kernel/{what}",
             {"regressed": "warning", "unchanged": "none"}.get(what, "note"),
-            f"{short[row.name]} {what}"
-            + (f" on {row.target}" if row.target else "")
-            + (facts and f": {facts}"),
+            f"{short[row.name]} {what}{where}" + (facts and f": {facts}"),
             key,
             _kernel_location(row.name, row.symbol, row.origin, _source(row)),
             baselineState=KERNEL_STATES[row.status],
         )
     for unit in comparison.outside_kernels:
         location = _kernel_location(unit.name, unit.name, unit.origin)
-        key = _hash(unit.name, unit.target, unit.origin)
+        key = stable_hash(unit.name, unit.target, unit.origin)
         state = KERNEL_STATES[unit.status]
         yield _result(
             "outside-kernels", "note", f"{unit.name} {unit.status}", key, location, baselineState=state
@@ -173,18 +171,18 @@ def _inventory(inventory: Inventory) -> Iterator[Json]:
         facts = ", ".join(filter(None, [row.target, *changes.usage(row.resources)]))
         location = _kernel_location(row.name, row.symbol, row.origin)
         yield _result(
-            "kernel/resources", "none", f"{inert.cut_middle(row.name, 200)}: {facts}", key, location
+            "kernel/resources", "none", f"{escaping.cut_middle(row.name, 200)}: {facts}", key, location
         )
 
 
 def _bisection(bisection: Bisection) -> Iterator[Json]:
     texts = {}
     if suspects := [bisection.culprit] if bisection.culprit else bisection.candidates:
-        inside = [wording.inside(bisection.submodule)] if bisection.submodule else []
-        texts[_hash(*suspects)] = "\n".join([wording.verdict(bisection), *suspects, *inside])
+        inside = [wording.submodule_result(bisection.submodule)] if bisection.submodule else []
+        texts[stable_hash(*suspects)] = "\n".join([wording.verdict(bisection), *suspects, *inside])
     for change in wording.changes_of(bisection):
         kernels = some(change.kernels, 10)
-        texts[_hash(change.commit, "each")] = f"{wording.located(change)} changed {kernels}"
+        texts[stable_hash(change.commit, "each")] = f"{wording.commit_with_path(change)} changed {kernels}"
     for key, text in texts.items():
         yield _result("bisect", "warning", text, key, _location("."), baselineState="new")
 
@@ -206,6 +204,7 @@ def _rule(name: str) -> Json:
 
 
 def render(document: Document) -> str:
+    """Return the document as a SARIF log with one run."""
     results = bytearray()  # as dictionaries, a large library's take five times the memory
     rule_names: dict[str, None] = {}
     for result in _results(document):
@@ -215,7 +214,7 @@ def render(document: Document) -> str:
     levels = {"kernels": "error", "change": "warning", "findings": "warning", "detail": "note"}
     invocation = {
         "executionSuccessful": document.complete,
-        "commandLine": inert.shell(document.command),
+        "commandLine": escaping.shell(document.command),
         "toolExecutionNotifications": [
             {"level": levels[gap.hides], "message": _message(gap.message)}
             for gap in contents.gaps_of(document)
@@ -225,7 +224,7 @@ def render(document: Document) -> str:
         "tool": {"driver": {"name": "gpu-triage", "version": version("gpu-triage"), "rules": rules}},
         "invocations": [invocation],
         "results": [],
-        "properties": {"verdict": inert.line(wording.verdict(document))},
+        "properties": {"verdict": escaping.line(wording.verdict(document))},
     }
     frame = json_text.encode({"$schema": SCHEMA_URI, "version": "2.1.0", "runs": [run]})
     before, key, after = frame.partition(b'"results":[')

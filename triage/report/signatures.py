@@ -22,7 +22,7 @@ USUAL_START = re.compile(r"void (?:\w++::)*(\w++)[<(](?!anonymous namespace)")
 
 
 class Node(NamedTuple):
-    """word<children>tail, without namespaces."""
+    """A type or function of the form word<children>tail, without its namespaces."""
 
     text: str
     word: str
@@ -32,12 +32,17 @@ class Node(NamedTuple):
 
 
 class Signature(NamedTuple):
+    """A demangled name, split into the function with its template arguments, and its parameters."""
+
     function: Node
     parameters: Node
 
 
 def _marks(text: str) -> Iterator[tuple[int, str, int]]:
-    """Position, mark and depth. A bracket has the depth of what surrounds it."""
+    """Yield the position, character and nesting depth of each bracket, comma and space.
+
+    A bracket has the depth of what surrounds it.
+    """
     depth = 0
     for match in MARK.finditer(text):
         mark = match[0]
@@ -47,7 +52,9 @@ def _marks(text: str) -> Iterator[tuple[int, str, int]]:
 
 
 def _split(text: str, bracket: str) -> tuple[str, list[str], str] | None:
-    """What precedes the first outermost bracket of this kind, the arguments in it, and what follows."""
+    """Split at the first outermost bracket of this kind: the text before it, its arguments, and the
+    text after.
+    """
     cuts: list[int] = []
     for at, mark, depth in _marks(text) if bracket in text else ():
         if not cuts:
@@ -78,7 +85,10 @@ def _node(text: str, depth: int) -> Node:
 
 
 def signature(name: str) -> Signature:
-    """The return type is dropped. A name that is not C++ becomes a function with no parts."""
+    """Parse a demangled name and drop its return type.
+
+    A name that is not C++ becomes a function with no parts.
+    """
     if len(name) > LONGEST_PARSED:
         return Signature(Node(name, name), Node("", ""))
     text = NAMESPACE.sub("", CAST.sub("", name.replace("(anonymous namespace)::", "")))
@@ -92,6 +102,6 @@ def signature(name: str) -> Signature:
 
 
 def function_word(name: str) -> str:
-    """The function's own name. The usual form of kernel needs no parsing."""
+    """Return the function's bare name, without parsing the whole signature if it has the usual form."""
     usual = USUAL_START.match(name)
     return usual[1] if usual else signature(name).function.word.partition("<")[0].partition("(")[0]

@@ -1,7 +1,7 @@
 """The sentences that every format shares, so that they all say the same."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import get_args
 
 from triage.model.bisection import Bisection, Change, Step, Submodule
@@ -11,12 +11,21 @@ from triage.model.finding import Call, DroppedResults, Finding, Findings
 from triage.report.causes import problems
 from triage.text.counting import count, some
 
+GAP_LABELS = {hides: f"hides {hides}" for hides in get_args(Hides)} | {"change": "may hide a change"}
+
+
+def assignments(values: Mapping[str, str], separator: str = ", ") -> str:
+    """Join names and values, as in "BLOCK_M=64, num_warps=4"."""
+    return separator.join(f"{name}={value}" for name, value in values.items())
+
 
 def commit(full: str, subject: str | None = None) -> str:
+    """Return a commit's short hash and its subject."""
     return f"{full[:12]} {subject or ''}".rstrip()
 
 
 def side(side: Side) -> str:
+    """Describe one side of a comparison by its commit and the name that the user gave it."""
     if not side.commit:
         return side.label
     label = "" if side.commit.startswith(side.label) else f" ({side.label})"
@@ -38,9 +47,11 @@ def _optimization_caveat(comparison: Comparison) -> str:
 
 
 def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
-    """Labelled facts about the two sides: each once if they agree, else for each side."""
+    """Return labelled facts on how the sides were built: each once if they agree, and otherwise for
+    each side.
+    """
     old, new = comparison.old or Side(label=""), comparison.new or Side(label="")
-    settings = [" ".join(f"{k}={v}" for k, v in each.environment.items()) for each in (old, new)]
+    settings = [assignments(each.environment, " ") for each in (old, new)]
     targets = [", ".join(each.targets) for each in (old, new)]
     if not any(targets):
         targets = [", ".join(sorted({row.target for row in comparison.kernels if row.target}))] * 2
@@ -67,10 +78,18 @@ def finding_counts(findings: Iterable[Finding], adjective: str = "") -> list[str
 
 
 def with_status(findings: Iterable[Finding], *statuses: str | None) -> list[Finding]:
-    """Return those with one of the statuses: each likely cause with its consequences, and warnings last."""
+    """Return the findings with one of the statuses.
+
+    Each cause is followed by its consequences; warnings come last.
+    """
     groups = problems(finding for finding in findings if finding.status in statuses)
     groups.sort(key=lambda group: group.finding.severity == "warning" and not group.consequences)
     return [finding for group in groups for finding in (group.finding, *group.consequences)]
+
+
+def new_findings(findings: Iterable[Finding]) -> list[Finding]:
+    """Return the findings that the baseline lacks, which are all of them when there is no baseline."""
+    return with_status(findings, "new", None)
 
 
 def brief_finding(finding: Finding) -> str:
@@ -91,12 +110,12 @@ def finding_details(finding: Finding) -> list[tuple[str, str]]:
 
 
 def location(finding: Finding) -> str:
-    if not finding.file:
-        return ""
-    return finding.file + (f":{finding.line}" if finding.line else "")
+    """Return a finding's "file:line", or as much of it as is known."""
+    return f"{finding.file}:{finding.line}" if finding.file and finding.line else finding.file or ""
 
 
 def finding_facts(finding: Finding) -> list[str]:
+    """Return the minor facts about a finding, such as its flag, its targets and how often it was printed."""
     facts = [
         finding.producer if finding.category in ("crash", "test") else finding.category,
         finding.flag or "",
@@ -115,7 +134,9 @@ def finding_facts(finding: Finding) -> list[str]:
 
 
 def dropped_by_type(groups: Sequence[DroppedResults]) -> list[tuple[str, list[DroppedResults]]]:
-    """("hipError_t: 41 in 9 files", its callees), the most frequent first."""
+    """Group ignored results by their type, most frequent first, under titles such as "hipError_t:
+    41 in 9 files".
+    """
     types: dict[str, list[DroppedResults]] = {}
     for group in sorted(groups, key=lambda group: -sum(group.files.values())):
         types.setdefault(group.dropped_type or "other types", []).append(group)
@@ -130,27 +151,45 @@ def dropped_by_type(groups: Sequence[DroppedResults]) -> list[tuple[str, list[Dr
 
 
 def dropped_callee(group: DroppedResults) -> str:
+    """Say how often, and in which files, one function's result was ignored."""
     files = sorted(group.files.items(), key=lambda item: -item[1])
     where = some([f"{file} ({times})" for file, times in files], 6)
     return f"{group.callee or 'unnamed call'}: {sum(group.files.values()):,} in {where}"
 
 
 def call_arguments(call: Call) -> str:
+    """Describe a library call's arguments, with the old value of each that changed."""
     former = call.old_arguments
     shown = [f"{k}={former[k]} -> {v}" if k in former else f"{k}={v}" for k, v in call.arguments.items()]
     return ", ".join(shown + [f"{k}={v} -> (none)" for k, v in former.items() if k not in call.arguments])
 
 
 def call_count(call: Call) -> str:
+    """Say how often a library call was made, with the old count if that changed."""
     moved = call.old_count is not None and call.old_count != call.count
     return f"{call.old_count:,} -> {call.count:,}" if moved else f"{call.count:,}"
 
 
 def step_verdict(step: Step, fix: bool) -> str:
+    """Return the word for a bisection step's result. In a search for a fix it is "broken" or "fixed"."""
     return {"good": "broken", "bad": "fixed"}.get(step.verdict, step.verdict) if fix else step.verdict
 
 
+def step_style(step: Step, fix: bool) -> str:
+    """Return how to colour a step: "good", "bad" or "skip".
+
+    In a search for a fix, "bad" commits are the fixed ones.
+    """
+    return {"good": "bad", "bad": "good"}.get(step.verdict, step.verdict) if fix else step.verdict
+
+
+def other_candidates(change: Change) -> list[str]:
+    """Return the short hashes of the skipped commits that could have made the change instead."""
+    return [commit(other) for other in change.candidates if other != change.commit]
+
+
 def step_note(step: Step) -> str:
+    """Say why a bisection step got its verdict, and whether it came from the cache."""
     runs = ", ".join(
         f"{times} {outcome}" for outcome, times in step.runs.items() if sum(step.runs.values()) > 1
     )
@@ -158,6 +197,7 @@ def step_note(step: Step) -> str:
 
 
 def kernel_total(comparison: Comparison) -> int:
+    """Count all the kernels of a comparison, whether or not they are listed."""
     summary = comparison.summary
     return summary.changed + summary.added + summary.removed + summary.renamed + summary.unchanged
 
@@ -225,7 +265,7 @@ def _bisection_verdict(bisection: Bisection) -> str:
 
 
 def verdict(document: Document) -> str:
-    """The one line that comes first."""
+    """Return the one line that sums up a document."""
     if isinstance(document, Comparison):
         unchecked = document.complete and any(gap.hides == "findings" for gap in document.gaps)
         caveats = _optimization_caveat(document) + ("; warnings not fully checked" if unchecked else "")
@@ -238,14 +278,14 @@ def verdict(document: Document) -> str:
     return _bisection_verdict(document)
 
 
-def mood(document: Document) -> str:
-    """How to colour the verdict: "bad", "changed" or "good"."""
+def verdict_style(document: Document) -> str:
+    """Return how to colour the verdict: "bad", "changed" or "good"."""
     if not document.complete or isinstance(document, Bisection):
         return "bad"
     if isinstance(document, Inventory):
         return "good"
     assert isinstance(document, Comparison | Findings)
-    fresh = with_status(document.findings, "new", None)
+    fresh = new_findings(document.findings)
     if any(finding.severity == "error" for finding in fresh):
         return "bad"
     if isinstance(document, Comparison):
@@ -257,13 +297,9 @@ def mood(document: Document) -> str:
 
 
 def gap_lines(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
-    """What each gap hides, and its message; the gravest first."""
+    """Return what each gap hides, and its message. The gravest gaps come first."""
     gaps = sorted(gaps, key=lambda gap: get_args(Hides).index(gap.hides))
-    labels = ("may hide a change" if gap.hides == "change" else f"hides {gap.hides}" for gap in gaps)
-    return [
-        (label + (", allowed" if gap.allowed else ""), gap.message)
-        for label, gap in zip(labels, gaps, strict=True)
-    ]
+    return [(GAP_LABELS[gap.hides] + (", allowed" if gap.allowed else ""), gap.message) for gap in gaps]
 
 
 def _host_edits(comparison: Comparison) -> list[tuple[str, str]]:
@@ -273,8 +309,8 @@ def _host_edits(comparison: Comparison) -> list[tuple[str, str]]:
     return [("host code", f"not compared, so check edits such as a launch's grid size in {edited}")]
 
 
-def subject(document: Document) -> list[tuple[str, str]]:
-    """Labelled facts about what was looked at."""
+def header_facts(document: Document) -> list[tuple[str, str]]:
+    """Return labelled facts about what was examined, for the top of a report."""
     if isinstance(document, Comparison):
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
         return sides + toolchains(document) + _host_edits(document)
@@ -289,26 +325,28 @@ def subject(document: Document) -> list[tuple[str, str]]:
     return [(label, value) for label, value in facts.items() if value]
 
 
-def inside(submodule: Submodule) -> str:
+def submodule_result(submodule: Submodule) -> str:
+    """Say which commit inside a submodule is the culprit."""
     if submodule.culprit:
-        deeper = f". {inside(submodule.submodule)}" if submodule.submodule else ""
+        deeper = f". {submodule_result(submodule.submodule)}" if submodule.submodule else ""
         return f"Inside {submodule.path}: {commit(submodule.culprit, submodule.subject)}{deeper}"
     candidates = ", ".join(map(commit, submodule.candidates))
     return f"Inside {submodule.path}: " + (f"one of {candidates}" if candidates else "not found")
 
 
 def changes_of(parent: Bisection | Change) -> list[Change]:
-    """Each one, followed by those inside the submodules that it moved."""
+    """List the commits that `--each` found, each followed by those inside the submodules that it moved."""
     changes = parent.changes if isinstance(parent, Bisection) else parent.inside
     return [each for change in changes for each in (change, *changes_of(change))]
 
 
-def located(entry: Step | Change) -> str:
+def commit_with_path(entry: Step | Change) -> str:
+    """Return a commit's short hash and subject, after the path of its submodule if it is in one."""
     return (f"{entry.path}: " if entry.path else "") + commit(entry.commit, entry.subject)
 
 
 def other_findings(comparison: Comparison) -> list[str]:
-    """Counts of the findings that are not new."""
+    """Count the findings that are not new: the fixed, the existing and the ignored."""
     counts = finding_counts(with_status(comparison.findings, "fixed"), "fixed ")
     counts += finding_counts(with_status(comparison.findings, "existing"), "existing ")
     return counts + ([f"{count(comparison.ignored, 'finding')} ignored"] if comparison.ignored else [])

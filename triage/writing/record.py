@@ -39,6 +39,12 @@ def _link_on_the_way(folder: Path, name: str) -> Path | None:
     return next((step for step in steps if step.is_symlink()), None)
 
 
+def refuse_links(folder: Path, name: str) -> None:
+    """Raise TriageError if the file, or a folder on the way to it, is a symbolic link."""
+    if link := _link_on_the_way(folder, name):
+        raise TriageError(f"cannot write {link}: it is a link, which is not followed")
+
+
 def is_plain_file(folder: Path, name: str) -> bool:
     """Whether this is a regular file that is reached through no link."""
     return (folder / name).is_file() and not _link_on_the_way(folder, name)
@@ -59,8 +65,7 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
     own = None
     for name in names:
         path = folder / name
-        if link := _link_on_the_way(folder, name):
-            raise TriageError(f"cannot write {link}: it is a link, which is not followed")
+        refuse_links(folder, name)
         for parent in Path(name).parents:
             if (folder / parent).exists() and not (folder / parent).is_dir():
                 raise TriageError(f"cannot write {path}: {folder / parent} is not a folder")
@@ -88,8 +93,7 @@ def _recorded(folder: Path, name: str, pieces: Iterable[bytes]) -> Iterator[byte
 
 def write(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
     """Writes and records these files, or none of them if one of the user's is in the way."""
-    if (folder / RECORD).is_symlink():
-        raise TriageError(f"cannot write {folder / RECORD}: it is a link, which is not followed")
+    refuse_links(folder, RECORD)
     check_free(folder, files)
     write_whole({folder / name: _recorded(folder, name, pieces) for name, pieces in files.items()})
 

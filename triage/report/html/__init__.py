@@ -1,4 +1,4 @@
-"""A report as one HTML file that needs nothing else."""
+"""Renders a document as one self-contained HTML file."""
 
 import base64
 import hashlib
@@ -9,10 +9,10 @@ import jinja2
 from markupsafe import Markup
 
 from triage.model.document import Document
-from triage.report import changes, contents, inert, json_text, wording
+from triage.report import changes, contents, escaping, json_text, wording
 from triage.report.causes import problems
-from triage.report.html.data import page_data
-from triage.report.names import ShortNames
+from triage.report.html.data import page_data, row_keys
+from triage.report.short_names import ShortNames
 from triage.text.counting import count
 
 SCRIPTS = ("dom.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
@@ -29,25 +29,26 @@ def _digest(text: str) -> str:
     return "sha256-" + base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()
 
 
-def _inert(value: object) -> object:
-    return inert.block(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+def _escaped(value: object) -> object:
+    return escaping.block(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-def _regressions(document: Document) -> list[tuple[str, changes.Change]]:
-    """The worst kernels, each with the key of its link."""
+def _regressions(document: Document) -> list[tuple[str, changes.KernelChange]]:
+    """Return the worst regressions, each with the anchor of its row."""
     comparison = contents.comparison_of(document)
     if not comparison or not comparison.summary.regressed:
         return []
-    keys = dict(zip(map(id, comparison.kernels), changes.identities(comparison.kernels), strict=True))
+    keys = row_keys(comparison.kernels)
     worst = changes.by_kernel(comparison.kernels)[:REGRESSIONS_SHOWN]
     return [(keys[id(change.worst)], change) for change in worst if change.regressed]
 
 
 def render(document: Document) -> str:
+    """Return the page, with its style, scripts and data inside it."""
     environment = jinja2.Environment(
         loader=jinja2.FunctionLoader(_asset),
         autoescape=True,
-        finalize=_inert,
+        finalize=_escaped,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
@@ -67,7 +68,7 @@ def render(document: Document) -> str:
         wording=wording,
         count=count,
         problems=problems,
-        shell=inert.shell,
+        shell=escaping.shell,
         short_names=ShortNames,
         version=version("gpu-triage"),
         policy=POLICY.format(style=_digest(style), script=_digest(script)),

@@ -1,4 +1,4 @@
-"""The kernels, in the form that the page's scripts read."""
+"""The kernel table's data, in the form that the page's scripts read."""
 
 from collections.abc import Sequence
 
@@ -7,12 +7,12 @@ from msgspec import Struct
 from triage.model.comparison import Inventory, KernelRow, StageDiff
 from triage.model.document import Document
 from triage.model.kernel import COUNTS, Resources
-from triage.report import changes, contents, inert
-from triage.report.names import ShortNames
+from triage.report import changes, contents, escaping, wording
+from triage.report.short_names import ShortNames
 
 
 class Texts(dict[str, int]):
-    """Numbers each text once, since targets share names and kernels share diffs."""
+    """A string table. Each text is stored once, since targets share names and kernels share diffs."""
 
     def __missing__(self, text: str) -> int:
         self[text] = len(self)
@@ -20,6 +20,8 @@ class Texts(dict[str, int]):
 
 
 class Stage(Struct, omit_defaults=True, rename="camel"):
+    """One stage of a kernel. `diff` is an index into the string table."""
+
     name: str
     differs: bool
     diff: int | None = None
@@ -28,7 +30,7 @@ class Stage(Struct, omit_defaults=True, rename="camel"):
 
 
 class Row(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
-    """Each `int` but `group` is the number of a text."""
+    """One kernel on one target. Each `int` field but `group` is an index into the string table."""
 
     id: str
     label: int
@@ -57,11 +59,16 @@ def _counts(resources: Resources | None) -> list[int | None] | None:
 
 def _stage(stage: StageDiff, texts: Texts) -> Stage:
     diff = texts["\n".join(changes.diff_lines(stage.diff))] if stage.diff else None
-    return Stage(inert.line(stage.name), stage.differs, diff, stage.old_locations, stage.new_locations)
+    return Stage(escaping.line(stage.name), stage.differs, diff, stage.old_locations, stage.new_locations)
+
+
+def row_keys(rows: Sequence[KernelRow]) -> dict[int, str]:
+    """Return the anchor of each row in the page, by the row's `id()`."""
+    return dict(zip(map(id, rows), changes.identities(rows), strict=True))
 
 
 def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
-    keys = dict(zip(map(id, rows), changes.identities(rows), strict=True))
+    keys = row_keys(rows)
     return [
         Row(
             id=keys[id(row)],
@@ -69,11 +76,11 @@ def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
             name=texts[row.name],
             symbol=texts[row.symbol],
             origin=texts[row.origin],
-            target=inert.line(changes.target(row)),
+            target=escaping.line(changes.target(row)),
             group=number,
             status=row.status,
             old_name=texts[row.old_name] if row.old_name else None,
-            variant=inert.line(", ".join(filter(None, [changes.variant(row), row.scope]))),
+            variant=escaping.line(", ".join(filter(None, [changes.variant(row), row.scope]))),
             old=_counts(row.old),
             new=_counts(row.new),
             limit=row.new.occupancy_limit if row.new else None,
@@ -99,9 +106,9 @@ def _listed(inventory: Inventory, texts: Texts) -> list[Row]:
             name=texts[row.name],
             symbol=texts[row.symbol],
             origin=texts[row.origin],
-            target=inert.line(row.target or ""),
+            target=escaping.line(row.target or ""),
             group=number,
-            variant=inert.line(", ".join(f"{k}={v}" for k, v in (row.variant or {}).items())),
+            variant=escaping.line(wording.assignments(row.variant or {})),
             new=_counts(row.resources),
             limit=row.resources.occupancy_limit,
             code=texts[row.code] if row.code else None,
@@ -111,6 +118,7 @@ def _listed(inventory: Inventory, texts: Texts) -> list[Row]:
 
 
 def page_data(document: Document) -> dict[str, object]:
+    """Return the JSON value that is embedded in the page."""
     texts = Texts()
     comparison = contents.comparison_of(document)
     rows = _listed(document, texts) if isinstance(document, Inventory) else []
@@ -126,5 +134,5 @@ def page_data(document: Document) -> dict[str, object]:
         "labels": changes.LABELS,
         "rows": rows,
         "outside": outside,
-        "texts": [inert.block(text) for text in texts],
+        "texts": [escaping.block(text) for text in texts],
     }

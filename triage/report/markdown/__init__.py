@@ -1,4 +1,4 @@
-"""A report for a pull request comment or a job summary."""
+"""Renders a document as Markdown, for a pull request comment or a job summary."""
 
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory
@@ -7,15 +7,11 @@ from triage.model.finding import Findings
 from triage.report import changes, contents, wording
 from triage.report.markdown import sections
 from triage.report.markdown.page import Section, fit
-from triage.report.markdown.syntax import command, prose
-
-
-def _opening(document: Document, lead: str = "## ") -> Section:
-    return Section(f"{lead}{prose(wording.verdict(document))}\n\n{sections.facts(wording.subject(document))}")
+from triage.report.markdown.syntax import command
 
 
 def _findings(document: Comparison | Findings) -> list[Section]:
-    fresh = wording.with_status(document.findings, "new", None)
+    fresh = wording.new_findings(document.findings)
     return [
         *sections.findings("New findings" if any(each.status for each in fresh) else "Findings", fresh),
         *sections.dropped_results(document.nodiscard),
@@ -45,14 +41,15 @@ def _bisection(bisection: Bisection) -> list[Section]:
     parts += sections.steps(bisection)
     if bisection.comparison:
         parts += [
-            _opening(bisection.comparison, "## Against its parent: "),
+            sections.opening(bisection.comparison, "## Against its parent: {}"),
             *_comparison(bisection.comparison),
         ]
     return parts
 
 
 def render(document: Document) -> str:
-    parts = [_opening(document), *sections.gaps(contents.gaps_of(document))]
+    """Return the report, cut to the size that GitHub accepts."""
+    parts = [sections.opening(document), *sections.gaps(contents.gaps_of(document))]
     if isinstance(document, Comparison):
         parts += _comparison(document)
     elif isinstance(document, Bisection):

@@ -13,19 +13,22 @@ NOTE_BYTES = 120
 
 
 class Section(NamedTuple):
+    """A heading that is always shown, and items that are left out if the page is too long."""
+
     head: str
     items: Sequence[str] = ()
     total: int = 0  # of items, with those that were never written
     noun: str = ""
 
     def size(self) -> int:
+        """Return the size of the whole section in bytes."""
         return _size(self.head) + sum(map(_size, self.items))
 
 
 def listing(
     head: str, things: Sequence[T], write: Callable[[T], str], noun: str, most: int = 200
 ) -> list[Section]:
-    """A section, unless there is nothing to list."""
+    """Return one section that lists at most `most` of the things, or no section if there are none."""
     return [Section(head, [write(thing) for thing in things[:most]], len(things), noun)] if things else []
 
 
@@ -49,7 +52,10 @@ def _within(section: Section, room: int) -> str:
 
 
 def fit(sections: Sequence[Section], limit: int = LIMIT) -> str:
-    """Small sections stay whole, and the large ones share the rest equally."""
+    """Join the sections within `limit` bytes.
+
+    Small ones stay whole, and the large ones share the rest equally.
+    """
     room = limit - sum(_size(section.head) + NOTE_BYTES for section in sections)
     texts = {}
     order = sorted(

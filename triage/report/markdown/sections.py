@@ -2,18 +2,17 @@
 
 from collections.abc import Sequence
 
-from triage.model.bisection import Bisection, Step
-from triage.model.bisection import Change as Commit
+from triage.model.bisection import Bisection, Change, Step
 from triage.model.comparison import Comparison, Inventory, InventoryRow, OutsideDiff, Total
-from triage.model.document import Gap
+from triage.model.document import Document, Gap
 from triage.model.finding import Call, DroppedResults, Finding
 from triage.model.kernel import COUNTS
 from triage.report import changes, wording
 from triage.report.causes import Problem, problems
-from triage.report.changes import Change
+from triage.report.changes import KernelChange
 from triage.report.markdown.page import Section, listing
 from triage.report.markdown.syntax import cell_code, code, details, fence, prose, row, table_head
-from triage.report.names import ShortNames
+from triage.report.short_names import ShortNames
 from triage.text.counting import some
 
 KERNELS_LISTED = 300
@@ -22,10 +21,19 @@ CONSEQUENCES_SHOWN = 10
 
 
 def facts(pairs: Sequence[tuple[str, str]]) -> str:
+    """Return labelled facts as a bulleted list."""
     return "".join(f"- **{label}:** {prose(value, 300)}\n" for label, value in pairs)
 
 
+def opening(document: Document, template: str = "## {}") -> Section:
+    """Return the document's verdict, put in the template, and the facts about what was examined."""
+    title = template.format(prose(wording.verdict(document)))
+    return Section(f"{title}\n\n{facts(wording.header_facts(document))}")
+
+
 def gaps(found: Sequence[Gap]) -> list[Section]:
+    """List what was not checked."""
+
     def write(gap: tuple[str, str]) -> str:
         return f"- {prose(gap[1], 1000)} _({gap[0]})_\n"
 
@@ -36,36 +44,40 @@ def _with_arrows(text: str) -> str:
     return prose(text.replace(" -> ", " → "))
 
 
-def _kernel(group: list[Change]) -> str:
+def _kernel(group: list[KernelChange]) -> str:
     change = group[0]
-    name = f"{cell_code(change.label)} {changes.alike(group)}".rstrip()
+    name = f"{cell_code(change.label)} {changes.rest_of_group(group)}".rstrip()
     status = "" if change.worst.status == "changed" else f"**{change.worst.status}** "
-    notes = prose("; ".join(filter(None, [change.former(), *change.notes()])))
-    return row(name, prose(change.targets(), 80), status + _with_arrows(change.numbers()), notes)
+    notes = prose("; ".join(filter(None, [change.old_name_note(), *change.notes()])))
+    return row(name, prose(change.targets(), 80), status + _with_arrows(change.resource_summary()), notes)
 
 
-def kernels(title: str, listed: Sequence[Change], most: int = KERNELS_LISTED) -> list[Section]:
+def kernels(title: str, listed: Sequence[KernelChange], most: int = KERNELS_LISTED) -> list[Section]:
+    """Return a table of kernels. In a long one, kernels with the same edit share a row."""
     groups = changes.by_edit(listed) if len(listed) > 30 else [[change] for change in listed]
     head = f"### {title}\n\n" + table_head("Kernel", "Targets", "Resources", "Notes")
     return listing(head, groups, _kernel, "row", most)
 
 
-def _diff(group: list[Change]) -> str:
+def _diff(group: list[KernelChange]) -> str:
     change = group[0]
-    stage = changes.telling_diff(change.worst)
+    stage = changes.highest_diff(change.worst)
     assert stage and stage.diff
-    note = ", ".join(filter(None, [stage.name, change.worst.target, changes.alike(group)]))
+    note = ", ".join(filter(None, [stage.name, change.worst.target, changes.rest_of_group(group)]))
     mix = _with_arrows(", ".join(changes.mix_changes(change.worst)))
     body = (f"Instructions: {mix}\n\n" if mix else "") + fence(changes.diff_lines(stage.diff), "diff")
     return details(change.label, note, body)
 
 
-def diffs(listed: Sequence[Change]) -> list[Section]:
-    groups = changes.by_edit(change for change in listed if changes.telling_diff(change.worst))
+def diffs(listed: Sequence[KernelChange]) -> list[Section]:
+    """List one collapsed diff for each distinct edit."""
+    groups = changes.by_edit(change for change in listed if changes.highest_diff(change.worst))
     return listing("### Diffs\n\n", groups, _diff, "diff", DIFFS_SHOWN)
 
 
 def outside(comparison: Comparison) -> list[Section]:
+    """List the diffs of launch code and exported device functions."""
+
     def write(unit: OutsideDiff) -> str:
         body = fence(changes.diff_lines(unit.diff), "diff") if unit.diff else "No diff was made.\n"
         return details(unit.name, unit.status, body)
@@ -106,10 +118,13 @@ def findings(title: str, listed: Sequence[Finding], most: int = 100) -> list[Sec
 
 
 def fixed(listed: Sequence[Finding]) -> list[Section]:
+    """List the findings that went away, one to a line."""
     return listing("### Fixed\n\n", listed, lambda finding: f"- {_brief_finding(finding)}\n", "finding", 30)
 
 
 def dropped_results(groups: Sequence[DroppedResults]) -> list[Section]:
+    """List the ignored [[nodiscard]] results by type and by function."""
+
     def write(entry: tuple[str, list[DroppedResults]]) -> str:
         callees = [f"  - {prose(wording.dropped_callee(group))}\n" for group in entry[1][:20]]
         rest = f"  - and {len(entry[1]) - 20:,} more calls\n" if len(entry[1]) > 20 else ""
@@ -119,11 +134,11 @@ def dropped_results(groups: Sequence[DroppedResults]) -> list[Section]:
 
 
 def calls(listed: Sequence[Call]) -> list[Section]:
+    """Return a table of library calls, with those that differ from the baseline first."""
+
     def write(call: Call) -> str:
-        name, arguments = (
-            cell_code(f"{call.library} {call.function}"),
-            cell_code(wording.call_arguments(call), 600),
-        )
+        name = cell_code(f"{call.library} {call.function}")
+        arguments = cell_code(wording.call_arguments(call), 600)
         return row(name, arguments, prose(wording.call_count(call)), call.status or "")
 
     head = "### Library calls\n\n" + table_head("Call", "Arguments", "Count", "Status")
@@ -131,11 +146,13 @@ def calls(listed: Sequence[Call]) -> list[Section]:
 
 
 def inventory(document: Inventory) -> list[Section]:
+    """Return the totals, the table of kernels and any code that `triage kernels` found."""
+
     def total(each: Total) -> str:
         return row(cell_code(each.name), str(each.kernels), changes.number(each.code_bytes))
 
     def kernel(each: InventoryRow) -> str:
-        variant = ", ".join(f"{key}={value}" for key, value in (each.variant or {}).items())
+        variant = wording.assignments(each.variant or {})
         numbers = [changes.number(getattr(each.resources, field)) for field in COUNTS]
         return row(f"{cell_code(short[each.name])} {prose(variant)}", prose(each.target or ""), *numbers)
 
@@ -154,17 +171,20 @@ def inventory(document: Inventory) -> list[Section]:
 
 
 def suspects(bisection: Bisection) -> list[Section]:
+    """List the commits that a bisection blames, beyond the culprit in its verdict."""
+
     def candidate(commit: str) -> str:
         return f"- {prose(wording.commit(commit, bisection.subjects.get(commit)))}\n"
 
-    def change(commit: Commit) -> str:
+    def change(commit: Change) -> str:
         short = list(ShortNames(commit.kernels).values())
-        skipped = [other[:12] for other in commit.candidates if other != commit.commit]
+        skipped = wording.other_candidates(commit)
         doubt = prose(f"(or {some(skipped, 10)}, skipped)") if skipped else ""
         names = some([cell_code(label) for label in short], 10)
-        return row(f"{prose(wording.located(commit))} {doubt}", names)
+        return row(f"{prose(wording.commit_with_path(commit))} {doubt}", names)
 
-    sections = [Section(f"**{prose(wording.inside(bisection.submodule))}**")] if bisection.submodule else []
+    submodule = bisection.submodule
+    sections = [Section(f"**{prose(wording.submodule_result(submodule))}**")] if submodule else []
     sections += listing(
         "### Candidates\n\n", [] if bisection.culprit else bisection.candidates, candidate, "commit"
     )
@@ -173,8 +193,10 @@ def suspects(bisection: Bisection) -> list[Section]:
 
 
 def steps(bisection: Bisection) -> list[Section]:
+    """Return a table of the commits that a bisection tested."""
+
     def write(step: Step) -> str:
         verdict = wording.step_verdict(step, bisection.fix)
-        return row(prose(wording.located(step)), verdict, prose(wording.step_note(step)))
+        return row(prose(wording.commit_with_path(step)), verdict, prose(wording.step_note(step)))
 
     return listing("### Steps\n\n" + table_head("Commit", "Verdict", "Why"), bisection.steps, write, "step")

@@ -4,7 +4,7 @@ import html
 import re
 from collections.abc import Iterable
 
-from triage.report import inert
+from triage.report import escaping
 
 # the marks in "*a* _b_ `c` [d](e) ~f~ $g$ | \"; an "_" inside a word means nothing
 MARKUP = re.compile(r"[\\`*\[\]~$|]|(?<![^\W_])_|_(?![^\W_])")
@@ -17,7 +17,8 @@ ZERO_WIDTH_SPACE = "&#8203;"
 
 
 def prose(text: str, limit: int = 500) -> str:
-    text = MARKUP.sub(r"\\\g<0>", inert.line(inert.cut(text, limit)).strip())
+    """Escape a text for use in a sentence or a table cell."""
+    text = MARKUP.sub(r"\\\g<0>", escaping.line(escaping.cut(text, limit)).strip())
     return BLOCK_START.sub(r"\1\\\2", LINK.sub(ZERO_WIDTH_SPACE, html.escape(text, quote=False)))
 
 
@@ -26,18 +27,23 @@ def _ticks(text: str, fewest: int) -> str:
 
 
 def code(text: str, limit: int = 200) -> str:
-    text = inert.line(inert.cut_middle(text, limit)).strip()
+    """Return a text as inline code."""
+    text = escaping.line(escaping.cut_middle(text, limit)).strip()
     ticks, space = _ticks(text, 1), " " if "`" in text else ""
     return f"{ticks}{space}{text}{space}{ticks}" if text else ""
 
 
 def cell_code(text: str, limit: int = 200) -> str:
-    """In a table, a bar ends the cell even inside code, and parsers disagree on a backslash before it."""
+    """Return inline code for a table cell.
+
+    A bar ends the cell even inside code, and parsers disagree on a backslash before it.
+    """
     return code(text, limit).replace("\\|", "\\ |").replace("|", "\\|")
 
 
 def fence(lines: list[str], language: str = "text", limit: int = 40, width: int = 300) -> str:
-    shown = [inert.block(inert.cut(line, width)) for line in lines[:limit]]
+    """Return a fenced code block of at most `limit` lines, each of at most `width` characters."""
+    shown = [escaping.block(escaping.cut(line, width)) for line in lines[:limit]]
     if len(lines) > limit:
         shown.append(f"... {len(lines) - limit:,} more lines cut")
     text = "\n".join(shown)
@@ -46,19 +52,25 @@ def fence(lines: list[str], language: str = "text", limit: int = 40, width: int 
 
 
 def command(arguments: Iterable[str]) -> str:
-    return fence([inert.shell(arguments)], "sh", width=4000)
+    """Return a code block with a command that can be pasted into a shell."""
+    return fence([escaping.shell(arguments)], "sh", width=4000)
 
 
 def details(name: str, note: str, body: str) -> str:
-    """A closed block. Its first line is HTML, where Markdown's escapes mean nothing."""
-    summary = html.escape(inert.line(inert.cut_middle(name, 200))).replace("@", "@" + ZERO_WIDTH_SPACE)
-    remark = LINK.sub(ZERO_WIDTH_SPACE, html.escape(inert.line(inert.cut(note, 200)), quote=False))
+    """Return a collapsed block.
+
+    Its summary is escaped as HTML, since Markdown's escapes mean nothing there.
+    """
+    summary = html.escape(escaping.line(escaping.cut_middle(name, 200))).replace("@", "@" + ZERO_WIDTH_SPACE)
+    remark = LINK.sub(ZERO_WIDTH_SPACE, html.escape(escaping.line(escaping.cut(note, 200)), quote=False))
     return f"<details><summary><code>{summary}</code> {remark}</summary>\n\n{body}\n</details>\n\n"
 
 
 def row(*cells: str) -> str:
+    """Return a table row of cells that are already escaped."""
     return f"| {' | '.join(cells)} |\n"
 
 
 def table_head(*titles: str) -> str:
+    """Return the two lines that start a table."""
     return row(*titles) + "|---" * len(titles) + "|\n"

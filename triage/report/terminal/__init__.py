@@ -1,4 +1,4 @@
-"""Documents as text for a terminal or a pipe."""
+"""Renders a document as text for a terminal or a pipe."""
 
 from typing import TextIO
 
@@ -13,8 +13,9 @@ from triage.report.terminal.inventory import show_inventory
 from triage.report.terminal.screen import Screen
 
 
-def render(document: Document, stream: TextIO) -> None:
-    screen = Screen(stream, everything="--all" in document.command)
+def render(document: Document, stream: TextIO, show_all: bool) -> None:
+    """Write the document to the stream. With `show_all`, no list is cut short."""
+    screen = Screen(stream, show_all)
     if isinstance(document, Comparison):
         show_comparison(screen, document)
     elif isinstance(document, Inventory):

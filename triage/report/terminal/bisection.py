@@ -1,17 +1,17 @@
-"""The end of a bisection: the path, the culprit, what it did, and how to see that again."""
+"""Prints a bisection: its steps, the culprit, what that changed, and how to reproduce it."""
 
 from pathlib import PurePath
 
 import msgspec
 
 from triage.model.bisection import Bisection
-from triage.report import inert, wording
-from triage.report.names import ShortNames
+from triage.report import escaping, wording
+from triage.report.short_names import ShortNames
 from triage.report.terminal.comparison import show_comparison
 from triage.report.terminal.screen import Screen
 
 KERNELS_SHOWN = 10
-STEP_STYLES = {"good": "good", "bad": "bad", "skip": "changed", "broken": "bad", "fixed": "good"}
+STEP_STYLES = {"good": "good", "bad": "bad", "skip": "changed"}
 
 
 def _steps(screen: Screen, bisection: Bisection) -> None:
@@ -20,30 +20,32 @@ def _steps(screen: Screen, bisection: Bisection) -> None:
     width = len("broken" if bisection.fix else "good")
     for step in bisection.steps:
         verdict = wording.step_verdict(step, bisection.fix)
-        screen.clipped(f"  {verdict:<{width}}  {wording.located(step)}", STEP_STYLES[verdict])
-        screen.paragraph(inert.cut(wording.step_note(step), 300), width + 4, "dim")
+        style = STEP_STYLES[wording.step_style(step, bisection.fix)]
+        screen.clipped(f"  {verdict:<{width}}  {wording.commit_with_path(step)}", style)
+        screen.paragraph(escaping.cut(wording.step_note(step), 300), width + 4, "dim")
 
 
 def _changes(screen: Screen, bisection: Bisection) -> None:
     changes = wording.changes_of(bisection)
     short = ShortNames(kernel for change in changes for kernel in change.kernels)
     for change in changes:
-        screen.heading(wording.located(change))
-        if others := [commit[:12] for commit in change.candidates if commit != change.commit]:
+        screen.heading(wording.commit_with_path(change))
+        if others := wording.other_candidates(change):
             screen.paragraph(f"or {', '.join(others)}: skipped commits hide which", 2, "changed")
         for kernel in screen.first(change.kernels, KERNELS_SHOWN):
             screen.paragraph(short[kernel], 2)
 
 
 def show_bisection(screen: Screen, bisection: Bisection) -> None:
-    screen.facts(wording.subject(bisection))
+    """Print a bisection, followed by the comparison of its culprit with the parent."""
+    screen.facts(wording.header_facts(bisection))
     _steps(screen, bisection)
     screen.verdict(bisection)
     if not bisection.culprit and not bisection.changes:
         for commit in bisection.candidates:
             screen.clipped(f"  {wording.commit(commit, bisection.subjects.get(commit))}")
     if bisection.submodule:
-        screen.paragraph(wording.inside(bisection.submodule), style="bold bad")
+        screen.paragraph(wording.submodule_result(bisection.submodule), style="bold bad")
         if bisection.submodule.output:
             screen.line(f"What that commit did: {PurePath(bisection.submodule.output, 'report.html')}")
     _changes(screen, bisection)
@@ -62,4 +64,4 @@ def show_bisection(screen: Screen, bisection: Bisection) -> None:
         screen.line(f"Report: {PurePath(bisection.output, 'report.html')}")
     if bisection.reproduce:
         screen.heading("To reproduce")
-        screen.line(f"  {inert.shell(bisection.reproduce)}")
+        screen.line(f"  {escaping.shell(bisection.reproduce)}")

@@ -1,13 +1,13 @@
-"""The first screen of a comparison."""
+"""Prints a comparison, with what matters most on the first screen."""
 
 from collections import deque
 from collections.abc import Sequence
 from pathlib import PurePath
 
 from triage.model.comparison import Comparison
-from triage.report import changes, inert, wording
+from triage.report import changes, escaping, wording
 from triage.report.causes import problems
-from triage.report.changes import Change
+from triage.report.changes import KernelChange
 from triage.report.terminal.findings import show_dropped_results, show_problem
 from triage.report.terminal.screen import Screen
 
@@ -19,33 +19,33 @@ DIFF_LINES_SHOWN = 16
 DIFF_STYLES = {"+": "good", "-": "bad", "@": "hunk"}
 
 
-def _notes(change: Change) -> list[str]:
-    same = [changes.SAME_RESOURCES] if change.numbers() == changes.SAME_RESOURCES else []
+def _notes(change: KernelChange) -> list[str]:
+    same = [changes.SAME_RESOURCES] if change.has_same_resources else []
     return same + change.notes()
 
 
-def _kernel(screen: Screen, change: Change, with_targets: bool, said: Sequence[str]) -> None:
+def _kernel(screen: Screen, change: KernelChange, with_targets: bool, said: Sequence[str]) -> None:
     targets = change.targets() if with_targets else ""
     screen.listed(change.label + (f"  [{targets}]" if targets else ""), 2, "bold", hang=2)
-    if change.worst.status != "unchanged" and change.numbers() != changes.SAME_RESOURCES:
-        screen.listed(change.numbers(), 6, "bad" if change.regressed else "")
-    screen.listed(change.former(), 6, "dim", hang=4)
+    if change.worst.status != "unchanged" and not change.has_same_resources:
+        screen.listed(change.resource_summary(), 6, "bad" if change.regressed else "")
+    screen.listed(change.old_name_note(), 6, "dim", hang=4)
     screen.listed("; ".join(note for note in _notes(change) if note not in said), 6, "dim")
 
 
-def _shared_notes(kernels: list[Change]) -> list[str]:
-    """What holds for all of several kernels is said once."""
+def _shared_notes(kernels: list[KernelChange]) -> list[str]:
+    """Return the notes that hold for all of three or more kernels, so that they can be printed once."""
     if len(kernels) < 3:
         return []
     first, *others = map(_notes, kernels)
     return [note for note in first if all(note in notes for notes in others)]
 
 
-def _kernels(screen: Screen, title: str, kernels: list[Change], limit: int, with_targets: bool) -> None:
+def _kernels(screen: Screen, title: str, kernels: list[KernelChange], limit: int, with_targets: bool) -> None:
     if not kernels:
         return
     screen.heading(title, "bad" if kernels[0].regressed else "")
-    whole = screen.everything or len(kernels) <= limit + 1
+    whole = screen.show_all or len(kernels) <= limit + 1
     # Regressions are never grouped, since each has numbers of its own.
     grouped = not whole and kernels[0].worst.status == "changed" and not kernels[0].regressed
     groups = changes.by_edit(kernels) if grouped else [[change] for change in kernels]
@@ -54,14 +54,14 @@ def _kernels(screen: Screen, title: str, kernels: list[Change], limit: int, with
         screen.listed(f"(each below: {'; '.join(said)})", 2, "dim")
     for group in shown:
         _kernel(screen, group[0], with_targets, said)
-        screen.paragraph(changes.alike(group), 6)
+        screen.paragraph(changes.rest_of_group(group), 6)
     screen.has_cut |= len(shown) < len(kernels)
     if left := len(kernels) - sum(map(len, shown)):
         screen.more(left)
 
 
 def _has_several_targets(comparison: Comparison) -> bool:
-    """A lone target is in the heading, and need not be on every row."""
+    """Return whether rows must name their target. A single target is named in the heading only."""
     sides = [target for side in (comparison.old, comparison.new) if side for target in side.targets]
     rows = [target for row in comparison.kernels for target in (row.target, row.old_target) if target]
     return len({*sides, *rows}) > 1
@@ -75,7 +75,7 @@ def _outside(screen: Screen, comparison: Comparison) -> None:
 
 
 def _findings(screen: Screen, comparison: Comparison) -> None:
-    if fresh := wording.with_status(comparison.findings, "new", None):
+    if fresh := wording.new_findings(comparison.findings):
         only_warnings = all(finding.severity == "warning" for finding in fresh)
         screen.heading("New warnings" if only_warnings else "New errors and warnings", "changed")
     for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
@@ -88,7 +88,7 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
 
 
 def _differences_in_view(lines: list[str], width: int) -> list[str]:
-    """Where a long line and its replacement differ only past the screen's edge, they lose their start."""
+    """Drop the start of a long line and its replacement if they differ only past the edge of the screen."""
     lines = list(lines)
     deleted: deque[int] = deque()
     for index, line in enumerate(lines):
@@ -98,16 +98,16 @@ def _differences_in_view(lines: list[str], width: int) -> list[str]:
             deleted.clear()
         elif deleted:
             pair = (deleted.popleft(), index)
-            start = inert.shared_start([lines[each][1:] for each in pair])
+            start = escaping.shared_start([lines[each][1:] for each in pair])
             if start > width - 20 and max(len(lines[each]) for each in pair) > width - 2:
                 for each in pair:
                     lines[each] = f"{lines[each][0]}...{lines[each][start - width // 3 :]}"
     return lines
 
 
-def _first_diffs(screen: Screen, comparison: Comparison, kernels: list[Change]) -> None:
-    edits = changes.by_edit(change for change in kernels if changes.telling_diff(change.worst))
-    stages = [(first, changes.telling_diff(first.worst)) for first, *_ in edits[:DIFFS_SHOWN]]
+def _first_diffs(screen: Screen, comparison: Comparison, kernels: list[KernelChange]) -> None:
+    edits = changes.by_edit(change for change in kernels if changes.highest_diff(change.worst))
+    stages = [(first, changes.highest_diff(first.worst)) for first, *_ in edits[:DIFFS_SHOWN]]
     diffs = [(f"{first.label} ({stage.name})", stage.diff or "") for first, stage in stages if stage]
     diffs += [(unit.name, unit.diff) for unit in comparison.outside_kernels if unit.diff]
     for title, diff in diffs[:DIFFS_SHOWN]:
@@ -136,8 +136,9 @@ def _where(screen: Screen, comparison: Comparison, differs: bool) -> None:
 
 
 def show_comparison(screen: Screen, comparison: Comparison) -> None:
-    screen.everything |= any(row.status == "unchanged" for row in comparison.kernels)
-    screen.facts(wording.subject(comparison))
+    """Print the verdict, regressions, new findings and gaps, and then the other changes."""
+    screen.show_all |= any(row.status == "unchanged" for row in comparison.kernels)
+    screen.facts(wording.header_facts(comparison))
     screen.verdict(comparison)
 
     kernels = changes.by_kernel(comparison.kernels)
@@ -147,7 +148,7 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
     _findings(screen, comparison)
     screen.gaps(comparison)
 
-    def others(status: str) -> list[Change]:
+    def others(status: str) -> list[KernelChange]:
         return [change for change in kernels if change.worst.status == status and not change.regressed]
 
     title = "Other changed kernels" if regressed else "Changed kernels"

@@ -1,9 +1,9 @@
-"""Findings, dropped results and API calls as text."""
+"""Prints findings, dropped results and library calls."""
 
 from collections.abc import Sequence
 
 from triage.model.finding import Call, DroppedResults, Finding, Findings
-from triage.report import inert, wording
+from triage.report import escaping, wording
 from triage.report.causes import Problem, problems
 from triage.report.terminal.screen import Screen
 from triage.text.counting import count
@@ -21,8 +21,8 @@ def _show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
     style = "bad" if finding.severity == "error" else "changed"
     where, kind = wording.location(finding), wording.finding_kind(finding)
     if where:
-        screen.line(f"  {inert.cut_middle(where, 300)}", "bold")
-    screen.paragraph(f"{kind}: {inert.cut(finding.message, 500)}", 4 if where else 2, style)
+        screen.line(f"  {escaping.cut_middle(where, 300)}", "bold")
+    screen.paragraph(f"{kind}: {escaping.cut(finding.message, 500)}", 4 if where else 2, style)
     screen.paragraph("; ".join(wording.finding_facts(finding)), 4, "dim")
     for label, value in wording.finding_details(finding):
         screen.paragraph(value, 4, lead=f"{label + ':':<10}")
@@ -48,13 +48,14 @@ def show_problem(screen: Screen, problem: Problem, excerpt_lines: int) -> None:
         screen.line("    which led to:", "dim")
     for finding in screen.first(problem.consequences, CONSEQUENCES_SHOWN, 6):
         where = wording.location(finding)
-        text = inert.cut(finding.message, 500 if screen.everything else 200) + (where and f" ({where})")
+        text = escaping.cut(finding.message, 500 if screen.show_all else 200) + (where and f" ({where})")
         screen.paragraph(f"{wording.finding_kind(finding)}: {text}", 6, lead="- ")
-        for frame in finding.stack if screen.everything else ():
+        for frame in finding.stack if screen.show_all else ():
             screen.clipped(f"          {frame}")
 
 
 def show_dropped_results(screen: Screen, groups: Sequence[DroppedResults]) -> None:
+    """Print the ignored [[nodiscard]] results by type and by function."""
     if groups:
         screen.heading("Dropped results (nodiscard)")
     for summary, callees in screen.first(wording.dropped_by_type(groups), CALLEES_SHOWN):
@@ -64,33 +65,28 @@ def show_dropped_results(screen: Screen, groups: Sequence[DroppedResults]) -> No
 
 
 def _calls(screen: Screen, calls: Sequence[Call]) -> None:
-    same = [call for call in calls if call.status == "same" and call.old_count in (None, call.count)]
-    shown = (
-        calls
-        if screen.everything
-        else [c for c in calls if c.status != "same" or c.old_count not in (None, c.count)]
-    )
+    differing = [call for call in calls if call.status != "same" or call.old_count not in (None, call.count)]
+    shown = calls if screen.show_all else differing
     screen.heading("Library calls")
     for call in screen.first(shown, CALLS_SHOWN):
-        status = f"  [{call.status}]" if call.status else ""
-        title = f"{call.library} {call.function}{status}"
-        screen.paragraph(
-            title, 2, CALL_STYLES.get(call.status or "", ""), f"{wording.call_count(call):>7} x "
-        )
+        title = f"{call.library} {call.function}" + (f"  [{call.status}]" if call.status else "")
+        style = CALL_STYLES.get(call.status or "", "")
+        screen.paragraph(title, 2, style, lead=f"{wording.call_count(call):>7} x ")
         screen.paragraph(wording.call_arguments(call), 12, "dim")
-    if same and not screen.everything:
-        screen.line(f"  {count(len(same), 'distinct call')} as in the baseline", "dim")
+    if hidden := len(calls) - len(shown):
+        screen.line(f"  {count(hidden, 'distinct call')} as in the baseline", "dim")
 
 
 def show_findings(screen: Screen, document: Findings) -> None:
+    """Print the report of `triage log`."""
     screen.verdict(document)
-    fresh = wording.with_status(document.findings, "new", None)
+    fresh = wording.new_findings(document.findings)
     if any(finding.status for finding in fresh):
         screen.heading("New")
     for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
         screen.space()
         show_problem(screen, problem, excerpt_lines=6 if problem.finding.category == "other" else 4)
-    for status in ("fixed", "existing") if screen.everything else ("fixed",):
+    for status in ("fixed", "existing") if screen.show_all else ("fixed",):
         if others := wording.with_status(document.findings, status):
             screen.heading(status.capitalize())
         for finding in screen.first(others, FIXED_SHOWN):

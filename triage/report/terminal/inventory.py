@@ -1,10 +1,10 @@
-"""A list of kernels as a plain table."""
+"""Prints a list of kernels as a plain table."""
 
 from collections.abc import Sequence
 
 from triage.model.comparison import Inventory, InventoryRow, Total
-from triage.report import changes, inert
-from triage.report.names import ShortNames
+from triage.report import changes, escaping, wording
+from triage.report.short_names import ShortNames
 from triage.report.terminal.screen import Screen
 
 HEADINGS = {
@@ -22,11 +22,11 @@ SHOWN_IF_USED = ("agpr", "vgpr_spills", "sgpr_spills")
 
 
 def _variant(row: InventoryRow) -> str:
-    return f"  [{', '.join(f'{k}={v}' for k, v in row.variant.items())}]" if row.variant else ""
+    return f"  [{wording.assignments(row.variant)}]" if row.variant else ""
 
 
 def _table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
-    """The name comes last, so that every row is one line that grep and sort can use."""
+    """Print a line for each kernel, for grep and sort. The name comes last, since its length varies most."""
     columns = [["target", *(row.target or "-" for row in rows)]]
     for field, heading in HEADINGS.items():
         values = [getattr(row.resources, field) for row in rows]
@@ -55,10 +55,11 @@ def _totals(screen: Screen, by: str, totals: Sequence[Total]) -> None:
     screen.line(f"{'kernels':>9} {'code bytes':>14}  {by}", "bold")
     for total in totals:
         size = "-" if total.code_bytes is None else f"{total.code_bytes:,}"
-        screen.line(f"{total.kernels:>9,} {size:>14}  {inert.cut_middle(total.name, 300)}")
+        screen.line(f"{total.kernels:>9,} {size:>14}  {escaping.cut_middle(total.name, 300)}")
 
 
 def show_inventory(screen: Screen, inventory: Inventory) -> None:
+    """Print the report of `triage kernels`."""
     if any(row.code for row in inventory.kernels):
         for row in inventory.kernels:
             _code(screen, row)

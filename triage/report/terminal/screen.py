@@ -1,4 +1,4 @@
-"""Writes lines to a terminal or a pipe. All text passes through here, and comes out inert."""
+"""Writes lines to a terminal or a pipe. All text passes through here, and has its control codes escaped."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TextIO, TypeVar
 
 from triage.model.document import Document
-from triage.report import inert, wording
+from triage.report import escaping, wording
 from triage.report.terminal.wrapping import wrap_code
 
 T = TypeVar("T")
@@ -19,9 +19,11 @@ PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # gcc quotes
 
 
 class Screen:
-    def __init__(self, stream: TextIO, everything: bool) -> None:
+    """A stream with a width and perhaps colours. `has_cut` records whether any list was cut short."""
+
+    def __init__(self, stream: TextIO, show_all: bool) -> None:
         self.stream = stream
-        self.everything = everything
+        self.show_all = show_all
         terminal = stream.isatty()
         self.width = max(40, shutil.get_terminal_size().columns) if terminal else 80
         self.colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -30,8 +32,8 @@ class Screen:
         self._blank = True
 
     def line(self, text: str = "", style: str = "") -> None:
-        """One line, however long: for code, paths and commands, which people copy."""
-        text = inert.line(text).rstrip()
+        """Print one line without wrapping it, as is right for code, paths and commands, which people copy."""
+        text = escaping.line(text).rstrip()
         if not text.isascii():
             text = text if self._encoding.lower().startswith("utf") else text.translate(PLAIN_QUOTES)
             text = text.encode(self._encoding, "backslashreplace").decode(self._encoding)
@@ -41,12 +43,13 @@ class Screen:
         self._blank = not text
 
     def clipped(self, text: str, style: str = "") -> None:
-        self.line(inert.cut(inert.line(text[: self.width + 1].expandtabs(4)), self.width), style)
+        """Print as much of one line as fits the width."""
+        self.line(escaping.cut(escaping.line(text[: self.width + 1].expandtabs(4)), self.width), style)
 
     def paragraph(self, text: str, indent: int = 0, style: str = "", lead: str = "") -> None:
-        """Wrapped text. Its later lines hang under the end of `lead`."""
+        """Print wrapped text after `lead`, with the later lines aligned under its start."""
         # No-break spaces keep "64 -> 96" on one line.
-        text = inert.line(inert.cut(text, LONGEST_PARAGRAPH)).replace(" -> ", "\xa0->\xa0")
+        text = escaping.line(escaping.cut(text, LONGEST_PARAGRAPH)).replace(" -> ", "\xa0->\xa0")
         first = " " * indent + lead
         lines = textwrap.wrap(
             text, self.width, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False
@@ -55,39 +58,45 @@ class Screen:
             self.line(line.replace("\xa0", " "), style)
 
     def listed(self, text: str, indent: int, style: str = "", hang: int = 0) -> None:
-        """A kernel's name or a list, wrapped between its parts."""
-        for line in wrap_code(inert.line(inert.cut(text, LONGEST_PARAGRAPH)), self.width, indent, hang):
+        """Print a kernel's name or a list, wrapped between its parts."""
+        for line in wrap_code(escaping.line(escaping.cut(text, LONGEST_PARAGRAPH)), self.width, indent, hang):
             self.line(line, style)
 
     def space(self) -> None:
+        """Print an empty line, unless the last line was empty."""
         if not self._blank:
             self.line()
 
     def heading(self, text: str, style: str = "") -> None:
+        """Print a bold heading after an empty line."""
         self.space()
         self.paragraph(text, style=f"bold {style}")
 
     def first(self, items: Sequence[T], limit: int, indent: int = 2) -> Iterator[T]:
-        """The first items, and after them a line that counts the rest."""
-        if self.everything or len(items) <= limit + 1:
+        """Yield the first items, and then print a line that counts the rest."""
+        if self.show_all or len(items) <= limit + 1:
             yield from items
         else:
             yield from items[:limit]
             self.more(len(items) - limit, indent)
 
     def more(self, number: int, indent: int = 2) -> None:
+        """Print the line that says how many items were left out."""
         self.line(f"{' ' * indent}... and {number:,} more", "dim")
         self.has_cut = True
 
     def facts(self, facts: Sequence[tuple[str, str]]) -> None:
+        """Print labelled facts in two columns."""
         width = max((len(label) for label, _ in facts), default=0)
         for label, value in facts:
-            self.paragraph(inert.cut(value, 300), lead=f"{label:<{width}}  ")
+            self.paragraph(escaping.cut(value, 300), lead=f"{label:<{width}}  ")
 
     def verdict(self, document: Document) -> None:
-        self.heading(wording.verdict(document), wording.mood(document))
+        """Print the document's verdict in its colour."""
+        self.heading(wording.verdict(document), wording.verdict_style(document))
 
     def gaps(self, document: Document) -> None:
+        """Print what was not checked."""
         if document.gaps:
             self.heading("Gaps: what was not checked", "" if document.complete else "bad")
         for hides, message in self.first(wording.gap_lines(document.gaps), GAPS_SHOWN):

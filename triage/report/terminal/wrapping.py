@@ -8,7 +8,9 @@ MARK = re.compile(r"[<(\[{)\]}]|(?<!-)>|[,; ] ")
 
 
 def _best_break(text: str, room: int, depth: int) -> tuple[int, int]:
-    """The last of the least nested breaks that fill a good part of the line, and the depth there."""
+    """Return the position and depth of the best line break: the last of the least nested that fill
+    a third of it.
+    """
     breaks = []
     for match in MARK.finditer(text, 0, room + 1):
         mark = match[0]
@@ -24,6 +26,7 @@ def _best_break(text: str, room: int, depth: int) -> tuple[int, int]:
 
 
 def wrap_code(text: str, width: int, indent: int, hang: int) -> list[str]:
+    """Wrap a text to `width`. The first line is indented by `indent`, and the others by `hang` more."""
     lines, depth, margin = [], 0, indent
     text = text.strip()
     while margin + len(text) > width:

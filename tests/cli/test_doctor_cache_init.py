@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.command import triage, triage_json
 from tests.support.repository import COPY_IR, Repository, ir_kernel
 
@@ -16,6 +18,15 @@ def test_doctor_says_what_is_lost_and_what_is_broken(tmp_path):
     assert "llvm-objdump  not found: no ISA diffs" in output
     assert "does not start (error: cannot find ROCm device library)" in output
     assert "cannot compile a kernel: error: cannot find ROCm device library" in output
+
+
+@pytest.mark.parametrize("format", ["text", "json"])
+def test_doctor_shows_no_secret_that_a_broken_tool_prints(tmp_path, format):
+    (tmp_path / "hipcc").write_text('#!/bin/sh\necho "error: the server refused $LICENSE_TOKEN" >&2; exit 1')
+    (tmp_path / "hipcc").chmod(0o755)
+    env = {"TRIAGE_TOOL_PATH": str(tmp_path), "LICENSE_TOKEN": "zq81vkw3pe7x"}
+    output = triage("doctor", "--format", format, env=env).stdout
+    assert "the server refused [redacted]" in output and "zq81vkw3pe7x" not in output
 
 
 def test_init_then_a_capped_cache_then_clearing_it(tmp_path, monkeypatch):

@@ -1,4 +1,4 @@
-"""Kernel names, log lines and commit subjects come from anywhere. These functions keep them text."""
+"""Escapes and shortens untrusted text, such as kernel names, log lines and commit subjects, for display."""
 
 import re
 import shlex
@@ -17,20 +17,22 @@ def _escape(match: re.Match[str]) -> str:
 
 
 def block(text: str) -> str:
-    """Text of many lines, with its control codes spelled out."""
+    """Spell out the control codes in a text, but keep its line breaks and tabs."""
     return text if text.isprintable() else CONTROL.sub(_escape, text)
 
 
 def line(text: str) -> str:
-    """Text that must stay on one line."""
+    """Spell out the control codes in a text, and put it on one line."""
     return text if text.isprintable() else block(text).replace("\n", " ").replace("\t", " ")
 
 
 def cut(text: str, limit: int) -> str:
+    """Shorten a text to `limit` characters by putting "..." in place of its end."""
     return text if len(text) <= limit else text[: max(limit - 3, 0)] + "..."
 
 
 def cut_middle(text: str, limit: int) -> str:
+    """Shorten a text to `limit` characters by putting "..." in place of its middle."""
     if len(text) <= limit:
         return text
     end = limit // 3
@@ -38,13 +40,16 @@ def cut_middle(text: str, limit: int) -> str:
 
 
 def shared_start(texts: Sequence[str]) -> int:
-    """How many characters all the texts begin with."""
+    """Return the length of the texts' common prefix."""
     first, last = min(texts), max(texts)
     return next((at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))
 
 
 def quote(argument: str) -> str:
-    """One shell word, on one line, that stands for exactly this argument, or for the secret that it held."""
+    """Quote an argument as one shell word on one line.
+
+    A redacted setting expands to the variable that holds it.
+    """
     if setting := FROM_THE_ENVIRONMENT.fullmatch(argument):
         return f'{setting[1]}"{setting[3]}"'
     if argument.isprintable():
@@ -54,4 +59,5 @@ def quote(argument: str) -> str:
 
 
 def shell(arguments: Iterable[str]) -> str:
+    """Join the arguments into a command that can be pasted into a shell."""
     return " ".join(map(quote, arguments))

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from triage.kernels.naming.ck_templates import argument_names
-from triage.report.names import LONGEST, ShortNames
+from triage.report.short_names import LONGEST, ShortNames
 
 
 def labels(*names):

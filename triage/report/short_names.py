@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
-from triage.report.inert import cut_middle, shared_start
+from triage.report.escaping import cut_middle, shared_start
 from triage.report.signatures import SHORT_ARGUMENT, USUAL_START, Node, Signature, function_word, signature
 
 WIDTH = 64  # a name this long is left alone
@@ -22,14 +22,15 @@ FUNCTION, PARAMETERS = (0,), (1,)
 
 
 def _words(node: Node, place: Place) -> Iterator[tuple[Place, str]]:
+    """Yield the place and the text of each node of a name's tree."""
     yield place, node.word + node.tail
     for index, child in enumerate(node.children):
         yield from _words(child, (*place, index))
 
 
-def _telling_places(words: list[dict[Place, str]]) -> list[set[Place]]:
-    """For each name, from left to right, the places that set it apart from those still like it."""
-    telling: list[set[Place]] = [set() for _ in words]
+def _distinguishing_places(words: list[dict[Place, str]]) -> list[set[Place]]:
+    """Return, for each name, the leftmost arguments that together set it apart from all the others."""
+    distinguishing: list[set[Place]] = [set() for _ in words]
     alike = [list(range(len(words)))]
     for place in sorted({place for each in words for place in each}):
         still_alike = []
@@ -39,13 +40,14 @@ def _telling_places(words: list[dict[Place, str]]) -> list[set[Place]]:
                 by_word[words[index].get(place)].append(index)
             if len(by_word) > 1:
                 for index in group:
-                    telling[index].add(place)
+                    distinguishing[index].add(place)
             still_alike += [members for members in by_word.values() if len(members) > 1]
         alike = still_alike
-    return telling
+    return distinguishing
 
 
 def _tile_places(node: Node, place: Place) -> Iterator[Place]:
+    """Yield the places of the arguments that give a Composable Kernel tile's size."""
     for index, child in enumerate(node.children):
         if node.names and node.names[index] in TILE:
             yield (*place, index)
@@ -53,7 +55,9 @@ def _tile_places(node: Node, place: Place) -> Iterator[Place]:
 
 
 def _opening_places(function: Node) -> set[Place]:
-    """An instance with nothing to be told from shows its tile, or else the arguments that fit."""
+    """Choose what to show of a template's only instance: its tile size, or else the first arguments
+    that fit.
+    """
     if tile := set(_tile_places(function, FUNCTION)):
         return tile
     places: set[Place] = set()
@@ -85,13 +89,17 @@ def _listed(node: Node, place: Place, places: set[Place]) -> str:
 
 
 def _shown(node: Node, place: Place, places: set[Place]) -> str:
+    """Print a node with only the arguments at these places, and "..." for the others."""
     if not node.children or len(node.text) <= (WIDTH if place == FUNCTION else SHORT_ARGUMENT):
         return node.text
     return f"{node.word}<{_listed(node, place, places)}>{node.tail}"
 
 
-def _own_type(function: Node, parameters: Node) -> set[Place]:
-    """A first parameter such as an engine tells overloads apart, even those that the report does not list."""
+def _overload_place(function: Node, parameters: Node) -> set[Place]:
+    """Return the place of the first parameter if it has a class type, such as a random number engine.
+
+    That tells overloads apart, even those that the report does not list.
+    """
     if not parameters.children:
         return set()
     word = parameters.children[0].word.split(" ")[0].rstrip("*&")
@@ -99,7 +107,7 @@ def _own_type(function: Node, parameters: Node) -> set[Place]:
 
 
 def _family_labels(family: list[Signature]) -> list[str]:
-    """Labels for the instances and overloads of one function."""
+    """Return labels for the instances and overloads of one function."""
     words = [
         dict([*_words(each.function, FUNCTION), *_words(each.parameters, PARAMETERS)]) for each in family
     ]
@@ -107,20 +115,20 @@ def _family_labels(family: list[Signature]) -> list[str]:
         place for each in words for place, _ in each.items() ^ words[0].items() if place[:1] == FUNCTION
     }
     labels = []
-    for (function, parameters), telling in zip(family, _telling_places(words), strict=True):
+    for (function, parameters), distinguishing in zip(family, _distinguishing_places(words), strict=True):
         label = _shown(function, FUNCTION, differing or _opening_places(function))
         if len(label) > WIDTH_OF_DIFFERENCES and differing:
-            label = _shown(function, FUNCTION, telling)
+            label = _shown(function, FUNCTION, distinguishing)
         if len(label) <= WIDTH_OF_DIFFERENCES:
-            telling |= _own_type(function, parameters)
-        if any(place[:1] == PARAMETERS for place in telling):
-            label += f"({_listed(parameters, PARAMETERS, telling)})"
+            distinguishing |= _overload_place(function, parameters)
+        if any(place[:1] == PARAMETERS for place in distinguishing):
+            label += f"({_listed(parameters, PARAMETERS, distinguishing)})"
         labels.append(label)
     return labels
 
 
-def _told_apart(label: str, names: list[str]) -> list[str]:
-    """The last resort, for names that came out alike: add the stretch in which they differ."""
+def _disambiguated(label: str, names: list[str]) -> list[str]:
+    """Make distinct labels for names that got the same one, by adding the stretch in which they differ."""
     start = shared_start(names)
     end = shared_start([name[start:][::-1] for name in names])
     stretches = [name[max(start - 8, 0) : len(name) - max(end - 8, 0)] for name in names]
@@ -141,14 +149,14 @@ def _labels(names: tuple[str, ...]) -> dict[str, str]:
         owners[cut_middle(label or name, LONGEST)].append(name)
     short: dict[str, str] = {}
     for label, alike in owners.items():
-        short.update(zip(alike, [label] if len(alike) == 1 else _told_apart(label, alike), strict=True))
+        short.update(zip(alike, [label] if len(alike) == 1 else _disambiguated(label, alike), strict=True))
     return short
 
 
 class ShortNames(Mapping[str, str]):
-    """A short label for each name; different names get different ones.
+    """A mapping from each kernel name to a short label. Different names get different labels.
 
-    The names of one function are worked out when the first is asked for, since a screen shows few.
+    The labels of one function's instances are computed when the first is asked for, since a screen shows few.
     """
 
     def __init__(self, names: Iterable[str]) -> None:

@@ -5,8 +5,9 @@ import pytest
 
 from tests.report.documents import comparison, regressed, rendered, with_text
 from tests.support.command import triage, triage_json
+from triage.report.formats import FILES
 from triage.report.load import load
-from triage.report.save import FILES, save
+from triage.report.save import save
 
 DOCUMENT = comparison([regressed("größe")], 2)
 TEXT = rendered(DOCUMENT, "json")

@@ -1,0 +1,45 @@
+"""The table of report formats. A renderer is imported only when it is used, so that start-up stays quick."""
+
+import importlib
+from collections.abc import Iterable
+from typing import NamedTuple, TextIO
+
+from triage.model.document import Document
+
+
+class Format(NamedTuple):
+    """A report format, which is drawn by the function `render` of a module in this package."""
+
+    module: str
+    file: str | None  # its name in an output folder; text is not saved, since it depends on the terminal
+
+
+FORMATS = {
+    "text": Format("terminal", None),
+    "json": Format("json_text", "report.json"),
+    "markdown": Format("markdown", "report.md"),
+    "html": Format("html", "report.html"),
+    "sarif": Format("sarif", "report.sarif"),
+}
+FILES = {name: format.file for name, format in FORMATS.items() if format.file}
+
+
+def pieces(document: Document, format: str) -> Iterable[bytes]:
+    """Return the document as pieces of UTF-8, in any format that has a file."""
+    rendered = importlib.import_module(f"triage.report.{FORMATS[format].module}").render(document)
+    return [rendered.encode("utf-8", "replace")] if isinstance(rendered, str) else rendered
+
+
+def render(document: Document, format: str, stream: TextIO, show_all: bool = False) -> None:
+    """Write the document to a stream. With `show_all`, the text format cuts no list short."""
+    if format == "text":
+        from triage.report import terminal
+
+        terminal.render(document, stream, show_all)
+    elif binary := getattr(stream, "buffer", None):
+        # These formats are UTF-8 whatever the locale is.
+        stream.flush()
+        binary.writelines(pieces(document, format))
+    else:
+        stream.writelines(piece.decode() for piece in pieces(document, format))
+    stream.flush()
