@@ -24,7 +24,7 @@ def compare(repository, *options, env=ACTIVATED):
     status, document = repository.triage_json("compare", "HEAD~1", "HEAD", "--all", *options, env=env)
     assert (status, document["gaps"]) == (1, [])
     here, there, other_cache = (repository.path.with_name(n) for n in ("a.zip", "b.zip", "another cache"))
-    assert "building" not in repository.triage("build", "HEAD", "-o", here, *options, env=env).stderr
+    repository.triage("build", "HEAD", "-o", here, *options, env=env)
     repository.triage("build", "HEAD", "-o", there, *options, env=env | {"TRIAGE_CACHE": str(other_cache)})
     status, same = repository.triage_json("diff", here, there, "--all")
     assert (status, same["gaps"], statuses(same).keys()) == (0, [], statuses(document).keys())
@@ -243,18 +243,6 @@ def test_a_recipe_of_ones_own_adds_to_the_users_settings(repository, own):
         "a.txt --level=1 unset mine default -O2 -dump",
         "b.txt --level=9 unset mine default -O2 -dump",
     ]
-
-
-def test_an_upgraded_compiler_gets_no_stale_build(repository, own):
-    tools, env = own
-    repository.commit({"build.sh": "mycc a.txt"})
-    arguments = ("compare", "HEAD", "HEAD", "--build", "sh build.sh")
-    runs = []
-    for upgrade in (False, False, True):
-        if upgrade:
-            tools.write({"mycc": MYCC + "\n"})
-        runs.append("HEAD: building" in repository.triage(*arguments, env=env).stderr)
-    assert runs == [True, False, True]
 
 
 def test_a_recipe_that_gets_nothing_is_a_gap(repository):

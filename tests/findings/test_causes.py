@@ -3,7 +3,7 @@
 import pytest
 
 from tests.findings.cases import found
-from triage.compare.findings import compare_findings
+from triage.compare.logs.findings import compare_findings
 from triage.report.causes import problems
 
 COMPILE_ERROR = "k.hip:4:3: error: use of undeclared identifier 'x'\n"

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.findings.cases import CASES, corpus_log, found, scanned
-from triage.compare.calls import compare_calls
+from triage.compare.logs.calls import compare_calls
 
 
 def of_corpus(prefix):

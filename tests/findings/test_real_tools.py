@@ -8,7 +8,7 @@ import pytest
 
 from tests.findings.cases import found
 from tests.support.command import run, tool
-from triage.compare.findings import compare_findings
+from triage.compare.logs.findings import compare_findings
 from triage.findings.nodiscard_audit import CompileCommand, audit_arguments, silenced_nodiscard
 from triage_bisect.launcher.probe import compiler_version
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.findings.cases import found
-from triage.compare.findings import compare_findings
+from triage.compare.logs.findings import compare_findings
 
 FAILURES = """\
 Pooling Backward Failed: 0.25

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.gpu_code import diff, says_no_changes
-from triage.compare.verdict import exit_status
+from triage.compare.gate import exit_status
 from triage.jobs.paths import read_side
 
 CASES = sorted(path for path in (Path(__file__).parent / "data/corpus").iterdir() if path.is_dir())

@@ -9,8 +9,8 @@ import pytest
 
 from tests.kernels.dumps import changes_in, stages_of
 from tests.support.command import run, tool
+from triage.compare.gate import exit_status
 from triage.compare.snapshots import Options, compare
-from triage.compare.verdict import exit_status
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from tests.support.command import run, tool
-from triage.compare.snapshots import Options, compare
+from triage.compare.snapshots import Options
+from triage.jobs.diff import diff_sides
 from triage.jobs.paths import read_side
 
 # With no HIP headers a compile takes a tenth of a second, and any clang can do it for any target.
@@ -36,7 +37,7 @@ def compile_hip(output, source, *flags, targets=("gfx90a",), clang=22):
 
 
 def diff(old, new, **options):
-    return compare(read_side(Path(old)), read_side(Path(new)), Options(list_unchanged=True, **options))
+    return diff_sides(read_side(Path(old)), read_side(Path(new)), Options(list_unchanged=True, **options))
 
 
 def statuses(comparison):

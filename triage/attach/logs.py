@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from triage.attach.archive import Archive
 from triage.attach.excerpts import excerpt
-from triage.compare.findings import group_nodiscard
+from triage.compare.logs.findings import group_nodiscard
 from triage.findings.input.text import NotText, plain_text
 from triage.findings.input.unpack import Unpacker
 from triage.findings.results.tally import Tally

@@ -11,7 +11,7 @@ import click
 from msgspec import Struct, structs
 
 from triage.cli.main import NEVER_FREED, complain
-from triage.compare import verdict
+from triage.compare import gate
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document
@@ -64,13 +64,13 @@ def finish(document: Document, output: Output, **overrides: object) -> NoReturn:
     """
     output = structs.replace(output, **overrides)
     NEVER_FREED.append(document)
-    verdict.allow_gaps(document, output.allow_gaps)
+    gate.allow_gaps(document, output.allow_gaps)
     document.command = document.command or ["triage", *map(printable, sys.argv[1:])]
     if output.folder is not None and isinstance(document, Comparison | Bisection):
         document.output = printable(str(output.folder))
-    status = verdict.exit_status(document, output.fail_on)  # first, so that redaction cannot change it
+    status = gate.exit_status(document, output.fail_on)  # first, so that redaction cannot change it
     document = publish(document, output)
-    if status == verdict.COULD_NOT_TELL and output.format != "text":
+    if status == gate.COULD_NOT_TELL and output.format != "text":
         for gap in [gap for gap in document.gaps if gap.hides != "detail" and not gap.allowed][:5]:
             complain(gap.message)
     raise click.exceptions.Exit(status)

@@ -1,1 +1,1 @@
-"""Two snapshots to a comparison."""
+"""Compares two snapshots: pairs their kernels, makes diffs, ranks the result, and decides the exit status."""

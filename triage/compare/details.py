@@ -1,38 +1,45 @@
 """Adds diffs, causes and reproducers to the rows that are worth the time."""
 
-import re
 from functools import partial
-from pathlib import Path
+from typing import Protocol
 
-import xxhash
-
-from triage.compare import cores, instructions
-from triage.compare.pairing import Pair
-from triage.compare.sameness import shared_stages
-from triage.compare.text import Difference
+from triage.compare import instructions, parallel
+from triage.compare.diff.stages import Difference
+from triage.compare.equality import shared_stages
+from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow, Reproducer
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Stage
-from triage.redaction.process import redactor
-from triage.writing import record
 
 # Disassembly and diffs run at about 300 kB of code a second, so past these sizes only the worst get one.
 ALL_ROWS, ALL_BYTES = 500, 16 << 20
 WORST_ROWS, WORST_BYTES = 20, 256 << 10
 REPRODUCERS = 3
 REPRODUCER_CHARACTERS = 4 << 20
-UNSAFE_IN_FILE_NAME = re.compile(r"[^A-Za-z0-9_+-]+")
 
 Entry = tuple[KernelRow, Pair]
+
+
+class CodeKeeper(Protocol):
+    """Takes the whole code of each kernel that gets a diff, since that is too much to hold in a report."""
+
+    def expect(self, rows: list[KernelRow]) -> None:
+        """Take notice of all the rows, before any of their code is given."""
+
+    def keep(self, row: KernelRow, stage: str, old: str, new: str, diff: str) -> str:
+        """Keep one stage's code, and return where it is. This may be called in a forked process."""
 
 
 def _size(row: KernelRow) -> int:
     return sum(side.code_bytes or 0 for side in (row.old, row.new) if side)
 
 
-def affordable(entries: list[Entry], limit: int | None) -> list[Entry]:
-    """The entries are worst first. By default: all of a small change, the worst of a large one."""
+def chosen_for_diffs(entries: list[Entry], limit: int | None) -> list[Entry]:
+    """Choose the entries that get a diff, from a list with the worst first.
+
+    With no limit, that is all of a small change and the worst of a large one.
+    """
     if limit is not None:
         return entries[:limit]
     if len(entries) <= ALL_ROWS and sum(_size(row) for row, _ in entries) <= ALL_BYTES:
@@ -49,27 +56,14 @@ def affordable(entries: list[Entry], limit: int | None) -> list[Entry]:
 
 
 def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
-    """In the order of the row's stages."""
+    """Return the old and the new code at each stage, in the order of the row's stages."""
     if pair.old and pair.new:
         return list(shared_stages(pair.old, pair.new))
     return [(stage, None) if pair.old else (None, stage) for stage in pair.latest.stages]
 
 
-def _folder_name(row: KernelRow) -> str:
-    """Short and safe whatever the name, and different for each row."""
-    readable = UNSAFE_IN_FILE_NAME.sub("_", row.name.removeprefix("void ")[:200]).strip("_")[:60]
-    identity = repr((row.symbol, row.old_symbol, row.target, row.origin, row.scope, row.variant, row.status))
-    target = UNSAFE_IN_FILE_NAME.sub("_", row.target or "any")[:30]
-    return f"{readable or 'kernel'}-{target}-{xxhash.xxh32_hexdigest(ascii(identity).encode())}"
-
-
-def clear(folder: Path) -> None:
-    """Removes an earlier run's diffs, which would pass for this run's. Other files stay."""
-    record.remove(folder, "kernels/")
-
-
 def _describe(row: KernelRow, difference: Difference) -> None:
-    """From the lowest stage that differs, which comes last."""
+    """Record which parts differ, and the instruction mix. A lower stage overwrites a higher one's."""
     row.causes = difference.causes
     row.edit = difference.edit_key()
     if difference.name not in instructions.STAGES:
@@ -81,30 +75,7 @@ def _describe(row: KernelRow, difference: Difference) -> None:
     }
 
 
-def _files(folder: str, difference: Difference, diff: str) -> dict[str, list[bytes]]:
-    """One stage's code on both sides and its diff, by their names in the output folder."""
-    stage = UNSAFE_IN_FILE_NAME.sub("_", difference.name)
-    texts = {f"old.{stage}": str(difference.old), f"new.{stage}": str(difference.new), f"{stage}.diff": diff}
-    return {
-        f"{folder}/{name}": [redactor().code(text).encode("utf-8", "backslashreplace")]
-        for name, text in texts.items()
-        if text
-    }
-
-
-def _folder_names(entries: list[Entry]) -> dict[int, str]:
-    names: dict[str, int] = {}
-    for row, _ in entries:
-        name = f"kernels/{_folder_name(row)}"
-        while name in names:  # copies in one file, with different results
-            name += "+"
-        names[name] = id(row)
-    return {row: name for name, row in names.items()}
-
-
-def _add_to_batch(
-    folder: Path | None, names: dict[int, str], entries: list[Entry]
-) -> tuple[list[KernelRow], list[Gap]]:
+def _add_to_batch(keeper: CodeKeeper | None, entries: list[Entry]) -> tuple[list[KernelRow], list[Gap]]:
     work = [
         (row, index, stages)
         for row, pair in entries
@@ -124,18 +95,23 @@ def _add_to_batch(
         row.stages[index] = difference.unified()
         if row.status == "changed":
             _describe(row, difference)
-        if folder:
-            row.files = names[id(row)]
-            record.write(folder, _files(row.files, difference, row.stages[index].diff or ""))
+        if keeper:
+            old, new = str(difference.old), str(difference.new)
+            row.files = keeper.keep(row, difference.name, old, new, row.stages[index].diff or "")
     return [row for row, _ in entries], gaps
 
 
-def add_diffs(entries: list[Entry], folder: Path | None = None) -> list[Gap]:
-    """Quickest with the entries in the order of their files: one disassembler run then serves many."""
-    batches = cores.batches(entries, lambda entry: _size(entry[0]))
-    work = partial(_add_to_batch, folder, _folder_names(entries) if folder else {})
+def add_diffs(entries: list[Entry], keeper: CodeKeeper | None = None) -> list[Gap]:
+    """Give each entry its diffs, and return a gap for each that could not be made.
+
+    It is quickest with the entries in the order of their files, since one disassembler run then serves many.
+    """
+    batches = parallel.batches(entries, lambda entry: _size(entry[0]))
+    if keeper:
+        keeper.expect([row for row, _ in entries])
+    work = partial(_add_to_batch, keeper)
     gaps = []
-    for batch, (rows, more_gaps) in zip(batches, cores.spread(work, batches), strict=True):
+    for batch, (rows, more_gaps) in zip(batches, parallel.parallel_map(work, batches), strict=True):
         gaps += more_gaps
         for (row, _), done in zip(batch, rows, strict=True):  # `done` is a copy if another process made it
             for field in row.__struct_fields__:
@@ -144,7 +120,7 @@ def add_diffs(entries: list[Entry], folder: Path | None = None) -> list[Gap]:
 
 
 def add_reproducers(entries: list[Entry]) -> None:
-    """The entries are worst first."""
+    """Give the first few changed kernels of a ranked list their standalone IR."""
     changed = [entry for entry in entries if entry[0].status == "changed"]
     for row, pair in changed[:REPRODUCERS]:
         row.reproducer = _reproducer(pair)

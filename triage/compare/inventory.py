@@ -1,4 +1,4 @@
-"""Snapshots to a list of kernels."""
+"""Lists the kernels of some snapshots, for `triage kernels`."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -31,7 +31,9 @@ def _totals(kernels: list[Kernel], group: Callable[[Kernel], str]) -> list[Total
 
 
 def _texts(stages: list[Stage]) -> list[str | Gap]:
-    from triage.compare.text import Text  # it brings in the line diff, which a plain listing does not need
+    from triage.compare.diff.stages import (
+        Text,  # it brings in the line diff, which a plain listing does not need
+    )
 
     for stage in stages:
         stage.expect_parts()
@@ -45,7 +47,7 @@ def _texts(stages: list[Stage]) -> list[str | Gap]:
 
 
 def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Gap]:
-    from triage.compare import cores
+    from triage.compare import parallel
 
     shown = [
         (row, stage)
@@ -56,8 +58,8 @@ def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Ga
     if kernels and not shown:
         present = ", ".join(dict.fromkeys(stage.name for kernel in kernels for stage in kernel.stages))
         return [Gap(f"no kernel has the stage {name!r}; these have {present}", "kernels")]
-    batches = cores.batches(shown, lambda one: one[0].resources.code_bytes or 0)
-    texts = cores.spread(_texts, [[stage for _, stage in batch] for batch in batches])
+    batches = parallel.batches(shown, lambda one: one[0].resources.code_bytes or 0)
+    texts = parallel.parallel_map(_texts, [[stage for _, stage in batch] for batch in batches])
     gaps = []
     for (row, _), text in zip(shown, chain.from_iterable(texts), strict=True):
         if isinstance(text, Gap):
@@ -70,6 +72,9 @@ def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Ga
 def inventory(
     snapshots: Sequence[Snapshot], selection: Selection, show: str | None = None, totals: Sequence[str] = ()
 ) -> Inventory:
+    """Return the selected kernels, with their code at the stage `show` and with totals by each of
+    `totals`.
+    """
     labels = [snapshot.side.label for snapshot in snapshots if snapshot.side]
     every = [*chain.from_iterable(snapshot.kernels for snapshot in snapshots)]
     kernels = list(filter(selection.keeps, every)) if selection else every

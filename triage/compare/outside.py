@@ -1,8 +1,9 @@
-"""Differences in code that is no kernel, and that no kernel reaches."""
+"""Compares the code that is not a kernel and that no kernel reaches, such as exported device functions."""
 
 from collections import Counter
 
-from triage.compare import details, pairing, rows
+from triage.compare import details, rows
+from triage.compare.pairing.pairs import pair_kernels
 from triage.compare.selection import Selection
 from triage.model.comparison import OutsideDiff
 from triage.model.document import Gap
@@ -10,8 +11,8 @@ from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Snapshot
 
 
-def units(old: Snapshot, new: Snapshot) -> tuple[list[Kernel], list[Kernel], list[Gap]]:
-    """Each side's units, less those of the modules that both sides have."""
+def _units_that_may_differ(old: Snapshot, new: Snapshot) -> tuple[list[Kernel], list[Kernel], list[Gap]]:
+    """Return each side's functions and data, without those of the modules that are equal on both sides."""
     found: tuple[list[Kernel], list[Kernel]] = (list(old.outside), list(new.outside))
     try:
         quick_hashes = [[module.quick_hash() for module in side.unreached] for side in (old, new)]
@@ -33,16 +34,17 @@ def units(old: Snapshot, new: Snapshot) -> tuple[list[Kernel], list[Kernel], lis
 def compare_outside(
     old: Snapshot, new: Snapshot, selection: Selection, limit: int | None
 ) -> tuple[list[OutsideDiff], list[Gap]]:
-    old_units, new_units, gaps = units(old, new)
+    """Return the differences outside the kernels, of which at most `limit` get a diff, and any gaps."""
+    old_units, new_units, gaps = _units_that_may_differ(old, new)
     selected = [
         pair
-        for pair in pairing.pair(old_units, new_units)
+        for pair in pair_kernels(old_units, new_units)
         if any(selection.keeps(unit) for unit in (pair.old, pair.new) if unit)
     ]
     gaps += filter(None, map(rows.gap_of, selected))
     pairs = [pair for pair in selected if pair.status != "unchanged"]
-    entries = [(rows.row_of(pair, copies), pair) for pair, copies in rows.merged(pairs)]
-    chosen = details.affordable(entries, limit)
+    entries = [(rows.row_of(pair, copies), pair) for pair, copies in rows.merge_copies(pairs)]
+    chosen = details.chosen_for_diffs(entries, limit)
     diff_gaps = details.add_diffs(chosen)
     if len(chosen) < len(entries) and limit != 0:
         gaps.append(

@@ -17,11 +17,12 @@ def _loss(old: Resources, new: Resources, field: str) -> int:
 
 
 def regressions(old: Resources, new: Resources) -> list[str]:
+    """Return the resources that got worse, worst first."""
     return [] if old == new else [field for field in WATCHED if _loss(old, new, field) > 0]
 
 
 def rank(row: KernelRow) -> tuple[int, int, float, str, str]:
-    """Sorts the worst first."""
+    """Return the key that sorts the worst rows first."""
     worst, size = len(WATCHED), 0.0
     if row.old and row.new and row.regressions:
         field = row.regressions[0]

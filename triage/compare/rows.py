@@ -1,18 +1,18 @@
-"""Pairs to rows: the verdict on each kernel, before any diff is made."""
+"""Turns pairs of kernels into the rows of a report, before any diff is made."""
 
 from collections.abc import Hashable, Iterable
 
 from triage.compare import ranking
-from triage.compare.pairing import Pair
-from triage.compare.sameness import differs, shared_stages
+from triage.compare.equality import differs, shared_stages
+from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow, StageDiff
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import COUNTS, Kernel, Resources, Stage
 
 
-def _result(pair: Pair) -> Hashable:
-    """Copies of a kernel share a row if this is equal."""
+def _result_key(pair: Pair) -> Hashable:
+    """Return a key that is equal for copies of a kernel that may share a row."""
     sides = [kernel for kernel in (pair.old, pair.new) if kernel]
     if pair.status == "unchanged":
         return pair.status, pair.latest.resources
@@ -23,8 +23,8 @@ def _result(pair: Pair) -> Hashable:
     return pair.status, code, tuple((kernel.symbol, kernel.resources) for kernel in sides)
 
 
-def merged(pairs: Iterable[Pair]) -> list[tuple[Pair, int]]:
-    """One pair for each distinct result, with its number of copies."""
+def merge_copies(pairs: Iterable[Pair]) -> list[tuple[Pair, int]]:
+    """Return one pair for each distinct result, with its number of copies."""
     by_kernel: dict[Hashable, list[Pair]] = {}
     for pair in pairs:
         kernel = pair.latest
@@ -36,7 +36,7 @@ def merged(pairs: Iterable[Pair]) -> list[tuple[Pair, int]]:
             continue
         by_result: dict[Hashable, list[Pair]] = {}
         for pair in copies:
-            by_result.setdefault(_result(pair), []).append(pair)
+            by_result.setdefault(_result_key(pair), []).append(pair)
         # The copy with the most stages explains the most.
         results += [(max(same, key=_stage_count), len(same)) for same in by_result.values()]
     return results
@@ -97,7 +97,7 @@ def _differs(old: Stage, new: Stage) -> bool:
 
 
 def _resource_edit(old: Resources, new: Resources) -> str:
-    """Groups the rows that get no diff."""
+    """Describe how the resources changed. Rows that get no diff are grouped by this."""
     if old == new:
         return "resources:"
     changes = ((field, getattr(old, field), getattr(new, field)) for field in COUNTS)
@@ -106,7 +106,7 @@ def _resource_edit(old: Resources, new: Resources) -> str:
     )
 
 
-def _note_former(row: KernelRow, old: Kernel, new: Kernel) -> None:
+def _note_old_identity(row: KernelRow, old: Kernel, new: Kernel) -> None:
     if old.symbol != new.symbol:
         row.old_symbol = old.symbol
         row.old_name = old.name if old.name != new.name or row.status == "renamed" else None
@@ -117,6 +117,7 @@ def _note_former(row: KernelRow, old: Kernel, new: Kernel) -> None:
 
 
 def row_of(pair: Pair, copies: int) -> KernelRow:
+    """Return the row for a pair of kernels."""
     old, new, kernel = pair.old, pair.new, pair.latest
     row = KernelRow(
         name=kernel.name, symbol=kernel.symbol, target=kernel.target, origin=kernel.origin, status=pair.status
@@ -132,7 +133,7 @@ def row_of(pair: Pair, copies: int) -> KernelRow:
         row.stages.append(stage := StageDiff(name=after.name, differs=_differs(before, after)))
         if stage.differs and row.first_difference is None:
             row.first_difference = stage.name
-    _note_former(row, old, new)
+    _note_old_identity(row, old, new)
     if pair.status == "changed":
         row.regressions = ranking.regressions(old.resources, new.resources)
         row.edit = _resource_edit(old.resources, new.resources)

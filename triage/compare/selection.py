@@ -1,4 +1,4 @@
-"""--kernel and --target."""
+"""Selects kernels by --kernel and --target."""
 
 import re
 
@@ -9,6 +9,8 @@ from triage.model.kernel import Kernel
 
 
 class Selection(Struct, frozen=True):
+    """The kernels and targets that the user asked about. It is false if it keeps all."""
+
     kernel: str | None = None  # a regular expression, sought in the name and the symbol
     targets: tuple[str, ...] = ()
 
@@ -26,7 +28,10 @@ class Selection(Struct, frozen=True):
         return " ".join(options + [f"--target {target}" for target in self.targets])
 
     def keeps_target(self, target: str | None) -> bool:
-        """gfx90a selects gfx90a:xnack- too. A kernel whose target is not known might be for any."""
+        """Return whether a target is selected.
+
+        gfx90a selects gfx90a:xnack- too, and an unknown one might be any.
+        """
         if not self.targets or target is None:
             return True
         processor, *features = target.split(":")
@@ -34,6 +39,7 @@ class Selection(Struct, frozen=True):
         return any(name == processor and set(needed) <= set(features) for name, *needed in wanted)
 
     def keeps(self, kernel: Kernel) -> bool:
+        """Return whether a kernel is selected."""
         if not self.keeps_target(kernel.target):
             return False
         return self.kernel is None or any(

@@ -1,15 +1,16 @@
-"""Two snapshots to a comparison."""
+"""Compares two snapshots, from the pairing of their kernels to the finished comparison."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
 
-from triage.compare import details, pairing, ranking, rows
-from triage.compare.findings import compare_findings, group_nodiscard
+from triage.compare import details, ranking, rows
+from triage.compare.logs.findings import compare_findings, group_nodiscard
 from triage.compare.outside import compare_outside
+from triage.compare.pairing.pairs import Pair, one_target_each, pair_kernels
 from triage.compare.selection import Selection
 from triage.compare.unread import unread_gaps
 from triage.model.comparison import Comparison, Summary
@@ -18,9 +19,11 @@ from triage.model.kernel import Snapshot
 
 
 class Options(Struct, frozen=True):
+    """What to compare, and how much detail to give."""
+
     selection: Selection = msgspec.field(default_factory=Selection)
     list_unchanged: bool = False
-    folder: Path | None = None  # gets each kernel's code and diffs
+    folder: Path | None = None  # where the job saves the report
     renames: Mapping[str, str] = {}  # of source files, old to new
     diffs: int | None = None  # how many rows get a diff; by default that depends on the size of the change
 
@@ -48,23 +51,37 @@ def _side(snapshot: Snapshot) -> Side | None:
     return msgspec.structs.replace(snapshot.side, targets=targets or snapshot.side.targets)
 
 
-def selected_pairs(old: Snapshot, new: Snapshot, selection: Selection) -> list[pairing.Pair]:
-    """Names are matched after pairing, so that a kernel is followed through a rename."""
+def selected_pairs(old: Snapshot, new: Snapshot, selection: Selection) -> list[Pair]:
+    """Pair the kernels, and keep the selected pairs. A name is matched on either side, to follow a rename."""
     if not selection:
-        return pairing.pair(old.kernels, new.kernels)
+        return pair_kernels(old.kernels, new.kernels)
     olds, news = ([k for k in side.kernels if selection.keeps_target(k.target)] for side in (old, new))
     # A kernel that is not selected and that both sides have cannot matter, so its code is never read.
     shared = {(k.symbol, k.target) for k in olds if not k.stem} & {(k.symbol, k.target) for k in news}
     olds, news = (
         [k for k in side if (k.symbol, k.target) not in shared or selection.keeps(k)] for side in (olds, news)
     )
-    pairs = pairing.pair(olds, news, across_targets=pairing.one_target_each(old.kernels, new.kernels))
+    pairs = pair_kernels(olds, news, across_targets=one_target_each(old.kernels, new.kernels))
     return [
         pair for pair in pairs if any(selection.keeps(kernel) for kernel in (pair.old, pair.new) if kernel)
     ]
 
 
-def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
+def compare(
+    old: Snapshot,
+    new: Snapshot,
+    options: Options,
+    keeper: details.CodeKeeper | None = None,
+    add_stages: Callable[[list[Pair]], None] = lambda pairs: None,
+) -> Comparison:
+    """Compare the kernels and the findings of two sides.
+
+    `add_stages` is given the pairs that differ. It may give their kernels more stages, and the sides more
+    gaps.
+    """
+    failed = old.failed or new.failed
+    pairs = [] if failed else selected_pairs(old, new, options.selection)
+    add_stages([pair for pair in pairs if pair.status not in ("unchanged", "renamed")])
     findings = compare_findings(old.findings, new.findings, options.renames, old.files & new.files)
     comparison = Comparison(
         old=_side(old),
@@ -75,28 +92,32 @@ def compare(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
         ignored=new.ignored,
     )
     comparison.add_gaps(_gaps(old, new))
-    if options.folder:
-        details.clear(options.folder)
-    if not old.failed and not new.failed:
-        _add_kernels(comparison, old, new, options)
+    if not failed:
+        _add_kernels(comparison, old, new, pairs, options, keeper)
     return comparison
 
 
-def _add_kernels(comparison: Comparison, old: Snapshot, new: Snapshot, options: Options) -> None:
+def _add_kernels(
+    comparison: Comparison,
+    old: Snapshot,
+    new: Snapshot,
+    pairs: list[Pair],
+    options: Options,
+    keeper: details.CodeKeeper | None,
+) -> None:
     gaps = unread_gaps(old.unread, new.unread, options.selection)
     comparison.unread_formats = sorted({code.format for code in (*old.unread, *new.unread)})
-    pairs = selected_pairs(old, new, options.selection)
     if options.selection and not pairs and (old.kernels or new.kernels or old.unread or new.unread):
         gaps.append(Gap(f"no kernel matches {options.selection}", "kernels"))
     gaps += filter(None, map(rows.gap_of, pairs))
-    results = rows.merged(pairs)
+    results = rows.merge_copies(pairs)
     entries = [
         (rows.row_of(pair, copies), pair)
         for pair, copies in results
         if options.list_unchanged or pair.status != "unchanged"
     ]
     ranked = sorted(entries, key=lambda entry: ranking.rank(entry[0]))
-    gaps += _add_details(entries, ranked, options)
+    gaps += _add_details(entries, ranked, options, keeper)
     comparison.outside_kernels, outside_gaps = compare_outside(old, new, options.selection, options.diffs)
     comparison.kernels = [row for row, _ in ranked]
     counts: Counter[str] = Counter(pair.status for pair, _ in results)
@@ -104,11 +125,16 @@ def _add_kernels(comparison: Comparison, old: Snapshot, new: Snapshot, options: 
     comparison.add_gaps(gaps + outside_gaps)
 
 
-def _add_details(entries: list[details.Entry], ranked: list[details.Entry], options: Options) -> list[Gap]:
+def _add_details(
+    entries: list[details.Entry],
+    ranked: list[details.Entry],
+    options: Options,
+    keeper: details.CodeKeeper | None,
+) -> list[Gap]:
     differing = [entry for entry in ranked if entry[0].status in ("changed", "added", "removed")]
-    chosen = details.affordable(differing, options.diffs)
+    chosen = details.chosen_for_diffs(differing, options.diffs)
     wanted = {id(row) for row, _ in chosen}
-    gaps = details.add_diffs([entry for entry in entries if id(entry[0]) in wanted], options.folder)
+    gaps = details.add_diffs([entry for entry in entries if id(entry[0]) in wanted], keeper)
     details.add_reproducers(chosen)
     if len(chosen) == len(differing):
         return gaps

@@ -5,7 +5,8 @@ from pathlib import Path
 
 from msgspec import structs
 
-from triage.compare.snapshots import Options, compare, selected_pairs
+from triage.compare.pairing.pairs import Pair
+from triage.compare.snapshots import Options, compare
 from triage.jobs.builds.edits import add_uncovered_edits, coverage_of_edits
 from triage.jobs.builds.kept_logs import keep_logs
 from triage.jobs.builds.revision import BuiltRevision, new_builder
@@ -14,7 +15,7 @@ from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.comparison import Comparison
 from triage.model.document import Gap
 from triage.model.errors import TriageError
-from triage.model.kernel import Snapshot
+from triage.report.kernel_files import KernelFiles
 
 
 def compare_revisions(
@@ -50,9 +51,19 @@ def compare_built(
     for built, snapshot in ((old, before), (new, after)):
         snapshot.failed = bool(built.manifest.failure)
         snapshot.files = frozenset(built.build.details.files)
-    if with_ir and not before.failed and not after.failed:
-        _add_ir(old, before, new, after, options)
-    comparison = compare(before, after, options)
+
+    def add_ir(pairs: list[Pair]) -> None:
+        if not with_ir or not pairs:
+            return
+        # The new side goes first, since its checkout is still there.
+        news = new.with_ir([pair.new for pair in pairs], after.gaps)
+        olds = old.with_ir([pair.old for pair in pairs], before.gaps)
+        for pair, old_kernel, new_kernel in zip(pairs, olds, news, strict=True):
+            pair.old, pair.new = old_kernel, new_kernel
+
+    comparison = compare(
+        before, after, options, KernelFiles(options.folder) if options.folder else None, add_ir
+    )
     comparison.add_gaps(list(unseen_submodule_changes(old, new)))
     if not before.failed and not after.failed:
         kernels = [*before.kernels, *after.kernels]
@@ -77,23 +88,6 @@ def _sides(project: Project, old: str, new: str | None, two_environments: bool) 
     if two_environments:
         return [(old, old), (old, old)]
     raise TriageError(f"compare {old} with what? Name a second revision or WORKTREE, or write main...{old}")
-
-
-def _add_ir(
-    old: BuiltRevision, before: Snapshot, new: BuiltRevision, after: Snapshot, options: Options
-) -> None:
-    pairs = [
-        p
-        for p in selected_pairs(before, after, options.selection)
-        if p.status not in ("unchanged", "renamed")
-    ]
-    # The new side goes first, since its checkout is still there.
-    for built, snapshot, kernels in (
-        (new, after, [p.new for p in pairs]),
-        (old, before, [p.old for p in pairs]),
-    ):
-        failures = built.add_ir(snapshot, filter(None, kernels))
-        snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures]
 
 
 def unseen_submodule_changes(old: BuiltRevision, new: BuiltRevision) -> Iterator[Gap]:

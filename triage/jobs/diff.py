@@ -6,6 +6,7 @@ from triage.compare.snapshots import Options, compare
 from triage.model.comparison import Comparison
 from triage.model.document import Gap, Side
 from triage.model.kernel import Snapshot
+from triage.report.kernel_files import KernelFiles
 
 
 def diff_sides(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
@@ -15,7 +16,7 @@ def diff_sides(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
         shared = {gap for gap in old.gaps if gap.hides == "findings" and gap in new.gaps}
         for side in (old, new):
             side.gaps = [Gap(gap.message, "detail") if gap in shared else gap for gap in side.gaps]
-    comparison = compare(old, new, options)
+    comparison = compare(old, new, options, KernelFiles(options.folder) if options.folder else None)
     if old.coverage and new.coverage and not old.failed and not new.failed:
         from triage.jobs.builds.edits import (
             add_uncovered_edits,  # it loads the driver, which plain files never need

@@ -10,8 +10,8 @@ from io import BufferedReader
 from pathlib import Path
 from typing import cast
 
-from triage.compare.calls import compare_calls
-from triage.compare.findings import compare_findings, group_nodiscard
+from triage.compare.logs.calls import compare_calls
+from triage.compare.logs.findings import compare_findings, group_nodiscard
 from triage.findings.ignore import Ignore, apply_ignores
 from triage.findings.results.tally import Tally
 from triage.findings.scanner.scan import scan_into

@@ -100,7 +100,7 @@ def cache_folder() -> Path:
 
 def _take_ownership(folder: Path) -> None:
     """Mark a new or empty folder as triage's, and refuse one that holds someone else's files."""
-    folder.mkdir(parents=True, exist_ok=True)
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)  # builds and their logs are not redacted
     names = os.listdir(folder)
     if not names:
         (folder / MARK_FILE).touch()

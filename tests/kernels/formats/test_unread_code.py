@@ -5,10 +5,10 @@ import pytest
 from tests.kernels.dumps import read, sample
 from tests.support.command import run, tool
 from tests.support.gpu_code import BARE, SCALE, compile_hip
+from triage.compare.gate import exit_status
 from triage.compare.inventory import inventory
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare
-from triage.compare.verdict import exit_status
 from triage.jobs.builds.artifacts import inspect
 
 SPIRV = b"\x03\x02\x23\x07\0\0\1\0" + bytes(12) + b"_Z4blurPf\0\0\0"

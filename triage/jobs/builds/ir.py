@@ -1,7 +1,7 @@
 """Gives the kernels of a build their optimised LLVM IR, as a stage above the machine code."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from msgspec.structs import replace
 
@@ -49,21 +49,21 @@ class IrIndex:
         """Return the units and targets whose IR these kernels lack."""
         return {module for kernel in kernels if lacks_ir(kernel) for module in self.modules(kernel)}
 
-    def attached(self, kernels: Iterable[Kernel], available: Collection[Module]) -> list[Kernel]:
+    def attached(self, kernels: Iterable[Kernel]) -> list[Kernel]:
         """Return the kernels, with an IR stage added to each one whose IR is available."""
         return [
             replace(kernel, stages=(stage, *kernel.stages))
-            if lacks_ir(kernel) and (stage := self._stage(kernel, available))
+            if lacks_ir(kernel) and (stage := self._stage(kernel))
             else kernel
             for kernel in kernels
         ]
 
-    def _stage(self, kernel: Kernel, available: Collection[Module]) -> Stage | None:
+    def _stage(self, kernel: Kernel) -> Stage | None:
         """Return a kernel's IR, or None where sources disagree about it, since wrong IR is worse
         than none.
         """
         modules = self.modules(kernel)
-        if not all(module in available and ir_name(*module) in self._contents.files for module in modules):
+        if not all(ir_name(*module) in self._contents.files for module in modules):
             return None
         stages = [
             stage for module in modules if (stage := self._read(module).get(without_hashes(kernel.symbol)))

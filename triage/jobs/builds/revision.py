@@ -11,6 +11,7 @@ from triage.jobs.builds.artifacts import list_kernels
 from triage.jobs.builds.contents import Contents, compile_command
 from triage.jobs.builds.ir import IrIndex, lacks_ir
 from triage.jobs.project.project import WORKTREE, Project
+from triage.model.document import Gap
 from triage.model.kernel import Kernel, Snapshot
 from triage.text.counting import some
 from triage.text.decoding import printable
@@ -121,7 +122,15 @@ class BuiltRevision:
         contents = structs.replace(self.contents(), with_silenced_warnings=with_silenced_warnings)
         return contents.snapshot(self._project.ignores)
 
-    def add_ir(self, snapshot: Snapshot, kernels: Iterable[Kernel], attach: bool = True) -> list[str]:
+    def with_ir(self, kernels: list[Kernel | None], gaps: list[Gap]) -> list[Kernel | None]:
+        """Return these kernels with their IR as a further stage. Add a gap for any IR that cannot be had."""
+        present = list(filter(None, kernels))
+        gaps += [Gap(f"no IR: {failure}", "detail") for failure in self.make_ir(present)]
+        index = IrIndex(self.contents(with_ir=True))
+        attached = iter(index.attached(present))
+        return [kernel and next(attached) for kernel in kernels]
+
+    def make_ir(self, kernels: Iterable[Kernel]) -> list[str]:
         """Compile the sources of these kernels again for their IR. Return why any of it is missing."""
         wanting = list(filter(lacks_ir, kernels))
         index = IrIndex(self.contents())
@@ -130,8 +139,6 @@ class BuiltRevision:
             failures = replay_for_ir(self._builder, self.spec, self.build, needed)
         except DriverError as error:
             failures = [printable(str(error))]
-        if attach and needed:
-            snapshot.kernels = IrIndex(self.contents(with_ir=True)).attached(snapshot.kernels, needed)
         unseen = sorted({kernel.origin.partition("!")[0] for kernel in wanting if not index.modules(kernel)})
         if unseen:
             failures.append(f"{some(unseen, 1)}: {NO_COMMAND}")

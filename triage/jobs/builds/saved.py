@@ -124,7 +124,7 @@ def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) 
             built = BuiltRevision.build_now(project, builder, spec)
             built.audit_nodiscard()
             snapshot = built.snapshot()
-            failures = built.add_ir(snapshot, snapshot.kernels, attach=False) if with_ir else [NO_IR]
+            failures = built.make_ir(snapshot.kernels) if with_ir else [NO_IR]
             manifest = structs.replace(built.manifest, replay_failures=failures)
             listing = {
                 COVERAGE: msgspec.json.encode(coverage_of(built)),
@@ -144,8 +144,7 @@ def read_saved(path: Path) -> Snapshot:
         snapshot.failed = bool(contents.manifest.failure)
         snapshot.files = _decoded(files, FILE_LIST, frozenset[str]) or frozenset()
         snapshot.coverage = _decoded(files, COVERAGE, Coverage)
-        index = IrIndex(contents)
-        snapshot.kernels = index.attached(snapshot.kernels, index.needed(snapshot.kernels))
+        snapshot.kernels = IrIndex(contents).attached(snapshot.kernels)
     except Unreadable as error:
         label = printable(str(path))
         return Snapshot(gaps=[walk.gap(label, error)], side=Side(label=label))

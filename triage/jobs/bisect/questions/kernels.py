@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from triage.compare import rows
 from triage.compare.outside import compare_outside
-from triage.compare.pairing import Pair
+from triage.compare.pairing.pairs import Pair
 from triage.compare.selection import Selection
 from triage.compare.snapshots import selected_pairs
 from triage.compare.unread import unread_gaps

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from triage.compare.findings import compare_findings
+from triage.compare.logs.findings import compare_findings
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, some
 from triage.model.finding import Finding

@@ -1,4 +1,4 @@
-"""New, fixed or existing: findings against a baseline. And the nodiscard audit's groups."""
+"""Marks findings as new, fixed or existing against a baseline, and groups the nodiscard violations."""
 
 import re
 from collections import Counter, defaultdict
@@ -7,7 +7,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Mapping
 from msgspec import Struct
 from msgspec.structs import replace
 
-from triage.compare.moved_files import Places, moved_files
+from triage.compare.logs.moved_files import Places, moved_files
 from triage.findings.identity import portable_wording, source_text, without_temporaries
 from triage.model.finding import DroppedResults, Finding
 from triage.redaction.findings import distinguished, original_digest
@@ -45,7 +45,7 @@ def _top_frames(entry: _Entry) -> tuple[str, ...]:
 
 
 def _same_subject(old: _Entry, new: _Entry) -> bool:
-    """False if the two name different calls, variables or functions."""
+    """Return False if two findings name different calls, variables or functions."""
     if old.kind == "nodiscard":
         return not (_callee(old) and _callee(new)) or _callee(old) == _callee(new)
     if old.finding.stack and new.finding.stack:
@@ -82,7 +82,9 @@ _RULES: list[tuple[Callable[[_Entry], Hashable], Callable[[_Entry, _Entry], bool
 
 
 def _closest_run(few: list[_Entry], many: list[_Entry]) -> list[_Entry]:
-    """`many`, with those first that are most likely the same as `few`: at their lines, else spaced alike."""
+    """Sort `many` so that those most likely to be the same as `few` come first: at their lines, or
+    spaced alike.
+    """
     lines = [entry.finding.line or 0 for entry in few]
     others = {entry.finding.line or 0 for entry in many}
     shifts = {0} | {line - lines[0] for line in sorted(others)[:_MAX_CANDIDATES]}
@@ -130,17 +132,17 @@ def compare_findings(
     old: Iterable[Finding],
     new: Iterable[Finding],
     renames: Mapping[str, str] | None = None,
-    lasting: Container[str | None] = (),
+    unmoved: Container[str | None] = (),
 ) -> list[Finding]:
-    """Copies with a status: new, then existing, then fixed.
+    """Return the findings with their status: first the new ones, then the existing, then the fixed.
 
-    `renames` maps old paths to new ones; more are inferred from the paths. `lasting` holds the files
-    that are known to exist on both sides, and so did not move.
+    `renames` maps old paths to new ones, and more are inferred from the paths. `unmoved` holds the files that
+    are known to exist on both sides.
     """
     olds, news = [_entry(finding) for finding in old], [_entry(finding) for finding in new]
     known = renames or {}
     places = _places(olds), _places(news)
-    settled = {*known, *known.values(), *(file for side in places for file in side if file in lasting)}
+    settled = {*known, *known.values(), *(file for side in places for file in side if file in unmoved)}
     renames = {**moved_files(*places, settled), **known}
     for entry in olds:
         entry.file = entry.file and renames.get(entry.file, entry.file)
@@ -158,7 +160,9 @@ def compare_findings(
 
 
 def group_nodiscard(findings: Iterable[Finding]) -> list[DroppedResults]:
-    """The violations that are still there, by type and callee and then by file; the most frequent first."""
+    """Group the violations that are still there by type and callee, and then by file; the most
+    frequent first.
+    """
     groups: defaultdict[tuple[str | None, str | None], Counter[str]] = defaultdict(Counter)
     by_type: Counter[str | None] = Counter()
     for finding in findings:

@@ -3,10 +3,11 @@ import itertools
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.compare.pairing import pair
+from triage.compare.gate import allow_gaps, exit_status
+from triage.compare.pairing.pairs import pair_kernels
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare
-from triage.compare.verdict import allow_gaps, exit_status
+from triage.jobs.diff import diff_sides
 from triage.kernels.canonical.graph import Definition, Graph, GraphStage
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Resources, Snapshot
@@ -23,12 +24,12 @@ def kernel(name, code, target="gfx90a", origin="a.o", stages=None, **fields):
 
 def paired(old, new):
     return sorted(
-        (p.old.name if p.old else "", p.new.name if p.new else "", p.status) for p in pair(old, new)
+        (p.old.name if p.old else "", p.new.name if p.new else "", p.status) for p in pair_kernels(old, new)
     )
 
 
 def compared(old, new, **options):
-    return compare(Snapshot(kernels=old), Snapshot(kernels=new), Options(**options))
+    return diff_sides(Snapshot(kernels=old), Snapshot(kernels=new), Options(**options))
 
 
 def test_a_generated_name_follows_its_code():
@@ -66,7 +67,7 @@ def test_one_copy_of_two_changing_is_a_change():
 
 def test_copies_in_one_file_may_change_order():
     old = [kernel("k", "a"), kernel("k", "b"), kernel("other", "c")]
-    assert {p.status for p in pair(old, [old[1], old[0], old[2]])} == {"unchanged"}
+    assert {p.status for p in pair_kernels(old, [old[1], old[0], old[2]])} == {"unchanged"}
 
 
 def test_targets_pair_only_when_each_side_has_one():
@@ -82,7 +83,7 @@ def test_targets_pair_only_when_each_side_has_one():
 def test_scopes_keep_equal_names_apart():
     old = [kernel("k", "a", scope="test_one"), kernel("k", "b", scope="test_two")]
     new = [kernel("k", "b", scope="test_one"), kernel("k", "a", scope="test_two")]
-    assert [p.status for p in pair(old, new)] == ["changed", "changed"]
+    assert [p.status for p in pair_kernels(old, new)] == ["changed", "changed"]
 
 
 def test_specialisations_pair_by_their_constants():
@@ -91,7 +92,11 @@ def test_specialisations_pair_by_their_constants():
 
     old = variants(("64", "4", "a"), ("128", "4", "b"), ("256", "2", "c"))
     new = variants(("256", "8", "x"), ("128", "4", "y"), ("64", "4", "z"))
-    assert {(p.old.origin, p.new.origin) for p in pair(old, new)} == {("a", "z"), ("b", "y"), ("c", "x")}
+    assert {(p.old.origin, p.new.origin) for p in pair_kernels(old, new)} == {
+        ("a", "z"),
+        ("b", "y"),
+        ("c", "x"),
+    }
 
 
 def test_a_changed_signature_pairs_and_keeps_the_old_name():
@@ -111,7 +116,7 @@ def test_thousands_of_instances_that_gained_a_template_argument_pair():
         for t, m, n, k in shapes
     ]
     expected = {(a.name, b.name) for a, b in zip(old, new, strict=True)}
-    assert {(p.old.name, p.new.name) for p in pair(old, new[::-1])} == expected
+    assert {(p.old.name, p.new.name) for p in pair_kernels(old, new[::-1])} == expected
 
 
 def test_no_guess_when_two_candidates_are_equally_close():
@@ -122,8 +127,8 @@ def test_no_guess_when_two_candidates_are_equally_close():
 def test_renamed_and_edited_pairs_only_if_both_name_and_body_are_alike():
     body = "a b c d e f g h"
     assert paired([kernel("blur_rows", body)], [kernel("blur_rows_fast", body + " i")])[0][2] == "changed"
-    assert len(pair([kernel("blur_rows", body)], [kernel("sharpen", body + " i")])) == 2
-    assert len(pair([kernel("blur_rows", body)], [kernel("blur_rows_fast", "q r s")])) == 2
+    assert len(pair_kernels([kernel("blur_rows", body)], [kernel("sharpen", body + " i")])) == 2
+    assert len(pair_kernels([kernel("blur_rows", body)], [kernel("blur_rows_fast", "q r s")])) == 2
 
 
 KERNELS = st.lists(
@@ -141,7 +146,7 @@ KERNELS = st.lists(
 
 @given(KERNELS, KERNELS)
 def test_every_kernel_is_in_one_pair_and_unchanged_means_equal(old, new):
-    pairs = pair(old, new)
+    pairs = pair_kernels(old, new)
     assert sorted(id(p.old) for p in pairs if p.old) == sorted(map(id, old))
     assert sorted(id(p.new) for p in pairs if p.new) == sorted(map(id, new))
     for p in pairs:
@@ -151,7 +156,7 @@ def test_every_kernel_is_in_one_pair_and_unchanged_means_equal(old, new):
 
 @given(KERNELS, st.randoms())
 def test_a_side_equals_itself_in_any_order(kernels, random):
-    assert all(p.status == "unchanged" for p in pair(kernels, random.sample(kernels, len(kernels))))
+    assert all(p.status == "unchanged" for p in pair_kernels(kernels, random.sample(kernels, len(kernels))))
 
 
 def test_the_lowest_shared_stage_decides_and_the_first_difference_is_named():

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import count, pairwise
 
-from triage.compare import lines
+from triage.compare.diff import lines
 
 # The number in "%12", ".L3" or "bb7"
 NUMBER = re.compile(r"\d+(?=\D*$)")
@@ -18,7 +18,7 @@ Keys = tuple[Sequence[Hashable], Sequence[Hashable]]  # of the old lines and of 
 
 
 class Side:
-    """Each line as its shape and the names that were taken out of it."""
+    """The lines of one side, each split into its numbered names and its shape, which is the rest."""
 
     def __init__(self, text: list[str], numbered: re.Pattern[str]) -> None:
         self.names: list[list[str]] = []
@@ -33,8 +33,8 @@ class Side:
         self.names[-1].append(match[0])
         return "\0"
 
-    def _lineage(self, order: Iterable[int]) -> list[int]:
-        """For each line, a hash of its shape and of the lines on which its names were first met."""
+    def _dataflow_hashes(self, order: Iterable[int]) -> list[int]:
+        """Return a hash for each line, of its shape and of the lines on which its names were first met."""
         met: dict[str, int] = {}
         hashes = [0] * len(self.shapes)
         for index in order:
@@ -43,14 +43,16 @@ class Side:
                 met.setdefault(name, hash((hashes[index], place)))
         return hashes
 
-    def lineages(self) -> list[Sequence[Hashable]]:
-        """One edit disturbs either a line's inputs or its users."""
+    def dataflow_keys(self) -> list[Sequence[Hashable]]:
+        """Return keys for each line from its inputs and its users, since one edit disturbs only one
+        of those.
+        """
         down = range(len(self.shapes))
-        inputs, users = self._lineage(down), self._lineage(reversed(down))
+        inputs, users = self._dataflow_hashes(down), self._dataflow_hashes(reversed(down))
         return [[*zip(inputs, users, strict=True)], inputs, users, self.shapes]
 
-    def neighbourhoods(self) -> list[Sequence[Hashable]]:
-        """Between several edits only a line's near relatives are as they were. The widest come first."""
+    def neighbour_keys(self) -> list[Sequence[Hashable]]:
+        """Return keys for each line from the lines near it in the data flow, with the widest reach first."""
         rings: list[Sequence[Hashable]] = [self.shapes]
         for _ in range(RADIUS):
             described = [*zip(rings[0], self.names, strict=True)]
@@ -69,7 +71,7 @@ def _gaps(aligned: Aligned, old_length: int, new_length: int) -> Iterable[tuple[
 
 
 def _align(tiers: Iterable[Keys]) -> Aligned:
-    """Each kind of key aligns the lines that those before it left over."""
+    """Align two sides by several kinds of key. Each aligns the lines that those before it left over."""
     aligned: Aligned = []
     for old, new in tiers:
         found = [
@@ -81,7 +83,7 @@ def _align(tiers: Iterable[Keys]) -> Aligned:
     return aligned
 
 
-def _elect(old: Side, new: Side, aligned: Aligned) -> dict[str, str]:
+def _vote_on_names(old: Side, new: Side, aligned: Aligned) -> dict[str, str]:
     votes: Counter[tuple[str, str]] = Counter()
     for a, b in aligned:
         for place, (name, old_name) in enumerate(zip(new.names[b], old.names[a], strict=False)):
@@ -101,7 +103,7 @@ def _elect(old: Side, new: Side, aligned: Aligned) -> dict[str, str]:
 
 
 def _rename(text: list[str], numbered: re.Pattern[str], old: Side, renamed: dict[str, str]) -> list[str]:
-    """A name without a counterpart gets one that the old side lacks."""
+    """Apply new names to a text. A name without a counterpart gets one that the old side lacks."""
     taken = set(old.first_shapes)
     numbers = count(len(taken))
 
@@ -119,21 +121,21 @@ def _rename(text: list[str], numbered: re.Pattern[str], old: Side, renamed: dict
 
 
 def renumber(old: list[str], new: list[str], numbered: re.Pattern[str]) -> list[str]:
-    """The new lines, renamed one to one. So a poor guess lengthens the diff but cannot hide a change."""
+    """Return the new lines, renamed one to one. A poor guess lengthens the diff but cannot hide a change."""
     before, after = Side(old, numbered), Side(new, numbered)
     by_shape = lines.matches(before.shapes, after.shapes)
     best, kept = new, len(lines.matches(old, new))
     # In unrolled code many lines have one shape, and only the flow of values tells them apart.
     alignments: tuple[Callable[[], Aligned], ...] = (
         lambda: by_shape,
-        lambda: _align(zip(before.lineages(), after.lineages(), strict=True)),
-        lambda: _align(zip(before.neighbourhoods(), after.neighbourhoods(), strict=True)),
+        lambda: _align(zip(before.dataflow_keys(), after.dataflow_keys(), strict=True)),
+        lambda: _align(zip(before.neighbour_keys(), after.neighbour_keys(), strict=True)),
         lambda: _align([(old, best), (before.shapes, after.shapes)]),
     )
     for alignment in alignments:
         if kept == len(by_shape):
             break
-        candidate = _rename(new, numbered, before, _elect(before, after, alignment()))
+        candidate = _rename(new, numbered, before, _vote_on_names(before, after, alignment()))
         if (matched := len(lines.matches(old, candidate))) > kept:
             best, kept = candidate, matched
     return best

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.findings.cases import CASES, found
-from triage.compare.findings import compare_findings, group_nodiscard
+from triage.compare.logs.findings import compare_findings, group_nodiscard
 
 DROPPED = "ignoring return value of function declared with 'nodiscard' attribute [-Wunused-result]"
 

@@ -20,6 +20,7 @@ BATCH_ITEMS, BATCH_BYTES = 64, 512 << 10  # a second or two of disassembly and d
 
 
 def batches(items: Iterable[Item], size: Callable[[Item], int]) -> list[list[Item]]:
+    """Split items into consecutive batches that each take a second or two."""
     found: list[list[Item]] = []
     total = 0
     for item in items:
@@ -32,7 +33,10 @@ def batches(items: Iterable[Item], size: Callable[[Item], int]) -> list[list[Ite
 
 
 def _end_with(parent: int) -> None:
-    """A worker that outlived a killed command would hold its locks for ever."""
+    """End this worker when its parent ends.
+
+    One that outlived a killed command would hold its locks for ever.
+    """
 
     def watch() -> None:
         while os.getppid() == parent:
@@ -53,9 +57,9 @@ def _serve(job: Callable[[int], object], connection: "Connection", parent: int) 
 
 
 def _in_workers(job: Callable[[int], Result], indices: range, count: int) -> dict[int, Result]:
-    """All the results, unless a worker failed or could not start.
+    """Run a job for each index in forked workers, and return the results that came back.
 
-    Each has its own pipe, since ProcessPoolExecutor waits for ever on one that dies in mid-message.
+    Each worker has its own pipe, since ProcessPoolExecutor waits for ever on one that dies in mid-message.
     """
     from multiprocessing import get_context
     from multiprocessing.connection import wait
@@ -92,8 +96,11 @@ def _in_workers(job: Callable[[int], Result], indices: range, count: int) -> dic
     return results
 
 
-def spread(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
-    """Like `map`. Only its results and the files that it writes are sure to come back from `work`."""
+def parallel_map(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    """Yield `work(item)` for each item, using all cores if the work proves long.
+
+    `work` may run in a forked process, so only its result and the files that it writes come back.
+    """
     deadline = time.monotonic() + PAYS_AFTER
     done = 0
     while done < len(items) and (not done or time.monotonic() < deadline):

@@ -1,4 +1,4 @@
-"""The exit status that a document calls for."""
+"""Decides the exit status that a document calls for."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -12,7 +12,7 @@ NOTHING_FLAGGED, FLAGGED, COULD_NOT_TELL = 0, 1, 2
 
 
 def allow_gaps(document: Document, patterns: Sequence[str]) -> None:
-    """Marks the gaps that the user accepts. They stay in the report, which stays incomplete."""
+    """Mark the gaps that the user accepts. They stay in the report, which stays incomplete."""
     document.gaps = [
         Gap(
             gap.message,

@@ -5,10 +5,11 @@ from functools import cached_property
 
 import xxhash
 
-from triage.compare import instructions, lines
-from triage.compare.labels import relabelled
-from triage.compare.renumbering import renumber
-from triage.compare.sameness import edited_tables
+from triage.compare import instructions
+from triage.compare.diff import lines
+from triage.compare.diff.part_names import relabelled
+from triage.compare.diff.renumbering import renumber
+from triage.compare.equality import edited_tables
 from triage.model.comparison import StageDiff
 from triage.model.kernel import Part, Stage
 
@@ -17,6 +18,7 @@ POSSIBLY_READ = "an address in the code has an offset folded into it, and may be
 
 
 def heading(part: Part) -> str:
+    """Return the title of a part in a listing or a hunk header."""
     if part.kind == "attributes" and part.label:
         return f"attributes of {part.label}"
     return f"{part.kind} {part.label}".strip()
@@ -38,6 +40,7 @@ class Text:
             self.locations += [None] * len(title) + locations
 
     def code(self) -> list[str]:
+        """Return the lines of the kernel's body and of its callees."""
         pairs = zip(self.lines, self.parts, strict=True)
         return [line for line, part in pairs if part.kind in ("body", "callee")]
 
@@ -60,7 +63,10 @@ def _possible_tables(stage: Stage, names: list[str]) -> list[Part]:
 
 
 class Difference:
-    """Either stage can be missing. Raises NoDetail if one cannot be shown."""
+    """The edits between two versions of a stage, either of which may be missing.
+
+    Making one raises NoDetail if the code cannot be shown.
+    """
 
     def __init__(self, old: Stage | None, new: Stage | None) -> None:
         stage = new or old
@@ -87,9 +93,11 @@ class Difference:
 
     @cached_property
     def causes(self) -> list[str]:
+        """The headings of the parts that differ."""
         return list(dict.fromkeys(map(heading, self._parts_in(self.edits))))
 
     def unified(self) -> StageDiff:
+        """Return the unified diff, with the source location of each line that has one."""
         result = StageDiff(name=self.name, differs=True)
         text = [f"--- old/{self.name}", f"+++ new/{self.name}"]
         for hunk in lines.hunks(self.edits):
@@ -107,7 +115,9 @@ class Difference:
         return result
 
     def edit_key(self) -> str:
-        """Equal for kernels that got the same edit, whatever registers and names it has in each."""
+        """Return a hash that is equal for kernels that got the same edit, whatever their registers
+        and names.
+        """
         hasher = xxhash.xxh3_64(self.name.encode())
         seen = set()  # an unrolled loop repeats an edit
         for edit in self.edits:

@@ -1,10 +1,10 @@
-"""Whether two kernels are the same code."""
+"""Decides whether two kernels are the same code."""
 
 from triage.model.kernel import COUNTS, Kernel, Stage
 
 
 def shared_stages(old: Kernel, new: Kernel) -> list[tuple[Stage, Stage]]:
-    """The stages that both have, highest first."""
+    """Return the old and the new code at each stage that both kernels have, highest first."""
     if len(old.stages) == len(new.stages) == 1:
         return [(old.stages[0], new.stages[0])] if old.stages[0].name == new.stages[0].name else []
     by_name = {stage.name: stage for stage in old.stages}
@@ -32,7 +32,7 @@ def differs(old: Stage, new: Stage) -> bool:
 
 
 def resources_differ(old: Kernel, new: Kernel) -> bool:
-    """Only numbers that both sides know count. Launch-time LDS is in no stage's code."""
+    """Return whether a number that both sides know differs. Launch-time LDS is in no stage's code."""
     if old.resources == new.resources:
         return False
     pairs = ((getattr(old.resources, field), getattr(new.resources, field)) for field in COUNTS)
@@ -40,7 +40,7 @@ def resources_differ(old: Kernel, new: Kernel) -> bool:
 
 
 def same_code(old: Kernel, new: Kernel) -> bool:
-    """The lowest stage that both have decides. With no stage in common they are not known to be the same."""
+    """Return whether two kernels are known to be the same. The lowest stage that both have decides."""
     if old.target != new.target and None not in (old.target, new.target):
         return False
     if old.stages and new.stages and old.stages[-1].name == new.stages[-1].name:

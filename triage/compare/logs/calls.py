@@ -1,4 +1,4 @@
-"""Which calls, shapes or algorithms differ between two API traces."""
+"""Finds the calls, shapes or algorithms that differ between two API traces."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
@@ -15,13 +15,13 @@ def _key(call: Call) -> Hashable:
 
 
 def _differences(old: Call, new: Call) -> dict[str, str]:
-    """The former values of the arguments that differ; empty text for one that was not there."""
+    """Return the former values of the arguments that differ, with empty text for one that was not there."""
     names = dict.fromkeys([*new.arguments, *old.arguments])
     return {n: old.arguments.get(n, "") for n in names if old.arguments.get(n) != new.arguments.get(n)}
 
 
 def _pair(gone: list[Call], fresh: list[Call]) -> list[Call]:
-    """One function's unmatched calls. The closest become changes, nearest in the trace's order first."""
+    """Pair one function's unmatched calls. The most alike become changes, the nearest in the trace first."""
     reach = max(2, _MAX_CANDIDATES * _MAX_CANDIDATES // max(len(fresh), _MAX_CANDIDATES) // 2)
     candidates = sorted(
         (len(_differences(gone[o], call)), abs(o - n), o, n)
@@ -41,7 +41,7 @@ def _pair(gone: list[Call], fresh: list[Call]) -> list[Call]:
 
 
 def compare_calls(old: Sequence[Call], new: Sequence[Call]) -> list[Call]:
-    """Copies with a status and the old count; those that differ come first."""
+    """Return the calls with their status and old count. Those that differ come first."""
     unmatched = {_key(call): call for call in old}
     by_function: defaultdict[Hashable, tuple[list[Call], list[Call]]] = defaultdict(lambda: ([], []))
     same = []

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 
 from rapidfuzz.distance import Indel
 
-from triage.compare.sides import grouped, unpaired
+from triage.compare.pairing.groups import grouped, unpaired
 from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Kernel
 
@@ -21,19 +21,19 @@ DIGITS = re.compile(r"\d+")
 ALL_PAIRS = 4096  # with more possible pairs than this, only neighbours in sorted order are scored
 NEIGHBOURS = 6
 SKETCH_LENGTH = 4000
-ALIKE = 0.7  # for kernels of different functions, both name and body must be this alike
-CLEARLY = 0.02  # the lead over the runner-up
+LEAST_SIMILARITY = 0.7  # for kernels of different functions, both name and body must be this alike
+LEAST_LEAD = 0.02  # the lead over the runner-up
 
 
 def function_name(name: str) -> str:
-    """ "ck::gemm" for "void ck::gemm<float>(float*)"."""
+    """Return the bare name of a function: "ck::gemm" for "void ck::gemm<float>(float*)"."""
     plain = name.replace("(anonymous namespace)", "")
     end = BRACKET_OR_COMMA.search(plain)
     return (plain[: end.start()] if end else plain).rpartition(" ")[2]
 
 
 def _arguments(name: str) -> tuple[list[str], list[str]]:
-    """The outermost template arguments and parameters."""
+    """Return the outermost template arguments and parameters in a name."""
     lists: dict[str, list[str]] = {"<": [], "(": [], "{": []}
     depth = start = 0
     current = lists["<"]
@@ -71,7 +71,7 @@ def _ranked(
 
 
 def _best_first(old: list[Kernel], new: list[Kernel], score: Score, text: Callable[[Kernel], str]) -> Pairs:
-    """As many pairs as the smaller side has kernels."""
+    """Make as many pairs as the smaller side has kernels, the best scores first."""
     olds, news = dict(enumerate(old)), dict(enumerate(new))
     pairs = [
         (olds.pop(a), news.pop(b)) for _, a, b in _ranked(old, new, score, text) if a in olds and b in news
@@ -80,7 +80,10 @@ def _best_first(old: list[Kernel], new: list[Kernel], score: Score, text: Callab
 
 
 def _clear_winners(old: list[Kernel], new: list[Kernel], score: Score, lead: float) -> Pairs:
-    """Pairs that score above zero and beat every rival still free. Copies of one kernel are no rivals."""
+    """Return the pairs that score above zero and beat every free rival.
+
+    Copies of one kernel are no rivals.
+    """
     ranked = [row for row in _ranked(old, new, score, lambda kernel: kernel.name) if row[0] > 0]
     rivals: dict[tuple[str, int], list[tuple[float, int, int]]] = defaultdict(list)
     for row in ranked:
@@ -110,8 +113,8 @@ def _clear_winners(old: list[Kernel], new: list[Kernel], score: Score, lead: flo
     return pairs
 
 
-def _similarity(sequence: Callable[[Kernel], Sequence[Hashable]]) -> Score:
-    """Compares a sequence that is made once for each kernel."""
+def _sequence_score(sequence: Callable[[Kernel], Sequence[Hashable]]) -> Score:
+    """Return a score that compares two kernels by a sequence, which is made once for each."""
     numbers: dict[Hashable, int] = {}
     made: dict[int, list[int]] = {}
 
@@ -135,6 +138,8 @@ def _name_tokens(kernel: Kernel) -> list[str]:
 
 
 def by_origin(old: list[Kernel], new: list[Kernel]) -> Pairs:
+    """Pair kernels by the similarity of their symbols and files."""
+
     def text(kernel: Kernel) -> str:
         return f"{kernel.symbol} {kernel.origin}"
 
@@ -142,21 +147,24 @@ def by_origin(old: list[Kernel], new: list[Kernel]) -> Pairs:
 
 
 def by_name(old: list[Kernel], new: list[Kernel]) -> Pairs:
-    names = _similarity(_name_tokens)
+    """Pair kernels by the similarity of their demangled names."""
+    names = _sequence_score(_name_tokens)
     return _best_first(old, new, lambda a, b: names(a, b) + (a.origin == b.origin) / 1000, lambda k: k.name)
 
 
 def by_body(old: list[Kernel], new: list[Kernel]) -> Pairs:
-    return _best_first(old, new, _similarity(_sketch), lambda kernel: kernel.symbol)
+    """Pair kernels by the similarity of their code."""
+    return _best_first(old, new, _sequence_score(_sketch), lambda kernel: kernel.symbol)
 
 
 def by_variant(old: list[Kernel], new: list[Kernel]) -> Pairs:
-    variants, bodies = _similarity(lambda kernel: kernel.variant), _similarity(_sketch)
+    """Pair Triton kernels by the similarity of their constants and options."""
+    variants, bodies = _sequence_score(lambda kernel: kernel.variant), _sequence_score(_sketch)
     return _best_first(old, new, lambda a, b: variants(a, b) + bodies(a, b) / 1000, lambda k: str(k.variant))
 
 
-def _telling(side: list[Kernel], other: list[Kernel], which: slice) -> list[Hashable]:
-    """For each instance of a template, the arguments that set it apart and that both sides know."""
+def _distinguishing_arguments(side: list[Kernel], other: list[Kernel], which: slice) -> list[Hashable]:
+    """Return, for each instance of a template, the arguments that set it apart and that both sides know."""
     rows = [[item for items in _arguments(kernel.name)[which] for item in items] for kernel in side]
     known = {token for kernel in other for token in _name_tokens(kernel)}
     counts = Counter(cell for row in rows for cell in enumerate(row))
@@ -175,7 +183,7 @@ def _telling(side: list[Kernel], other: list[Kernel], which: slice) -> list[Hash
 def _unique(
     old: list[Kernel], new: list[Kernel], keys: Callable[[list[Kernel], list[Kernel]], list[Hashable]]
 ) -> Pairs:
-    """Pairs the kernels whose key belongs to one name on each side."""
+    """Pair the kernels whose key belongs to one name on each side."""
     groups = grouped(old, keys(old, new), new, keys(new, old))
     pairs: Pairs = []
     for olds, news in groups.values():
@@ -185,14 +193,14 @@ def _unique(
 
 
 def by_arguments(old: list[Kernel], new: list[Kernel]) -> Pairs:
-    """Instances of one function whose signature or template arguments changed."""
-    names, bodies = _similarity(_name_tokens), _similarity(_sketch)
+    """Pair the instances of one function whose signature or template arguments changed."""
+    names, bodies = _sequence_score(_name_tokens), _sequence_score(_sketch)
     steps: list[Callable[[list[Kernel], list[Kernel]], Pairs]] = [
         lambda a, b: _unique(a, b, lambda side, _: [tuple(_arguments(kernel.name)[0]) for kernel in side]),
-        lambda a, b: _unique(a, b, lambda side, other: _telling(side, other, slice(0, 1))),
-        lambda a, b: _unique(a, b, lambda side, other: _telling(side, other, slice(0, 2))),
+        lambda a, b: _unique(a, b, lambda side, other: _distinguishing_arguments(side, other, slice(0, 1))),
+        lambda a, b: _unique(a, b, lambda side, other: _distinguishing_arguments(side, other, slice(0, 2))),
         lambda a, b: _clear_winners(a, b, names, lead=1e-9),
-        lambda a, b: _clear_winners(a, b, lambda x, y: names(x, y) + bodies(x, y), lead=CLEARLY),
+        lambda a, b: _clear_winners(a, b, lambda x, y: names(x, y) + bodies(x, y), lead=LEAST_LEAD),
     ]
     pairs: Pairs = []
     for step in steps:
@@ -204,14 +212,16 @@ def by_arguments(old: list[Kernel], new: list[Kernel]) -> Pairs:
 
 
 def _last_name(kernel: Kernel) -> str:
-    """Without its namespaces, which unrelated kernels share, or its generated parts."""
+    """Return a kernel's name without its generated parts, and without namespaces, which unrelated
+    ones share.
+    """
     name = kernel.stem if kernel.stem and kernel.name == kernel.symbol else kernel.name
     return function_name(name).rpartition("::")[2]
 
 
 def clearly_closest(old: list[Kernel], new: list[Kernel]) -> Pairs:
-    """Kernels that were renamed and edited at once."""
-    names, bodies = _similarity(_name_tokens), _similarity(_sketch)
+    """Pair kernels that were renamed and edited at once, where name and code leave no doubt."""
+    names, bodies = _sequence_score(_name_tokens), _sequence_score(_sketch)
 
     functions = {id(kernel): _last_name(kernel) for kernel in (*old, *new)}
 
@@ -219,9 +229,9 @@ def clearly_closest(old: list[Kernel], new: list[Kernel]) -> Pairs:
         first, second = functions[id(a)], functions[id(b)]
         if first != second and DIGITS.sub("", first) == DIGITS.sub("", second):
             return 0  # pass_1 is not pass_2
-        alike = Indel.normalized_similarity(first, second)
-        if alike < ALIKE or (body := bodies(a, b)) < ALIKE:
+        name_score = Indel.normalized_similarity(first, second)
+        if name_score < LEAST_SIMILARITY or (body := bodies(a, b)) < LEAST_SIMILARITY:
             return 0
-        return alike + names(a, b) + body
+        return name_score + names(a, b) + body
 
-    return _clear_winners(old, new, score, CLEARLY)
+    return _clear_winners(old, new, score, LEAST_LEAD)

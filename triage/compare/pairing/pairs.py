@@ -1,4 +1,4 @@
-"""Decides which old kernel each new kernel was."""
+"""Pairs kernels by one key after another, from the surest to the weakest."""
 
 import re
 from collections import Counter, defaultdict
@@ -8,9 +8,9 @@ from operator import attrgetter
 
 from msgspec import Struct
 
-from triage.compare import likeness
-from triage.compare.sameness import same_code
-from triage.compare.sides import grouped, unpaired
+from triage.compare.equality import same_code
+from triage.compare.pairing import similarity
+from triage.compare.pairing.groups import grouped, unpaired
 from triage.model.comparison import Status
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel
@@ -24,6 +24,8 @@ _copy = attrgetter("symbol", "target", "origin")
 
 
 class Pair(Struct, gc=False):
+    """One kernel on both sides, or on the one side that has it."""
+
     old: Kernel | None
     new: Kernel | None
     status: Status
@@ -31,6 +33,7 @@ class Pair(Struct, gc=False):
 
     @property
     def latest(self) -> Kernel:
+        """The new kernel, or the old one if it was removed."""
         kernel = self.new or self.old
         assert kernel
         return kernel
@@ -44,7 +47,7 @@ def _code(kernel: Kernel, level: int = -1) -> Hashable:
     try:
         return kernel.stages[level].name, kernel.stages[level].fingerprint()
     except (Unreadable, IndexError):
-        return id(kernel)  # equal to nothing; `_judge` reports it
+        return id(kernel)  # equal to nothing; `_with_status` reports it
 
 
 def _in_order(old: list[Kernel], new: list[Kernel]) -> Iterable[tuple[Kernel, Kernel]]:
@@ -54,15 +57,15 @@ def _in_order(old: list[Kernel], new: list[Kernel]) -> Iterable[tuple[Kernel, Ke
 def _equal_first(old: list[Kernel], new: list[Kernel]) -> Iterable[tuple[Kernel, Kernel]]:
     """Copies in one file have only their order and their code to tell them apart."""
     if len(old) == len(new) and all(
-        _judge(a, b).status == "unchanged" for a, b in zip(old, new, strict=True)
+        _with_status(a, b).status == "unchanged" for a, b in zip(old, new, strict=True)
     ):
         return _in_order(old, new)
-    pool = _Pool(old, new)
+    pool = _Unpaired(old, new)
     pool.match(_code, _in_order)
     return [*pool.pairs, *_in_order(pool.old, pool.new)]
 
 
-class _Pool:
+class _Unpaired:
     """The kernels that have no partner yet."""
 
     def __init__(self, old: list[Kernel], new: list[Kernel]) -> None:
@@ -71,7 +74,10 @@ class _Pool:
         self.pairs: list[tuple[Kernel, Kernel]] = []
 
     def match(self, key: Key, choose: Choose, among: Key | None = None) -> None:
-        """Pairs within each group of equal key; None is no key. `among` spares the rest a costly key."""
+        """Pair the kernels within each group of equal key; None is no key.
+
+        `among` spares the rest a costly key.
+        """
         old, new = self.old, self.new
         if among:
             shared = set(map(among, old)) & set(map(among, new))
@@ -101,7 +107,7 @@ def _quick_hash(kernel: Kernel) -> Hashable:
 
 
 def _pair_within_target(old: list[Kernel], new: list[Kernel], places: Mapping[str, str]) -> list[Pair]:
-    pool = _Pool(old, new)
+    pool = _Unpaired(old, new)
     # A name with a generated part can mean another kernel on the other side, so there the code goes first.
     pool.match(lambda k: None if k.stem else (k.symbol, k.variant, places[k.origin]), _equal_first)
     pool.match(
@@ -109,31 +115,35 @@ def _pair_within_target(old: list[Kernel], new: list[Kernel], places: Mapping[st
         _in_order,
         among=lambda k: (k.symbol, places[k.origin]),
     )
-    pool.match(lambda k: (k.symbol, k.variant, _quick_hash(k)), likeness.by_origin, among=lambda k: k.symbol)
-    pool.match(lambda k: (k.symbol, k.variant, _code(k)), likeness.by_origin, among=lambda k: k.symbol)
-    pool.match(lambda k: (_stem(k), k.variant, _code(k)), likeness.by_origin, among=_stem)
+    pool.match(
+        lambda k: (k.symbol, k.variant, _quick_hash(k)), similarity.by_origin, among=lambda k: k.symbol
+    )
+    pool.match(lambda k: (k.symbol, k.variant, _code(k)), similarity.by_origin, among=lambda k: k.symbol)
+    pool.match(lambda k: (_stem(k), k.variant, _code(k)), similarity.by_origin, among=_stem)
     # Lower stages can hold offsets that move with the ordinal; the highest still says which kernel it is.
     pool.match(
-        lambda k: (k.stem, _code(k, 0)) if k.stem and k.stages[1:] else None, likeness.by_origin, among=_stem
+        lambda k: (k.stem, _code(k, 0)) if k.stem and k.stages[1:] else None,
+        similarity.by_origin,
+        among=_stem,
     )
     pool.match(lambda k: (k.symbol, k.variant, places[k.origin]), _in_order)
-    pool.match(lambda k: (k.symbol, k.variant), likeness.by_origin)
-    pool.match(lambda k: (_stem(k), k.variant), likeness.by_body)
-    pool.match(lambda k: (_stem(k), _code(k)), likeness.by_variant, among=_stem)
-    pool.match(_stem, likeness.by_variant)
-    pool.match(lambda k: (likeness.function_name(k.name), _code(k)), likeness.by_name)
-    pool.match(_code, likeness.by_name)
-    pool.match(lambda k: likeness.function_name(k.name), likeness.by_arguments)
+    pool.match(lambda k: (k.symbol, k.variant), similarity.by_origin)
+    pool.match(lambda k: (_stem(k), k.variant), similarity.by_body)
+    pool.match(lambda k: (_stem(k), _code(k)), similarity.by_variant, among=_stem)
+    pool.match(_stem, similarity.by_variant)
+    pool.match(lambda k: (similarity.function_name(k.name), _code(k)), similarity.by_name)
+    pool.match(_code, similarity.by_name)
+    pool.match(lambda k: similarity.function_name(k.name), similarity.by_arguments)
     if pool.old and pool.new:
-        pool.take(likeness.clearly_closest(pool.old, pool.new))
+        pool.take(similarity.clearly_closest(pool.old, pool.new))
     return [
-        *(_judge(a, b) for a, b in pool.pairs),
+        *(_with_status(a, b) for a, b in pool.pairs),
         *(Pair(kernel, None, "removed") for kernel in pool.old),
         *(Pair(None, kernel, "added") for kernel in pool.new),
     ]
 
 
-def _judge(old: Kernel, new: Kernel) -> Pair:
+def _with_status(old: Kernel, new: Kernel) -> Pair:
     try:
         if not same_code(old, new):
             return Pair(old, new, "changed")
@@ -144,7 +154,9 @@ def _judge(old: Kernel, new: Kernel) -> Pair:
 
 
 def _places(old: Sequence[Kernel], new: Sequence[Kernel]) -> dict[str, str]:
-    """Origins without the name of the side itself: a.whl!lib/x.so and b.whl!lib/x.so are one place."""
+    """Strip each side's own name from the origins, so that a.whl!lib/x.so and b.whl!lib/x.so are
+    one place.
+    """
     origins = [{kernel.origin for kernel in side} for side in (old, new)]
     if origins[0] & origins[1]:
         return {origin: origin for origin in origins[0] | origins[1]}
@@ -156,8 +168,13 @@ def _places(old: Sequence[Kernel], new: Sequence[Kernel]) -> dict[str, str]:
     return places
 
 
-def _in_step(old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, str]) -> list[Pair] | None:
-    """The usual case, and far quicker: both sides list the same kernels in the same order."""
+def _pair_in_order(
+    old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, str]
+) -> list[Pair] | None:
+    """Pair two lists of the same kernels in the same order, the usual and quick case.
+
+    Return None for others.
+    """
     for a, b in zip(old, new, strict=True):
         if (
             a.symbol != b.symbol
@@ -171,7 +188,7 @@ def _in_step(old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, 
             return None
         if places[a.origin] != places[b.origin]:
             return None
-    pairs = list(map(_judge, old, new))
+    pairs = list(map(_with_status, old, new))
     # Two copies of a kernel in one file may only have swapped places.
     changed = Counter(_copy(b) for b, pair in zip(new, pairs, strict=True) if pair.status != "unchanged")
     if max(changed.values(), default=0) < 2:
@@ -182,19 +199,22 @@ def _in_step(old: Sequence[Kernel], new: Sequence[Kernel], places: Mapping[str, 
         (copies[key] if changed.get(key, 0) > 1 else settled).append(pair)
     for same in copies.values():
         chosen = _equal_first([p.old for p in same if p.old], [p.latest for p in same])
-        settled += starmap(_judge, chosen)
+        settled += starmap(_with_status, chosen)
     return settled
 
 
 def one_target_each(old: Sequence[Kernel], new: Sequence[Kernel]) -> bool:
+    """Return whether each side has a single target, in which case kernels pair across targets."""
     return all(len({kernel.target for kernel in side} - {None}) <= 1 for side in (old, new))
 
 
-def pair(old: Sequence[Kernel], new: Sequence[Kernel], across_targets: bool | None = None) -> list[Pair]:
-    """Every kernel of both sides is in exactly one pair."""
+def pair_kernels(
+    old: Sequence[Kernel], new: Sequence[Kernel], across_targets: bool | None = None
+) -> list[Pair]:
+    """Return pairs such that every kernel of both sides is in exactly one."""
     across_targets = one_target_each(old, new) if across_targets is None else across_targets
     places = _places(old, new)
-    if len(old) == len(new) and (pairs := _in_step(old, new, places)):
+    if len(old) == len(new) and (pairs := _pair_in_order(old, new, places)):
         return pairs
 
     def key(kernel: Kernel) -> Hashable:

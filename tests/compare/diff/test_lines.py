@@ -6,9 +6,9 @@ from hypothesis import strategies as st
 
 from tests.support.command import run, tool
 from tests.support.gpu_code import edited_lines
-from triage.compare import lines
-from triage.compare.renumbering import renumber
-from triage.compare.text import Difference
+from triage.compare.diff import lines
+from triage.compare.diff.renumbering import renumber
+from triage.compare.diff.stages import Difference
 from triage.kernels.canonical.graph import Definition, Graph, GraphStage
 
 VALUE = re.compile(r"%\d+")

@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 
 
 def _anchors(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
-    """The longest chain of lines that stand once on each side."""
+    """Return the longest chain of lines that stand once on each side."""
     old_counts, new_counts = Counter(old), Counter(new)
     places = {line: index for index, line in enumerate(new) if new_counts[line] == old_counts[line] == 1}
     tails: list[int] = []
@@ -45,7 +45,7 @@ def _anchors(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
 
 
 def _matches(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
-    """The indices of equal lines, in order."""
+    """Yield the indices of equal lines, in order."""
     head = _first_difference(old, new)
     tail = _first_difference(old[head:][::-1], new[head:][::-1])
     yield from zip(range(head), range(head), strict=True)
@@ -64,6 +64,7 @@ def _matches(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
 
 
 def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int, int]]:
+    """Return the old and the new index of each line that a minimal diff keeps."""
     numbers: dict[Hashable, int] = {}
     old_numbers, new_numbers = (
         [numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new)
@@ -72,12 +73,13 @@ def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int,
 
 
 def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
+    """Return the edits of a minimal diff."""
     bounds = pairwise([(-1, -1), *matches(old, new), (len(old), len(new))])
     return [Edit(a + 1, c, b + 1, d) for (a, b), (c, d) in bounds if (a + 1, b + 1) != (c, d)]
 
 
 def substitute(pattern: re.Pattern[str], replacement: str | Callable[[re.Match[str]], str], line: str) -> str:
-    """The middle of a huge line is a constant, and not worth the search."""
+    """Replace a pattern in a line. The middle of a huge line is a constant, and is not searched."""
     if len(line) <= 2 * HUGE_LINE_END:
         return pattern.sub(replacement, line)
     start, middle, end = line[:HUGE_LINE_END], line[HUGE_LINE_END:-HUGE_LINE_END], line[-HUGE_LINE_END:]
@@ -93,7 +95,7 @@ def _first_difference(a: Sequence[object], b: Sequence[object]) -> int:
 
 
 def _excerpt(line: str, other: str | None) -> str:
-    """A long line's start, and the places where it first and last differs from the other."""
+    """Shorten a long line to its start, and the places where it first and last differs from the other."""
     if len(line) <= LONG_LINE:
         return line
     places = [WINDOW]
@@ -109,7 +111,7 @@ def _excerpt(line: str, other: str | None) -> str:
 
 
 def hunks(changes: list[Edit]) -> list[list[Edit]]:
-    """Edits that lie close together."""
+    """Group the edits that lie close together."""
     groups: list[list[Edit]] = []
     for edit in changes:
         if groups and edit.old_start - groups[-1][-1].old_end <= 2 * CONTEXT:
@@ -120,7 +122,7 @@ def hunks(changes: list[Edit]) -> list[list[Edit]]:
 
 
 def hunk_lines(old: Sequence[str], new: Sequence[str], hunk: list[Edit]) -> tuple[Edit, list[str]]:
-    """The span that a hunk covers with its context, and its lines in unified form."""
+    """Return the span that a hunk covers with its context, and its lines in unified form."""
     before = min(CONTEXT, hunk[0].old_start)
     after = min(CONTEXT, len(old) - hunk[-1].old_end)
     span = Edit(

@@ -10,13 +10,13 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from triage.compare import lines
+from triage.compare.diff import lines
 from triage.compare.instructions import REGISTER
 from triage.model.kernel import Part
 
 # What sets apart .str.3, $str$4 and __unnamed_2
 ORDINAL = re.compile(r"[.$_]\d+$")
-ALIKE = 0.5  # the share of its lines that an edited callee must keep to be taken for the same one
+LEAST_SIMILARITY = 0.5  # the share of its lines that an edited callee must keep to be taken for the same one
 MAX_LABELS = 2000  # past this, the search for them costs more than it is worth
 
 
@@ -26,7 +26,9 @@ def _pattern(labels: Sequence[str]) -> re.Pattern[str]:
 
 
 def _name_counts(part: Part, attributes: str) -> bool:
-    """An external function, and a variable that the host can set, state their name."""
+    """Return whether a part's name is part of its meaning, as for an external function or a
+    host-set variable.
+    """
     name = part.label.lstrip("@")
     if part.kind == "callee":
         return "\n" not in part.text or name in attributes
@@ -34,7 +36,7 @@ def _name_counts(part: Part, attributes: str) -> bool:
 
 
 def _reached(parts: Sequence[Part]) -> list[Part]:
-    """Those that go by a name of their own, which could as well be another."""
+    """Return the parts whose name could as well be another."""
     attributes = {part.label: part.text for part in parts if part.kind == "attributes"}
     named = [part for part in parts if part.label and part.kind != "attributes"]
     counts = Counter(part.label for part in named)
@@ -54,11 +56,16 @@ def _contents(parts: list[Part]) -> list[str]:
 
 def _is_edited(old: Part, old_text: str, new_text: str) -> bool:
     before, after = old_text.split("\n"), new_text.split("\n")
-    return old.kind != "callee" or len(lines.matches(before, after)) >= ALIKE * max(len(before), len(after))
+    return old.kind != "callee" or len(lines.matches(before, after)) >= LEAST_SIMILARITY * max(
+        len(before), len(after)
+    )
 
 
 def _new_names(old: list[Part], new: list[Part]) -> dict[str, str]:
-    """Parts are listed in the order in which they are reached, so partners stand in the same order."""
+    """Map old names to new ones.
+
+    Parts are listed as they are reached, so partners stand in the same order.
+    """
     before, after = _contents(old), _contents(new)
     pairs = lines.matches(before, after)
     for (a, b), (c, d) in pairwise([(-1, -1), *pairs, (len(old), len(new))]):
@@ -81,7 +88,10 @@ def _new_names(old: list[Part], new: list[Part]) -> dict[str, str]:
 
 
 def relabelled(old: Sequence[Part], new: Sequence[Part]) -> Sequence[Part]:
-    """The old parts, each under the name of its counterpart. One to one, so no change is hidden."""
+    """Return the old parts, each under the name of its counterpart.
+
+    That is one to one, so it hides no change.
+    """
     if [part.label for part in old] == [part.label for part in new] or len(old) + len(new) > MAX_LABELS:
         return old
     before, after = _reached(old), _reached(new)

@@ -11,30 +11,32 @@ from tests.support.gpu_code import compile_hip
 
 FOUR_CORES = """
 import os, sys
-from triage.compare import cores
+from triage.compare import parallel
 os.sched_getaffinity = lambda _: range(4)
-cores.PAYS_AFTER, cores.BATCH_ITEMS = 0, 2
+parallel.PAYS_AFTER, parallel.BATCH_ITEMS = 0, 2
 PARENT = os.getpid()
 """
 COMMAND = "from triage.cli.main import main\nmain()"
 
 
-def spread(function):
-    script = f"{FOUR_CORES}\n{function}\nprint([*cores.spread(work, range(9))])"
+def parallel_map(function):
+    script = f"{FOUR_CORES}\n{function}\nprint([*parallel.parallel_map(work, range(9))])"
     return json.loads(run(sys.executable, "-c", script, timeout=60))
 
 
 def test_results_come_in_order_from_other_processes():
-    results = spread("def work(n): return [n, int(os.getpid() == PARENT)]")
+    results = parallel_map("def work(n): return [n, int(os.getpid() == PARENT)]")
     assert results == [[n, n == 0] for n in range(9)]
 
 
 def test_the_work_of_a_worker_that_dies_is_not_lost():
-    assert spread("def work(n): return os._exit(9) if n == 5 and os.getpid() != PARENT else n") == [*range(9)]
+    assert parallel_map("def work(n): return os._exit(9) if n == 5 and os.getpid() != PARENT else n") == [
+        *range(9)
+    ]
 
 
 def test_an_error_in_a_worker_is_raised_once_in_the_command():
-    script = f"{FOUR_CORES}\n[*cores.spread(lambda n: 1 / (n - 5), range(9))]"
+    script = f"{FOUR_CORES}\n[*parallel.parallel_map(lambda n: 1 / (n - 5), range(9))]"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
     assert (done.returncode, done.stderr.count("ZeroDivisionError")) == (1, 1)
 
@@ -48,12 +50,12 @@ def fork():
     return forks.pop()()
 os.fork, work = fork, abs
 """
-    assert spread(script) == [*range(9)]
+    assert parallel_map(script) == [*range(9)]
 
 
 def test_workers_end_with_a_killed_command():
     work = "lambda n: n and (print(flush=True), time.sleep(600))"
-    script = f"{FOUR_CORES}\nimport time\n[*cores.spread({work}, range(9))]"
+    script = f"{FOUR_CORES}\nimport time\n[*parallel.parallel_map({work}, range(9))]"
     with subprocess.Popen([sys.executable, "-c", script], stdout=subprocess.PIPE) as process:
         assert process.stdout.readline()
         process.kill()

@@ -34,7 +34,7 @@ class _Sides:
     def __init__(self, old: Places, new: Places) -> None:
         self._old, self._new = old, new
         self._old_folders, self._new_folders = (_folders(side) for side in (old, new))
-        self._lasting_folders = _folders(old.keys() & new.keys())
+        self._unmoved_folders = _folders(old.keys() & new.keys())
 
     def are_one_file(self, old: str, new: str) -> bool:
         """Whether two paths with the same ending differ only in the folder where the build ran."""
@@ -57,7 +57,7 @@ class _Sides:
         if start <= 1:  # /home/a/gemm.hip and /ci/gemm.hip
             return True
         # /src/gemm/kernel.hip and /src/scan/kernel.hip may be two checkouts, or two parts of one.
-        if "/".join(old_root[:start]) in self._lasting_folders:
+        if "/".join(old_root[:start]) in self._unmoved_folders:
             return False
         before, after = self._old[old], self._new[new]
         same_texts = {text for _, text in before if text} & {text for _, text in after}
@@ -65,7 +65,7 @@ class _Sides:
 
 
 def _folders(files: Collection[str]) -> set[str]:
-    """Every folder above one of the files."""
+    """Return every folder above one of the files."""
     return {file[:at] for file in files for at, letter in enumerate(file) if letter == "/"}
 
 

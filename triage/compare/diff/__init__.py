@@ -1,0 +1,1 @@
+"""Makes the text diff of one kernel at one stage."""

@@ -1,0 +1,1 @@
+"""Compares the findings and the library calls of two logs."""

@@ -1,0 +1,1 @@
+"""Decides which old kernel each new kernel was."""
