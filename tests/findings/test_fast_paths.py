@@ -14,7 +14,7 @@ WARNING = b"a.h:1:2: warning: unused variable 'n' [-Wunused-variable]\n"
 
 def plainly_cleaned(chunk):
     chunk = text._ESCAPE.sub(b"", chunk.replace(b"\0", b""))
-    return chunk.replace(b"\xc2\xa0", b" ").replace(b"\r\n", b"\n").replace(b"\r\n", b"\n")
+    return re.sub(rb"\r+\n", b"\n", chunk.replace(b"\xc2\xa0", b" "))
 
 
 def test_cleaning_does_not_depend_on_what_is_frequent():
@@ -33,7 +33,7 @@ def varied_log(chance):
     """Messages and their halves, with the word that would be found anyway spelled in every other way."""
     words = [b"Error", b"ERROR", b"error", b"failure", b"failed", b"FAILED", b"returned", b"WARNING", b"x"]
     word = re.compile(rb"(?i)error|fail\w*|returned|warn\w*")
-    triggers = sorted({each.encode() for form in all_forms() for each in form.triggers})
+    triggers = sorted({each.encode() for form in all_forms() for each in form.words})
     lines = []
     for line in LINES:
         varied = word.sub(lambda match: chance.choice([match[0], *words]), line)

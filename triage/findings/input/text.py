@@ -3,13 +3,11 @@
 import codecs
 import itertools
 import re
-from collections import Counter
 from collections.abc import Iterator
-from functools import cache
-
-from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from triage.model.errors import Unreadable
+from triage.text.decoding import marked_encoding
+from triage.text.escapes import ANSI_ESCAPE
 
 _SAMPLE_BYTES = 64 * 1024
 _BINARY_MAGIC = (b"\x7fELF", b"BC\xc0\xde", b"!<arch>\n", b"%PDF-", b"\x89PNG", b"__CLANG_OFFLOAD_BUNDLE__")
@@ -22,33 +20,21 @@ _OTHER_PACKINGS = {
 }
 _NOT_CONTROLS = bytes(range(0x20, 0x100)) + b"\0\a\b\t\n\v\f\r\x1b"
 _LONGEST_ESCAPE = 2048
-
-# ESC[0;1;35m   ESC]8;;https://gcc.gnu.org/...BEL   ESC(B
-_ESCAPE = re.compile(
-    rb"\x1b(?:\[[0-?]{0,64}[ -/]?[@-~]|[\]_P][^\0\a\x1b\n]{0,2000}(?:\a|\x1b\\)|[()][0-~]|[78=>M])?"
-)
-# ESC[32m   ESC[32mESC[1m   ESC[K
-_COLOURS = re.compile(rb"(?:\x1b\[[\d;]{0,64}[mK]){1,4}")
-_PROBE_BYTES = 1024
-_SPAN_BYTES = 1024
-_FREQUENT = 4  # in a probe; for a rarer sequence, a pass of its own costs more than it saves
+_ESCAPE = re.compile(ANSI_ESCAPE.encode())
+# A carriage return that does not end a line, as after a progress bar: 48%<CR>49%
+_BARE_RETURN = re.compile(rb"\r(?!\n)")
 
 
 class NotText(Unreadable):
-    """The file is not a log at all, unless it `is_packed` in a way that we cannot unpack."""
-
-    is_packed = False
+    """The file is not a log at all."""
 
 
-class PackedUnreadably(NotText):
-    is_packed = True
+class UnsupportedCompression(NotText):
+    """The file may hold a log, but is packed in a format that we cannot unpack."""
 
 
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
+def _unmarked_utf16(head: bytes) -> str | None:
+    """Return the codec of UTF-16 text with no byte-order mark. Read as bytes, its secrets would be missed."""
     even, odd = head[0:2000:2], head[1:2000:2]
     for high, low, encoding in ((odd, even, "utf-16-le"), (even, odd, "utf-16-be")):
         if high.count(0) > 0.7 * len(high) and low.count(0) < 0.05 * len(low):
@@ -69,67 +55,22 @@ def _is_binary(head: bytes) -> bool:
     return head.startswith(_BINARY_MAGIC) or controls > 3 + 0.04 * (len(sample) - sample.count(0))
 
 
-def _without_rare_escapes(chunk: bytes) -> bytes:
-    """find() crosses the plain stretches many times faster than sub() does. No sequence spans two lines."""
-    pieces: list[bytes] = []
-    done = 0
-    while (start := chunk.find(b"\x1b", done)) >= 0:
-        end = chunk.find(b"\n", start + _SPAN_BYTES) + 1 or len(chunk)
-        pieces += chunk[done:start], _ESCAPE.sub(b"", chunk[start:end])
-        done = end
-    return b"".join([*pieces, chunk[done:]])
-
-
-def _without_escapes(chunk: bytes) -> bytes:
-    """A coloured log repeats a few sequences, and replace() takes a third of the time that sub() does."""
-    probe = Counter(_COLOURS.findall(chunk, 0, _PROBE_BYTES))
-    frequent = [sequence for sequence, count in probe.most_common(4) if count >= _FREQUENT]
-    for sequence in sorted(frequent, key=len, reverse=True):
-        # NULs keep what stood on either side from joining into another sequence.
-        chunk = chunk.replace(sequence, bytes(len(sequence)))
-    chunk = _without_rare_escapes(chunk)
-    return chunk.translate(None, b"\0") if frequent else chunk
-
-
-@cache
-def _search(needle: bytes) -> BytesAhoCorasick:
-    return BytesAhoCorasick([needle], MatchKind.LeftmostFirst)
-
-
-def _replaced(chunk: bytes, old: bytes, new: bytes) -> bytes:
-    """For two bytes, replace() takes ten times as long as this unless they are frequent."""
-    if chunk.count(old, 0, _PROBE_BYTES) >= _FREQUENT:
-        return chunk.replace(old, new)
-    pieces: list[bytes] = []
-    done = 0
-    for _, start, end in _search(old).find_matches_as_indexes(chunk):
-        pieces.append(chunk[done:start])
-        done = end
-    return new.join([*pieces, chunk[done:]])
-
-
-@cache
-def _bare_returns() -> BytesAhoCorasick:
-    needles = [b"\r%c" % byte for byte in range(256) if byte != ord("\n")]
-    return BytesAhoCorasick(needles, MatchKind.LeftmostFirst)
-
-
 def _without_crlf(chunk: bytes) -> bytes:
-    probe = chunk[:_PROBE_BYTES]
-    seems_regular = probe.count(b"\r") <= probe.count(b"\n") + 1 and not chunk.endswith(b"\r")
-    if seems_regular and not _bare_returns().find_matches_as_indexes(chunk):
-        return chunk.replace(b"\r", b"")  # five times as fast as replacing two bytes
-    # A terminal inside a terminal doubles it.
-    return _replaced(_replaced(chunk, b"\r\n", b"\n"), b"\r\n", b"\n")
+    # Both ways are several times as fast as replacing the two bytes.
+    if not _BARE_RETURN.search(chunk):
+        return chunk.replace(b"\r", b"")
+    *lines, rest = chunk.split(b"\n")
+    return b"\n".join([*(line.rstrip(b"\r") for line in lines), rest])
 
 
 def _cleaned(chunk: bytes) -> bytes:
+    # Looking for one byte is much faster than a substitution that finds nothing.
     if b"\0" in chunk:
         chunk = chunk.replace(b"\0", b"")
     if b"\x1b" in chunk:
-        chunk = _without_escapes(chunk)
-    if b"\xa0" in chunk:  # no-break spaces, from a web page
-        chunk = _replaced(chunk, b"\xc2\xa0", b" ")
+        chunk = _ESCAPE.sub(b"", chunk)
+    if b"\xc2" in chunk and b"\xa0" in chunk:  # no-break spaces, from a web page
+        chunk = chunk.replace(b"\xc2\xa0", b" ")
     return _without_crlf(chunk) if b"\r" in chunk else chunk
 
 
@@ -144,17 +85,17 @@ def _safe_end(chunk: bytes) -> int:
 
 
 def plain_text(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    head = next(chunks, b"")
-    if encoding := _wide_encoding(head):
+    head = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
+    if encoding := marked_encoding(head) or _unmarked_utf16(head):
         chunks = _transcoded(itertools.chain([head], chunks), encoding)
         head = next(chunks)
     for magic, name in _OTHER_PACKINGS.items():
         if head.startswith(magic):
-            raise PackedUnreadably(f"it is packed with {name}; unpack it first")
+            raise UnsupportedCompression(f"it is packed with {name}; unpack it first")
     if _is_binary(head):
         raise NotText("it is a binary file, not a log")
     held, has_text = b"", not head
-    for chunk in itertools.chain([head.removeprefix(codecs.BOM_UTF8)], chunks):
+    for chunk in itertools.chain([head], chunks):
         has_text = has_text or not chunk or bool(chunk.strip(b"\0"))
         chunk = held + chunk
         end = _safe_end(chunk)

@@ -24,11 +24,10 @@ class _Stack(Struct):
 
 
 def _is_wrapped(frame: str, text: str) -> bool:
-    return text.startswith(" ") and (
-        text.lstrip().startswith(("at ", "from ", "("))
-        or frame.count("(") > frame.count(")")
-        or " (" not in frame
-    )
+    """Return whether the text continues a frame that gdb wrapped. Only lldb's frames hold a backtick."""
+    is_unfinished = frame.count("(") > frame.count(")") or " (" not in frame
+    goes_on = text.lstrip().startswith(("at ", "from ", "("))
+    return "`" not in frame and text.startswith(" ") and (is_unfinished or goes_on)
 
 
 def _top(stack: _Stack) -> str:
@@ -43,12 +42,8 @@ def _take_stacks(block: Block, stacks: list[_Stack], is_bare: bool) -> str | Non
         text, number = line.text, frame_number(line.text)
         if number == 0:
             # Without a thread's heading, a second whole stack is another crash, unless it is this one again.
-            if (
-                stacks
-                and not thread
-                and stacks[-1].number
-                and (is_bare or _top(stacks[0]) != _top(_Stack(None, [text])))
-            ):
+            follows_whole_stack = stacks and stacks[-1].number and not thread
+            if follows_whole_stack and (is_bare or _top(stacks[0]) != parse_frame(text).function):
                 break
             stacks.append(_Stack(thread, [text]))
             thread = None
@@ -57,12 +52,7 @@ def _take_stacks(block: Block, stacks: list[_Stack], is_bare: bool) -> str | Non
             stacks[-1].number = number
         elif heading := _THREAD.match(text):
             thread = heading[1] or heading[2]
-        elif (
-            stacks
-            and not misses
-            and "`" not in stacks[-1].texts[-1]
-            and _is_wrapped(stacks[-1].texts[-1], text)
-        ):
+        elif stacks and not misses and _is_wrapped(stacks[-1].texts[-1], text):
             stacks[-1].texts[-1] = f"{stacks[-1].texts[-1][:4000]} {text.strip()}"
         else:
             misses += not text.startswith((" ", "\t")) or not misses  # `bt full` indents its locals

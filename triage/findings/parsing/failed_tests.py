@@ -57,17 +57,12 @@ def add_comparison(finding: Finding, details: Sequence[str]) -> None:
 
 
 def failed_test(
-    block: Block,
-    name: str | None,
-    reason: str,
-    details: Sequence[str] = (),
-    file: str | None = None,
-    line: str | None = None,
+    block: Block, name: str | None, reason: str, details: Sequence[str] = (), *place: str | None
 ) -> Finding:
     """Make the finding of a failed test. `details` are the lines in which its check explains itself."""
     reason = " ".join(filter(None, [reason.strip(), _first_group(_MISMATCHED, details)]))
     message = f"{name}: {reason}" if name and reason else f"{name} failed" if name else reason
-    finding = block.finding("test", "error", message or "a test failed", file, line)
+    finding = block.finding("test", "error", message or "a test failed", *place)
     finding.test = name
     add_comparison(finding, details)
     return finding

@@ -2,18 +2,20 @@
 
 import re
 from collections.abc import Callable, Iterator
-from itertools import islice
+from itertools import islice, takewhile
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from triage.findings.input.window import Line, Window
+from triage.findings.paths import path_start
 from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest, Printing
 from triage.findings.results.tally import Tally
 from triage.model.finding import Category, Finding, Severity
 
 Match = re.Match[str]
+Pattern = re.Pattern[str]
 
 MAX_BLOCK_LINES = 5000
 _EXCERPT_LINES = 60
@@ -27,6 +29,15 @@ def _clipped(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 205]} ... {text[-200:]}"
 
 
+def _number(digits: str | None) -> int | None:
+    """Convert a line or a column. Compilers print 0 for an unknown one."""
+    return int(digits or 0) or None
+
+
+class NotThisForm(Exception):
+    """A reader raises this if its line only looked like its form. The next form that matches gets it."""
+
+
 class Block:
     """One message while it is read: the line that it starts in, and the lines that it takes."""
 
@@ -34,17 +45,12 @@ class Block:
         self.line = line
         self.tally = tally
         self._window = window
-        self._producer = producer
+        self.producer = producer  # a reader may name the program more exactly
         self._last = line
         self._margin = ""
         self._shows_surroundings = False
-        self.declined = False
         self.lines = [line.text]
         self.starts_at(start)
-
-    def decline(self) -> None:
-        """The line only looked like this form. The next form that matches gets it."""
-        self.declined = True
 
     def starts_at(self, column: int) -> None:
         """What stands before the message is a margin: indentation, or a prefix that we do not know."""
@@ -56,16 +62,23 @@ class Block:
         self.starts_at(len(self.line.text) - len(self.line.text.lstrip()))
         return self.lines[0]
 
+    def path_before(self, match: Match) -> str:
+        """Return the path that ends where the match begins, and let the message start at that path."""
+        start = path_start(match.string[: match.start()])
+        self.starts_at(start)
+        return match.string[start : match.start()]
+
     def _inside_margin(self, line: Line) -> Line:
         margin = self._margin
         if margin and line.text[: len(margin)].translate(_SHAPE) in (margin, margin.rstrip()):
             return replace(line, text=line.text[len(margin) :])
         return line
 
-    def after(self, limit: int = MAX_BLOCK_LINES) -> Iterator[Line]:
-        """The writer's next lines, from the last one taken."""
-        lines = islice(self._window.after(self._last), limit)
-        return map(self._inside_margin, lines) if self._margin else lines
+    def after(self, limit: int = MAX_BLOCK_LINES, until: Pattern | None = None) -> Iterator[Line]:
+        """Yield the writer's lines after the last one taken, and stop before one that holds `until`."""
+        lines: Iterator[Line] = islice(self._window.after(self._last), limit)
+        lines = map(self._inside_margin, lines) if self._margin else lines
+        return takewhile(lambda line: not until.search(line.text), lines) if until else lines
 
     def before(self, limit: int) -> Iterator[Line]:
         return map(self._inside_margin, islice(self._window.before(self.line), limit))
@@ -76,19 +89,25 @@ class Block:
         if show:
             self.lines.append(line.text)
 
-    def take_all(self, pattern: re.Pattern[str], patience: int = 0) -> list[Match]:
-        """Takes the next lines that match, passing over at most `patience` others in a row."""
+    def take_all(
+        self, pattern: Pattern, patience: int = 0, until: Pattern | None = None, last: Pattern | None = None
+    ) -> list[Match]:
+        """Take the next lines that match, passing over at most `patience` others in a row.
+
+        Stop before a line that holds `until`, or after one that holds `last`.
+        """
         taken, misses = [], 0
-        for line in self.after():
+        for line in self.after(until=until):
+            misses += 1
             if found := pattern.match(line.text):
                 self.take(line)
                 taken.append(found)
                 misses = 0
-            elif (misses := misses + 1) > patience:
+            if misses > patience or (last and last.search(line.text)):
                 break
         return taken
 
-    def take_next(self, pattern: re.Pattern[str], within: int = 1) -> Match | None:
+    def take_next(self, pattern: Pattern, within: int = 1) -> Match | None:
         for line in self.after(within):
             if found := pattern.search(line.text):
                 self.take(line)
@@ -102,14 +121,16 @@ class Block:
         message: str,
         file: str | None = None,
         line: str | None = None,
+        column: str | None = None,
     ) -> Finding:
         return Finding(
             category=category,
             severity=severity,
             message=_clipped(message.strip(), _MESSAGE_WIDTH),
             file=file,
-            line=int(line) or None if line else None,
-            producer=self._producer,
+            line=_number(line),
+            column=_number(column),
+            producer=self.producer,
             ranks=[self.line.rank] if self.line.rank else [],
         )
 
@@ -139,8 +160,8 @@ class Block:
         if is_failure or finding.severity == "error":
             self.tally.failures.add(self._printing(kept, output))
 
-    def report(self, category: Category, severity: Severity, message: str) -> None:
-        self.add(self.finding(category, severity, message))
+    def report(self, category: Category, severity: Severity, message: str, *place: str | None) -> None:
+        self.add(self.finding(category, severity, message, *place))
 
     def add_consequence(self, finding: Finding, *, is_signal: bool = False) -> None:
         """Note a line that follows from an error. It is a finding only if the log does not show that error.
@@ -183,20 +204,22 @@ Reader = Callable[[Match, Block], None]
 class Form(Struct, frozen=True):
     """Where several forms match a line, the leftmost match wins: it is the message that quotes the rest."""
 
-    pattern: re.Pattern[str]
-    triggers: tuple[str, ...]  # the pattern is tried only on lines that hold one of these
-    having: tuple[str, ...]  # and one of these, which may be too common to seek in the whole log
-    sought: tuple[str, ...]  # what the whole log is searched for: the triggers, unless they are common
+    pattern: Pattern
+    triggers: tuple[str, ...]  # the whole log is searched for these
+    words: tuple[str, ...]  # the pattern is tried only on lines that hold one of these
     read: Reader
     producer: str
 
 
-def form(
-    pattern: str, *triggers: str, having: tuple[str, ...] = (), sought: tuple[str, ...] = ()
-) -> Callable[[Reader], Form]:
-    """Each line from which the form reports something must hold one of `sought`, if that is given."""
+def form(pattern: str, *triggers: str, having: tuple[str, ...] = ()) -> Callable[[Reader], Form]:
+    """Declare the decorated function to be the reader of the lines that match `pattern`.
+
+    The log is searched for the `triggers`, so they must be rare in healthy logs. Lines with a word such as
+    "error", "warning" or "failed" are read anyway, so messages that hold one need no trigger. Of the lines
+    read, the pattern is tried on those that hold a trigger or one of `having`.
+    """
     return lambda read: Form(
-        regex(pattern), triggers, having, sought or triggers, read, read.__module__.rpartition(".")[2]
+        regex(pattern), triggers, (*triggers, *having), read, read.__module__.rpartition(".")[2]
     )
 
 

@@ -77,9 +77,8 @@ def _from_source(finding: Finding, lines: list[str]) -> None:
 
 def classify(finding: Finding, lines: list[str]) -> None:
     """Marks a compiler's finding as nodiscard, if it is. `lines` are those of its diagnostic."""
-    if not _WORDINGS.match(finding.message) or finding.message.endswith(
-        ("pure attribute", "const attribute")
-    ):
+    has_no_effect = finding.message.endswith(("pure attribute", "const attribute"))  # another warning
+    if has_no_effect or not _WORDINGS.match(finding.message):
         return
     finding.category = "nodiscard"
     if dropped := _TYPE.search(finding.message):

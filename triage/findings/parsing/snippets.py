@@ -3,8 +3,10 @@
 import itertools
 
 from triage.findings.input.window import Line
-from triage.findings.parsing.form import Block
+from triage.findings.parsing import nodiscard
+from triage.findings.parsing.form import Block, Pattern
 from triage.findings.regex import regex
+from triage.model.finding import Finding
 
 #     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
 _GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")
@@ -39,6 +41,20 @@ def take_snippet(block: Block) -> str | None:
         block.take(lines[1])
         return lines[0].text
     return None
+
+
+def take_source(block: Block, finding: Finding) -> None:
+    """Take the quoted source, and record in the finding the line that it points at."""
+    source = take_snippet(block)
+    finding.source = source and source.strip()[:300]
+
+
+def report_diagnostic(block: Block, finding: Finding, details: Pattern) -> None:
+    """Add a compiler's finding, with its quoted source and the lines of `details` under that."""
+    take_source(block, finding)
+    block.take_all(details)
+    nodiscard.classify(finding, block.lines)
+    block.add(finding)
 
 
 def take_notes(block: Block) -> None:

@@ -9,10 +9,11 @@ from triage.findings.regex import regex
 from triage.model.finding import Finding
 
 # "#1  0x00005555 in ...", "  * frame #0: 0x0000...", and LLVM's unsymbolised "3  libLLVM.so 0x00007f..."
-FRAME = regex(
+FRAME_PATTERN = (
     r" *(?:\* )?(?:(?:frame )?#(?P<number>\d{1,7}):? +(?:0x[0-9a-f]+ +(?:in )?)?"
     r"|(?P<plain>\d{1,4}) +(?P<module>\S+) +0x[0-9a-fA-F]{8,} ?)(?P<rest>.*)"
 )
+_FRAME = regex(FRAME_PATTERN)
 # Where the name ends: gdb's arguments, an offset, a module, or a source location.
 _AFTER_NAME = regex(
     r" \((?:\)|\.\.\.\)|[\w@$]+=|$)|\([\w$]+=|\(=| \+ (?:0x)?[0-9a-f]+\b|(?:^| )\([^ ()]+\+0x[0-9a-f]+\)"
@@ -20,6 +21,8 @@ _AFTER_NAME = regex(
 )
 # (/usr/lib/libLLVM.so.19.1+0xeb7a8b)   from /lib/libc.so.6   (0x7f52 in /lib/libc10.so)
 _MODULE = regex(r"([\w.+-]{1,100}?)(?:\+0x[0-9a-f]+\)|\)?$)")
+# What stands in for the name of a function with no symbol: ??
+_NO_SYMBOL = regex(r"|\?\?|<unknown function>|<null>|___lldb_unnamed.*|0x.*")
 # at pack.cpp:2   /home/a/staging.cpp:7:12
 _LOCATION = regex(r" ([^ ()]+?):([1-9]\d{0,8})(?::\d+)?(?: \(\S+\))?(?: \[\w+\])?$")
 # The frames that report a crash, as opposed to those that caused it.
@@ -54,12 +57,12 @@ class Frame(Struct, frozen=True):
 
 
 def frame_number(text: str) -> int | None:
-    found = FRAME.match(text)
+    found = _FRAME.match(text)
     return int(found["number"] or found["plain"]) if found else None
 
 
 def parse_frame(text: str) -> Frame:
-    found = FRAME.match(text)
+    found = _FRAME.match(text)
     assert found
     rest, module = found["rest"], found["module"]
     before, tick, after = rest.partition("`")
@@ -67,9 +70,7 @@ def parse_frame(text: str) -> Frame:
         module, rest = before, after
     end = _AFTER_NAME.search(rest)
     function = rest[: end.start()] if end else rest
-    if function in ("", "??", "<unknown function>", "<null>") or function.startswith(
-        ("___lldb_unnamed", "0x")
-    ):
+    if _NO_SYMBOL.fullmatch(function):
         named = _MODULE.search(rest.partition(" (BuildId")[0][-200:])
         module = module or (named and named[1])
         function = f"?? in {module}" if module else "??"

@@ -1,5 +1,6 @@
 """Python's tracebacks and their chains, for the producers that meet them."""
 
+from collections.abc import Sequence
 from itertools import dropwhile
 
 from msgspec import Struct
@@ -49,9 +50,7 @@ def _take_traceback(block: Block) -> Traceback:
             traceback.frames.append(frame_of(frame))
         elif TRACEBACK_HEADER in text and not traceback.exceptions and not misses:
             expected += 1
-        elif _EXCEPTION.match(text) and (
-            _SURELY_EXCEPTION.match(text) or not _frames_go_on(block, line.start)
-        ):
+        elif _is_exception(block, line, text):
             traceback.exceptions.append(text)
         elif not _INDENTED.match(text) or misses:
             if (misses := misses + 1) > _PATIENCE or TRACEBACK_HEADER in text:
@@ -64,12 +63,13 @@ def _take_traceback(block: Block) -> Traceback:
     return traceback
 
 
-def _frames_go_on(block: Block, start: int) -> bool:
-    """Whether a line like "done" is another program's, in the midst of the traceback."""
-    later = [line.text for line in block.after(_PATIENCE) if line.start > start]
-    return any(
-        FRAME.match(text) or text.startswith("    ") or _SURELY_EXCEPTION.match(text) for text in later[:1]
-    )
+def _is_exception(block: Block, line: Line, text: str) -> bool:
+    """Return whether the line names the exception. A word like "done" may be another program's output."""
+    if not _EXCEPTION.match(text):
+        return False
+    below = next((each.text for each in block.after(_PATIENCE) if each.start > line.start), "")
+    frames_go_on = FRAME.match(below) or below.startswith("    ") or _SURELY_EXCEPTION.match(below)
+    return bool(_SURELY_EXCEPTION.match(text)) or not frames_go_on
 
 
 def _completed(block: Block, exception: str) -> str:
@@ -110,8 +110,12 @@ def take_link(block: Block, within: int = 300) -> bool:
     return False
 
 
-def take_chain(block: Block, chain: list[Traceback]) -> list[Traceback]:
-    """Take a traceback whose header was just read, and those chained to it. They are added to `chain`."""
+def take_tracebacks(block: Block, *earlier: Traceback) -> tuple[list[str], list[Frame]]:
+    """Take a traceback whose header was just read, and those chained to it.
+
+    Return the last exceptions, each with the first as its origin, and the last stack, innermost frame first.
+    """
+    chain = list(earlier)
     while len(chain) < 50:
         chain.append(_take_traceback(block))
         if chain[-1].exceptions:
@@ -121,18 +125,6 @@ def take_chain(block: Block, chain: list[Traceback]) -> list[Traceback]:
             block.take_all(_GROUP_MEMBER)
         if not take_link(block):
             break
-    return chain
-
-
-class Outcome(Struct):
-    """How a chain of tracebacks ended."""
-
-    messages: list[str]
-    frames: list[Frame]  # innermost first
-
-
-def outcome_of(chain: list[Traceback]) -> Outcome:
-    """Return the last exceptions of a chain, each with the first as its origin, and the last stack."""
     first, last = chain[0], chain[-1]
     frames = last.frames[::-1]
     if len(last.exceptions) > 1:
@@ -142,9 +134,11 @@ def outcome_of(chain: list[Traceback]) -> Outcome:
         if first is not last and first.exceptions and first.exceptions[0] not in exception:
             exception += f" (after {first.exceptions[0]})"
         messages.append(exception)
-    return Outcome(messages, frames)
+    return messages, frames
 
 
-def is_installed(frame: Frame) -> bool:
-    """Whether the frame is in an installed package or the standard library, and not in the user's code."""
-    return bool(_INSTALLED.search(frame.file or ""))
+def first_user_frame(frames: Sequence[Frame]) -> Frame | None:
+    """Return the first frame in the user's code, as opposed to an installed package or the standard
+    library.
+    """
+    return next((frame for frame in frames if not _INSTALLED.search(frame.file or "")), None)

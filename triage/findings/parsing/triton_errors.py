@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from triage.findings.parsing.stacks import Frame
-from triage.findings.parsing.tracebacks import is_installed
+from triage.findings.parsing.tracebacks import first_user_frame
 from triage.findings.regex import regex
 from triage.model.finding import Finding
 
@@ -32,6 +32,6 @@ def place_in_kernel(finding: Finding, lines: Sequence[str], frames: Sequence[Fra
             kernel = f"kernel {finding.kernel}" if names else "the kernel"
             finding.hint = f"See line {position[1]} of {kernel}, counting from its `def`"
             break
-    if launch := next((frame for frame in frames if not is_installed(frame)), None):
+    if launch := first_user_frame(frames):
         finding.file, finding.line = launch.file, int(launch.line or 0) or None
         finding.hint = finding.hint and f"{finding.hint}; the place above is its launch"

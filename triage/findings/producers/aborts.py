@@ -7,7 +7,6 @@ from triage.findings.parsing.backtraces import take_backtrace
 from triage.findings.parsing.c10 import take_raised_from
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import DUMP_ENTRY, Frame, report_crash, take_frames, take_llvm_dump
-from triage.findings.paths import path_start
 from triage.findings.regex import regex
 
 _WHAT = regex(r"^ *what\(\): *(.*)")
@@ -32,7 +31,7 @@ def _take_stack(block: Block) -> list[Frame]:
     return take_backtrace(block, aborted[1]) if aborted else []
 
 
-@form(r"LLVM ERROR: .+|UNREACHABLE executed.*", "ERROR", "UNREACHABLE", sought=("LLVM ERROR", "UNREACHABLE"))
+@form(r"LLVM ERROR: .+|UNREACHABLE executed.*", "UNREACHABLE", "LLVM ERROR")
 def llvm_error(match: Match, block: Block) -> None:
     """LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mfma.f32.4x4x1f32"""
     if match[0].startswith("UNREACHABLE"):
@@ -63,9 +62,7 @@ def assertion(match: Match, block: Block) -> None:
     if match["file"]:
         place = Frame("", match["file"], match["row"])
     else:
-        start = path_start(match.string[: match.start()])
-        block.starts_at(start)
-        place = Frame("", match.string[start : match.start()], match["line"])
+        place = Frame("", block.path_before(match), match["line"])
     report_crash(block, match["message"] or match[0], _take_stack(block), place)
 
 
@@ -144,7 +141,6 @@ def in_open_mpi(match: Match, block: Block) -> None:
 
 @form(
     r"(?P<program>[\w.:+-]{1,40})\[\d+\]: segfault at \w+ ip .*? error \w+(?P<module> in [^\s\[]+)?",
-    " error ",
     having=(": segfault at ",),
 )
 def in_dmesg(match: Match, block: Block) -> None:

@@ -24,23 +24,12 @@ _DETAIL = regex(
     r"|coredump|[Rr]ing \S+ reset|finishing device|device_ip_init failed"
     r"|Failed to initialize parser)"
 )
-_ANY_LINE = regex(r"amdgpu|\[drm")
+_ANY_LINE = regex(r".*?(?:amdgpu|\[drm)")
 _RESET_START = regex(r"GPU reset begin|Starting \S+ ring reset")
 _RESET_END = regex(
     r"GPU reset\(\d+\) (?:succeeded|failed)|GPU [Rr]ecovery [Ff]ailed|GPU reset end"
     r"|Ring \S+ reset succeeded"
 )
-
-
-def _take_reset(block: Block) -> None:
-    """Whatever fails while the GPU is being reset follows from what made it necessary."""
-    for line in block.after(100):
-        if _INCIDENT.search(line.text):
-            return
-        if _ANY_LINE.search(line.text):
-            block.take(line)
-        if _RESET_END.search(line.text):
-            return
 
 
 @form(
@@ -55,14 +44,12 @@ def _take_reset(block: Block) -> None:
 def logged(match: Match, block: Block) -> None:
     """amdgpu 0000:43:00.0: amdgpu: [gfxhub] page fault (src_id:0 ring:24 vmid:8 pasid:32771)"""
     message = match["message"]
+    is_marked_error = match["marked"] and not _DETAIL.match(message)
     if _RESET_START.match(message):
-        _take_reset(block)
+        # Whatever fails while the GPU is being reset follows from what made the reset necessary.
+        block.take_all(_ANY_LINE, patience=100, until=_INCIDENT, last=_RESET_END)
         block.report_consequence("runtime", message)
-    elif (
-        _INCIDENT.search(message)
-        or _FAILURE.search(message)
-        or (match["marked"] and not _DETAIL.match(message))
-    ):
+    elif _INCIDENT.search(message) or _FAILURE.search(message) or is_marked_error:
         block.take_all(_DETAIL, patience=2)
         block.report("runtime", "error", message)
     elif _ADVICE.search(message):

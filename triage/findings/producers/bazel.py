@@ -13,7 +13,7 @@ _TRACEBACK = regex(r"(?:\s+\S|Traceback \(most)")
 _CAUSE = regex(r"^Error(?: in \w+)?: .+")
 
 
-def _report(block: Block, match: Match, file: str | None, line: str | None) -> None:
+def _report(block: Block, match: Match, *place: str) -> None:
     message = match["message"]
     if message.endswith(("(most recent call last):", "':")):
         block.take_all(_TRACEBACK)
@@ -22,7 +22,7 @@ def _report(block: Block, match: Match, file: str | None, line: str | None) -> N
     if _FOLLOWS.match(message.lstrip()):
         block.report_consequence("build-system", message)
     else:
-        block.add(block.finding("build-system", severity_of(match["severity"]), message, file, line))
+        block.report("build-system", severity_of(match["severity"]), message, *place)
 
 
 @form(
@@ -45,4 +45,4 @@ def located(match: Match, block: Block) -> None:
 )
 def unlocated(match: Match, block: Block) -> None:
     """ERROR: Skipping '//tern:nope': no such target '//tern:nope'"""
-    _report(block, match, None, None)
+    _report(block, match)

@@ -1,13 +1,20 @@
 """hipBLASLt, and cuBLASLt, whose log it is modelled on."""
 
 from triage.findings.parsing.arguments import options, profile_entry, settings, stable
-from triage.findings.parsing.fallback import rocblas_falls_back
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
 _NAMES = {"HIPBLASLT": "hipBLASLt", "cublasLt": "cuBLASLt"}
 # After "Cannot read" comes "Could not load" for the same file.
 _LOAD_FAILED = regex(r"^ *rocblaslt error: Could not load ")
+_FALLS_BACK = "hipBlasLT failed, falling back to tensile"
+
+
+def rocblas_falls_back(block: Block) -> bool:
+    """Return whether the next lines say that rocBLAS, which tries hipBLASLt first, recovered from
+    this error.
+    """
+    return "hipBLASLt" in block.line.text and any(_FALLS_BACK in line.text for line in block.after(3))
 
 
 @form(
@@ -22,9 +29,8 @@ def logged(match: Match, block: Block) -> None:
     level, function, text = match["level"], match["function"], match["text"]
     library = _NAMES[match["library"]]
     if level in ("Error", "Warning"):
-        finding = block.finding("library", severity_of(level), f"{function}: {text}")
-        finding.producer = library.lower()
-        block.add(finding)
+        block.producer = library.lower()
+        block.report("library", severity_of(level), f"{function}: {text}")
     elif level in ("Api", "Trace"):
         block.tally.add_call(library, function, stable(settings(text)))
     elif level == "Bench":
@@ -33,8 +39,6 @@ def logged(match: Match, block: Block) -> None:
 
 @form(
     r"(?:rocblaslt|hipBLASLt) (?P<severity>error|warning): (?P<message>.+)",
-    "rror:",
-    "rning:",
     having=("rocblaslt ", "hipBLASLt "),
 )
 def message(match: Match, block: Block) -> None:
@@ -42,9 +46,8 @@ def message(match: Match, block: Block) -> None:
     if match["message"].startswith("Cannot read"):
         block.take_next(_LOAD_FAILED, within=2)
     severity = "warning" if rocblas_falls_back(block) else severity_of(match["severity"])
-    finding = block.finding("library", severity, match["message"])
-    finding.producer = "hipblaslt"
-    block.add(finding)
+    block.producer = "hipblaslt"
+    block.report("library", severity, match["message"])
 
 
 @form(r"hipblaslt-bench (?P<options>-.*)", "-bench -")

@@ -4,7 +4,6 @@ import itertools
 
 from triage.findings.parsing.failed_tests import failed_test, set_sides
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.paths import path_start
 from triage.findings.regex import regex
 
 _DETAIL = regex(r"  \S|(?:with|due to|explicitly with) .*:$")
@@ -21,10 +20,8 @@ def _name(block: Block) -> str | None:
 @form(r"[:(](?P<line>\d{1,9})\)?: FAILED:$", "FAILED:")
 def failure(match: Match, block: Block) -> None:
     """/src/memcpy.cc:31: FAILED:"""
-    start = path_start(match.string[: match.start()])
-    block.starts_at(start)
+    file = block.path_before(match)
     details = [found.string.strip() for found in block.take_all(_DETAIL)]
-    file = match.string[start : match.start()]
     finding = failed_test(block, _name(block), " ".join(details[:6]), (), file, match["line"])
     for above, text in itertools.pairwise(details):
         if above == "with expansion:" and " == " in text:

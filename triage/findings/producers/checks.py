@@ -3,7 +3,7 @@
 These have no fixed form. A status name alone is no sign, as tests and sources are full of them.
 """
 
-from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.regex import regex
 
 _RUNTIME_STATUS = r"(?:hip|cuda)Error[A-Z][A-Za-z]+|(?:HSA_STATUS|CUDA|HIP)_ERROR\w*"
@@ -40,10 +40,9 @@ def _report(block: Block) -> None:
     if _HARMLESS.search(text):
         return
     if _QUOTATION.match(text) or _DOUBTFUL.search(text):
-        block.decline()  # the safety net looks at where in the line these words stand
-    else:
-        block.take_all(_CONTEXT)
-        block.report("library" if _LIBRARY.search(text) else "runtime", "error", text)
+        raise NotThisForm  # the safety net looks at where in the line these words stand
+    block.take_all(_CONTEXT)
+    block.report("library" if _LIBRARY.search(text) else "runtime", "error", text)
 
 
 @form(
@@ -51,24 +50,9 @@ def _report(block: Block) -> None:
     r"(?: ?: | (?:at|in) \S+(?::\d|\(\d| line)| ?\([\w./:-]+\) ?(?::|at )| (?:code:? )?\d+(?::| at | \()| '"
     r"| [\w./-]+:\d).+"
     r"|GPUassert: .+|(?:HIP|CUDA) out of memory\. Tried",
-    "rror:",
-    " error ",
-    "Error ",
-    "ERROR",
-    " fail",
     "ssert: ",
+    "memory. Tried",
     having=("HIP ", "Hip ", "hip ", "ROCm ", "CUDA ", "Cuda ", "GPU"),
-    sought=(
-        "rror:",
-        " error ",
-        " error(",
-        " Error ",
-        " Error(",
-        " ERROR",
-        " fail",
-        "ssert: ",
-        "memory. Tried",
-    ),
 )
 def labelled(match: Match, block: Block) -> None:
     """ROCm error: invalid device function"""
@@ -80,14 +64,14 @@ def labelled(match: Match, block: Block) -> None:
     r"(?:.{0,200}?(?:[:=] ?|['\"(]|with |error |code |returned ))?"
     rf" ?(?:{_RUNTIME_STATUS}|{_LIBRARY_STATUS})\b|\bHSA_STATUS_ERROR\w*: [A-Z]\w* .+"
     rf"|^ *(?:{_RUNTIME_STATUS}) at \S+:\d",
-    "Error",
+    "hipError",
+    "cudaError",
+    "CUDA_ERROR",
+    "HIP_ERROR",
     "_STATUS_",
-    "ERROR",
-    "rror:",
-    " error ",
-    " fail",
-    having=("Error", "ERROR", "_STATUS_", "_status_", "miopenStatus"),
-    sought=("hipError", "cudaError", "CUDA_ERROR", "HIP_ERROR", "_STATUS_", "_status_", "miopenStatus"),
+    "_status_",
+    "miopenStatus",
+    having=("Error", "ERROR"),
 )
 def with_status(match: Match, block: Block) -> None:
     """error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31"""
@@ -96,22 +80,14 @@ def with_status(match: Match, block: Block) -> None:
 
 @form(
     rf"\b(?:[Ee]rror|ERROR|[Ff]ail(?:ed|ure))\b.{{0,200}}?[:'\"(] ?(?:{_DESCRIPTION})",
-    "rror:",
-    " error ",
-    "Error",
-    "ERROR",
-    " fail",
-    having=("invalid ", "illegal memory", "-capable", "kernel image", " launch", "object initialization"),
-    sought=(
-        "invalid device ",
-        "invalid config",
-        "invalid kernel",
-        "illegal memory",
-        "-capable d",
-        "kernel image",
-        "for launch",
-        " fail",
-    ),
+    "invalid device ",
+    "invalid config",
+    "invalid kernel",
+    "illegal memory",
+    "-capable d",
+    "kernel image",
+    "for launch",
+    having=("invalid ", " launch", "object initialization"),
 )
 def with_description(match: Match, block: Block) -> None:
     """An error encountered: "invalid device function" at main.hip:204"""

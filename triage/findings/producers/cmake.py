@@ -48,10 +48,6 @@ def _take_body(block: Block) -> str:
 @form(
     r"CMake (?:Deprecation |Internal )?(?P<severity>Warning|Error)(?: \(\w+\))?"
     r"(?: (?:at|in) (?P<file>.+?)(?::(?P<line>\d{1,9}))?(?: \((?P<command>\w+)\))?:$|:(?: (?P<text>.+))?$)",
-    " Error ",
-    " Warning ",
-    "rror:",
-    "rning:",
     having=("CMake ",),
 )
 def message(match: Match, block: Block) -> None:
@@ -65,4 +61,4 @@ def message(match: Match, block: Block) -> None:
         block.report_consequence("build-system", text)
     else:
         severity = severity_of(match["severity"])
-        block.add(block.finding("build-system", severity, text or match[0], match["file"], match["line"]))
+        block.report("build-system", severity, text or match[0], match["file"], match["line"])

@@ -1,12 +1,12 @@
 """CTest."""
 
 from triage.findings.parsing.failed_tests import failed_test
-from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
 
 # With --output-on-failure, a test's output runs from its verdict to one of these.
-_END_OF_OUTPUT = regex(r" *Start +\d+: |.{0,20}Test +#\d+: |\d+% tests passed")
+_END_OF_OUTPUT = regex(r"^(?: *Start +\d+: |.{0,20}Test +#\d+: |\d+% tests passed)")
 #   3 - slow (Timeout)
 _LISTED = regex(r"\s*\d+ - (?P<name>.+?) \((?P<reason>[A-Z][\w -]+)\)(?: +\w.*)?$")
 
@@ -22,15 +22,10 @@ def verdict(match: Match, block: Block) -> None:
     reason = " ".join([*match["reason"].split(), *filter(None, [match["how"]])])
     if reason.startswith(("Skipped", "Not Run (Disabled)")):
         return
-    end = block.line.end
-    for line in block.after():
-        if _END_OF_OUTPUT.match(line.text):
-            break
-        end = line.end
-        if len(block.lines) < 20:
-            block.lines.append(line.text)
+    lines = list(block.after(until=_END_OF_OUTPUT))
+    block.lines += [line.text for line in lines[:19]]
     # With -V, the output came earlier, behind the test's number.
-    output = OutputOfTest(block.line.start, end, match["number"])
+    output = OutputOfTest(block.line.start, (lines[-1] if lines else block.line).end, match["number"])
     block.add(failed_test(block, match["name"], reason), output=output)
 
 
@@ -42,4 +37,4 @@ def summary(match: Match, block: Block) -> None:
         block.lines = [test.string.strip()]
         block.add_test_mention(failed_test(block, test["name"], test["reason"]))
     if not tests:
-        block.decline()
+        raise NotThisForm

@@ -12,20 +12,9 @@ _ARGUMENT = regex(
 # Error: CUDNN_STATUS_BAD_PARAM; Reason: (n <= 0)
 _CAUSE = regex(r" *(?:Error|Warning): (?P<cause>.+)")
 _STATUS = regex(r"CU[A-Z]+_STATUS_\w+")
-
-
-def _take_body(block: Block, level: str) -> list[str]:
-    body, misses = [], 0
-    for line in block.after(500):
-        if found := _BODY[level].match(line.text):
-            block.take(line)
-            body.append(found["text"])
-            misses = 0
-            if found["text"].lstrip().startswith("Process="):
-                break
-        elif (misses := misses + 1) > 3 or ") function " in line.text:
-            break
-    return body
+_NEXT_CALL = regex(r"\) function ")
+# i! Process=4821; Thread=4821; GPU=0
+_LAST_LINE = regex(r"^ *[iwe]! *Process=")
 
 
 def _arguments(body: list[str]) -> dict[str, str]:
@@ -38,9 +27,8 @@ def _arguments(body: list[str]) -> dict[str, str]:
         if found["value"] is None:
             scopes.append((len(found["indent"]), found["name"]))
         else:
-            arguments.append(
-                (".".join([*(name for _, name in scopes), found["name"]]), found["value"].rstrip(";"))
-            )
+            path = [*(name for _, name in scopes), found["name"]]
+            arguments.append((".".join(path), found["value"].rstrip(";")))
     return stable(arguments)
 
 
@@ -53,14 +41,11 @@ def called(match: Match, block: Block) -> None:
     """E! CuDNN (v92900 40) function cudnnSetTensor4dDescriptor() called:"""
     level, function = match["level"], match["function"]
     library = "cuBLAS" if match["library"] == "cuBLAS" else "cuDNN"
-    body = _take_body(block, level)
+    body = [found["text"] for found in block.take_all(_BODY[level], 3, until=_NEXT_CALL, last=_LAST_LINE)]
     if level == "I":
         block.tally.add_call(library, function, _arguments(body))
         return
     # The first of a traceback's messages is the innermost.
     causes = [found["cause"] for found in map(_CAUSE.match, body) if found] or _STATUS.findall(" ".join(body))
-    finding = block.finding(
-        "library", "warning" if level == "W" else "error", ": ".join([function, *causes[:1]])
-    )
-    finding.producer = library.lower()
-    block.add(finding)
+    block.producer = library.lower()
+    block.report("library", "warning" if level == "W" else "error", ": ".join([function, *causes[:1]]))

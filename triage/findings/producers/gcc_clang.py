@@ -1,9 +1,9 @@
 """gcc, clang and hipcc, LLVM's back ends, and whatever else prints file:line:column: diagnostics."""
 
 from triage.findings.parsing import nodiscard
-from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.parsing.mlir_failures import add_pass_and_kernel
-from triage.findings.parsing.snippets import show_instantiation, take_notes, take_snippet
+from triage.findings.parsing.snippets import show_instantiation, take_notes, take_source
 from triage.findings.parsing.stacks import folded, name_llvm_pass, take_llvm_dump
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
@@ -73,8 +73,7 @@ def _read(block: Block, finding: Finding) -> None:
     if finding.message.startswith("error in backend") and (frames := take_llvm_dump(block)) is not None:
         finding.category, finding.stack = "crash", folded(frames)
         name_llvm_pass(finding, block.lines)
-    source = take_snippet(block)
-    finding.source = source and source.strip()[:300]
+    take_source(block, finding)
     take_notes(block)
     if finding.producer == "mlir" and finding.severity == "error":
         add_pass_and_kernel(block, finding)
@@ -100,12 +99,10 @@ def located(match: Match, block: Block) -> None:
     start = path_start(head)
     file = head[start:]
     if not _is_source(file, line, column, bool(match["assembler"])) or _FROM_GOLD.match(match["message"]):
-        block.decline()
-        return
+        raise NotThisForm
     block.starts_at(start)
     word = match["severity"] or match["assembler"]
-    finding = block.finding("compiler", severity_of(word), match["message"], file, line)
-    finding.column = int(column) or None if column else None
+    finding = block.finding("compiler", severity_of(word), match["message"], file, line, column)
     if file == "<unknown>":
         finding.file = None
     if not column and _MAKEFILE.search(file):
@@ -123,24 +120,7 @@ def located(match: Match, block: Block) -> None:
     r"|cc1(?:plus)?|lto1|lto-wrapper|collect2|llc|opt|llvm-(?:link|mc|as|ar)|icp?x|gfortran)"
     r"(?:-[\d.]+)?(?:\.exe)?"
     rf": {_SEVERITY}: (?P<message>.+)",
-    *_TRIGGERS,
-    having=(
-        "clang",
-        "cc:",
-        "cc-",
-        "cc.exe",
-        "cc1",
-        "++",
-        "lto",
-        "collect2",
-        "llc",
-        "opt:",
-        "opt-",
-        "llvm-",
-        "icx",
-        "icpx",
-        "gfortran",
-    ),
+    having=("clang", "cc", "++", "lto", "collect2", "llc", "opt:", "opt-", "llvm-", "icx", "icpx", "fortran"),
 )
 def from_driver(match: Match, block: Block) -> None:
     """clang++-19: error: invalid target ID 'gfx9000'"""
@@ -148,9 +128,7 @@ def from_driver(match: Match, block: Block) -> None:
     if _FOLLOWS.match(message):
         block.report_consequence("linker" if "link" in message or "ld " in message else "compiler", message)
     elif inner := _RELAYED.match(message):
-        finding = block.finding("compiler", "error", inner["message"], inner["file"], inner["line"])
-        finding.column = int(inner["column"]) or None
-        _read(block, finding)
+        _read(block, block.finding("compiler", "error", *inner.group("message", "file", "line", "column")))
     else:
         _read(block, block.finding("compiler", severity_of(match["severity"]), message))
 
@@ -164,8 +142,7 @@ def unlocated(match: Match, block: Block) -> None:
     known = (flag and flag[1].startswith("-")) or _BACK_END.match(message)
     place = _BACK_END_PLACE.match(message) if not match.string[: match.start()].endswith(": ") else None
     if _FOLLOWS.match(message) or not (known or place or _is_counted(match, block)):
-        block.decline()
-        return
+        raise NotThisForm
     finding = block.finding("compiler", severity_of(match["severity"]), _NO_LOCATION.sub("", message))
     if place and place["file"] != "<unknown>":
         finding.file, finding.line, finding.message = place["file"], int(place["line"]), place["message"]

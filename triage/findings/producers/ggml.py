@@ -3,7 +3,6 @@
 from triage.findings.parsing.backtraces import take_backtrace
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import Frame, report_crash
-from triage.findings.paths import path_start
 from triage.findings.regex import regex
 
 # ggml attaches gdb to itself for the backtrace, and gdb first lists every thread.
@@ -17,31 +16,21 @@ _GLIBC_FRAME = regex(
 _LAST_WORDS = regex(r"(?P<file>(?:[A-Z]:)?[^\s:]+\.(?:c|cpp|cu|cuh|h|m)):(?P<line>\d{1,9}): (?P<message>.+)")
 
 
-def _take_stack(block: Block) -> list[Frame]:
+def _report(block: Block, message: str, place: Frame) -> None:
     block.take_all(_GDB_STARTS)
     frames = [Frame(each["function"] or f"?? in {each['module']}") for each in block.take_all(_GLIBC_FRAME)]
     frames = frames or take_backtrace(block, None)
     reporting = [at for at, frame in enumerate(frames) if _REPORTING.match(frame.function)]
-    return frames[reporting[-1] + 1 :] if reporting else frames
-
-
-def _report(block: Block, message: str, place: Frame) -> None:
-    report_crash(block, message, _take_stack(block), place)
+    report_crash(block, message, frames[reporting[-1] + 1 :] if reporting else frames, place)
 
 
 @form(
     r":(?P<line>\d{1,9}): (?P<message>GGML_ASSERT\(.*|(?:ROCm|CUDA) error$|fatal error$)",
-    "GGML_ASSERT",
-    "ROCm error",
-    "CUDA error",
-    "fatal",
     having=("ggml", "GGML", "llama"),
 )
 def abort(match: Match, block: Block) -> None:
     """/src/ggml-cuda/softmax.cu:214: GGML_ASSERT(src0->type == GGML_TYPE_F32) failed"""
-    start = path_start(match.string[: match.start()])
-    block.starts_at(start)
-    _report(block, match["message"], Frame("", match.string[start : match.start()], match["line"]))
+    _report(block, match["message"], Frame("", block.path_before(match), match["line"]))
 
 
 @form(r"GGML_ASSERT: (?P<file>.+?):(?P<line>\d{1,9}): (?P<condition>.+)", "GGML_ASSERT")
@@ -50,7 +39,7 @@ def older_assertion(match: Match, block: Block) -> None:
     _report(block, f"GGML_ASSERT({match['condition']}) failed", Frame("", match["file"], match["line"]))
 
 
-@form(r"\(ggml_abort\+0x[0-9a-f]+\) ?\[0x", "bort", having=("ggml_abort",))
+@form(r"\(ggml_abort\+0x[0-9a-f]+\) ?\[0x", having=("ggml_abort",))
 def abort_with_any_message(match: Match, block: Block) -> None:
     """/lib64/libggml-base.so.0(ggml_abort+0x11f) [0x7f9578900aef]"""
     block.whole_line()

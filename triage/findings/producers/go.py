@@ -1,6 +1,6 @@
 """The Go runtime's reports of a signal, a panic or a fatal error."""
 
-from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, report_crash
 from triage.findings.regex import regex
 
@@ -45,8 +45,7 @@ def crash(match: Match, block: Block) -> None:
         and any(_GOROUTINE.match(line.text) for line in block.after(4))
     )
     if not is_go:
-        block.decline()
-        return
+        raise NotThisForm
     signals = [detail["signal"] for detail in block.take_all(_SIGNAL_DETAIL) if detail["signal"]]
     frames = _take_frames(block) if block.take_next(_GOROUTINE, _LINES_TO_GOROUTINE) else []
     place = next((frame for frame in frames if frame.file and not frame.file.startswith("_cgo")), None)

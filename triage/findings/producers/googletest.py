@@ -44,9 +44,8 @@ _MAX_DETAILS = 40
 def _operands(details: Sequence[str]) -> list[tuple[str, str]]:
     """Return the expression and the value of each side of a failed EXPECT_EQ or EXPECT_NEAR."""
     if not details[0].startswith("Expected equality"):
-        return [(found["expression"], found["value"]) for found in map(_EVALUATES.match, details) if found][
-            :2
-        ]
+        evaluated = [found for found in map(_EVALUATES.match, details) if found]
+        return [(found["expression"], found["value"]) for found in evaluated[:2]]
     operands: list[tuple[str, str]] = []
     for text in details[1:]:
         if operands and (value := _VALUE.match(text)):

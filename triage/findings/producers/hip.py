@@ -59,16 +59,7 @@ def _failed_call(block: Block, returned: Match) -> None:
     block.report("runtime", "error", returned[0])
 
 
-@form(
-    rf"{_HEAD}(?P<message>.*)",
-    ":0:",
-    ":1:",
-    ":2:",
-    "hipError",
-    "ERROR",
-    "_STATUS_",
-    sought=(":0:", ":1:", ":2:", "hipError", "RTC_ERROR"),
-)
+@form(rf"{_HEAD}(?P<message>.*)", ":0:", ":1:", ":2:", "hipError", "RTC_ERROR", having=("ERROR", "_STATUS_"))
 def logged(match: Match, block: Block) -> None:
     """:3:hip_memory.cpp :495 : 0902114604 us: [pid:4821 tid:0x7f3c] hipMalloc: Returned hipErrorX :"""
     level, message = int(match["level"]), match["message"]

@@ -1,8 +1,7 @@
 """IREE's runtime. gcc_clang.py and mlir.py read its compiler."""
 
 from triage.findings.parsing.failed_tests import failed_test, set_sides
-from triage.findings.parsing.form import Block, Match, form
-from triage.findings.paths import path_start
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.regex import regex
 
 _CODES = (
@@ -25,14 +24,10 @@ def status(match: Match, block: Block) -> None:
     """hal/drivers/hip/stream.c:212: INTERNAL; HIP driver error 'hipErrorNoDevice'; while calling import;"""
     message = match["message"].rstrip("; ")
     if not match["line"] and "; while " not in message and match.string[: match.start()].strip():
-        block.decline()
-        return
-    start = path_start(match.string[: match.start()]) if match["line"] else match.start()
-    block.starts_at(start)
+        raise NotThisForm
+    file = block.path_before(match) if match["line"] else None
     block.take_all(_FRAME)
-    block.add(
-        block.finding("runtime", "error", message, match.string[start : match.start()] or None, match["line"])
-    )
+    block.report("runtime", "error", message, file or None, match["line"])
 
 
 @form(r"\[FAILED\] (?P<name>result\[\d+\]): (?P<reason>.+)", "FAILED")

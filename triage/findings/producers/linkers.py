@@ -1,6 +1,6 @@
 """lld, GNU ld, gold, mold, Apple's ld, and the dynamic loader."""
 
-from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 
@@ -37,10 +37,6 @@ _APPLE_SYMBOL = regex(r' +"(.+)", referenced from:| {4,}\S')
     r"(?:-[\d.]+)?(?:\.exe)?(?: (?=: (?:warning|error) ?:))?: "  # MSBuild spaces out the colons
     r"(?:(?P<severity>warning|(?:fatal )?error|fatal) ?: )?(?P<message>.+)",
     "ld: ",
-    "rror:",
-    "rning:",
-    " error ",
-    " warning ",
     "ndefined ",
     "multiple def",
     "relocation ",
@@ -59,12 +55,11 @@ def named(match: Match, block: Block) -> None:
         _report_symbol(block, problem[0], match["severity"])
     elif match["severity"] or "warning: " in message or _SAYS_FAILURE.search(message):
         severity = severity_of(match["severity"] or ("warning" if "warning: " in message else "error"))
-        finding = block.finding("linker", severity, message)
         # A symbol is one problem wherever it is used, so its places stay in the excerpt.
         block.take_all(_REFERENCE, patience=1)
-        block.add(finding)
+        block.report("linker", severity, message)
     else:
-        block.decline()
+        raise NotThisForm
 
 
 @form(rf"(?<=: )(?:error: )?(?:{_ABOUT_SYMBOL})", "ndefined ", "multiple def", "relocation ")
@@ -81,7 +76,7 @@ def continued(match: Match, block: Block) -> None:
 @form(r":\([\w.]+\+0x[0-9a-f]+\): warning: (?P<message>.+)", "): warning:")
 def link_time_warning(match: Match, block: Block) -> None:
     """a.c:(.text+0x1d): warning: the `gets' function is dangerous and should not be used."""
-    block.starts_at(path_start(match.string[: match.start()]))
+    block.path_before(match)
     block.report("linker", "warning", match["message"])
 
 
@@ -100,8 +95,6 @@ def apple(match: Match, block: Block) -> None:
 
 @form(
     r"(?<=: )(?:error while loading shared libraries|symbol lookup error): .+",
-    " error ",
-    "rror:",
     having=("shared libraries", "symbol lookup"),
 )
 def loader(match: Match, block: Block) -> None:

@@ -40,10 +40,7 @@ def _take_failed_check(block: Block, name: str, check: Match) -> Finding:
 
 @form(
     r"(?<!\w)(?P<verdict>FAIL|XPASS|UNRESOLVED|TIMEOUT): (?P<name>\S.* :: .+?) \(\d+ of \d+.*\)$",
-    "FAIL",
     "XPASS: ",
-    "UNRESOLVED: ",
-    "TIMEOUT: ",
     having=(" :: ",),
 )
 def verdict(match: Match, block: Block) -> None:
@@ -64,7 +61,7 @@ def verdict(match: Match, block: Block) -> None:
     block.add(finding, output=OutputOfTest(block.line.start, end))
 
 
-@form(r"(?:Failed|Failing) Tests \(\d+\):$", "Fail", having=(" Tests (",))
+@form(r"(?:Failed|Failing) Tests \(\d+\):$", having=(" Tests (",))
 def summary(match: Match, block: Block) -> None:
     """Failed Tests (1):"""
     for test in block.take_all(_LISTED):

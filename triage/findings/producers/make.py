@@ -1,7 +1,6 @@
 """make, ninja, Meson and configure."""
 
-from triage.findings.parsing.form import Block, Match, form, severity_of
-from triage.findings.paths import path_start
+from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.regex import regex
 
 _FOLLOWS = regex(r"\[.*\] (?!.*\(ignored\))|rebuilding '.*': subcommand failed")
@@ -12,10 +11,6 @@ _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:interme
     r"(?<![a-z])(?:g?make|mingw32-make|ninja|configure)(?:\.exe)?(?:\[\d+\])?: "
     r"(?:\*\*\* |(?P<severity>error|fatal|[Ww]arning|WARNING): )(?P<message>.+)",
     "*** ",
-    "rror:",
-    "rning:",
-    "WARNING: ",
-    " fatal",
     having=("make", "ninja", "configure"),
 )
 def from_tool(match: Match, block: Block) -> None:
@@ -43,14 +38,8 @@ def stopped(match: Match, block: Block) -> None:
 )
 def located(match: Match, block: Block) -> None:
     """Makefile:3: *** missing separator.  Stop.   or   meson.build:4:0: ERROR: Dependency "hip" not found"""
-    start = path_start(match.string[: match.start()])
-    file = match.string[start : match.start()]
-    if not match["severity"] or file.endswith("meson.build"):
-        block.starts_at(start)
-        message, severity = (
-            match["message"].removesuffix("  Stop."),
-            severity_of(match["severity"] or "error"),
-        )
-        block.add(block.finding("build-system", severity, message, file, match["line"]))
-    else:
-        block.decline()
+    file = block.path_before(match)
+    if match["severity"] and not file.endswith("meson.build"):
+        raise NotThisForm
+    message = match["message"].removesuffix("  Stop.")
+    block.report("build-system", severity_of(match["severity"] or "error"), message, file, match["line"])

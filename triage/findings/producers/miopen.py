@@ -1,7 +1,7 @@
 """MIOpen: its messages, its exceptions, and its trace of calls and driver commands."""
 
 from triage.findings.parsing.arguments import options, stable
-from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.regex import regex
 
 # Recent releases name no back end. The elapsed time, or the date, may stand before the colon.
@@ -50,15 +50,15 @@ def logged(match: Match, block: Block) -> None:
     """MIOpen(HIP): Warning [SQLiteBase] Missing system database file: gfx1030_30.kdb"""
     if message := _MESSAGE.match(match["rest"]):
         if _COMPILER_ERROR.search(message["text"]):
-            block.decline()
-        elif message["level"] in ("Warning", "Error", "Fatal"):
+            raise NotThisForm
+        if message["level"] in ("Warning", "Error", "Fatal"):
             block.report("library", severity_of(message["level"]), message["text"])
         else:
             _trace(block, message["function"], message["text"])
     elif call := _CALL.search(match["rest"]):
         block.tally.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
     elif not match[0].startswith("MIOpen(", len(match["writer"] or "")):
-        block.decline()
+        raise NotThisForm
 
 
 @form(r"MIOpen Error: (?:(?:[\w.-]+:)??(?:[A-Z]:)?[^\s:]+:\d+: ?)?(?P<message>.*)", "MIOpen Error:")

@@ -13,16 +13,12 @@ _PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')
 
 
 @form(
-    r"loc\((?P<location>[\"cfu].{0,3000}?)\): (?P<severity>warning|error): (?P<message>.+)",
-    "rror:",
-    "rning:",
-    having=("loc(",),
+    r"loc\((?P<location>[\"cfu].{0,3000}?)\): (?P<severity>warning|error): (?P<message>.+)", having=("loc(",)
 )
 def diagnostic(match: Match, block: Block) -> None:
     """loc("/src/kernels/rms_norm.py":41:0): error: unsupported target: 'gfx803'"""
-    finding = block.finding("compiler", severity_of(match["severity"]), match["message"])
-    if place := _PLACE.search(match["location"]):
-        finding.file, finding.line, finding.column = place[1], int(place[2]) or None, int(place[3]) or None
+    place = found.groups() if (found := _PLACE.search(match["location"])) else ()
+    finding = block.finding("compiler", severity_of(match["severity"]), match["message"], *place)
     take_notes(block)
     if finding.severity == "error":
         add_pass_and_kernel(block, finding)
@@ -32,7 +28,6 @@ def diagnostic(match: Match, block: Block) -> None:
 @form(
     r"(?:(?P<file><\w+>[\w.]*):(?P<line>\d{1,9}):\d+: |(?<!\S)(?<!: ))error: "
     r"(?P<message>(?:failed to legalize|Failures have been detected|'\w+\.[\w.]+' op ).*)",
-    "rror:",
     having=("failed to legalize", "Failures have", "' op "),
 )
 def without_file(match: Match, block: Block) -> None:

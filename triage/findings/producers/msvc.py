@@ -1,9 +1,7 @@
 """MSVC's compiler and linker, and MSBuild."""
 
-from triage.findings.parsing import nodiscard
 from triage.findings.parsing.form import Block, Match, form, severity_of
-from triage.findings.parsing.snippets import take_snippet
-from triage.findings.paths import path_start
+from triage.findings.parsing.snippets import report_diagnostic
 from triage.findings.regex import regex
 from triage.model.finding import Category
 
@@ -19,32 +17,16 @@ _FOLLOWS = {"LNK1120", "LNK1169", "C2220", "C1003", "MSB6006", "MSB3721", "MSB30
 @form(
     r"(?:\((?P<line>\d{1,9})(?:,(?P<column>\d{1,9}))?(?:,\d+,\d+)?\))? ?: (?:Command line |fatal )?"
     r"(?P<severity>[Ww]arning|[Ee]rror) (?P<code>(?P<tool>C|D|LNK|MSB|U|RC)\d{4,5}) ?: (?P<message>.+)",
-    " error ",
-    " warning ",
-    " Error ",
-    " Warning ",
     having=tuple(f"{word} {letter}" for word in ("rror", "rning") for letter in "CDLMUR"),
 )
 def diagnostic(match: Match, block: Block) -> None:
     r"""C:\dev\src\device.cpp(88,18): warning C4834: discarding return value of function [C:\dev\a.vcxproj]"""
-    start = path_start(match.string[: match.start()])
-    block.starts_at(start)
     category = _CATEGORIES.get(match["tool"], "compiler")
-    file = match.string[start : match.start()]
-    finding = block.finding(
-        category,
-        severity_of(match["severity"]),
-        match["message"],
-        file if "." in file else None,
-        match["line"],
-    )
-    finding.column = int(match["column"]) if match["column"] else None
+    file = block.path_before(match)
+    place = file if "." in file else None, match["line"], match["column"]
+    finding = block.finding(category, severity_of(match["severity"]), match["message"], *place)
     finding.flag = match["code"]
     if finding.flag in _FOLLOWS:
         block.add_consequence(finding)
         return
-    source = take_snippet(block)
-    finding.source = source and source.strip()[:300]
-    block.take_all(_DETAIL)
-    nodiscard.classify(finding, block.lines)
-    block.add(finding)
+    report_diagnostic(block, finding, _DETAIL)

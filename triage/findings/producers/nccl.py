@@ -20,18 +20,7 @@ _ALGORITHM = regex(
 
 # An INFO line is matched so that no other form takes its harmless "Failed" or "error" for a problem.
 @form(
-    r"[NR]CCL (?P<level>WARN|ERROR|INFO) (?P<message>.+)",
-    "WARN",
-    "ERROR",
-    "opCount",
-    "-> Algo",
-    "rror:",
-    " error ",
-    " fail",
-    "hipError",
-    "_STATUS_",
-    having=("CCL ",),
-    sought=("CCL WARN", "CCL ERROR", "opCount", "-> Algo"),
+    r"[NR]CCL (?P<level>WARN|ERROR|INFO) (?P<message>.+)", "CCL WARN", "opCount", "-> Algo", having=("CCL ",)
 )
 def logged(match: Match, block: Block) -> None:
     """gpu-a07:2210:2210 [0] /src/init.cc:136 NCCL WARN Missing "iommu=pt" from kernel command line"""

@@ -1,10 +1,9 @@
 """nvcc's front end, its driver, ptxas and nvlink."""
 
-from triage.findings.parsing import nodiscard
-from triage.findings.parsing.form import Block, Match, form, severity_of
-from triage.findings.parsing.snippets import take_snippet
-from triage.findings.paths import path_start
+from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
+from triage.findings.parsing.snippets import report_diagnostic
 from triage.findings.regex import regex
+from triage.model.finding import Category
 
 # Indented, under the snippet: "detected during instantiation of ...", "argument types are: (int)"
 _DETAIL = regex(r" {8,}\S|\S.{0,500}\(\d+\): (?:here|note\b)")
@@ -16,35 +15,21 @@ _FOLLOWS = regex(r"Ptx assembly aborted|merge_elf failed|'\w+' died due to")
 @form(
     r"\((?P<line>\d{1,9})\): (?:(?P<severity>warning|(?:catastrophic |internal )?error|Error|Warning)"
     r"(?: #(?P<number>\d+)(?:-D)?)?): (?P<message>.+)",
-    "rror:",
-    "rning:",
-    " error ",
-    " warning ",
     having=("): ",),
 )
 def front_end(match: Match, block: Block) -> None:
     """cu/claim.cu(9): warning #2809-D: ignoring return value from routine"""
-    start = path_start(match.string[: match.start()])
-    file = match.string[start : match.start()]
+    file = block.path_before(match)
     if "." not in file and "/" not in file:
-        block.decline()
-        return
-    block.starts_at(start)
+        raise NotThisForm
     finding = block.finding("compiler", severity_of(match["severity"]), match["message"], file, match["line"])
     finding.flag = match["number"] and f"#{match['number']}"
-    source = take_snippet(block)
-    finding.source = source and source.strip()[:300]
-    block.take_all(_DETAIL)
-    nodiscard.classify(finding, block.lines)
-    block.add(finding)
+    report_diagnostic(block, finding, _DETAIL)
 
 
 @form(
     r"(?P<tool>ptxas|nvlink|nvcc|fatbinary)(?: (?P<file>\S.{0,500}?), line (?P<line>\d{1,9});)?"
     r" (?P<severity>warning|error|fatal) *: (?P<message>.+)",
-    " error ",
-    " warning ",
-    " fatal",
     having=("ptxas", "nvlink", "nvcc", "fatbinary"),
 )
 def from_tool(match: Match, block: Block) -> None:
@@ -54,13 +39,9 @@ def from_tool(match: Match, block: Block) -> None:
         block.report_consequence("compiler", message)
         return
     target = _TARGET.search(message)
-    finding = block.finding(
-        "linker" if match["tool"] == "nvlink" else "compiler",
-        severity_of(match["severity"]),
-        message[: target.start()] if target else message,
-        match["file"],
-        match["line"],
-    )
-    finding.producer = match["tool"]
+    block.producer = match["tool"]
+    category: Category = "linker" if match["tool"] == "nvlink" else "compiler"
+    message = _TARGET.sub("", message)
+    finding = block.finding(category, severity_of(match["severity"]), message, match["file"], match["line"])
     finding.targets = [target[1]] if target else []
     block.add(finding)

@@ -1,12 +1,10 @@
 """pytest's reports of failed tests."""
 
-from itertools import takewhile
-
 from triage.findings.parsing.failed_tests import failed_test, take_comparison
-from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.passing_tests import in_passing_pytest_run
 from triage.findings.parsing.stacks import Frame
-from triage.findings.parsing.tracebacks import CHAINED, TRACEBACK_HEADER, is_installed, outcome_of, take_chain
+from triage.findings.parsing.tracebacks import CHAINED, TRACEBACK_HEADER, first_user_frame, take_tracebacks
 from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
 
@@ -14,7 +12,7 @@ from triage.findings.results.causes import OutputOfTest
 # ____ ERROR collecting test_a.py ____
 _HEADING = r"(?<![\w])_+ (?:ERROR (?:at \w+ of|collecting) )?(?P<name>[A-Za-z]\S*(?:\[.*\])?) _+$"
 _NEXT_SECTION = regex(rf"{_HEADING}|^ *={{3,}} ")
-_CAPTURED = regex(r"-+ Captured .+ -+$")
+_END_OF_REPORT = regex(rf"{_HEADING}|^ *={{3,}} |^-+ Captured .+ -+$")
 _EXPLANATION = regex(r"E(?: {3,}|$)")
 # tests/test_norm.py:31: AssertionError    tests/test_norm.py:31: in test_rms    tests/test_norm.py:31:
 _PLACE = regex(r"(?P<file>\S.{0,500}\.py):(?P<line>\d{1,9}):(?: (?:in \S+|\w+))?$")
@@ -37,26 +35,18 @@ class _Report:
 
     def place(self) -> Frame:
         """The innermost frame in the user's code, and not in a helper such as torch.testing."""
-        own = [frame for frame in self.places if not is_installed(frame)]
-        return own[-1] if own else self.places[0] if self.places else Frame("")
-
-
-def _ends_report(text: str) -> bool:
-    return bool(_NEXT_SECTION.search(text) or _CAPTURED.match(text))
+        return first_user_frame(self.places[::-1]) or next(iter(self.places), Frame(""))
 
 
 def _take_report(block: Block) -> _Report:
     report = _Report()
-    for line in block.after():
+    for line in block.after(until=_END_OF_REPORT):
         text = line.text
-        if _ends_report(text):
-            break
         if text.startswith(TRACEBACK_HEADER) and not report.places:  # --tb=native
             block.take(line)
-            outcome = outcome_of(take_chain(block, []))
-            report.explanation, report.places = outcome.messages[-1:], outcome.frames[::-1]
-            rest = takewhile(lambda text: not _ends_report(text), (each.text for each in block.after(12)))
-            report.explanation += rest
+            messages, frames = take_tracebacks(block)
+            report.explanation, report.places = messages[-1:], frames[::-1]
+            report.explanation += [each.text for each in block.after(12, until=_END_OF_REPORT)]
             break
         if explanation := _EXPLANATION.match(text):
             if len(report.explanation) < _MAX_EXPLANATION:
@@ -75,22 +65,12 @@ def _take_report(block: Block) -> _Report:
     return report
 
 
-def _end_of_captured_output(block: Block) -> int:
-    end = block.line.end
-    for line in block.after():
-        if _NEXT_SECTION.search(line.text):
-            break
-        end = line.end
-    return end
-
-
 @form(_HEADING, "___ ", "_ test", "_ Test")
 def failure(match: Match, block: Block) -> None:
     """_______________________________ test_softmax[4] ________________________________"""
     name = match["name"]
     if "test" not in name.lower() and not any(_EXPLANATION.match(line.text) for line in block.after(200)):
-        block.decline()
-        return
+        raise NotThisForm
     report = _take_report(block)
     if not report.explanation or in_passing_pytest_run(block):  # -rP and --xfail-tb print such headings too
         return
@@ -99,7 +79,8 @@ def failure(match: Match, block: Block) -> None:
         reason += f" (after {report.first_reason})"
     place = report.place()
     finding = failed_test(block, name, reason, report.explanation, place.file, place.line)
-    block.add(finding, output=OutputOfTest(block.line.start, _end_of_captured_output(block)))
+    end = max((line.end for line in block.after(until=_NEXT_SECTION)), default=block.line.end)
+    block.add(finding, output=OutputOfTest(block.line.start, end))
 
 
 def _mention(block: Block, file: str, path: str | None, reason: str) -> None:
@@ -123,8 +104,6 @@ def summary(match: Match, block: Block) -> None:
 
 @form(
     r"(?<!\S)(?P<file>\S+\.py)::(?P<path>[^\s\[]+(?:\[.*\])?) (?:FAILED|ERROR)(?: +\[[^\]]*\])*$",
-    "FAILED",
-    " ERROR",
     having=(".py::",),
 )
 def progress(match: Match, block: Block) -> None:

@@ -1,20 +1,10 @@
 """Python's tracebacks, faulthandler's dumps, and exceptions in a fragment of pytest's report."""
 
-from triage.findings.parsing import triton_errors
+from triage.findings.parsing import tracebacks, triton_errors
 from triage.findings.parsing.c10 import take_raised_from
 from triage.findings.parsing.failed_tests import add_comparison, take_comparison
-from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, crash, report_crash
-from triage.findings.parsing.tracebacks import (
-    CHAINED,
-    FRAME,
-    Traceback,
-    frame_of,
-    is_installed,
-    outcome_of,
-    take_chain,
-    take_link,
-)
 from triage.findings.regex import regex
 
 _DUMP_LINE = regex(
@@ -32,22 +22,22 @@ def traceback(match: Match, block: Block) -> None:
     """Traceback (most recent call last):"""
     if match[0].startswith("Exception Group"):
         block.starts_at(match.start() - 2)
-    _read_chain(block, [])
+    _read_chain(block)
 
 
-def _read_chain(block: Block, chain: list[Traceback]) -> None:
-    outcome = outcome_of(take_chain(block, chain))
+def _read_chain(block: Block, *earlier: tracebacks.Traceback) -> None:
+    messages, frames = tracebacks.take_tracebacks(block, *earlier)
     # hipcc asks this script for the GPUs, and carries on when it fails for want of any.
-    if outcome.frames and all("rocm_agent_enumerator" in frame.function for frame in outcome.frames):
+    if frames and all("rocm_agent_enumerator" in frame.function for frame in frames):
         return
-    for message in outcome.messages:
-        _report(block, message, outcome.frames)
+    for message in messages:
+        _report(block, message, frames)
 
 
 def _report(block: Block, message: str, frames: list[Frame]) -> None:
     comparison = take_comparison(block) if message.startswith("AssertionError") else []
     # The place of a failed comparison is its caller, and not torch.testing.
-    caller = next((frame for frame in frames if comparison and not is_installed(frame)), None)
+    caller = tracebacks.first_user_frame(frames) if comparison else None
     finding = crash(block, message, frames, caller)
     add_comparison(finding, comparison)
     triton_errors.place_in_kernel(finding, block.lines, frames)
@@ -57,18 +47,13 @@ def _report(block: Block, message: str, frames: list[Frame]) -> None:
         block.add(finding)
 
 
-@form(
-    r"(?:Fatal Python error|Windows fatal exception): .+",
-    "rror:",
-    " fatal",
-    having=("Fatal Python", "Windows fatal"),
-)
+@form(r"(?:Fatal Python error|Windows fatal exception): .+", having=("Fatal Python", "Windows fatal"))
 def fatal_error(match: Match, block: Block) -> None:
     """Fatal Python error: Segmentation fault"""
     frames, is_current = [], False
     for line in block.take_all(_DUMP_LINE, patience=1):
-        if frame := FRAME.match(line.string):
-            frames += [frame_of(frame)] if is_current else []
+        if frame := tracebacks.FRAME.match(line.string):
+            frames += [tracebacks.frame_of(frame)] if is_current else []
         elif line.string.endswith("first):"):
             is_current = bool(line["current"])
     report_crash(block, match[0], frames)
@@ -77,13 +62,15 @@ def fatal_error(match: Match, block: Block) -> None:
 @form(r"(?<![\w.])(?P<message>[\w.]+Error: .+)", "Error:")
 def headless(match: Match, block: Block) -> None:
     """SyntaxError: invalid syntax   (in the main script, or in a log whose start was cut off)"""
-    if frame := next(filter(None, (FRAME.match(line.text.lstrip()) for line in block.before(3))), None):
+    above = (tracebacks.FRAME.match(line.text.lstrip()) for line in block.before(3))
+    if frame := next(filter(None, above), None):
         take_raised_from(block)
-        _report(block, match["message"], [frame_of(frame)])
-    elif take_link(block, within=30):
-        _read_chain(block, [Traceback(exceptions=[match["message"]])])  # a cause that was never raised
+        _report(block, match["message"], [tracebacks.frame_of(frame)])
+    elif tracebacks.take_link(block, within=30):
+        cause = tracebacks.Traceback(exceptions=[match["message"]])  # it was never raised
+        _read_chain(block, cause)
     else:
-        block.decline()
+        raise NotThisForm
 
 
 def _take_pytest_exception(block: Block) -> Frame | None:
@@ -97,7 +84,7 @@ def in_pytest(match: Match, block: Block) -> None:
     """E       RuntimeError: HIP error: invalid device function"""
     block.starts_at(match.string.index("E"))
     message, place = match["message"], _take_pytest_exception(block)
-    while any(CHAINED.match(line.text) for line in block.after(2)):
+    while any(tracebacks.CHAINED.match(line.text) for line in block.after(2)):
         later = block.take_next(_PYTEST_NEXT, within=1000)
         if not later or not later["message"]:
             break

@@ -25,7 +25,6 @@ def _name_and_start(block: Block) -> tuple[str, int]:
 @form(
     r"Test (?P<library>\w+) failure (?P<file>\S+):(?P<line>\d{1,9}) '(?P<reason>.*)"
     r"|Test timeout \(\w+\) (?P<source>\S+):(?P<row>\d{1,9})",
-    " fail",
     "Test timeout",
     having=("Test ",),
 )

@@ -1,8 +1,8 @@
 """rocBLAS: its errors, and the three layers of ROCBLAS_LAYER."""
 
 from triage.findings.parsing.arguments import options, profile_entry, stable
-from triage.findings.parsing.fallback import rocblas_falls_back
 from triage.findings.parsing.form import Block, Match, form, severity_of
+from triage.findings.producers.blaslt import rocblas_falls_back
 from triage.findings.regex import regex
 from triage.findings.results.hints import name_targets, targets_in
 
@@ -30,9 +30,6 @@ _NAMES = {
 
 @form(
     r"rocBLAS (?P<severity>error|warning)(?:: ?| (?=from|during|retrieving))(?P<message>.*)",
-    "rror:",
-    "rning:",
-    " error ",
     having=("rocBLAS ",),
 )
 def message(match: Match, block: Block) -> None:

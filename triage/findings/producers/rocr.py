@@ -21,8 +21,6 @@ def fault(match: Match, block: Block) -> None:
 
 @form(
     r"(?:Queue at \S+ inactivated due to async error|hsa api call failure at): ?.*",
-    "rror:",
-    " fail",
     having=("Queue at", "hsa api"),
 )
 def status_follows(match: Match, block: Block) -> None:
@@ -33,8 +31,6 @@ def status_follows(match: Match, block: Block) -> None:
 
 @form(
     r"(?:HSA Error: +|HSA exception: |Unable to open /dev/kfd ).+",
-    "rror:",
-    "xception: ",
     "open /dev/kfd",
     having=("HSA ", "/dev/kfd"),
 )

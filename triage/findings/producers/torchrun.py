@@ -12,7 +12,7 @@ _FIELD = regex(
 _SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV", 15: "SIGTERM"}
 
 
-@form(r"Root Cause \(first observed failure\):$", " fail", having=("Root Cause",))
+@form(r"Root Cause \(first observed failure\):$", having=("Root Cause",))
 def root_cause(match: Match, block: Block) -> None:
     """Root Cause (first observed failure):"""
     fields = {field["name"]: field["value"] for field in block.take_all(_FIELD)}

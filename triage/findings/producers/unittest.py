@@ -3,7 +3,7 @@
 from triage.findings.parsing.failed_tests import failed_test
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import Frame
-from triage.findings.parsing.tracebacks import TRACEBACK_HEADER, is_installed, outcome_of, take_chain
+from triage.findings.parsing.tracebacks import TRACEBACK_HEADER, first_user_frame, take_tracebacks
 from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
 
@@ -23,21 +23,21 @@ def failure(match: Match, block: Block) -> None:
     if not block.take_next(_HEADER, within=3):
         block.add_test_mention(failed_test(block, _name(match), ""))
         return
-    outcome = outcome_of(take_chain(block, []))
-    details, end = outcome.messages[-1:], block.line.end
+    messages, frames = take_tracebacks(block)
+    details, end = messages[-1:], block.line.end
     for line in block.after(20):
         end = line.start
         if _END.match(line.text) or TRACEBACK_HEADER in line.text:
             break
         details.append(line.text)
     block.lines += details[1:]
-    place = next((frame for frame in outcome.frames if not is_installed(frame)), Frame(""))
-    reason = f"{match['subtest'] or ''} {details[0] if outcome.messages else ''}"
+    place = first_user_frame(frames) or Frame("")
+    reason = f"{match['subtest'] or ''} {details[0] if messages else ''}"
     finding = failed_test(block, _name(match), reason, details, place.file, place.line)
     block.add(finding, output=OutputOfTest(block.line.start, end))
 
 
-@form(rf"(?<!\w){_TEST} \.\.\. (?:FAIL|ERROR)(?: \([\d.]+s\))?$", "FAIL", " ERROR", having=(") ... ",))
+@form(rf"(?<!\w){_TEST} \.\.\. (?:FAIL|ERROR)(?: \([\d.]+s\))?$", having=(") ... ",))
 def progress(match: Match, block: Block) -> None:
     """test_rms (tests.test_norm.Norm.test_rms) ... FAIL"""
     block.add_test_mention(failed_test(block, _name(match), ""))

@@ -1,6 +1,6 @@
 """Windows' exception codes: in LLVM's crash report, and as the exit status of a process."""
 
-from triage.findings.parsing.form import Block, Match, form
+from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, report_crash, take_frames
 from triage.findings.regex import regex
 
@@ -50,8 +50,7 @@ def crash_report(match: Match, block: Block) -> None:
 def exit_status(match: Match, block: Block) -> None:
     """Process finished with exit code -1073741819"""
     code = int(match["code"], 0) & 0xFFFFFFFF
-    if code in _MEANINGS or match["code"].startswith("0"):
-        block.whole_line()
-        block.report_consequence("crash", _described(code))
-    else:
-        block.decline()
+    if code not in _MEANINGS and not match["code"].startswith("0"):
+        raise NotThisForm
+    block.whole_line()
+    block.report_consequence("crash", _described(code))

@@ -13,31 +13,26 @@ from triage.findings.scanner.quotations import is_quoted
 
 # Only lines that hold one of these words are tried, so each sign below must hold one.
 # None is part of -Werror, ErrorHandling.cpp or HAS_ERROR_LIMIT, of which build logs are full.
-_ERROR_WORDS = ("rror:", "rror!", "rror]", "rror[", " error", "\nerror ", "=error", '"error"')
-_CAPITALISED = (" Error", "\nError ", ":Error ", ">Error ", "]Error ", "xception", "Fatal", "Fail", "Killed")
-_IN_CAPITALS = ("ERROR ", "ERROR:", "ERROR]", "ERROR|", 'ERROR"', "ERROR!", " ERR", "FATAL")
-_OTHER_SEVERITIES = ("fatal", "CRITICAL", "critical]", "panic", "severe (", "\nE: ", " E: ", " E ", "[E")
-_CHECK_WORDS = (" fail", "\nfail", ":fail", "FAIL", "ssertion ", "ASSERT", "assert trig", "not ok ")
-_CRASH_WORDS = ("xC0000", "crashed", "Terminated", "TERMINATION")
-_WRONG_RESULT_WORDS = ("ismatch", "ncorrect", "not match", "tolerance")
-_SIGNAL_WORDS = ("SIG", "ignal ", "egmentation ", "Bus error", "llegal instruction", "core dumped", "killed")
-_EXIT_WORDS = ("bort", "ABORT", "xit ", "xitcode", "xited ", "eturn code", "eturncode", "imed out")
-_STATUS_WORDS = ("INTERNAL:", "_ARGUMENT:", "_EXHAUSTED:", "ED: ", "LE: ", "_FOUND: ", "_CONDITION: ")
-_GPU_STATUS_WORDS = ("K_ERROR_", "_STATUS_ERROR", "CL_OUT", "CL_INVALID")
-_SYSTEM_WORDS = (
-    "ut of memory",
-    "t allocate",
-    "o allocate",
-    "bad_alloc",
-    "No space",
-    "No such file",
-    "denied",
-    "not found",
-)
 TRIGGERS = (
-    *(*_ERROR_WORDS, *_CAPITALISED, *_IN_CAPITALS, *_OTHER_SEVERITIES, *_CHECK_WORDS, *_WRONG_RESULT_WORDS),
-    *_CRASH_WORDS,
-    *(*_SIGNAL_WORDS, *_EXIT_WORDS, *_STATUS_WORDS, *_GPU_STATUS_WORDS, *_SYSTEM_WORDS, "TIMEOUT: "),
+    # Severities
+    *("rror:", "rror!", "rror]", "rror[", " error", "\nerror ", "=error", '"error"', " Error", "\nError "),
+    *(":Error ", ">Error ", "]Error ", "ERROR ", "ERROR:", "ERROR]", "ERROR|", 'ERROR"', "ERROR!", " ERR"),
+    *("xception", "fatal", "Fatal", "FATAL", "CRITICAL", "critical]", "panic", "severe ("),
+    *("\nE: ", " E: ", " E ", "[E"),
+    # Failed checks and wrong results
+    *(" fail", "\nfail", ":fail", "Fail", "FAIL", "ssertion ", "ASSERT", "assert trig", "not ok "),
+    *("ismatch", "ncorrect", "not match", "tolerance"),
+    # Signals and crashes
+    *("SIG", "ignal ", "egmentation ", "Bus error", "llegal instruction", "core dumped", "killed", "Killed"),
+    *("xC0000", "crashed", "Terminated", "TERMINATION", "bort", "ABORT"),
+    # Exits and timeouts
+    *("xit ", "xitcode", "xited ", "eturn code", "eturncode", "imed out", "TIMEOUT: "),
+    # The statuses of Abseil, Vulkan, HSA and OpenCL
+    *("INTERNAL:", "_ARGUMENT:", "_EXHAUSTED:", "ED: ", "LE: ", "_FOUND: ", "_CONDITION: "),
+    *("K_ERROR_", "_STATUS_ERROR", "CL_OUT", "CL_INVALID"),
+    # The system's refusals
+    *("ut of memory", "t allocate", "o allocate", "bad_alloc", "No space", "No such file", "denied"),
+    "not found",
 )
 
 
@@ -228,13 +223,12 @@ def _sign(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
 
 def _severity(text: str) -> re.Match[str] | None:
     found = _sign(_SEVERITY, text)
-    lead = text[: found.start()] if found else ""
+    if not found or found[0].startswith(("level", "severity")):
+        return found
+    lead = text[: found.start()]
     is_prose = len(lead) > _MAX_LEAD or len(_PLAIN_WORD.findall(lead)) > _MAX_PLAIN_WORDS
-    is_field = bool(found and found[0].startswith(("level", "severity")))
-    is_measurement = _MEASUREMENT_BEFORE.search(lead) or (
-        found and _MEASUREMENT_AFTER.match(text, found.end())
-    )
-    return None if not is_field and (is_prose or _is_argument(lead) or is_measurement) else found
+    is_measurement = _MEASUREMENT_BEFORE.search(lead) or _MEASUREMENT_AFTER.match(text, found.end())
+    return None if is_prose or _is_argument(lead) or is_measurement else found
 
 
 def _message(text: str, severity: re.Match[str] | None) -> str:

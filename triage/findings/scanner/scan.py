@@ -2,13 +2,14 @@
 
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import BinaryIO
 
-from triage.findings.input.text import NotText, plain_text
+from triage.findings.input.text import NotText, UnsupportedCompression, plain_text
 from triage.findings.input.unpack import Unpacker
 from triage.findings.input.window import LINE_BYTES, Line, Window, printable
 from triage.findings.parsing import glog
-from triage.findings.parsing.form import Block
+from triage.findings.parsing.form import Block, NotThisForm
 from triage.findings.regex import regex
 from triage.findings.results.tally import Tally
 from triage.findings.scanner import safety_net
@@ -44,7 +45,7 @@ def scan_into(tally: Tally, stream: BinaryIO, name: str) -> None:
         except NotText as error:
             tally.logs.pop()
             gap = f"{label} was not read: {error}"
-            if error.is_packed or _NAME_OF_LOG.search(label):
+            if isinstance(error, UnsupportedCompression) or _NAME_OF_LOG.search(label):
                 tally.gaps.append(Gap(gap, "findings"))
             else:
                 binaries.append(gap)
@@ -96,9 +97,8 @@ def _read_line(window: Window, line: Line, tally: Tally) -> None:
     for form, match in triggers().candidates(line.text):
         if is_quoted(line.text, match.start()):
             return
-        block = Block(window, tally, line, form.producer, match.start())
-        form.read(match, block)
-        if not block.declined:
+        with suppress(NotThisForm):
+            form.read(match, Block(window, tally, line, form.producer, match.start()))
             return
     if (column := triggers().safety_net_column(line)) is not None:
         safety_net.read(Block(window, tally, line, "safety_net", 0), column)

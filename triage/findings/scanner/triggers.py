@@ -17,6 +17,8 @@ from triage.findings.scanner import safety_net
 # The library's SIMD filter clogs as literals are added. Run `python -m benchmarks log` after adding many.
 _LITERALS_PER_PASS = 42
 _FILTER_BYTES = 4
+# Forms rely on these being sought, as they do on the safety net's words for errors.
+_WARNING_WORDS = ("rning:", " warning ", " Warning ", "WARNING: ")
 _SUCCESS = (b"_status_success", b"_STATUS_SUCCESS")
 
 
@@ -35,13 +37,13 @@ def _filter_bucket(literal: bytes) -> list[int]:
 class Triggers:
     def __init__(self, forms: Sequence[Form]) -> None:
         self._forms = forms
-        self._words = sorted({word for form in forms for word in (*form.triggers, *form.having)})
+        self._words = sorted({word for form in forms for word in form.words})
         self._in_line = AhoCorasick(self._words, implementation=Implementation.DFA)
         self._woken = lru_cache(1024)(self._forms_woken_by)
         self.candidates = lru_cache(1024)(self._candidates)
         self._for_safety_net = AhoCorasick(safety_net.TRIGGERS)
-        triggers = {trigger for form in forms for trigger in form.sought}
-        triggers |= {*safety_net.TRIGGERS, *glog.TRIGGERS}
+        triggers = {trigger for form in forms for trigger in form.triggers}
+        triggers |= {*safety_net.TRIGGERS, *glog.TRIGGERS, *_WARNING_WORDS}
         literals = sorted(
             each.encode() for each in triggers if not any(other in each for other in triggers - {each})
         )
@@ -73,11 +75,7 @@ class Triggers:
 
     def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
         words = {self._words[number] for number in numbers}
-        return [
-            form
-            for form in self._forms
-            if not words.isdisjoint(form.triggers) and not (form.having and words.isdisjoint(form.having))
-        ]
+        return [form for form in self._forms if not words.isdisjoint(form.words)]
 
     def _candidates(self, text: str) -> Sequence[tuple[Form, Match]]:
         """The forms that match a line: leftmost first, and then longest."""
