@@ -66,6 +66,8 @@ def test_printing_it_more_often_is_not_new():
         ("build-gfx90a/gen.cpp", "build/gen.cpp"),
         ("/work/old/src/a.cpp", "/work/new/src/a.cpp"),
         ("/home/a/a.cpp", "/ci/a.cpp"),
+        ("/home/a/repo/a.cpp", "/home/b/repo/a.cpp"),
+        ("/src/repo-4be91d0/lib/a.cpp", "/src/repo-main/lib/a.cpp"),
         ("/tmp/tmpk3j2_x/a.cpp", "/tmp/tmp09ab7c/a.cpp"),
     ],
 )
@@ -81,10 +83,25 @@ def test_a_file_is_recognised_in_another_build_folder(old, new):
         ("gemm/kernel.hip", "scan/kernel.hip"),
         ("gemm/src/kernel.hip", "scan/src/kernel.hip"),
         ("/repo/gemm/kernel.hip", "/repo/scan/kernel.hip"),
+        ("/src/a/lib/k.hip", "/src/b/lib/k.hip"),
+        ("/src/main/lib/k.hip", "/src/scan/lib/k.hip"),
     ],
 )
 def test_the_same_text_in_another_file_is_new(old, new):
     assert statuses(warning(old), warning(new, 9)) == [("new", 9), ("fixed", 1)]
+
+
+def test_a_finding_that_stayed_shows_that_two_folders_are_checkouts():
+    old = warning("/src/a/lib/k.hip", 3) + warning("/src/a/main.cpp", 5)
+    new = warning("/src/b/lib/k.hip", 9) + warning("/src/b/main.cpp", 5)
+    assert statuses(old, new) == [("existing", 9), ("existing", 5)]
+
+
+def test_so_do_several_equal_source_lines_that_all_moved():
+    def log(root, line):
+        return "".join(warning(f"{root}/{name}.hip", line, f"hipFree({name});") for name in "pqr")
+
+    assert statuses(log("/src/a", 3), log("/src/b", 9)) == [("existing", 9)] * 3
 
 
 def test_a_file_on_both_sides_shows_that_the_folder_stayed():

@@ -7,18 +7,25 @@ Equal findings alone prove nothing: `hipDeviceSynchronize();` reads the same in 
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache
 from itertools import takewhile
 
 from triage.findings.paths import is_absolute
 
 Places = Mapping[str, set[tuple[int | None, str]]]  # for each file, the line and source text of its findings
 
-_MIN_SAME_TEXTS = 3  # of source lines, for two files that only share their name
+_MIN_SAME_TEXTS = 3  # of source lines, to show that two folders are checkouts of one project
 _MAX_SHARING = 50  # a name that more files share than this tells nothing
 # ..    build-gfx90a    cmake-build-debug    tmpk3j2_x    pip-req-build-4b1x    bazel-out    run17    1842
 _BUILD_FOLDER = re.compile(
     r"(?i)\.\.|.*build.*|te?mp.*|out|bazel-.*|debug|release|(?:run|job|pytest)?[-_]?\d+"
 )
+# old    baseline    pr-1842    v6.4    4be91d0    repo-main
+_CHECKOUT_FOLDER = re.compile(
+    r"(?i)(?:.*[-_])?(?:old|new|base|baseline|head|before|after|good|bad|main|master|pr-?\d+"
+    r"|v?\d+(?:\.\d+)+|[0-9a-f]{7,40})"
+)
+_HOMES = ("/home", "/Users")
 
 
 def _suffixes(path: str) -> list[str]:
@@ -35,6 +42,7 @@ class _Sides:
         self._old, self._new = old, new
         self._old_folders, self._new_folders = (_folders(side) for side in (old, new))
         self._unmoved_folders = _folders(old.keys() & new.keys())
+        self._have_same_findings = cache(self._compare_folders)
 
     def are_one_file(self, old: str, new: str) -> bool:
         """Whether two paths with the same ending differ only in the folder where the build ran."""
@@ -54,14 +62,31 @@ class _Sides:
         are_nested = start in (len(old_root), len(new_root))
         if not are_nested and (old_folder in self._new_folders or new_folder in self._old_folders):
             return False
-        if start <= 1:  # /home/a/gemm.hip and /ci/gemm.hip
+        parent = "/".join(old_root[:start])
+        if start <= 1 or parent in _HOMES:  # /home/a/gemm.hip and /ci/gemm.hip, or /home/b/gemm.hip
             return True
         # /src/gemm/kernel.hip and /src/scan/kernel.hip may be two checkouts, or two parts of one.
-        if "/".join(old_root[:start]) in self._unmoved_folders:
+        if parent in self._unmoved_folders:
             return False
-        before, after = self._old[old], self._new[new]
-        same_texts = {text for _, text in before if text} & {text for _, text in after}
-        return shared > 1 or before <= after or len(same_texts) >= _MIN_SAME_TEXTS
+        are_named_so = not are_nested and all(
+            _CHECKOUT_FOLDER.fullmatch(root[start]) for root in (old_root, new_root)
+        )
+        return are_named_so or self._have_same_findings(old_folder, new_folder)
+
+    def _compare_folders(self, old_folder: str, new_folder: str) -> bool:
+        """Return whether the findings show that two folders hold the same files.
+
+        They do if all findings of one file stayed at their lines, or if several source lines are the same.
+        """
+        same_texts = set()
+        for file, before in self._old.items():
+            twin = new_folder + file.removeprefix(old_folder)
+            if file.startswith(f"{old_folder}/") and (after := self._new.get(twin)):
+                if before <= after:
+                    return True
+                texts = {text for _, text in before if text} & {text for _, text in after}
+                same_texts |= {(file, text) for text in texts}
+        return len(same_texts) >= _MIN_SAME_TEXTS
 
 
 def _folders(files: Collection[str]) -> set[str]:
