@@ -114,6 +114,46 @@ def test_a_new_consequence_of_an_existing_error_stands_alone():
     assert [(problem.finding.category, problem.consequences) for problem in problems(new)] == [("crash", [])]
 
 
+EXIT = "Process completed with exit code 1.\n"
+
+
+@pytest.mark.parametrize("known", [HIP_ERROR, COMPILE_ERROR, traceback("RuntimeError: no plan")])
+@pytest.mark.parametrize("between", ["", FILLER])
+@pytest.mark.parametrize("failure", [EXIT, "Failed to launch the job\n"])
+def test_an_error_in_the_baseline_hides_no_new_exit_or_failed_step(known, between, failure):
+    cause, consequence = findings = found(known + between + failure)
+    assert (cause.likely_cause, consequence.caused_by) == (True, cause.fingerprint)
+    assert [f.message for f in compare_findings(found(known), findings) if f.status == "new"] == [
+        failure.strip()
+    ]
+    assert {f.status for f in compare_findings(findings, findings)} == {"existing"}
+
+
+@pytest.mark.parametrize("failure", ["make: *** [Makefile:3: check] Error 1\n", "3 tests failed\n"])
+def test_a_runtime_error_in_the_baseline_hides_no_failed_run(failure):
+    findings = compare_findings(found(HIP_ERROR), found(HIP_ERROR + failure))
+    assert [f.message for f in findings if f.status == "new"] == [failure.strip()]
+
+
+def test_an_exit_in_the_baseline_hides_no_other_exit():
+    findings = compare_findings(found(EXIT), found(f"{EXIT}bench failed (exit 137)\n"))
+    assert [f.message for f in findings if f.status == "new"] == ["bench failed (exit 137)"]
+
+
+def test_the_exit_of_a_build_that_stopped_at_an_error_is_no_finding():
+    stopped = COMPILE_ERROR + "ninja: build stopped: subcommand failed.\n"
+    assert [len(found(stopped + between + EXIT)) for between in ("", FILLER)] == [1, 2]
+
+
+@pytest.mark.parametrize(
+    "log", ["Failed to load a plugin\n" + HIP_ERROR, INDEPENDENT["two tests"] + "=== x\n" + EXIT]
+)
+def test_a_failure_before_the_error_or_after_several_stands_alone(log):
+    findings = found(log)
+    assert findings[-1].category == "other"
+    assert not any(finding.likely_cause for finding in findings)
+
+
 def test_unknown_errors_match_their_baseline_in_another_run():
     log = (
         "2026-03-{0}T08:14:{0}.5Z node{0} serve[48{0}]: ERROR: job {0} lost /tmp/tmpab{0}cd/x after {0}.5 s\n"

@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.findings.cases import found
+from tests.findings.cases import found, scanned
 from triage.compare.logs.findings import compare_findings
+from triage.findings.scanner.scan import MAX_UNKNOWN_IN_LINE
 
 FAILURES = """\
 Pooling Backward Failed: 0.25
@@ -137,3 +138,12 @@ def test_a_failed_comparison_in_a_script_is_placed_at_its_caller():
 def test_a_failure_anywhere_in_a_long_line_is_found(before, after):
     (finding,) = found("1 " * before + "gemm: FAILED" + " 2" * after + "\n")
     assert "gemm: FAILED" in finding.message
+
+
+def test_a_line_full_of_errors_is_read_only_so_far_and_hides_nothing_else():
+    line = "error: no plan " * 100_000
+    document = scanned(f"{line}\ngemm: FAILED\n")
+    *unknown, last = (finding for finding in document.findings if finding.category == "other")
+    assert sum(finding.count for finding in unknown) <= MAX_UNKNOWN_IN_LINE + 1
+    assert last.message == "gemm: FAILED"
+    assert [gap.hides for gap in document.gaps] == ["detail"]

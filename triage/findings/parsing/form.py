@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from triage.findings.input.window import Line, Window
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.results.causes import OutputOfTest, Printing
+from triage.findings.results.causes import OutputOfTest, Printing, Role
 from triage.findings.results.tally import Tally
 from triage.model.finding import Category, Finding, Severity
 
@@ -142,10 +142,10 @@ class Block:
         """Put the neighbouring lines in the excerpt, and leave them for other forms to read."""
         self._shows_surroundings = True
 
-    def _printing(self, finding: Finding, output: OutputOfTest | None = None) -> Printing:
+    def _printing(self, finding: Finding, role: Role, output: OutputOfTest | None = None) -> Printing:
         first = self._window.line_number(self.line.start)
         last = first + self._window.lines_between(self.line.start, self._last.end)
-        return Printing(finding, self.line.start, first, last, self.line.rank, output)
+        return Printing(finding, self.line.start, first, last, self.line.rank, output, role)
 
     def add(self, finding: Finding, *, output: OutputOfTest | None = None, is_failure: bool = False) -> None:
         """Count one printing of a finding.
@@ -158,31 +158,19 @@ class Block:
         if kept is finding:
             self._describe(finding)
         if is_failure or finding.severity == "error":
-            self.tally.failures.add(self._printing(kept, output))
+            self.tally.failures.add(self._printing(kept, "error", output))
 
     def report(self, category: Category, severity: Severity, message: str, *place: str | None) -> None:
         self.add(self.finding(category, severity, message, *place))
 
-    def add_consequence(self, finding: Finding, *, is_signal: bool = False) -> None:
-        """Note a line that follows from an error. It is a finding only if the log does not show that error.
-
-        Any error explains a failed command, but only one close by explains a crash or a signal.
-        """
-        if self.tally.failures.add_consequence(self._printing(finding), is_signal):
-            self._describe(finding)
-
-    def add_failed_step(self, finding: Finding) -> None:
-        """Note a failure that the program may have survived. It is a finding if no known error is."""
-        if self.tally.failures.add_failed_step(self._printing(finding)):
+    def hold(self, role: Role, finding: Finding) -> None:
+        """Record a line that may only repeat an error. Its role decides whether it becomes a finding."""
+        if self.tally.failures.hold(self._printing(finding, role)):
             self._describe(finding)
 
     def report_consequence(self, category: Category, message: str) -> None:
-        self.add_consequence(self.finding(category, "error", message), is_signal=category == "crash")
-
-    def add_test_mention(self, finding: Finding) -> None:
-        """Note a line that only lists a failed test. It is a finding if the log has no fuller report."""
-        self._describe(finding)
-        self.tally.failures.add_test_mention(self._printing(finding))
+        """Record a line that follows from an error. It is a finding only if the log lacks that error."""
+        self.hold("signal" if category == "crash" else "summary", self.finding(category, "error", message))
 
     def _describe(self, finding: Finding) -> None:
         lines = self.lines

@@ -35,6 +35,6 @@ def summary(match: Match, block: Block) -> None:
     tests = block.take_all(_LISTED)
     for test in tests:
         block.lines = [test.string.strip()]
-        block.add_test_mention(failed_test(block, test["name"], test["reason"]))
+        block.hold("mention", failed_test(block, test["name"], test["reason"]))
     if not tests:
         raise NotThisForm

@@ -126,7 +126,7 @@ def failure(match: Match, block: Block) -> None:
 @form(r"\[  FAILED  \] (?P<name>[^\s,]+\.[^\s,]+).*", "FAILED  ]")
 def listed(match: Match, block: Block) -> None:
     """[  FAILED  ] ScanTest/3.Inclusive, where TypeParam = float"""
-    block.add_test_mention(failed_test(block, match["name"], ""))
+    block.hold("mention", failed_test(block, match["name"], ""))
 
 
 @form(r"(?::\d{1,9}: Skipped$|\(\d{1,9}\): Skipped$)", ": Skipped")

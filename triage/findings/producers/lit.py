@@ -66,4 +66,4 @@ def summary(match: Match, block: Block) -> None:
     """Failed Tests (1):"""
     for test in block.take_all(_LISTED):
         block.lines = [match[0], test.string]
-        block.add_test_mention(failed_test(block, test[1], "", (), test[1].rpartition(" :: ")[2]))
+        block.hold("mention", failed_test(block, test[1], "", (), test[1].rpartition(" :: ")[2]))

@@ -27,6 +27,6 @@ def diagnostic(match: Match, block: Block) -> None:
     finding = block.finding(category, severity_of(match["severity"]), match["message"], *place)
     finding.flag = match["code"]
     if finding.flag in _FOLLOWS:
-        block.add_consequence(finding)
+        block.hold("summary", finding)
         return
     report_diagnostic(block, finding, _DETAIL)

@@ -87,7 +87,7 @@ def _mention(block: Block, file: str, path: str | None, reason: str) -> None:
     head, bracket, parameters = (path or file).partition("[")
     name = head.replace("::", ".") + bracket + parameters  # as its heading spells it
     details = take_comparison(block) if reason.startswith("AssertionError") else []
-    block.add_test_mention(failed_test(block, name, reason, [reason, *details], file))
+    block.hold("mention", failed_test(block, name, reason, [reason, *details], file))
 
 
 @form(

@@ -42,7 +42,7 @@ def _report(block: Block, message: str, frames: list[Frame]) -> None:
     add_comparison(finding, comparison)
     triton_errors.place_in_kernel(finding, block.lines, frames)
     if "ChildFailedError" in message:  # the table under it names the rank that failed
-        block.add_consequence(finding)
+        block.hold("summary", finding)
     else:
         block.add(finding)
 

@@ -21,7 +21,7 @@ def _name(match: Match) -> str:
 def failure(match: Match, block: Block) -> None:
     """FAIL: test_rms (tests.test_norm.Norm.test_rms)"""
     if not block.take_next(_HEADER, within=3):
-        block.add_test_mention(failed_test(block, _name(match), ""))
+        block.hold("mention", failed_test(block, _name(match), ""))
         return
     messages, frames = take_tracebacks(block)
     details, end = messages[-1:], block.line.end
@@ -40,4 +40,4 @@ def failure(match: Match, block: Block) -> None:
 @form(rf"(?<!\w){_TEST} \.\.\. (?:FAIL|ERROR)(?: \([\d.]+s\))?$", having=(") ... ",))
 def progress(match: Match, block: Block) -> None:
     """test_rms (tests.test_norm.Norm.test_rms) ... FAIL"""
-    block.add_test_mention(failed_test(block, _name(match), ""))
+    block.hold("mention", failed_test(block, _name(match), ""))

@@ -6,6 +6,7 @@ A wrong cause misleads more than none, so errors that no rule here connects stay
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from typing import Literal
 
 from msgspec import Struct
 
@@ -55,6 +56,16 @@ _NEIGHBOURS = 100  # how many printings on each side are considered
 _SHORTEST_QUOTATION = 20
 
 
+# What a line is, which decides whether it becomes a finding:
+#   error     always a finding
+#   mention   lists a failed test; a finding if the log has no fuller report of that test
+#   signal    tells of a crash; a finding unless an error close by explains it
+#   summary   sums up a failure, as "ninja: build stopped" does; a finding unless an error explains it
+#   exit      gives a non-zero exit status; a finding that follows from the log's error
+#   step      tells of a failed step, which the program may have survived; likewise
+Role = Literal["error", "mention", "signal", "summary", "exit", "step"]
+
+
 class OutputOfTest(Struct, frozen=True):
     """What a failed test wrote: the text between two offsets, or the lines that bear its number."""
 
@@ -72,11 +83,10 @@ class Printing(Struct):
     last_line: int
     rank: str | None
     output: OutputOfTest | None = None
-    is_consequence: bool = False  # its producer knows that it only follows from an error
-    is_signal: bool = False
+    role: Role = "error"
 
 
-def _distance(one: Printing, other: Printing) -> int:
+def distance(one: Printing, other: Printing) -> int:
     return max(one.first_line - other.last_line, other.first_line - one.last_line, 0)
 
 
@@ -86,7 +96,7 @@ def _is_symptom(printing: Printing) -> bool:
     if finding.category in ("compiler", "nodiscard") and finding.file:
         return False
     signs = (_ANNOUNCES_FAILURE, _LOST_PEER, _REPEATS_FAILURE)
-    return printing.is_consequence or any(sign.search(finding.message) for sign in signs)
+    return printing.role in ("summary", "exit") or any(sign.search(finding.message) for sign in signs)
 
 
 def _kind(printing: Printing) -> str:
@@ -94,7 +104,7 @@ def _kind(printing: Printing) -> str:
     category = printing.finding.category
     if category != "test" and _is_symptom(printing):
         return "symptom"
-    if printing.is_signal:
+    if printing.role == "signal":
         return "crash"
     return "build" if category in FROM_BUILDS else "run" if category in ("runtime", "library") else category
 
@@ -114,7 +124,7 @@ class _Log:
         kind = self._kinds[at]
         if not at or kind != self._kinds[at - 1]:
             return False
-        is_adjacent = _distance(self.printings[at], self.printings[at - 1]) <= _ADJACENT
+        is_adjacent = distance(self.printings[at], self.printings[at - 1]) <= _ADJACENT
         return kind == "build" or (kind in ("run", "other") and is_adjacent)
 
     def _neighbours(self, at: int, step: int) -> list[int]:
@@ -124,7 +134,7 @@ class _Log:
 
     def _nearest(self, at: int, step: int, reach: float, *kinds: str) -> int | None:
         for other in self._neighbours(at, step):
-            if _distance(self.printings[at], self.printings[other]) > reach:
+            if distance(self.printings[at], self.printings[other]) > reach:
                 break
             if self._kinds[other] in kinds:
                 return self._series_starts[other] if step < 0 else other
@@ -166,7 +176,7 @@ class _Log:
         printing = self.printings[at]
         for other in self._neighbours(at, -1)[:_CLOSE]:
             earlier = self.printings[other]
-            is_in_reach = _distance(printing, earlier) <= reach and earlier.rank in (printing.rank, None)
+            is_in_reach = distance(printing, earlier) <= reach and earlier.rank in (printing.rank, None)
             if is_in_reach and pattern.search(earlier.finding.message):
                 return other
         return None
@@ -182,7 +192,7 @@ class _Log:
             places = [self._nearest(at, -1, _NEAR, *known)]
             if _ANNOUNCES_FAILURE.search(printing.finding.message):
                 later = self._nearest(at, 1, _NEAR, "build")
-                is_adjacent = later is not None and _distance(printing, self.printings[later]) <= _CLOSE
+                is_adjacent = later is not None and distance(printing, self.printings[later]) <= _CLOSE
                 places.insert(0 if is_adjacent else 1, later)
                 places += unknown, self._nearest(at, -1, float("inf"), "build")
             places += unknown, self._nearest(at, -1, _FAR, *known)
@@ -248,6 +258,16 @@ class Causes:
                 # With threads, MLIR dumps the innermost failed pass before it prints the error.
                 if finding.failed_pass and (place > at or not cause.failed_pass):
                     cause.failed_pass, cause.kernel = finding.failed_pass, finding.kernel or cause.kernel
+
+    def link_followers(self, followers: Iterable[Printing], printings: Sequence[Printing]) -> None:
+        """Put failed steps and exits under the log's cause, if it has a clear one that they come after."""
+        errors = [each for each in printings if each.finding.category != "other"] or printings
+        roots = [each for each in errors if self._root(each.finding) is each.finding]
+        is_build = all(each.finding.category in FROM_BUILDS for each in roots)
+        if roots and (is_build or all(each.finding is roots[0].finding for each in roots)):
+            for each in followers:
+                if each.offset > roots[0].offset and each.finding is not roots[0].finding:
+                    self._cause_of.setdefault(id(each.finding), roots[0].finding)
 
     def marked_and_ordered(self, findings: Sequence[Finding]) -> list[Finding]:
         """Mark the causes, and return each with its consequences, then other errors, then warnings."""

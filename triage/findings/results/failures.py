@@ -1,28 +1,26 @@
-"""The failures of one log while it is read, with the lines that are findings only as a last resort."""
+"""Records the failures of one log, and holds back the lines that may only repeat one of them."""
 
-from triage.findings.identity import wording
-from triage.findings.results.causes import Printing
+from collections import Counter
+
+from triage.findings.identity import FROM_BUILDS, wording
+from triage.findings.results.causes import Printing, distance
 from triage.model.finding import Finding
 
 _MAX_PRINTINGS = 50_000  # later errors are still findings, but are not linked to a cause
-_MAX_SIGNALS = _MAX_STEPS = 1000
+_MAX_HELD = 1000
 _MAX_MENTIONS = 200_000
-_SIGNAL_REACH = 200  # lines between a signal's notice and the report that explains it
-
-
-def _test_name(finding: Finding) -> tuple[str, str | None]:
-    return finding.producer, finding.test
+_REACH = 200  # lines between a signal or an exit and what explains it
 
 
 class Failures:
-    """Holds back consequences and mere mentions of tests until the end of the log shows what is needed."""
+    """The errors of the log that is being read, and the lines whose fate its end decides."""
 
     def __init__(self) -> None:
         self.printings: list[Printing] = []
-        self._has_known_error = False
-        self._consequences: dict[bool, Printing] = {}  # the first from a producer, and from the safety net
+        self.unknown_in_line: Counter[int] = Counter()  # the safety net's reports from each very long line
+        self._categories: set[str] = set()  # of the errors that producers found
+        self._held: dict[tuple[str, str], Printing] = {}
         self._signals: list[Printing] = []
-        self._steps: dict[str, Printing] = {}
         self._reported_tests: dict[tuple[str, str | None], Finding] = {}
         self._mentions: dict[tuple[str, str | None, str | None], Printing] = {}
 
@@ -30,65 +28,70 @@ class Failures:
         """Record that an error was printed."""
         finding = printing.finding
         # A line that only the safety net knows may be noise, so it must not hide a failed command.
-        self._has_known_error |= finding.category != "other"
+        self._categories |= {finding.category} - {"other"}
         if finding.test and len(self._reported_tests) < _MAX_MENTIONS:
-            self._reported_tests[_test_name(finding)] = finding
+            self._reported_tests[finding.producer, finding.test] = finding
         if len(self.printings) < _MAX_PRINTINGS:
             self.printings.append(printing)
 
-    def add_consequence(self, printing: Printing, is_signal: bool) -> bool:
-        """Hold back a line that follows from an error. Return whether it may yet become a finding."""
-        printing.is_consequence = not is_signal
-        if not is_signal:
-            return self._consequences.setdefault(printing.finding.category == "other", printing) is printing
-        if len(self._signals) < _MAX_SIGNALS:
-            self._signals.append(printing)
-        return self._signals[-1] is printing
-
-    def add_failed_step(self, printing: Printing) -> bool:
-        """Hold back the first printing of each failed step. Return whether this is one."""
-        if len(self._steps) >= _MAX_STEPS:
-            return False
-        return self._steps.setdefault(wording(printing.finding), printing) is printing
-
-    def add_test_mention(self, printing: Printing) -> None:
-        """Hold back a line that lists a failed test. Of several for one test, the longest message is kept."""
+    def hold(self, printing: Printing) -> bool:
+        """Hold back a line that has a `role`, and return whether it may yet become a finding."""
         finding = printing.finding
-        key = (*_test_name(finding), finding.file)
-        earlier = self._mentions.get(key)
-        if (
-            len(finding.message) > len(earlier.finding.message)
-            if earlier
-            else len(self._mentions) < _MAX_MENTIONS
-        ):
-            self._mentions[key] = printing
+        if printing.role == "mention":
+            key = finding.producer, finding.test, finding.file
+            earlier = self._mentions.get(key)
+            is_fuller = earlier and len(finding.message) > len(earlier.finding.message)
+            if is_fuller or (not earlier and len(self._mentions) < _MAX_MENTIONS):
+                self._mentions[key] = printing
+            return True
+        if printing.role == "signal":
+            if len(self._signals) < _MAX_HELD:
+                self._signals.append(printing)
+            return self._signals[-1] is printing
+        # Each distinct step or exit counts, but of the summaries only the first in each category.
+        name = finding.category if printing.role == "summary" else wording(finding)
+        has_room = len(self._held) < _MAX_HELD * (1 if printing.role == "step" else 2)  # exits outlast steps
+        return has_room and self._held.setdefault((printing.role, name), printing) is printing
 
-    def _is_explained(self, signal: Printing) -> bool:
-        return any(
-            other.first_line - _SIGNAL_REACH <= signal.first_line <= other.last_line + _SIGNAL_REACH
-            for other in self.printings
-            if other.finding.category != "other" or other.is_signal
-        )
+    def _is_explained(self, printing: Printing) -> bool:
+        """Return whether a held line only repeats a failure that is a finding already."""
+        category, has_build_error = printing.finding.category, not self._categories.isdisjoint(FROM_BUILDS)
+        if printing.role == "signal":
+            errors = (
+                each for each in self.printings if each.finding.category != "other" or each.role == "signal"
+            )
+            return any(distance(printing, error) <= _REACH for error in errors)
+        if printing.role != "summary":  # the exit of a build that stopped at an error tells nothing new
+            stop = self._held.get(("summary", "build-system"))
+            return bool(has_build_error and stop and distance(printing, stop) <= _REACH)
+        if category == "other":  # programs survive the errors of a runtime or a library
+            return bool(self._categories - {"runtime", "library"})
+        return has_build_error or category != "build-system"
 
-    def unreported(self) -> list[Printing]:
-        """Return the lines held back that tell of something which no finding does, and add them."""
+    def release(self) -> tuple[list[Printing], list[Printing]]:
+        """Return the held lines that become findings: those that may be causes, and those that only follow.
+
+        The second kind is kept because an error that a baseline has too would otherwise hide a new failure.
+        """
         needed = []
         for mention in self._mentions.values():
-            if reported := self._reported_tests.get(_test_name(mention.finding)):
+            if reported := self._reported_tests.get((mention.finding.producer, mention.finding.test)):
                 reported.excerpt += f"\n{mention.finding.excerpt}"
             else:
                 needed.append(mention)
         for mention in needed:
             self.add(mention)
-        if not self._has_known_error:
-            needed += self._steps.values()
-            self.printings += self._steps.values()
+        steps = [] if self._categories else [each for each in self._held.values() if each.role == "step"]
+        self.printings += steps
         for signal in sorted(self._signals, key=lambda signal: signal.finding.category == "other"):
             if not self._is_explained(signal):
-                signal.is_signal = self._has_known_error = True
+                self._categories.add("crash")
                 self.printings.append(signal)
                 needed.append(signal)
-        if self._consequences and not self._has_known_error:
-            needed.append(self._consequences[min(self._consequences)])
+        rest = [each for each in self._held.values() if each.role != "step" or not steps]
+        if rest and not self._categories:
+            needed.append(min(rest, key=lambda each: each.finding.category == "other"))
             self.printings.append(needed[-1])
-        return sorted(needed, key=lambda printing: printing.offset)
+            rest = [each for each in rest if each.role == "exit" and each is not needed[-1]]
+        followers = [each for each in rest if not self._is_explained(each)]
+        return sorted(needed + steps, key=lambda printing: printing.offset), followers

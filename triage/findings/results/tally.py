@@ -57,9 +57,11 @@ class Tally:
         try:
             yield
         finally:
-            for printing in self.failures.unreported():
+            needed, followers = self.failures.release()
+            for printing in (*needed, *followers):
                 printing.finding = self.add(printing.finding, "")
             self._causes.link(self.failures.printings)
+            self._causes.link_followers(followers, self.failures.printings)
 
     def recent(self, channel: str) -> deque[Finding]:
         """What one writer printed last, repeats included; the latest is last."""
@@ -82,7 +84,7 @@ class Tally:
             finding.log = self.logs[-1]
             self._findings[key] = finding
         else:
-            self._overflow(Gap(f"only the first {MAX_FINDINGS:,} distinct findings are listed", "findings"))
+            self.add_gap(Gap(f"only the first {MAX_FINDINGS:,} distinct findings are listed", "findings"))
         self.recent(channel).append(kept or finding)
         return kept or finding
 
@@ -101,9 +103,9 @@ class Tally:
         elif len(self._calls) < MAX_CALLS:
             self._calls[key] = Call(library=library, function=function, arguments=arguments, count=count)
         else:
-            self._overflow(Gap(f"only the first {MAX_CALLS:,} distinct calls are listed", "detail"))
+            self.add_gap(Gap(f"only the first {MAX_CALLS:,} distinct calls are listed", "detail"))
 
-    def _overflow(self, gap: Gap) -> None:
+    def add_gap(self, gap: Gap) -> None:
         if gap not in self.gaps:
             self.gaps.append(gap)
 

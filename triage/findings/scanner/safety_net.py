@@ -102,12 +102,16 @@ _SIGNAL = _any_of(
     r"\b[Aa]borting(?:[.!]|$| due to)|\babort\(\) (?:has been |was )?called|\w::abort: ",
     r"MPI_ABORT was invoked|called MPI_Abort|BAD TERMINATION OF",
 )
+# Process completed with exit code 2.    bench failed (exit 137)
+_EXIT_STATUS = (
+    r"(?:\b[Ee]xit(?:ed)?(?: with)?(?: exit| error| non-zero| return)? ?(?:[Cc]ode|status)|\breturn ?code"
+    r"|exited with|failed \(exit) ?[:=]? ?\(?(?:-?[1-9]\d*|0x0*[1-9a-fA-F]\w*)\b"
+    r"|returned an error code|Bad exit status|Command failed|^Terminated$"
+)
+_EXIT = regex(_EXIT_STATUS)
 # These say that a command failed, and not why.
 _FAILED_COMMAND = _any_of(
-    # Process completed with exit code 2.    bench failed (exit 137)
-    r"(?:\b[Ee]xit(?:ed)?(?: with)?(?: exit| error| non-zero| return)? ?(?:[Cc]ode|status)|\breturn ?code"
-    r"|exited with|failed \(exit) ?[:=]? ?\(?(?:-?[1-9]\d*|0x0*[1-9a-fA-F]\w*)\b",
-    r"returned an error code|Bad exit status|Command failed|^Terminated$",
+    _EXIT_STATUS,
     # pip and Docker
     r"subprocess-exited-with-error|metadata-generation-failed|Failed (?:building|to build)",
     r"Could not build wheels|failed to solve|did not (?:complete|run) successfully",
@@ -254,15 +258,15 @@ def _shortened(text: str, column: int) -> str:
     return ("... " if start else "") + text[start:end] + tail
 
 
-def read(block: Block, column: int) -> None:
+def read(block: Block, column: int) -> bool:
     """Report the line if it tells of a failure, unless a test that printed it goes on to pass.
 
-    `column` is that of the line's first trigger.
+    `column` is that of the line's first trigger. Return whether the line was reported.
     """
     text, prefix = _shortened(block.line.text, column).strip(), block.line.prefix
     head = glog.head_of(block.line)
     if not text or (head and head["letter"] != "E") or _QUIET_PREFIX.search(prefix):
-        return
+        return False
     severity, signal = _severity(text), _sign(_SIGNAL, text)
     # After a severity the command may be quoted in full, with words that would look harmless.
     command = _FAILED_COMMAND.search(text) if severity else _sign(_FAILED_COMMAND, text)
@@ -270,15 +274,16 @@ def read(block: Block, column: int) -> None:
     is_logged = _is_logged_as_error(block)
     is_certain = severity or (head and is_logged) or (check and not _is_argument(text[: check.start()]))
     if not (is_certain or signal or command or is_logged or _sign(_FAILED_STEP, text)):
-        return
+        return False
     if in_passing_test(block):
-        return
+        return False
     place = (head["file"], head["line"]) if head else ()
     finding = block.finding("other", "error", _message(text, severity), *place)
     block.show_surroundings()
     if signal or command:
-        block.add_consequence(finding, is_signal=bool(signal))
+        block.hold("signal" if signal else "exit" if _EXIT.search(text) else "summary", finding)
     elif is_certain:
         block.add(finding)
     else:
-        block.add_failed_step(finding)
+        block.hold("step", finding)
+    return True

@@ -21,6 +21,7 @@ from triage.model.finding import Findings
 
 STEP_BYTES = 1 << 20
 LOOK_BEHIND = 16 << 10
+MAX_UNKNOWN_IN_LINE = 100
 _PROBE_BYTES = 256
 # build.log, build.log.br, dmesg.txt, logs.7z
 _NAME_OF_LOG = regex(r"(?i)\.(?:log|txt|err|stdout|stderr)(?:\.\w{1,4})?$|\.(?:7z|rar|lz4|lzma|lz|br|z)$")
@@ -100,5 +101,16 @@ def _read_line(window: Window, line: Line, tally: Tally) -> None:
         with suppress(NotThisForm):
             form.read(match, Block(window, tally, line, form.producer, match.start()))
             return
-    if (column := triggers().safety_net_column(line)) is not None:
-        safety_net.read(Block(window, tally, line, "safety_net", 0), column)
+    _read_unknown(window, line, tally)
+
+
+def _read_unknown(window: Window, line: Line, tally: Tally) -> None:
+    """Give the line to the safety net, which is too slow for every piece of a line of many megabytes."""
+    number = window.line_number(line.start) if line.end - line.start > LINE_BYTES else None
+    if number and tally.failures.unknown_in_line[number] >= MAX_UNKNOWN_IN_LINE:
+        tally.add_gap(
+            Gap(f"only the first {MAX_UNKNOWN_IN_LINE} unknown errors of one line are listed", "detail")
+        )
+    elif (column := triggers().safety_net_column(line)) is not None:
+        is_reported = safety_net.read(Block(window, tally, line, "safety_net", 0), column)
+        tally.failures.unknown_in_line[number or 0] += is_reported
