@@ -1,6 +1,6 @@
 import threading
 
-from triage.attach import environment
+from triage.attach.collection import environment
 
 # In the form that rocminfo prints.
 ROCMINFO = (

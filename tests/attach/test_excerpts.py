@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from tests.attach.planted import GITHUB
 from tests.report.documents import comparison, row
-from triage.attach import reports
-from triage.attach.archive import KEPT_FOR_ISSUE, Archive
-from triage.attach.excerpts import LONGEST_LINE, excerpt
+from triage.attach.packing import reports
+from triage.attach.packing.archive import KEPT_FOR_ISSUE, Archive
+from triage.attach.packing.excerpts import LONGEST_LINE, excerpt
 from triage.redaction.redactor import NoRedactor
 
 LINES = [b"line %d" % number for number in range(1, 5001)]

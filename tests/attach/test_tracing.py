@@ -10,8 +10,8 @@ from pathlib import Path
 import pytest
 
 from tests.support.command import run, tool, triage
-from triage.attach import failing_command
-from triage.attach.debuggers import Debugger
+from triage.attach.collection import failing_command
+from triage.attach.collection.debuggers import Debugger
 
 PROGRAM = """
 #include <pthread.h>

@@ -36,6 +36,44 @@ def test_hashes_kernel_names_and_ir_stay(redactor, text):
     assert redactor.text(text) == text
 
 
+@pytest.mark.parametrize(
+    ("template", "secret"),
+    [
+        ("PASSWORD_SALT={}", "sunflower"),
+        ("export APP_SALT={}", "sunflower"),
+        ("DRUPAL_HASH_SALT={}", "sunflower"),
+        ("SIGNING_PIN={} make", "4821"),
+        ('{{"card_pin": "{}"}}', "482193"),
+        ("AUTH_PIN={}", "4821"),
+        ("htpasswd -b users ann {}", "sunflower"),
+        ("htpasswd -cb users ann {} && ls", "sunflower"),
+        ("htpasswd -B -C 10 -b users ann '{}'", "sun flower"),
+        ("htpasswd -nbB ann {} 2>&1", "sunflower"),
+        ("htpasswd -b -n ann {} > users", "sunflower"),
+        ("mvn sonar:sonar -Dsonar.login={} -q", "sunflower"),
+        ("curl -H 'X-JFrog-Art-Api: {}' example.org", "sunflower"),
+        ('{{"X-JFrog-Art-Api": "{}"}}', "sunflower"),
+        ('"private_key_id": "{}",', "7c1e9b40d2a85f36"),
+    ],
+)
+def test_salts_pins_and_the_secrets_of_particular_tools_go(redactor, template, secret):
+    shown = redactor.text(template.format(secret))
+    assert shown == redactor.text(shown) == template.format("[redacted]")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I_MPI_PIN=enable CPU_PIN=1024 NUMA_PIN=auto TRITON_PIN=a588270a51eb ROCM_PIN=6.4.1 use_pin=1",
+        "CACHE_SALT=nightly host_pinned_bytes=1048576 is_salted=true",
+        "htpasswd -cB users ann && make all\nhtpasswd -b users ann $PASSWORD",
+        "-Dsonar.login=${SONAR_TOKEN} -H 'X-JFrog-Art-Api: $KEY' key_id=7c1e9b40d2a85f36",
+    ],
+)
+def test_pinned_threads_and_versions_and_commands_without_a_secret_stay(redactor, text):
+    assert redactor.text(text) == text
+
+
 def test_a_known_secret_goes_in_its_other_spellings(redactor):
     redactor.learn('p&ss "é"')
     assert redactor.text('p%26ss%20%22%C3%A9%22 p&ss \\"\\u00e9\\"') == "[redacted] [redacted]"

@@ -1,1 +1,1 @@
-"""The attachment for an issue."""
+"""Makes the attachment for an issue: a redacted zip, and the text to paste beside it."""

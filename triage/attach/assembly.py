@@ -1,26 +1,36 @@
-"""Makes the attachment and the text to paste."""
+"""Makes an attachment from start to end: checks the request, collects the evidence, and writes the
+two files.
+"""
 
 import json
 import os
 import tempfile
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
-from triage.attach import environment, identity, issue, memory_values, outputs, reports
-from triage.attach.archive import Archive
-from triage.attach.debuggers import is_core, strings_of
-from triage.attach.environment import Fact
-from triage.attach.evidence import COMMAND_LOG, Evidence, collect, rereadable
-from triage.attach.input_files import add_input
-from triage.attach.logs import add_logs, learn_secrets
+from msgspec import Struct
+
+from triage.attach import issue, overwriting
+from triage.attach.collection import environment
+from triage.attach.collection.debuggers import is_core, string_variables
+from triage.attach.collection.environment import Fact
+from triage.attach.collection.evidence import COMMAND_LOG, Evidence, collect, rereadable
+from triage.attach.packing import reports
+from triage.attach.packing.archive import Archive, Entry
+from triage.attach.packing.input_files import add_input
+from triage.attach.packing.logs import add_logs, learn_secrets
 from triage.attach.processes import Programs
-from triage.attach.request import Attachment, Request
+from triage.attach.request import Request
 from triage.findings.input.text import NotText, plain_text
 from triage.model.document import Document
 from triage.model.errors import TriageError
 from triage.redaction import commands, documents, process
 from triage.redaction.redactor import NoRedactor, Redactor
+from triage.redaction.rules import identity, memory_values
+from triage.report import escaping
 from triage.report.load import load
+from triage.text.counting import count
 from triage.writing.whole_files import write_whole
 
 KEPT_FOR_LOGS = 3_000_000
@@ -28,8 +38,44 @@ LAST_LINES = 15
 LAST_BYTES = 1 << 16
 
 
+class Attachment(Struct, kw_only=True):
+    """The attachment that was written, and what it holds."""
+
+    zip: Path
+    text: Path
+    title: str
+    size: int
+    entries: list[Entry]
+    redacted: Counter[str] | None  # by kind; None if redaction was off
+    warnings: list[str]
+
+    def summary_lines(self) -> list[str]:
+        """Return lines for the terminal that say what went in, and what was redacted or cut."""
+        lines = [
+            f"  {'-' if size is None else format(size, ','):>11}  {name}" + (f"  ({note})" if note else "")
+            for name, size, note in self.entries
+        ]
+        if self.redacted is None:
+            redaction = "Nothing was redacted, as you asked."
+        else:
+            kinds = ", ".join(f"{kind} ({times:,})" for kind, times in self.redacted.most_common())
+            redaction = f"Redacted: {kinds or 'nothing was found'}."
+        lines = [
+            f"Attachment: {self.zip} ({count(self.size, 'byte')})",
+            *lines,
+            redaction,
+            f"Title: {self.title}",
+            f"Text to paste: {self.text}",
+            "Nothing was sent. Read both before you post them: anyone can read a public issue's files.",
+        ]
+        return list(map(escaping.line, lines))
+
+
 def _check(request: Request) -> None:
-    """Before the command runs, since that may take long."""
+    """Raise TriageError for a request that cannot succeed.
+
+    This comes first, since the command may run for long.
+    """
     if bool(request.core) != bool(request.exe):
         raise TriageError("--core and --exe go together: the core file, and the program that made it")
     if not request.output.name or request.output.is_dir():
@@ -40,9 +86,8 @@ def _check(request: Request) -> None:
     piped = [path for path in request.logs if str(path) != "-"]
     for path in filter(None, [request.report, *piped, *request.files, request.core, request.exe]):
         if not path.exists() or not os.access(path, os.R_OK):
-            raise TriageError(
-                f"cannot read {path}: {'permission denied' if path.exists() else 'no such file'}"
-            )
+            reason = "permission denied" if path.exists() else "no such file"
+            raise TriageError(f"cannot read {path}: {reason}")
         if path.resolve() in (request.output.resolve(), request.text.resolve()):
             raise TriageError(f"{path} is an input, and would be overwritten; choose another -o")
         if path.is_dir() and path != request.report and path not in request.files:
@@ -51,7 +96,7 @@ def _check(request: Request) -> None:
         with request.core.open("rb") as core:
             if not is_core(core.read(20)):
                 raise TriageError(f"{request.core} is not a core file")
-    outputs.check_replaceable(request.output, request.text)
+    overwriting.check_replaceable(request.output, request.text)
 
 
 def _redactor(request: Request, report: Document | None) -> Redactor:
@@ -96,10 +141,13 @@ def _run(archive: Archive, request: Request, evidence: Evidence) -> issue.Run | 
 def _fill(
     archive: Archive, request: Request, report: Document | None, evidence: Evidence, programs: Programs
 ) -> issue.Issue:
-    """Adds all that is made here. The user's files and logs then share what room is left."""
+    """Add the reports, the snapshot and the environment.
+
+    The user's files and logs then share the room that is left.
+    """
     redactor = archive.redactor
     # A password is often copied to a variable whose name gives nothing away.
-    for name, text in strings_of(evidence.snapshot) if evidence.snapshot else ():
+    for name, text in string_variables(evidence.snapshot) if evidence.snapshot else ():
         redactor.learn_variables({name: text})
     learn_secrets(redactor, evidence.logs)
     report = reports.redacted(redactor, report) if report else None
@@ -110,8 +158,7 @@ def _fill(
         reports.add_report(archive, "findings", findings)
     if evidence.snapshot:
         snapshot = json.dumps(documents.redacted(redactor, evidence.snapshot), indent=1).encode()
-        if not archive.add("snapshot.json", snapshot, room=archive.room // 3):
-            archive.leave_out("snapshot.json", "it is too large")
+        archive.add_or_leave_out("snapshot.json", snapshot, archive.room // 3)
     return issue.Issue(
         zip_name=archive.file_name(request.output.name),
         title=request.title and redactor.text(request.title),
@@ -126,6 +173,7 @@ def _fill(
 
 
 def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -> Attachment:
+    """Write the zip and the text to paste. `say` gets a line of progress at each slow step."""
     _check(request)
     report = load(request.report) if request.report else None
     archive = Archive(_redactor(request, report), with_locals=request.with_locals or not request.redact)
@@ -136,9 +184,9 @@ def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -
         for path in request.files:
             add_input(archive, Path(os.path.abspath(path)).name, rereadable(path, Path(folder)), reserved)
         add_logs(archive, evidence.logs, evidence.findings)
-    text = outputs.with_checksum(issue.write(described).encode("utf-8", "replace"))
+    text = overwriting.with_checksum(issue.render(described).encode("utf-8", "replace"))
     data = archive.finish(text)
-    outputs.check_replaceable(request.output, request.text)  # again, since the command may have made one
+    overwriting.check_replaceable(request.output, request.text)  # again, since the command may have made one
     write_whole({request.output: [data], request.text: [text]})
     return Attachment(
         zip=request.output,

@@ -1,12 +1,12 @@
-"""The text to paste, under the headings of ROCm's issue template. What it is given is already redacted."""
+"""Renders the text to paste, under the headings of ROCm's issue template. Its input is already redacted."""
 
 from collections.abc import Sequence
 
 from msgspec import Struct
 
-from triage.attach.archive import Entry
-from triage.attach.environment import GPU_SOFTWARE, Fact
-from triage.attach.reproducers import Reproduction
+from triage.attach.collection.environment import GPU_SOFTWARE, Fact
+from triage.attach.packing.archive import Entry
+from triage.attach.packing.reproducers import Reproduction
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document
@@ -23,12 +23,16 @@ FINDINGS_SHOWN = 5
 
 
 class Run(Struct):
+    """The user's command, how it ended, and the end of its output."""
+
     command: list[str]
     ending: str
     last_lines: list[str]
 
 
 class Issue(Struct, kw_only=True):
+    """Everything that the text to paste is made from."""
+
     zip_name: str
     title: str | None
     report: Document | None
@@ -40,17 +44,16 @@ class Issue(Struct, kw_only=True):
     entries: Sequence[Entry]
 
     def top_findings(self) -> list[Finding]:
+        """Return the distinct new findings of the logs and the report, with errors first."""
         reported = contents.findings_of(self.report) if self.report else []
         distinct = {(each.file, each.line, each.message): each for each in [*self.findings, *reported]}
         return wording.new_findings(distinct.values())
 
     def kernels(self) -> list[changes.KernelChange]:
+        """Return the report's changed kernels, worst first."""
         comparison = contents.comparison_of(self.report) if self.report else None
-        return (
-            changes.by_kernel([row for row in comparison.kernels if row.status != "unchanged"])
-            if comparison
-            else []
-        )
+        rows = comparison.kernels if comparison else []
+        return changes.by_kernel([row for row in rows if row.status != "unchanged"])
 
 
 def _proposed_title(issue: Issue) -> str:
@@ -59,11 +62,9 @@ def _proposed_title(issue: Issue) -> str:
     if findings and findings[0].severity == "error":
         title = findings[0].message
     elif kernels and kernels[0].regressed:
-        worst = kernels[0]
-        where = f" on {worst.worst.target}" if worst.worst.target else ""
-        title = (
-            f"{escaping.cut(worst.label, 70)} regressed{where}: {changes.resource_changes(worst.worst)[0]}"
-        )
+        label, row = escaping.cut(kernels[0].label, 70), kernels[0].worst
+        where = f" on {row.target}" if row.target else ""
+        title = f"{label} regressed{where}: {changes.resource_changes(row)[0]}"
     elif issue.run:
         title = f"{issue.run.command[0].rpartition('/')[2]} {issue.run.ending}"
     elif findings and not kernels:
@@ -76,22 +77,20 @@ def _proposed_title(issue: Issue) -> str:
 
 
 def title(issue: Issue) -> str:
+    """Return the user's title, or else propose one from the worst finding or regression."""
     return issue.title or _proposed_title(issue)
 
 
-def _lower(parts: list[Section]) -> list[Section]:
-    """Only the template's own headings are of the third level."""
+def _demoted(parts: list[Section]) -> list[Section]:
+    """Demote the sections' headings, since only the template's own are of the third level."""
     return [part._replace(head="#" + part.head) if part.head.startswith("### ") else part for part in parts]
 
 
 def _problem(issue: Issue) -> list[Section]:
     parts = []
     if issue.run:
-        output = (
-            "Its output ends:\n\n" + fence(issue.run.last_lines)
-            if issue.run.last_lines
-            else "It printed nothing."
-        )
+        lines = issue.run.last_lines
+        output = f"Its output ends:\n\n{fence(lines)}" if lines else "It printed nothing."
         parts.append(Section(f"{code(escaping.shell(issue.run.command))} {issue.run.ending}. {output}"))
     if report := issue.report:
         parts.append(sections.opening(report, "**{}**"))
@@ -99,15 +98,14 @@ def _problem(issue: Issue) -> list[Section]:
             parts += [sections.opening(report.comparison, "**{}**")] if report.comparison else []
             parts += sections.suspects(report)
         kernels = issue.kernels()
-        parts += sections.kernels("Kernels, worst first", kernels, KERNELS_SHOWN) + sections.diffs(
-            kernels[:1]
-        )
+        parts += sections.kernels("Kernels, worst first", kernels, KERNELS_SHOWN)
+        parts += sections.diffs(kernels[:1])
     parts += sections.findings("Top findings", issue.top_findings(), FINDINGS_SHOWN)
     parts += sections.gaps(contents.gaps_of(issue.report) if issue.report else [])
     parts += listing(
         "### Not collected\n\n", issue.problems, lambda text: f"- {prose(text, 1000)}\n", "problem"
     )
-    return [Section("### Problem Description"), *_lower(parts or [Section("_Say what went wrong._")])]
+    return [Section("### Problem Description"), *_demoted(parts or [Section("_Say what went wrong._")])]
 
 
 def _reproduction(each: Reproduction) -> str:
@@ -116,8 +114,10 @@ def _reproduction(each: Reproduction) -> str:
     return f"{opening}\n\n{fence(lines, 'sh', width=4000)}\n"
 
 
-def _pinned(report: Document) -> list[Section]:
-    """A branch moves, and HEAD means nothing on another machine."""
+def _command_with_commits(report: Document) -> list[Section]:
+    """Repeat a `compare` command with commit hashes, since a branch moves and HEAD means nothing
+    elsewhere.
+    """
     if not isinstance(report, Comparison) or report.command[:2] != ["triage", "compare"]:
         return []
     sides = [side for side in (report.old, report.new) if side and side.label != "WORKTREE"]
@@ -137,7 +137,7 @@ def _steps(issue: Issue) -> list[Section]:
     parts = [Section(command(issue.run.command))] if issue.run else []
     if report := issue.report:
         if report.command:
-            parts += [Section(command(report.command)), *_pinned(report)]
+            parts += [Section(command(report.command)), *_command_with_commits(report)]
         if isinstance(report, Bisection) and report.reproduce:
             parts.append(Section(f"The culprit against its parent:\n\n{command(report.reproduce)}"))
         comparison = contents.comparison_of(report)
@@ -154,29 +154,24 @@ def _field(heading: str, *facts: Fact) -> Section:
 
 
 def _rocminfo(fact: Fact) -> Section:
-    body = (
-        details("rocminfo", "", fence(fact.text.splitlines(), limit=120, width=100))
-        if fact.available
-        else prose(str(fact))
-    )
+    output = fence(fact.text.splitlines(), limit=120, width=100)
+    body = details("rocminfo", "", output) if fact.available else prose(str(fact))
     return Section(f"### (Optional for Linux users) Output of /opt/rocm/bin/rocminfo --support\n\n{body}")
+
+
+def _is_relevant_package(line: str) -> bool:
+    return bool(GPU_SOFTWARE.search(line.partition(" ")[0])) or line.startswith("Python ")
 
 
 def _additional(issue: Issue) -> list[Section]:
     def fact(name: str) -> str:
         lines = str(issue.facts[name]).splitlines()
         if name.endswith("packages") and issue.facts[name].available:
-            lines = [
-                line
-                for line in lines
-                if GPU_SOFTWARE.search(line.partition(" ")[0]) or line.startswith("Python ")
-            ]
+            lines = list(filter(_is_relevant_package, lines))
+        if len(lines) < 2:
+            return f"**{name}:** {prose(''.join(lines) or 'none for GPUs')}\n\n"
         shown = fence(lines[-25:] if name == "dmesg" else lines, limit=25, width=200)
-        return (
-            f"**{name}:** {prose(''.join(lines) or 'none for GPUs')}\n\n"
-            if len(lines) < 2
-            else f"**{name}:**\n\n{shown}\n"
-        )
+        return f"**{name}:**\n\n{shown}\n"
 
     def entry(each: Entry) -> str:
         return f"- {code(each.name)} {prose(each.note)}".rstrip() + "\n"
@@ -198,7 +193,8 @@ def _additional(issue: Issue) -> list[Section]:
     ]
 
 
-def write(issue: Issue) -> str:
+def render(issue: Issue) -> str:
+    """Return the Markdown, cut to the size that GitHub accepts."""
     facts = issue.facts
     return fit(
         [

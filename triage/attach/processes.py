@@ -1,4 +1,4 @@
-"""Runs the programs that an attachment asks: probes and debuggers."""
+"""Runs the programs that an attachment needs: probes, debuggers and llc."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 Programs = Callable[[str], Sequence[Path]]  # every install of a tool, best first
 Command = Sequence[str | Path]
@@ -17,36 +17,14 @@ SECONDS_TO_DIE = 2
 
 
 class Output(NamedTuple):
+    """How a program ended, and what it printed on both streams."""
+
     status: int | None  # negative for a signal; None if it ran out of time
     text: str
 
 
-def run(
-    command: Command,
-    output: IO[bytes],
-    seconds: float | None,
-    variables: Mapping[str, str] | None = None,
-) -> int | None:
-    """Output goes to a file, since a pipe would stay open for as long as any child of the command lives."""
-    process = subprocess.Popen(
-        command,
-        stdin=subprocess.DEVNULL,
-        stdout=output,
-        stderr=subprocess.STDOUT,
-        env={**os.environ, **(variables or {})},
-        start_new_session=True,
-    )
-    try:
-        return process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        return None
-    finally:
-        if process.returncode is None:
-            stop(process)
-
-
 def stop(process: subprocess.Popen[bytes]) -> None:
-    """Ends a process that leads a session, and its children."""
+    """End a process that leads a session, and its children."""
     # A debugger that is asked first takes its program with it. One stuck in the driver never dies.
     for request in (signal.SIGTERM, signal.SIGKILL):
         with contextlib.suppress(ProcessLookupError, PermissionError, subprocess.TimeoutExpired):
@@ -55,11 +33,26 @@ def stop(process: subprocess.Popen[bytes]) -> None:
 
 
 def output_of(command: Command, seconds: float | None, variables: Mapping[str, str] | None = None) -> Output:
-    """The end of what it printed."""
+    """Run a program for at most `seconds`, and return its status and the end of what it printed."""
+    # A pipe would stay open for as long as any child of the program lives, so the output goes to a file.
     with tempfile.TemporaryFile() as file:
         try:
-            status = run(command, file, seconds, variables)
+            process = subprocess.Popen(
+                command,
+                stdin=subprocess.DEVNULL,
+                stdout=file,
+                stderr=subprocess.STDOUT,
+                env={**os.environ, **(variables or {})},
+                start_new_session=True,
+            )
         except OSError as error:
             return Output(127, f"{command[0]}: {error.strerror}")
+        try:
+            status = process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            status = None
+        finally:
+            if process.returncode is None:
+                stop(process)
         file.seek(max(file.seek(0, os.SEEK_END) - LONGEST_OUTPUT, 0))
         return Output(status, file.read().decode("utf-8", "replace"))

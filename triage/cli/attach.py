@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from triage.attach.debuggers import DEBUGGERS
+from triage.attach.collection.debuggers import DEBUGGERS
 from triage.attach.request import Request
 from triage.cli.main import complain
 from triage.cli.options import ANY_PATH, SECONDS
@@ -74,6 +74,6 @@ def command(**options: Any) -> None:
     """
     learn_configured_secrets()
     attachment = attach(Request(**options), complain)
-    click.echo("\n".join(attachment.account()))
+    click.echo("\n".join(attachment.summary_lines()))
     for warning in attachment.warnings:
         complain(f"warning: {warning}")

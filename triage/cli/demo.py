@@ -39,7 +39,7 @@ def command(folder: Path | None) -> None:
 
     output = report / "bug.zip"
     _echo_command("attach", str(report), "-o", str(output))
-    for line in attach(AttachRequest(output=output, report=report)).account():
+    for line in attach(AttachRequest(output=output, report=report)).summary_lines():
         click.echo(line)
     click.echo(f"\nOpen this in a browser: {report / 'report.html'}")
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from triage.attach.assembly import assemble
-from triage.attach.request import Attachment, Request
+from triage.attach.assembly import Attachment, assemble
+from triage.attach.request import Request
 from triage.jobs.programs import programs
 
 

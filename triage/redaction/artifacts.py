@@ -9,8 +9,8 @@ from pathlib import Path
 
 
 @cache
-def _stand_in(secret: bytes) -> bytes:
-    """Text of the same length, so that no offset moves. Equal secrets get equal text, and others do not.
+def _substitute(secret: bytes) -> bytes:
+    """Return a stand-in of the same length, so that no offset moves. Only equal secrets get equal stand-ins.
 
     scrypt is slow on purpose, which keeps a password from being guessed from its stand-in.
     """
@@ -19,15 +19,15 @@ def _stand_in(secret: bytes) -> bytes:
 
 
 def masked(data: bytes, secrets: Iterable[str]) -> bytes:
-    """The data, with a stand-in in place of each of these secrets."""
+    """Return the data with a stand-in in place of each of these secrets."""
     for secret in map(os.fsencode, secrets):
         if secret in data:
-            data = data.replace(secret, _stand_in(secret))
+            data = data.replace(secret, _substitute(secret))
     return data
 
 
 def holds_any(path: Path, secrets: Iterable[str]) -> bool:
-    """Whether one of these secrets is in the file, which may be too large to read into memory."""
+    """Return whether one of these secrets is in the file, which may be too large to read into memory."""
     if not path.stat().st_size:
         return False
     with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from triage.redaction import REDACTED, forms
-from triage.redaction.names import is_secret
+from triage.redaction import REDACTED
 from triage.redaction.redactor import Redactor
+from triage.redaction.rules import forms
+from triage.redaction.rules.names import is_secret
 
 # The value of each of these options is run by a shell.
 SCRIPT_OPTIONS = ("--build", "--run", "--test", "-c")
@@ -23,7 +24,7 @@ WORDS_OF_CONTEXT = 20
 
 
 def _secret_starts(arguments: Sequence[str]) -> Iterator[int | None]:
-    """For each word that ends in a secret because of an option, where in the word the secret starts."""
+    """Yield, for each argument, the index at which it holds the value of a secret option, or None."""
     for index, word in enumerate(arguments):
         name, equals, value = word.partition("=")
         option = arguments[index - 1] if index else ""
@@ -37,20 +38,21 @@ def _secret_starts(arguments: Sequence[str]) -> Iterator[int | None]:
             starts = {
                 start - len(before)
                 for form in forms.IN_CONTEXT
-                if form.kind.startswith("password") and any(need in line for need in form.needs)
+                if form.kind in (forms.PASSWORD, forms.NAMED_SECRET)
+                and any(trigger in line for trigger in form.triggers)
                 for start, _ in form.find(line)
             }
             yield 0 if 0 in starts else 2 if 2 in starts and word.startswith("-p") else None
 
 
 def _setting(word: str, option: str) -> re.Match[str] | None:
-    """The word as NAME=VALUE. A shell command that starts with an assignment is not one."""
+    """Match the word as NAME=VALUE. A shell command that starts with an assignment does not count."""
     setting = SETTING.fullmatch(word)
     return None if setting and (setting["option"] or option) in SCRIPT_OPTIONS else setting
 
 
 def learn_arguments(redactor: Redactor, arguments: Sequence[str]) -> None:
-    """Teaches the redactor the secrets in a command line."""
+    """Teach the redactor the secrets in a command line."""
     for option, word, start in zip(["", *arguments], arguments, _secret_starts(arguments), strict=False):
         if start is not None:
             redactor.learn(word[start:])
@@ -61,7 +63,7 @@ def learn_arguments(redactor: Redactor, arguments: Sequence[str]) -> None:
 
 
 def script(redactor: Redactor, command: str) -> str:
-    """Redacts a shell command, which then reads its named secrets from the environment."""
+    """Redact a shell command so that it reads its named secrets from the environment."""
     redacted = redactor.shell(command)
     if redacted == command:
         return command
@@ -94,12 +96,12 @@ def _word(redactor: Redactor, word: str, option: str) -> str:
 
 
 def arguments(redactor: Redactor, words: Sequence[str]) -> list[str]:
-    """Redacts a command line. A secret setting becomes NAME=$NAME, which reports show as NAME="$NAME"."""
+    """Redact a command line. A secret setting becomes NAME=$NAME, which reports show as NAME="$NAME"."""
     redacted = []
     for option, word, start in zip(["", *words], words, _secret_starts(words), strict=False):
         if start is None:
             redacted.append(_word(redactor, word, option))
         else:
-            redactor.counts["password or key"] += 1
+            redactor.counts[forms.NAMED_SECRET] += 1
             redacted.append(word[:start] + REDACTED)
     return redacted

@@ -10,8 +10,9 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, InventoryRow, KernelRow
 from triage.model.document import Document
 from triage.redaction import REDACTED, commands
-from triage.redaction.names import is_secret
 from triage.redaction.redactor import NoRedactor, Redactor
+from triage.redaction.rules.forms import NAMED_SECRET
+from triage.redaction.rules.names import is_secret
 
 Value = TypeVar("Value")
 
@@ -32,12 +33,12 @@ def _is_choice(annotation: Any) -> bool:
 
 @cache
 def _free_fields(kind: type[Struct]) -> list[str]:
-    """The fields that can hold any text. A status, for one, can only be one of a few fixed words."""
+    """Return the fields that can hold any text, unlike a status, which is one of a few fixed words."""
     fields = structs.fields(kind)
     return [field.name for field in fields if not _is_choice(field.type)]
 
 
-class _Walk:
+class _RedactingCopier:
     def __init__(self, redactor: Redactor, every_row: bool) -> None:
         self._every_row = every_row
         self._redactor = redactor
@@ -68,7 +69,9 @@ class _Walk:
         return type(value)(self.copy(each, key, is_code) for each in value)
 
     def _is_safe_name(self, name: str) -> bool:
-        return bool(IDENTIFIER.fullmatch(name)) and not any(each in name for each in self._redactor.demanded)
+        return bool(IDENTIFIER.fullmatch(name)) and not any(
+            each in name for each in self._redactor.user_secrets
+        )
 
     def _text(self, text: str, is_code: bool) -> str:
         if (text, is_code) not in self._seen:
@@ -79,12 +82,15 @@ class _Walk:
         value = table[name]
         # A debugger shows a string as: 0x5555 "text"
         if not is_code and isinstance(value, str) and is_secret(str(name), value.partition('"')[2] or value):
-            self._redactor.counts["password or key"] += 1
+            self._redactor.counts[NAMED_SECRET] += 1
             return REDACTED
         return self.copy(value, "", is_code)
 
     def _kernels(self, rows: Any) -> Any:
-        """A library has up to 100,000 rows, and most hold nothing but names, numbers and an origin."""
+        """Copy only the rows that can hold a secret.
+
+        Most of a library's 100,000 have just names and numbers.
+        """
         if any(self._text(origin, False) != origin for origin in {row.origin for row in rows}):
             return [self.copy(row) for row in rows]
         if isinstance(rows[0], InventoryRow):
@@ -99,7 +105,7 @@ def _has_details(row: KernelRow) -> bool:
 
 
 def learn_secrets(redactor: Redactor, document: Document) -> None:
-    """Teaches the redactor the secrets that a build was given, since its log may show them without a name."""
+    """Teach the redactor the secrets that a build was given, since its log may show them without a name."""
     commands.learn_arguments(redactor, document.command)
     comparison = document.comparison if isinstance(document, Bisection) else document
     if isinstance(comparison, Comparison):
@@ -109,9 +115,11 @@ def learn_secrets(redactor: Redactor, document: Document) -> None:
 
 
 def redacted(redactor: Redactor, value: Value, every_row: bool = False) -> Value:
-    """A copy of a document, or of any JSON value, without secrets. Unchanged parts may be shared.
+    """Return a copy of a document, or of any JSON value, without secrets. Unchanged parts may be shared.
 
-    With `every_row`, the names of all kernels are searched too, as they must be for a user's name.
+    With `every_row`, the names of all kernels are searched too, as they must be to find a user's name.
     """
-    copy: Value = value if isinstance(redactor, NoRedactor) else _Walk(redactor, every_row).copy(value)
+    copy: Value = (
+        value if isinstance(redactor, NoRedactor) else _RedactingCopier(redactor, every_row).copy(value)
+    )
     return copy

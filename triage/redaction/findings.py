@@ -8,10 +8,12 @@ from triage.redaction import REDACTED
 
 
 def original_digest(finding: Finding) -> str | None:
-    """The part of the fingerprint that all findings with this wording, source line and stack share."""
+    """Return the part of the fingerprint that all findings with this wording, source line and stack share."""
     return finding.fingerprint.partition(":")[0] or None
 
 
 def distinguished(wording: str, finding: Finding) -> str:
-    """The finding's wording, such that two different secrets do not make it the same."""
+    """Tag each redacted secret in a finding's wording, so that findings with different secrets stay
+    different.
+    """
     return wording.replace(REDACTED, f"[x{original_digest(finding)}]")

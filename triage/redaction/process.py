@@ -10,7 +10,9 @@ from triage.redaction.redactor import Redactor
 
 @cache
 def redactor() -> Redactor:
-    """It starts out knowing the secrets in the environment and on the command line."""
+    """Return the shared redactor, which starts out knowing the secrets in the environment and the
+    arguments.
+    """
     shared = Redactor()
     shared.learn_variables(os.environ)
     learn_arguments(shared, sys.argv[1:])

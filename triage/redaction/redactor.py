@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from ahocorasick_rs import BytesAhoCorasick
 
-from triage.redaction import REDACTED, forms, known_values
-from triage.redaction.assignments import TELLING, Span, set_variables, yaml_blocks
-from triage.redaction.forms import Form
-from triage.redaction.names import is_secret
-from triage.redaction.private_keys import private_keys
+from triage.redaction import REDACTED
+from triage.redaction.rules import forms, known_values
+from triage.redaction.rules.assignments import KEYWORDS, Span, set_variables, yaml_blocks
+from triage.redaction.rules.forms import Form
+from triage.redaction.rules.names import is_secret
+from triage.redaction.rules.private_keys import private_keys
 from triage.text.escapes import strip_colour
 
 BLOCK = 1 << 15  # most blocks hold nothing that most forms need
@@ -30,15 +31,15 @@ def _blocks(text: str) -> Iterator[str]:
 
 
 class _Rules:
-    """Forms in the order in which they apply, with one quick search for those that a text needs."""
+    """Forms in the order in which they apply, with one quick search for all their trigger words."""
 
     def __init__(self, *ordered: Form) -> None:
         self._forms = ordered
-        needs = [(need, number) for number, form in enumerate(ordered) for need in form.needs]
-        self._owners = [number for _, number in needs]
-        self._search = BytesAhoCorasick([need.encode("utf-8", "replace") for need, _ in needs])
+        triggers = [(trigger, number) for number, form in enumerate(ordered) for trigger in form.triggers]
+        self._owners = [number for _, number in triggers]
+        self._search = BytesAhoCorasick([trigger.encode("utf-8", "replace") for trigger, _ in triggers])
 
-    def needed_by(self, text: str) -> list[Form]:
+    def triggered_by(self, text: str) -> list[Form]:
         hits = self._search.find_matches_as_indexes(text.lower().encode("utf-8", "replace"), overlapping=True)
         return [self._forms[number] for number in sorted({self._owners[hit[0]] for hit in hits})]
 
@@ -49,29 +50,31 @@ class Redactor:
     def __init__(self) -> None:
         self.counts = Counter[str]()
         self.variables: dict[str, str] = {}  # for each learned value that has one, its variable's name
-        self.demanded: set[str] = set()  # values that go even from names and code, as `--secret` asks
+        self.user_secrets: set[str] = set()  # values that go even from names and code, as `--secret` asks
         self._more_forms: Sequence[Form] = ()
         self._known: dict[str, Form] = {}
         self._rules: dict[str, _Rules] = {}
 
     def extended(self, more_forms: Sequence[Form]) -> "Redactor":
-        """A new redactor that knows what this one does, and takes out more, such as a user's name."""
+        """Return a new redactor that knows what this one does, and also takes out more, such as a
+        user's name.
+        """
         copy = Redactor()
         copy.variables, copy._known, copy._more_forms = dict(self.variables), dict(self._known), more_forms
-        copy.demanded = set(self.demanded)
+        copy.user_secrets = set(self.user_secrets)
         return copy
 
     def learn(self, secret: str, everywhere: bool = False) -> None:
         """Redacts this value from now on. With `everywhere`, even if it is short or inside a word."""
         lines = [line.strip() for line in secret.splitlines() if "-----" not in line]
         for part in {secret, *lines}:
-            if part and (everywhere or known_values.is_worth_seeking(part)):
+            if part and (everywhere or known_values.is_distinctive(part)):
                 for spelling in known_values.spellings(part):
                     if everywhere or spelling not in self._known:
                         self._known[spelling] = known_values.form_of(spelling, everywhere)
                         self._rules.clear()
                     if everywhere:
-                        self.demanded.add(spelling)
+                        self.user_secrets.add(spelling)
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
         """Learns the values of the secret variables, and the secrets inside the values of the others."""
@@ -86,26 +89,26 @@ class Redactor:
         """Learns the secrets in a shell command, whose output may repeat them without their names."""
         if "patterns" not in self._rules:
             self._rules["patterns"] = _Rules(*forms.IN_CONTEXT, *forms.SHAPES, *forms.named(in_shell=True))
-        for form in self._rules["patterns"].needed_by(command):
+        for form in self._rules["patterns"].triggered_by(command):
             for start, end in form.find(command):
                 secret = command[start:end]
                 user, colon, password = secret.partition(":")
-                if colon and form.kind != "password or key":
+                if colon and form.kind != forms.NAMED_SECRET:
                     self.learn(password)
                     secret = user if known_values.is_unmistakable(user) else secret
                 # Alone before the @ of a URL there may be a token, or just a user's name.
-                if colon or form.kind != "URL credential" or known_values.is_unmistakable(secret):
+                if colon or form.kind != forms.URL_CREDENTIAL or known_values.is_unmistakable(secret):
                     self.learn(secret)
 
     def learn_from_log(self, log: str) -> None:
         """Learns the secret variables that a log sets, since it may show a value again without its name."""
         for block in _blocks(log):
-            for value in set_variables(block) if any(word.upper() in block for word in TELLING) else ():
+            for value in set_variables(block) if any(word.upper() in block for word in KEYWORDS) else ():
                 if len(self._known) < MOST_LEARNED and known_values.is_unmistakable(value):
                     self.learn(value)
 
     def unmistakable_values(self) -> list[str]:
-        """The learned values that cannot occur by chance, longest first."""
+        """Return the learned values that cannot occur by chance, longest first."""
         return sorted(filter(known_values.is_unmistakable, self._known), key=len, reverse=True)
 
     def _rules_for(self, kind: str) -> _Rules:
@@ -113,7 +116,7 @@ class Redactor:
             # A longer secret goes first, since it may hold a shorter one.
             values = sorted(self._known, key=len, reverse=True)
             if kind == "code":
-                certain = self.demanded.union(self.unmistakable_values())
+                certain = self.user_secrets.union(self.unmistakable_values())
                 values = [value for value in values if value in certain]
             ordered = [*(self._known[value] for value in values), *forms.IN_CONTEXT, *forms.SHAPES]
             if kind != "code":
@@ -122,7 +125,10 @@ class Redactor:
         return self._rules[kind]
 
     def _replace(self, text: str, spans: Iterable[Span], kind: str, replacement: str | None) -> str:
-        """Without a replacement, a secret becomes as many x as it has bytes."""
+        """Replace the spans and count them.
+
+        Without a replacement, a secret becomes as many x as it has bytes.
+        """
         pieces, done = [], 0
         for start, end in sorted(spans):
             if start >= done:
@@ -137,16 +143,16 @@ class Redactor:
         if "PRIVATE KEY" in text:
             text = self._replace(text, private_keys(text), "private key", replacement)
         if kind != "code" and "\n" in text:
-            text = self._replace(text, yaml_blocks(text), "password or key", replacement)
+            text = self._replace(text, yaml_blocks(text), forms.NAMED_SECRET, replacement)
         rules, blocks = self._rules_for(kind), []
         for block in _blocks(text):
-            for form in rules.needed_by(block):
+            for form in rules.triggered_by(block):
                 block = self._replace(block, form.find(block), form.kind, replacement and form.replacement)
             blocks.append(block)
         return "".join(blocks)
 
     def _ir_string(self, literal: str) -> str:
-        """Its type states its size, so the size must stay or the module no longer compiles."""
+        """Redact an LLVM string constant. Its size must stay, since its type states the size."""
         data = IR_ESCAPE.sub(
             lambda match: b"\\" if match[1] == b"\\" else bytes.fromhex(match[1].decode()),
             literal.encode("utf-8", "surrogateescape"),

@@ -22,7 +22,7 @@ LINE = re.compile(
 
 
 def refusal(path: Path, reason: str = "triage did not write it, or it was edited since") -> TriageError:
-    """The error for a file that is in the way."""
+    """Return the error for a file that is in the way."""
     return TriageError(f"{path} would be overwritten, and {reason}; move it away, or choose another -o")
 
 
@@ -46,12 +46,12 @@ def refuse_links(folder: Path, name: str) -> None:
 
 
 def is_plain_file(folder: Path, name: str) -> bool:
-    """Whether this is a regular file that is reached through no link."""
+    """Return whether this is a regular file that is not reached through a link."""
     return (folder / name).is_file() and not _link_on_the_way(folder, name)
 
 
 def own_files(folder: Path, prefix: str = "") -> dict[str, str]:
-    """The recorded files that are still as triage wrote them, with their hashes."""
+    """Return the recorded files that are still as triage wrote them, with their hashes."""
     if not is_plain_file(folder, RECORD):
         return {}
     lines = set(LINE.findall((folder / RECORD).read_text("utf-8", "replace")))
@@ -82,6 +82,7 @@ def start_again(folder: Path, names: Iterable[str]) -> None:
 
 
 def _recorded(folder: Path, name: str, pieces: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the pieces of a file, and then add its hash to the record."""
     hasher = xxhash.xxh3_64()
     for piece in pieces:
         hasher.update(piece)

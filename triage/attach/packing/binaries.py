@@ -29,7 +29,10 @@ def _holds_secret(redactor: Redactor, data: bytes) -> bool:
 
 
 def reason_to_withhold(redactor: Redactor, path: Path) -> str | None:
-    """Why this file must not be attached, if it must not. Compressed files and archives are unpacked."""
+    """Return why this file must not be attached, or None.
+
+    Compressed files and archives are searched unpacked.
+    """
     if isinstance(redactor, NoRedactor):
         return None
     # Nearly every binary names the folder that it was built in, so user and host names do not count.

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triage.attach import processes
-from triage.attach.tracing import CRASH_SIGNALS, Outcome
+from triage.attach.collection.tracing import CRASH_SIGNALS, Outcome
 from triage.model.errors import TriageError
 
 # "     41:	calling init: /opt/rocm/lib/libamdhip64.so.6"
@@ -22,7 +22,9 @@ SHELL_SIGNAL_BASE = 128
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
-class Ending(NamedTuple):
+class RunResult(NamedTuple):
+    """How the user's command ended, and which libraries it loaded."""
+
     status: int | None  # negative for a signal; None if it ran out of time
     libraries: list[str]
     seconds: float = 0
@@ -30,12 +32,15 @@ class Ending(NamedTuple):
 
     @property
     def signal(self) -> str | None:
-        """Also of a child, whose death a shell reports as 128 plus the signal."""
+        """The name of the signal that killed the command or its child, whose death a shell reports
+        as 128 plus it.
+        """
         number = -self.status if self.status and self.status < 0 else (self.status or 0) - SHELL_SIGNAL_BASE
         return signal.Signals(number).name if number in set(signal.Signals) else None
 
     @property
     def crashed(self) -> bool:
+        """Whether the command died of a fault or an abort."""
         return self.signal in CRASH_SIGNALS
 
     def __str__(self) -> str:
@@ -50,9 +55,9 @@ class Ending(NamedTuple):
 
 @contextlib.contextmanager
 def _passing_signals_on(process: subprocess.Popen[bytes]) -> Iterator[None]:
-    """The command gets the signals that triage gets. One that ends triage does so once the command has ended.
+    """Forward triage's signals to the command. One that ends triage does so once the command has ended.
 
-    A second one kills the command, in case it ignored the first.
+    A second such signal kills the command, in case it ignored the first.
     """
     received: list[int] = []
 
@@ -74,8 +79,8 @@ def _passing_signals_on(process: subprocess.Popen[bytes]) -> Iterator[None]:
         raise KeyboardInterrupt  # unlike the signal itself, this removes the temporary files
 
 
-def run(command: Sequence[str], log: Path, seconds: float | None, watch: bool) -> Ending:
-    """Runs the command with its output in `log`. With `watch`, a crash leaves a core file beside the log."""
+def run(command: Sequence[str], log: Path, seconds: float | None, watch: bool) -> RunResult:
+    """Run the command with its output in `log`. With `watch`, a crash leaves a core file beside the log."""
     # The loader tells what it loads, dlopen and child processes included.
     trace = {} if "LD_DEBUG" in os.environ else {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.loader"}
     job, result = log.with_name("job.json"), log.with_name("outcome.json")
@@ -84,7 +89,7 @@ def run(command: Sequence[str], log: Path, seconds: float | None, watch: bool) -
     with log.open("wb") as output:
         # Open files stay open, for arguments such as <(zcat data.gz).
         process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "triage.attach.tracing.supervisor", job, result],
+            [sys.executable, "-P", "-m", "triage.attach.collection.tracing.supervisor", job, result],
             stdout=output,
             stderr=subprocess.STDOUT,
             close_fds=False,
@@ -102,4 +107,4 @@ def run(command: Sequence[str], log: Path, seconds: float | None, watch: bool) -
         raise TriageError(f"cannot run {command[0]}: {outcome.start_error}")
     traces = log.parent.glob(f"{log.name}.loader.*")
     loaded = {path for file in traces for path in LOADED.findall(os.fsdecode(file.read_bytes()))}
-    return Ending(None if timed_out else outcome.status, sorted(loaded), time.monotonic() - start, outcome)
+    return RunResult(None if timed_out else outcome.status, sorted(loaded), time.monotonic() - start, outcome)

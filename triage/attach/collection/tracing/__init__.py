@@ -10,7 +10,7 @@ CRASH_SIGNALS = ("SIGSEGV", "SIGABRT", "SIGBUS", "SIGFPE", "SIGILL", "SIGSYS", "
 
 
 class Outcome(NamedTuple):
-    """What the supervisor saw."""
+    """What the supervisor saw of the command and its children."""
 
     status: int | None = None  # the command's exit status; negative for a signal
     start_error: str | None = None

@@ -13,7 +13,9 @@ LONGEST_KEY = 32_000
 
 
 def _key_lines(text: str, lines: Iterable[re.Match[str]], edge: int) -> Iterator[tuple[int, int]]:
-    """Those that follow one another, away from a marker's edge."""
+    """Yield the lines of base64 that follow one another, going away from the edge of a BEGIN or END
+    marker.
+    """
     for line in lines:
         forward = line.start() >= edge
         if not BETWEEN_KEY_LINES.fullmatch(text[edge : line.start()] if forward else text[line.end() : edge]):
@@ -23,7 +25,7 @@ def _key_lines(text: str, lines: Iterable[re.Match[str]], edge: int) -> Iterator
 
 
 def private_keys(text: str) -> list[tuple[int, int]]:
-    """The stretches that hold the bodies of private keys. Of one that was cut off, each line."""
+    """Return the spans of the bodies of private keys. Of a key that was cut off, each line is a span."""
     stretches = []
     markers = list(KEY_MARKER.finditer(text))
     for index, marker in enumerate(markers):

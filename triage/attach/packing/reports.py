@@ -1,14 +1,12 @@
-"""A report in the attachment: redacted field by field, then rendered from what is left."""
+"""Adds a report to the zip. It is redacted field by field, and then rendered from what is left."""
 
 from typing import TypeVar
 
-from triage.attach.archive import Archive
+from triage.attach.packing.archive import Archive
+from triage.attach.packing.reproducers import Reproduction, add_reproducer
 from triage.attach.processes import Programs
-from triage.attach.reproducers import Reproduction, add_reproducer
 from triage.model.bisection import Bisection
-from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap
-from triage.model.finding import Findings
 from triage.redaction import documents
 from triage.redaction.redactor import Redactor
 from triage.report import changes, contents
@@ -18,7 +16,7 @@ D = TypeVar("D", bound=Document)
 
 
 def redacted(redactor: Redactor, document: D) -> D:
-    """It no longer points into the user's output folder."""
+    """Return a redacted copy of the document that no longer points into the user's output folder."""
     copy: D = documents.redacted(redactor, document, every_row=True)
     if isinstance(copy, Bisection):
         copy.output = None
@@ -32,7 +30,7 @@ def redacted(redactor: Redactor, document: D) -> D:
 
 
 def move_reproducers(archive: Archive, document: Document, programs: Programs) -> list[Reproduction]:
-    """Out of the report and into files of their own."""
+    """Move the kernels' IR out of the report and into files of its own."""
     comparison = contents.comparison_of(document)
     rows = [row for row in comparison.kernels if row.reproducer] if comparison else []
     labels = changes.labels(rows)
@@ -43,12 +41,13 @@ def move_reproducers(archive: Archive, document: Document, programs: Programs) -
 
 
 def _halve(document: Document) -> bool:
-    """Drops the later half of the longest list, whose worst entries come first."""
+    """Drop the later half of the longest list, whose worst entries come first.
+
+    Return False if all are empty.
+    """
     holder = contents.comparison_of(document) or document
-    lists: list[list[object]] = []
-    if isinstance(holder, Comparison | Inventory | Findings):
-        lists = [getattr(holder, name, []) for name in ("kernels", "outside_kernels", "findings", "calls")]
-    longest = max(lists, key=len, default=[])
+    lists = [getattr(holder, name, []) for name in ("kernels", "outside_kernels", "findings", "calls")]
+    longest = max(lists, key=len)
     if not longest:
         return False
     del longest[len(longest) // 2 :]
@@ -57,13 +56,13 @@ def _halve(document: Document) -> bool:
 
 
 def add_report(archive: Archive, stem: str, document: Document) -> None:
+    """Add the document as JSON and HTML, with its lists cut until the JSON fits."""
     note = ""
     while not archive.add(f"{stem}.json", b"".join(pieces(document, "json")), note, archive.room // 3):
         note = "cut: only the first of its kernels or findings"
         if not _halve(document):
             archive.leave_out(f"{stem}.json", "it is too large")
             return
-    if not archive.add(f"{stem}.html", b"".join(pieces(document, "html")), note, archive.room // 4):
-        archive.leave_out(
-            f"{stem}.html", "it is too large; `triage report --format html` makes it from the zip"
-        )
+    advice = "; `triage report --format html` makes it from the zip"
+    page = b"".join(pieces(document, "html"))
+    archive.add_or_leave_out(f"{stem}.html", page, archive.room // 4, note, advice)

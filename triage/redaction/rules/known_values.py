@@ -1,4 +1,4 @@
-"""Secrets whose values are known, and that therefore go wherever they appear."""
+"""Finds secrets whose values are known, wherever they appear."""
 
 import base64
 import json
@@ -8,9 +8,9 @@ import shlex
 from collections.abc import Iterator
 from urllib.parse import quote, quote_plus
 
-from triage.redaction.assignments import Span
-from triage.redaction.forms import Form
-from triage.redaction.names import is_jumbled
+from triage.redaction.rules.assignments import Span
+from triage.redaction.rules.forms import Form
+from triage.redaction.rules.names import looks_random
 
 SHORTEST = 6
 SHORTEST_START = 10
@@ -28,19 +28,19 @@ COMMON_WORD = re.compile(
 )
 
 
-def is_worth_seeking(value: str) -> bool:
-    """Whether a secret's value is distinct enough to be taken out where its name is not beside it."""
-    is_path = PATH.fullmatch(value) and (os.path.lexists(value) or not is_jumbled(value))
+def is_distinctive(value: str) -> bool:
+    """Return whether a secret's value is distinct enough to be taken out where its name is not beside it."""
+    is_path = PATH.fullmatch(value) and (os.path.lexists(value) or not looks_random(value))
     return len(value) >= SHORTEST and not is_path and not COMMON_WORD.fullmatch(value)
 
 
 def is_unmistakable(value: str) -> bool:
-    """Whether the value is so random that it cannot be a word of IR or a kernel's name by chance."""
-    return len(value) >= 8 and (is_jumbled(value) or bool(UNLIKE_CODE.search(value)))
+    """Return whether the value is so random that it cannot be a word of IR or a kernel's name by chance."""
+    return len(value) >= 8 and (looks_random(value) or bool(UNLIKE_CODE.search(value)))
 
 
 def spellings(value: str) -> set[str]:
-    """The value as it is, and as a URL, JSON, a shell or base64 writes it."""
+    """Return the value as it is, and as a URL, JSON, a shell or base64 writes it."""
     found = {
         value,
         quote(value, safe="", errors="replace"),
@@ -62,10 +62,13 @@ def _is_inside_a_word(text: str, start: int, end: int) -> bool:
 
 
 def form_of(value: str, everywhere: bool = False) -> Form:
-    """Finds the value. A plain word or number counts only on its own, unless `everywhere` is set."""
+    """Return the form that finds the value.
+
+    A plain word or number counts only on its own, unless `everywhere` is set.
+    """
     whole_word = not everywhere and len(value) < 12 and PLAIN.fullmatch(value)
     # A message that was cut short can end in the first part of a token.
-    sought = value[:SHORTEST_START] if is_jumbled(value[:SHORTEST_START]) else value
+    sought = value[:SHORTEST_START] if looks_random(value[:SHORTEST_START]) else value
 
     def find(text: str) -> Iterator[Span]:
         start = text.find(sought)

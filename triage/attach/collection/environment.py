@@ -1,4 +1,4 @@
-"""What maintainers ask about a machine. Each probe may fail or hang without costing the others."""
+"""Collects what maintainers ask about a machine. Each probe may fail or hang without affecting the others."""
 
 import glob
 import os
@@ -9,12 +9,13 @@ import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from triage.attach.processes import Programs, output_of
 from triage.findings.input.text import plain_text
-from triage.redaction.names import Secrecy, secrecy
+from triage.redaction.rules.names import Secrecy, secrecy
 
 PROBE_SECONDS = 15.0
 DMESG_LINES = 400
@@ -51,44 +52,42 @@ LIST_PACKAGES = (
 
 
 class Unavailable(Exception):
-    """Why a probe has no answer."""
+    """A probe has no answer. The message says why."""
 
 
 class Fact(NamedTuple):
+    """A probe's answer. If it is not `available`, the text says why."""
+
     text: str
     available: bool = True
 
     def __str__(self) -> str:
-        return self.text if self.available else f"unavailable ({self.text})"
+        return (self.text or "none") if self.available else f"unavailable ({self.text})"
 
 
 def _read(path: str | Path) -> str:
     return Path(path).read_text(errors="replace").strip()
 
 
-def _lines(lines: Iterable[str], nothing: str = "none") -> str:
-    return "\n".join(lines) or nothing
-
-
 def _tallied(names: Iterable[str]) -> str:
-    return _lines(name if times == 1 else f"{times} x {name}" for name, times in Counter(names).items())
+    """List each distinct name on a line, with its count, as in "8 x MI300X"."""
+    return "\n".join(name if times == 1 else f"{times} x {name}" for name, times in Counter(names).items())
 
 
 def _files(*patterns: str) -> list[str]:
-    """ "path: content" for each of these small files that can be read."""
+    """Return "path: content" for each small file that matches a pattern and can be read."""
     lines = []
     for path in sorted(path for pattern in patterns for path in glob.glob(pattern)):
-        try:
+        with suppress(OSError):  # a GPU refuses the files of the parts that it lacks
             lines.append(f"{path}: {_read(path)}")
-        except OSError:  # a GPU refuses the files of the parts that it lacks
-            continue
     return lines
 
 
 def variables() -> str:
+    """List the environment variables that affect GPU software, without any secret ones."""
     names = [name for name in sorted(os.environ) if ALLOWED_VARIABLE.fullmatch(name)]
     # HIP_LICENSE_TOKEN is on the list by its start, but it is no setting.
-    return _lines(f"{name}={os.environ[name]}" for name in names if secrecy(name) is not Secrecy.CERTAIN)
+    return "\n".join(f"{name}={os.environ[name]}" for name in names if secrecy(name) is not Secrecy.CERTAIN)
 
 
 def _operating_system() -> str:
@@ -115,23 +114,25 @@ def _driver() -> str:
     if not lines and not os.path.isdir("/sys/module/amdgpu"):
         raise Unavailable("the amdgpu module is not loaded")
     access = "usable" if os.access("/dev/kfd", os.R_OK | os.W_OK) else "missing, or closed to this user"
-    return _lines([*lines, f"/dev/kfd is {access}"])
+    return "\n".join([*lines, f"/dev/kfd is {access}"])
 
 
 def _firmware() -> str:
     card = "/sys/class/drm/card[0-9]*/device"
     if lines := _files(f"{card}/vbios_version", f"{card}/fw_version/*"):
-        return _lines(lines)
+        return "\n".join(lines)
     raise Unavailable("no GPU reports its firmware under /sys/class/drm")
 
 
 def _conda() -> str:
     if not (prefix := os.environ.get("CONDA_PREFIX")):
         raise Unavailable("no conda environment is active")
-    return _lines(sorted(path.stem for path in Path(prefix, "conda-meta").glob("*.json")))
+    return "\n".join(sorted(path.stem for path in Path(prefix, "conda-meta").glob("*.json")))
 
 
 class Prober:
+    """The probes that run programs. Each returns its answer as text, or raises Unavailable."""
+
     def __init__(self, programs: Programs, python: str | None, seconds: float) -> None:
         self._programs = programs
         self._python = python
@@ -147,11 +148,13 @@ class Prober:
         return text
 
     def tool(self, name: str, *arguments: str) -> str:
+        """Return the output of the best install of a tool."""
         if not (found := self._programs(name)):
             raise Unavailable(f"{name} is not installed")
         return self._run(found[0], *arguments)
 
     def pci_gpus(self) -> str:
+        """List the display controllers and accelerators on the PCI bus."""
         lines = self.tool("lspci", "-nn").splitlines()
         return _tallied(line.partition(": ")[2] for line in lines if "[03" in line[:50] or "[12" in line[:50])
 
@@ -164,53 +167,58 @@ class Prober:
             return "unknown version"
 
     def rocm(self) -> str:
-        """The one in use comes first."""
+        """List the ROCm installs and their versions, with the one in use first."""
         chosen = [Path(path) for path in [os.environ.get("ROCM_PATH")] if path]
         found = [*chosen, *(hipcc.resolve().parents[1] for hipcc in self._programs("hipcc"))]
         roots = dict.fromkeys(path.resolve() for path in [*found, *sorted(Path("/opt").glob("rocm*"))])
         if not roots:
             raise Unavailable("no ROCm install was found")
         why = " (in use, by ROCM_PATH)" if chosen else " (in use)" if found else ""
-        return _lines(
+        return "\n".join(
             f"{self._rocm_version(root)} at {root}{'' if index else why}" for index, root in enumerate(roots)
         )
 
     def compilers(self) -> str:
+        """List the compilers and their versions."""
         lines = []
         for path in [path for name in COMPILERS for path in self._programs(name)[:1]]:
             try:
                 lines.append(f"{path}: {'; '.join(VERSION_LINE.findall(self._run(path, '--version'))[:2])}")
             except Unavailable as error:
                 lines.append(f"{path}: unavailable ({error})")
-        return _lines(lines)
+        return "\n".join(lines)
 
     def python(self) -> str:
+        """List Python's version and its installed packages."""
         python = self._python or shutil.which("python3") or sys.executable
         return self._run(python, "-W", "ignore", "-c", LIST_PACKAGES)
 
     def system_packages(self) -> str:
+        """List the GPU software that dpkg or rpm installed."""
         if self._programs("dpkg-query"):
             listed = self.tool("dpkg-query", "-W", "-f", "${Package} ${Version}\n")
         else:
             listed = self.tool("rpm", "-qa")
-        return _lines(sorted(line for line in listed.splitlines() if GPU_SOFTWARE.search(line.split(" ")[0])))
+        return "\n".join(
+            sorted(line for line in listed.splitlines() if GPU_SOFTWARE.search(line.split(" ")[0]))
+        )
 
     def dmesg(self) -> str:
+        """Return the GPU driver's last lines in the kernel log."""
         try:
             text = self.tool("dmesg")
         except Unavailable as refusal:
-            try:
+            text = ""
+            with suppress(Unavailable):
                 text = self.tool("journalctl", "--dmesg", "--quiet", "--no-pager", "--no-hostname")
-            except Unavailable:
-                text = ""
             if not text:
                 raise Unavailable(f"{refusal}; add it with --log <(sudo dmesg)") from None
         lines = [line for line in text.splitlines() if DRIVER_LINE.search(line)]
-        return _lines(lines[-DMESG_LINES:], "no line of the GPU driver")
+        return "\n".join(lines[-DMESG_LINES:]) or "no line of the GPU driver"
 
 
-def _ask_all(probes: dict[str, Callable[[], str]], seconds: float) -> dict[str, Fact]:
-    """Daemon threads, because reading a hung GPU's files can block for good."""
+def _run_probes(probes: dict[str, Callable[[], str]], seconds: float) -> dict[str, Fact]:
+    """Run the probes at once, in daemon threads, because reading a hung GPU's files can block for good."""
     facts = {name: Fact(f"no answer in {seconds:g} seconds", False) for name in probes}
 
     def ask(name: str) -> None:
@@ -229,27 +237,29 @@ def _ask_all(probes: dict[str, Callable[[], str]], seconds: float) -> dict[str, 
 
 
 def _gpus(facts: dict[str, Fact]) -> Fact:
-    if named := [
-        f"{name} ({target})".strip() for target, name in ROCMINFO_GPU.findall(facts["rocminfo"].text)
-    ]:
-        return Fact(_tallied(named))
+    if gpus := ROCMINFO_GPU.findall(facts["rocminfo"].text):
+        return Fact(_tallied(f"{name} ({target})".strip() for target, name in gpus))
     for source in ("nvidia-smi", "PCI GPUs"):
-        if facts[source].available and facts[source].text != "none":
+        if facts[source].available and facts[source].text:
             return facts[source]
     return Fact("none found by rocminfo, nvidia-smi or lspci", False)
 
 
 def gpu_libraries(paths: Sequence[str] | None) -> Fact:
+    """List the GPU libraries among those that a program loaded. `paths` is None if no program ran."""
     if paths is None:
         return Fact("no program was run; give a command or --core", False)
     used = [os.path.realpath(path) for path in paths if GPU_SOFTWARE.match(os.path.basename(path))]
-    return Fact(_lines(sorted(set(used))))
+    return Fact("\n".join(sorted(set(used))))
 
 
 def probe(programs: Programs, python: str | None = None, seconds: float = PROBE_SECONDS) -> dict[str, Fact]:
-    """`python` is the interpreter whose packages matter; by default the one on PATH."""
+    """Return the facts about this machine.
+
+    `python` is the interpreter whose packages matter, by default that on PATH.
+    """
     prober = Prober(programs, python, seconds)
-    facts = _ask_all(
+    facts = _run_probes(
         {
             "Operating system": _operating_system,
             "Kernel": _kernel,

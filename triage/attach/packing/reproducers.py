@@ -1,4 +1,4 @@
-"""For the worst kernels: their IR on both sides, and the llc commands that compile it."""
+"""Adds the IR of the worst kernels on both sides, and the llc commands that compile it."""
 
 import os
 import re
@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.attach.archive import Archive
+from triage.attach.packing.archive import Archive
 from triage.attach.processes import Programs, output_of
 from triage.model.comparison import KernelRow
 from triage.report import escaping
@@ -19,12 +19,15 @@ TRIPLE = re.compile(r'^target triple = "([\w.-]+)"', re.MULTILINE)
 
 
 class Reproduction(NamedTuple):
+    """The commands that compile one kernel's IR, and a note on whether they worked here."""
+
     kernel: str
     commands: list[list[str]]  # run in the unpacked zip
     note: str
 
 
 def llc_options(module: str, target: str | None) -> list[str]:
+    """Return the options with which llc compiles this module for this target."""
     options = ["-O3"]
     if triple := TRIPLE.search(module):
         options.append(f"-mtriple={triple[1]}")
@@ -35,8 +38,8 @@ def llc_options(module: str, target: str | None) -> list[str]:
     return options
 
 
-def _check(module: str, options: list[str], programs: Programs) -> str:
-    """An llc cannot read the IR of a later LLVM, so each is tried."""
+def _try_compiling(module: str, options: list[str], programs: Programs) -> str:
+    """Say whether the module compiles here. Each llc is tried, since none can read the IR of a later LLVM."""
     problem = "not compiled here: no llc was found"
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "kernel.ll")
@@ -49,7 +52,10 @@ def _check(module: str, options: list[str], programs: Programs) -> str:
 
 
 def add_reproducer(archive: Archive, row: KernelRow, label: str, programs: Programs) -> Reproduction | None:
-    """The row is already redacted, so what is checked is what is sent."""
+    """Add one kernel's IR and a script that compiles it.
+
+    The row is already redacted, so what is tried is what is sent.
+    """
     assert row.reproducer
     number = sum(entry.name.endswith("/compile.sh") for entry in archive.entries) + 1
     folder = archive.name("reproducers", f"{number}-{label.partition('(')[0][:40]}")
@@ -58,20 +64,15 @@ def add_reproducer(archive: Archive, row: KernelRow, label: str, programs: Progr
         ("new", row.reproducer.new, row.target),
     ]
     commands, notes = [], []
+    script = '#!/bin/sh\nset -e\ncd "$(dirname "$0")"\n'
     for side, module, target in sides:
         if module:
             options = llc_options(module, target)
-            notes.append(archive.redactor.text(_check(module, options, programs)))
-            if not archive.add(
-                f"{folder}/{side}.ll", module.encode("utf-8", "replace"), notes[-1], archive.room // 8
-            ):
-                archive.leave_out(f"{folder}/{side}.ll", "it is too large")
+            notes.append(archive.redactor.text(_try_compiling(module, options, programs)))
+            data = module.encode("utf-8", "replace")
+            if not archive.add_or_leave_out(f"{folder}/{side}.ll", data, archive.room // 8, notes[-1]):
                 return None
-            commands.append(["llc", *options, f"{side}.ll", "-o", f"{side}.s"])
-    lines = [
-        '#!/bin/sh\nset -e\ncd "$(dirname "$0")"',
-        *(f'"${{LLC:-llc}}" {escaping.shell(c[1:])}' for c in commands),
-    ]
-    archive.add(f"{folder}/compile.sh", "\n".join([*lines, ""]).encode())
-    from_top = [[*command[:-3], f"{folder}/{command[-3]}", *command[-2:]] for command in commands]
-    return Reproduction(label, from_top, "; ".join(dict.fromkeys(notes)))
+            commands.append(["llc", *options, f"{folder}/{side}.ll", "-o", f"{side}.s"])
+            script += f'"${{LLC:-llc}}" {escaping.shell(options)} {side}.ll -o {side}.s\n'
+    archive.add(f"{folder}/compile.sh", script.encode())
+    return Reproduction(label, commands, "; ".join(dict.fromkeys(notes)))

@@ -9,8 +9,11 @@ from functools import lru_cache
 
 
 class Secrecy(Enum):
+    """How strongly a name says that its value is a secret."""
+
     NONE = "holds no secret"
     POSSIBLE = "holds a secret if its value looks random"
+    NUMERIC = "holds a secret if its value is a number of four or more digits"
     CERTAIN = "holds a secret whatever its value"
 
 
@@ -44,29 +47,35 @@ COMPUTING_WORDS = _words(
     "stop end per is has use enable disable no llvm mlir hlo opt compiler debug run print forward backward "
     "fwd bwd first second single multi one two must should expect render fusion custom inline"
 )
+# Before "pin", these name what is pinned, and no PIN: CPU_PIN, I_MPI_PIN, LLVM_PIN.
+PINNED = COMPUTING_WORDS | _words("cpu core thread numa mpi gpu host memory mem page version commit")
 # After these the name is about a secret, and its value is not one: PASSWORD_FILE, SSH_AUTH_SOCK.
 DESCRIPTIONS = _words(
     "file files path dir folder name names type len length size env helper store sock socket count limit "
     "id ids idx index url uri endpoint host port user username method mode format prompt stdin required "
     "enabled timeout ttl expiry version provider backend ptr offset offsets dim stride pipeline manager"
 )
-# These follow the telling word without changing what it means: password_old, SECRET_KEY_BASE.
+# These follow the keyword without changing what it means: password_old, SECRET_KEY_BASE.
 QUALIFIERS = _words("old new prod dev test value data base b hex str string text")
 
 
 @lru_cache(4096)
 def secrecy(name: str) -> Secrecy:
-    """How strongly this name says that its value is a secret."""
+    """Judge the name of a variable, option or field."""
     name = name.removeprefix("-D")
     words = [word.lower() for word in WORD.findall(RUN_TOGETHER.sub("_", name))]
     if words[-2:] in (["api", "keys"], ["api", "tokens"], ["access", "keys"]):  # a list of them
         return Secrecy.CERTAIN
-    telling = [at for at, word in enumerate(words) if word in AMBIGUOUS or CERTAIN_WORD.fullmatch(word)]
-    if not telling or name in ("PWD", "OLDPWD"):
+    keywords = [at for at, word in enumerate(words) if word in AMBIGUOUS or CERTAIN_WORD.fullmatch(word)]
+    if len(words) > 1 and words[-1] == "salt":  # a cache's salt is often just a label
+        return Secrecy.POSSIBLE if "cache" in words and not keywords else Secrecy.CERTAIN
+    if len(words) > 1 and words[-1] == "pin" and PINNED.isdisjoint(words):
+        return Secrecy.CERTAIN if keywords else Secrecy.NUMERIC
+    if not keywords or name in ("PWD", "OLDPWD"):
         return Secrecy.NONE
-    at = telling[-1]
+    at = keywords[-1]
     before, word, after = words[:at], words[at], words[at + 1 :]
-    if word.startswith("webhook") or words[at - 1 :] == ["access", "key", "id"]:
+    if word.startswith("webhook") or words[at - 1 :] in (["access", "key", "id"], ["private", "key", "id"]):
         after = [each for each in after if each not in ("url", "uri", "id")]
     if after and after[-1] in DESCRIPTIONS:
         return Secrecy.NONE
@@ -74,10 +83,8 @@ def secrecy(name: str) -> Secrecy:
     ends_the_name = QUALIFIERS.issuperset(after)
     if word not in AMBIGUOUS or (before and before[-1] in OWNERS):
         return Secrecy.CERTAIN if is_variable or ends_the_name else Secrecy.POSSIBLE
-    if not COMPUTING_WORDS.isdisjoint(words) and OWNERS.isdisjoint(before[-1:]) and word != "token":
-        return Secrecy.NONE if OWNERS.isdisjoint(before) else Secrecy.POSSIBLE
-    if word == "token" and not COMPUTING_WORDS.isdisjoint(words):
-        return Secrecy.POSSIBLE
+    if not COMPUTING_WORDS.isdisjoint(words):
+        return Secrecy.NONE if word != "token" and OWNERS.isdisjoint(before) else Secrecy.POSSIBLE
     if is_variable and (word == "token" or (ends_the_name and (before or word not in ("key", "pass")))):
         return Secrecy.CERTAIN
     if name in ("--token", "--auth", "--pwd", "--pw", "Pwd") or (before and word in ("pwd", "pw")):
@@ -105,16 +112,16 @@ LETTERS_AND_DIGITS = re.compile(
 # summer24, s3cret!; not mem2reg
 LIKE_A_PASSWORD = re.compile(r"[A-Z]?[a-z]{4,}\d+\Z|\w+[!@#$%^&*]")
 # "create", "Lower" and "Type" in createX86LowerAMXType
-SPOKEN_WORD = re.compile(r"(?=[A-Za-z][a-z]{0,2}?[aeiouy]|[AEIOU])[A-Z]?[a-z]{3,}")
+ENGLISH_WORD = re.compile(r"(?=[A-Za-z][a-z]{0,2}?[aeiouy]|[AEIOU])[A-Z]?[a-z]{3,}")
 
 
 def _is_identifier(run: str) -> bool:
-    """Whether it is all words and numbers, or at least two thirds words."""
-    return bool(MADE_OF_WORDS.fullmatch(run)) or 3 * sum(map(len, SPOKEN_WORD.findall(run))) >= 2 * len(run)
+    """Return whether a run of letters and digits is all words and numbers, or at least two thirds words."""
+    return bool(MADE_OF_WORDS.fullmatch(run)) or 3 * sum(map(len, ENGLISH_WORD.findall(run))) >= 2 * len(run)
 
 
-def is_jumbled(value: str) -> bool:
-    """Whether the value mixes upper and lower case as no word, identifier or hash does."""
+def looks_random(value: str) -> bool:
+    """Return whether the value mixes upper and lower case as no word, identifier or hash does."""
     return not value.startswith("_Z") and any(
         not (run.islower() or run.isupper() or run.isdecimal() or _is_identifier(run))
         and (len(run) >= 16 or not run.isalpha())
@@ -123,14 +130,16 @@ def is_jumbled(value: str) -> bool:
 
 
 def is_secret(name: str, value: str) -> bool:
-    """Whether this value, given under this name, is a secret."""
+    """Return whether this value, given under this name, is a secret."""
     level = secrecy(name)
     if level is Secrecy.NONE or not value or PLACEHOLDER.match(value):
         return False
+    if level is Secrecy.NUMERIC:
+        return value.isdecimal() and len(value) >= 4
     lowered = name.lower()
     if level is Secrecy.CERTAIN:
         is_a_count = value.lstrip("-").isdecimal() and len(value) < 9
         return "passw" in lowered or (len(value) >= 4 and (not is_a_count or "p" in lowered[-4:]))
     if lowered.strip("-").endswith("pass") or lowered.strip("-") == "key":  # a pass's name, or a hash
-        return is_jumbled(value) or (lowered.endswith("pass") and bool(LIKE_A_PASSWORD.match(value)))
-    return is_jumbled(value) or bool(LETTERS_AND_DIGITS.match(value[:200]))
+        return looks_random(value) or (lowered.endswith("pass") and bool(LIKE_A_PASSWORD.match(value)))
+    return looks_random(value) or bool(LETTERS_AND_DIGITS.match(value[:200]))

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from triage.redaction.assignments import Span
-from triage.redaction.forms import Form
+from triage.redaction.rules.assignments import Span
+from triage.redaction.rules.forms import Form
 
 # #1  0x5555 in step (key=0x7ffc "a") at d.c:2    frame #0: 0x5555 d`step(key="a") at d.c:2:35
 # and, without a number, the line on which gdb shows where the program stopped
@@ -38,7 +38,7 @@ def _locals(text: str) -> Iterator[Span]:
 
 
 def without_locals(text: str) -> str:
-    """Takes the variables' values out of a file that `triage snapshot` wrote. Other text stays as it is."""
+    """Take the variables' values out of a file that `triage snapshot` wrote. Other text stays as it is."""
     return SNAPSHOT_LOCAL.sub(r'\1"..."', text) if '"kind": "snapshot"' in text[:60] else text
 
 

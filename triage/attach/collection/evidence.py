@@ -4,15 +4,18 @@ import shutil
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from msgspec import Struct
 
-from triage.attach import debuggers, failing_command, logs
-from triage.attach.debuggers import Debugger, NoSnapshot, Snapshot
-from triage.attach.failing_command import Ending
-from triage.attach.logs import Log
+from triage.attach.collection import debuggers, failing_command
+from triage.attach.collection.debuggers import Debugger, NoSnapshot, Snapshot
+from triage.attach.collection.failing_command import RunResult
 from triage.attach.processes import Programs
 from triage.attach.request import Request
+from triage.compare.logs.findings import group_nodiscard
+from triage.findings.results.tally import Tally
+from triage.findings.scanner.scan import scan_into
 from triage.model.document import Gap
 from triage.model.finding import Findings
 
@@ -20,21 +23,33 @@ SLOWER_UNDER_A_DEBUGGER = 10
 COMMAND_LOG = "command.log"
 
 
+class Log(NamedTuple):
+    """A log that can be read more than once."""
+
+    name: str  # without its folder, and unlike any other log's
+    path: Path
+
+
 class Evidence(Struct, kw_only=True):
+    """All that was collected. `problems` says what could not be."""
+
     logs: list[Log]
     findings: Findings
-    ending: Ending | None
+    ending: RunResult | None
     snapshot: Snapshot | None
     problems: list[str]
 
     def libraries(self) -> list[str] | None:
+        """Return the libraries that the command or the core's program loaded, or None if there was
+        neither.
+        """
         if not self.ending and not self.snapshot:
             return None
         return [*(self.ending.libraries if self.ending else []), *(self.snapshot or {}).get("libraries", [])]
 
 
 def rereadable(path: Path, scratch: Path) -> Path:
-    """Standard input and pipes can be read only once, so they are copied."""
+    """Return a path that can be read many times. Standard input and pipes are copied into `scratch`."""
     if str(path) != "-" and (path.is_file() or path.is_dir()):
         return path
     copy = scratch / f"piped-{len(list(scratch.iterdir()))}"
@@ -45,6 +60,16 @@ def rereadable(path: Path, scratch: Path) -> Path:
             with path.open("rb") as source:
                 shutil.copyfileobj(source, target)
     return copy
+
+
+def _scan(logs: Sequence[Log]) -> Findings:
+    tally = Tally()
+    for log in logs:
+        with log.path.open("rb") as stream:
+            scan_into(tally, stream, log.name)
+    document = tally.document()
+    document.nodiscard = group_nodiscard(document.findings)
+    return document
 
 
 def _named_logs(request: Request, scratch: Path) -> list[Log]:
@@ -62,10 +87,10 @@ def _debugger_names(request: Request) -> Sequence[str]:
 
 
 def _snapshot(request: Request, programs: Programs, take: Callable[[Debugger], Snapshot]) -> Snapshot:
-    """The snapshot of the first debugger that can take one."""
+    """Return the snapshot of the first debugger that can take one."""
     names = _debugger_names(request)
     failure = NoSnapshot(f"found no {' or '.join(names)} that has Python")
-    for debugger in debuggers.usable(programs, names, request.with_locals):
+    for debugger in debuggers.usable_debuggers(programs, names, request.with_locals):
         try:
             return take(debugger)
         except NoSnapshot as error:
@@ -73,8 +98,10 @@ def _snapshot(request: Request, programs: Programs, take: Callable[[Debugger], S
     raise failure
 
 
-def _second_run(request: Request, ending: Ending, programs: Programs, say: Callable[[str], None]) -> Snapshot:
-    for debugger in debuggers.usable(programs, _debugger_names(request), request.with_locals):
+def _second_run(
+    request: Request, ending: RunResult, programs: Programs, say: Callable[[str], None]
+) -> Snapshot:
+    for debugger in debuggers.usable_debuggers(programs, _debugger_names(request), request.with_locals):
         say(f"Running it again under {debugger.path.name}, as --rerun asks")
         seconds = request.timeout or SLOWER_UNDER_A_DEBUGGER * ending.seconds
         return debugger.run(request.command, (ending.status or 0) > 0, seconds)
@@ -82,9 +109,9 @@ def _second_run(request: Request, ending: Ending, programs: Programs, say: Calla
 
 
 def _stack(
-    request: Request, ending: Ending | None, programs: Programs, say: Callable[[str], None]
+    request: Request, ending: RunResult | None, programs: Programs, say: Callable[[str], None]
 ) -> tuple[Snapshot | None, list[str]]:
-    """The snapshot of the core that was given, or else of the command's crash; and what went wrong."""
+    """Return a snapshot of the given core, or else of the command's crash, and a list of what went wrong."""
     problems = []
     core, exe = request.core, request.exe
     if ending and not core:
@@ -115,7 +142,7 @@ def _stack(
 
 
 def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[str], None]) -> Evidence:
-    """Runs the command, if there is one, and reads the logs and the stacks."""
+    """Run the command if there is one, and read the logs and the stacks."""
     found = _named_logs(request, scratch)
     ending = None
     if request.command:
@@ -126,9 +153,9 @@ def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[
         say(f"It {ending}")
     snapshot, problems = _stack(request, ending, programs, say)
     problems += [gap["message"] for gap in snapshot["gaps"]] if snapshot else []
-    findings = logs.scan(found)
+    findings = _scan(found)
     if snapshot:
-        findings.findings.insert(0, debuggers.crash_of(snapshot))
+        findings.findings.insert(0, debuggers.crash_finding(snapshot))
     elif problems:
         findings.add_gaps([Gap(problem, "findings") for problem in problems])
     elif not found:

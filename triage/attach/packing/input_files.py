@@ -1,12 +1,12 @@
-"""The files that the user names: whole if they fit, and redacted if they are text."""
+"""Adds the files that the user names: whole if they fit, and redacted if they are text."""
 
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
-from triage.attach import binaries, logs
-from triage.attach.archive import Archive
-from triage.attach.debuggers import is_core
+from triage.attach.collection.debuggers import is_core
+from triage.attach.packing import binaries, logs
+from triage.attach.packing.archive import Archive
 from triage.findings.input.text import NotText, plain_text
 from triage.findings.scanner.scan import scan
 from triage.text.decoding import marked_encoding
@@ -43,7 +43,7 @@ def _add_text(archive: Archive, name: str, path: Path, room: int) -> None:
             return
     with path.open("rb") as stream:
         lines = [finding.log_line for finding in scan(stream, name).findings if finding.log_line]
-    logs.add_cut(archive, name, _chunks(path), lines, room)
+    logs.add_excerpt(archive, name, _chunks(path), lines, room)
 
 
 def _add_binary(archive: Archive, name: str, path: Path, room: int) -> None:
@@ -72,7 +72,7 @@ def _add_file(archive: Archive, name: str, path: Path, room: int, named: bool) -
 
 
 def add_input(archive: Archive, label: str, path: Path, reserved: int) -> None:
-    """A file, or the text files of a folder. `reserved` bytes of the zip stay free."""
+    """Add a file, or the text files of a folder, and leave `reserved` bytes of the zip free."""
     if not path.is_dir():
         _add_file(archive, archive.name("files", label), path, archive.room - reserved, named=True)
         return

@@ -16,10 +16,10 @@ from tests.attach.planted import (
 )
 from tests.redaction.probes import HARMLESS
 from tests.report.documents import comparison, finding, regressed, rendered
-from triage.attach import identity, memory_values
-from triage.attach.identity import Identity
 from triage.redaction.documents import redacted
 from triage.redaction.redactor import Redactor
+from triage.redaction.rules import identity, memory_values
+from triage.redaction.rules.identity import Identity
 from triage.report.load import decode
 
 

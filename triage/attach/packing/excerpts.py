@@ -3,6 +3,7 @@
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 LINES_BEFORE, LINES_AFTER = 20, 40
@@ -13,11 +14,14 @@ LAST_WORD = re.compile(rb"\s\S{0,4096}\Z")
 
 
 class Excerpt(NamedTuple):
+    """What was kept of a log."""
+
     text: bytes
     lines_cut: int = 0
     lines_shortened: int = 0
 
     def note(self) -> str:
+        """Say how much was cut, or nothing if the log is whole."""
         if not self.lines_cut and not self.lines_shortened:
             return ""
         return f"cut: {self.lines_cut:,} lines left out, {self.lines_shortened:,} shortened"
@@ -30,7 +34,7 @@ def _shortened(line: bytes) -> bytes:
 
 
 def _batches(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Whole lines. Of a line with no end in sight, only enough is held to show that it is too long."""
+    """Yield lists of whole lines. Of an endless line, only enough is held to show that it is too long."""
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
@@ -41,7 +45,7 @@ def _batches(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
 
 
 def _wanted(finding_lines: Sequence[int], room: int) -> set[int]:
-    """With many findings, each gets fewer lines."""
+    """Return the numbers of the lines around the findings. With many findings, each gets fewer lines."""
     share = min(1.0, room / 200 / (LINES_BEFORE + LINES_AFTER) / max(len(finding_lines), 1))
     before, after = int(LINES_BEFORE * share), int(LINES_AFTER * share)
     return {number for line in finding_lines for number in range(line - before, line + after + 1)}
@@ -83,11 +87,11 @@ def _cut(chunks: Iterable[bytes], finding_lines: Sequence[int], room: int) -> Ex
 
 
 def excerpt(chunks: Iterator[bytes], finding_lines: Sequence[int], room: int) -> Excerpt:
-    """The whole log if it has at most `room` bytes; else about that many."""
+    """Return the whole log if it has at most `room` bytes, and otherwise about that many."""
     held, size = [], 0
     for chunk in chunks:
         held.append(chunk)
         size += len(chunk)
         if size > room:
-            return _cut((piece for source in (held, chunks) for piece in source), finding_lines, room)
+            return _cut(chain(held, chunks), finding_lines, room)
     return Excerpt(b"".join(held))

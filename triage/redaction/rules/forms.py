@@ -1,20 +1,27 @@
-"""What secrets look like. Compilers say "token" and "key" a lot, so each form has to spare their output."""
+"""The forms in which secrets appear.
+
+Compilers say "token" and "key" a lot, so each form has to spare their output.
+"""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import NamedTuple
 
-from triage.redaction import REDACTED, assignments
-from triage.redaction.assignments import Span
-from triage.redaction.names import PLACEHOLDER
+from triage.redaction import REDACTED
+from triage.redaction.rules import assignments
+from triage.redaction.rules.assignments import Span
+from triage.redaction.rules.names import PLACEHOLDER
+
+# Kinds of secret, as the summary of an attachment counts them.
+PASSWORD, NAMED_SECRET, URL_CREDENTIAL = "password", "password or key", "URL credential"
 
 
 class Form(NamedTuple):
     """One way in which a secret, or anything else that must go, appears in text."""
 
     kind: str
-    needs: tuple[str, ...]  # lower case; only text that holds one of these is searched
+    triggers: tuple[str, ...]  # lower case; only text that holds one of these is searched
     find: Callable[[str], Iterable[Span]]
     replacement: str = REDACTED
 
@@ -22,7 +29,10 @@ class Form(NamedTuple):
 def matching(
     pattern: str | re.Pattern[str], accepts: Callable[[re.Match[str]], bool] = bool
 ) -> Callable[[str], Iterator[Span]]:
-    """A search for the pattern's group "secret". A pattern is compiled only when some text needs it."""
+    """Return a search for the pattern's group "secret".
+
+    The pattern is compiled only when some text triggers it.
+    """
     return lambda text: (match.span("secret") for match in re.finditer(pattern, text) if accepts(match))
 
 
@@ -33,7 +43,7 @@ MANGLED = re.compile(r"(?<!\w)_Z\w*\Z")
 
 
 def starts_a_word(match: re.Match[str]) -> bool:
-    """Whether the secret that this match found is no part of a longer word or of a mangled name."""
+    """Return whether the secret that this match found is not part of a longer word or of a mangled name."""
     start = match.start("secret")
     before = match.string[max(start - 4000, 0) : start]
     return bool(BEFORE_A_WORD.search(before[-16:])) and not ("_Z" in before and MANGLED.search(before))
@@ -68,41 +78,43 @@ TOKEN_SHAPES = {
 ENDS_IN_A_PLACEHOLDER = re.compile(r":(?:\$\{\w+\}|\$[A-Z_]+|\[redacted\]|\*+)\Z")
 
 
-def _is_no_placeholder(match: re.Match[str]) -> bool:
+def _is_real_value(match: re.Match[str]) -> bool:
     return not (PLACEHOLDER.match(match["secret"]) or ENDS_IN_A_PLACEHOLDER.search(match["secret"]))
 
 
-def _form(kind: str, needs: str, pattern: str) -> Form:
-    return Form(kind, tuple(needs.split()), matching(f"(?i){pattern}", _is_no_placeholder))
+def _form(kind: str, triggers: str, pattern: str) -> Form:
+    return Form(kind, tuple(triggers.split()), matching(f"(?i){pattern}", _is_real_value))
 
 
+# " -c -B -C 10"
+FLAGS = r"(?: -[a-zA-Z]{1,8}(?:(?<=[Cr]) \d{1,9})?){0,8}"
 SHAPES = [
-    Form("token", needs, matching(f"(?P<secret>{shape})", starts_a_word))
-    for needs, shape in TOKEN_SHAPES.items()
+    Form("token", triggers, matching(f"(?P<secret>{shape})", starts_a_word))
+    for triggers, shape in TOKEN_SHAPES.items()
 ]
 IN_CONTEXT = [
     # https://ann:p@ss@example.org/a
     _form(
-        "URL credential",
+        URL_CREDENTIAL,
         "://",
         r"://(?!git@)(?P<secret>[^\s/\"'<>]{1,4000}|[\w.-]{1,64}:(?!\d+/)[^\s@\"'<>]{1,200})@(?=[\w\[])",
     ),
     # ?X-Amz-Signature=0a1b, &sig=0a1b
     _form(
-        "URL credential",
+        URL_CREDENTIAL,
         "sig key= token=",
         r"[?&](?:[\w-]{0,20}signature|sig|key|token)=(?P<secret>[^\s&\"'<>]{6,})",
     ),
     # https://hooks.slack.com/services/T0/B0/a1b2
     _form(
-        "URL credential",
+        URL_CREDENTIAL,
         "hook",
         r"(?:hooks\.slack\.com/\w+|discord(?:app)?\.com/api/webhooks|office\.com/webhook\w*"
         r"|hooks\.zapier\.com/hooks|://[\w.-]{1,100}/(?:[\w-]{1,40}/){0,4}(?:web)?hooks?(?=/[\w-]{20}))"
         r"/(?P<secret>[\w/@-]+)",
     ),
     # https://api.telegram.org/bot123:a1b2/sendMessage
-    _form("URL credential", "telegram", r"telegram\.org/bot(?P<secret>\d+:[\w-]+)"),
+    _form(URL_CREDENTIAL, "telegram", r"telegram\.org/bot(?P<secret>\d+:[\w-]+)"),
     # Authorization: Basic YTpi
     _form(
         "token",
@@ -110,44 +122,54 @@ IN_CONTEXT = [
         r"authorization\\?[\"']?[:=] ?\\?[\"']?(?:[a-z]{3,12} )?(?!\w+ \[redacted)(?P<secret>[\w+/=.~-]{6,})",
     ),
     _form("token", "bearer", r"bearer (?P<secret>[\w+/=.~-]{12,})"),
+    # X-JFrog-Art-Api: a, -Dsonar.login=a; neither name has a word that marks a secret
+    _form("token", "x-jfrog-art-api", r"x-jfrog-art-api\\?[\"']? ?[:=] ?\\?[\"']?(?P<secret>[\w+/=.~-]{4,})"),
+    _form("token", "sonar.login", r"sonar\.login ?[:=] ?[\"']?(?P<secret>[^\s\"']+)"),
     _form("token", "cookie:", r"cookie: (?P<secret>[\w.-]+=[^\n\"']+)"),
     # curl -u ann:a, docker login -p a, sshpass -p a
     _form(
-        "password",
+        PASSWORD,
         "curl",
         r"curl [^\n]{0,400}?(?<= )(?:-u|--user)[ =]?[\"']?(?P<secret>[^\s:\"']+:[^\s\"']+)",
     ),
     _form(
-        "password",
+        PASSWORD,
         "login sshpass twine",
         r"(?:(?:login|twine) [^\n]{0,200}?|sshpass )(?<= )-p ?[\"']?"
         r"(?P<secret>(?<=[\"'])[^\n\"']+|[^\s\"']+)",
     ),
     # mysql -u ann -pa, wandb login a, echo a | docker login --password-stdin
-    _form("password", "mysql", r"mysql\w{0,10} [^\n]{0,200}?(?<= )(?-i:-p)[\"']?(?P<secret>[^\s\"']+)"),
-    _form("password or key", "wandb login", r"wandb login (?:--\w+ )?(?P<secret>\w[\w-]{15,})"),
+    _form(PASSWORD, "mysql", r"mysql\w{0,10} [^\n]{0,200}?(?<= )(?-i:-p)[\"']?(?P<secret>[^\s\"']+)"),
+    _form(NAMED_SECRET, "wandb login", r"wandb login (?:--\w+ )?(?P<secret>\w[\w-]{15,})"),
     _form(
-        "password",
+        PASSWORD,
         "--password-stdin",
         r"echo (?:-n )?[\"']?(?P<secret>[^\s\"'$|]{1,4000})[\"']? ?\|[^\n]{0,200}--password-stdin",
     ),
     # redis-cli -a a, openssl -passin pass:a
-    _form("password", "redis-cli", r"redis-cli [^\n]{0,200}?(?<= )-a [\"']?(?P<secret>[^\s\"']+)"),
-    _form("password", "pass:", r"-pass(?:in|out)? [\"']?pass:(?P<secret>[^\s\"']+)"),
+    _form(PASSWORD, "redis-cli", r"redis-cli [^\n]{0,200}?(?<= )-a [\"']?(?P<secret>[^\s\"']+)"),
+    _form(PASSWORD, "pass:", r"-pass(?:in|out)? [\"']?pass:(?P<secret>[^\s\"']+)"),
+    # htpasswd -b FILE ann a, htpasswd -n -b ann a; with -n there is no file
+    _form(
+        PASSWORD,
+        "htpasswd",
+        rf"(?-i:htpasswd(?={FLAGS} -[a-zA-Z]{{0,8}}b)(?P<no_file>(?={FLAGS} -[a-zA-Z]{{0,8}}n))?+)"
+        rf"(?>{FLAGS})(?(no_file)| \S{{1,400}}) \S{{1,200}} [\"']?(?P<secret>(?<=[\"'])[^\n\"']+|[^\s\"']+)",
+    ),
     # echo a | sudo -S make, echo ann:a | chpasswd
     _form(
-        "password",
+        PASSWORD,
         "sudo chpasswd",
         r"echo (?:-n )?[\"']?(?P<secret>[^\s\"'$|]{1,4000})[\"']? ?\| ?(?:sudo (?-i:-S)|(?:sudo )?chpasswd)",
     ),
     # unzip -P a, 7z x -pa, smbclient -U ann%a, lftp -u ann,a
-    _form("password", "zip 7z", r"(?-i:zip [^\n]{0,200}?(?<= )-P |\b7za? \w -p)[\"']?(?P<secret>[^\s\"']+)"),
-    _form("password", "smbclient lftp", r"(?:smbclient|lftp) [^\n]{0,200}?-u \w{1,64}[%,](?P<secret>\S+)"),
+    _form(PASSWORD, "zip 7z", r"(?-i:zip [^\n]{0,200}?(?<= )-P |\b7za? \w -p)[\"']?(?P<secret>[^\s\"']+)"),
+    _form(PASSWORD, "smbclient lftp", r"(?:smbclient|lftp) [^\n]{0,200}?-u \w{1,64}[%,](?P<secret>\S+)"),
     # requests.get(url, auth=("ann", "a"))
-    _form("password", "auth", r"auth=?\([\"'][^\"'\n]{0,200}[\"'], ?[\"'](?P<secret>[^\"'\n]+)[\"']\)"),
+    _form(PASSWORD, "auth", r"auth=?\([\"'][^\"'\n]{0,200}[\"'], ?[\"'](?P<secret>[^\"'\n]+)[\"']\)"),
     # user: ann, pass: a; after a user's name, "pass" is no compiler pass
     _form(
-        "password",
+        PASSWORD,
         "pass",
         r"\b(?:user(?:name)?|login)\W{1,4}[\w.@-]{1,64}\W{1,40}"
         r"pass[\"']? ?[:=] ?[\"']?(?P<secret>[^\s\"',]+)",
@@ -155,12 +177,12 @@ IN_CONTEXT = [
     # wandb.login(key="0a1b..."); such a key looks just like a commit's hash
     _form("token", "wandb", r"wandb\W[\s\S]{0,80}?\bkey\W{1,4}(?P<secret>[0-9a-f]{40})\b"),
     # http_proxy=ann:a@proxy:3128
-    _form("URL credential", "_proxy", r"_proxy[=:] ?[\"']?(?P<secret>[\w.-]{1,64}:[^\s/\"']{1,200})@"),
+    _form(URL_CREDENTIAL, "_proxy", r"_proxy[=:] ?[\"']?(?P<secret>[\w.-]{1,64}:[^\s/\"']{1,200})@"),
 ]
 
 
 def named(in_shell: bool) -> list[Form]:
-    """The forms of secrets that stand beside their name. In a shell command a value is one word."""
+    """Return the forms of secrets that stand beside their name. In a shell command a value is one word."""
     searches = (
         assignments.paired,
         assignments.assigned,
@@ -168,6 +190,4 @@ def named(in_shell: bool) -> list[Form]:
         assignments.spaced,
         assignments.on_the_same_line,
     )
-    return [
-        Form("password or key", assignments.TELLING, partial(each, in_shell=in_shell)) for each in searches
-    ]
+    return [Form(NAMED_SECRET, assignments.KEYWORDS, partial(each, in_shell=in_shell)) for each in searches]

@@ -1,4 +1,5 @@
-"""The process that starts the command and traces it: `python -m triage.attach.tracing.supervisor JOB RESULT`.
+"""The process that starts the command and traces it. It is run with `python -m`, given a job and a result
+file.
 
 Every signal is passed on as it came. When this process ends, the kernel lets go of any child that lives on.
 """
@@ -16,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from triage.attach.tracing import CRASH_SIGNALS, Outcome, core_file, ptrace
+from triage.attach.collection.tracing import CRASH_SIGNALS, Outcome, core_file, ptrace
 
 STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 # A process can have only one tracer, so these would fail while traced: gdb, lldb-19, strace.
@@ -59,7 +60,7 @@ class Tracer:
         self._executable: BinaryIO | None = None
 
     def wait_for(self, command: int) -> Outcome:
-        """Returns once the process with this id has ended."""
+        """Handle ptrace events until the process with this id has ended."""
         while True:
             thread, status = self._events.popleft() if self._events else os.waitpid(-1, ptrace.WAIT_FOR_ALL)
             if os.WIFSTOPPED(status):
@@ -122,8 +123,8 @@ class Tracer:
                 self.outcome = self.outcome._replace(executable=copy.name)
 
 
-def _become(command: list[str], variables: dict[str, str], gate: int, errors: int) -> NoReturn:
-    """In the child: waits until the tracer is ready, and then turns into the command."""
+def _exec_command(command: list[str], variables: dict[str, str], gate: int, errors: int) -> NoReturn:
+    """In the forked child, wait until the tracer is ready and then execute the command."""
     try:
         for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores these
             signal.signal(number, signal.SIG_DFL)
@@ -136,7 +137,7 @@ def _become(command: list[str], variables: dict[str, str], gate: int, errors: in
 
 
 def _start_tracing(process: int, program: str) -> str | None:
-    """Returns why the process is not traced, if it is not."""
+    """Attach to the process. Return why that was not possible, or None if it was."""
     path = shutil.which(program)
     if path and os.geteuid() and os.stat(path).st_mode & (stat.S_ISUID | stat.S_ISGID):
         return f"{program} would lose its privileges if it were watched; give its core file with --core"
@@ -152,7 +153,7 @@ def supervise(command: list[str], variables: dict[str, str], watch: bool, folder
     (gate, open_gate), (errors, report_error) = os.pipe(), os.pipe()
     child = os.fork()
     if not child:
-        _become(command, variables, gate, report_error)
+        _exec_command(command, variables, gate, report_error)
     os.close(report_error)
     # This process is in the command's group, and must outlive the signals that are sent to that group.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())

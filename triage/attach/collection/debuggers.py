@@ -4,26 +4,26 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+from triage.attach.collection.tracing import CRASH_SIGNALS
+from triage.attach.debugger_init import STARTUP, lldb_quoted
 from triage.attach.processes import Command, Programs, output_of
-from triage.attach.tracing import CRASH_SIGNALS
 from triage.model.errors import TriageError
 from triage.model.finding import Finding
 
 Snapshot = dict[str, Any]
 
 DEBUGGERS = ("rocgdb", "gdb", "lldb")
-STARTUP = str(files("triage_printers") / "startup" / "triage_startup.py")
+SCRIPT = STARTUP / "triage_startup.py"
 SECONDS = 300
 # Both debuggers would otherwise ask a server for debug information.
 OFFLINE = {"DEBUGINFOD_URLS": ""}
 # 0x5555 "text"
 STRING = re.compile(r'(?:0x\w+ )?"([^"]+)"')
 # error: Unable to find process plug-in for core file   "core" is not a core dump: file format not recognized
-COMPLAINT = re.compile(
+DEBUGGER_ERROR = re.compile(
     r"^(?:error: |warning: |BFD: |Python Exception |During startup |\[Inferior .* exited|Process \d+ exited"
     r"|\S+ is not a core dump|.*: not in executable format|there is no ).*",
     re.MULTILINE,
@@ -47,47 +47,41 @@ end
 
 
 class NoSnapshot(TriageError):
-    """Why the debugger gave none."""
+    """The debugger wrote no snapshot. The message says why."""
 
 
 def is_core(head: bytes) -> bool:
+    """Return whether a file that starts with these bytes is an ELF core file."""
     return head.startswith(b"\x7fELF") and head[16:18] in (b"\4\0", b"\0\4")
 
 
-def _lldb_quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
-
-
 def _each(option: str, *commands: str) -> list[str]:
+    """Put the option before each of the commands."""
     return [word for command in commands for word in (option, command)]
 
 
-def _complaints(output: str) -> str:
-    """The debugger's last errors. The rest of its output can show the program's arguments and variables."""
-    return " / ".join(COMPLAINT.findall(output)[-3:]) or "it saved no stack"
+def _last_errors(output: str) -> str:
+    """Return the debugger's last errors. The rest of its output could show the program's private values."""
+    return " / ".join(DEBUGGER_ERROR.findall(output)[-3:]) or "it saved no stack"
 
 
 class Debugger:
+    """An installed gdb, rocgdb or LLDB, run in batch mode with triage's printers."""
+
     def __init__(self, path: Path, is_lldb: bool, with_locals: bool) -> None:
         self.path = path
         self._is_lldb = is_lldb
         self._with_locals = with_locals
+        self._command_option = "-o" if is_lldb else "-ex"
         if is_lldb:
-            self._start = [
-                str(path),
-                "--batch",
-                "--no-lldbinit",
-                "-O",
-                f"command script import {_lldb_quoted(STARTUP)}",
-            ]
+            options = ["--batch", "--no-lldbinit", "-O", f"command script import {lldb_quoted(SCRIPT)}"]
         else:
-            self._start = [str(path), "-batch", "-nx", "-iex", f"source {STARTUP}"]
-            self._start += ["-iex", "set print frame-arguments none"]
+            options = ["-batch", "-nx", *_each("-iex", f"source {SCRIPT}", "set print frame-arguments none")]
+        self._start = [str(path), *options]
 
     def has_printers(self) -> bool:
-        """Some builds have no Python."""
-        check = ["-o" if self._is_lldb else "-ex", "help triage"]
-        return output_of([*self._start, *check], SECONDS, OFFLINE).status == 0
+        """Return whether the printers load, which they do not in a debugger built without Python."""
+        return output_of([*self._start, self._command_option, "help triage"], SECONDS, OFFLINE).status == 0
 
     def _snapshot(self, arguments: Callable[[str, Path], Command], seconds: float | None) -> Snapshot:
         with tempfile.TemporaryDirectory() as folder:
@@ -97,19 +91,23 @@ class Debugger:
             try:
                 snapshot: Snapshot = json.loads(path.read_bytes())
             except (OSError, ValueError):
-                reason = "it ran out of time" if status is None else _complaints(output)
+                reason = "it ran out of time" if status is None else _last_errors(output)
                 raise NoSnapshot(f"{self.path.name}: {reason[-600:]}") from None
         if "may not match specified executable" in output:
             snapshot["gaps"].append({"message": "the core may not be of this program", "hides": "detail"})
         return snapshot
 
     def read_core(self, core: Path, exe: Path) -> Snapshot:
+        """Return a snapshot of a core file, or raise NoSnapshot."""
         core, exe = core.absolute(), exe.absolute()
-        option = "-o" if self._is_lldb else "-ex"
-        return self._snapshot(lambda save, _: [option, save, "--core", core, exe], SECONDS)
+        return self._snapshot(lambda save, _: [self._command_option, save, "--core", core, exe], SECONDS)
 
     def run(self, command: Sequence[str], in_child: bool, seconds: float) -> Snapshot:
-        """`env` starts the command, since a debugger cannot start a script."""
+        """Run a command until it crashes, or with `in_child` until one of its children does, and return a
+        snapshot.
+
+        The command is started through `env`, since a debugger cannot start a script.
+        """
 
         def under_lldb(save: str, _: Path) -> Command:
             settings = ["target.disable-aslr false", "target.process.stop-on-exec false"]
@@ -130,7 +128,8 @@ class Debugger:
         return self._snapshot(under_lldb if self._is_lldb else under_gdb, seconds + SECONDS)
 
 
-def usable(programs: Programs, names: Sequence[str], with_locals: bool) -> Iterator[Debugger]:
+def usable_debuggers(programs: Programs, names: Sequence[str], with_locals: bool) -> Iterator[Debugger]:
+    """Yield, for each of the names, the first install that can load the printers."""
     for name in names:
         for path in programs(name):
             debugger = Debugger(path, name == "lldb", with_locals)
@@ -139,16 +138,16 @@ def usable(programs: Programs, names: Sequence[str], with_locals: bool) -> Itera
                 break
 
 
-def strings_of(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
-    """The name and text of each variable that holds a string."""
+def string_variables(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
+    """Yield the name and text of each variable in the snapshot that holds a string."""
     for frame in (frame for stack in snapshot["stacks"] for frame in stack["frames"]):
         for name, value in (frame.get("locals") or {}).items():
             if string := STRING.match(str(value)):
                 yield name, string[1]
 
 
-def crash_of(snapshot: Snapshot) -> Finding:
-    """The stack of the thread that stopped, as a finding."""
+def crash_finding(snapshot: Snapshot) -> Finding:
+    """Return the stack of the thread that stopped, as a finding."""
     stop, stacks = snapshot["stop"], snapshot["stacks"]
     stopped = [stack for stack in stacks if stop["thread"] in stack["threads"]] or stacks
     stack = stopped[0] if stopped else {"frames": [], "backtrace": []}

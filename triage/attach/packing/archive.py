@@ -1,4 +1,4 @@
-"""The zip, which stays under GitHub's limit, and the account of what is in it."""
+"""The zip, which stays under GitHub's size limit, and the list of what is in it."""
 
 import io
 import re
@@ -8,8 +8,8 @@ import zlib
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from triage.attach.memory_values import without_locals
 from triage.redaction.redactor import Redactor
+from triage.redaction.rules.memory_values import without_locals
 from triage.report import escaping
 
 LIMIT = 24_500_000  # GitHub takes 25 MB
@@ -20,12 +20,16 @@ UNSAFE_IN_NAME = re.compile(r"[^\w.+-]+")
 
 
 class Entry(NamedTuple):
+    """A file that went in the zip, or that was left out for the reason in `note`."""
+
     name: str
     size: int | None  # None if it was left out
     note: str = ""
 
 
 class Archive:
+    """A zip that is being built in memory. `room` is the number of compressed bytes that still fit."""
+
     def __init__(self, redactor: Redactor, limit: int = LIMIT, with_locals: bool = False) -> None:
         self.redactor = redactor
         self._with_locals = with_locals
@@ -36,11 +40,14 @@ class Archive:
         self._zip = zipfile.ZipFile(self._data, "w")
 
     def file_name(self, name: str) -> str:
-        """Redacts a file's name. As in a path, an underscore does not make a user's name an identifier."""
+        """Redact a file's name.
+
+        It is treated as a path, so that a user's name is found even beside an underscore.
+        """
         return self.redactor.text(f"./{name}").removeprefix("./")
 
     def name(self, folder: str, *parts: str) -> str:
-        """A redacted name that no member has yet, and that is safe to unpack anywhere."""
+        """Return a redacted name that no member has yet, and that is safe to unpack anywhere."""
         words = [UNSAFE_IN_NAME.sub("_", self.file_name(part)).strip("_") for part in parts]
         path = PurePosixPath(folder, *(word[-60:].lstrip(".-") or "unnamed" for word in words))
         taken = {entry.name.lower() for entry in self.entries}
@@ -51,7 +58,10 @@ class Archive:
         return name
 
     def add(self, name: str, data: bytes, note: str = "", room: int | None = None) -> bool:
-        """Adds data that needs no more redaction, if it fits in `room`; by default in all that is left."""
+        """Add data that needs no more redaction if it fits in `room`, by default all that is left.
+
+        Return whether it did.
+        """
         room = (self.room if room is None else room) - HEADER_BYTES - 2 * len(name.encode())
         if len(data) * 1.001 > room and len(zlib.compress(data)) > room:
             return False
@@ -63,7 +73,7 @@ class Archive:
         return True
 
     def add_text(self, name: str, text: str, note: str = "", room: int | None = None) -> bool:
-        """Redacts it first. Bytes that were not UTF-8 stay as they were."""
+        """Redact the text and add it, like `add`. Bytes that were not UTF-8 stay as they were."""
         text = text if self._with_locals else without_locals(text)
         self.redactor.learn_from_log(text)
         counts = self.redactor.counts.copy()
@@ -72,12 +82,20 @@ class Archive:
             self.redactor.counts = counts
         return added
 
+    def add_or_leave_out(self, name: str, data: bytes, room: int, note: str = "", advice: str = "") -> bool:
+        """Add redacted data if it fits in `room`, and otherwise record that it was too large."""
+        if not (added := self.add(name, data, note, room)):
+            self.leave_out(name, f"it is too large{advice}")
+        return added
+
     def leave_out(self, name: str, reason: str) -> None:
+        """Record that a file is missing from the zip, and warn of it."""
         reason = escaping.line(self.redactor.text(reason))
         self.entries.append(Entry(name, None, f"left out: {reason}"))
         self.warnings.append(f"{name} was left out: {reason}")
 
     def finish(self, issue: bytes) -> bytes:
+        """Add the text to paste as the last member, and return the zip's bytes."""
         self.add("issue.md", issue, room=self.room + KEPT_FOR_ISSUE)
         self._zip.close()
         return self._data.getvalue()

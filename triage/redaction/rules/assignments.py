@@ -1,18 +1,21 @@
-"""Finds the secrets that only their name gives away: API_KEY=a, "password": "a", --token a."""
+"""Finds the secrets that only their name gives away, as in API_KEY=a, "password": "a" or --token a."""
 
 import re
 import string
 from collections.abc import Iterator
 
 from triage.redaction import REDACTED
-from triage.redaction.names import Secrecy, is_jumbled, is_secret, secrecy
+from triage.redaction.rules.names import Secrecy, is_secret, looks_random, secrecy
 
 Span = tuple[int, int]
 
 # Every secret name holds one of these.
-TELLING = ("pass", "secret", "token", "cred", "auth", "_pat", "pw", "psw", "key", "webhook", "jwt", "cookie")
-# Patterns start at the telling word, which keeps them linear. The start of the name is looked up afterwards.
-NAME_END = rf"(?i)(?=[_acjkpstw])(?!_path)(?:{'|'.join(TELLING)})[\w-]{{0,40}}+"
+KEYWORDS = (
+    *("pass", "pw", "psw", "_pin", "_salt", "secret", "cred"),
+    *("token", "auth", "_pat", "key", "webhook", "jwt", "cookie"),
+)
+# Patterns start at the keyword, which keeps them linear. The start of the name is looked up afterwards.
+NAME_END = rf"(?i)(?=[_acjkpstw])(?!_path)(?:{'|'.join(KEYWORDS)})[\w-]{{0,40}}+"
 # the ends of environ["HF_TOKEN"], -DKEY:STRING, password: str and **Password**
 AFTER_NAME = r"\[\d*\]|[\"']\]|:(?:STRING|INTERNAL)|: [\w\[\]]{1,30}(?= ?= ?[\"'])|\*\*|&quot;"
 # =, :, ?=, ->, the %3D of a URL, or the row of dots in Megatron's table of arguments
@@ -88,7 +91,10 @@ REMARK = re.compile(
 
 
 def _name(match: re.Match[str]) -> tuple[str, str]:
-    """The whole name, and what precedes it on its line. A value or label of IR has no name here."""
+    """Return the whole name, and what precedes it on its line.
+
+    The name is empty for a value or label of IR.
+    """
     before = match.string[max(match.start() - 80, 0) : match.start("between")].rpartition("\n")[2]
     start = len(before.rstrip(NAME_CHARACTERS))
     if spaced := SPACED_NAME.search(before):
@@ -98,7 +104,7 @@ def _name(match: re.Match[str]) -> tuple[str, str]:
 
 
 def _value(text: str, start: int, in_shell: bool) -> tuple[Span, bool]:
-    """Where the value that starts here is, and whether it is in quotes."""
+    """Return the span of the value that starts here, and whether it is in quotes."""
     if (
         quoted := QUOTED_LINES.match(text, start)
         or QUOTED.match(text, start)
@@ -124,14 +130,14 @@ def _is_code(name: str, between: str, value: str, rest_of_line: str) -> bool:
     is_statement = between.endswith(" = ") and value[:1].isalpha()
     if secrecy(name) is Secrecy.CERTAIN and not (is_statement or CODE_BESIDE_A_PASSWORD.match(value)):
         return False
-    if not CODE.match(value) or is_jumbled(value) or TEXT_AFTER_BRACKET.search(value):
+    if not CODE.match(value) or looks_random(value) or TEXT_AFTER_BRACKET.search(value):
         return False
     unclosed = any(rest_of_line.count(pair[0]) > rest_of_line.count(pair[1]) for pair in ("()", "[]", "{}"))
     return not unclosed or value[-1] in "([{"
 
 
 def _with_more_words(name: str, text: str, span: Span) -> Span:
-    """An unquoted password may have spaces in it."""
+    """Extend an unquoted password's span over the words after it, since it may have spaces in it."""
     may_have_spaces = "pass" in name.lower() and name[0] != "-" and secrecy(name) is Secrecy.CERTAIN
     more = may_have_spaces and text[span[1] - 1] != "." and MORE_WORDS.match(text, span[1])
     return (span[0], more.end()) if more else span
@@ -140,7 +146,9 @@ def _with_more_words(name: str, text: str, span: Span) -> Span:
 def _candidates(
     pattern: str, text: str, in_shell: bool
 ) -> Iterator[tuple[re.Match[str], str, str, Span, bool]]:
-    """Each match whose name may be a secret's: with that name, the text before it, and `_value`'s answer."""
+    """Yield each match whose name may be a secret's, with that name, the text before it, and
+    `_value`'s answer.
+    """
     done = 0
     for match in re.finditer(pattern, text):
         if match.start() < done:
@@ -154,7 +162,7 @@ def _candidates(
 
 
 def assigned(text: str, in_shell: bool) -> Iterator[Span]:
-    """Values after `NAME=` or `name:`."""
+    """Find the secrets after `NAME=` or `name:`."""
     for match, name, before, span, quoted in _candidates(ASSIGNMENT, text, in_shell):
         value, between = text[slice(*span)], match["between"]
         if REDACTED in value[:11]:  # perhaps inside the brackets of a list
@@ -173,7 +181,7 @@ def assigned(text: str, in_shell: bool) -> Iterator[Span]:
 
 
 def set_variables(text: str) -> Iterator[str]:
-    """The values of secret variables, as `env` or `set -x` prints them."""
+    """Yield the values of secret variables, as `env` or `set -x` prints them."""
     for match, name, _, span, _ in _candidates(ASSIGNMENT, text, in_shell=False):
         value = text[slice(*span)]
         is_variable = name.isupper() and match["between"] in ("=", ": ")
@@ -182,13 +190,13 @@ def set_variables(text: str) -> Iterator[str]:
 
 
 def spaced(text: str, in_shell: bool) -> Iterator[Span]:
-    """Values after a name and a space. Most such words are prose, so they need a further sign."""
+    """Find the secrets after a name and a space. Most such words are prose, so they need a further sign."""
     for match, name, before, span, quoted in _candidates(SPACED, text, in_shell):
         value = text[slice(*span)]
         in_netrc = name == "password" and ("login " in before or (not before.strip() and "machine " in text))
         in_table = "_" in name and match["between"] != " " and secrecy(name) is Secrecy.CERTAIN
         is_set = name.startswith("-") or in_netrc or in_table or SETTER.search(before)
-        is_odd = is_jumbled(value) or (value.isalnum() and not value.isalpha() and len(value) >= 7)
+        is_odd = looks_random(value) or (value.isalnum() and not value.isalpha() and len(value) >= 7)
         if value.startswith("value=") or not is_secret(name, value):
             continue
         if is_set or is_odd or (quoted and name.lower().endswith(("password", "passphrase"))):
@@ -196,7 +204,7 @@ def spaced(text: str, in_shell: bool) -> Iterator[Span]:
 
 
 def in_sentences(text: str, in_shell: bool) -> Iterator[Span]:
-    """Values in prose: "The password is a"."""
+    """Find the secrets in prose, as in "The password is a"."""
     for _, name, _, span, quoted in _candidates(SENTENCE, text, in_shell):
         value = text[slice(*span)]
         is_passphrase = name.lower().endswith("passphrase")
@@ -207,7 +215,7 @@ def in_sentences(text: str, in_shell: bool) -> Iterator[Span]:
 
 
 def paired(text: str, in_shell: bool) -> Iterator[Span]:
-    """Values whose name is a string beside them, or the XML element around them."""
+    """Find the secrets whose name is a string beside them, or the XML element around them."""
     for _, name, before, span, _ in _candidates(PAIR, text, in_shell):
         # What follows "password" in a list is just the next entry, unless it is a call or a command.
         if (name.startswith("--") or before[-2:-1] == "(") and is_secret(name, text[slice(*span)]):
@@ -221,7 +229,7 @@ def paired(text: str, in_shell: bool) -> Iterator[Span]:
 
 
 def on_the_same_line(text: str, in_shell: bool) -> Iterator[Span]:
-    """Random-looking words on a line that speaks of a secret, however the line is phrased."""
+    """Find random-looking words on a line that speaks of a secret, however the line is phrased."""
     done = 0
     for match in re.finditer(rf"{NAME_END}(?P<between>)", text):
         if match.start() >= done and secrecy(_name(match)[0]) is Secrecy.CERTAIN:
@@ -229,11 +237,11 @@ def on_the_same_line(text: str, in_shell: bool) -> Iterator[Span]:
             start = max(text.rfind("\n", start, match.start()), start)
             done = match.end() + len(text[match.end() : match.end() + REACH].partition("\n")[0])
             words = LONE_WORD.finditer(text, start, done + REACH)
-            yield from (word.span() for word in words if word.start() < done and is_jumbled(word[0]))
+            yield from (word.span() for word in words if word.start() < done and looks_random(word[0]))
 
 
 def _lines_below(text: str, start: int, column: int) -> Iterator[Span]:
-    """The lines that are indented past this column. A log's timestamps may stand before it."""
+    """Yield the lines that are indented past this column. A log's timestamps may stand before it."""
     while start < len(text):
         end = text.find("\n", start) + 1 or len(text)
         line = text[start:end].rstrip()
@@ -245,7 +253,7 @@ def _lines_below(text: str, start: int, column: int) -> Iterator[Span]:
 
 
 def yaml_blocks(text: str) -> Iterator[Span]:
-    """Values on the lines below their name."""
+    """Find the secrets on the lines below their name."""
     if not re.search(r":[ \t]*(?:[|>][-+\d]{0,2}[ \t]*)?\r?\n", text):
         return
     for match in re.finditer(YAML_KEY, text):
@@ -255,7 +263,7 @@ def yaml_blocks(text: str) -> Iterator[Span]:
         for span in _lines_below(text, match.end(), len(before.rstrip("\"'"))):
             value = text[slice(*span)].removeprefix("- ")
             # Without the block's mark this may as well be a nested table, or a label of assembly.
-            is_data = is_jumbled(value) or "passw" in name.lower() or text[span[0]] in "\"'-"
+            is_data = looks_random(value) or "passw" in name.lower() or text[span[0]] in "\"'-"
             is_scalar = " " not in value and ":" not in value and is_data
             if not (is_scalar or match["block"]):
                 break

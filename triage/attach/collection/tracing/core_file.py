@@ -12,7 +12,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.attach.tracing import ptrace
+from triage.attach.collection.tracing import ptrace
 
 MOST_BYTES = 512 << 20
 CHUNK = 256 << 10
@@ -30,6 +30,8 @@ Range = tuple[int, int]
 
 
 class Mapping(NamedTuple):
+    """One line of /proc/PID/maps."""
+
     start: int
     end: int
     permissions: bytes  # rw-p
@@ -38,11 +40,12 @@ class Mapping(NamedTuple):
 
     @property
     def is_file(self) -> bool:
+        """Whether a file backs the memory."""
         return self.path.startswith(b"/")
 
 
 def _mappings(thread: int) -> list[Mapping]:
-    """Those that are safe to read. Reading a GPU's memory or registers could hang."""
+    """Return the mappings that are safe to read. Reading a GPU's memory or registers could hang."""
     found = []
     for line in Path(f"/proc/{thread}/maps").read_bytes().splitlines():
         addresses, permissions, offset, _, _, *name = line.split(maxsplit=5)
@@ -59,7 +62,7 @@ def _words(data: bytes) -> tuple[int, ...]:
 
 
 def _library_list(read: Callable[[int, int], bytes], auxiliary: bytes) -> Iterator[int]:
-    """The addresses through which a debugger finds the loaded libraries. Some lie deep in the heap."""
+    """Yield the addresses through which a debugger finds the loaded libraries. Some lie deep in the heap."""
     vector = dict(struct.iter_unpack("=QQ", auxiliary))
     table = read(vector[AT_PHDR], vector[AT_PHNUM] * PROGRAM_HEADER.size)
     segments = {header[0]: (header[3], header[6]) for header in PROGRAM_HEADER.iter_unpack(table)}
@@ -76,8 +79,8 @@ def _library_list(read: Callable[[int, int], bytes], auxiliary: bytes) -> Iterat
             link_map = following
 
 
-def _chosen(mappings: Sequence[Mapping], pointers: Sequence[int]) -> list[Range]:
-    """The memory around these addresses, and then as many whole mappings as fit, smallest first."""
+def _ranges_to_save(mappings: Sequence[Mapping], pointers: Sequence[int]) -> list[Range]:
+    """Choose the memory around these addresses, and then as many whole mappings as fit, smallest first."""
     starts = [mapping.start for mapping in mappings]
 
     def chunks(mapping: Mapping, first: int, last: int) -> Iterator[Range]:
@@ -124,7 +127,10 @@ def _file_note(mappings: Sequence[Mapping]) -> bytes:
 
 
 def write(path: Path, process: int, threads: Sequence[int], signal: int) -> None:
-    """Saves the process. All these threads are stopped, and the first has been sent the signal."""
+    """Write the process's core file.
+
+    All these threads are stopped, and the first is the one that got the signal.
+    """
     crashed = threads[0]
     with open(f"/proc/{crashed}/exe", "rb") as program:
         identity, _, machine, _, _, _, _, flags, *_ = ELF_HEADER.unpack(program.read(ELF_HEADER.size))
@@ -151,7 +157,7 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int) -> None
         def read(address: int, size: int) -> bytes:
             return os.pread(memory.fileno(), size, address)
 
-        ranges = _chosen(mappings, [*_library_list(read, auxiliary), *pointers])
+        ranges = _ranges_to_save(mappings, [*_library_list(read, auxiliary), *pointers])
         count, note_data = len(ranges) + 1, b"".join(notes)
         offset = ELF_HEADER.size + count * PROGRAM_HEADER.size
         sizes = (ELF_HEADER.size, PROGRAM_HEADER.size, count, 0, 0, 0)

@@ -14,7 +14,7 @@ CHECKSUM = b"Checksum: "
 
 
 def with_checksum(text: bytes) -> bytes:
-    """The text to paste, with an ending that shows later whether someone has edited it."""
+    """End the text to paste with a checksum, which shows later whether someone has edited it."""
     return _signed(text.rstrip() + b" ")
 
 
@@ -23,7 +23,7 @@ def _signed(text: bytes) -> bytes:
 
 
 def _issue_in(path: Path) -> bytes | None:
-    """The text to paste, if the zip is an attachment to which nothing was added."""
+    """Return the zip's copy of the text to paste, if the zip is an attachment to which nothing was added."""
     try:
         with zipfile.ZipFile(path) as archive:
             text = archive.read(ISSUE) if archive.namelist()[-1:] == [ISSUE] else b""
@@ -33,7 +33,7 @@ def _issue_in(path: Path) -> bytes | None:
 
 
 def check_replaceable(zip_path: Path, text_path: Path) -> None:
-    """Raises TriageError unless each of the two files is missing, empty, or as triage wrote it."""
+    """Raise TriageError unless each of the two files is missing, empty, or as triage wrote it."""
     for path in (zip_path, text_path):
         if path.is_symlink() or (path.exists() and not path.is_file()):
             raise refusal(path, "it is a link" if path.is_symlink() else "it is not a regular file")

@@ -1,4 +1,4 @@
-"""What names a person or a machine: e-mail addresses, home folders, user names and host names."""
+"""Finds what names a person or a machine: e-mail addresses, home folders, user names and host names."""
 
 import contextlib
 import os
@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from triage.redaction.forms import Form, matching, starts_a_word
+from triage.redaction.rules.forms import Form, matching, starts_a_word
 
 # These name nobody and mean something in logs and IR, so they go only where they are plainly a name.
 COMMON_WORD = re.compile(
@@ -59,13 +59,15 @@ LONGEST_LOOK = 4000
 
 
 class Identity(NamedTuple):
+    """The names under which a user and their machine appear in logs."""
+
     homes: list[str]
     users: list[str]
     hosts: list[str]
 
 
 def this_machine() -> Identity:
-    """Asks no name server."""
+    """Return the current user's and host's names, without asking a name server."""
     homes = [os.environ.get("HOME", "")]
     users = [os.environ.get(name, "") for name in ("USER", "LOGNAME", "USERNAME", "SUDO_USER")]
     with contextlib.suppress(KeyError):  # a container may run as a user that has no entry
@@ -91,7 +93,9 @@ def _is_plainly_a_name(match: re.Match[str]) -> bool:
 
 
 def _is_in_code(match: re.Match[str]) -> bool:
-    """In IR, a word outside strings and comments is a keyword or a symbol, whoever has that name."""
+    """Return whether the match is in IR, outside strings and comments, where any word is a keyword
+    or a symbol.
+    """
     start = match.start("secret")
     before = match.string[max(start - LONGEST_LOOK, 0) : start].rpartition("\n")[2]
     after = match.string[start : start + 200].partition("\n")[0]
@@ -101,8 +105,8 @@ def _is_in_code(match: re.Match[str]) -> bool:
     return before.count('"') % 2 == 0 or in_attribute
 
 
-def _is_no_identifier(match: re.Match[str]) -> bool:
-    """Spares ann_kernel, @ann, %ann, ann(float*), ann::gemm and the words of IR."""
+def _is_outside_identifiers(match: re.Match[str]) -> bool:
+    """Return whether the match names a person, unlike ann_kernel, @ann, %ann, ann(float*) or ann::gemm."""
     before, after = _around(match)
     if not starts_a_word(match):
         return False
@@ -116,7 +120,10 @@ def _is_no_identifier(match: re.Match[str]) -> bool:
 
 
 def _is_whole_path(match: re.Match[str]) -> bool:
-    """The home /root is not in /opt/root; a longer one is a home wherever it is mounted."""
+    """Return whether the match is the home folder.
+
+    /root is not in /opt/root, but a longer home counts anywhere.
+    """
     before = _around(match)[0]
     return match["secret"].count("/") > 1 or (starts_a_word(match) and not before.endswith((".", "_")))
 
@@ -128,11 +135,12 @@ def _longest_first(names: Iterable[str]) -> list[str]:
 def _name_form(kind: str, name: str, ending: str = "") -> Form:
     common = COMMON_WORD.fullmatch(name)
     pattern = re.compile(rf"(?P<secret>{re.escape(name)}(?![^\W_]){ending})", 0 if common else re.IGNORECASE)
-    accepts = _is_plainly_a_name if common else _is_no_identifier
+    accepts = _is_plainly_a_name if common else _is_outside_identifiers
     return Form(f"{kind} name", (name.lower(),), matching(pattern, accepts), f"[{kind}]")
 
 
 def forms(identity: Identity) -> list[Form]:
+    """Return the forms that find this identity, and anyone's home folder, e-mail address or host name."""
     homes = [
         Form(
             "home folder",

@@ -1,17 +1,13 @@
-"""Logs: scanned whole for findings, then attached as plain text, cut if they must be."""
+"""Adds logs to the zip as plain text, cut if they must be."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from pathlib import Path
-from typing import NamedTuple
 
-from triage.attach.archive import Archive
-from triage.attach.excerpts import excerpt
-from triage.compare.logs.findings import group_nodiscard
+from triage.attach.collection.evidence import Log
+from triage.attach.packing.archive import Archive
+from triage.attach.packing.excerpts import excerpt
 from triage.findings.input.text import NotText, plain_text
 from triage.findings.input.unpack import Unpacker
-from triage.findings.results.tally import Tally
-from triage.findings.scanner.scan import scan_into
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
 from triage.redaction.redactor import Redactor
@@ -22,23 +18,10 @@ START_BYTES = 4 << 20
 PACKED_SUFFIXES = (".gz", ".zst", ".xz")
 
 
-class Log(NamedTuple):
-    name: str  # without its folder, and unlike any other log's
-    path: Path
-
-
-def scan(logs: Sequence[Log]) -> Findings:
-    tally = Tally()
-    for log in logs:
-        with log.path.open("rb") as stream:
-            scan_into(tally, stream, log.name)
-    document = tally.document()
-    document.nodiscard = group_nodiscard(document.findings)
-    return document
-
-
 def learn_secrets(redactor: Redactor, logs: Sequence[Log]) -> None:
-    """Learns the secret variables that the start of each log sets, before any finding quotes a value."""
+    """Teach the redactor the secret variables that the start of each log sets, before a finding
+    quotes a value.
+    """
     for log in logs:
         with log.path.open("rb") as stream:
             for _, chunks in Unpacker().logs(stream, log.name):
@@ -60,9 +43,10 @@ def _until_damage(chunks: Iterator[bytes], damage: list[str]) -> Iterator[bytes]
         damage.append(f"not read to its end: {error}")
 
 
-def add_cut(
+def add_excerpt(
     archive: Archive, name: str, chunks: Iterator[bytes], finding_lines: Sequence[int], room: int
 ) -> None:
+    """Add as much of a log as fits in `room`, keeping its start, its end and the lines of its findings."""
     damage: list[str] = []
     try:
         # Redaction can lengthen text, and random text hardly compresses.
@@ -78,12 +62,12 @@ def add_cut(
 
 
 def add_logs(archive: Archive, logs: Sequence[Log], findings: Findings) -> None:
-    """Small logs go first, so that what they leave of their share goes to the large ones."""
+    """Add the logs. Small ones go first, so that what they leave of their share goes to the large ones."""
     waiting = max(len(findings.logs), 1)
     for log in sorted(logs, key=lambda log: log.path.stat().st_size):
         with log.path.open("rb") as stream:
             for label, chunks in Unpacker().logs(stream, log.name):
                 lines = [each.log_line for each in findings.findings if each.log == label and each.log_line]
                 plain = label.rpartition(".")[0] if label.endswith(PACKED_SUFFIXES) else label
-                add_cut(archive, archive.name("logs", plain), chunks, lines, archive.room // waiting)
+                add_excerpt(archive, archive.name("logs", plain), chunks, lines, archive.room // waiting)
                 waiting = max(waiting - 1, 1)

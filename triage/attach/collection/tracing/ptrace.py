@@ -4,7 +4,7 @@ import ctypes
 import os
 
 CONT, DETACH = 7, 17
-GETEVENTMSG, GETSIGINFO, GETREGSET, SEIZE, INTERRUPT, LISTEN = 0x4201, 0x4202, 0x4204, 0x4206, 0x4207, 0x4208
+GETSIGINFO, GETREGSET, SEIZE, INTERRUPT, LISTEN = 0x4202, 0x4204, 0x4206, 0x4207, 0x4208
 # PTRACE_O_TRACEFORK, TRACEVFORK, TRACECLONE and TRACEEXEC
 FOLLOW_EVERYTHING = 0x2 | 0x4 | 0x8 | 0x10
 EVENT_EXEC, EVENT_STOP = 4, 128
@@ -17,20 +17,20 @@ _libc.ptrace.restype = ctypes.c_long
 
 
 def request(kind: int, thread: int, address: int = 0, data: int = 0) -> None:
-    """Makes one request, and raises OSError if it fails."""
+    """Make one ptrace request, and raise OSError if it fails."""
     if _libc.ptrace(kind, thread, address, data) == -1:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def signal_info(thread: int) -> bytes:
-    """The siginfo_t of the signal for which the thread has stopped."""
+    """Return the siginfo_t of the signal for which the thread has stopped."""
     buffer = ctypes.create_string_buffer(SIGINFO_BYTES)
     request(GETSIGINFO, thread, 0, ctypes.addressof(buffer))
     return buffer.raw
 
 
 def registers(thread: int, note_type: int) -> bytes:
-    """One set of a stopped thread's registers, laid out as in the core file's note of that type."""
+    """Return one set of a stopped thread's registers, laid out as in the core file's note of that type."""
     buffer = ctypes.create_string_buffer(MOST_REGISTER_BYTES)
     iovec = (ctypes.c_size_t * 2)(ctypes.addressof(buffer), MOST_REGISTER_BYTES)
     request(GETREGSET, thread, note_type, ctypes.addressof(iovec))
