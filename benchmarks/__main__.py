@@ -1,3 +1,5 @@
+"""Runs the named benchmarks, or all of them, and prints a table."""
+
 import compileall
 import importlib
 import sys
@@ -11,6 +13,7 @@ NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds")
 
 
 def main(names: list[str]) -> int:
+    """Run the benchmarks, and return 1 if any target was missed."""
     if unknown := set(names) - set(NAMES):
         sys.exit(f"no benchmark {', '.join(unknown)}; there are {', '.join(NAMES)}")
     for package in ("triage", "bisect", "printers"):  # as in an install; a checkout can lack its bytecode
@@ -21,7 +24,7 @@ def main(names: list[str]) -> int:
         with tempfile.TemporaryDirectory(prefix="triage-bench-") as scratch:
             for result in importlib.import_module(f"benchmarks.{name}").run(Path(scratch)):
                 print(measure.row(result), flush=True)
-                missed += not result.holds
+                missed += not result.meets_targets
     return int(missed > 0)
 
 

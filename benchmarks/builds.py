@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.hip_history import USES_LDS, WARNS, git, make_history
-from benchmarks.measure import TRIAGE, Cost, Result, once, program
+from benchmarks.measure import TRIAGE, Cost, Result, cost_of, program
 
 CLEAN_BUILD = "rm -rf build && cmake -G Ninja -B build && cmake --build build"
 # The peer's verdict is free: it reads the source, where a real script would have to read the kernel.
@@ -20,13 +20,13 @@ def _environment() -> dict[str, str]:
 def _triage(project: Path, cache: Path, status: int, *arguments: str) -> tuple[Cost, Any]:
     report = cache.with_suffix(".json")
     environment = _environment() | {"TRIAGE_CACHE": str(cache)}
-    cost = once([TRIAGE, *arguments, "--format", "json"], status, report, project, environment)
+    cost = cost_of([TRIAGE, *arguments, "--format", "json"], status, report, project, environment)
     return cost, json.loads(report.read_bytes())
 
 
 def _compare(project: Path, cache: Path, old: str, new: str) -> Iterator[Result]:
     script = " && ".join(f"git checkout --quiet {commit} && {CLEAN_BUILD}" for commit in (old, new))
-    peer = once(["sh", "-c", script], cwd=project, env=_environment())
+    peer = cost_of(["sh", "-c", script], cwd=project, env=_environment())
     for job, at_most in (("compare, 20 HIP sources, cold cache", 0.85), ("the same again", 0.05)):
         cost, comparison = _triage(project, cache, 1, "compare", old, new)
         assert comparison["summary"]["changed"] == 2
@@ -37,7 +37,7 @@ def _compare(project: Path, cache: Path, old: str, new: str) -> Iterator[Result]
 
 def _bisect(project: Path, cache: Path, commits: list[str]) -> Iterator[Result]:
     git(project, "bisect", "start", commits[-1], commits[0])
-    peer = once(["git", "bisect", "run", "sh", "-c", GIT_BISECT_SCRIPT], cwd=project, env=_environment())
+    peer = cost_of(["git", "bisect", "run", "sh", "-c", GIT_BISECT_SCRIPT], cwd=project, env=_environment())
     assert git(project, "rev-parse", "refs/bisect/bad") == commits[USES_LDS]
     git(project, "bisect", "reset")
     questions = (
@@ -58,6 +58,7 @@ def _bisect(project: Path, cache: Path, commits: list[str]) -> Iterator[Result]:
 
 
 def run(scratch: Path) -> Iterator[Result]:
+    """Measure `compare` and `bisect` on a generated history."""
     project = scratch / "project"
     commits = make_history(project)
     yield from _compare(project, scratch / "compare", commits[0], commits[1])

@@ -36,13 +36,14 @@ WARNING = "  int spare;\n"
 
 
 def git(folder: Path, *arguments: str) -> str:
+    """Run git in the folder, without the user's settings, and return its output."""
     environment = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
     command = ["git", "-C", str(folder), *GIT_SETTINGS, *arguments]
     return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout.strip()
 
 
 def make_history(folder: Path) -> list[str]:
-    """The first commit, then the 64 after it."""
+    """Make the repository, and return its first commit and the 64 after it."""
     (folder / "src").mkdir(parents=True)
     (folder / "CMakeLists.txt").write_text(CMAKE_LISTS)
     for number in range(SOURCES):

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import REPEATS, TRIAGE, Result, growth, in_turns, once, program
+from benchmarks.measure import REPEATS, TRIAGE, Result, best_in_turns, cost_of, program, scaling
 
 SEED = """
 #define TID __builtin_amdgcn_workitem_id_x()
@@ -46,6 +46,10 @@ GROUP = re.compile(r"#(\d+)")
 
 
 class Shape(NamedTuple):
+    """A kind of module: the kernel that it repeats, its compiler flags, and whether attribute
+    groups are renumbered.
+    """
+
     source: str = SEED
     flags: str = ""
     renumbers_groups: bool = False
@@ -61,7 +65,9 @@ VARIANTS = {
 
 
 def _own_nodes(text: str) -> dict[str, str]:
-    """Those that each copy of a function has for itself: the distinct ones, and all that lead to one."""
+    """Return the metadata that each copy of a function needs for itself: distinct nodes, and all
+    that lead to one.
+    """
     nodes = {match[1]: match[0] for match in NODE.finditer(text) if "DICompileUnit" not in match[0]}
     own = {number for number, node in nodes.items() if "= distinct" in node}
     while more := {number for number, node in nodes.items() if own & {*REFERENCE.findall(node)}} - own:
@@ -70,7 +76,9 @@ def _own_nodes(text: str) -> dict[str, str]:
 
 
 def module(size: int, shape: Shape) -> str:
-    """Copies of a kernel that clang compiled, each with metadata of its own."""
+    """Return about `size` bytes of IR: copies of a kernel that clang compiled, each with metadata
+    of its own.
+    """
     flags = "-x hip --offload-arch=gfx90a --cuda-device-only -nogpulib -nogpuinc -O2 -S -emit-llvm -o - -"
     command = [program("clang++"), *flags.split(), *shape.flags.split()]
     text = subprocess.check_output(command, input=shape.source, text=True)
@@ -100,13 +108,14 @@ def _sides(scratch: Path, size: int, shape: Shape) -> list[Path]:
 
 
 def run(scratch: Path) -> Iterator[Result]:
+    """Measure `diff` of IR beside llvm-diff, and on ten times the input."""
     report = scratch / "report.json"
     diff = [TRIAGE, "diff", str(scratch / "old.ll"), str(scratch / "new.ll"), "--format", "json"]
 
     def beside_llvm_diff(job: str, shape: Shape) -> Result:
         sides = _sides(scratch, 35_000_000, shape)
-        ours, peer = in_turns(
-            REPEATS, lambda: once(diff, 1, report), lambda: once([program("llvm-diff"), *sides], 1)
+        ours, peer = best_in_turns(
+            REPEATS, lambda: cost_of(diff, 1, report), lambda: cost_of([program("llvm-diff"), *sides], 1)
         )
         assert [row["name"] for row in json.loads(report.read_bytes())["kernels"]] == ["kernel_77"]
         return Result(job, ours, "`llvm-diff`", peer, 1 / 3)
@@ -115,7 +124,7 @@ def run(scratch: Path) -> Iterator[Result]:
     for name, shape in VARIANTS.items():
         yield beside_llvm_diff(f"35 MB {name}", shape)._replace(at_most=None)
     _sides(scratch, 350_000_000, Shape())
-    yield growth("`diff` of two 350 MB IR files", once(diff, 1), plain.ours)
+    yield scaling("`diff` of two 350 MB IR files", cost_of(diff, 1), plain.ours)
 
     def with_long_line(length: int, last: str) -> Path:
         table = f'@table = addrspace(4) constant [{length + 1} x i8] c"{"x" * length}{last}"\n'
@@ -126,7 +135,7 @@ def run(scratch: Path) -> Iterator[Result]:
         return scratch / f"{last}.ll"
 
     small, large = (
-        once([TRIAGE, "diff", with_long_line(length, "a"), with_long_line(length, "b")], 1)
+        cost_of([TRIAGE, "diff", with_long_line(length, "a"), with_long_line(length, "b")], 1)
         for length in (10_000_000, 100_000_000)
     )
-    yield growth("`diff` of IR with a 100 MB line", large, small)
+    yield scaling("`diff` of IR with a 100 MB line", large, small)

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import REPEATS, TRIAGE, Cost, Result, growth, in_turns, once, program
-from benchmarks.patching import flip, installed, kernel_starts
+from benchmarks.measure import REPEATS, TRIAGE, Cost, Result, best_in_turns, cost_of, program, scaling
+from benchmarks.patching import flip_low_bits, installed, kernel_starts
 
 
 def _llvm_listing(library: Path, scratch: Path) -> Cost:
@@ -16,13 +16,13 @@ def _llvm_listing(library: Path, scratch: Path) -> Cost:
     script = (
         f"{program('llvm-objdump')} --offloading lib.so && {program('llvm-readelf')} --notes lib.so.*gfx*"
     )
-    cost = once(["sh", "-c", script], cwd=folder)
+    cost = cost_of(["sh", "-c", script], cwd=folder)
     shutil.rmtree(folder)
     return cost
 
 
 def _ten_of(file: Path, folder: Path) -> Path:
-    """Links, since ten copies of each side would not fit in the page cache."""
+    """Fill a folder with ten hard links to the file, since ten copies would not fit in the page cache."""
     folder.mkdir()
     for number in range(10):
         (folder / f"{number}.so").hardlink_to(file)
@@ -30,17 +30,18 @@ def _ten_of(file: Path, folder: Path) -> Path:
 
 
 def run(scratch: Path) -> Iterator[Result]:
+    """Measure `kernels` beside LLVM's tools, and `diff` beside cmp."""
     library, report = installed("librocsparse"), scratch / "report.json"
     starts = kernel_starts(library)
 
     def listing(path: Path, count: int) -> Cost:
-        cost = once([TRIAGE, "kernels", path, "--format", "json"], output=report)
+        cost = cost_of([TRIAGE, "kernels", path, "--format", "json"], output=report)
         assert report.read_bytes().count(b'"symbol":') == count
         return cost
 
     def diff(old: Path, new: Path, changed: int | None) -> Cost:
         """`changed` rows, each with its diff; or None for all."""
-        cost = once([TRIAGE, "diff", old, new, "--format", "json"], 1, report)
+        cost = cost_of([TRIAGE, "diff", old, new, "--format", "json"], 1, report)
         document = json.loads(report.read_bytes())
         diffs = [bool(row["stages"][0]["diff"]) for row in document["kernels"]]
         if changed is None:
@@ -50,7 +51,7 @@ def run(scratch: Path) -> Iterator[Result]:
             assert diffs == [True] * changed
         return cost
 
-    listed, peer = in_turns(
+    listed, peer = best_in_turns(
         REPEATS, lambda: listing(library, len(starts)), lambda: _llvm_listing(library, scratch)
     )
     job = f"`kernels` on librocsparse ({library.stat().st_size / 1e9:.1f} GB, {len(starts):,} kernels)"
@@ -59,16 +60,16 @@ def run(scratch: Path) -> Iterator[Result]:
         Path(shutil.copyfile(library, scratch / name)) for name in ("intact", "few", "every")
     )
     ten = _ten_of(intact, scratch / "ten")
-    yield growth("the same on ten of it", listing(ten, 10 * len(starts)), listed)
+    yield scaling("the same on ten of it", listing(ten, 10 * len(starts)), listed)
 
-    flip(few, starts[len(starts) // 6 :: len(starts) // 3][:3])
-    flip(every, starts)
-    of_few, peer, of_every = in_turns(
+    flip_low_bits(few, starts[len(starts) // 6 :: len(starts) // 3][:3])
+    flip_low_bits(every, starts)
+    of_few, peer, of_every = best_in_turns(
         REPEATS,
         lambda: diff(library, few, 3),
-        lambda: once(["cmp", "-l", library, few], 1),
+        lambda: cost_of(["cmp", "-l", library, few], 1),
         lambda: diff(library, every, None),
     )
     yield Result("`diff`, three kernels patched", of_few, "`cmp -l`", peer, 3, 300)
-    yield growth("the same on ten of each", diff(ten, _ten_of(few, scratch / "ten patched"), 3), of_few)
+    yield scaling("the same on ten of each", diff(ten, _ten_of(few, scratch / "ten patched"), 3), of_few)
     yield Result("`diff`, every kernel patched", of_every, "three kernels patched", of_few, 3)

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.measure import REPEATS, TRIAGE, Result, growth, in_turns, once
+from benchmarks.measure import REPEATS, TRIAGE, Result, best_in_turns, cost_of, scaling
 
 BLOCKS = 300
 ORDINARY = (
@@ -37,9 +37,11 @@ WITH_NOTES = (
 
 
 class Log(NamedTuple):
+    """A kind of log: its ordinary lines, its diagnostic, and whether diagnostics repeat."""
+
     ordinary: Sequence[str] = ORDINARY
     diagnostic: str = DIAGNOSTIC
-    line: str = "{}\n"  # how each line is dressed
+    line: str = "{}\n"  # how each line is decorated
     repeats: bool = True
 
 
@@ -58,34 +60,35 @@ VARIANTS = {
 
 
 def _write(path: Path, size: int, log: Log) -> int:
-    """Returns the number of distinct diagnostics."""
+    """Write a log of about `size` bytes, and return the number of its distinct diagnostics."""
 
-    def dressed(text: str) -> str:
+    def decorated(text: str) -> str:
         *lines, rest = text.split("\n")
         return "".join(map(log.line.format, lines)) + rest
 
     chance = random.Random(0)
     blocks = [
-        dressed("".join(chance.choice(log.ordinary).format(n=chance.randrange(90_000)) for _ in range(997)))
+        decorated("".join(chance.choice(log.ordinary).format(n=chance.randrange(90_000)) for _ in range(997)))
         for _ in range(BLOCKS)
     ]
     count = 0
     with path.open("w", encoding="utf-8") as file:
         while file.tell() < size:
             number = count % BLOCKS if log.repeats else count
-            file.write(blocks[count % BLOCKS] + dressed(log.diagnostic.format(n=100 + number)))
+            file.write(blocks[count % BLOCKS] + decorated(log.diagnostic.format(n=100 + number)))
             count += 1
     return min(count, BLOCKS) if log.repeats else count
 
 
 def run(scratch: Path) -> Iterator[Result]:
+    """Measure `log` beside grep, and on ten times the input."""
     path, report = scratch / "build.log", scratch / "report.json"
     command = [TRIAGE, "log", str(path), "--format", "json"]
 
     def beside_grep(job: str, log: Log) -> Result:
         distinct = _write(path, 200_000_000, log)
         grep = ["grep", "-cE", "warning|error", str(path)]
-        ours, peer = in_turns(REPEATS, lambda: once(command, 1, report), lambda: once(grep))
+        ours, peer = best_in_turns(REPEATS, lambda: cost_of(command, 1, report), lambda: cost_of(grep))
         assert len(json.loads(report.read_bytes())["findings"]) == distinct
         return Result(job, ours, "`grep -cE 'warning\\|error'`", peer, 3, 150)
 
@@ -93,7 +96,7 @@ def run(scratch: Path) -> Iterator[Result]:
     for name, log in VARIANTS.items():
         yield beside_grep(f"200 MB {name}", log)._replace(at_most=None)
     _write(path, 2_000_000_000, Log())
-    yield growth("`log` on 2 GB", once(command, 1), plain.ours)
+    yield scaling("`log` on 2 GB", cost_of(command, 1), plain.ours)
     for job, piece in (
         ("a 100 MB line", "a line with no end, "),
         ("100 MB of `error:` in a line", "error: {} "),
@@ -102,5 +105,5 @@ def run(scratch: Path) -> Iterator[Result]:
         for size in (100_000_000, 10_000_000):
             line = "".join(map(piece.format, range(10**7, 10**7 + size // len(piece.format(10**7)))))
             path.write_text(line + "\n" + DIAGNOSTIC.format(n=1))
-            costs.append(once(command, 1))
-        yield growth(f"`log` with {job}", *costs)
+            costs.append(cost_of(command, 1))
+        yield scaling(f"`log` with {job}", *costs)

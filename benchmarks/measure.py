@@ -15,12 +15,16 @@ REPEATS = 5
 
 
 class Cost(NamedTuple):
+    """The time in seconds and the memory that one run of a command took."""
+
     cpu: float  # user and system seconds, of the command and all that it waited for
     wall: float
     megabytes: float  # the largest resident set of any one process
 
 
 class Result(NamedTuple):
+    """One row of the table: our cost, the peer's, and the targets."""
+
     job: str
     ours: Cost
     peer_name: str
@@ -30,15 +34,18 @@ class Result(NamedTuple):
 
     @property
     def ratio(self) -> float:
+        """Our CPU time over the peer's."""
         return self.ours.cpu / self.peer.cpu
 
     @property
-    def holds(self) -> bool:
+    def meets_targets(self) -> bool:
+        """Whether the targets for both time and memory are met."""
         fast = self.at_most is None or self.ratio <= self.at_most
         return fast and (self.megabytes_under is None or self.ours.megabytes < self.megabytes_under)
 
 
 def program(name: str) -> str:
+    """Return the path of a tool, or exit if it is not installed."""
     found = programs(name)
     if not found:
         sys.exit(f"{name} is missing; `make bench` installs it")
@@ -55,14 +62,14 @@ open(sys.argv[1], "w").write(" ".join(map(str, [*fields, usage.ru_maxrss * 1024 
 """
 
 
-def once(
+def cost_of(
     command: Sequence[str | Path],
     status: int = 0,
     output: Path | None = None,
     cwd: Path | None = None,
     env: Mapping[str, str] | None = None,
 ) -> Cost:
-    """`status` is the exit status that the command must have: a quick failure is no result."""
+    """Run a command and return its cost. It must exit with `status`, since a quick failure is no result."""
     # grep and cmp stop early when they see that their output goes to /dev/null.
     with (
         tempfile.NamedTemporaryFile("r") as figures,
@@ -80,18 +87,22 @@ def once(
     return Cost(*map(float, cost))
 
 
-def best(run: Callable[[], Cost], repeats: int = REPEATS) -> Cost:
-    """The run with the least CPU time: other load only ever adds to it."""
+def best_of(run: Callable[[], Cost], repeats: int = REPEATS) -> Cost:
+    """Return the run with the least CPU time, since other load only ever adds to it."""
     return min(run() for _ in range(repeats))
 
 
-def in_turns(repeats: int, *runs: Callable[[], Cost]) -> list[Cost]:
-    """The best of each. They take turns, so that a slow spell of the machine falls on all alike."""
+def best_in_turns(repeats: int, *runs: Callable[[], Cost]) -> list[Cost]:
+    """Return the best cost of each run.
+
+    They take turns, so that a slow spell of the machine falls on all alike.
+    """
     rounds = [[run() for run in runs] for _ in range(repeats)]
     return [min(costs) for costs in zip(*rounds, strict=True)]
 
 
 def row(result: Result) -> str:
+    """Return a result as a row of the Markdown table."""
     ours, peer = result.ours, result.peer
     targets = [f"{result.at_most:.3g}x"] if result.at_most else []
     targets += [f"{result.megabytes_under:.0f} MB"] if result.megabytes_under else []
@@ -102,7 +113,7 @@ def row(result: Result) -> str:
         f"{peer.cpu:.2f} / {peer.wall:.2f} / {peer.megabytes:.0f}",
         f"{result.ratio:.3g}x",
         f"{ours.megabytes / peer.megabytes:.2g}x",
-        (", ".join(targets) + ("" if result.holds else " MISSED")) or "none",
+        (", ".join(targets) + ("" if result.meets_targets else " MISSED")) or "none",
     )
     return f"| {' | '.join(cells)} |"
 
@@ -112,6 +123,9 @@ HEADER = """\
 |---|---|---|---|---|---|---|"""
 
 
-def growth(job: str, large: Cost, small: Cost) -> Result:
-    """For ten times the input. The margin over 10x is for caches that the small input fits in."""
+def scaling(job: str, large: Cost, small: Cost) -> Result:
+    """Compare the costs of two inputs, one ten times the other.
+
+    The target allows for caches that the small one fits in.
+    """
     return Result(job, large, "a tenth of the input", small, 15, 15 * small.megabytes)

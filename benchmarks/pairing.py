@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import TRIAGE, Cost, Result, best, once
+from benchmarks.measure import TRIAGE, Cost, Result, best_of, cost_of
 
 
 def _module(count: int, new: bool) -> str:
@@ -25,7 +25,7 @@ def _cost(scratch: Path, count: int) -> Cost:
     old, new, report = scratch / "old.ll", scratch / "new.ll", scratch / "report.json"
     old.write_text(_module(count, new=False))
     new.write_text(_module(count, new=True))
-    cost = best(lambda: once([TRIAGE, "diff", old, new, "--format", "json"], 1, report))
+    cost = best_of(lambda: cost_of([TRIAGE, "diff", old, new, "--format", "json"], 1, report))
     rows = json.loads(report.read_bytes())["kernels"]
     assert len(rows) == count
     assert all(row["name"].replace(" true,", "").replace(", int)", ")") == row["old_name"] for row in rows)
@@ -33,6 +33,7 @@ def _cost(scratch: Path, count: int) -> Cost:
 
 
 def run(scratch: Path) -> Iterator[Result]:
+    """Measure how the time to pair kernels grows from 1,000 to 10,000."""
     yield Result(
         "pairing 10,000 changed signatures", _cost(scratch, 10_000), "1,000", _cost(scratch, 1_000), 15
     )

@@ -10,6 +10,7 @@ from triage.containers.member import Member
 
 
 def installed(name: str) -> Path:
+    """Return the path of a system library, or exit if it is not installed."""
     found = sorted(Path("/usr/lib").glob(f"*/{name}.so.*.*"))
     return found[0] if found else sys.exit(f"{name} is missing; `make bench` installs it")
 
@@ -19,7 +20,7 @@ def _position(blob: Blob) -> int:
 
 
 def kernel_starts(library: Path) -> list[int]:
-    """Where in the file each kernel's first instruction is."""
+    """Return the file offset of each kernel's first instruction."""
     starts = []
     for member in walk.leaves(Member(library.name, File(library))):
         assert isinstance(member, Member), member
@@ -32,8 +33,11 @@ def kernel_starts(library: Path) -> list[int]:
     return starts
 
 
-def flip(path: Path, offsets: list[int]) -> None:
-    """The low bit of a first instruction is part of an operand."""
+def flip_low_bits(path: Path, offsets: list[int]) -> None:
+    """Flip the low bit of the byte at each offset.
+
+    In a kernel's first instruction, that changes an operand.
+    """
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
         for offset in offsets:
             data[offset] ^= 1

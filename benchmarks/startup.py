@@ -4,9 +4,12 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.measure import TRIAGE, Result, in_turns, once
+from benchmarks.measure import TRIAGE, Result, best_in_turns, cost_of
 
 
 def run(scratch: Path) -> Iterator[Result]:
-    ours, peer = in_turns(20, lambda: once([TRIAGE, "--help"]), lambda: once([sys.executable, "-c", "pass"]))
+    """Measure `triage --help` beside an empty Python program."""
+    ours, peer = best_in_turns(
+        20, lambda: cost_of([TRIAGE, "--help"]), lambda: cost_of([sys.executable, "-c", "pass"])
+    )
     yield Result("`triage --help`", ours, "`python -c pass`", peer, 5)

@@ -1,4 +1,4 @@
-"""The bytes of the numbers that a value holds or points to, for `triage view`."""
+"""Reads the bytes of the numbers that a value holds or points to, for `triage view`."""
 
 from __future__ import annotations
 
@@ -12,7 +12,10 @@ STD_VECTOR_BOUNDS = (("_M_start", "_M_finish"), ("__begin_", "__end_"))
 
 
 def contents_of(value: Value, size: int) -> bytes:
-    """The first `size` bytes, or all if it has fewer. Never the bytes of a handle."""
+    """Return the first `size` bytes of the value's numbers, or all if it has fewer.
+
+    Pointers are never taken for numbers.
+    """
     memory, type = Memory(value.program), value.type
     is_pointer = type.kind is Kind.POINTER
     holder = value.element(0) if is_pointer and type.target().kind is Kind.STRUCT else value

@@ -15,7 +15,10 @@ Contents = Callable[[int], bytes]
 
 
 class Children(NamedTuple):
-    """Elements that the debugger asks for one by one. With `key`, they are the values of a map."""
+    """The elements of a container, which the debugger asks for one by one.
+
+    With `key`, they are the values of a map.
+    """
 
     size: int
     at: Callable[[int], Value]
@@ -23,8 +26,9 @@ class Children(NamedTuple):
 
 
 class Display(NamedTuple):
-    """`contents` gives the first bytes of a container's numbers, or all if it has fewer: for `triage view`.
+    """How a value is shown: a one-line summary, and perhaps children.
 
+    `contents` returns the first bytes of a container's numbers, or all if it has fewer, for `triage view`.
     `opens_to` is what an IDE shows when the user expands the value; the summary already covers it.
     """
 
@@ -35,23 +39,23 @@ class Display(NamedTuple):
 
 
 def listed(items: Iterable[object], limit: int = LISTED_ITEMS) -> str:
-    """`1, 2, ...`; consumes no more than it shows."""
+    """Join the first items as in `1, 2, ...`, and consume only one more than are shown."""
     shown = [str(item) for item in islice(items, limit + 1)]
     return ", ".join(shown if len(shown) <= limit else [*shown[:limit], "..."])
 
 
 def escaped(data: bytes) -> str:
-    """The program's bytes as text that cannot act on a terminal."""
+    """Decode the program's bytes as text that cannot act on a terminal."""
     text = data.decode("utf-8", "backslashreplace")
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def quoted(data: bytes, length: int) -> str:
-    """The start of a string of `length` bytes."""
+    """Quote the first bytes of a string, and give its whole `length` if that is more."""
     text = escaped(data.replace(b"\\", b"\\\\").replace(b'"', b'\\"'))
     return f'"{text}"' if length <= len(data) else f'"{text}"... ({length} bytes)'
 
 
 def elements(array: Value) -> Children:
-    """Of a C array or a compiler's vector."""
+    """Return the elements of a C array or of a compiler's vector."""
     return Children(array.type.size // max(array.type.target().size, 1), array.element)

@@ -16,8 +16,10 @@ class CommandError(Exception):
 
 
 def optimized_out() -> BadValue:
+    """Return the error for a value that the optimiser removed."""
     return BadValue("optimized out")
 
 
 def unreadable(address: int) -> BadValue:
+    """Return the error for an address that is null or not mapped."""
     return BadValue(f"unreadable {address:#x}" if address else "null")

@@ -51,7 +51,7 @@ NOT_A_NAME = frozenset(("const", "volatile", "decltype", "noexcept"))
 
 
 class Run(NamedTuple):
-    """Frames first to last, shown as one line."""
+    """The frames `first` to `last` of a stack, which are shown as one line."""
 
     first: int
     last: int
@@ -60,12 +60,15 @@ class Run(NamedTuple):
 
 
 def fold(functions: Sequence[str]) -> list[str]:
-    """The lines of a stack, innermost first."""
+    """Return the lines of a stack, innermost first."""
     return [run.text for run in runs(functions)]
 
 
 def runs(functions: Sequence[str]) -> list[Run]:
-    """The innermost frame is never folded: a crash inside the glue is still a crash there."""
+    """Group a stack's functions into lines.
+
+    The innermost frame is never folded, since a crash may be in the glue.
+    """
     families = {name: glue_family(name) for name in set(functions)}
     found = []
     first = 0
@@ -87,12 +90,16 @@ def runs(functions: Sequence[str]) -> list[Run]:
 
 
 def glue_family(function: str) -> str | None:
+    """Return the name of the call machinery, such as "pybind11", that a function belongs to, or None."""
     name = _bare_name(function)
     return next((family for family, pattern in GLUE.items() if pattern.match(name)), None)
 
 
 def shorten(function: str) -> str:
-    """Long template and parameter lists become `<...>` and `(...)`; short ones tell instances apart."""
+    """Replace long template and parameter lists by `<...>` and `(...)`.
+
+    Short ones stay, to tell instances apart.
+    """
     pieces = _split(STRING.sub("std::string", function[:LONGEST_NAME]))
     return "".join(_elide(piece) if is_bracketed else piece for piece, is_bracketed in pieces)
 
@@ -116,7 +123,7 @@ def _bare_name(function: str) -> str:
 
 
 def _split(name: str) -> list[tuple[str, bool]]:
-    """The name in pieces, each with whether it is an outermost `<...>` or `(...)`."""
+    """Split a name into pieces, each with whether it is an outermost `<...>` or `(...)`."""
     pieces = []
     opened: list[str] = []
     start = 0

@@ -9,7 +9,7 @@ import struct
 from typing import Mapping
 
 from triage_printers.display import Children, Contents, Display, escaped, quoted
-from triage_printers.errors import BadValue, UnknownLayout
+from triage_printers.errors import BadValue, UnknownLayout, unreadable
 from triage_printers.type_names import template_arguments
 from triage_printers.values import Kind, Program, Type, Value
 
@@ -21,41 +21,50 @@ SIDECAR_HINT = "rebuild with -fstandalone-debug, or load a sidecar (see docs/deb
 
 
 class Memory:
-    """One is made for each value shown, so that a cycle runs out of reads."""
+    """Reads the program's memory within limits.
+
+    One is made for each value shown, so that a cycle runs out of reads.
+    """
 
     def __init__(self, program: Program) -> None:
         self.program = program
         self.reads = 0
 
     def read(self, address: int, size: int) -> bytes:
+        """Return `size` bytes, or raise BadValue."""
         self.reads += 1
         if self.reads > MOST_READS or not 0 <= size <= LARGEST_READ:
             raise BadValue("too large")
         if not size:
             return b""
         if not 0 < address <= (1 << 64) - size:
-            raise BadValue(f"unreadable {address % (1 << 64):#x}" if address else "null")
+            raise unreadable(address % (1 << 64))
         return self.program.read(address, size)
 
     def unpack(self, layout: str, address: int) -> tuple[int, ...]:
+        """Read little-endian integers in the given `struct` layout."""
         return struct.unpack(f"<{layout}", self.read(address, struct.calcsize(f"<{layout}")))
 
     def word(self, address: int) -> int:
+        """Read an unsigned 64-bit integer or a pointer."""
         return self.unpack("Q", address)[0]
 
     def u32(self, address: int) -> int:
+        """Read an unsigned 32-bit integer."""
         return self.unpack("I", address)[0]
 
     def u8(self, address: int) -> int:
+        """Read one byte."""
         return self.read(address, 1)[0]
 
     def bits(self, address: int, place: tuple[int, int]) -> int:
-        """A bit field, given its offset and width in bits."""
+        """Read a bit field, given its offset and width in bits."""
         offset, width = place
         data = self.read(address + offset // 8, (offset % 8 + width + 7) // 8)
         return int.from_bytes(data, "little") >> offset % 8 & ((1 << width) - 1)
 
     def is_readable(self, address: int) -> bool:
+        """Return whether the byte at this address can be read."""
         try:
             self.read(address, 1)
         except BadValue:
@@ -63,7 +72,9 @@ class Memory:
         return True
 
     def check_array(self, address: int, count: int, item_size: int) -> None:
-        """Both ends must be readable, which a garbage length or pointer rarely survives."""
+        """Raise BadValue unless both ends of the array are readable, which is rare with a garbage
+        length or pointer.
+        """
         if not 0 <= count * max(item_size, 1) <= LARGEST_OBJECT:
             raise BadValue(f"invalid size {count}")
         if count and item_size:
@@ -72,30 +83,44 @@ class Memory:
                 raise BadValue(f"invalid size {count}")
 
     def contents(self, address: int, size: int = LARGEST_OBJECT) -> Contents:
+        """Return a `Display.contents` that reads from the `size` bytes at this address."""
         return lambda wanted: self.read(address, min(wanted, size))
 
     def array(self, address: int, count: int, item: Type) -> Display:
+        """Show `count` items at this address as a container."""
         self.check_array(address, count, item.size)
         children = Children(count, lambda index: self.program.value_at(address + index * item.size, item))
         return Display(f"size={count}", children, self.contents(address, count * item.size))
 
-    def words_of(self, array_ref: int, code: str = "Q", most: int = 1 << 16) -> tuple[int, ...]:
-        """The 64-bit items of a pointer-and-length pair."""
-        address, count = self.unpack("QQ", array_ref)
+    def word_array(self, address: int, count: int, most: int, code: str = "Q") -> tuple[int, ...]:
+        """Check an array of 64-bit items, and read at most `most` of them. `code` is "q" for signed ones."""
         self.check_array(address, count, 8)
         return self.unpack(f"{min(count, most)}{code}", address)
 
+    def words_of(self, array_ref: int, code: str = "Q", most: int = 1 << 16) -> tuple[int, ...]:
+        """Read the 64-bit items of the pointer-and-length pair at this address."""
+        address, count = self.unpack("QQ", array_ref)
+        return self.word_array(address, count, most, code)
+
+    def string_of(self, string_ref: int) -> str:
+        """Read the string of the pointer-and-length pair at this address."""
+        return self.string(*self.unpack("QQ", string_ref))
+
     def head(self, address: int, length: int) -> bytes:
+        """Check a string of `length` bytes, and read as much of it as is shown."""
         self.check_array(address, length, 1)
         return self.read(address, min(length, SHOWN_CHARACTERS))
 
     def quoted(self, address: int, length: int) -> str:
+        """Read a string of `length` bytes, and put it in quotes."""
         return quoted(self.head(address, length), length)
 
     def string(self, address: int, length: int) -> str:
+        """Read a string of `length` bytes."""
         return escaped(self.head(address, length)) + ("..." if length > SHOWN_CHARACTERS else "")
 
     def c_string(self, address: int) -> str:
+        """Read a string that ends in NUL."""
         data = b""
         while len(data) < SHOWN_CHARACTERS and b"\0" not in data:
             start = address + len(data)
@@ -106,7 +131,10 @@ class Memory:
         return self.string(address, data.find(b"\0") if b"\0" in data else len(data))
 
     def std_string(self, address: int) -> str:
-        """In libstdc++'s layout or libc++'s. clang leaves std::string incomplete too."""
+        """Read a std::string in the layout of libstdc++ or libc++.
+
+        clang often leaves that class incomplete.
+        """
         first, length, third = self.unpack("QQQ", address)
         if first == address + 16 and length < 16:
             return self.string(first, length)
@@ -121,19 +149,22 @@ class Memory:
 
 
 def expect_member(value: Value, *names: str) -> None:
-    """Known offsets only stand in for what the debug information leaves out. They never overrule it."""
+    """Raise UnknownLayout if the type is described and has none of these members.
+
+    Known offsets only stand in for what the debug information leaves out. They never overrule it.
+    """
     if _is_described(value.type):
         value.member(*names)
 
 
 def _is_described(type: Type) -> bool:
-    """Whether any member accounts for the first byte. An incomplete base class leaves it blank."""
+    """Return whether any member accounts for the first byte. An incomplete base class leaves it blank."""
     first = [field for field in type.fields() if field.bit_offset == 0] if type.kind is Kind.STRUCT else []
     return any(not field.is_base or _is_described(field.type) for field in first)
 
 
 def words(value: Value, count: int, *first_member: str) -> tuple[int, ...]:
-    """The first 64-bit words of a value, be it in registers or of an incomplete type."""
+    """Return the first 64-bit words of a value, even if it is in registers or of an incomplete type."""
     if first_member:
         expect_member(value, *first_member)
     if not value.type.is_complete:
@@ -144,13 +175,14 @@ def words(value: Value, count: int, *first_member: str) -> tuple[int, ...]:
 
 
 def address_of(value: Value) -> int:
+    """Return the value's address, or raise BadValue if it is in a register."""
     if value.address is None:
         raise BadValue("not in memory")
     return value.address
 
 
 def offsets(program: Program, type_name: str, known: Mapping[str, int]) -> Mapping[str, int]:
-    """Where members begin: as any module's debug information says, or else as they are known to."""
+    """Return the members' offsets from any module's debug information, or else the `known` ones."""
 
     def find() -> Mapping[str, int]:
         type = program.complete_type(type_name)
@@ -159,12 +191,18 @@ def offsets(program: Program, type_name: str, known: Mapping[str, int]) -> Mappi
     return program.remember(("offsets", type_name, *known.items()), find)
 
 
+def present_offsets(type: Type | None, known: Mapping[str, int]) -> Mapping[str, int]:
+    """Return the offsets of those of the known members that the type has, or `known` if there is no type."""
+    return {name: offset_in(type, name) for name in known if type.path_to(name)} if type else known
+
+
 def offset_in(type: Type, name: str) -> int:
+    """Return a member's offset in bytes."""
     return bit_field_in(type, name)[0] // 8
 
 
 def bit_field_in(type: Type, name: str) -> tuple[int, int]:
-    """A member's offset and width in bits."""
+    """Return a member's offset and width in bits, or raise UnknownLayout."""
     path = type.path_to(name)
     if not path:
         raise UnknownLayout(f"{type.name} has no member {name}")
@@ -172,7 +210,7 @@ def bit_field_in(type: Type, name: str) -> tuple[int, int]:
 
 
 def type_argument(value: Value, index: int) -> Type:
-    """An incomplete type only has its template arguments in its name."""
+    """Return a template argument of the value's type. For an incomplete type, it is looked up by name."""
     found = value.type.argument(index)
     names = template_arguments(value.type.name)
     if found is None and index < len(names):

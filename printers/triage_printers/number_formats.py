@@ -9,6 +9,8 @@ from typing import Callable, NamedTuple
 
 
 class Specials(Enum):
+    """How a floating-point format encodes infinity and NaN."""
+
     IEEE = "the top exponent is Inf or NaN"
     TOP_IS_NAN = "no Inf; all ones is NaN"
     NEGATIVE_ZERO_IS_NAN = "no Inf, no negative zero"
@@ -16,14 +18,17 @@ class Specials(Enum):
 
 
 class Format(NamedTuple):
-    """`bits` is the width of one number; `decode` takes those bits."""
+    """A number format. `bits` is the width of one number, and `decode` takes those bits."""
 
     name: str
     bits: int
     decode: Callable[[int], float]
 
     def unpack(self, data: bytes, count: int, stride: int = 0) -> list[float]:
-        """The first number is in the lowest bits, and the next one `stride` bits on: by default, no gap."""
+        """Decode `count` numbers, from the lowest bits up.
+
+        They lie `stride` bits apart, by default with no gap.
+        """
         stride = stride or self.bits
         mask = (1 << self.bits) - 1
         numbers = []
@@ -33,7 +38,7 @@ class Format(NamedTuple):
         return numbers
 
     def exact(self, number: float) -> str:
-        """Every digit of a narrow format; for f32 and f64, enough to give the same bits back."""
+        """Print every digit of a narrow format, and enough of f32 and f64 to give the same bits back."""
         if self.name == "f32" and math.isfinite(number):
             texts = (f"{number:.{digits}g}" for digits in range(6, 10))
             return next(text for text in texts if _is_f32(text, number))
@@ -43,7 +48,7 @@ class Format(NamedTuple):
         return text[:-2] if text.endswith(".0") else text
 
     def brief(self, number: float) -> str:
-        """For rows of numbers. Six digits still tell any two 16-bit numbers apart."""
+        """Print a number for a table. Six digits still tell any two 16-bit numbers apart."""
         return f"{number:.6g}" if isinstance(number, float) and self.bits < 32 else self.exact(number)
 
 
@@ -75,6 +80,7 @@ def _float(name: str, exponent_bits: int, mantissa_bits: int, bias: int, special
 
 
 def integer_format(bits: int, signed: bool) -> Format:
+    """Return the format of a two's complement or unsigned integer."""
     sign_bit = 1 << (bits - 1) if signed else 0
     return Format(f"{'i' if signed else 'u'}{bits}", bits, lambda pattern: (pattern ^ sign_bit) - sign_bit)
 
@@ -118,7 +124,10 @@ WIDTH_PREFIXES = ("", *(f"{word}{bits}" for word in ("f", "fp", "float") for bit
 
 
 def find_format(spelling: str) -> Format | None:
-    """`fp8` alone is not a format: it may be OCP or FNUZ."""
+    """Return the format with this name in any library's spelling.
+
+    `fp8` alone is none: it may be OCP or FNUZ.
+    """
     name = (spelling[:-2] if spelling.endswith("_t") else spelling).lower().replace("_", "")
     for prefix in WIDTH_PREFIXES:
         rest = name[len(prefix) :]

@@ -31,6 +31,8 @@ FAMILY_NAMES = (USER_FAMILY, *FAMILIES)
 
 
 class Printer(NamedTuple):
+    """A registered printer, with the arguments that `printer` was given."""
+
     family: str
     pattern: str
     show: Show
@@ -41,7 +43,7 @@ class Printer(NamedTuple):
 
 
 class Match(NamedTuple):
-    """With `through_pointer`, the type is a pointer to what the printer shows."""
+    """The printer for a type. With `through_pointer`, the type is a pointer to what the printer shows."""
 
     printer: Printer
     through_pointer: bool
@@ -85,7 +87,10 @@ def printer(
 
 
 def find(type: Type) -> Match | None:
-    """Never raises: the debugger asks about every value that it prints, not only about ours."""
+    """Return the printer for a type, or None.
+
+    This never raises, since the debugger asks about every value.
+    """
     try:
         return _find(type)
     except Exception:

@@ -21,8 +21,11 @@ class _State:
 _hinted: set[str] = set()
 
 
-def render(match: Match, value: Value, is_seen: bool = True) -> Display | None:
-    """None leaves the value to the debugger. A summary that the user will not see uses up no hint."""
+def render(match: Match, value: Value, is_shown: bool = True) -> Display | None:
+    """Run the printer.
+
+    None leaves the value to the debugger. A summary that is not shown uses up no one-time hint.
+    """
     _State.nested_values = _State.nested_values + 1 if _State.depth else 0
     if _State.depth >= DEEPEST_NESTING or _State.nested_values > MOST_NESTED_VALUES:
         return Display("...")
@@ -31,7 +34,7 @@ def render(match: Match, value: Value, is_seen: bool = True) -> Display | None:
         display = _show_target(match, value) if match.through_pointer else match.printer.show(value)
         return display._replace(summary=clipped(display.summary, LONGEST_SUMMARY))
     except UnknownLayout as error:
-        return _hint(match, value, str(error)) if is_seen else None
+        return _hint(match, value, str(error)) if is_shown else None
     except Exception as error:
         return Display(marker(error))
     finally:
@@ -56,6 +59,7 @@ def _hint(match: Match, value: Value, reason: str) -> Display | None:
 
 
 def raw_text(value: Value) -> str:
+    """Return the value as the debugger prints it without our printer."""
     try:
         return clipped(value.raw_text(), LONGEST_SUMMARY)
     except BadValue as error:
@@ -63,7 +67,7 @@ def raw_text(value: Value) -> str:
 
 
 def text_of(value: Value) -> str:
-    """The text of one part, so that a bad part does not hide the others."""
+    """Return the text of one part of a value, or a marker, so that a bad part does not hide the others."""
     try:
         return value.text()
     except BadValue as error:
@@ -71,21 +75,24 @@ def text_of(value: Value) -> str:
 
 
 def element_text(value: Value) -> str:
-    """The bytes in a vector are numbers, not characters."""
+    """Return the text of a vector's element, in which a byte is a number and not a character."""
     type = value.type
     is_byte = type.size == 1 and type.kind in (Kind.SIGNED, Kind.UNSIGNED) and type.name != "bool"
     return str(value.integer()) if is_byte and not find(type) else text_of(value)
 
 
 def child_name(children: Children, index: int) -> str:
+    """Return the name of a container's child: its index or its key, in brackets."""
     return f"[{children.key(index) if children.key else index}]"
 
 
 def marker(error: Exception) -> str:
+    """Return what is shown in place of a value that raised this error, such as `<null>`."""
     if isinstance(error, BadValue):
         return f"<{error}>"
     return f"<printer failed: {clipped(escaped(repr(error).encode()), 200)}>"
 
 
 def clipped(text: str, limit: int) -> str:
+    """Cut a text at `limit` characters, and add "..." if that cut anything."""
     return text if len(text) <= limit else text[:limit] + "..."

@@ -14,7 +14,9 @@ INTEGER = re.compile(r"(?:\([\w :]+\))?(-?\d+)[uUlL]*")
 
 
 def template_name(name: str) -> str:
-    """`std::__1::vector<int>::iterator` gives `std::vector::iterator`."""
+    """Drop template arguments and inline namespaces: `std::__1::vector<int>::iterator` gives
+    `std::vector::iterator`.
+    """
     pieces = []
     start = depth = 0
     for match in PUNCTUATION.finditer(name):
@@ -30,7 +32,7 @@ def template_name(name: str) -> str:
 
 
 def template_arguments(name: str) -> list[str]:
-    """`a<b<c, d>, 4>` gives `b<c, d>` and `4`."""
+    """Return the outermost template arguments: `a<b<c, d>, 4>` gives `b<c, d>` and `4`."""
     arguments = []
     start = depth = 0
     for match in PUNCTUATION.finditer(name):
@@ -44,5 +46,6 @@ def template_arguments(name: str) -> list[str]:
 
 
 def integer_argument(argument: str) -> int | None:
+    """Return the number that a template argument such as `16UL` spells, or None."""
     match = INTEGER.fullmatch(argument)
     return int(match.group(1)) if match else None

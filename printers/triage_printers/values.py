@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 
 class Kind(Enum):
+    """The kinds of type that printers tell apart. A class or a union is a STRUCT."""
+
     STRUCT = "struct"
     POINTER = "pointer"
     ARRAY = "array"
@@ -39,42 +41,46 @@ class Type(ABC):
 
     @abstractmethod
     def names(self) -> Iterator[str]:
-        """The name of each typedef, outermost first, then the type's own."""
+        """Yield the name of each typedef, outermost first, and then the type's own."""
 
     @property
     @abstractmethod
-    def name(self) -> str: ...
+    def name(self) -> str:
+        """The type's own name, with its namespaces and template arguments."""
 
     @property
     @abstractmethod
-    def kind(self) -> Kind: ...
+    def kind(self) -> Kind:
+        """What kind of type this is."""
 
     @property
     @abstractmethod
     def size(self) -> int:
-        """In bytes; 0 if unknown, which it may be for an incomplete type."""
+        """The size in bytes, or 0 if it is unknown, as it may be for an incomplete type."""
 
     @abstractmethod
     def target(self) -> Type:
-        """What a pointer points to, or an array's element."""
+        """Return the type that a pointer points to, or that of an array's elements."""
 
     @abstractmethod
-    def pointer(self) -> Type: ...
+    def pointer(self) -> Type:
+        """Return the type of a pointer to this type."""
 
     @abstractmethod
-    def fields(self) -> list[Field]: ...
+    def fields(self) -> list[Field]:
+        """Return the base classes and the non-static data members."""
 
     @abstractmethod
     def argument(self, index: int) -> Type | None:
-        """A template argument that is a type."""
+        """Return a template argument if it is a type that the debugger knows."""
 
     @abstractmethod
     def enumerators(self) -> list[tuple[str, int]]:
-        """Unqualified names and their numbers, in the order of the source."""
+        """Return an enum's unqualified names and their numbers, in the order of the source."""
 
     @abstractmethod
     def constant(self, name: str) -> int | None:
-        """A static constexpr member."""
+        """Return the value of a static constexpr member, or None."""
 
     @property
     def is_complete(self) -> bool:
@@ -82,7 +88,9 @@ class Type(ABC):
         return self.size > 0 and (self.kind is not Kind.STRUCT or self.size == 1 or bool(self.fields()))
 
     def path_to(self, name: str) -> list[Field]:
-        """The fields that lead to a member, through bases and anonymous unions; empty if there is none."""
+        """Return the fields that lead to a member, through bases and anonymous unions; none if
+        there is no such member.
+        """
         fields = self.fields() if self.kind is Kind.STRUCT else []
         for field in fields:
             if field.name == name and not field.is_base:
@@ -99,45 +107,51 @@ class Value(ABC):
 
     @property
     @abstractmethod
-    def program(self) -> Program: ...
+    def program(self) -> Program:
+        """The process or core file that holds the value."""
 
     @property
     @abstractmethod
-    def type(self) -> Type: ...
+    def type(self) -> Type:
+        """The value's static type."""
 
     @property
     @abstractmethod
     def address(self) -> int | None:
-        """None in a register."""
+        """The value's address, or None if it is in a register."""
 
     @abstractmethod
-    def data(self) -> bytes: ...
+    def data(self) -> bytes:
+        """Return the value's bytes, or raise BadValue."""
 
     @abstractmethod
     def integer(self) -> int:
-        """Of an integer, bit field, enumerator or pointer."""
+        """Return the number in an integer, a bit field, an enum or a pointer."""
 
     @abstractmethod
-    def field(self, field: Field) -> Value: ...
+    def field(self, field: Field) -> Value:
+        """Return the member or base class that one of the type's fields describes."""
 
     @abstractmethod
     def element(self, index: int) -> Value:
-        """Of an array, or `pointer[index]`."""
+        """Return an element of an array, or `pointer[index]`."""
 
     @abstractmethod
     def text(self) -> str:
-        """As the debugger would print it, printers included, on one line."""
+        """Return the value on one line as the debugger would print it, printers included."""
 
     @abstractmethod
     def raw_text(self) -> str:
-        """Without this value's printer."""
+        """Return the value on one line, without its own printer."""
 
     def spellings(self) -> list[str]:
-        """How the source may have spelt the type: several ways if the debugger has merged types."""
+        """Return how the source may have spelt the type, which is several ways if the debugger has
+        merged types.
+        """
         return [self.type.name]
 
     def get(self, *names: str) -> Value | None:
-        """The first of these members that exists."""
+        """Return the first of these members that exists, or None."""
         for name in names:
             path = self.type.path_to(name)
             if path:
@@ -148,6 +162,7 @@ class Value(ABC):
         return None
 
     def member(self, *names: str) -> Value:
+        """Return the first of these members that exists, or raise UnknownLayout."""
         value = self.get(*names)
         if value is None:
             raise UnknownLayout(f"it has no member {' or '.join(names)}")
@@ -157,27 +172,29 @@ class Value(ABC):
         return self.member(name)
 
     def is_null(self) -> bool:
+        """Return whether a pointer is null."""
         # On AMD GPUs, local and private pointers have 32 bits, and 0 is a valid address.
         return self.integer() == (0xFFFFFFFF if self.type.size == 4 and self.program.on_gpu() else 0)
 
 
 class Program(ABC):
-    """The process or core file."""
+    """The process or core file that is being debugged."""
 
     def __init__(self) -> None:
         self.facts: dict[object, object] = {}
 
     def remember(self, key: object, find: Callable[[], T]) -> T:
-        """A fact about the program's code or types. The bridge forgets it when libraries come or go."""
+        """Cache a fact about the program's code or types, until a library is loaded or unloaded."""
         if key not in self.facts:
             self.facts[key] = find()
         return cast(T, self.facts[key])
 
     def complete_type(self, name: str) -> Type | None:
+        """Return the definition of a type, like `find_type`, but cached."""
         return self.remember(("type", name), lambda: self.find_type(name))
 
     def type_named(self, spelling: str) -> Type | None:
-        """As in a template's name: `const float*`."""
+        """Return the type that a template argument spells, such as `const float*`."""
         if spelling.endswith("*"):
             target = self.type_named(spelling[:-1].strip())
             return target.pointer() if target else None
@@ -185,23 +202,24 @@ class Program(ABC):
 
     @abstractmethod
     def read(self, address: int, size: int) -> bytes:
-        """All of the bytes, or BadValue. Printers read through `Memory`, which sets limits."""
+        """Return all the bytes, or raise BadValue. Printers read through `Memory`, which sets limits."""
 
     @abstractmethod
-    def value_at(self, address: int, type: Type) -> Value: ...
+    def value_at(self, address: int, type: Type) -> Value:
+        """Return the value of this type at this address."""
 
     @abstractmethod
     def find_type(self, name: str) -> Type | None:
-        """A definition from any module; a mere declaration does not count."""
+        """Return a type's definition from any module. A mere declaration does not count."""
 
     @abstractmethod
     def symbol_at(self, address: int) -> str | None:
-        """The demangled symbol that covers an address."""
+        """Return the demangled symbol that covers an address."""
 
     @abstractmethod
     def libraries(self) -> list[str]:
-        """The paths of the executable and all that it has loaded."""
+        """Return the paths of the executable and of all that it has loaded."""
 
     def on_gpu(self) -> bool:
-        """Whether the selected thread is a wave."""
+        """Return whether the selected thread is a GPU wave."""
         return False

@@ -1,4 +1,4 @@
-"""triage bt"""
+"""The debugger command `triage bt`."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ DEFAULT_FRAMES = 2000
 
 
 def run(session: Session, argument: str) -> str:
+    """Return the selected thread's stack, with glue frames folded."""
     limit = frame_limit("bt", argument, DEFAULT_FRAMES)
     with session.keeping_selection():
         return "\n".join(stack_lines(stack_of(session, session.selected_thread(), limit)))

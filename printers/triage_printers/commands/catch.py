@@ -1,4 +1,7 @@
-"""triage catch. The bridges set the breakpoints; what to watch and when to stop is decided here."""
+"""The debugger command `triage catch`.
+
+The bridges set the breakpoints, and this module decides when to stop.
+"""
 
 from __future__ import annotations
 
@@ -23,6 +26,7 @@ NOT_FAILURES = (0, 600)
 
 
 def run(session: Session, argument: str) -> str:
+    """Start or stop watching for HIP calls that fail."""
     if argument not in ("", "on", "off"):
         raise CommandError(usage("catch"))
     session.catch_hip_errors(argument != "off")
@@ -30,24 +34,30 @@ def run(session: Session, argument: str) -> str:
 
 
 def is_runtime(path: str) -> bool:
+    """Return whether a library is the HIP runtime."""
     return os.path.basename(path).startswith("libamdhip64")
 
 
 def returns_error(function: str) -> bool:
+    """Return whether a function of the HIP runtime returns a hipError_t."""
     return bool(API_FUNCTION.match(function)) and not OTHER_RESULT.fullmatch(function)
 
 
 class Calls:
-    """The HIP calls under way. Other paths than a call's return may lead to the same address."""
+    """The HIP calls that are under way.
+
+    They are tracked because a jump may also reach a call's return address.
+    """
 
     def __init__(self) -> None:
         self._functions: dict[tuple[int, int], str] = {}
 
     def enter(self, thread: int, return_address: int, function: str) -> None:
+        """Record that a thread has called a HIP function."""
         self._functions[thread, return_address] = function
 
     def leave(self, thread: int, address: int, register: int) -> str | None:
-        """What to tell the user, if a call has just failed."""
+        """Record that a thread has reached a return address, and return a message if its call failed."""
         function = self._functions.pop((thread, address), None)
         code = register & 0xFFFFFFFF
         if function is None or code in NOT_FAILURES:

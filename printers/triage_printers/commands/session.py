@@ -9,7 +9,10 @@ from triage_printers.values import Program, Value
 
 
 class Thread(NamedTuple):
-    """`number` is the debugger's, as in `thread 3`. `handle` is the bridge's own."""
+    """A thread or a GPU wave.
+
+    `number` is the debugger's, as in `thread 3`, and `handle` is the bridge's own.
+    """
 
     number: int
     is_wave: bool
@@ -17,6 +20,8 @@ class Thread(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """A stack frame. `library` is None in the executable, and `handle` is the bridge's own."""
+
     function: str
     file: str | None
     line: int | None
@@ -26,46 +31,61 @@ class Frame(NamedTuple):
 
 
 class Stop(NamedTuple):
+    """Why the program stopped, and the name of the signal if it was one."""
+
     reason: str
     signal: str | None
 
 
 class Session(ABC):
+    """The debugger's state while a command runs."""
+
     @property
     @abstractmethod
-    def program(self) -> Program: ...
+    def program(self) -> Program:
+        """The process or core file."""
 
     @abstractmethod
-    def version(self) -> str: ...
+    def version(self) -> str:
+        """Return the debugger's name and version."""
 
     @abstractmethod
-    def evaluate(self, expression: str) -> Value: ...
+    def evaluate(self, expression: str) -> Value:
+        """Evaluate an expression in the selected frame."""
 
     @abstractmethod
     def selected_thread(self) -> Thread:
-        """Raises CommandError if there is no process."""
+        """Return the selected thread, or raise CommandError if there is no process."""
 
     @abstractmethod
-    def threads(self) -> list[Thread]: ...
+    def threads(self) -> list[Thread]:
+        """Return all threads and waves of the process."""
 
     @abstractmethod
     def frames(self, thread: Thread, limit: int) -> list[Frame]:
-        """Innermost first. May select the thread."""
+        """Return at most `limit` frames, innermost first. This may select the thread."""
 
     @abstractmethod
     def variables(self, thread: Thread, frame: Frame) -> Iterator[tuple[str, str]]:
-        """The names and printed values of arguments and locals, innermost scope first. May select them."""
+        """Yield the names and texts of a frame's arguments and locals, innermost scope first.
+
+        This may select the frame.
+        """
 
     @abstractmethod
     def keeping_selection(self) -> ContextManager[None]:
-        """Puts the user's thread and frame back afterwards."""
+        """Return a context that puts the user's selected thread and frame back at its end."""
 
     @abstractmethod
-    def stop(self) -> Stop: ...
+    def stop(self) -> Stop:
+        """Return why the program stopped."""
 
     @abstractmethod
-    def catch_hip_errors(self, enabled: bool) -> None: ...
+    def catch_hip_errors(self, enabled: bool) -> None:
+        """Set or remove the breakpoints of `triage catch`."""
 
     def gpu_table(self, name: str) -> list[str] | None:
-        """The lines of ROCgdb's `info agents`, `queues` or `dispatches`; None in other debuggers."""
+        """Return the lines of ROCgdb's `info agents`, `queues` or `dispatches`, or None in other
+        debuggers.
+        """
         return None

@@ -1,4 +1,4 @@
-"""triage snapshot. docs/debuggers.md describes the JSON."""
+"""The debugger command `triage snapshot`. docs/debuggers.md describes its JSON."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ LONGEST_LOCAL = 2000
 
 
 def run(session: Session, argument: str) -> str:
+    """Save the stop reason, the stacks and the libraries in a file."""
     path, with_locals = _parse(argument)
     with session.keeping_selection():
         document = _document(session, with_locals)
@@ -43,7 +44,7 @@ def _is_replaceable(path: str) -> bool:
 
 
 def _parse(argument: str) -> tuple[str, bool]:
-    """The file, and whether to save variables. They may be private, so that takes --locals."""
+    """Return the file's path, and whether to save variables. They may be private, so that takes --locals."""
     option, _, rest = argument.partition(" ")
     path = rest.strip() if option in ("--locals", "--no-locals") else argument
     if path.startswith(("'", '"')):

@@ -12,7 +12,10 @@ from triage_printers.folding import runs
 
 
 class Stack(NamedTuple):
-    """The frames are those of the first thread. `truncated` says that older frames were left out."""
+    """A stack that these threads share, with the first one's frames.
+
+    `truncated` says that older frames were left out.
+    """
 
     threads: list[Thread]
     frames: list[Frame]
@@ -20,18 +23,23 @@ class Stack(NamedTuple):
 
 
 def frame_limit(command: str, argument: str, default: int) -> int:
+    """Parse a command's optional number of frames."""
     if argument and not (argument.isascii() and argument.isdigit() and len(argument) < 10 and int(argument)):
         raise CommandError(usage(command))
     return int(argument or default)
 
 
 def stack_of(session: Session, thread: Thread, limit: int) -> Stack:
+    """Return a thread's stack, with at most `limit` frames."""
     frames = session.frames(thread, limit + 1)
     return Stack([thread], frames[:limit], len(frames) > limit)
 
 
 def grouped_stacks(session: Session, limit: int) -> list[Stack]:
-    """The selected thread's stack comes first, with that thread first in it; then the rarest stacks."""
+    """Group the threads by stack.
+
+    The selected thread and its stack come first, and then the rarest stacks.
+    """
     selected = session.selected_thread().number
     groups: dict[object, Stack] = {}
     for thread in sorted(session.threads(), key=lambda thread: thread.number != selected):
@@ -43,11 +51,15 @@ def grouped_stacks(session: Session, limit: int) -> list[Stack]:
 
 
 def _place(frame: Frame) -> object:
-    """Waves on one source line are together, though each is at another instruction."""
+    """Return what makes two frames the same.
+
+    Waves on one source line count as one, though their pc differs.
+    """
     return frame.pc if frame.function == "??" else (frame.function, frame.file, frame.line)
 
 
 def stack_lines(stack: Stack) -> list[str]:
+    """Return the lines of a backtrace."""
     lines = []
     for run in runs([frame.function for frame in stack.frames]):
         frames = stack.frames[run.first : run.last + 1]
@@ -66,7 +78,7 @@ def _location(frame: Frame) -> str:
 
 
 def ranges(numbers: Sequence[int]) -> list[str]:
-    """1, 2, 3, 7 gives `1-3` and `7`."""
+    """Join consecutive numbers: 1, 2, 3, 7 gives `1-3` and `7`."""
     spans: list[list[int]] = []
     for number in sorted(numbers):
         if spans and spans[-1][1] == number - 1:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 class Help(NamedTuple):
+    """The help text of a command."""
+
     arguments: str
     summary: str
 
@@ -26,15 +28,17 @@ COMMANDS = {
 
 
 def usage(name: str) -> str:
+    """Return a command's usage line."""
     return f"usage: triage {name} {COMMANDS[name].arguments}"
 
 
 def help_text(name: str) -> str:
+    """Return a command's summary and usage line."""
     return f"{COMMANDS[name].summary}\n{usage(name)}"
 
 
 def run(name: str, session: Session, argument: str) -> str:
-    """The command's output."""
+    """Run the named command, and return its output or raise CommandError."""
     try:
         return str(importlib.import_module(f"{__package__}.{name}").run(session, argument.strip()))
     except (BadValue, UnknownLayout) as error:

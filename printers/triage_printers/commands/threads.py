@@ -1,4 +1,4 @@
-"""triage threads"""
+"""The debugger command `triage threads`."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ LISTED_RANGES = 12
 
 
 def run(session: Session, argument: str) -> str:
+    """Return each distinct stack, with the threads or waves that have it."""
     limit = frame_limit("threads", argument, DEFAULT_FRAMES)
     with session.keeping_selection():
         return "\n\n".join(map(_paragraph, grouped_stacks(session, limit)))

@@ -1,4 +1,4 @@
-"""triage view"""
+"""The debugger command `triage view`."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ SHOWN_COLUMNS = 16
 
 
 def run(session: Session, argument: str) -> str:
+    """Return the statistics and the matrix of the numbers that an expression holds or points to."""
     match = ARGUMENTS.fullmatch(argument)
     if not match:
         raise CommandError(f"{usage('view')}, such as: triage view p bf16 4x8")
@@ -51,7 +52,7 @@ def _bytes(session: Session, expression: str, size: int) -> bytes:
 
 
 def statistics(numbers: Sequence[float], format: Format) -> str:
-    """The minimum and the maximum are those of the finite numbers."""
+    """Give the minimum and the maximum of the finite numbers, and count the others."""
     finite = [number for number in numbers if math.isfinite(number)]
     nans = sum(map(math.isnan, numbers))
     extremes = (
@@ -61,7 +62,7 @@ def statistics(numbers: Sequence[float], format: Format) -> str:
 
 
 def matrix(numbers: Sequence[float], shape: Sequence[int], format: Format) -> list[str]:
-    """A line for each row. A vector is wrapped, and each line begins with its first index."""
+    """Return a line for each row. A vector is wrapped, and each of its lines begins with its first index."""
     is_vector = len(shape) == 1
     width = SHOWN_COLUMNS if is_vector else shape[-1]
     table = []
@@ -78,7 +79,7 @@ def matrix(numbers: Sequence[float], shape: Sequence[int], format: Format) -> li
 
 
 def _ends(count: int, limit: int) -> list[int | None]:
-    """All indices, or the first and the last with None between them."""
+    """Return all indices, or the first and the last ones with None between them."""
     if count <= limit:
         return list(range(count))
     return [*range(limit // 2), None, *range(count - limit // 2, count)]

@@ -27,7 +27,10 @@ def _code_text(code: int, message: str = "") -> str:
 
 
 def _abseil_text(status: Value, rep: int) -> str:
-    """No address is as small as an inline code, so the word's size tells what it is in both layouts."""
+    """Describe an absl::Status.
+
+    No address is as small as an inline code, which tells them apart in both layouts.
+    """
     is_inline = rep <= LARGEST_INLINE
     release = LTS_RELEASE.match(status.type.name)
     if release and bool(rep & 1) != (is_inline == (release.group(1) >= FIRST_INVERTED)):
@@ -43,6 +46,7 @@ def _abseil_text(status: Value, rep: int) -> str:
 
 @printer("(?:absl|tensorflow|tsl)::Status")
 def status(value: Value) -> Display:
+    """Show a Status as its code and message."""
     is_abseil = value.type.name.startswith("absl::")
     # TensorFlow's own was a unique_ptr to a code and a message.
     word = words(value, 1, "rep_" if is_abseil else "state_")[0]
@@ -54,6 +58,7 @@ def status(value: Value) -> Display:
 
 @printer("(?:absl|tensorflow|tsl)::StatusOr")
 def status_or(value: Value) -> Display:
+    """Show a StatusOr as its value or its error."""
     if value.get("status_"):
         text, data = status(value["status_"]).summary, value["data_"]
     else:  # incomplete

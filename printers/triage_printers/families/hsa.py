@@ -92,7 +92,7 @@ def _header(packet: Value) -> str:
 
 
 def _signal(program: Program, handle: int) -> str:
-    """On AMD's runtime a handle is the address of an amd_signal_t."""
+    """Describe a signal by its handle, which on AMD's runtime is the address of an amd_signal_t."""
     if not handle:
         return "<null>"
     try:
@@ -108,16 +108,20 @@ def _signal_state(kind: int, count: int) -> str:
 
 @printer("hsa_signal_[st]")
 def signal(value: Value) -> Display:
+    """Show a signal's handle and state."""
     return Display(f"signal {_signal(value.program, value['handle'].integer())}")
 
 
 @printer("amd_signal_[st]")
 def amd_signal(value: Value) -> Display:
+    """Show the state of the runtime's own signal object."""
     return Display(f"signal ({_signal_state(value['kind'].integer(), value['value'].integer())})")
 
 
 @printer("hsa_kernel_dispatch_packet_[st]", pointers=True)
 def dispatch_packet(packet: Value) -> Display:
+    """Show an AQL kernel dispatch packet."""
+
     def size(prefix: str) -> str:
         return f"({', '.join(str(packet[f'{prefix}_size_{axis}'].integer()) for axis in 'xyz')})"
 
@@ -132,6 +136,7 @@ def dispatch_packet(packet: Value) -> Display:
 
 @printer("hsa_barrier_(?:and|or)_packet_[st]", pointers=True)
 def barrier_packet(packet: Value) -> Display:
+    """Show an AQL barrier packet and the signals that it waits for."""
     handles = struct.unpack("<5Q", packet["dep_signal"].data())
     awaited = ", ".join(_signal(packet.program, handle) for handle in handles if handle)
     completion = _signal(packet.program, packet["completion_signal"]["handle"].integer())
@@ -140,6 +145,7 @@ def barrier_packet(packet: Value) -> Display:
 
 @printer("hsa_queue_[st]", pointers=True)
 def queue(value: Value) -> Display:
+    """Show a queue's type, size and doorbell."""
     return Display(
         f"queue id={value['id'].integer()} {_name(QUEUE_TYPES, value['type'].integer())}"
         f" size={value['size'].integer()} features={_flags(QUEUE_FEATURES, value['features'].integer())}"
@@ -150,6 +156,7 @@ def queue(value: Value) -> Display:
 
 @printer("amd_queue(?:_v2)?_[st]", pointers=True)
 def amd_queue(value: Value) -> Display:
+    """Show the runtime's own queue object, with its read and write positions."""
     read, write = value["read_dispatch_id"].integer(), value["write_dispatch_id"].integer()
     return Display(f"{queue(value['hsa_queue']).summary} read={read} write={write}")
 
@@ -167,6 +174,7 @@ AMD_STATUSES = {
 
 @printer("hsa_status_t", when=lambda type: type.kind is Kind.ENUM)
 def status(value: Value) -> Display:
+    """Show an hsa_status_t with its name and meaning."""
     code = value.integer()
     name = {**AMD_STATUSES, **{number: name for name, number in value.type.enumerators()}}.get(code)
     if name is None:
@@ -194,7 +202,10 @@ def _registers(rsrc1: int, rsrc2: int, properties: int) -> str:
 
 @printer(r"(?:\w+::)*kernel_descriptor_t", pointers=True)
 def kernel_descriptor(value: Value) -> Display:
-    """The descriptor does not name its target, on which the size of a granule and rsrc3 depend."""
+    """Show a kernel descriptor.
+
+    Granules and rsrc3 stay raw, since they depend on a target that it does not name.
+    """
     if value.type.size != KERNEL_DESCRIPTOR.size:
         raise UnknownLayout(f"it has {value.type.size} bytes, not {KERNEL_DESCRIPTOR.size}")
     lds, scratch, kernarg, entry, rsrc3, rsrc1, rsrc2, properties = KERNEL_DESCRIPTOR.unpack(value.data())
@@ -207,7 +218,7 @@ def kernel_descriptor(value: Value) -> Display:
 
 @printer("amd_kernel_code_[st]", pointers=True, when=lambda type: bool(type.path_to("compute_pgm_rsrc1")))
 def kernel_code(value: Value) -> Display:
-    """The descriptor of code object version 2."""
+    """Show the kernel descriptor of code object version 2."""
 
     def number(name: str) -> int:
         return value[name].integer()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from triage_printers.display import Display
 from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.memory import SIDECAR_HINT, Memory, address_of, offset_in
+from triage_printers.memory import SIDECAR_HINT, Memory, address_of, offset_in, present_offsets
 from triage_printers.registry import printer
 from triage_printers.status_codes import CANONICAL_CODES
 from triage_printers.values import Value
@@ -39,12 +39,13 @@ NUMERICAL_TYPES = {
 
 @printer("iree_(?:mutable_)?string_view_t")
 def string_view(value: Value) -> Display:
+    """Show a string view as its text."""
     return Display(Memory(value.program).quoted(value["data"].integer(), value["size"].integer()))
 
 
 @printer("iree_status_t")
 def status(value: Value) -> Display:
-    """A pointer to the details, if there are any, with the code in its low bits."""
+    """Show a status, which is a pointer to any details with the code in its low bits."""
     code, storage = value.integer() & CODE_MASK, value.integer() & ~CODE_MASK
     if code >= len(STATUS_CODES) or (storage and not code):
         raise BadValue(f"invalid status {value.integer():#x}")
@@ -58,27 +59,18 @@ def status(value: Value) -> Display:
 
 @printer("iree::Status")
 def cpp_status(value: Value) -> Display:
+    """Show the C++ wrapper of a status."""
     return status(value["value_"])
 
 
 def _details(memory: Memory, storage: int) -> str:
-    """IREE_STATUS_FEATURES decides which members exist."""
-    type = memory.program.complete_type("iree_status_storage_t")
-    places = (
-        {name: offset_in(type, name) for name in STATUS_OFFSETS if type.path_to(name)}
-        if type
-        else STATUS_OFFSETS
-    )
+    """Return a status's messages and source location. IREE_STATUS_FEATURES decides which of them exist."""
+    places = present_offsets(memory.program.complete_type("iree_status_storage_t"), STATUS_OFFSETS)
     origin = ""
     if "file" in places and memory.word(storage + places["file"]):
-        file, line = (
-            memory.c_string(memory.word(storage + places["file"])),
-            memory.u32(storage + places["line"]),
-        )
-        origin = f" ({file}:{line})"
-    messages = (
-        [memory.string(*memory.unpack("QQ", storage + places["message"]))] if "message" in places else []
-    )
+        file = memory.c_string(memory.word(storage + places["file"]))
+        origin = f" ({file}:{memory.u32(storage + places['line'])})"
+    messages = [memory.string_of(storage + places["message"])] if "message" in places else []
     text = "; ".join(filter(None, messages + _annotations(memory, memory.word(storage))))
     return (f": {text}" if text else "") + origin
 
@@ -89,14 +81,17 @@ def _annotations(memory: Memory, payload: int) -> list[str]:
     while payload and payload not in seen and len(seen) < MOST_ANNOTATIONS:
         seen.add(payload)
         if memory.u32(payload + PAYLOAD_OFFSETS["type"]) == MESSAGE_PAYLOAD:
-            messages.append(memory.string(*memory.unpack("QQ", payload + PAYLOAD_OFFSETS["message"])))
+            messages.append(memory.string_of(payload + PAYLOAD_OFFSETS["message"]))
         payload = memory.word(payload + PAYLOAD_OFFSETS["next"])
     return [*messages, "..."] if payload else messages
 
 
 @printer("iree_hal_buffer_view_t", pointers=True)
 def buffer_view(value: Value) -> Display:
-    """As IREE's tools write it: `4x8xf16`. The struct is private to one source file of the runtime."""
+    """Show a buffer view as IREE's tools do: `4x8xf16`.
+
+    The struct is private to one source file of the runtime.
+    """
     memory, address = Memory(value.program), address_of(value)
     type = value.type if value.type.is_complete else value.program.complete_type("iree_hal_buffer_view_t")
     places = {name: offset_in(type, name) for name in BUFFER_VIEW_OFFSETS} if type else BUFFER_VIEW_OFFSETS

@@ -56,7 +56,7 @@ BIASES = {7: "e4m3", 8: "e4m3fnuz", 15: "e5m2", 16: "e5m2fnuz"}
 
 
 def numbers_text(value: Value, format: Format, count: int | None = None, stride: int = 0) -> str:
-    """One number if there is no count; else a list."""
+    """Decode the value as one number if there is no count, and otherwise as a list."""
     needed = ((count or 1) * (stride or format.bits) + 7) // 8
     # Vectors of three are padded to four.
     if value.type.size and not needed <= value.type.size < 2 * needed:
@@ -97,7 +97,9 @@ _register("ck::f8_t", "e4m3fnuz", when=_is_not_struct)
 _register("ck::bf8_t", "e5m2fnuz", when=_is_not_struct)
 
 
-def _either(value: Value, readings: Sequence[tuple[str, str]], count: int | None = None) -> Display:
+def _possible_readings(
+    value: Value, readings: Sequence[tuple[str, str]], count: int | None = None
+) -> Display:
     """Where the debug information does not tell the format, each reading is shown with its label."""
     texts = {label: numbers_text(value, FORMATS[name], count) for label, name in readings}
     if len(set(texts.values())) == 1:
@@ -107,12 +109,18 @@ def _either(value: Value, readings: Sequence[tuple[str, str]], count: int | None
 
 @printer("__bf16|__fp16")
 def builtin_half(value: Value) -> Display:
-    return _either(value, [(name, "bf16" if name == "__bf16" else "f16") for name in value.spellings()])
+    """Show a compiler's own 16-bit float, with both readings if the debugger cannot tell which it is."""
+    return _possible_readings(
+        value, [(name, "bf16" if name == "__bf16" else "f16") for name in value.spellings()]
+    )
 
 
 @printer(r"ck_tile::(?:(?:fp8|bf8)(?:x\d+)?|float8_e4m3|float8_e5m2)_t")
 def ck_tile_fp8(value: Value) -> Display:
-    """A macro chooses OCP or FNUZ. Only the struct form records the choice, in its bias."""
+    """Show a ck_tile fp8.
+
+    A macro chooses OCP or FNUZ, and only the struct form records the choice, in its bias.
+    """
     type = value.type
     bias = type.constant("bias") if type.kind is Kind.STRUCT else None
     if bias in BIASES:
@@ -120,12 +128,12 @@ def ck_tile_fp8(value: Value) -> Display:
     is_e5m2 = any(E5M2_NAME.search(name) for name in type.names() if name.startswith("ck_tile::"))
     name = "e5m2" if is_e5m2 else "e4m3"
     count = type.size if type.kind is Kind.ARRAY else None
-    return _either(value, [("OCP", name), ("FNUZ", f"{name}fnuz")], count)
+    return _possible_readings(value, [("OCP", name), ("FNUZ", f"{name}fnuz")], count)
 
 
 @printer("ck::f6_pk_t|ck_tile::pk_fp6_t")
 def packed_fp6(value: Value) -> Display:
-    """CK spells e2m3 `_BitInt(6)`, and e3m2 `unsigned _BitInt(6)`."""
+    """Show packed 6-bit floats. CK spells e2m3 `_BitInt(6)`, and e3m2 `unsigned _BitInt(6)`."""
     arguments = template_arguments(value.type.name)
     if not arguments or not arguments[-1].isdigit():
         raise UnknownLayout("its name does not give a count")
@@ -134,7 +142,7 @@ def packed_fp6(value: Value) -> Display:
 
 
 def _element_format(type: Type) -> Format | None:
-    """Of `non_native_vector_base<f8_ocp_t, 4>`."""
+    """Return the format of the elements of a type such as `non_native_vector_base<f8_ocp_t, 4>`."""
     name = template_name(next(iter(template_arguments(type.name)), ""))
     formats = {**SCALARS, "ck::f4x2_pk_t": "e2m1"}
     return next((FORMATS[formats[pattern]] for pattern in formats if re.fullmatch(pattern, name)), None)
@@ -142,6 +150,7 @@ def _element_format(type: Type) -> Format | None:
 
 @printer("ck::non_native_vector_base", when=lambda type: _element_format(type) is not None)
 def non_native_vector(value: Value) -> Display:
+    """Show CK's vector of a narrow float that the compiler has no vector type for."""
     format = _element_format(value.type)
     assert format
     count = int(template_arguments(value.type.name)[1])

@@ -22,6 +22,7 @@ _being_shown: list[tuple[int, str]] = []
 
 @printer("std::unique_ptr")
 def unique_ptr(value: Value) -> Display:
+    """Show a unique_ptr's address and what it points to."""
     pointer = _pointer(value) if value.type.is_complete else None
     address = pointer.integer() if pointer else _bare_address(value)
     if not address:
@@ -46,7 +47,10 @@ def unique_ptr(value: Value) -> Display:
 
 
 def _pointer(value: Value) -> Value | None:
-    """libstdc++ and libc++ keep it in a tuple with the deleter, which may itself be a function pointer."""
+    """Find the raw pointer.
+
+    libstdc++ and libc++ keep it in a tuple with the deleter, which may be a pointer too.
+    """
     for field in value.type.fields():
         if field.type.kind is Kind.POINTER and field.name in POINTER_MEMBERS and _is_first_slot(value):
             return value.field(field)
@@ -69,8 +73,10 @@ def _bare_address(value: Value) -> int:
     return words(value, 1)[0]
 
 
-def _is_half_described(string: Type) -> bool:
-    """clang leaves parts of it to libstdc++'s debug package, and the debuggers' own printers then fail."""
+def _is_partly_incomplete(string: Type) -> bool:
+    """Return whether clang left parts of std::string undescribed, on which the debuggers' own
+    printers fail.
+    """
     if template_arguments(string.name)[:1] != ["char"] or "__cxx11" not in string.name:
         return False
     return (
@@ -78,6 +84,7 @@ def _is_half_described(string: Type) -> bool:
     )
 
 
-@printer("std::basic_string", when=_is_half_described)
+@printer("std::basic_string", when=_is_partly_incomplete)
 def string(value: Value) -> Display:
+    """Show a std::string from its raw memory."""
     return Display(f'"{Memory(value.program).std_string(address_of(value))}"')

@@ -6,7 +6,7 @@ from typing import Mapping, NamedTuple
 
 from triage_printers.display import Display, listed
 from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.memory import SIDECAR_HINT, Memory, address_of, offset_in
+from triage_printers.memory import SIDECAR_HINT, Memory, address_of, offset_in, present_offsets
 from triage_printers.registry import printer
 from triage_printers.values import Program, Type, Value
 
@@ -45,6 +45,7 @@ KNOWN = Layout(320, 0, 8, 64, 8, 88, 304, 312, {"minor_to_major_": 16, "tiles_":
 
 @printer("xla::Shape", pointers=True)
 def shape(value: Value) -> Display:
+    """Show a Shape as HLO text spells it."""
     program = value.program
     type = value.type if value.type.is_complete else program.complete_type("xla::Shape")
     layout = program.remember(("xla::Shape", type.size), lambda: _layout(program, type)) if type else KNOWN
@@ -76,23 +77,10 @@ def _layout(program: Program, type: Type) -> Layout:
     inner = program.complete_type("xla::Layout")
     if inner is None and optional_size != KNOWN.has_layout - KNOWN.layout + 8:
         raise UnknownLayout(f"xla::Layout is incomplete; {SIDECAR_HINT}")
-    in_layout = (
-        {name: offset_in(inner, name) for name in KNOWN.in_layout if inner.path_to(name)}
-        if inner
-        else KNOWN.in_layout
-    )
+    in_layout = present_offsets(inner, KNOWN.in_layout)
     has_layout = layout + optional_size - 8
-    return Layout(
-        type.size,
-        offset_in(type, "element_type_"),
-        dimensions,
-        dynamic,
-        tuple,
-        layout,
-        has_layout,
-        index,
-        in_layout,
-    )
+    element_type = offset_in(type, "element_type_")
+    return Layout(type.size, element_type, dimensions, dynamic, tuple, layout, has_layout, index, in_layout)
 
 
 def _variant_agrees(memory: Memory, address: int, layout: Layout) -> bool:
@@ -142,7 +130,10 @@ def _layout_text(memory: Memory, address: int, places: Mapping[str, int]) -> str
 
 
 def _elements(memory: Memory, vector: int) -> tuple[int, int]:
-    """An absl::InlinedVector begins with twice its size, plus 1 if its elements are on the heap."""
+    """Return an absl::InlinedVector's address and size.
+
+    It begins with twice its size, plus 1 if it is on the heap.
+    """
     count, is_allocated = divmod(memory.word(vector), 2)
     if count > MOST_DIMENSIONS:
         raise BadValue(f"invalid size {count}")

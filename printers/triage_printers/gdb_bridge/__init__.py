@@ -1,1 +1,1 @@
-"""All that knows about GDB and rocgdb."""
+"""Connects the printers and the commands to GDB and rocgdb."""

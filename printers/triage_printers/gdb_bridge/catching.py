@@ -8,12 +8,15 @@ from triage_printers.commands.catch import RETURN_REGISTERS, Calls, is_runtime, 
 from triage_printers.gdb_bridge.exported_functions import exported_functions
 
 
-class Entry(gdb.Breakpoint):
+class EntryBreakpoint(gdb.Breakpoint):
+    """A hidden breakpoint at the start of a HIP function."""
+
     def __init__(self, function: str) -> None:
         super().__init__(f"-qualified {function}", internal=True)
         self.function = function
 
     def stop(self) -> bool:
+        """Set a breakpoint where this call will return to, and go on."""
         frame = gdb.newest_frame()
         caller = frame.older()
         while caller is not None and caller.type() == gdb.TAILCALL_FRAME:
@@ -22,12 +25,15 @@ class Entry(gdb.Breakpoint):
         if caller is not None and _in_runtime(frame) and not _in_runtime(caller):
             CATCHER.calls.enter(gdb.selected_thread().global_num, caller.pc(), self.function)
             if caller.pc() not in CATCHER.returns:
-                CATCHER.returns[caller.pc()] = Return(f"*{caller.pc():#x}", internal=True)
+                CATCHER.returns[caller.pc()] = ReturnBreakpoint(f"*{caller.pc():#x}", internal=True)
         return False
 
 
-class Return(gdb.Breakpoint):
+class ReturnBreakpoint(gdb.Breakpoint):
+    """A hidden breakpoint where a HIP call returns to."""
+
     def stop(self) -> bool:
+        """Stop if the call has failed."""
         frame = gdb.newest_frame()
         known = {register.name for register in frame.architecture().registers("general")}
         result = int(frame.read_register(next(name for name in RETURN_REGISTERS if name in known)))
@@ -42,13 +48,16 @@ def _in_runtime(frame: gdb.Frame) -> bool:
 
 
 class Catcher:
+    """Owns the breakpoints of `triage catch`."""
+
     def __init__(self) -> None:
         self.calls = Calls()
-        self.entries: dict[str, Entry] = {}
-        self.returns: dict[int, Return] = {}
+        self.entries: dict[str, EntryBreakpoint] = {}
+        self.returns: dict[int, ReturnBreakpoint] = {}
         self._started = False
 
     def start(self) -> None:
+        """Watch the HIP runtime, now or when it is loaded."""
         if not self._started:
             self._started = True
             gdb.events.new_objfile.connect(self._on_new_objfile)
@@ -57,6 +66,7 @@ class Catcher:
                 self._watch(objfile)
 
     def stop(self) -> None:
+        """Delete all the breakpoints."""
         if self._started:
             self._started = False
             gdb.events.new_objfile.disconnect(self._on_new_objfile)
@@ -79,10 +89,10 @@ class Catcher:
             return
         for function in filter(returns_error, functions):
             if function not in self.entries:
-                self.entries[function] = Entry(function)
+                self.entries[function] = EntryBreakpoint(function)
 
     def _forget_returns(self, event: object = None) -> None:
-        """The next process may have other code at these addresses."""
+        """Delete the return breakpoints, since the next process may have other code at their addresses."""
         self.calls = Calls()
         while self.returns:
             self.returns.popitem()[1].delete()

@@ -13,7 +13,10 @@ STT_FUNC = 2
 
 
 def exported_functions(path: str) -> list[str]:
-    """Raises OSError if the file cannot be read or is no 64-bit ELF file."""
+    """Return the functions in a library's dynamic symbol table.
+
+    Raise OSError unless it is a 64-bit ELF file.
+    """
     try:
         with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
             if image[:6] == ELF64_LITTLE_ENDIAN:

@@ -21,12 +21,15 @@ class Prefix(gdb.Command):
         super().__init__("triage", gdb.COMMAND_USER, gdb.COMPLETE_NONE, prefix=True)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
+        """List the commands, or say that there is none by the given name."""
         if argument:
             raise gdb.GdbError(f"triage: no command {argument.split()[0]}; try {', '.join(COMMANDS)}")
         gdb.execute("help triage")
 
 
 class Subcommand(gdb.Command):
+    """One of the `triage` commands. GDB takes its help text from the instance's `__doc__`."""
+
     def __init__(self, name: str) -> None:
         self.__doc__ = help_text(name)
         self._name = name
@@ -34,6 +37,7 @@ class Subcommand(gdb.Command):
         super().__init__(f"triage {name}", gdb.COMMAND_USER, completion)
 
     def invoke(self, argument: str, from_tty: bool) -> None:
+        """Run the command and print its output."""
         from triage_printers.gdb_bridge.session import GdbSession
 
         self.dont_repeat()
@@ -47,7 +51,7 @@ class Subcommand(gdb.Command):
 
 @contextmanager
 def _reading_utf8() -> Iterator[None]:
-    """Under LANG=C, GDB cannot even hand Python a path with an accent."""
+    """Use UTF-8 for a while. Under LANG=C, GDB cannot even hand Python a path with an accent."""
     chosen = gdb.parameter("host-charset")
     if chosen == "auto":
         gdb.execute("set host-charset UTF-8")
@@ -66,7 +70,7 @@ def _on_objfiles_changed(event: object = None) -> None:
 
 @lru_cache(maxsize=None)
 def install() -> None:
-    """Once, however often the init file is sourced."""
+    """Register the printers and the commands once, however often the init file is sourced."""
     gdb.pretty_printers.insert(0, GLOBAL)
     gdb.events.new_objfile.connect(_on_objfiles_changed)
     _on_objfiles_changed()

@@ -21,6 +21,8 @@ SIGNAL_NAME = re.compile(r"\bSIG[A-Z0-9]+")
 
 
 class GdbSession(Session):
+    """The session of GDB's selected inferior."""
+
     @property
     def program(self) -> Program:
         return PROGRAM
@@ -38,7 +40,6 @@ class GdbSession(Session):
         return _thread(thread)
 
     def threads(self) -> list[Thread]:
-        self.selected_thread()
         return sorted(map(_thread, gdb.selected_inferior().threads()), key=lambda thread: thread.number)
 
     def frames(self, thread: Thread, limit: int) -> list[Frame]:

@@ -31,6 +31,7 @@ NESTED_ELEMENTS = 64
 
 
 def bad_value(error: Exception) -> BadValue:
+    """Turn one of GDB's errors into the BadValue that says the same."""
     match = UNREADABLE.search(str(error))
     if match:
         return unreadable(int(match.group(1), 16))
@@ -38,6 +39,8 @@ def bad_value(error: Exception) -> BadValue:
 
 
 class GdbType(Type):
+    """A gdb.Type. `declared` still has its typedefs, and `native` has none."""
+
     def __init__(self, native: gdb.Type) -> None:
         self.declared = native
         self.native = native.strip_typedefs()
@@ -106,6 +109,8 @@ class GdbType(Type):
 
 
 class GdbValue(Value):
+    """A gdb.Value, seen through any reference."""
+
     def __init__(self, native: gdb.Value) -> None:
         try:
             is_reference = native.type.strip_typedefs().code in REFERENCES
@@ -183,6 +188,8 @@ class GdbValue(Value):
 
 
 class GdbProgram(Program):
+    """GDB's selected inferior."""
+
     def read(self, address: int, size: int) -> bytes:
         try:
             return bytes(gdb.selected_inferior().read_memory(address, size))

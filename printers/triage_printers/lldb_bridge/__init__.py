@@ -1,1 +1,1 @@
-"""All that knows about LLDB."""
+"""Connects the printers and the commands to LLDB."""

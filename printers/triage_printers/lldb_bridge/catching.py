@@ -13,6 +13,7 @@ _returns: dict[str, lldb.SBBreakpoint] = {}
 
 
 def start(target: lldb.SBTarget) -> None:
+    """Set a breakpoint on every function that is named like one of HIP's."""
     # A callback cannot define another, so each is given to a breakpoint name beforehand.
     for name, callback in ((ENTRY, on_entry), (RETURN, on_return)):
         lldb.SBBreakpointName(target, name).SetScriptCallbackFunction(f"{__name__}.{callback.__name__}")
@@ -20,6 +21,7 @@ def start(target: lldb.SBTarget) -> None:
 
 
 def stop(target: lldb.SBTarget) -> None:
+    """Delete all the breakpoints of `triage catch`."""
     ours = lldb.SBBreakpointList(target)
     for name in (ENTRY, RETURN):
         target.FindBreakpointsByName(name, ours)
@@ -33,6 +35,7 @@ def _in_runtime(frame: lldb.SBFrame) -> bool:
 
 
 def on_entry(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, session: object) -> bool:
+    """Set a breakpoint where this HIP call will return to, and go on."""
     function = frame.GetSymbol().GetName() or ""
     if not _in_runtime(frame) or not returns_error(function):
         location.SetEnabled(False)
@@ -54,6 +57,7 @@ def on_entry(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, session: 
 
 
 def on_return(frame: lldb.SBFrame, location: lldb.SBBreakpointLocation, session: object) -> bool:
+    """Stop if the HIP call that returned here has failed."""
     register = next(filter(lldb.SBValue.IsValid, map(frame.FindRegister, RETURN_REGISTERS)))
     failure = _calls.leave(frame.GetThread().GetThreadID(), frame.GetPC(), register.GetValueAsUnsigned())
     if failure:

@@ -11,7 +11,9 @@ SPELLINGS = ("__bf16", "_Float16", "__fp16")
 
 
 def half_float_spellings(value: lldb.SBValue, program: Program) -> list[str]:
-    """One spelling if the program or the variable's own entry allows only one."""
+    """Return the types that a half float may have, which is one if the program or the variable's
+    entry settles it.
+    """
     target = value.GetTarget()
     used = program.remember("half floats", lambda: [name for name in SPELLINGS if _defines(target, name)])
     if "__bf16" not in used or len(used) == 1:
@@ -25,7 +27,10 @@ def _defines(target: lldb.SBTarget, name: str) -> bool:
 
 
 def _declared_type(value: lldb.SBValue) -> str | None:
-    """Only for a frame's variables: a member has no declaration, and the dump omits a global's type."""
+    """Return the declared type of a frame's variable.
+
+    A member has no declaration, and the dump omits a global's type.
+    """
     if not value.GetDeclaration().IsValid() or value.GetValueType() == lldb.eValueTypeVariableGlobal:
         return None
     types = {entry.type for entry in variable_entries(value)}

@@ -17,7 +17,10 @@ OPTIONS = lldb.eTypeOptionCascade | lldb.eTypeOptionSkipPointers | lldb.eTypeOpt
 
 
 def install(debugger: lldb.SBDebugger, session: dict[str, object]) -> None:
-    """LLDB calls Python by name, and looks the names up in `session`."""
+    """Register the printers and the commands.
+
+    LLDB calls Python by name, and looks the names up in `session`.
+    """
     session[registry.__package__] = sys.modules[registry.__package__]
     if hasattr(lldb, "eFormatterMatchCallback"):
         # The category enabled last is asked first.
@@ -36,7 +39,7 @@ def install(debugger: lldb.SBDebugger, session: dict[str, object]) -> None:
 
 
 def _add_category(debugger: lldb.SBDebugger, session: dict[str, object], family: str) -> None:
-    """Adding a formatter also makes LLDB forget which types had none."""
+    """Register a family's formatters. This also makes LLDB forget which types had none."""
     category = debugger.CreateCategory(f"triage-{family}")
     for children in (False, True):
         name = f"triage_{family}_{'containers' if children else 'types'}"

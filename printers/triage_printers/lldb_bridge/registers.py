@@ -10,26 +10,33 @@ import lldb
 from triage_printers.lldb_bridge.dumps import variable_entries
 
 # None stands for a byte that is gone.
-Held = List[Optional[int]]
+RegisterBytes = List[Optional[int]]
 # location = DW_OP_reg5 RDI, DW_OP_piece 0x4, DW_OP_piece 0x8
 PIECE = re.compile(r"DW_OP_piece (0x[0-9a-f]+)")
 
 
-def held_bytes(value: lldb.SBValue, size: int, offset_of: Callable[[lldb.SBValue, list[str]], int]) -> Held:
-    """`offset_of` tells where in a variable some nested members lead."""
+def register_bytes(
+    value: lldb.SBValue, size: int, offset_of: Callable[[lldb.SBValue, list[str]], int]
+) -> RegisterBytes:
+    """Return the bytes of a value in registers.
+
+    `offset_of` tells where in a variable some nested members lead.
+    """
     error = lldb.SBError()
     data = value.GetData().ReadRawData(error, 0, size) if size else None
     if value.GetError().Fail() or error.Fail() or not data:
         return [None] * size
     name, *members = (value.path or "").split(".")
     variable = value.GetFrame().FindVariable(name) if members else value
-    gone = _dropped(variable)
+    gone = _optimized_out_ranges(variable)
     offset = offset_of(variable, members) if gone else 0
     return [None if any(offset + at in each for each in gone) else byte for at, byte in enumerate(data)]
 
 
-def _dropped(variable: lldb.SBValue) -> list[range]:
-    """A piece with no operation before it has no location, nor has what follows the last piece."""
+def _optimized_out_ranges(variable: lldb.SBValue) -> list[range]:
+    """Return the bytes that have no location: a DWARF piece with no operation, and all after the
+    last piece.
+    """
     declaration = variable.GetDeclaration()
     if not declaration.IsValid():
         return []

@@ -15,6 +15,8 @@ from triage_printers.values import Program, Value
 
 
 class LldbSession(Session):
+    """The session of the context in which LLDB runs a command."""
+
     def __init__(self, debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> None:
         self._debugger = debugger
         self._context = context
@@ -45,7 +47,6 @@ class LldbSession(Session):
         return Thread(thread.GetIndexID(), False, thread)
 
     def threads(self) -> list[Thread]:
-        self.selected_thread()
         return [Thread(thread.GetIndexID(), False, thread) for thread in self._context.GetProcess()]
 
     def frames(self, thread: Thread, limit: int) -> list[Frame]:

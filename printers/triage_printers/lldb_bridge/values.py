@@ -9,7 +9,7 @@ import lldb
 from triage_printers.display import listed
 from triage_printers.errors import BadValue, optimized_out, unreadable
 from triage_printers.lldb_bridge.half_floats import half_float_spellings
-from triage_printers.lldb_bridge.registers import Held, held_bytes
+from triage_printers.lldb_bridge.registers import RegisterBytes, register_bytes
 from triage_printers.values import Field, Kind, Program, Type, Value
 
 KINDS = {
@@ -27,6 +27,8 @@ NESTED_VALUES = 512
 
 
 class LldbType(Type):
+    """An SBType. `declared` still has its typedefs, and `native` has none."""
+
     def __init__(self, native: lldb.SBType) -> None:
         self.declared = native.GetDereferencedType() if native.IsReferenceType() else native
         self.native = self.declared.GetCanonicalType().GetUnqualifiedType()
@@ -96,7 +98,10 @@ def _field(member: lldb.SBTypeMember, is_base: bool) -> Field:
 
 
 class LldbValue(Value):
-    """An SBValue of an incomplete type tells nothing, not even its address, so all that is kept beside it."""
+    """An SBValue.
+
+    One of an incomplete type does not even tell its address, so type and address are kept beside it.
+    """
 
     def __init__(
         self,
@@ -104,13 +109,13 @@ class LldbValue(Value):
         program: Program,
         type: Type,
         address: int | None,
-        held: Held | None = None,
+        known: RegisterBytes | None = None,
     ) -> None:
         self.native = native
         self._program = program
         self._type = type
         self._address = address
-        self._held = held
+        self._register_bytes = known
 
     @property
     def program(self) -> Program:
@@ -128,43 +133,38 @@ class LldbValue(Value):
         size = self.type.size
         if self.address is not None:
             return self.program.read(self.address, size)
-        held = self._in_registers()[:size]
-        if len(held) < size or None in held:
+        known = self._in_registers()[:size]
+        if len(known) < size or None in known:
             raise optimized_out()
-        return bytes(byte or 0 for byte in held)
+        return bytes(byte or 0 for byte in known)
 
-    def _in_registers(self) -> Held:
-        if self._held is None:
-            self._held = held_bytes(self.native, self.type.size, _offset_of)
-        return self._held
+    def _in_registers(self) -> RegisterBytes:
+        if self._register_bytes is None:
+            self._register_bytes = register_bytes(self.native, self.type.size, _offset_of)
+        return self._register_bytes
 
     def integer(self) -> int:
         type = self.type
-        self._check_held()
+        if self._register_bytes is not None and type.kind is not Kind.STRUCT:
+            self.data()  # which raises if a byte of it was optimized out
         signed = type.kind is Kind.SIGNED or (type.kind is Kind.ENUM and self.native.GetValueAsSigned() < 0)
         return self.checked(self.native.GetValueAsSigned if signed else self.native.GetValueAsUnsigned)
 
-    def _check_held(self) -> None:
-        if self._held is not None and self.type.kind is not Kind.STRUCT:
-            self.data()
-
     def checked(self, read: lldb.SBValue) -> int:
-        """LLDB reads what is not there as 0."""
+        """Call one of the SBValue's GetValueAs methods, and raise BadValue where LLDB would return
+        0 for nothing.
+        """
         error = lldb.SBError()
         number = read(error)
         if error.Fail() or self.native.GetError().Fail():
-            raise self._failure()
+            raise _missing(self.address)
         return int(number)
 
-    def _failure(self) -> BadValue:
-        return optimized_out() if self.address is None else unreadable(self.address)
-
     def field(self, field: Field) -> Value:
-        if field.is_base or not field.name or (self.address is None and not field.bit_size):
-            return self._part(field.bit_offset // 8, field.type)
-        child = self.native.GetChildMemberWithName(field.name)
-        if field.type.is_complete and child.IsValid():
-            return wrap(child)
+        if field.name and not field.is_base and (self.address is not None or field.bit_size):
+            child = self.native.GetChildMemberWithName(field.name)
+            if field.type.is_complete and child.IsValid():
+                return wrap(child)
         return self._part(field.bit_offset // 8, field.type)
 
     def element(self, index: int) -> Value:
@@ -174,20 +174,25 @@ class LldbValue(Value):
         return self._part(index * item.size, item)
 
     def _part(self, offset: int, type: Type) -> Value:
-        """Not CreateChildAtOffset: it keeps one child for each offset, and empty bases share theirs."""
+        """Return the part at this offset.
+
+        CreateChildAtOffset keeps one child for each offset, which empty bases share.
+        """
         if self.address is not None:
             return self.program.value_at(self.address + offset, type)
         assert isinstance(type, LldbType)
         data, target = lldb.SBData(), LldbProgram.latest.target
         # All the rest is passed on, since LLDB takes some of gcc's vector types for a single element.
-        held = self._in_registers()[offset:]
-        part = bytes(byte or 0 for byte in held).ljust(max(type.size, 1), b"\0")
+        known = self._in_registers()[offset:]
+        part = bytes(byte or 0 for byte in known).ljust(max(type.size, 1), b"\0")
         data.SetDataWithOwnership(lldb.SBError(), part, target.GetByteOrder(), target.GetAddressByteSize())
         native = target.CreateValueFromData("value", data, type.declared)
-        return LldbValue(native, self.program, type, None, held)
+        return LldbValue(native, self.program, type, None, known)
 
     def text(self) -> str:
-        if self._held is not None and self.type.size > 1:  # An empty class has a byte that nothing holds.
+        if (
+            self._register_bytes is not None and self.type.size > 1
+        ):  # An empty class has a byte that nothing holds.
             self.data()
         shown = self.native.GetSyntheticValue() if hasattr(self.native, "GetSyntheticValue") else self.native
         if not shown.IsValid():
@@ -204,7 +209,7 @@ class LldbValue(Value):
 
 
 def wrap(native: lldb.SBValue) -> Value:
-    """Looks through a reference."""
+    """Return an SBValue as one of our values, seen through any reference."""
     program, type = LldbProgram.of(native.GetTarget()), LldbType(native.GetType())
     plain = native.GetNonSyntheticValue().GetStaticValue()
     if plain.IsValid():
@@ -226,15 +231,21 @@ def _offset_of(variable: lldb.SBValue, members: list[str]) -> int:
     return bits // 8
 
 
+def _missing(address: int | None) -> BadValue:
+    return optimized_out() if address is None else unreadable(address)
+
+
 def _address(native: lldb.SBValue) -> int | None:
-    """For a value in a register, GetLoadAddress gives the register's content."""
+    """Return the value's address, or None in a register, for which GetLoadAddress gives the
+    register's content.
+    """
     address = native.GetLoadAddress()
     in_memory = address != lldb.LLDB_INVALID_ADDRESS and (native.GetLocation() or "0x").startswith("0x")
     return int(address) if in_memory else None
 
 
 class _OneLine:
-    """A value as GDB would show it. LLDB's own description takes many lines and has no limit."""
+    """Prints a value as GDB would. LLDB's own description takes many lines and has no limit."""
 
     def __init__(self) -> None:
         self._values_left = NESTED_VALUES
@@ -243,8 +254,7 @@ class _OneLine:
         self._values_left -= 1
         value.SetPreferSyntheticValue(True)
         if value.GetError().Fail() and value.GetType().IsTypeComplete():
-            address = _address(value)
-            return f"<{optimized_out() if address is None else unreadable(address)}>"
+            return f"<{_missing(_address(value))}>"
         summary, formatter = value.GetSummary(), value.GetTypeSummary()
         options = formatter.GetOptions() if formatter.IsValid() else 0
         own = None if summary and options & lldb.eTypeOptionHideValue else value.GetValue()
@@ -267,6 +277,8 @@ class _OneLine:
 
 
 class LldbProgram(Program):
+    """An SBTarget, for as long as its process and its modules stay the same."""
+
     latest: LldbProgram
 
     def __init__(self, target: lldb.SBTarget) -> None:
@@ -276,6 +288,7 @@ class LldbProgram(Program):
 
     @classmethod
     def of(cls, target: lldb.SBTarget) -> LldbProgram:
+        """Return the target's program, which is a new one if its process or its modules have changed."""
         latest = getattr(cls, "latest", None)
         if latest is None or latest.target != target or latest._generation != _generation(target):
             cls.latest = cls(target)

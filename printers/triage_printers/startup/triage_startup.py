@@ -15,6 +15,7 @@ PACKAGE = "triage_printers"
 
 
 def import_package() -> None:
+    """Import triage_printers from the folder above this file, unless it is already imported."""
     if PACKAGE in sys.modules:
         return
     folder = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))

@@ -25,15 +25,17 @@ Item = Union[Value, str]
 
 
 def type_name(item: Item) -> str:
+    """Return the name of an item's type."""
     return item if isinstance(item, str) else item.type.name
 
 
 def is_a(pattern: re.Pattern[str], item: Item) -> bool:
+    """Return whether the item's type, without template arguments, matches the pattern."""
     return bool(pattern.fullmatch(template_name(type_name(item))))
 
 
 def items(container: Item) -> list[Item]:
-    """Of a sequence, a tuple or an array."""
+    """Return the items of a sequence, a tuple or an array."""
     if isinstance(container, str) or is_a(SEQUENCE, container):
         return list(template_arguments(type_name(container)))
     if is_a(ARRAY, container):
@@ -52,7 +54,7 @@ def _slots(value: Value) -> list[Item]:
 
 
 def item_text(item: Item) -> str:
-    """Compile-time numbers read like any others."""
+    """Return an item's text, in which compile-time numbers read like any others."""
     name = type_name(item)
     if is_a(NUMBER, item):
         name = template_arguments(name)[-1]
@@ -69,21 +71,25 @@ def item_text(item: Item) -> str:
 
 
 def items_text(container: Item) -> str:
+    """Return a container's items in parentheses."""
     return f"({listed(map(item_text, items(container)), LISTED_ITEMS)})"
 
 
 @printer(f"{NUMBER.pattern}|{SEQUENCE.pattern}")
 def constant(value: Value) -> Display:
+    """Show a compile-time number or sequence."""
     return Display(item_text(value))
 
 
 @printer(rf"{TUPLE.pattern}|ck::StaticBuffer(?:TupleOfVector)?")
 def tuple_(value: Value) -> Display:
+    """Show a tuple or a static buffer as its items."""
     return Display(items_text(value))
 
 
 @printer(ARRAY.pattern, children=True)
 def array(value: Value) -> Display:
+    """Show an array as a container."""
     if template_arguments(value.type.name)[-1] == "0":
         return Display("size=0")
     data = value.member("mData", "data", "data_", "elems")
@@ -95,7 +101,10 @@ def array(value: Value) -> Display:
 
 @printer("ck::vector_type")
 def vector(value: Value) -> Display:
-    """Its union has a view for each width. The one named d1xN_ has the single elements."""
+    """Show a vector_type's elements.
+
+    Its union has a view for each width, and the one named d1xN_ has them singly.
+    """
     data = value["data_"]
     singles = data.get(f"d1x{template_arguments(value.type.name)[1]}_")
     return Display(items_text(singles) if singles else text_of(data))

@@ -44,6 +44,7 @@ PARAMETERS = {
 
 @printer("|".join(VISIBLE_DIMENSIONS))
 def descriptor(value: Value) -> Display:
+    """Show a tensor descriptor's or adaptor's lengths and transforms."""
     arguments = template_arguments(value.type.name)
     visible = VISIBLE_DIMENSIONS[template_name(value.type.name)]
     transforms = items(value["transforms_"])

@@ -93,7 +93,7 @@ WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 
 
 def describe_hip_error(code: int) -> str:
-    """Needs no debug information."""
+    """Return a hipError_t's name, number and meaning, without debug information."""
     name = "hipError" + HIP_ERRORS[code].partition(":")[0] if code in HIP_ERRORS else None
     return _describe(name, code)
 
@@ -110,6 +110,7 @@ def _describe(name: str | None, code: int) -> str:
 
 @printer("hipError_t|cudaError(?:_t|_enum)?|CUresult", when=lambda type: type.kind is Kind.ENUM)
 def error(value: Value) -> Display:
+    """Show an error code with its name and meaning."""
     code = value.integer()
     name = next((name for name, number in value.type.enumerators() if number == code), None)
     if name is None and "hipError_t" in value.type.names():  # The runtime may be newer than the headers.

@@ -14,6 +14,7 @@ UNITS = ("bytes", "KiB", "MiB", "GiB")
 
 @printer("dim3|(?:hip|cuda)Pos")
 def dim3(value: Value) -> Display:
+    """Show a grid size, block size or position as `(x, y, z)`."""
     return Display(f"({', '.join(text_of(value[axis]) for axis in 'xyz')})")
 
 
@@ -22,13 +23,17 @@ def dim3(value: Value) -> Display:
     when=lambda type: bool(type.path_to("x")) and "HIP_vector_" not in type.name,
 )
 def cuda_vector(value: Value) -> Display:
+    """Show a plain vector struct such as float4."""
     parts = [part for part in map(value.get, "xyzw") if part]
     return Display(f"({', '.join(map(element_text, parts))})")
 
 
 @printer("HIP_vector_(?:type|base)")
 def hip_vector(value: Value) -> Display:
-    """Some releases make x, y, z and w accessor objects, and some have no other members."""
+    """Show a HIP vector.
+
+    Some releases make x, y, z and w accessor objects, and some have no other members.
+    """
     rank = integer_argument(template_arguments(value.type.name)[-1]) or 0
     first = value.get("x")
     if first and first.type.kind is not Kind.STRUCT:
@@ -44,17 +49,21 @@ def hip_vector(value: Value) -> Display:
 
 @printer("(?:hip|cuda)Extent")
 def extent(value: Value) -> Display:
+    """Show an extent's width, height and depth."""
     return Display(" ".join(f"{name}={text_of(value[name])}" for name in ("width", "height", "depth")))
 
 
 @printer("(?:hip|cuda)PitchedPtr")
 def pitched_pointer(value: Value) -> Display:
+    """Show a pitched pointer's address and sizes."""
     sizes = " ".join(f"{name}={text_of(value[name])}" for name in ("pitch", "xsize", "ysize"))
     return Display(f"{value['ptr'].integer():#x} {sizes}")
 
 
 @printer(r"hipDeviceProp_t(?:R\d+)?|cudaDeviceProp")
 def device_properties(value: Value) -> Display:
+    """Show a GPU's name, target and main limits."""
+
     def number(name: str) -> int:
         return value[name].integer()
 

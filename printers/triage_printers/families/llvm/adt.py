@@ -17,7 +17,9 @@ VTABLE = re.compile(r"vtable for (.+)")
 
 
 def pointer_and_length(value: Value) -> tuple[int, int]:
-    """By name if possible: in registers, one of the two may be gone."""
+    """Return a StringRef's or ArrayRef's two members, by name if possible, since in registers one
+    may be gone.
+    """
     data = value.get("Data")
     if data:
         return data.integer(), value["Length"].integer()
@@ -27,17 +29,19 @@ def pointer_and_length(value: Value) -> tuple[int, int]:
 
 @printer("llvm::String(?:Ref|Literal)")
 def string_ref(value: Value) -> Display:
+    """Show a StringRef as its text."""
     return Display(Memory(value.program).quoted(*pointer_and_length(value)))
 
 
 @printer("llvm::(?:Mutable|Owning)?ArrayRef", children=True)
 def array_ref(value: Value) -> Display:
+    """Show an ArrayRef as a container."""
     address, count = pointer_and_length(value)
     return Memory(value.program).array(address, count, type_argument(value, 0))
 
 
 def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
-    """Where the elements are, and their count. Vectors of tiny elements count in 64 bits."""
+    """Return the address and the count of the elements. Vectors of tiny elements count in 64 bits."""
     if value.get("BeginX"):
         address, count, capacity = (value[name].integer() for name in ("BeginX", "Size", "Capacity"))
     else:
@@ -51,6 +55,7 @@ def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
 
 @printer("llvm::SmallVector(?:Impl)?", children=True)
 def small_vector(value: Value) -> Display:
+    """Show a SmallVector as a container."""
     try:
         item = type_argument(value, 0)
     except UnknownLayout:  # An empty one needs no type for its elements.
@@ -62,11 +67,13 @@ def small_vector(value: Value) -> Display:
 
 @printer("llvm::SmallString")
 def small_string(value: Value) -> Display:
+    """Show a SmallString as its text."""
     return Display(Memory(value.program).quoted(*_small_vector(value, 1)))
 
 
 @printer("llvm::APS?Int")
 def apint(value: Value) -> Display:
+    """Show an APInt or APSInt with its width."""
     storage, rest = words(value, 2, "U")
     width = rest & 0xFFFFFFFF
     bits = apint_bits(Memory(value.program), storage, width)
@@ -79,6 +86,7 @@ def apint(value: Value) -> Display:
 
 @printer("llvm::APFloat")
 def apfloat(value: Value) -> Display:
+    """Show an APFloat as a number."""
     expect_member(value, "U")
     return Display(float_text(Memory(value.program), address_of(value)))
 
@@ -94,12 +102,14 @@ def _error_text(memory: Memory, payload: int) -> str:
 
 @printer("llvm::Error")
 def error(value: Value) -> Display:
+    """Show an Error as its message, its class or "success"."""
     payload = words(value, 1, "Payload")[0] & ~1  # The low bit says whether it was checked.
     return Display(_error_text(Memory(value.program), payload) if payload else "success")
 
 
 @printer("llvm::Expected")
 def expected(value: Value) -> Display:
+    """Show an Expected as its value or its error."""
     memory = Memory(value.program)
     if value["HasError"].integer():
         payload = memory.word(address_of(value))

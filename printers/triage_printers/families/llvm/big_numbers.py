@@ -14,7 +14,7 @@ CATEGORIES = {0: "inf", 1: "nan", 3: "0.0"}
 
 
 def apint_bits(memory: Memory, storage: int, width: int) -> int:
-    """Up to 64 bits, `storage` is the number itself; beyond, its address."""
+    """Return an APInt's bits. Up to 64 bits, `storage` is the number itself, and beyond that its address."""
     if width > WIDEST_INTEGER:
         raise BadValue(f"too wide: {width} bits")
     if width > 64:
@@ -25,11 +25,12 @@ def apint_bits(memory: Memory, storage: int, width: int) -> int:
 
 
 def signed(bits: int, width: int) -> int:
+    """Read the bits as a two's complement number. One bit stays 0 or 1."""
     return bits - (1 << width) if width > 1 and bits >> (width - 1) else bits
 
 
 def float_text(memory: Memory, address: int) -> str:
-    """Before LLVM 20, an APFloat began with 8 bytes of padding."""
+    """Return the text of the APFloat at this address. Before LLVM 20, it began with 8 bytes of padding."""
     for start in (address + 8, address):
         precision = _precision(memory, memory.word(start))
         if precision:

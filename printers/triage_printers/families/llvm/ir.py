@@ -36,6 +36,7 @@ MOST_COUNTED = 1000
     derived=True,
 )
 def ir_value(value: Value) -> Display:
+    """Show an instruction, a function, a global or a constant."""
     reader, address = IrReader(Memory(value.program)), address_of(value)
     type, kind = reader.type(address), reader.kind(address)
     if kind == "Instruction":
@@ -54,6 +55,7 @@ def ir_value(value: Value) -> Display:
     pointers=True,
 )
 def ir_type(value: Value) -> Display:
+    """Show an llvm::Type."""
     return Display(type_text(Memory(value.program), address_of(value)))
 
 
@@ -87,7 +89,10 @@ def _instruction(reader: IrReader, address: int, type: str) -> str:
 
 
 def _call(reader: IrReader, address: int, type: str, blocks: int) -> str:
-    """The operands are the arguments, those of any bundles, an invoke's two blocks, and the callee."""
+    """Return the text of a call.
+
+    Its operands are the arguments, those of any bundles, an invoke's two blocks, and the callee.
+    """
     *targets, callee = reader.operands(address, -1 - blocks)
     arguments = reader.operands(address)[: reader.field(address, "NumUserOperands") - 1 - blocks]
     bundled: list[int] = []

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from triage_printers.display import listed
+from triage_printers.display import MOST_LISTED, listed
 from triage_printers.errors import BadValue
 from triage_printers.families.llvm.release import Release
 from triage_printers.memory import Memory
@@ -25,6 +25,7 @@ COMPOSITES = (
 
 
 def type_text(memory: Memory, address: int, depth: int = 0) -> str:
+    """Return the text of the llvm::Type at this address."""
     context, header, count, contained = memory.unpack("QIIQ", address)
     kind, data = Release(memory.program).type_kinds().get(header & 0xFF), header >> 8
     if kind is None or not memory.is_readable(context) or depth > 4 * DEEPEST:
@@ -40,8 +41,9 @@ def type_text(memory: Memory, address: int, depth: int = 0) -> str:
         return f"target({memory.quoted(*memory.unpack('QQ', address + TARGET_NAME))})"
     if depth >= DEEPEST:
         return "..."
-    memory.check_array(contained, count, 8)
-    parts = [type_text(memory, each, depth + 1) for each in memory.unpack(f"{min(count, 34)}Q", contained)]
+    parts = [
+        type_text(memory, each, depth + 1) for each in memory.word_array(contained, count, MOST_LISTED + 1)
+    ]
     if kind == "Pointer":
         space = f" addrspace({data})" if data else ""
         return f"{parts[0]}{space}*" if parts else f"ptr{space}"

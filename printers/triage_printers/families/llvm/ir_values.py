@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import re
+from contextlib import suppress
+from itertools import islice
 from typing import Iterator
 
 from triage_printers.display import MOST_LISTED, listed
@@ -43,36 +45,42 @@ class IrReader:
         self._slots: dict[int, dict[int, int]] = {}
 
     def field(self, value: int, name: str) -> int:
+        """Read a member of llvm::Value. Here, as in all methods, a value is given by its address."""
         return self.memory.bits(value, self._fields[name])
 
     def kind(self, value: int) -> str:
+        """Return the name of the value's class, such as "Argument" or "Instruction"."""
         return self._kinds[min(self.field(value, "SubclassID"), self._first_instruction)]
 
     def opcode(self, instruction: int) -> str:
+        """Return the name of an instruction's opcode, such as "FAdd"."""
         number = self.field(instruction, "SubclassID") - self._first_instruction
         if not number or number not in self.release.opcodes():
             raise BadValue("invalid llvm::Value")
         return self.release.opcodes()[number]
 
     def type(self, value: int) -> str:
+        """Return the text of the value's type."""
         return type_text(self.memory, self.field(value, "VTy"))
 
     def operands(self, user: int, start: int = 0) -> list[int]:
-        """The first few, from `start`; a negative start counts from the end."""
+        """Return the first few operands from `start`. A negative start counts from the end."""
         count = self.field(user, "NumUserOperands")
         uses = self.memory.word(user - 8) if self.field(user, "HasHungOffUses") else user - count * USE_SIZE
         return [self.memory.word(uses + index * USE_SIZE) for index in range(count)[start:][:MOST_LISTED]]
 
     def arguments(self, function: int) -> range:
-        """LLVM makes them when they are first asked for."""
+        """Return a function's arguments. There are none until LLVM has first been asked for them."""
         offsets = self.release.function_offsets()
         first, count = (self.memory.word(function + offsets[name]) for name in ("Arguments", "NumArgs"))
         return range(first, first + count * ARGUMENT_SIZE, ARGUMENT_SIZE) if first else range(0)
 
     def blocks(self, function: int) -> Iterator[int]:
+        """Yield a function's basic blocks."""
         return self._list(function + self.release.function_offsets()["BasicBlocks"])
 
     def instructions(self, block: int) -> Iterator[int]:
+        """Yield a basic block's instructions."""
         return self._list(block + self.release.block_offsets()["InstList"])
 
     def _list(self, sentinel: int) -> Iterator[int]:
@@ -82,10 +90,11 @@ class IrReader:
             node = self.memory.word(node + 8)
 
     def typed(self, value: int, depth: int = 0) -> str:
+        """Return the value as an operand with its type, such as `i32 %sum`."""
         return f"{self.type(value)} {self.reference(value, depth)}" if value else "<null>"
 
     def reference(self, value: int, depth: int = 0) -> str:
-        """As an operand: `%sum`, `%3`, `@f`, `42`."""
+        """Return the value as an operand, such as `%sum`, `%3`, `@f` or `42`."""
         kind = self.kind(value) if value else None
         if kind is None or kind in LITERALS:
             return LITERALS[kind] if kind else "<null>"
@@ -121,20 +130,21 @@ class IrReader:
         return self.memory.word(block + self.release.block_offsets()["Parent"]) if block else 0
 
     def _number(self, function: int) -> dict[int, int]:
-        """As LLVM's printer does. Past the first few thousand values, an address stands in for the number."""
+        """Number a function's unnamed values as LLVM's printer does.
+
+        Only the first few thousand get a number.
+        """
         reader = IrReader(Memory(self.memory.program))
         slots: dict[int, int] = {}
         types: dict[int, str] = {}
-        try:
-            for _, value in zip(range(MOST_NUMBERED), reader._locals(function)):
+        with suppress(BadValue):
+            for value in islice(reader._locals(function), MOST_NUMBERED):
                 if not reader.field(value, "HasName"):
                     type = reader.field(value, "VTy")
                     if type not in types:
                         types[type] = reader.type(value)
                     if types[type] != "void":
                         slots[value] = len(slots)
-        except BadValue:
-            pass
         return slots
 
     def _locals(self, function: int) -> Iterator[int]:

@@ -20,8 +20,8 @@ MOST_BUCKETS_SCANNED = 1 << 21
 TOMBSTONE_POINTERS = (1 << 64) - (1 << 16)
 
 
-class Lazy:
-    """Indexes the occupied buckets, and finds no more of them than it is asked for."""
+class LazyAddresses:
+    """The addresses of a map's entries by index. No more of them are sought than are asked for."""
 
     def __init__(self, addresses: Iterator[int]) -> None:
         self._addresses = addresses
@@ -49,14 +49,14 @@ def _check_table(memory: Memory, table: int, count: int, size: int, entries: int
 
 
 def _scalars(type: Type, offset: int = 0) -> list[tuple[int, Type]]:
-    """The parts of a key, without its padding."""
+    """Return the offset and type of each part of a key, without its padding."""
     if type.kind is not Kind.STRUCT or not type.is_complete:
         return [(offset, type)]
     return [part for field in type.fields() for part in _scalars(field.type, offset + field.bit_offset // 8)]
 
 
 def _is_reserved(bits: int, type: Type) -> bool:
-    """Whether DenseMapInfo uses these bits for an empty bucket or a tombstone."""
+    """Return whether DenseMapInfo uses these bits for an empty bucket or a tombstone."""
     top = 1 << 8 * type.size
     if type.kind is Kind.SIGNED and type.size > 1:
         is_long = type.name in ("long", "long int")
@@ -65,7 +65,10 @@ def _is_reserved(bits: int, type: Type) -> bool:
 
 
 def _occupancy_test(key: Type, sample: list[bytes], is_whole: bool, entries: int) -> Callable[[bytes], bool]:
-    """A map may choose its own reserved keys, so the test is checked against the count of entries."""
+    """Return a test for occupied buckets.
+
+    A map may reserve its own keys, so the test must fit the count of entries.
+    """
     parts = _scalars(key)
 
     def bits(bucket: bytes) -> tuple[int, ...]:
@@ -124,7 +127,10 @@ def _marked_buckets(memory: Memory, used_bits: int, count: int, entries: int) ->
 
 
 def _bucket_layout(key: Type, item: Type, bucket: Type) -> tuple[int, int]:
-    """The offset of the value, and the size. clang may leave the bucket's own type incomplete."""
+    """Return the offset of a bucket's value, and its size.
+
+    clang may leave the bucket's own type incomplete.
+    """
     offset = _aligned(key.size, _alignment(item))
     return offset, bucket.size or _aligned(offset + item.size, max(_alignment(key), _alignment(item)))
 
@@ -143,6 +149,7 @@ def _aligned(offset: int, alignment: int) -> int:
 
 @printer("llvm::(?:Small)?DenseMap", children=True)
 def dense_map(value: Value) -> Display:
+    """Show a DenseMap or SmallDenseMap as its keys and values."""
     memory, program = Memory(value.program), value.program
     entries = value["NumEntries"].integer()
     table, count, bucket, used_bits = _dense_table(value)
@@ -155,11 +162,15 @@ def dense_map(value: Value) -> Display:
     if not entries:
         return Display("size=0")
     if used_bits is not None:
-        found = Lazy(table + index * size for index in _marked_buckets(memory, used_bits, count, entries))
+        found = LazyAddresses(
+            table + index * size for index in _marked_buckets(memory, used_bits, count, entries)
+        )
     else:
         sample = [data for _, data in _buckets(memory, table, min(count, BUCKETS_PER_READ), size)]
         is_occupied = _occupancy_test(key, sample, count <= BUCKETS_PER_READ, entries)
-        found = Lazy(address for address, data in _buckets(memory, table, count, size) if is_occupied(data))
+        found = LazyAddresses(
+            address for address, data in _buckets(memory, table, count, size) if is_occupied(data)
+        )
     children = Children(
         entries,
         at=lambda index: program.value_at(found[index] + item_offset, item),
@@ -170,7 +181,7 @@ def dense_map(value: Value) -> Display:
 
 @printer("llvm::StringMap", children=True)
 def string_map(value: Value) -> Display:
-    """An entry is the key's length, the value, then the key's characters."""
+    """Show a StringMap. Each entry holds the key's length, the value, and then the key's characters."""
     memory, program = Memory(value.program), value.program
     item = type_argument(value, 0)
     if value.get("TheTable"):
@@ -186,7 +197,7 @@ def string_map(value: Value) -> Display:
     if not item.size < entry_size <= 2 * item.size + 16:
         raise BadValue(f"invalid entry size {entry_size}")
     pointers = (struct.unpack("<Q", data)[0] for _, data in _buckets(memory, table, count, 8))
-    found = Lazy(pointer for pointer in pointers if 0 < pointer < TOMBSTONE_POINTERS)
+    found = LazyAddresses(pointer for pointer in pointers if 0 < pointer < TOMBSTONE_POINTERS)
 
     def key(index: int) -> str:
         reader = Memory(program)

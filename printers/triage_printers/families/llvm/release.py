@@ -52,23 +52,26 @@ VALUE_FIELDS = {
 
 
 class Release:
-    """Each table is worked out when it is first needed, so that a missing one hides no more than it must."""
+    """The layout of the program's LLVM.
+
+    Each table is worked out on first use, so that a missing one hides little.
+    """
 
     def __init__(self, program: Program) -> None:
         self._program = program
 
     def major(self) -> int:
+        """Return LLVM's major version, or raise UnknownLayout if it is not one that we know."""
         major = self._program.remember("LLVM release", lambda: find_major(self._program.libraries()))
-        if major is None or major not in KNOWN_RELEASES:
-            what = (
-                "cannot tell LLVM's release without TRIAGE_LLVM_MAJOR"
-                if major is None
-                else f"LLVM {major} is not known"
-            )
-            raise UnknownLayout(f"{what}; {SIDECAR_HINT}")
+        if major is None:
+            raise UnknownLayout(f"cannot tell LLVM's release without TRIAGE_LLVM_MAJOR; {SIDECAR_HINT}")
+        if major not in KNOWN_RELEASES:
+            raise UnknownLayout(f"LLVM {major} is not known; {SIDECAR_HINT}")
         return major
 
     def value_kinds(self) -> Mapping[int, str]:
+        """Return the names of llvm::Value's subclasses by their SubclassID."""
+
         def known() -> str:
             constants = (DATA, AGGREGATES, GLOBALS) if self.major() >= 21 else (GLOBALS, AGGREGATES, DATA)
             return " ".join((*constants, OTHER_VALUES))
@@ -76,12 +79,16 @@ class Release:
         return self._table(["llvm::Value::ValueTy"], "Val", known)
 
     def type_kinds(self) -> Mapping[int, str]:
+        """Return the names of the kinds of llvm::Type by their TypeID."""
         return self._table(["llvm::Type::TypeID"], "TyID", lambda: TYPES)
 
     def opcodes(self) -> Mapping[int, str]:
+        """Return the names of the opcodes by their number."""
         return self._table([f"llvm::Instruction::{each}Ops" for each in OPCODE_ENUMS], "", lambda: OPCODES)
 
     def value_fields(self) -> Mapping[str, tuple[int, int]]:
+        """Return the offset and width in bits of llvm::Value's members."""
+
         def find() -> Mapping[str, tuple[int, int]]:
             type = self._program.complete_type("llvm::Value")
             if type:
@@ -93,11 +100,13 @@ class Release:
         return self._program.remember("llvm::Value fields", find)
 
     def block_offsets(self) -> Mapping[str, int]:
+        """Return the offsets of llvm::BasicBlock's members."""
         return self._offsets(
             "llvm::BasicBlock", InstList=ByRelease(40, {18: 48}), Parent=ByRelease(56, {18: 64, 19: 72})
         )
 
     def function_offsets(self) -> Mapping[str, int]:
+        """Return the offsets of llvm::Function's members."""
         return self._offsets(
             "llvm::Function",
             BasicBlocks=ByRelease(72, {}),
@@ -106,7 +115,9 @@ class Release:
         )
 
     def allocated_type_offset(self) -> int:
-        """The first member after those of llvm::Instruction."""
+        """Return the offset of an alloca's type, which is the first member after those of
+        llvm::Instruction.
+        """
         instruction = self._program.complete_type("llvm::Instruction")
         return instruction.size if instruction else ByRelease(64, {18: 72}).at(self.major())
 
@@ -128,10 +139,13 @@ class Release:
 
 
 class ByRelease(NamedTuple):
+    """An offset in the first known release, and its new value from each release that changed it."""
+
     first: int
     changes: Mapping[int, int]
 
     def at(self, major: int) -> int:
+        """Return the offset in this release."""
         return [self.first, *(offset for since, offset in self.changes.items() if since <= major)][-1]
 
 

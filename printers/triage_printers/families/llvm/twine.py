@@ -23,6 +23,7 @@ NUMBERS = {
 
 @printer("llvm::Twine")
 def twine(value: Value) -> Display:
+    """Show a Twine as the string that its pieces make."""
     if not value.type.is_complete:
         raise UnknownLayout(f"it is incomplete; {SIDECAR_HINT}")
     kinds = {number: name for name, number in value["LHSKind"].type.enumerators()}

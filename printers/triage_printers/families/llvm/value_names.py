@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import struct
+from contextlib import suppress
 from typing import Iterator
 
 from triage_printers.errors import BadValue
@@ -15,7 +16,10 @@ LARGEST_SCAN = 1 << 22
 
 
 def value_name(memory: Memory, context: int, value: int) -> str | None:
-    """Tries whatever looks like a DenseMap. A name's entry points back at its Value, which proves a hit."""
+    """Return a Value's name, or None.
+
+    Whatever looks like a DenseMap is tried. A name's entry points back at its Value, which proves a hit.
+    """
     implementation = memory.word(context)
     header = memory.read(implementation, SEARCHED_BYTES)
     maps = []
@@ -25,13 +29,11 @@ def value_name(memory: Memory, context: int, value: int) -> str | None:
             maps.append((table, buckets))
     for search in (_probe, _scan):
         for table, buckets in maps:
-            try:
+            with suppress(BadValue):
                 for entry in search(memory, table, buckets, value):
                     length, owner = memory.unpack("QQ", entry)
                     if owner == value:
                         return memory.string(entry + 16, length)
-            except BadValue:
-                continue
     return None
 
 
@@ -48,7 +50,7 @@ def _probe(memory: Memory, table: int, buckets: int, value: int) -> Iterator[int
 
 
 def _scan(memory: Memory, table: int, buckets: int, value: int) -> Iterator[int]:
-    """For releases that hash pointers in another way."""
+    """Search the whole table, for releases that hash pointers in another way."""
     data = memory.read(table, min(buckets * BUCKET, LARGEST_SCAN))
     offset = data.find(struct.pack("<Q", value))
     if offset >= 0 and offset % BUCKET == 0:

@@ -17,7 +17,10 @@ SEARCHED_BYTES = 1 << 28
 
 
 def find_major(paths: Sequence[str]) -> int | None:
-    """`paths` are in the order of loading, so the program's own LLVM comes before, say, the HIP runtime's."""
+    """Return LLVM's major version, or None.
+
+    `paths` are in the order of loading, so the program's own LLVM comes before that of, say, the HIP runtime.
+    """
     chosen = os.environ.get("TRIAGE_LLVM_MAJOR", "")
     if chosen.isdecimal():
         return int(chosen)

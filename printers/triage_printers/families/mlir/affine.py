@@ -21,11 +21,13 @@ def _parts(storage: Storage, affine_map: int) -> tuple[list[str], list[str], lis
 
 
 def map_text(storage: Storage, affine_map: int) -> str:
+    """Return an affine map's text, such as `(d0, d1) -> (d1, d0)`."""
     dimensions, symbols, results = _parts(storage, affine_map)
     return f"({listed(dimensions)}){f'[{listed(symbols)}]' if symbols else ''} -> ({listed(results)})"
 
 
 def is_identity_map(storage: Storage, affine_map: int) -> bool:
+    """Return whether an affine map's results are just its dimensions."""
     dimensions, _, results = _parts(storage, affine_map)
     return dimensions == results
 

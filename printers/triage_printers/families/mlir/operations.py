@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from contextlib import suppress
 from typing import Mapping
 
 from triage_printers.display import MOST_LISTED, listed
 from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.families.mlir.attributes import attribute_text, entries_text, location_text
+from triage_printers.families.mlir.builtin import attribute_text, entries_text, function_text, type_text
+from triage_printers.families.mlir.locations import location_text
 from triage_printers.families.mlir.storage import Storage
-from triage_printers.families.mlir.types import function_text, type_text
 from triage_printers.memory import SIDECAR_HINT, bit_field_in
 from triage_printers.values import Program
 
@@ -48,10 +50,12 @@ def _layout(program: Program) -> tuple[Mapping[str, tuple[int, int]], int]:
 
 
 def operation_name(storage: Storage, implementation: int) -> str:
+    """Return the name in an OperationName's implementation object."""
     return storage.string_attribute(storage.word(implementation + 8))
 
 
 def operation_text(storage: Storage, operation: int) -> str:
+    """Return the operation at this address in MLIR's generic form, with its regions only counted."""
     places, size = _layout(storage.program)
     fields = {name: storage.bits(operation, place) for name, place in places.items()}
     location = location_text(storage, fields["location"])
@@ -81,11 +85,9 @@ def operation_text(storage: Storage, operation: int) -> str:
 
 def _has_dictionary_nearby(storage: Storage, operation: int) -> bool:
     for address in range(operation + OPERATION_SIZE, operation + 2 * OPERATION_SIZE, 8):
-        try:
+        with suppress(BadValue):
             if storage.kind(storage.word(address)) == "builtin.dictionary":
                 return True
-        except BadValue:
-            continue
     return False
 
 
@@ -103,7 +105,7 @@ def _successors(storage: Storage, address: int, count: int) -> str:
 
 
 def _block_place(storage: Storage, block: int) -> tuple[int, str]:
-    """The operation that holds a block, if any, and the block's number in its region."""
+    """Return the operation that holds a block, if any, and the block's number in its region."""
     region = storage.word(block + BLOCK_REGION) & ~7 if block else 0
     if not region:
         return 0, "?"
@@ -121,7 +123,10 @@ def _result(operation: int, index: int) -> int:
 
 
 def _properties(storage: Storage, name: int, address: int, slots: int) -> str:
-    """TableGen stores an operation's own attributes in the order of their sorted names."""
+    """Return the text of an operation's properties.
+
+    TableGen stores them in the order of their sorted names.
+    """
     if not slots:
         return ""
     try:
@@ -149,19 +154,20 @@ def _name_of(storage: Storage, operation: int) -> str:
 
 
 def _distinct_references(storage: Storage, values: list[int]) -> list[str]:
-    """Two constants must not read as one: the second is `%arith.constant_1`."""
-    namesakes: dict[str, list[int]] = {}
+    """Name the operands, and number those that would read alike: the second constant is
+    `%arith.constant_1`.
+    """
+    seen: Counter[str] = Counter()
     texts = {}
     for value in dict.fromkeys(values):
         text = _reference(storage, value)
-        earlier = namesakes.setdefault(text, [])
-        texts[value] = f"{text}_{len(earlier)}" if earlier else text
-        earlier.append(value)
+        texts[value] = f"{text}_{seen[text]}" if seen[text] else text
+        seen[text] += 1
     return [texts[value] for value in values]
 
 
 def _argument(storage: Storage, value: int) -> str:
-    """A function's is `%arg0`. Another block's says whose it is: `%scf.for.arg0`, `%bb1.arg0`."""
+    """Name a block argument: `%arg0` of a function, and otherwise as in `%scf.for.arg0` or `%bb1.arg0`."""
     block, index = storage.unpack("QQ", value + 16)
     owner, number = _block_place(storage, block)
     if number != "0" or not owner:
@@ -171,7 +177,7 @@ def _argument(storage: Storage, value: int) -> str:
 
 
 def _reference(storage: Storage, value: int) -> str:
-    """A result has the name of its operation: `%arith.addf`, `%scf.for#1`."""
+    """Name a value. A result has the name of its operation, as in `%arith.addf` or `%scf.for#1`."""
     if not value:
         return "<null>"
     index = storage.word(value + 8) & 7
@@ -185,5 +191,6 @@ def _reference(storage: Storage, value: int) -> str:
 
 
 def value_text(storage: Storage, value: int) -> str:
+    """Return a value's name and type."""
     type = _type_of(storage, value)
     return f"{_reference(storage, value)} : {type}"

@@ -18,13 +18,15 @@ DEEPEST = 16
 
 
 class Storage(Memory):
+    """A reader of memory that also identifies the storage objects of MLIR's types and attributes."""
+
     def __init__(self, program: Program) -> None:
         super().__init__(program)
         self._kinds: dict[int, str] = {}
         self._depth = 0
 
     def kind(self, storage: int) -> str:
-        """The registered name of a type's or an attribute's class, such as `builtin.integer`."""
+        """Return the registered name of a type's or an attribute's class, such as `builtin.integer`."""
         abstract = self.word(storage)
         if abstract not in self._kinds:
             self._kinds[abstract] = self._registered_name(abstract)
@@ -52,12 +54,14 @@ class Storage(Memory):
             return False
 
     def string_attribute(self, storage: int) -> str:
+        """Return the text of a StringAttr."""
         if self.kind(storage) != "builtin.string":
             raise BadValue("invalid MLIR object")
-        return self.string(*self.unpack("QQ", storage + 16))
+        return self.string_of(storage + 16)
 
     @contextmanager
     def nested(self) -> Iterator[None]:
+        """Count a level of nesting, and raise BadValue if there are so many that it may be a cycle."""
         if self._depth >= DEEPEST:
             raise BadValue("cyclic or very deep")
         self._depth += 1

@@ -20,6 +20,8 @@ CONJUGATE, NEGATIVE, ZERO_TENSOR, IN_PLACE_OR_VIEW, AUTOGRAD = 8, 7, 6, 5, 3
 
 
 class Tensor(NamedTuple):
+    """What was read from a TensorImpl. `storage` is an address, and `keys` is the dispatch key set."""
+
     dtype: str
     sizes: tuple[int, ...]
     strides: tuple[int, ...]
@@ -31,7 +33,7 @@ class Tensor(NamedTuple):
 
 
 def values_text(memory: Memory, tensor: Tensor) -> str:
-    """The first few; nothing for a dtype that we cannot decode."""
+    """Return the text of the first few elements, or nothing for a dtype that we cannot decode."""
     format, parts = _format(tensor)
     if format is None:
         return ""
@@ -46,7 +48,7 @@ def values_text(memory: Memory, tensor: Tensor) -> str:
 
 
 def element_bytes(memory: Memory, tensor: Tensor, wanted: int) -> bytes:
-    """Whole elements, as `contiguous()` would store them: a lazy conjugate or negation is applied."""
+    """Return whole elements as `contiguous()` would store them, with a lazy conjugate or negation applied."""
     format, parts = _format(tensor)
     if format is None:
         raise BadValue(f"cannot decode {tensor.dtype}")
@@ -69,13 +71,16 @@ def element_bytes(memory: Memory, tensor: Tensor, wanted: int) -> bytes:
 
 
 def _format(tensor: Tensor) -> tuple[Format | None, int]:
-    """Of an element's numbers, and how many it has."""
+    """Return the format of an element's numbers, and how many numbers it has."""
     format, parts = find_format(PAIRS.get(tensor.dtype, tensor.dtype)), 2 if tensor.dtype in PAIRS else 1
     return format if format and not format.bits * parts % 8 else None, parts
 
 
 def _has_key(tensor: Tensor, distance: int) -> bool:
-    """AutocastCPU is known by the autograd keys below it; in an inference tensor, by being the last."""
+    """Return whether the tensor has the dispatch key at this distance below AutocastCPU.
+
+    AutocastCPU is known by the autograd keys below it, or in an inference tensor by being the last.
+    """
     bits = [bit for bit in reversed(range(64)) if tensor.keys >> bit & 1]
     anchors = [bit for bit in bits if bit - AUTOGRAD in bits and bit - IN_PLACE_OR_VIEW in bits]
     return bool(bits) and (anchors or bits)[0] - distance in bits

@@ -8,7 +8,7 @@ from triage_printers.display import Display, listed
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.llvm import adt
 from triage_printers.families.llvm.big_numbers import signed
-from triage_printers.memory import SIDECAR_HINT, Memory, address_of, type_argument, words
+from triage_printers.memory import SIDECAR_HINT, Memory, address_of, words
 from triage_printers.registry import printer
 from triage_printers.type_names import template_arguments
 from triage_printers.values import Type, Value
@@ -26,6 +26,7 @@ SMALLEST_PLAIN_INTEGER = -(1 << 62)
 
 
 def device_text(type: int, index: int) -> str:
+    """Return a device's name, such as `cuda:0`."""
     if type not in DEVICES or index < -1:
         raise BadValue("invalid device")
     return DEVICES[type] + (f":{index}" if index >= 0 else "")
@@ -33,6 +34,7 @@ def device_text(type: int, index: int) -> str:
 
 @printer("c10::Device")
 def device(value: Value) -> Display:
+    """Show a Device."""
     if value.type.is_complete:
         return Display(device_text(value["type_"].integer(), value["index_"].integer()))
     return Display(device_text(*Memory(value.program).unpack("bb", address_of(value))))
@@ -40,6 +42,7 @@ def device(value: Value) -> Display:
 
 @printer("c10::Scalar")
 def scalar(value: Value) -> Display:
+    """Show a Scalar as its number."""
     if value.type.is_complete:
         tags = {number: name for name, number in value["tag"].type.enumerators()}
         number, data = value["tag"].integer(), value["v"].data()
@@ -68,26 +71,27 @@ def _holds_sizes(type: Type) -> bool:
 
 @printer("c10::(?:HeaderOnly)?ArrayRef", when=_holds_sizes)
 def int_array_ref(value: Value) -> Display:
+    """Show an IntArrayRef, such as a tensor's sizes, on one line."""
     memory, (address, count) = Memory(value.program), words(value, 2, "Data")
-    memory.check_array(address, count, 8)
-    shown = listed(memory.unpack(f"{min(count, 65)}q", address), 64)
+    shown = listed(memory.word_array(address, count, 65, "q"), 64)
     text = f"[{shown}]" + (f" (size={count})" if count > 64 else "")
     return Display(text, contents=memory.contents(address, 8 * count))
 
 
 @printer("c10::(?:HeaderOnly)?ArrayRef", children=True)
 def array_ref(value: Value) -> Display:
-    address, count = words(value, 2, "Data")
-    return Memory(value.program).array(address, count, type_argument(value, 0))
+    """Show c10's copy of LLVM's ArrayRef."""
+    return adt.array_ref(value)
 
 
 @printer("c10::SmallVector(?:Impl)?", children=True)
 def small_vector(value: Value) -> Display:
-    """A copy of LLVM's."""
+    """Show c10's copy of LLVM's SmallVector."""
     return adt.small_vector(value)
 
 
 @printer("c10::SymInt")
 def symbolic_integer(value: Value) -> Display:
+    """Show a SymInt as its number, or as `<symbolic>`."""
     number = signed(words(value, 1, "data_")[0], 64)
     return Display(str(number) if number >= SMALLEST_PLAIN_INTEGER else "<symbolic>")

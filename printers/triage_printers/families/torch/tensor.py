@@ -31,6 +31,8 @@ NOT_STRIDED = re.compile(r"::(Nested|Sparse|Opaque)\w*TensorImpl")
 
 
 class Layout(NamedTuple):
+    """The offsets of TensorImpl's members in bytes, and the offset and width in bits of `is_symbolic`."""
+
     storage: int
     sizes_and_strides: int
     storage_offset: int
@@ -52,11 +54,13 @@ KNOWN_LAYOUTS = [_layout_at(sizes) for sizes in (56, 64, 72)]
 
 @printer("at::Tensor(?:Base)?", pointers=True)
 def tensor(value: Value) -> Display:
+    """Show a Tensor's dtype, sizes, strides and device, and its first values if it is on the host."""
     return _display(Memory(value.program), words(value, 1, "impl_")[0])
 
 
 @printer("c10::TensorImpl", pointers=True, derived=True)
 def tensor_impl(value: Value) -> Display:
+    """Show a TensorImpl like the Tensor that holds it."""
     return _display(Memory(value.program), address_of(value))
 
 
@@ -110,7 +114,10 @@ def _read(memory: Memory, address: int, vtable: str) -> Tensor:
 
 
 def _read_as(memory: Memory, address: int, layout: Layout) -> Tensor | None:
-    """None unless the sizes, the element count, the dtype and the device all make sense together."""
+    """Read a tensor in this layout.
+
+    Return None unless its sizes, element count, dtype and device all make sense.
+    """
     try:
         rank, outline = memory.unpack("QQ", address + layout.sizes_and_strides)
         if rank > MOST_DIMENSIONS:

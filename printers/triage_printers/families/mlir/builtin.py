@@ -1,46 +1,122 @@
-"""The builtin attributes and locations. Another dialect's attribute shows its name only."""
+"""Prints MLIR's builtin types and attributes, which can contain each other.
+
+Those of other dialects show only their name.
+"""
 
 from __future__ import annotations
 
 import math
-from typing import Callable, Iterable
+import re
+from typing import Callable, Iterable, Sequence
 
 from triage_printers.display import MOST_LISTED, listed
-from triage_printers.errors import BadValue
 from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
-from triage_printers.families.mlir import types
 from triage_printers.families.mlir.affine import is_identity_map, map_text
+from triage_printers.families.mlir.locations import LOCATIONS, location_text
 from triage_printers.families.mlir.storage import Storage
 from triage_printers.number_formats import FORMATS, Format, find_format
 
+DYNAMIC = -(1 << 63)
+SIGNEDNESS = ("i", "si", "ui", "?i")
+# builtin.f8E4M3FN
+PLAIN_TYPE = re.compile(r"builtin\.(index|none|[bt]?f\d\w*)")
 LISTED_NUMBERS = 16
 DEFAULT_TYPES = (" : i64", " : f64")
 # To MLIR, f8E4M3 is a format with infinities, which we do not decode.
 ELEMENT_FORMATS = {"index": FORMATS["i64"], "f8E4M3": None}
 
 
+def type_text(storage: Storage, type: int) -> str:
+    """Return the text of the type whose storage is at this address."""
+    kind = storage.kind(type)
+    plain = PLAIN_TYPE.fullmatch(kind)
+    if plain:
+        return plain.group(1)
+    if kind not in TYPES:
+        return f"!{kind}"
+    with storage.nested():
+        return TYPES[kind](storage, type)
+
+
+def function_text(inputs: Sequence[str], results: Sequence[str]) -> str:
+    """Return the text of a function type with these inputs and results."""
+    is_single = len(results) == 1 and not results[0].startswith("(")
+    return f"({listed(inputs)}) -> {results[0] if is_single else f'({listed(results)})'}"
+
+
+def _shape_of(storage: Storage, type: int) -> tuple[int, ...]:
+    """Return the shape of a ranked tensor, a vector or a memref."""
+    return storage.words_of(type + 8, "q", most=64)
+
+
+def _element_of(storage: Storage, type: int) -> int:
+    return storage.word(type + 24)
+
+
+def _types(storage: Storage, address: int, count: int) -> list[str]:
+    return [type_text(storage, each) for each in storage.unpack(f"{min(count, MOST_LISTED)}Q", address)]
+
+
+def _shaped(storage: Storage, type: int, scalable: bytes = b"") -> str:
+    sizes = ["?" if size == DYNAMIC else str(size) for size in _shape_of(storage, type)]
+    sizes = [f"[{size}]" if any(scalable[index : index + 1]) else size for index, size in enumerate(sizes)]
+    return "x".join([*sizes, type_text(storage, _element_of(storage, type))])
+
+
+def _suffix(storage: Storage, attribute: int) -> str:
+    """Return the text of a shaped type's encoding, layout or memory space, if it has one."""
+    return f", {attribute_text(storage, attribute, terse=True)}" if attribute else ""
+
+
+def _integer_type(storage: Storage, type: int) -> str:
+    word = storage.u32(type + 8)
+    return f"{SIGNEDNESS[word >> 30]}{word & 0x3FFFFFFF}"
+
+
+def _function(storage: Storage, type: int) -> str:
+    inputs, results, address = storage.unpack("IIQ", type + 8)
+    return function_text(_types(storage, address, inputs), _types(storage, address + 8 * inputs, results))
+
+
+def _memref(storage: Storage, type: int) -> str:
+    layout, space = storage.unpack("Q8xQ", type + 32)
+    shown_layout = "" if not layout or _is_identity_layout(storage, layout) else _suffix(storage, layout)
+    return f"memref<{_shaped(storage, type)}{shown_layout}{_suffix(storage, space)}>"
+
+
+TYPES: dict[str, Callable[[Storage, int], str]] = {
+    "builtin.integer": _integer_type,
+    "builtin.function": _function,
+    "builtin.memref": _memref,
+    "builtin.tensor": lambda s, at: f"tensor<{_shaped(s, at)}{_suffix(s, s.word(at + 32))}>",
+    "builtin.vector": lambda s, at: f"vector<{_shaped(s, at, s.head(*s.unpack('QQ', at + 32)))}>",
+    "builtin.unranked_tensor": lambda s, at: f"tensor<*x{_type_at(s, at + 8)}>",
+    "builtin.unranked_memref": lambda s, at: f"memref<*x{_type_at(s, at + 8)}{_suffix(s, s.word(at + 16))}>",
+    "builtin.complex": lambda s, at: f"complex<{_type_at(s, at + 8)}>",
+    "builtin.tuple": lambda s, at: f"tuple<{listed(_types(s, at + 16, s.u32(at + 8)))}>",
+    "builtin.opaque": lambda s, at: f"!{s.string_attribute(s.word(at + 8))}.{s.string_of(at + 16)}",
+}
+
+
 def attribute_text(storage: Storage, attribute: int, terse: bool = False) -> str:
-    """Where MLIR is terse, as within an array, it leaves out the default types."""
+    """Return an attribute's text.
+
+    With `terse`, as within an array, the default types i64 and f64 are left out.
+    """
     kind = storage.kind(attribute)
     if kind in LOCATIONS:
         return f"loc({location_text(storage, attribute)})"
-    if kind not in READERS:
+    if kind not in ATTRIBUTES:
         return f"#{kind}<...>"
     with storage.nested():
-        text = READERS[kind](storage, attribute)
+        text = ATTRIBUTES[kind](storage, attribute)
     is_number = kind in ("builtin.integer", "builtin.float")
     return text.rpartition(" : ")[0] if terse and is_number and text.endswith(DEFAULT_TYPES) else text
 
 
-def location_text(storage: Storage, location: int) -> str:
-    kind = storage.kind(location)
-    if kind not in LOCATIONS and kind.startswith("builtin."):
-        raise BadValue("invalid MLIR location")
-    with storage.nested():
-        return LOCATIONS[kind](storage, location) if kind in LOCATIONS else f"#{kind}<...>"
-
-
 def entries_text(storage: Storage, entries: Iterable[tuple[str, int]]) -> str:
+    """Return the text of a dictionary with these names and attributes."""
+
     def entry(name: str, attribute: int) -> str:
         is_unit = storage.kind(attribute) == "builtin.unit"
         return name if is_unit else f"{name} = {attribute_text(storage, attribute)}"
@@ -48,12 +124,12 @@ def entries_text(storage: Storage, entries: Iterable[tuple[str, int]]) -> str:
     return "{" + listed(entry(*each) for each in entries) + "}"
 
 
-def is_identity(storage: Storage, layout: int) -> bool:
+def _is_identity_layout(storage: Storage, layout: int) -> bool:
     return storage.kind(layout) == "builtin.affine_map" and is_identity_map(storage, storage.word(layout + 8))
 
 
 def _type_at(storage: Storage, address: int) -> str:
-    return types.type_text(storage, storage.word(address))
+    return type_text(storage, storage.word(address))
 
 
 def _integer(storage: Storage, attribute: int) -> str:
@@ -111,12 +187,12 @@ def _dense_array(storage: Storage, attribute: int) -> str:
 def _dense_elements(storage: Storage, attribute: int) -> str:
     """The numbers are listed flat, whatever the shape."""
     type = storage.word(attribute + 8)
-    text = types.type_text(storage, type)
-    element = types.type_text(storage, types.element_of(storage, type))
+    text = type_text(storage, type)
+    element = type_text(storage, _element_of(storage, type))
     format = _element_format(element)
     if format is None:
         return f"dense<...> : {text}"
-    width, count = (format.bits + 7) // 8, math.prod(types.shape_of(storage, type))
+    width, count = (format.bits + 7) // 8, math.prod(_shape_of(storage, type))
     address, size = storage.unpack("QQ", attribute + 24)
     if size in (width, count * width):
         is_splat = size == width
@@ -132,42 +208,11 @@ def _dense_elements(storage: Storage, attribute: int) -> str:
 
 def _strided(storage: Storage, attribute: int) -> str:
     numbers = (*storage.unpack("q", attribute + 8), *storage.words_of(attribute + 16, "q", MOST_LISTED))
-    offset, *strides = ("?" if number == types.DYNAMIC else str(number) for number in numbers)
+    offset, *strides = ("?" if number == DYNAMIC else str(number) for number in numbers)
     return f"strided<[{listed(strides)}]{'' if offset == '0' else f', offset: {offset}'}>"
 
 
-def _file_position(storage: Storage, location: int) -> str:
-    file, line, column = storage.unpack("QII", location + 8)
-    return f'"{storage.string_attribute(file)}":{line}:{column}'
-
-
-def _file_range(storage: Storage, location: int) -> str:
-    """Since MLIR 20. The low bits of the file's pointer count the numbers that follow the line."""
-    tagged, line = storage.unpack("QI", location + 8)
-    numbers = storage.unpack(f"{tagged >> 1 & 3}I", location + 24)
-    text = f'"{storage.string_attribute(tagged & ~7)}":{line}:{numbers[0] if numbers else 0}'
-    if len(numbers) < 2:
-        return text
-    return f"{text} to {numbers[2] if len(numbers) == 3 else ''}:{numbers[1]}"
-
-
-def _named(storage: Storage, location: int) -> str:
-    name, child = storage.unpack("QQ", location + 8)
-    inner = location_text(storage, child)
-    return f'"{storage.string_attribute(name)}"' + ("" if inner == "unknown" else f"({inner})")
-
-
-def _call_site(storage: Storage, location: int) -> str:
-    callee, caller = (location_text(storage, each) for each in storage.unpack("QQ", location + 8))
-    return f"callsite({callee} at {caller})"
-
-
-def _fused(storage: Storage, location: int) -> str:
-    parts = storage.words_of(location + 8, most=MOST_LISTED)
-    return f"fused[{listed(location_text(storage, part) for part in parts)}]"
-
-
-READERS: dict[str, Callable[[Storage, int], str]] = {
+ATTRIBUTES: dict[str, Callable[[Storage, int], str]] = {
     "builtin.integer": _integer,
     "builtin.dictionary": _dictionary,
     "builtin.array": _array,
@@ -181,13 +226,4 @@ READERS: dict[str, Callable[[Storage, int], str]] = {
     "builtin.string": lambda s, at: s.quoted(*s.unpack("QQ", at + 16)),
     "builtin.float": lambda s, at: f"{float_text(s, at + 16)} : {_type_at(s, at + 8)}",
     "builtin.affine_map": lambda s, at: f"affine_map<{map_text(s, s.word(at + 8))}>",
-}
-LOCATIONS: dict[str, Callable[[Storage, int], str]] = {
-    "builtin.file_line_loc": _file_position,
-    "builtin.file_line_range": _file_range,
-    "builtin.name_loc": _named,
-    "builtin.call_site_loc": _call_site,
-    "builtin.fused_loc": _fused,
-    "builtin.unknown_loc": lambda s, at: "unknown",
-    "builtin.opaque_loc": lambda s, at: location_text(s, s.word(at + 24)),
 }
