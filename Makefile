@@ -3,7 +3,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
 
-.PHONY: demo test test-heavy lint bench fuzz lock clean
+.PHONY: demo test test-quick test-heavy lint bench fuzz lock clean
 
 demo: .venv/runtime
 	@scripts/system-packages demo
@@ -12,6 +12,9 @@ demo: .venv/runtime
 test: lint .venv/compilers $(BIN)/clang++-23
 	@scripts/system-packages test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not heavy" $(ARGS)
+
+test-quick: .venv/dev
+	$(BIN)/pytest -q -n 2 --quick $(ARGS)
 
 test-heavy: .venv/compilers
 	@scripts/system-packages test

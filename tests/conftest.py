@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.quick import QuickTier
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -11,3 +13,12 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     os.environ["TRIAGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["TRIAGE_DEBUG"] = "1"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="run only the tests that need just Python and git")
+
+
+def pytest_configure(config):
+    if config.getoption("quick"):
+        config.pluginmanager.register(QuickTier())

@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.quick import needs
+
 
 def triage(*args, env=None, **options):
     done = subprocess.run(
@@ -32,6 +34,7 @@ def triage_json(*args, **options):
 
 def tool(name):
     """The path of a program that `make test` installs. A missing one fails the test; it never skips."""
+    needs(name)
     folders = [Path(sys.executable).parent, Path(sysconfig.get_path("purelib"), "nvidia/cu13/bin")]
     search = os.pathsep.join([*map(str, folders), os.environ["PATH"]])
     return shutil.which(name, path=search) or pytest.fail(f"{name} is missing; `make test` installs it")

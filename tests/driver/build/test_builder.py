@@ -89,6 +89,7 @@ def test_workspaces_have_plain_paths_of_one_length(tmp_path, name):
 
 
 def test_what_another_machine_needs_can_be_sent(spec):
+    tool("hipcc")
     sent = spec(env={"A": "1"})
     assert pickle.loads(pickle.dumps((sent.source, sent.settings))) == (sent.source, sent.settings)
     identity = portable_identity(sent.settings)

@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from tests.driver.git.test_source import files, sources
-from tests.support.command import run
+from tests.support.command import run, tool
 from tests.support.repository import Repository
 from triage_bisect.git.checkout import check_out
 from triage_bisect.git.packs import Packer, received
@@ -59,6 +59,7 @@ def test_the_working_tree_of_a_sparse_clone_needs_no_remote(sparse, repository, 
 
 
 def test_an_lfs_object_that_is_not_local_yet(repository, tmp_path):
+    tool("git-lfs")
     repository.git("lfs", "install", "--local")
     repository.git("lfs", "track", "*.hsaco")
     old = repository.commit({"k.hsaco": "old"})

@@ -9,7 +9,7 @@ from triage.compare.gate import exit_status
 from triage.compare.inventory import inventory
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare
-from triage.jobs.builds.artifacts import inspect
+from triage.jobs.builds.artifacts import list_kernels
 
 SPIRV = b"\x03\x02\x23\x07\0\0\1\0" + bytes(12) + b"_Z4blurPf\0\0\0"
 KERNEL = "define amdgpu_kernel void @scale(ptr %p) {\n  store i32 1, ptr %p\n  ret void\n}\n"
@@ -62,7 +62,7 @@ def test_a_listing_names_unread_code_and_a_build_keeps_it(tmp_path):
         (0, True),
     ]
     (tmp_path / "s.spv").write_bytes(SPIRV)
-    assert inspect(tmp_path / "s.spv") == []
+    assert list_kernels(tmp_path / "s.spv") == []
 
 
 def test_optix_ir_is_recognised(tmp_path):
