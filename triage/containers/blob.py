@@ -35,7 +35,14 @@ class Blob(ABC):
     def chunks(self, size: int) -> Iterator[bytes]:
         return (self.peek(offset, size) for offset in range(0, self.size, size))
 
-    def slice(self, offset: int, size: int) -> "Blob":
+    def after_padding(self, offset: int) -> int:
+        """Return the position of the first byte from `offset` on that is not zero, or else the size."""
+        while (data := self.peek(offset, 4096)).startswith(b"\0"):
+            offset += len(data) - len(data.lstrip(b"\0"))
+        return offset
+
+    def slice(self, offset: int, size: int | None = None) -> "Blob":
+        size = self.size - offset if size is None else size
         self._check(offset, size)
         return Slice(self, offset, size)
 

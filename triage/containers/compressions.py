@@ -8,6 +8,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
+from triage.containers import limits
+from triage.containers.blob import Blob
 from triage.model.errors import Unreadable
 
 
@@ -50,16 +52,27 @@ class Compression(Struct, frozen=True):
                         if not (data := data.lstrip(b"\0")):  # padding may follow a frame
                             break
                         frame = self.start_frame()
-                    try:
-                        piece = frame.decompress(data)
-                    except MemoryError:
-                        raise
-                    except Exception as error:  # each library has errors of its own
-                        raise Unreadable(f"its {self.name} data is damaged ({error})") from error
-                    yield piece
+                    yield self._feed(frame, data)
                     data = frame.unused_data if frame.eof else b""
         if not frame.eof:
             raise Unreadable(f"its {self.name} data is truncated")
+
+    def frame_size(self, blob: Blob) -> int:
+        """Return how many bytes the first frame takes up, for a container whose header does not say."""
+        frame, position, unpacked = self.start_frame(), 0, 0
+        while not frame.eof and (data := blob.peek(position, self.feed_bytes)):
+            position += len(data)
+            unpacked += len(self._feed(frame, data))
+            limits.check_unpacked(unpacked, position)
+        return position - len(frame.unused_data)
+
+    def _feed(self, frame: Decompressor, data: bytes) -> bytes:
+        try:
+            return frame.decompress(data)
+        except MemoryError:
+            raise
+        except Exception as error:  # each library has errors of its own
+            raise Unreadable(f"its {self.name} data is damaged ({error})") from error
 
 
 def _start_zstd_frame() -> Decompressor:
@@ -70,6 +83,8 @@ def _start_zstd_frame() -> Decompressor:
 
 # The second magic is that of a skippable frame, with which pzstd starts.
 ZSTD = Compression("zstd", ".zst", (b"\x28\xb5\x2f\xfd", b"\x50\x2a\x4d\x18"), _start_zstd_frame, 512)
+# zlib has no magic of its own. Only offload bundles use it, and their header says so.
+ZLIB = Compression("zlib", "", (), zlib.decompressobj, 16 << 10)
 COMPRESSIONS = (
     Compression("gzip", ".gz", (b"\x1f\x8b\x08",), lambda: zlib.decompressobj(wbits=31), 16 << 10),
     ZSTD,

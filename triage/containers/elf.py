@@ -59,7 +59,7 @@ class Relocation(NamedTuple):
     offset: int
     type: int
     symbol: int
-    addend: int
+    addend: int = 0
 
 
 def machine(magic: bytes) -> int | None:
@@ -69,23 +69,18 @@ def machine(magic: bytes) -> int | None:
     return None
 
 
-def string_at(table: bytes, offset: int) -> str:
-    return table[offset : table.find(0, offset)].decode(errors="backslashreplace")
-
-
-def strings_at(table: bytes, offsets: Sequence[int]) -> list[str]:
-    text = table.decode() if table.isascii() else None
+def _strings_at(table: bytes, offsets: Sequence[int]) -> list[str]:
+    text = table.decode("latin-1")  # in this encoding the offset of a byte is that of its character
     strings: list[str] = []
     size = 0
     for first in range(0, len(offsets), 64):  # names can overlap, so a small table can stand for terabytes
-        some = offsets[first : first + 64]
-        found = (
-            [text[at : text.find("\0", at)] for at in some] if text else [string_at(table, at) for at in some]
-        )
+        found = [text[at : text.find("\0", at)] for at in offsets[first : first + 64]]
         size += sum(map(len, found))
         limits.check_names(size, len(table))
         strings += found
-    return strings
+    if text.isascii():
+        return strings
+    return [string.encode("latin-1").decode(errors="backslashreplace") for string in strings]
 
 
 class Strings:
@@ -103,7 +98,7 @@ class Strings:
 
     @lru_cache(maxsize=8)  # noqa: B019 - the targets of a bundle, and the two sides, have the same names
     def decoded(self) -> list[str]:
-        return strings_at(self.table, self._offsets)
+        return _strings_at(self.table, self._offsets)
 
 
 class SymbolColumns:
@@ -181,9 +176,6 @@ class Elf:
             raise Unreadable(f"damaged: {section.name} ends in mid-entry")
         return data
 
-    def rows(self, section: Section, layout: struct.Struct) -> list[tuple[int, ...]]:
-        return list(layout.iter_unpack(self._entries(section, layout)))
-
     def symbol_columns(self, table: Section | None) -> SymbolColumns:
         if table is None:
             return SymbolColumns(b"", b"")
@@ -198,9 +190,8 @@ class Elf:
         return min(tables, key=lambda table: table.type, default=None)
 
     def relocations(self, table: Section) -> list[Relocation]:
-        if table.type == SHT_RELA:
-            return [Relocation(*row) for row in self.rows(table, RELA)]
-        return [Relocation(offset, kind, symbol, 0) for offset, kind, symbol in self.rows(table, REL)]
+        layout = RELA if table.type == SHT_RELA else REL
+        return [Relocation(*row) for row in layout.iter_unpack(self._entries(table, layout))]
 
     def notes(self) -> list[tuple[bytes, int, memoryview]]:
         """The owner, type and contents of each note."""
@@ -214,12 +205,7 @@ class Elf:
                 start = owner + (owner_size + 3 & ~3)
                 if start + size > len(data):
                     raise Unreadable(f"damaged: a note runs past the end of {section.name}")
-                notes.append(
-                    (
-                        data[owner : owner + owner_size].rstrip(b"\0"),
-                        kind,
-                        memoryview(data)[start : start + size],
-                    )
-                )
+                name = data[owner : owner + owner_size].rstrip(b"\0")
+                notes.append((name, kind, memoryview(data)[start : start + size]))
                 position = start + (size + 3 & ~3)
         return notes

@@ -19,3 +19,9 @@ def target_in(triple: str) -> str | None:
     if model:
         return f"gfx{major}{model}" + ("-strict" if strict else "")
     return f"gfx{major}-{family}-generic" if family else f"gfx{major}-generic"
+
+
+def processor_of(target: str | None) -> str:
+    """Return the processor of a target: gfx90a for gfx90a:xnack-, sm_90 for sm_90a, and "" for None."""
+    processor = (target or "").partition(":")[0]
+    return processor.rstrip("af") if processor.startswith("sm_") else processor

@@ -16,9 +16,7 @@ import zstandard
 
 from triage.containers import limits
 from triage.containers.blob import Blob, Bytes, as_file, read_at
-from triage.containers.compressions import compression_of
-from triage.containers.formats.container import Container
-from triage.containers.member import HEAD_BYTES, Member
+from triage.containers.member import HEAD_BYTES
 from triage.model.errors import Unreadable
 
 CHUNK = 1 << 20
@@ -36,60 +34,10 @@ def chunks_of(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
             size = CHUNK
 
 
-def zstd_frame_size(blob: Blob) -> int:
-    """The size of the first frame. zstandard's reader takes a frame that is cut short for a whole one."""
-    header = blob.peek(0, 18)
-    if header[1:4] == b"\x2a\x4d\x18":  # skippable
-        position = 8 + int.from_bytes(blob.read(4, 4), "little")
-    else:
-        try:
-            position = zstandard.frame_header_size(header)
-            checksum = zstandard.get_frame_parameters(header).has_checksum
-        except zstandard.ZstdError as error:
-            raise Unreadable(f"damaged zstd data: {error}") from error
-        file = as_file(blob)
-        block = 0
-        while not block & 1 and position <= blob.size:
-            file.seek(position)
-            block = int.from_bytes(file.read(3), "little")
-            is_run = block >> 1 & 3 == 1
-            position += 3 + (1 if is_run else block >> 3)
-        position += 4 * checksum
-    if position > blob.size:
-        raise Unreadable("truncated: its zstd data ends early")
-    return position
-
-
 def zstd_chunks(blob: Blob) -> Iterator[bytes]:
-    position = 0
-    while position < blob.size:
-        position += zstd_frame_size(blob.slice(position, blob.size - position))
+    """Unpack zstd data whose size is known. This is faster than `ZSTD.decompress`, but sees no truncation."""
     decompressor = zstandard.ZstdDecompressor(max_window_size=1 << 31)
-    yield from chunks_of(decompressor.stream_reader(as_file(blob), read_across_frames=True))
-
-
-def zlib_chunks(blob: Blob) -> Iterator[bytes]:
-    inflater = zlib.decompressobj()
-    position = 0
-    while not inflater.eof:
-        data = blob.peek(position, HEAD_BYTES)
-        if not data:
-            raise Unreadable("truncated: its zlib data ends early")
-        position += len(data)
-        yield inflater.decompress(data)
-
-
-def zlib_stream_size(blob: Blob) -> int:
-    inflater = zlib.decompressobj()
-    position = size = 0
-    while not inflater.eof and (data := blob.peek(position, HEAD_BYTES)):
-        position += len(data)
-        try:
-            size += len(inflater.decompress(data))
-        except zlib.error as error:
-            raise Unreadable(f"damaged zlib data: {error}") from error
-        limits.check_unpacked(size, position)
-    return position - len(inflater.unused_data)
+    return chunks_of(decompressor.stream_reader(as_file(blob), read_across_frames=True))
 
 
 def _discard(file: IO[bytes]) -> None:
@@ -186,13 +134,3 @@ class Unpacked(Blob):
         while Unpacked._recent_bytes > IN_MEMORY_BYTES and len(self._recent) > 4:
             Unpacked._recent_bytes -= self._recent.popitem(last=False)[0].size
         return whole
-
-
-def _members(member: Member) -> Iterator[Member]:
-    compression = compression_of(member.magic)
-    assert compression
-    blob = unpack(compression.decompress(member.blob.chunks(CHUNK)), member.blob.size)
-    yield Member(member.origin.removesuffix(compression.suffix), blob, member.target)
-
-
-COMPRESSED = Container("compressed file", lambda member: bool(compression_of(member.magic)), _members)

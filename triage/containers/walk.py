@@ -7,9 +7,9 @@ from pathlib import Path
 
 from triage.containers import elf, limits, unpacking
 from triage.containers.blob import File
-from triage.containers.formats import archives, bundles, fatbin, host, kpack, vmfb
+from triage.containers.formats import archives, bundles, compressed, fatbin, host, kpack, vmfb
 from triage.containers.member import Member
-from triage.model.document import Gap
+from triage.model.document import Gap, unreadable_gap
 from triage.model.errors import Unreadable
 from triage.text.decoding import printable
 
@@ -20,17 +20,13 @@ CONTAINERS = (
     archives.ZIP,
     bundles.BUNDLE,
     bundles.TEXT_BUNDLE,
-    unpacking.COMPRESSED,
+    compressed.COMPRESSED,
     fatbin.FATBIN,
     host.HOST_ELF,
     host.HOST_COFF,
     kpack.KPACK,
 )
 SKIPPED_FOLDERS = (".git", "__pycache__", "__MACOSX")
-
-
-def gap(origin: str, cause: object) -> Gap:
-    return Gap(f"{origin}: {cause}", "kernels")
 
 
 def files(path: Path) -> Iterator[Member | Gap]:
@@ -45,9 +41,9 @@ def files(path: Path) -> Iterator[Member | Gap]:
         else:  # a pipe, as from <(...), can be read only once
             yield Member(name, unpacking.unpack(unpacking.chunks_of(path.open("rb")), limits.MEMBER_BYTES))
     except OSError as error:
-        yield gap(printable(str(path)), error.strerror)
+        yield unreadable_gap(printable(str(path)), error.strerror)
     except Unreadable as error:
-        yield gap(printable(str(path)), error)
+        yield unreadable_gap(printable(str(path)), error)
 
 
 def _folder(root: Path) -> Iterator[Member | Gap]:
@@ -58,7 +54,7 @@ def _folder(root: Path) -> Iterator[Member | Gap]:
         try:
             entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
         except OSError as error:
-            yield gap(printable(str(folder)), error.strerror)
+            yield unreadable_gap(printable(str(folder)), error.strerror)
             continue
         for entry in entries:
             path = Path(entry.path)
@@ -67,13 +63,15 @@ def _folder(root: Path) -> Iterator[Member | Gap]:
                 if entry.is_symlink():
                     # A link within the folder would count its kernels twice.
                     if path.exists() and not path.resolve().is_relative_to(inside):
-                        yield gap(origin, "a link that leaves the folder is not followed; name its target")
+                        yield unreadable_gap(
+                            origin, "a link that leaves the folder is not followed; name its target"
+                        )
                 elif entry.is_dir():
                     folders += [] if entry.name in SKIPPED_FOLDERS else [path]
                 elif entry.is_file():
                     yield Member(origin, File(path))
             except (OSError, Unreadable) as error:
-                yield gap(origin, error)
+                yield unreadable_gap(origin, error)
 
 
 def leaves(member: Member) -> Iterator[Member | Gap]:
@@ -81,7 +79,7 @@ def leaves(member: Member) -> Iterator[Member | Gap]:
     try:
         yield from _leaves(member, limits.Budget(member.blob.size), 0)
     except limits.PastLimit as error:
-        yield gap(member.origin, error)
+        yield unreadable_gap(member.origin, error)
 
 
 def _leaves(member: Member, budget: limits.Budget, depth: int) -> Iterator[Member | Gap]:
@@ -102,4 +100,4 @@ def _leaves(member: Member, budget: limits.Budget, depth: int) -> Iterator[Membe
     except limits.PastLimit:
         raise
     except Unreadable as error:
-        yield gap(member.origin, error)
+        yield unreadable_gap(member.origin, error)

@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 import msgspec
 from msgspec import Struct
 
+from triage.containers.targets import processor_of
 from triage.model.kernel import Resources
 
 
@@ -41,7 +42,7 @@ BARRIERS = 16  # per compute unit; a workgroup of more than one wave takes one
 
 @cache
 def _processor(target: str) -> Processor | None:
-    name = target.partition(":")[0]
+    name = processor_of(target)
     return next((row for pattern, row in PROCESSORS.items() if re.fullmatch(pattern, name)), None)
 
 

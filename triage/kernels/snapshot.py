@@ -1,10 +1,7 @@
 """Reads a path or a set of members with every format."""
 
-import importlib
-import pkgutil
 import re
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -12,13 +9,13 @@ from msgspec.structs import replace
 from triage.containers import elf, walk
 from triage.containers.formats import kpack
 from triage.containers.member import Member
-from triage.kernels import formats
+from triage.kernels.formats import all_formats, format_named
 from triage.kernels.includes import Includes
 from triage.kernels.merging import stages
 from triage.kernels.merging.iree import without_dumped_modules
 from triage.kernels.merging.missing_kernels import MissingKernels
 from triage.kernels.reader import Context, Format
-from triage.model.document import Gap
+from triage.model.document import Gap, unreadable_gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Snapshot
 
@@ -31,21 +28,10 @@ NAMESAKE = re.compile(r"(?:^|[/!])(?:\._[^/!]*|_inductor/output_code\.py)$")
 LFS_POINTER = b"version https://git-lfs"
 
 
-@cache
-def _format(name: str) -> Format:
-    format: Format = importlib.import_module(f"{formats.__name__}.{name}").FORMAT
-    return format
-
-
-@cache
-def all_formats() -> list[Format]:
-    return [_format(module.name) for module in pkgutil.iter_modules(formats.__path__)]
-
-
 def _claims(member: Member) -> list[Format]:
     # Importing every reader takes longer than listing most libraries.
     if elf.machine(member.magic) == elf.EM_AMDGPU:
-        return [_format("codeobject")]
+        return [format_named("codeobject")]
     return [format for format in all_formats() if format.recognises(member)]
 
 
@@ -55,7 +41,7 @@ def read_path(path: Path, context: Context) -> Snapshot:
 
 def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     """Return all that these files hold, with a gap for each that cannot be read."""
-    context = replace(context, includes=Includes())
+    context = replace(context, includes=Includes(), read_members=read_members)
     whole = Snapshot()
     including: list[tuple[Member, Format]] = []
     split: list[tuple[str, kpack.Reference]] = []
@@ -86,7 +72,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
         if reference.library not in packed:
             paths = " or ".join(reference.paths)
             cause = f"its GPU code is in a kpack that is missing ({paths}); name a folder that holds both"
-            whole.gaps.append(walk.gap(origin, cause))
+            whole.gaps.append(unreadable_gap(origin, cause))
     whole = stages.merge(without_dumped_modules(whole))
     missing.note(whole.kernels)
     return whole
@@ -101,7 +87,7 @@ def _format_of(member: Member) -> Format | Gap | None:
         if not claims:
             _check_bystander(member)
     except Unreadable as error:
-        return walk.gap(member.origin, error)
+        return unreadable_gap(member.origin, error)
     return claims[0] if claims else None
 
 
@@ -109,9 +95,9 @@ def _read(member: Member, format: Format, context: Context, missing: MissingKern
     try:
         found = format.read(member, context)
     except Unreadable as error:
-        return Snapshot(gaps=[walk.gap(member.origin, error)])
+        return Snapshot(gaps=[unreadable_gap(member.origin, error)])
     except RecursionError:
-        return Snapshot(gaps=[walk.gap(member.origin, "it is nested too deeply to read")])
+        return Snapshot(gaps=[unreadable_gap(member.origin, "it is nested too deeply to read")])
     # A container knows the size of what it holds.
     if format.unterminated and not member.holds_code:
         missing.add_file(member.origin, format.unterminated, found.kernels + found.outside)
@@ -132,9 +118,5 @@ def _check_bystander(member: Member) -> None:
     if kind:
         raise Unreadable("it is empty" if not member.blob.size else f"it is truncated, or is not {kind}")
     # A .so or .a of text is a linker script, and a .o of another kind of binary is another platform's.
-    if CONTAINER_NAME.search(name) and member.blob.size < 512 and not _is_script(member):
+    if CONTAINER_NAME.search(name) and member.blob.size < 512 and not LINKER_SCRIPT.search(member.head):
         raise Unreadable("it is empty" if not member.blob.size else "it is truncated")
-
-
-def _is_script(member: Member) -> bool:
-    return LINKER_SCRIPT.search(member.head) is not None

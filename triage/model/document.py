@@ -22,6 +22,11 @@ class Gap(Struct, frozen=True):
     allowed: bool = False  # matched --allow-gap: shown, but it does not fail the command
 
 
+def unreadable_gap(origin: str, cause: object) -> Gap:
+    """Return the gap for a file that could not be read whole, and so may hide kernels."""
+    return Gap(f"{origin}: {cause}", "kernels")
+
+
 class Document(Struct, tag_field="kind", kw_only=True):
     schema: int = SCHEMA
     complete: bool = True

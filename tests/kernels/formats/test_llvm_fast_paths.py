@@ -8,8 +8,7 @@ import pytest
 from tests.kernels.lowlevel import compared, compiled, differences, read, shown
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
-from triage.kernels.formats import llvm
-from triage.kernels.formats.llvm import module, module_pair, standalone
+from triage.kernels.formats.llvm import module, module_pair, reader, standalone
 
 # What to find, and what may take its place.
 EDITS = {
@@ -88,9 +87,9 @@ def test_the_index_is_the_same_without_its_short_cut(monkeypatch):
 
 @pytest.mark.parametrize("last", [b"", b"\r\n", b"\r", "é".encode(), b"\xff"])
 def test_text_is_the_same_when_it_is_read_in_pieces(monkeypatch, last):
-    monkeypatch.setattr(llvm, "PIECE_BYTES", 4)
+    monkeypatch.setattr(reader, "PIECE_BYTES", 4)
     member = Member("a.ll", Bytes(b"; a comment" + last))
-    assert llvm._text(member) == member.text()
+    assert reader._text(member) == member.text()
 
 
 def test_a_huge_variable_is_compared_but_not_copied_into_a_reproducer(monkeypatch):

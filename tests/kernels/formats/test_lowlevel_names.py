@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.kernels.lowlevel import SOURCE, assemble, changed_lines, compiled, differences, edited
+from tests.kernels.lowlevel import SOURCE, assemble, changed_lines, compared, compiled, differences, edited
 from tests.support.command import run, tool
 from tests.support.gpu_code import BARE, compile_hip, diff, statuses
 from triage.kernels.naming.mangling import without_hashes
@@ -97,7 +97,10 @@ def test_indexed_reads_of_constant_tables_go_to_their_own_kernels(toolchain):
     __global__ void wide(int* x) { x[0] = last[(long)x[threadIdx.x] - 1]; }"""
     old = compiled(toolchain, source)
     gains, last = (compiled(toolchain, source.replace(f"{n}, 61", f"{n}, 62")) for n in (5, 9))
-    assert differences(old, gains) == {"gain": "changed"}
+    # An offset in front of a table could be meant for any other, so those two kernels may read `gains`.
+    causes = {row.name.partition("(")[0]: row.causes for row in compared(old, gains, diffs=None).kernels}
+    possibly = ["table gains (possibly read)"]
+    assert causes == {"gain": ["table gains"], "masked": possibly, "wide": possibly}
     assert differences(old, last) == {"masked": "changed", "wide": "changed"}
 
 

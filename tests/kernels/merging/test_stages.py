@@ -33,6 +33,11 @@ def test_files_of_one_name_are_one_kernel():
     assert kernel.resources == Resources(vgpr=4, scratch=0)
 
 
+def test_a_stage_that_no_format_declares_is_not_left_unmerged_in_silence():
+    with pytest.raises(KeyError, match="unheard-of"):
+        merged(piece("k.ll", "llvm"), piece("k.new", "unheard-of"))
+
+
 def test_a_library_is_left_as_it_is():
     snapshot = Snapshot(kernels=[piece("lib.so", "isa"), piece("lib.so", "isa"), piece("lib.a", "isa")])
     assert merge(snapshot) is snapshot

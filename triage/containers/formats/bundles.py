@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from triage.containers import limits, unpacking
-from triage.containers.blob import Blob, Bytes, as_file
+from triage.containers.blob import Blob, Bytes
+from triage.containers.compressions import ZLIB, ZSTD
 from triage.containers.formats.container import Container
 from triage.containers.member import Member
 from triage.containers.targets import target_in
@@ -26,7 +27,6 @@ MAX_STRINGS = 64  # of one entry; clang writes three
 OFFLOAD_STRINGS = {1: struct.Struct("<QQ"), 2: struct.Struct("<QQ8x")}
 # ; __CLANG_OFFLOAD_BUNDLE____START__ hip-amdgcn-amd-amdhsa--gfx90a
 TEXT_MARKER = re.compile(r"^(?:[;#]|//) __CLANG_OFFLOAD_BUNDLE____(START|END)__ (\S+)\n?", re.MULTILINE)
-NOT_PADDING = re.compile(rb"[^\0]")
 
 
 def target_of(identifier: str) -> str | None:
@@ -61,12 +61,13 @@ def _compressed(member: Member, blob: Blob) -> tuple[int, list[Member]]:
     layout = COMPRESSED_SIZES[version]
     *total, raw = layout.unpack(blob.read(8, layout.size))
     start = 8 + layout.size
-    if total:
-        size = total[0] - start
-    else:
-        measure = unpacking.zstd_frame_size if method else unpacking.zlib_stream_size
-        size = measure(blob.slice(start, blob.size - start))
-    chunks = partial(unpacking.zstd_chunks if method else unpacking.zlib_chunks, blob.slice(start, size))
+    size = total[0] - start if total else (ZSTD if method else ZLIB).frame_size(blob.slice(start))
+    data = blob.slice(start, size)
+    chunks = (
+        partial(unpacking.zstd_chunks, data)
+        if method
+        else lambda: ZLIB.decompress(data.chunks(unpacking.CHUNK))
+    )
     return start + size, [member.child("", unpacking.Unpacked(chunks, size, raw), holds_code=True)]
 
 
@@ -78,15 +79,13 @@ def _offload_binary(member: Member, blob: Blob) -> tuple[int, list[Member]]:
     blob = blob.slice(0, size)
     count = 1 if version == 1 else extent
     limits.check_count(count)
-    entries = []
+    entries, layout = [], OFFLOAD_STRINGS[version]
     for strings, pairs, offset, length in OFFLOAD_ENTRY.iter_unpack(
         blob.read(table, count * OFFLOAD_ENTRY.size)
     ):
         if length or version == 1:  # an entry of version 2 can hold nothing but strings
-            layout = OFFLOAD_STRINGS[version]
-            target = _offload_target(
-                blob, layout.iter_unpack(blob.read(strings, min(pairs, MAX_STRINGS) * layout.size))
-            )
+            offsets = layout.iter_unpack(blob.read(strings, min(pairs, MAX_STRINGS) * layout.size))
+            target = _offload_target(blob, offsets)
             entries.append(member.child("", blob.slice(offset, length), target, holds_code=True))
     return size, entries
 
@@ -103,28 +102,18 @@ def _offload_target(blob: Blob, offsets: Iterator[tuple[int, ...]]) -> str | Non
 KINDS = {MAGIC: _plain, COMPRESSED_MAGIC: _compressed, OFFLOAD_MAGIC: _offload_binary}
 
 
-def _after_padding(blob: Blob, position: int) -> int:
-    file = as_file(blob)
-    file.seek(position)
-    while data := file.read(8192):
-        if match := NOT_PADDING.search(data):
-            return position + match.start()
-        position += len(data)
-    return blob.size
-
-
 def _members(member: Member) -> Iterator[Member]:
     """A library holds one bundle for each source, with zeros between them."""
     position = 0
     while position < member.blob.size:
-        rest = member.blob.slice(position, member.blob.size - position)
+        rest = member.blob.slice(position)
         start = rest.peek(0, len(MAGIC))
         read = next((read for magic, read in KINDS.items() if start.startswith(magic)), None)
         if read is None:
             raise Unreadable(f"truncated or damaged: no bundle begins at byte {position} of its GPU code")
         size, entries = read(member, rest)
         yield from entries
-        position = _after_padding(member.blob, position + size)
+        position = member.blob.after_padding(position + size)
 
 
 def _text_members(member: Member) -> Iterator[Member]:

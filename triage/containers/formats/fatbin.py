@@ -60,10 +60,7 @@ def _entries(member: Member, blob: Blob) -> Iterator[Member]:
 def _members(member: Member) -> Iterator[Member]:
     """A library holds one fatbin for each source, with zeros between them."""
     blob, position = member.blob, 0
-    while start := blob.peek(position, 4096):
-        if start[0] == 0:
-            position += len(start) - len(start.lstrip(b"\0"))
-            continue
+    while (position := blob.after_padding(position)) < blob.size:
         magic, header, size = HEADER.unpack(blob.read(position, HEADER.size))
         if magic != MAGIC or header < HEADER.size:
             raise Unreadable(f"truncated or damaged: no fatbin begins at byte {position} of its GPU code")

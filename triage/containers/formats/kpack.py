@@ -3,20 +3,18 @@
 import struct
 from collections.abc import Iterator
 from functools import partial
-from typing import TypeVar
 
-import msgspec
 from msgspec import Struct
 
-from triage.containers import limits
+from triage.containers import limits, messagepack
 from triage.containers.blob import Blob, Bytes
+from triage.containers.compressions import ZSTD
 from triage.containers.formats.container import Container
 from triage.containers.member import Member
-from triage.containers.unpacking import Unpacked, unpack, zstd_chunks
+from triage.containers.unpacking import CHUNK, Unpacked, unpack, zstd_chunks
 from triage.model.errors import Unreadable
 
 HEADER = struct.Struct("<4sIQ")
-T = TypeVar("T")
 
 
 class Entry(Struct):
@@ -50,16 +48,9 @@ class Reference(Bytes):
     def __init__(self, data: bytes) -> None:
         super().__init__(data)
         # The section can be padded, and the marker's last string never ends in a NUL.
-        marker = _decode(data.rstrip(b"\0"), Marker, "its kpack reference")
+        marker = messagepack.unpack(data.rstrip(b"\0"), Marker, "its kpack reference")
         self.library = marker.kernel_name
         self.paths = marker.kpack_search_paths
-
-
-def _decode(data: bytes, kind: type[T], what: str) -> T:
-    try:
-        return msgspec.msgpack.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Unreadable(f"{what} is truncated or damaged: {error}") from error
 
 
 def _frames(blob: Blob) -> list[Blob]:
@@ -79,7 +70,7 @@ def _members(member: Member) -> Iterator[Member]:
     _, version, offset = HEADER.unpack(whole.read(0, HEADER.size))
     if version != 1:
         raise Unreadable(f"unknown kpack version {version}")
-    contents = _decode(whole.peek(offset, whole.size), Contents, "its table of contents")
+    contents = messagepack.unpack(whole.peek(offset, whole.size), Contents, "its table of contents")
     compressed = contents.compression_scheme == "zstd-per-kernel"
     if compressed:
         blobs = _frames(whole.slice(contents.zstd_offset, contents.zstd_size))
@@ -95,14 +86,10 @@ def _members(member: Member) -> Iterator[Member]:
             if compressed and entry.original_size is not None:
                 blob = Unpacked(partial(zstd_chunks, blob), blob.size, entry.original_size)
             elif compressed:
-                blob = unpack(zstd_chunks(blob), blob.size)
+                blob = unpack(ZSTD.decompress(blob.chunks(CHUNK)), blob.size)
             child = member.child(name.partition("#")[0], blob, target, holds_code=True)
             child.split_from = name.partition("#")[0]
             yield child
 
 
-def _recognises(member: Member) -> bool:
-    return member.magic.startswith(b"KPAK") and not member.head
-
-
-KPACK = Container("kpack", _recognises, _members)
+KPACK = Container("kpack", lambda member: member.magic.startswith(b"KPAK") and not member.head, _members)

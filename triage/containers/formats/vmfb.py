@@ -9,13 +9,13 @@ from triage.containers.member import Member
 
 # A zip whose first entry is module.fb, or a flatbuffer's size, the offset of its root and its identifier.
 START = re.compile(rb"PK\x03\x04.{22}\x09\x00..module\.fb|.{3}[\0-\x7f].{3}\0IREE", re.DOTALL)
-# The start of an AMDGPU or CUDA ELF file, of PTX (".version 7.6") and of SPIR-V.
-IMAGE_STARTS = (
-    re.compile(rb"\x7fELF.{14}[\xe0\xbe]\0", re.DOTALL),
-    re.compile(rb"\.version \d+\.\d+\n"),
-    re.compile(rb"\x03\x02\x23\x07\0[\0-\x0f]\x01\0"),
-)
-SPIRV_START = IMAGE_STARTS[2]
+# The start of an AMDGPU or CUDA ELF file
+ELF_START = re.compile(rb"\x7fELF.{14}[\xe0\xbe]\0", re.DOTALL)
+# .version 7.6
+PTX_START = re.compile(rb"\.version \d+\.\d+\n")
+# SPIR-V's magic number and version
+SPIRV_START = re.compile(rb"\x03\x02\x23\x07\0[\0-\x0f]\x01\0")
+IMAGE_STARTS = (ELF_START, PTX_START, SPIRV_START)
 PROGRAM = "the launch code and constants of an IREE module"
 CHUNK_BYTES = 16 << 20  # a module can hold gigabytes of weights
 OVERLAP_BYTES = 32
@@ -47,7 +47,7 @@ def _images(blob: Blob) -> Iterator[Blob]:
             continue
         # PTX begins with comments. Its length is the last thing in front of it that has a zero byte.
         before = blob.read(max(0, start - LONGEST_COMMENT), min(start, LONGEST_COMMENT))
-        start -= len(before) - before.rfind(b"\0") - 1 if kind is IMAGE_STARTS[1] else 0
+        start -= len(before) - before.rfind(b"\0") - 1 if kind is PTX_START else 0
         size = int.from_bytes(blob.peek(max(0, start - 4), 4), "little") * (4 if kind is SPIRV_START else 1)
         if size:
             yield blob.slice(start, size)
@@ -60,8 +60,4 @@ def _members(member: Member) -> Iterator[Member]:
     yield member.child("", Program(member.blob, kernels_are_apart=bool(images)))
 
 
-def _recognises(member: Member) -> bool:
-    return START.match(member.magic) is not None
-
-
-VMFB = Container("IREE module", _recognises, _members)
+VMFB = Container("IREE module", lambda member: bool(START.match(member.magic)), _members)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from triage.containers import walk
 from triage.containers.member import Member
+from triage.containers.targets import processor_of
 from triage.jobs.programs import programs
 from triage.kernels.formats.llvm import is_host
 from triage.kernels.reader import Context
@@ -81,7 +82,7 @@ def without_kept_copies(kernels: list[Kernel], recipes: Iterable[str]) -> list[K
     groups: dict[tuple[str, str], list[Kernel]] = defaultdict(list)
     for kernel in kernels if folders else ():
         if kernel.stages[-1].name in CUDA_STAGES and kernel.scope is None:
-            groups[kernel.symbol, (kernel.target or "").rstrip("af")].append(kernel)
+            groups[kernel.symbol, processor_of(kernel.target)].append(kernel)
     fates: dict[int, Kernel | None] = {}
     for copies in groups.values():
         kept = [kernel for kernel in copies if kernel.origin.startswith(folders)]

@@ -7,7 +7,7 @@ from functools import partial
 from msgspec.structs import replace
 
 from triage.containers.member import Member
-from triage.kernels.snapshot import all_formats
+from triage.kernels.formats import all_formats
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Snapshot, Unreached
 from triage.text.counting import count, some

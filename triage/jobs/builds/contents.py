@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from triage.containers.blob import Blob, as_file
 from triage.containers.member import Member
+from triage.containers.targets import processor_of
 from triage.findings.ignore import Ignore, apply_ignores
 from triage.findings.nodiscard_audit import CompileCommand, silenced_nodiscard
 from triage.findings.results.tally import Tally
@@ -14,7 +15,6 @@ from triage.findings.scanner.scan import scan_into
 from triage.jobs.builds import captures
 from triage.jobs.builds.artifacts import without_kept_copies, without_linked_copies
 from triage.jobs.programs import programs
-from triage.kernels.merging.stages import processor_of
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_members
 from triage.model.document import Gap, Side

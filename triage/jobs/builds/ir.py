@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from triage.containers.member import Member
+from triage.containers.targets import processor_of
 from triage.jobs.builds.artifacts import file_of
 from triage.jobs.builds.contents import Contents, origin_of
 from triage.kernels.naming.mangling import without_hashes
@@ -39,9 +40,9 @@ class IrIndex:
         """Return the units and targets that may have compiled a kernel."""
         claims = self._by_symbol.get(kernel.symbol, self._unknown)
         own = [index for index in claims if origin_of(self._units[index].output) == file_of(kernel)]
-        processor = (kernel.target or "").partition(":")[0]
+        processor = processor_of(kernel.target)
         modules = [
-            (i, t) for i in own or claims for t in self._units[i].targets if t.partition(":")[0] == processor
+            (i, t) for i in own or claims for t in self._units[i].targets if processor_of(t) == processor
         ]
         return [(index, target) for index, target in modules if target == kernel.target] or modules
 

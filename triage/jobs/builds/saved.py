@@ -21,7 +21,7 @@ from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.config import load_ignores
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.coverage import Coverage
-from triage.model.document import Gap, Side
+from triage.model.document import Gap, Side, unreadable_gap
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
 from triage.model.kernel import Snapshot
@@ -147,7 +147,7 @@ def read_saved(path: Path) -> Snapshot:
         snapshot.kernels = IrIndex(contents).attached(snapshot.kernels)
     except Unreadable as error:
         label = printable(str(path))
-        return Snapshot(gaps=[walk.gap(label, error)], side=Side(label=label))
+        return Snapshot(gaps=[unreadable_gap(label, error)], side=Side(label=label))
     snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in contents.manifest.replay_failures]
     return snapshot
 

@@ -2,17 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 
 from msgspec import Struct
 
+from triage.kernels.canonical.brackets import STRING
 from triage.kernels.canonical.graph import REFERENCE, Definition, literal
 from triage.kernels.naming.mangling import without_hashes
 from triage.kernels.reader import Context
 from triage.model.kernel import PartKind
 
-# A string that is left open ends with its line; failing there would scan the line again from each \".
-STRING = r'"(?:(?>[^"\\\n]++|\\.))*+"?'
 # .loc 1 12 3 prologue_end
 LOC = re.compile(r"\.loc\s++(\d++)\s++(\d++)")
 # .file 1 "/src" "dsp.hip" md5 0x1f, or .file 1 "/src/dsp.cu", 1700000000, 512
@@ -25,10 +24,6 @@ def source_files(text: str, context: Context) -> dict[str, str]:
         number: context.without_roots(posixpath.join(*path) if path[1] else path[0])
         for number, path in paths.items()
     }
-
-
-def no_local_names(words: Iterable[str]) -> Mapping[str, str]:
-    return {}
 
 
 class AssemblyText(Struct, frozen=True):
@@ -46,13 +41,14 @@ class AssemblyText(Struct, frozen=True):
         name: str,
         lines: Iterable[str],
         attributes: str = "",
-        local_names: Callable[[Iterable[str]], Mapping[str, str]] = no_local_names,
+        local_names: Callable[[Iterable[str]], Mapping[str, str]] = lambda words: {},
     ) -> Definition:
         """Each line is one statement or label, without comments.
 
         `local_names` is given the words in order of first use, and renames those that are local.
         """
-        statements, locations = self._without_idle_labels(*self._located(lines))
+        located = self._without_idle_labels([*self._located(lines)])
+        statements, locations = [line for line, _ in located], [location for _, location in located]
         labels = dict.fromkeys(line[:-1] for line in statements if line[-1] == ":")
         pieces = self.word.split(literal("\n".join(s if s[-1] == ":" else "  " + s for s in statements)))
         words = pieces[1::2]
@@ -65,27 +61,18 @@ class AssemblyText(Struct, frozen=True):
         known = locations if any(locations) else ()
         return Definition(kind, without_hashes(name), "".join(pieces), references, known, literal(attributes))
 
-    def _located(self, lines: Iterable[str]) -> tuple[list[str], list[str | None]]:
-        statements, locations = [], []
+    def _located(self, lines: Iterable[str]) -> Iterator[tuple[str, str | None]]:
+        """Yield each statement with the "file:line" of the .loc before it."""
         location = None
         for line in lines:
             if line.startswith(".loc") and (match := LOC.match(line)):
                 file = self.files.get(match[1])
                 location = f"{file}:{match[2]}" if file and match[2] != "0" else None
             elif line:
-                statements.append(line)
-                locations.append(location)
-        return statements, locations
+                yield line, location
 
-    def _without_idle_labels(
-        self, statements: list[str], locations: list[str | None]
-    ) -> tuple[list[str], list[str | None]]:
-        """Debug info adds labels that no instruction uses."""
+    def _without_idle_labels(self, lines: list[tuple[str, str | None]]) -> list[tuple[str, str | None]]:
+        """Drop the labels that no instruction uses, which debug info adds."""
         prefix = self.private_prefix
-        used = set(self.word.findall("\n".join(s for s in statements if prefix in s and s[-1] != ":")))
-        kept = [
-            number
-            for number, line in enumerate(statements)
-            if line[-1] != ":" or not line.startswith(prefix) or line[:-1] in used
-        ]
-        return [statements[number] for number in kept], [locations[number] for number in kept]
+        used = set(self.word.findall("\n".join(s for s, _ in lines if prefix in s and s[-1] != ":")))
+        return [(s, at) for s, at in lines if s[-1] != ":" or not s.startswith(prefix) or s[:-1] in used]

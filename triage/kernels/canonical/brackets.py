@@ -77,3 +77,9 @@ class Brackets:
                 start = at + 1
             at += 1
         return [piece for piece in pieces if piece]
+
+
+def skip(pattern: re.Pattern[str], text: str, at: int) -> int:
+    """Return the position after what the pattern matches at `at`, or `at` if it does not match."""
+    match = pattern.match(text, at)
+    return match.end() if match else at

@@ -4,11 +4,15 @@ from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from triage.kernels.canonical.graph import Graph
 from triage.kernels.naming.mangling import name_and_stem
-from triage.model.document import Gap
+from triage.model.document import Gap, unreadable_gap
 from triage.model.kernel import Kernel, Resources, Snapshot, Stage, Unreached
 
+UNKNOWN = Resources()
 
-def unit(symbol: str, target: str | None, origin: str, stage: Stage, resources: Resources) -> Kernel:
+
+def unit(
+    symbol: str, target: str | None, origin: str, stage: Stage, resources: Resources = UNKNOWN
+) -> Kernel:
     name, stem = name_and_stem(symbol)
     return Kernel(symbol, name, target, origin, resources, (stage,), stem)
 
@@ -39,4 +43,12 @@ def listed(
 
 
 def damage(origin: str, cause: str | None) -> list[Gap]:
-    return [Gap(f"{origin}: {cause}", "kernels")] if cause else []
+    return [unreadable_gap(origin, cause)] if cause else []
+
+
+def combined(snapshots: Iterable[Snapshot]) -> Snapshot:
+    """Return all that these snapshots hold, for a file of several modules."""
+    whole = Snapshot()
+    for snapshot in snapshots:
+        whole.extend(snapshot)
+    return whole

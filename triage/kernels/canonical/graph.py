@@ -4,6 +4,7 @@ import re
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from itertools import chain
+from typing import TypeVar
 
 import xxhash
 from msgspec import Struct
@@ -13,6 +14,7 @@ from triage.model.kernel import Part, PartKind, Stage
 # Stands in a definition's text for its next reference. No dump holds a NUL; `literal` makes sure.
 REFERENCE = "\0"
 REMEMBERED_CLOSURES = 64
+Node = TypeVar("Node", bound=Hashable)
 
 
 def literal(text: str) -> str:
@@ -22,6 +24,26 @@ def literal(text: str) -> str:
 
 def digest(data: str | bytes | memoryview) -> int:
     return xxhash.xxh3_128_intdigest(data.encode(errors="surrogatepass") if isinstance(data, str) else data)
+
+
+def digest_chunks(chunks: Iterable[bytes]) -> int:
+    """Return the `digest` of data that is too large to hold at once."""
+    hasher = xxhash.xxh3_128()
+    for chunk in chunks:
+        hasher.update(chunk)
+    return hasher.intdigest()
+
+
+def reachable(roots: Iterable[Node], successors: Callable[[Node], Iterable[Node]]) -> dict[Node, int]:
+    """Return the roots and all that they reach, numbered in breadth-first order. Cycles are fine."""
+    order = list(dict.fromkeys(roots))
+    numbers = {node: number for number, node in enumerate(order)}
+    for node in order:
+        for successor in successors(node):
+            if successor not in numbers:
+                numbers[successor] = len(order)
+                order.append(successor)
+    return numbers
 
 
 class Definition(Struct, frozen=True):
@@ -56,14 +78,7 @@ class Graph:
 
     def reach(self, roots: Iterable[Hashable]) -> dict[Hashable, int]:
         """The roots and all that they reach, numbered in the order met. Cycles are fine."""
-        order = list(dict.fromkeys(roots))
-        numbers = {key: number for number, key in enumerate(order)}
-        for key in order:
-            for reference in self[key].references:
-                if reference not in numbers:
-                    numbers[reference] = len(order)
-                    order.append(reference)
-        return numbers
+        return reachable(roots, lambda key: self[key].references)
 
     def fingerprint(self, root: Hashable) -> int:
         # Numbers, not digests, stand for references: two arrays of one shape are not one array.
@@ -108,27 +123,14 @@ class Graph:
         return parts
 
 
-class GraphStage(Stage):
-    """The stage of a kernel that is one key of a graph."""
+class GraphStage(Struct, Stage, eq=False):
+    """The stage of a kernel that is one definition of a graph."""
 
-    __slots__ = ("_fingerprint", "_name", "_numbered", "graph", "root")
-
-    def __init__(
-        self, name: str, graph: Graph, root: Hashable, numbered: re.Pattern[str] | None = None
-    ) -> None:
-        self._name = name
-        self._numbered = numbered
-        self._fingerprint: int | None = None
-        self.graph = graph
-        self.root = root
-
-    @property
-    def name(self) -> str:
-        return self._name
-
-    @property
-    def numbered(self) -> re.Pattern[str] | None:
-        return self._numbered
+    name: str
+    graph: Graph
+    root: Hashable
+    numbered: re.Pattern[str] | None = None
+    _fingerprint: int | None = None
 
     def fingerprint(self) -> int:
         if self._fingerprint is None:

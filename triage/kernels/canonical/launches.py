@@ -5,7 +5,6 @@ kernel would show in the launch code too. So a launch names the group of kernels
 each other, and the kernel's rank in it. Two kernels that trade places then change the launch code.
 """
 
-import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Mapping
 
@@ -47,29 +46,15 @@ def _order(stage: Stage) -> tuple[str, int]:
     return stage.graph[stage.root].text if isinstance(stage, GraphStage) else "", stage.fingerprint()
 
 
-class DumpStage(GraphStage):
+class DumpStage(GraphStage, kw_only=True):
     """A stage whose parts leave out mentions, and number equal labels as the kernel meets them."""
 
-    __slots__ = ("_source", "elided", "emitted_as")
-
-    def __init__(
-        self,
-        name: str,
-        graph: Graph,
-        root: Hashable,
-        numbered: re.Pattern[str],
-        source: Hashable = None,
-        emitted_as: tuple[str, ...] = (),
-        elided: bool = False,
-    ) -> None:
-        """`source` is equal only for the same kernel of an identical file."""
-        super().__init__(name, graph, root, numbered)
-        self._source = source
-        self.emitted_as = emitted_as  # the kernel's symbols in other stages, where they are not its own
-        self.elided = elided  # its module leaves values out, which `omission` then looks for
+    source: Hashable = None  # equal only for the same kernel of an identical file
+    emitted_as: tuple[str, ...] = ()  # the kernel's symbols in other stages, where they are not its own
+    elided: bool = False  # its module leaves values out, which `omission` then looks for
 
     def quick_hash(self) -> Hashable:
-        return self._source or self.fingerprint()
+        return self.source or self.fingerprint()
 
     def omission(self) -> str | None:
         reached = self.graph.reach([self.root]) if self.elided else ()

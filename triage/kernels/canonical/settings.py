@@ -3,22 +3,17 @@
 import re
 from collections.abc import Hashable, Mapping, Sequence
 
+from msgspec import Struct
+
 from triage.kernels.canonical.graph import digest
 from triage.model.kernel import Part, Stage
 
 
-class SettingsStage(Stage):
+class SettingsStage(Struct, Stage, eq=False):
     """One setting a line, so that a diff names those that differ. Their order does not count."""
 
-    __slots__ = ("_name", "settings")
-
-    def __init__(self, name: str, settings: Mapping[str, str]) -> None:
-        self._name = name
-        self.settings = settings
-
-    @property
-    def name(self) -> str:
-        return self._name
+    name: str
+    settings: Mapping[str, str]
 
     def fingerprint(self) -> int:
         return digest(repr(sorted(self.settings.items())))
@@ -27,40 +22,32 @@ class SettingsStage(Stage):
         return [Part("body", "", "\n".join(f"{key} = {value}" for key, value in self.settings.items()))]
 
 
-class AdaptedStage(Stage):
+class AdaptedStage(Struct, Stage, eq=False):
     """Another stage under a new name, or with settings that count like its code."""
 
-    __slots__ = ("_name", "_settings", "_stage", "_title")
-
-    def __init__(
-        self, name: str, stage: Stage, settings: Mapping[str, str] | None = None, title: str = "the launch"
-    ) -> None:
-        self._name = name
-        self._title = title  # what a diff calls the settings
-        self._stage = stage
-        self._settings = SettingsStage(name, settings) if settings else None
+    name: str
+    _stage: Stage
+    settings: Mapping[str, str] | None = None
+    title: str = "the launch"  # what a diff calls the settings
 
     @property
-    def name(self) -> str:
-        return self._name
+    def _settings(self) -> SettingsStage | None:
+        return SettingsStage(self.name, self.settings) if self.settings else None
 
     @property
     def numbered(self) -> re.Pattern[str] | None:
         return self._stage.numbered
 
     def quick_hash(self) -> Hashable:
-        return (
-            (self._stage.quick_hash(), self._settings.quick_hash())
-            if self._settings
-            else self._stage.quick_hash()
-        )
+        code = self._stage.quick_hash()
+        return (code, self._settings.quick_hash()) if self._settings else code
 
     def fingerprint(self) -> int:
         return self._stage.fingerprint() ^ (self._settings.fingerprint() if self._settings else 0)
 
     def parts(self) -> list[Part]:
         settings = self._settings.parts() if self._settings else []
-        return [*self._stage.parts(), *(Part("attributes", self._title, part.text) for part in settings)]
+        return [*self._stage.parts(), *(Part("attributes", self.title, part.text) for part in settings)]
 
     def omission(self) -> str | None:
         return self._stage.omission()

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from triage.containers.member import Member
 from triage.kernels.canonical.brackets import QUOTED, STRING, Brackets, Unclosed
 from triage.kernels.canonical.settings import SettingsStage
-from triage.kernels.reader import Context, Format
-from triage.model.document import Gap
+from triage.kernels.reader import Context, Format, Level
+from triage.model.document import unreadable_gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Snapshot
 
@@ -43,9 +43,7 @@ def read(member: Member, context: Context) -> Snapshot:
         for template, fields in _instances(member.text()):
             snapshot.kernels.append(_kernel(template, fields, member.origin))
     except Unclosed:
-        snapshot.gaps.append(
-            Gap(f"{member.origin}: truncated: the list of instances is not closed", "kernels")
-        )
+        snapshot.gaps.append(unreadable_gap(member.origin, "truncated: the list of instances is not closed"))
     return snapshot
 
 
@@ -90,4 +88,4 @@ def _kernel(template: str, fields: Mapping[str, str], origin: str) -> Kernel:
     return Kernel(symbol=name, name=name, target=None, origin=origin, stages=(SettingsStage("ck", fields),))
 
 
-FORMAT = Format("Composable Kernel instances", recognises, read)
+FORMAT = Format("Composable Kernel instances", recognises, read, {"ck": Level.SOURCE})

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from triage.containers.member import Member
 from triage.kernels.canonical.settings import AdaptedStage, SettingsStage
 from triage.kernels.occupancy import with_occupancy
-from triage.kernels.reader import Context, Format
+from triage.kernels.reader import Context, Format, Level
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Resources, Snapshot
 
@@ -148,4 +148,4 @@ def _shown(value: object) -> str:
     return value if isinstance(value, str) else msgspec.json.encode(value).decode()
 
 
-FORMAT = Format("Triton's metadata", recognises, read)
+FORMAT = Format("Triton's metadata", recognises, read, {STAGE: Level.OPTIONS})

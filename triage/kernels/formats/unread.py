@@ -4,11 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-import xxhash
-
 from triage.containers import elf
 from triage.containers.formats import fatbin, vmfb
 from triage.containers.member import Member
+from triage.kernels.canonical.graph import digest_chunks
 from triage.kernels.naming.mangling import demangle
 from triage.kernels.reader import Context, Format
 from triage.model.kernel import Snapshot, UnreadCode
@@ -25,10 +24,7 @@ BY_MAGIC = {
     fatbin.NVVM_MAGIC: ("NVIDIA's LTO or OptiX IR", "compare its PTX, or the program after the device link"),
 }
 INTEL = "an Intel GPU binary", "compare the LLVM IR that it was made from"
-IREE_MODULE = (
-    vmfb.PROGRAM,
-    "compare the dumps of --dump-compilation-phases-to, as the iree recipe does",
-)
+IREE_MODULE = vmfb.PROGRAM, "compare the dumps of --dump-compilation-phases-to, as the iree recipe does"
 # The header that spirv-dis writes, or without it the first instruction: OpCapability Kernel
 SPIRV_TEXT = re.compile(r"\s*+(?:; SPIR-V\n|OpCapability \w)")
 # A name as these formats store it: _Z5scalePf
@@ -50,12 +46,8 @@ def _kind(member: Member) -> tuple[str, str] | None:
 
 
 def _digest(member: Member, context: Context) -> int:
-    hasher = xxhash.xxh3_128()
-    for chunk in member.blob.chunks(CHUNK_BYTES):
-        for root, stand_in in context.roots:
-            chunk = chunk.replace(root.encode(errors="surrogateescape"), stand_in.encode())
-        hasher.update(UNIT_ID.sub(b"", chunk))
-    return hasher.intdigest()
+    chunks = map(context.bytes_without_roots, member.blob.chunks(CHUNK_BYTES))
+    return digest_chunks(UNIT_ID.sub(b"", chunk) for chunk in chunks)
 
 
 def _names(member: Member) -> Iterator[str]:
@@ -78,5 +70,5 @@ def read(member: Member, context: Context) -> Snapshot:
 
 
 FORMAT = Format(
-    "GPU code", lambda member: _kind(member) is not None, read, (".spv", ".vmfb", ".metallib", ".mlirbc")
+    "GPU code", lambda member: _kind(member) is not None, read, {}, (".spv", ".vmfb", ".metallib", ".mlirbc")
 )

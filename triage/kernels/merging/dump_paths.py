@@ -7,23 +7,10 @@ from collections.abc import Callable
 from msgspec import Struct
 from msgspec.structs import replace
 
+from triage.kernels.formats.mlir import IREE_PHASES
 from triage.kernels.naming.ordinals import counted_stem, iree_stem, xla_stem
 
 LAST = 1 << 30
-IREE_PHASES = (
-    "input",
-    "abi",
-    "preprocessing",
-    "global-optimization",
-    "dispatch-creation",
-    "flow",
-    "stream",
-    "executable-sources",
-    "executable-configurations",
-    "executable-targets",
-    "hal",
-    "vm",
-)
 
 
 class Place(Struct, frozen=True):

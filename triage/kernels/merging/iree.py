@@ -1,11 +1,14 @@
 """Leaves out the .vmfb files that IREE's dumps beside them already describe."""
 
 from collections.abc import Hashable
+from functools import partial
+from itertools import takewhile
 
 from msgspec.structs import replace
 
 from triage.containers.formats import vmfb
 from triage.kernels.merging.dump_paths import place_of
+from triage.kernels.merging.file_kernel import Group
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Snapshot
 
@@ -32,3 +35,40 @@ def without_dumped_modules(snapshot: Snapshot) -> Snapshot:
         return snapshot
     unread = [code for code in snapshot.unread if code.origin not in modules]
     return replace(snapshot, kernels=others, unread=unread)
+
+
+def with_phases_joined(compilations: list[Group]) -> list[Group]:
+    """IREE's phases and executables go to folders of their own, so only equal code shows that they belong."""
+    executables = [pieces for pieces in compilations if pieces[0].place.producer == "iree"]
+    joined = []
+    for pieces in compilations:
+        if pieces[0].place.producer == "iree-phases":
+            matching = [other for other in executables if _same_sources(pieces, other)]
+            if matching:
+                nearest = max(matching, key=partial(_shared_folders, pieces))
+                executables.remove(nearest)
+                nearest += pieces
+                continue
+        joined.append(pieces)
+    return joined
+
+
+def _shared_folders(first: Group, second: Group) -> int:
+    folders = zip(*(pieces[0].kernel.origin.split("/") for pieces in (first, second)), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], folders)))
+
+
+def _same_sources(phases: Group, executables: Group) -> bool:
+    first, second = (
+        {
+            (piece.kernel.symbol, piece.kernel.target): piece
+            for piece in pieces
+            if piece.kind == "executable-sources" and not piece.outside
+        }
+        for pieces in (phases, executables)
+    )
+    return (
+        bool(first)
+        and first.keys() == second.keys()
+        and all(first[key].has_code_of(second[key]) for key in first)
+    )

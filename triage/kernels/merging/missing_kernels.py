@@ -5,28 +5,18 @@ A file that is cut between two kernels is still valid. Only the other side can s
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
-from functools import cached_property
+from typing import NamedTuple
 
+from triage.containers.targets import processor_of
 from triage.kernels.merging.dump_paths import LAST, place_of
-from triage.kernels.merging.stages import processor_of
 from triage.model.kernel import Kernel
 
 
-@dataclass
-class _File:
+class _File(NamedTuple):
     origin: str
     stage: str
-    units: list[Kernel]
-
-    @cached_property
-    def processors(self) -> set[str | None]:
-        """Empty if it does not say."""
-        return set(map(processor_of, {unit.target for unit in self.units})) - {None}
-
-    @cached_property
-    def symbols(self) -> set[str]:
-        return {unit.symbol for unit in self.units}
+    processors: set[str]  # empty if the file does not say
+    symbols: set[str]
 
 
 def _stages_without(kernel: Kernel, files: list[_File]) -> tuple[str, ...]:
@@ -43,7 +33,9 @@ class MissingKernels:
     def add_file(self, origin: str, stage: str, units: list[Kernel]) -> None:
         # XLA emits one function for equal fusions, and none for those that a library runs.
         if (place := place_of(origin)).step == LAST and place.producer != "xla" and not place.is_host:
-            self._files[place.producer, place.compilation].append(_File(origin, stage, units))
+            processors = {processor_of(unit.target) for unit in units if unit.target}
+            file = _File(origin, stage, processors, {unit.symbol for unit in units})
+            self._files[place.producer, place.compilation].append(file)
 
     def note(self, kernels: Iterable[Kernel]) -> None:
         by_origin: dict[str, list[Kernel]] = defaultdict(list)

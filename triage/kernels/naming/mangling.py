@@ -36,12 +36,6 @@ def without_hashes(symbol: str) -> str:
     return symbol
 
 
-def stem_of(symbol: str) -> str | None:
-    """The value for Kernel.stem."""
-    stem = without_hashes(symbol)
-    return stem if stem != symbol else None
-
-
 @lru_cache(maxsize=1 << 17)
 def name_and_stem(symbol: str) -> tuple[str, str | None]:
     """The values for Kernel.name and Kernel.stem."""

@@ -3,8 +3,7 @@
 import re
 
 from triage.containers.member import HEAD_BYTES, Member
-from triage.kernels.reader import Context, Format
-from triage.model.kernel import Snapshot
+from triage.kernels.reader import Format, Level, reader_in
 
 # The first line that is no comment is a directive, unlike in a log or a script that quotes assembly: .text
 FIRST_LINE = re.compile(r"(?:(?>\s*+(?:(?:;|//|#).*+|/\*(?s:.*?)\*/)))*+\s*+\.(?!version\b)[a-z]")
@@ -36,17 +35,11 @@ def recognises(member: Member) -> bool:
     return member.blob.size > HEAD_BYTES and AMDGPU_STATEMENT.search(member.text()) is not None
 
 
-def read(member: Member, context: Context) -> Snapshot:
-    """Return the kernels of an assembly file."""
-    from triage.kernels.formats.amdasm.reader import read_file
-
-    return read_file(member, context)
-
-
 FORMAT = Format(
     "AMDGPU assembly",
     recognises,
-    read,
+    reader_in(__name__),
+    {"asm": Level.ASSEMBLY},
     suffixes=(".amdgcn", ".rocmasm"),
     unterminated="asm",
     has_includes=True,

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
-from triage.kernels.canonical.assembly import STRING
+from triage.kernels.canonical.brackets import STRING
 
 NAME = rf"(?:[A-Za-z_.$][\w.$]*+|{STRING})"
 # Comments, and the strings in which they are none: .asciz "a;b" ; why

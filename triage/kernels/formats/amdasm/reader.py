@@ -14,6 +14,7 @@ from triage.containers.blob import Bytes
 from triage.containers.elf import Elf
 from triage.containers.member import Member
 from triage.containers.targets import target_in
+from triage.kernels.canonical import exports
 from triage.kernels.canonical.graph import digest
 from triage.kernels.canonical.settings import AdaptedStage
 from triage.kernels.formats import codeobject
@@ -39,13 +40,11 @@ MISSING_INCLUDE = "the file {} that it includes was not found; name a folder tha
 class WholeText(Stage):
     """The stage of every kernel of a file that only an assembler could take apart."""
 
+    name = "asm"
+
     def __init__(self, source: Source) -> None:
         self._source = source
         self._fingerprint = cache(lambda: digest(source.statements))
-
-    @property
-    def name(self) -> str:
-        return "asm"
 
     def fingerprint(self) -> int:
         return self._fingerprint()
@@ -57,7 +56,7 @@ class WholeText(Stage):
         return [Part("body", "", self._source.statements)]
 
 
-def read_file(member: Member, context: Context) -> Snapshot:
+def read(member: Member, context: Context) -> Snapshot:
     """Return the kernels of an assembly file, and a gap or unread code for whatever could not be read."""
     text = member.text()
     is_plain = EXPANDED.search(text) is None
@@ -133,9 +132,7 @@ def _as_a_whole(source: Source, reason: str, member: Member, context: Context) -
     names = set(DESCRIPTOR.findall(source.statements))
     reader = ModuleReader(source.text, member, context)
     kernels: list[Kernel] = [replace(kernel, stages=(whole,)) for kernel in reader.described_kernels()]
-    snapshot = Snapshot(kernels=kernels)
-    if reader.unclosed_block:
-        snapshot.gaps.append(Gap(f"{member.origin}: {reader.unclosed_block}", "kernels"))
+    snapshot = Snapshot(kernels=kernels, gaps=exports.damage(member.origin, reader.module.unclosed_block))
     if kernels:
         # One gap serves a folder of thousands of files that all lack a target.
         subject = "assembly with macros or conditionals" if reason == NO_TARGET else member.origin

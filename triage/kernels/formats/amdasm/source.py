@@ -6,7 +6,7 @@ from functools import cached_property
 
 from triage.containers import limits
 from triage.containers.member import Member
-from triage.kernels.canonical.assembly import STRING
+from triage.kernels.canonical.brackets import STRING
 from triage.kernels.formats.amdasm.module import BLOCK_COMMENT, NAME, PREPROCESSOR, tidy
 from triage.kernels.includes import Includes
 from triage.model.errors import Unreadable

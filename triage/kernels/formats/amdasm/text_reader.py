@@ -70,13 +70,16 @@ def is_compiled(text: str) -> bool:
 
 class ModuleReader:
     def __init__(self, text: str, member: Member, context: Context) -> None:
-        self._module = module = Module(text)
+        self.module = module = Module(text)
         self._metadata = Metadata(module.metadata or [])
         self._digest = digest(text)
         self._is_compiled = is_compiled(text)
         self._origin = member.origin
         self._target = target_of(text) or member.target
-        self._roots = [(assembler_string(root), stand_in) for root, stand_in in context.roots]
+        # A string holds a root in the form in which the assembler prints it.
+        self._quoted = replace(
+            context, roots=tuple((assembler_string(old), new) for old, new in context.roots)
+        )
         # Code that is written by hand can branch into another function.
         self._owners = {
             line[:-1]: name
@@ -92,7 +95,7 @@ class ModuleReader:
         self._graph = Graph(self._define)
 
     def snapshot(self) -> Snapshot:
-        module = self._module
+        module = self.module
         exported = [name for name in module.symbols if self._is_exported(name)]
         functions = [name for name in exported if module.symbols[name].section == ".text"]
         variables = [
@@ -111,17 +114,12 @@ class ModuleReader:
 
     def described_kernels(self) -> list[Kernel]:
         """Return the kernels whose descriptors write their names out, even if a macro makes their code."""
-        declared = [name for name, linkage in self._module.linkage.items() if ".amdgpu_hsa_kernel" in linkage]
-        names = dict.fromkeys([*self._module.descriptors, *declared])
+        declared = [name for name, linkage in self.module.linkage.items() if ".amdgpu_hsa_kernel" in linkage]
+        names = dict.fromkeys([*self.module.descriptors, *declared])
         return [self._unit(name) for name in names if WHOLE_NAME.fullmatch(name)]
 
-    @property
-    def unclosed_block(self) -> str | None:
-        """Says so if the text ends inside a macro, a descriptor or the metadata."""
-        return self._module.unclosed_block
-
     def _missing(self) -> str | None:
-        module = self._module
+        module = self.module
         if module.metadata is None and self._is_compiled and (module.descriptors or self._is_unfinished()):
             return "it is cut short: its .amdgpu_metadata is missing"
         described = {*module.descriptors, *self._metadata.kernels}
@@ -132,14 +130,14 @@ class ModuleReader:
 
     def _is_unfinished(self) -> bool:
         """Functions that are written by hand need no metadata."""
-        ended = (each for each in self._module.symbols.values() if each.is_ended and each.section == ".text")
+        ended = (each for each in self.module.symbols.values() if each.is_ended and each.section == ".text")
         return all(each.lines[-1:] and FUNCTION_END.match(each.lines[-1]) for each in ended)
 
     def _is_exported(self, name: str) -> bool:
-        return not self._module.linkage[name].isdisjoint({".globl", ".global", ".weak"})
+        return not self.module.linkage[name].isdisjoint({".globl", ".global", ".weak"})
 
     def _is_kernel(self, name: str) -> bool:
-        return name in self._module.descriptors or ".amdgpu_hsa_kernel" in self._module.linkage[name]
+        return name in self.module.descriptors or ".amdgpu_hsa_kernel" in self.module.linkage[name]
 
     def _record(self, name: str) -> Record:
         return self._metadata.kernels.get(name.strip('"')) or Record()
@@ -158,13 +156,13 @@ class ModuleReader:
             scratch=record.number(".private_segment_fixed_size"),
             vgpr_spills=record.number(".vgpr_spill_count"),
             sgpr_spills=record.number(".sgpr_spill_count"),
-            code_bytes=symbol.code_bytes if (symbol := self._module.symbols.get(name)) else None,
+            code_bytes=symbol.code_bytes if (symbol := self.module.symbols.get(name)) else None,
         )
         workgroup_size, wave_size = (
             record.number(".max_flat_workgroup_size"),
             record.number(".wavefront_size"),
         )
-        cu_mode = ".amdhsa_workgroup_processor_mode 0" in self._module.descriptors.get(name, ())
+        cu_mode = ".amdhsa_workgroup_processor_mode 0" in self.module.descriptors.get(name, ())
         # The descriptor can reserve more registers than the metadata counts, as Tensile's does for AGPRs.
         reserved = self._descriptor_number(name, ".amdhsa_next_free_vgpr")
         if resources.vgpr is None or resources.sgpr is None or (reserved is None and not self._is_compiled):
@@ -189,9 +187,9 @@ class ModuleReader:
 
     def _descriptor_number(self, kernel: str, field: str) -> int | None:
         """Return a field's value if it is written once, as a number or as a symbol that is set to one."""
-        lines = self._module.descriptors.get(kernel, ())
+        lines = self.module.descriptors.get(kernel, ())
         values = [line.partition(" ")[2] for line in lines if line.startswith(f"{field} ")]
-        if len(values) == 1 and (symbol := self._module.symbols.get(values[0])):
+        if len(values) == 1 and (symbol := self.module.symbols.get(values[0])):
             values = [line.removeprefix("= ") for line in symbol.lines]
         return int(values[0]) if len(values) == 1 and values[0].isdecimal() and len(values[0]) < 20 else None
 
@@ -200,19 +198,19 @@ class ModuleReader:
         if name.startswith(ATTRIBUTES):
             return self._attributes(name.removeprefix(ATTRIBUTES))
         if name == SETTINGS:
-            return self._assembly.define("attributes", "the module", self._module.settings)
-        symbol = self._module.symbols.get(name)
+            return self._assembly.define("attributes", "the module", self.module.settings)
+        symbol = self.module.symbols.get(name)
         if symbol is None:
             inside = self._assembly.define("callee", name, [f"in {self._owners[name]}"])
             return replace(inside, attributes=f"named {name}")
         if symbol.section == ".text":
             return self._function(name, symbol.lines)
         lines = [f".section {symbol.section}"] if symbol.section else []
-        lines += map(self._without_roots, symbol.lines)
-        if name + MANAGED_SUFFIX in self._module.symbols:
+        lines += (self._quoted.without_roots(line) if '"' in line else line for line in symbol.lines)
+        if name + MANAGED_SUFFIX in self.module.symbols:
             lines.append(f".points_to {name}{MANAGED_SUFFIX}")
         # The host sets a variable by its name; a constant that every source defines alike is only content.
-        is_constant = symbol.section == ".rodata" and ".weak" in self._module.linkage[name]
+        is_constant = symbol.section == ".rodata" and ".weak" in self.module.linkage[name]
         is_named = self._is_exported(name) and not is_constant and not name.startswith(UNNAMEABLE)
         # Other kernels can write it, so an equal one would not do.
         is_named |= symbol.section in (".bss", ".data", ".comm", ".lcomm") and not name.startswith(
@@ -232,22 +230,14 @@ class ModuleReader:
         record = self._record(name)
         prints = any("hidden_printf_buffer" in line for line in record.lines)
         described = [*record.lines, *self._metadata.shared, *(self._metadata.formats if prints else ())]
-        lines = [*self._module.descriptors.get(name, ()), *self._settings]
+        lines = [*self.module.descriptors.get(name, ()), *self._settings]
         resolved = self._assembly.define("attributes", "", lines)
         return replace(resolved, text="\n".join([resolved.text, *map(literal, described)]), locations=())
 
-    def _without_roots(self, line: str) -> str:
-        for root, stand_in in self._roots if '"' in line else ():
-            line = line.replace(root, stand_in)
-        return line
-
 
 def read_text(text: str, member: Member, context: Context) -> Snapshot:
-    snapshot = Snapshot()
     first, *rest = NEXT_MODULE.split(text)
     # What stands in front of the first .amdgcn_target belongs to the first module.
     if rest and ".amdgcn_target" not in first:
         first += "\n" + rest.pop(0)
-    for module in (first, *rest):
-        snapshot.extend(ModuleReader(module, member, context).snapshot())
-    return snapshot
+    return exports.combined(ModuleReader(module, member, context).snapshot() for module in (first, *rest))

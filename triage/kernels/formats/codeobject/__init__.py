@@ -4,7 +4,7 @@ from triage.containers import elf
 from triage.containers.member import Member
 from triage.kernels.formats.codeobject.kernel_list import read_kernel_list
 from triage.kernels.formats.codeobject.stage import CodeObject
-from triage.kernels.reader import Context, Format
+from triage.kernels.reader import Context, Format, Level
 from triage.model.kernel import Snapshot, Unreached
 
 
@@ -30,4 +30,4 @@ def read(member: Member, context: Context, is_hand_written: bool = False) -> Sna
     return Snapshot(kernels=kernels, unreached=[Unreached(code.digest, code.unreached)])
 
 
-FORMAT = Format("an AMDGPU code object", recognises, read, (".hsaco", ".co"))
+FORMAT = Format("an AMDGPU code object", recognises, read, {"isa": Level.MACHINE_CODE}, (".hsaco", ".co"))

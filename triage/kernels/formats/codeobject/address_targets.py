@@ -23,6 +23,10 @@ TABLE_ALIGNMENT = VTABLE_HEADER_BYTES = 16
 STRINGS = re.compile(rb"(?:(?>[\t\n\r -~]++\0?))++")
 
 
+def _are_adjacent_unnamed(before: Region, after: Region) -> bool:
+    return not before.symbol and not after.symbol and before.end == after.start
+
+
 class AddressTargets:
     def __init__(self, image: Image) -> None:
         self._image = image
@@ -77,21 +81,19 @@ class AddressTargets:
         unreferenced = self._unreferenced_after(address)
         return [region for region in unreferenced if region.symbol and region.start - address <= NEAR_BYTES]
 
-    def _is_false_start(self, index: int) -> bool:
-        """Unnamed data is cut at each address into it, even at one that is meant for the next table."""
+    def _unaligned_split(self, index: int) -> Region | None:
+        """Return this region if it is unnamed and starts where no table would: unaligned, after
+        other data.
+        """
         if not 0 < index < len(self._data):
-            return False
+            return None
         before, region = self._data[index - 1 : index + 1]
-        if (
-            before.symbol
-            or region.symbol
-            or before.end != region.start
-            or region.start % TABLE_ALIGNMENT == 0
-        ):
-            return False
-        return bool(self._unreferenced_near(region.start)) and not STRINGS.fullmatch(
-            self._image.contents(region)
-        )
+        return region if _are_adjacent_unnamed(before, region) and region.start % TABLE_ALIGNMENT else None
+
+    def _is_false_start(self, index: int) -> bool:
+        """Unnamed data is split at each address into it, even at one that is meant for the next table."""
+        region = self._unaligned_split(index)
+        return bool(region and self._unreferenced_near(region.start) and not self._is_text(region))
 
     def is_doubtful(self, address: int) -> bool:
         """Return whether the address may be meant for any table, because it is not the start of one."""
@@ -119,18 +121,11 @@ class AddressTargets:
         return region.symbol is None and STRINGS.fullmatch(self._image.contents(region)) is not None
 
     def _may_be_a_cut(self, index: int) -> bool:
-        """Return whether unnamed data starts where no table would: unaligned, and right after other data."""
-        if not 0 < index < len(self._data):
-            return False
-        before, region = self._data[index - 1 : index + 1]
-        if (
-            before.symbol
-            or region.symbol
-            or before.end != region.start
-            or region.start % TABLE_ALIGNMENT == 0
-        ):
-            return False
-        return not self._is_text(region) or len(self._image.contents(region)) < SHORTEST_TEXT
+        """Return whether this region may be the rest of the table before it."""
+        region = self._unaligned_split(index)
+        return bool(
+            region and (not self._is_text(region) or len(self._image.contents(region)) < SHORTEST_TEXT)
+        )
 
     def _only_claimed(self, address: int) -> Region | None:
         """Unused local data is never emitted, so such an orphan belongs to the one address before it."""
@@ -151,7 +146,7 @@ class AddressTargets:
         return tables
 
     def _continues(self, before: Region, region: Region) -> bool:
-        if before.symbol or region.symbol or before.end != region.start or before.section != region.section:
+        if not _are_adjacent_unnamed(before, region) or before.section != region.section:
             return False
         if self._is_text(before):
             return len(self._image.contents(before)) == before.end - before.start  # it has no terminator

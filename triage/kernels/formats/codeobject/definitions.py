@@ -14,15 +14,15 @@ from triage.containers import elf
 from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest
 from triage.kernels.formats.codeobject import descriptor
 from triage.kernels.formats.codeobject.address_targets import AddressTargets
-from triage.kernels.formats.codeobject.attributes import Attributes
+from triage.kernels.formats.codeobject.attributes import read_attributes
 from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link
 from triage.kernels.formats.codeobject.regions import Region
-from triage.kernels.formats.codeobject.stage import Key
 from triage.kernels.naming.mangling import UNNAMEABLE, VIRTUAL_TABLE, demangle, without_hashes
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import PartKind
 
+Key = str | int  # a kernel's name, or the address of any other region
 NO_FUNCTION = "damaged: the descriptor of {} points to no function"
 
 
@@ -37,7 +37,7 @@ class Definitions:
     def __init__(self, image: Image, context: Context) -> None:
         self.image = image
         self.context = context
-        self.attributes = Attributes(image.memory.file)
+        self.attributes = read_attributes(image.memory.file)
         self._targets = AddressTargets(image)
         # A cycle would keep every code object's bytes until the collector next runs.
         self.graph = Graph(partial(Definitions._define, weakref.proxy(self)))
@@ -98,10 +98,7 @@ class Definitions:
             segments.append(data[position:offset])
             position = offset + size
         segments.append(data[position:].rstrip(b"\0"))
-        for root, stand_in in self.context.roots:
-            old, new = root.encode(errors="surrogateescape"), stand_in.encode()
-            segments = [segment.replace(old, new) for segment in segments]
-        return segments
+        return list(map(self.context.bytes_without_roots, segments))
 
     def _masked(self, region: Region, links: list[Link]) -> bytes | bytearray:
         code = self.image.contents(region)
@@ -118,7 +115,7 @@ class Definitions:
         """For each kernel, a hash of its descriptor and metadata."""
         kernels = self.image.descriptors
         descriptors = map(xxh3_128_intdigest, descriptor.without_entries(kernels.values()))
-        attributes = map(self.attributes.digests.get, kernels, repeat(0))
+        attributes = map(xxh3_128_intdigest, map(self.attributes.get, kernels, repeat(b"")))
         return dict(zip(kernels, map(xor, descriptors, attributes), strict=True))
 
     def _define(self, key: Hashable) -> Definition:

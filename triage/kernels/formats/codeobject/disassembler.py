@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from triage.containers import elf
 from triage.containers.elf import Elf
-from triage.kernels.formats.codeobject.inspection import inspect
+from triage.kernels.programs import ProgramFailed, first_output
 from triage.kernels.reader import Context
 from triage.model.errors import NoDetail
 
@@ -50,12 +50,19 @@ def disassemble(
     if not programs:
         raise NoDetail("no ISA diffs: llvm-objdump was not found (`triage doctor` says where it is sought)")
     image = _object_file(file, functions)
+    reasons = []
     for program in programs:
-        sections = SECTION_HEADING.split(inspect(program, ["-d", "-z", "{file}"], [(0, image)]) or "")[1:]
+        try:
+            output = first_output("llvm-objdump", [program], ["-d", "-z", "{file}"], file=[(0, image)])
+        except ProgramFailed as error:
+            reasons.append(f": {error}")
+            continue
         listings = [
             [Instruction(int(offset, 16), text.strip()) for text, offset in INSTRUCTION.findall(section)]
-            for section in sections
+            for section in SECTION_HEADING.split(output)[1:]
         ]
         if len(listings) == len(functions) and all(listings):
             return listings
-    raise NoDetail(f"no ISA diffs for {target}: no llvm-objdump here can disassemble it")
+    raise NoDetail(
+        f"no ISA diffs for {target}: no llvm-objdump here can disassemble it{''.join(reasons[:1])}"
+    )

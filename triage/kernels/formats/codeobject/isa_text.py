@@ -6,11 +6,11 @@ from collections.abc import Hashable, Iterable
 
 from triage.kernels.canonical.graph import Definition, Graph, digest
 from triage.kernels.formats.codeobject import addresses, descriptor, disassembler, source_lines
-from triage.kernels.formats.codeobject.definitions import Definitions
+from triage.kernels.formats.codeobject.attributes import describe
+from triage.kernels.formats.codeobject.definitions import Definitions, Key
 from triage.kernels.formats.codeobject.disassembler import Instruction
 from triage.kernels.formats.codeobject.image import EVERYTHING, RUNS_ON, Link
 from triage.kernels.formats.codeobject.regions import Region
-from triage.kernels.formats.codeobject.stage import Key
 from triage.model.kernel import Part
 
 # "s_cbranch_scc1 90", "s_call_b64 s[30:31], 65530"
@@ -24,12 +24,8 @@ ROW_BYTES, BLOCK_BYTES = 16, 4096
 
 def data_lines(data: bytes) -> list[str]:
     strings = [string for string in data.split(b"\0") if string]
-    if (
-        strings
-        and len(data) <= LISTED_BYTES
-        and all(map(PRINTABLE.fullmatch, strings))
-        and b"\0\0" not in data
-    ):
+    is_text = strings and len(data) <= LISTED_BYTES and all(map(PRINTABLE.fullmatch, strings))
+    if is_text and b"\0\0" not in data:
         return [f".string {string.decode()!r}" for string in data.split(b"\0")]
     data += bytes(-len(data) % 4)
     lines = []
@@ -74,7 +70,7 @@ class IsaText:
         lines = self._function(region, links) if region.is_code else self._data(region, links)
         attributes = []
         if isinstance(key, str):
-            attributes = definitions.attributes.describe(key)
+            attributes = [*describe(definitions.attributes.get(key, b""))]
             attributes += descriptor.describe(definitions.image.descriptors[key])
         return Definition(
             *definitions.kind_and_label(region),

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from triage.containers import elf
 from triage.containers.elf import Elf, SymbolColumns
+from triage.containers.targets import processor_of
 from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.codeobject import descriptor, metadata
 from triage.kernels.formats.codeobject.metadata import Entry
@@ -102,7 +103,7 @@ def _resources(
 ) -> list[Resources]:
     # Rounding makes the cache hit. Every limit on VGPRs is a multiple of four.
     sgprs = {n: rounded_sgprs(target, n) for n in {entry.sgpr for entry in entries} if n is not None}
-    allocation, processor = descriptor.ALLOCATION, target.partition(":")[0]
+    allocation, processor = descriptor.ALLOCATION, processor_of(target)
     found = []
     for e, word, size in zip(entries, words, sizes, strict=True):
         vgpr, sgpr, lds = e.vgpr, e.sgpr, e.lds

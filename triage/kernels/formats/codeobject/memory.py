@@ -113,13 +113,6 @@ class Memory:
         data, offset = self._data(address, size)
         return bytes(data[offset : offset + size])
 
-    def read_each(self, addresses: list[int], size: int) -> list[bytes]:
-        section = self.section_at(min(addresses)) if addresses else None
-        if section is None or max(addresses) + size > section.address + section.size:
-            return [self.read(address, size) for address in addresses]
-        data, base = bytes(self.contents(section)), section.address
-        return [data[address - base : address - base + size] for address in addresses]
-
     def _write(self, address: int, value: int) -> None:
         data, offset = self._data(address, 4)
         if isinstance(data, bytes):
@@ -127,6 +120,4 @@ class Memory:
         data[offset : offset + 4] = (value & 0xFFFFFFFF).to_bytes(4, "little")
 
     def pointers(self, start: int, end: int) -> list[Pointer]:
-        if not self._pointers:
-            return []
         return self._pointers[bisect_left(self.relocated, start) : bisect_left(self.relocated, end)]

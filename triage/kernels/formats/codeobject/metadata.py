@@ -1,17 +1,15 @@
 """A code object's MessagePack note, and the target in its header."""
 
-from typing import TypeVar
-
 import msgspec
-from msgspec import Raw, Struct
+from msgspec import Struct
 
 from triage.containers.elf import Elf
+from triage.containers.messagepack import unpack
 from triage.containers.targets import target_in
 from triage.model.errors import Unreadable
 
 NT_AMDGPU_METADATA = 32
 OSABI_HSA = 64
-T = TypeVar("T")
 
 # The low byte of e_flags, from 0x20. Only version 3 lacks the target in its note.
 PROCESSOR_ROWS = """
@@ -43,13 +41,6 @@ class Entry(Struct, gc=False, kw_only=True):
 class Note(Struct):
     kernels: list[Entry] = msgspec.field(name="amdhsa.kernels", default=[])
     target: str = msgspec.field(name="amdhsa.target", default="")
-
-
-def unpack(data: bytes | memoryview | Raw, kind: type[T]) -> T:
-    try:
-        return msgspec.msgpack.decode(data, type=kind)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise Unreadable(f"its kernel metadata is damaged: {error}") from error
 
 
 def raw_notes(file: Elf) -> list[memoryview]:

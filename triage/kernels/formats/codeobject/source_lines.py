@@ -7,9 +7,8 @@ from contextlib import suppress
 from triage.containers import elf
 from triage.containers.elf import Elf
 from triage.kernels.canonical.graph import digest
-from triage.kernels.formats.codeobject.inspection import inspect
+from triage.kernels.programs import ProgramFailed, first_output
 from triage.kernels.reader import Context
-from triage.model.errors import NoDetail
 
 # "/src/dsp.hip:12:7"
 LOCATION = re.compile(r"(.+:[1-9]\d*):\d+")
@@ -41,11 +40,13 @@ def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, s
     key = (tuple(addresses), *(digest(file.contents(table).read()) for table in tables))
     if key not in _latest:
         arguments = ["--obj={file}", "--no-inlines", "--functions=none"]
-        questions = "".join(f"{address:#x}\n" for address in addresses)
-        answers = None
-        with suppress(NoDetail):  # the diff is worth having without its lines
-            answers = inspect(programs[0], arguments, _line_tables_only(file), questions)
+        questions = "".join(f"{address:#x}\n" for address in addresses).encode()
+        answers = ""
+        with suppress(ProgramFailed):  # the diff is worth having without its lines
+            answers = first_output(
+                "llvm-symbolizer", programs[:1], arguments, questions, _line_tables_only(file)
+            )
         _latest.clear()
-        _latest[key] = (answers or "").split("\n\n")
+        _latest[key] = answers.split("\n\n")
     matches = zip(addresses, map(LOCATION.fullmatch, _latest[key]), strict=False)
     return {address: context.without_roots(match[1]) for address, match in matches if match}

@@ -1,31 +1,32 @@
 """The "isa" stage of a kernel. Its code is read only when a comparison asks for it."""
 
+from __future__ import annotations
+
 import re
 import struct
 from collections.abc import Hashable, Mapping, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, ClassVar
 
-import xxhash
 from msgspec import Struct
 
 from triage.containers.elf import SHF_ALLOC, Elf, Section
-from triage.kernels.naming.mangling import stem_of
+from triage.kernels.canonical.graph import digest_chunks
+from triage.kernels.naming.mangling import name_and_stem
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Part, Resources, Stage
 
 if TYPE_CHECKING:
-    from triage.kernels.formats.codeobject.definitions import Definitions
+    from triage.kernels.formats.codeobject.definitions import Definitions, Key
 
-Key = str | int  # a kernel's name, or the address of any other region
 LABEL = re.compile(r"\.L\d+\b")
 CHUNK = 256 << 10  # fits the processor's cache, which makes hashing a third faster
 BATCH_BYTES = 2 << 20  # of kernel code for one run of the disassembler
 
 
 @lru_cache(maxsize=4)
-def _definitions(code: "CodeObject") -> "Definitions":
+def _definitions(code: CodeObject) -> Definitions:
     """Holds a code object's bytes, so only the latest few are kept."""
     # Imported here, as the rest of the analysis is: a listing of kernels needs none of it.
     from triage.kernels.formats.codeobject.definitions import Definitions
@@ -57,14 +58,11 @@ class CodeObject:
 
     def digest(self) -> int:
         if self._digest is None:
-            hasher = xxhash.xxh3_128()
-            for _, stretch in self.file.without(_is_debug_info):
-                for chunk in stretch.chunks(CHUNK):
-                    hasher.update(chunk)
-            self._digest = hasher.intdigest()
+            stretches = self.file.without(_is_debug_info)
+            self._digest = digest_chunks(chunk for _, stretch in stretches for chunk in stretch.chunks(CHUNK))
         return self._digest
 
-    def _analyse(self) -> list[Kernel]:
+    def unreached(self) -> list[Kernel]:
         """Everything is hashed in one go, so that no code object is read twice."""
         if self._unreached is None:
             try:
@@ -78,33 +76,22 @@ class CodeObject:
                 raise Unreadable(f"{self.origin} ({self.target}): {error}") from error
         return self._unreached
 
-    def _units(self, definitions: "Definitions") -> list[Kernel]:
+    def _units(self, definitions: Definitions) -> list[Kernel]:
         units = []
         for region in definitions.unreached():
             self._fingerprints[region.start] = definitions.graph.fingerprint(region.start)
             _, label = definitions.kind_and_label(region)
             symbol = region.symbol.name if region.symbol else label
+            size = region.end - region.start if region.symbol and region.is_code else None
+            stages, (_, stem) = (MachineCode(self, region.start),), name_and_stem(symbol)
             units.append(
-                Kernel(
-                    symbol=symbol,
-                    name=label,
-                    target=self.target,
-                    origin=self.origin,
-                    resources=Resources(
-                        code_bytes=region.end - region.start if region.symbol and region.is_code else None
-                    ),
-                    stages=(MachineCode(self, region.start),),
-                    stem=stem_of(symbol),
-                )
+                Kernel(symbol, label, self.target, self.origin, Resources(code_bytes=size), stages, stem)
             )
         return units
 
-    def unreached(self) -> list[Kernel]:
-        return self._analyse()
-
     def fingerprint(self, key: Key) -> int:
         if key not in self._fingerprints:
-            self._analyse()
+            self.unreached()
             if key not in self._fingerprints:
                 raise Unreadable(f"{self.origin} ({self.target}): damaged: {key} has no kernel descriptor")
         return self._fingerprints[key]

@@ -2,16 +2,11 @@
 
 from triage.containers import elf
 from triage.containers.member import Member
-from triage.kernels.reader import Context, Format
-from triage.model.kernel import Snapshot
+from triage.kernels.reader import Format, Level, reader_in
 
 
-def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.cubin.reader import CubinReader
-
-    return CubinReader(member, context).snapshot()
+def recognises(member: Member) -> bool:
+    return elf.machine(member.magic) == elf.EM_CUDA
 
 
-FORMAT = Format(
-    "a cubin", lambda member: elf.machine(member.magic) == elf.EM_CUDA, read, suffixes=(".cubin",)
-)
+FORMAT = Format("a cubin", recognises, reader_in(__name__), {"sass": Level.MACHINE_CODE}, (".cubin",))

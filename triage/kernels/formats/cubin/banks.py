@@ -5,6 +5,7 @@ from bisect import bisect_right
 from typing import NamedTuple
 
 from triage.containers import elf
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.formats.cubin import operands
 from triage.kernels.formats.cubin.image import Image
 from triage.kernels.formats.cubin.operands import ADDRESSES, CONSTANTS, Code, Read
@@ -23,8 +24,9 @@ class Use(NamedTuple):
 class Banks:
     def __init__(self, image: Image) -> None:
         self._image = image
-        self._constants = image.objects.get(image.named.get(f".nv.constant{CONSTANTS}", -1), [])
-        self._starts = [image.symbols[index].value for index in self._constants]
+        # The symbols of the __constant__ variables.
+        self.constants = image.objects.get(image.named.get(f".nv.constant{CONSTANTS}", -1), [])
+        self._starts = [image.symbols[index].value for index in self.constants]
         self._addresses: dict[int, elf.Relocation] = {}
         if (table := image.named.get(f".nv.constant{ADDRESSES}")) is not None:
             data = image.contents(table)
@@ -36,10 +38,10 @@ class Banks:
         """A function's code without the offsets into the banks, and what they stood for."""
         data = self._image.contents(section)
         # In an object that is not linked yet, relocations say it all.
-        if self._image.file.type == elf.ET_REL or not (self._constants or self._addresses):
+        if self._image.file.type == elf.ET_REL or not (self.constants or self._addresses):
             return data, []
         if self._image.version < operands.FIRST_VERSION:
-            return data, [Use(None, index, "") for index in self._constants] + self._every_address()
+            return data, [Use(None, index, "") for index in self.constants] + self._every_address()
         code = Code(data)
         uses: list[Use] = []
         is_computed = False
@@ -52,18 +54,14 @@ class Banks:
                 uses += self._constant(code, read, walked)
                 is_computed |= read.is_indexed and (read.offset == 0 or read.offset not in self._starts)
             elif read.bank == 0 and read.offset & ~4 == operands.window_offset(self._image.version):
-                uses += [Use(None, index, "") for index in self._constants[:1]]
+                uses += [Use(None, index, "") for index in self.constants[:1]]
                 is_computed = True
         if is_computed:
             certain = {use.symbol for use in uses}
             uses += [Use(None, index, "") for index in self._suspects(code, section) if index not in certain]
         return bytes(code), uses
 
-    @property
-    def constants(self) -> list[int]:
-        """The symbols of the __constant__ variables."""
-        return self._constants
-
+    @cached_method
     def is_doubtful(self, section: int) -> bool:
         """Return whether a function adds an index to an offset that is not the start of a variable.
 
@@ -76,7 +74,7 @@ class Banks:
         if any(read.bank == CONSTANTS and read.is_indexed and read.offset not in certain for read in reads):
             return True
         # Where the register holds the whole offset, the variables that it may name are only guessed.
-        return any(use.position is None and use.symbol in self._constants for use in self.resolve(section)[1])
+        return any(use.position is None and use.symbol in self.constants for use in self.resolve(section)[1])
 
     def _holder(self, offset: int) -> int | None:
         """Which of the __constant__ variables holds the offset."""
@@ -85,7 +83,7 @@ class Banks:
         return number if is_inside else None
 
     def _size(self, number: int) -> int:
-        return self._image.symbols[self._constants[number]].size
+        return self._image.symbols[self.constants[number]].size
 
     def _walked(self, reads: list[Read]) -> set[int]:
         """The offsets of an unrolled loop, which go through a table from its start in small steps."""
@@ -104,15 +102,15 @@ class Banks:
         if number is None:
             # In [R0+-0x4] the register holds the table's offset, which leaves no trace if it is zero.
             is_relative = read.is_indexed and read.offset >= NEGATIVE
-            return [Use(None, index, "") for index in self._constants[: 1 if is_relative else None]]
+            return [Use(None, index, "") for index in self.constants[: 1 if is_relative else None]]
         code.take_offset(read)
         inside = read.offset - self._starts[number]
-        uses = [Use(read.position, self._constants[number], f"+{inside:#x}")]
+        uses = [Use(read.position, self.constants[number], f"+{inside:#x}")]
         left = self._size(number) - inside
         is_near_end = left <= (max(inside, NEAR_BYTES) if inside else SCALAR_BYTES)
         if read.is_indexed and is_near_end and read.offset not in walked:
             # The offset of table[i - 1] lies in front of the table.
-            uses += [Use(None, index, "") for index in self._constants[number + 1 : number + 2]]
+            uses += [Use(None, index, "") for index in self.constants[number + 1 : number + 2]]
         return uses
 
     def _suspects(self, code: Code, section: int) -> list[int]:
@@ -127,7 +125,7 @@ class Banks:
             number = self._holder(value)
             if number is not None and value and (is_moved or value == self._starts[number]):
                 numbers.add(number)
-        return [self._constants[number] for number in sorted(numbers)]
+        return [self.constants[number] for number in sorted(numbers)]
 
     def _address(self, code: Code, read: Read) -> list[Use]:
         index = code.take_index(read) if read.is_indexed else 0

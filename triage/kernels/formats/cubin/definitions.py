@@ -52,8 +52,7 @@ class Definitions:
 
     def __init__(self, image: Image, context: Context) -> None:
         self._image = image
-        self._roots = [(root.encode(errors="replace"), new.encode()) for root, new in context.roots]
-        self._relocations: dict[int, list[elf.Relocation]] = {}
+        self._context = context
 
     @cached_property
     def banks(self) -> Banks:
@@ -126,8 +125,7 @@ class Definitions:
         is_shared = space in (".nv.shared", ".nv_debug.shared")
         is_stored = section.type != elf.SHT_NOBITS and not is_shared
         data = self._image.file.contents(section).read(start, size) if is_stored else b""
-        for root, stand_in in () if rows else self._roots:
-            data = data.replace(root, stand_in)
+        data = data if rows else self._context.bytes_without_roots(data)
         is_named = (
             symbol.type != elf.STT_SECTION and not is_shared and name_counts(symbol.name, not any(data))
         )
@@ -138,7 +136,5 @@ class Definitions:
         return Definition(kind, label, "\n".join(lines), [row.symbol for row in rows])
 
     def _relocations_within(self, section: int, start: int, size: int) -> list[elf.Relocation]:
-        if section not in self._relocations:
-            self._relocations[section] = self._image.relocations(section)
-        rows = self._relocations[section]
+        rows = self._image.relocations(section)
         return rows[bisect_left(rows, (start,)) : bisect_left(rows, (start + size,))]

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from triage.containers import elf
 from triage.containers.blob import Blob
+from triage.kernels.canonical.caching import cached_method
 from triage.model.errors import Unreadable
 from triage.model.kernel import Resources
 
@@ -69,6 +70,7 @@ class Image:
     def is_code(self, index: int) -> bool:
         return 0 < index < len(self.sections) and bool(self.sections[index].flags & elf.SHF_EXECINSTR)
 
+    @cached_method
     def relocations(self, index: int) -> list[elf.Relocation]:
         tables = (self.sections[table] for table in self.attached.get(index, ()))
         kinds = (elf.SHT_REL, elf.SHT_RELA)

@@ -1,7 +1,7 @@
 """The kernels of a cubin."""
 
-from collections.abc import Hashable, Mapping
-from functools import cache, cached_property
+from collections.abc import Hashable, Iterable, Mapping
+from functools import cached_property
 
 from msgspec.structs import replace
 
@@ -26,7 +26,6 @@ class CubinReader:
         self._definitions = Definitions(self._image, context)
         self._disassembly = Disassembly(member.blob, context)
         self.graph = Graph(self._definitions.define)
-        self._is_doubtful = cache(lambda section: self._definitions.banks.is_doubtful(section))
         self.shown = Graph(self._show)
         functions = [
             (index, symbol)
@@ -48,11 +47,9 @@ class CubinReader:
         """Return the fingerprints of all __constant__ variables if the kernel might read any of them."""
         if len(self._definitions.banks.constants) < 2:
             return {}
-        sections = {
-            self._image.symbol(key).section for key in self.graph.reach([kernel]) if isinstance(key, int)
-        }
+        sections = {self._image.symbol(key).section for key in self._reached([kernel])}
         code = filter(self._image.is_code, sections)
-        return self._constants if any(map(self._is_doubtful, code)) else {}
+        return self._constants if any(map(self._definitions.banks.is_doubtful, code)) else {}
 
     @cached_property
     def _constants(self) -> dict[str, int]:
@@ -70,7 +67,7 @@ class CubinReader:
             for index in indices
             if not is_made_up(image.symbols[index].name)
         ]
-        reached = set(map(self._address, self._reached()))
+        reached = set(map(self._address, self._reached(self._kernels)))
         others = [*self._exported, *variables]
         return [self._unit(index) for index in others if self._address(index) not in reached]
 
@@ -78,11 +75,11 @@ class CubinReader:
         symbol = self._image.symbol(index)
         return symbol.section, symbol.value
 
-    def _reached(self) -> list[int]:
-        return [key for key in self.graph.reach(self._kernels) if isinstance(key, int)]
+    def _reached(self, roots: Iterable[Hashable]) -> list[int]:
+        return [key for key in self.graph.reach(roots) if isinstance(key, int)]
 
     def _unit(self, index: int) -> Kernel:
-        image, stage = self._image, SassStage(self, index)
+        image, stage = self._image, SassStage("sass", self.graph, index, NUMBERED, reader=self)
         return exports.unit(
             image.symbols[index].name, image.target, self._member.origin, stage, image.resources(index)
         )
@@ -107,18 +104,18 @@ class CubinReader:
         return replace(definition, text=text, references=references, locations=known)
 
 
-class SassStage(GraphStage):
-    __slots__ = ("_reader",)
-
-    def __init__(self, reader: CubinReader, symbol: int) -> None:
-        super().__init__("sass", reader.graph, symbol, NUMBERED)
-        self._reader = reader
+class SassStage(GraphStage, kw_only=True):
+    reader: CubinReader
 
     def quick_hash(self) -> Hashable:
         return self.fingerprint(), frozenset(self.possible_tables().items())
 
     def possible_tables(self) -> Mapping[str, int]:
-        return self._reader.possible_tables(self.root)
+        return self.reader.possible_tables(self.root)
 
     def parts(self) -> list[Part]:
-        return self._reader.shown.parts(self.root)
+        return self.reader.shown.parts(self.root)
+
+
+def read(member: Member, context: Context) -> Snapshot:
+    return CubinReader(member, context).snapshot()

@@ -1,12 +1,11 @@
 """The text of a cubin's functions, through nvdisasm."""
 
 import re
-import tempfile
-from pathlib import Path
+from functools import cached_property
 
 from triage.containers.blob import Blob
 from triage.kernels.naming.mangling import without_hashes
-from triage.kernels.programs import ToolFailed, first_output
+from triage.kernels.programs import ProgramFailed, first_output
 from triage.kernels.reader import Context
 from triage.model.errors import NoDetail
 
@@ -30,34 +29,29 @@ class Disassembly:
     def __init__(self, blob: Blob, context: Context) -> None:
         self._blob = blob
         self._context = context
-        self._sections: dict[str, str] | None = None
-        self._failure = ""
 
-    def _section(self, name: str) -> str:
-        if self._sections is None:
-            self._sections = {}
-            try:
-                pieces = SECTION.split(self._run())
-                self._sections = dict(zip(pieces[1::2], pieces[2::2], strict=True))
-            except (ToolFailed, OSError) as error:
-                self._failure = str(error)
-        if name not in self._sections:
-            raise NoDetail(f"no SASS: {self._failure or 'nvdisasm left a function out'}")
-        return self._sections[name]
-
-    def _run(self) -> str:
-        installs = self._context.programs("nvdisasm")
-        with tempfile.TemporaryDirectory(prefix="triage-") as folder:
-            path = Path(folder, "code.cubin")
-            path.write_bytes(self._blob.read())
-            arguments = ["--print-code", "--print-line-info", str(path)]
-            return first_output("nvdisasm", installs, arguments).decode(errors="replace")
+    @cached_property
+    def _sections(self) -> tuple[dict[str, str], str]:
+        """The text of each section, and the reason to give for one that is missing."""
+        installs, arguments = (
+            self._context.programs("nvdisasm"),
+            ["--print-code", "--print-line-info", "{file}"],
+        )
+        try:
+            pieces = SECTION.split(
+                first_output("nvdisasm", installs, arguments, file=[(0, self._blob.read())])
+            )
+        except ProgramFailed as error:
+            return {}, str(error)
+        return dict(zip(pieces[1::2], pieces[2::2], strict=True)), "nvdisasm left a function out"
 
     def function(
         self, section: str, symbol: str, names: dict[int, str]
     ) -> tuple[list[str], list[str | None]]:
         """The lines and their locations. `names` says what the instructions read from constant banks."""
-        text = self._section(section)
+        sections, reason = self._sections
+        if (text := sections.get(section)) is None:
+            raise NoDetail(f"no SASS: {reason}")
         used = set(TARGET.findall(text))
         labels = [line[:-1] for line in text.split("\n") if line.endswith(":") and line[:-1] in used]
         renamed = {label: f".L{number}" for number, label in enumerate(labels) if label != symbol}

@@ -3,8 +3,7 @@
 import re
 
 from triage.containers.member import Member
-from triage.kernels.reader import Context, Format
-from triage.model.kernel import Snapshot
+from triage.kernels.reader import Format, Level, reader_in
 
 # After any comments: "HloModule jit_f, ..." or "ENTRY %main.1 (...) -> f32[] {"
 START = re.compile(r"(?:(?>\s++|//.*))*+(?:HloModule [\w%]|ENTRY %?[\w.-]+ [({])")
@@ -14,10 +13,6 @@ def recognises(member: Member) -> bool:
     return bool(START.match(member.head))
 
 
-def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.hlo.reader import read_text
-
-    return read_text(member, context)
-
-
-FORMAT = Format("HLO", recognises, read, (".hlo", "_optimizations.txt"))
+FORMAT = Format(
+    "HLO", recognises, reader_in(__name__), {"hlo": Level.FUSION_IR}, (".hlo", "_optimizations.txt")
+)

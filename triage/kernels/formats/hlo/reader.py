@@ -5,8 +5,9 @@ from collections.abc import Hashable, Iterator
 from functools import cache, cached_property
 
 from triage.containers.member import Member
+from triage.kernels.canonical import exports
 from triage.kernels.canonical.brackets import Unclosed
-from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest
+from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest, reachable
 from triage.kernels.canonical.launches import DumpStage, Ranks, mention
 from triage.kernels.canonical.value_numbers import Values
 from triage.kernels.formats.hlo.syntax import (
@@ -19,7 +20,6 @@ from triage.kernels.formats.hlo.syntax import (
 )
 from triage.kernels.naming.ordinals import xla_stem
 from triage.kernels.reader import Context
-from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Snapshot
 
@@ -40,16 +40,16 @@ OMISSION = "the dump leaves out the values of large constants; add --xla_dump_la
 INLINE_CONSTANT = 200
 
 
-def read_text(member: Member, context: Context) -> Snapshot:
-    snapshot = Snapshot()
+def read(member: Member, context: Context) -> Snapshot:
     text = member.text()
     whole = digest(text)
     try:
-        for number, module in enumerate(modules(text)):
-            snapshot.extend(_ModuleReader(module, (whole, number), member.origin, context).snapshot())
+        found = enumerate(modules(text))
+        return exports.combined(
+            _ModuleReader(each, (whole, n), member.origin, context).snapshot() for n, each in found
+        )
     except Unclosed:
         raise Unreadable("its brackets do not match") from None
-    return snapshot
 
 
 class _ModuleReader:
@@ -76,7 +76,9 @@ class _ModuleReader:
             self._kernel(each) for each in computations if each in self._fusions or each is self._entry
         ]
         outside = list(map(self._kernel, unused)) if self._entry else []
-        return Snapshot(kernels=kernels, outside=outside, gaps=list(self._gaps()))
+        is_whole = self._entry and not self._module.cut
+        cause = None if is_whole else f"truncated: the HLO module {self._module.name} is not whole"
+        return Snapshot(kernels=kernels, outside=outside, gaps=exports.damage(self._origin, cause))
 
     def _calls(self, computation: Computation) -> Iterator[tuple[Instruction, Computation]]:
         for instruction in computation.instructions:
@@ -105,26 +107,22 @@ class _ModuleReader:
         callers = ["main"] if entry else self._fusions.get(computation, [])[:1]  # StableHLO's name for it
         emitted_as = (*callers, *(re.sub("[.-]", "_", name) for name in callers))
         source = (self._source, computation.name)
-        stage = DumpStage("hlo", self._graph, computation, NUMBERED, source, emitted_as, self._elided)
+        stage = DumpStage(
+            "hlo",
+            self._graph,
+            computation,
+            NUMBERED,
+            source=source,
+            emitted_as=emitted_as,
+            elided=self._elided,
+        )
         variant = {"module": self._module.name}
         # Most fusions share one stem, so these guide their pairing.
         if not entry and (root := computation.root):
             variant |= {"root": root.opcode, "result": LAYOUT.sub("", root.shape)}
-        return Kernel(
-            symbol=computation.name,
-            name=computation.name,
-            target=None,
-            origin=self._origin,
-            stages=(stage,),
-            stem=xla_stem(computation.name) or computation.name,  # the first of a series has no ordinal
-            variant=tuple((key, value) for key, value in variant.items() if value),
-        )
-
-    def _gaps(self) -> Iterator[Gap]:
-        if self._module.cut or not self._entry:
-            yield Gap(
-                f"{self._origin}: truncated: the HLO module {self._module.name} is not whole", "kernels"
-            )
+        name, known = computation.name, tuple((key, value) for key, value in variant.items() if value)
+        stem = xla_stem(name) or name  # the first of a series has no ordinal
+        return Kernel(name, name, None, self._origin, stages=(stage,), stem=stem, variant=known)
 
     @cached_property
     def _elided(self) -> bool:
@@ -138,13 +136,7 @@ class _ModuleReader:
     @cached_property
     def _fused(self) -> set[Computation]:
         """The fusions and all inside them."""
-        inside = list(self._fusions)
-        seen = set(inside)
-        for computation in inside:
-            new = {callee for _, callee in self._calls(computation)} - seen
-            seen |= new
-            inside += new
-        return seen
+        return set(reachable(self._fusions, lambda each: (callee for _, callee in self._calls(each))))
 
     def _define(self, key: Hashable) -> Definition:
         if not isinstance(key, Computation):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from triage.kernels.canonical.brackets import STRING, Brackets, Unclosed
+from triage.kernels.canonical.brackets import STRING, Brackets, Unclosed, skip
 from triage.kernels.canonical.graph import literal
 from triage.model.errors import Unreadable
 
@@ -95,21 +95,16 @@ def modules(text: str) -> list[Module]:
     text = literal(text)
     found: list[Module] = []
     try:
-        at = _after(BLANK, text, 0)
+        at = skip(BLANK, text, 0)
         while at < len(text):
             header = HEADER.match(text, at)
             if header or not found:
                 found.append(Module(header[1] if header else ""))
             at = _header(text, header.end(), found[-1]) if header else _item(text, at, found[-1])
-            at = _after(BLANK, text, at)
+            at = skip(BLANK, text, at)
     except Unclosed:
         found[-1].cut = True
     return found
-
-
-def _after(pattern: re.Pattern[str], text: str, at: int) -> int:
-    match = pattern.match(text, at)
-    return match.end() if match else at
 
 
 def _header(text: str, start: int, module: Module) -> int:
@@ -128,9 +123,9 @@ def _item(text: str, at: int, module: Module) -> int:
     head = COMPUTATION.match(text, at)
     opening = head.end() if head else at
     if head and text.startswith("(", opening):
-        opening = _after(RESULT_SHAPE, text, BRACKETS.end(text, opening))
+        opening = skip(RESULT_SHAPE, text, BRACKETS.end(text, opening))
         if text.startswith("(", opening):
-            opening = _after(BLANK, text, BRACKETS.end(text, opening))
+            opening = skip(BLANK, text, BRACKETS.end(text, opening))
     if not head or not text.startswith("{", opening) or head[2] in module.computations:
         if "\n" not in text[at:].rstrip():
             raise Unclosed

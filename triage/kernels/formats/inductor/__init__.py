@@ -3,8 +3,7 @@
 import re
 
 from triage.containers.member import Member
-from triage.kernels.reader import Context, Format
-from triage.model.kernel import Snapshot
+from triage.kernels.reader import Format, Level, reader_in
 
 # The line that a generated module has, bare or as TORCH_LOGS=output_code prints it.
 MARK = re.compile(
@@ -23,10 +22,6 @@ def recognises(member: Member) -> bool:
     return any(line in head for line in IMPORTS) and bool(MARK.search(head))
 
 
-def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.inductor.reader import read_text
-
-    return read_text(member, context)
-
-
-FORMAT = Format("Inductor's output code", recognises, read, ("output_code.py",))
+FORMAT = Format(
+    "Inductor's output code", recognises, reader_in(__name__), {"inductor": Level.SOURCE}, ("output_code.py",)
+)

@@ -5,14 +5,16 @@ from collections.abc import Callable, Hashable
 from functools import cached_property
 
 from triage.containers.member import Member
+from triage.kernels.canonical import exports
 from triage.kernels.canonical.brackets import Unclosed
 from triage.kernels.canonical.graph import digest
 from triage.kernels.canonical.launches import Ranks
 from triage.kernels.formats.inductor import source
 from triage.kernels.formats.inductor.source import CPP, PYTHON, Language
+from triage.kernels.formats.triton import triton_target
 from triage.kernels.naming.ordinals import counted_stem
 from triage.kernels.reader import Context
-from triage.model.document import Gap
+from triage.model.document import unreadable_gap
 from triage.model.kernel import Kernel, Part, Snapshot, Stage
 
 # V0101 12:00:00.000000 7 torch/_inductor/graph.py:2345] [0/0] [__output_code] import torch
@@ -58,18 +60,13 @@ OMISSION = "Inductor's dump leaves out the values of the constant {}; pass the t
 
 
 class SourceStage(Stage):
+    name = "inductor"
+    numbered = source.NUMBERED
+
     def __init__(self, make: Callable[[], str], language: Language, omission: str | None = None) -> None:
         self._make = make
         self._omission = omission
         self._language = language
-
-    @property
-    def name(self) -> str:
-        return "inductor"
-
-    @property
-    def numbered(self) -> re.Pattern[str]:
-        return source.NUMBERED
 
     @cached_property
     def _text(self) -> str:
@@ -104,14 +101,13 @@ def _one_entry_a_line(line: re.Match[str]) -> str:
         return line[0]
 
 
-def read_text(member: Member, context: Context) -> Snapshot:
+def read(member: Member, context: Context) -> Snapshot:
     text = member.text()
     logged = "[__output_code]" in member.head
-    snapshot = Snapshot()
-    for module in LOG_NOTE.split("\n".join(LOGGED.findall(text)) + "\n") if logged else [text]:
-        if module.strip():
-            snapshot.extend(_read_module(context.without_roots(module), member.origin))
-    return snapshot
+    modules = LOG_NOTE.split("\n".join(LOGGED.findall(text)) + "\n") if logged else [text]
+    return exports.combined(
+        _read_module(context.without_roots(each), member.origin) for each in modules if each.strip()
+    )
 
 
 def _read_module(text: str, origin: str) -> Snapshot:
@@ -130,7 +126,7 @@ def _read_module(text: str, origin: str) -> Snapshot:
     code = "".join(launch)
     call = CALL.search(code)
     if not call or not RETURN.search(code, call.start()):
-        gap = Gap(f"{origin}: truncated: the module ends before its launch code does", "kernels")
+        gap = unreadable_gap(origin, "truncated: the module ends before its launch code does")
         return Snapshot(kernels=kernels, gaps=[gap])
     constant = CONSTANT.search(code)
     omission = constant and OMISSION.format(constant[1][:200])
@@ -175,21 +171,15 @@ def _kernel(names: list[str], call: str, code: str, language: Language, origin: 
             whole = re.sub(rf"{name}\b(?<!\w{name})", "KERNEL", whole)  # a literal start is sought quickly
         return whole
 
-    return Kernel(
-        symbol=names[0],
-        name=names[0],
-        target=_target(code),
-        origin=origin,
-        stages=(SourceStage(text, language),),
-        stem=counted_stem(names[0]),
-    )
+    name, stages = names[0], (SourceStage(text, language),)
+    return Kernel(name, name, _target(code), origin, stages=stages, stem=counted_stem(name))
 
 
 def _target(code: str) -> str | None:
     device = DEVICE.search(code)
     if not device or not device[2]:
         return None
-    return f"sm_{device[2]}" if device[1] == "cuda" and device[2].isdigit() else device[2]
+    return triton_target(device[2]) if device[1] == "cuda" else device[2]
 
 
 def _launch_text(code: str, kernels: list[Kernel]) -> str:

@@ -2,11 +2,9 @@
 
 import re
 
-from triage.containers import limits
 from triage.containers.member import Member
 from triage.kernels.formats.llvm import bitcode
-from triage.kernels.reader import Context, Format
-from triage.model.kernel import Snapshot
+from triage.kernels.reader import Format, Level, reader_in
 
 # The first line that is no comment decides, since logs and Python sources quote IR too.
 # define amdgpu_kernel void @scale(ptr %x) {
@@ -21,7 +19,6 @@ FIRST_LINE = re.compile(
 # target triple = "amdgcn-amd-amdhsa"
 TRIPLE = re.compile(r'target triple = "([^"\n]*+)"')
 DEVICES = ("amdgcn", "amdgpu", "r600", "nvptx", "spir", "dxil", "air64")
-PIECE_BYTES = 1 << 20
 
 
 def recognises(member: Member) -> bool:
@@ -40,25 +37,11 @@ def is_host(member: Member) -> bool:
     return match is not None and is_host_triple(match[1])
 
 
-def _text(member: Member) -> str:
-    """Decoded piece by piece where that is simple, so that the bytes are never in memory beside it."""
-    if not PIECE_BYTES < member.blob.size <= limits.TEXT_BYTES:
-        return member.text()
-    text = ""
-    for piece in member.blob.chunks(PIECE_BYTES):
-        if not piece.isascii() or b"\r" in piece:
-            del text
-            return member.text()
-        text += piece.decode()  # grows in place
-    return text
-
-
-def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.llvm.reader import read_text
-
-    is_bitcode = member.magic.startswith(bitcode.MAGICS)
-    text = bitcode.disassemble(member.blob, context.programs("llvm-dis")) if is_bitcode else _text(member)
-    return read_text(text, member, context)
-
-
-FORMAT = Format("LLVM IR", recognises, read, suffixes=(".ll", ".llir", ".bc"), unterminated="llvm")
+FORMAT = Format(
+    "LLVM IR",
+    recognises,
+    reader_in(__name__),
+    {"llvm": Level.LLVM_IR},
+    suffixes=(".ll", ".llir", ".bc"),
+    unterminated="llvm",
+)

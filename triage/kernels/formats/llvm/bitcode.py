@@ -3,24 +3,21 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from triage.containers.blob import Blob
+from triage.containers.blob import Blob, as_file
+from triage.kernels.programs import ProgramFailed, first_output
 from triage.model.errors import Unreadable
-from triage.text.decoding import decode
 
 WRAPPER = b"\xde\xc0\x17\x0b"
 MAGICS = (b"BC\xc0\xde", WRAPPER)
 
 ENTER_BLOCK, PLAIN_RECORD = 1, 3
 MODULE_BLOCK, TRIPLE_RECORD = 8, 2
-WINDOW_BYTES = 4096
 
 
 def disassemble(blob: Blob, programs: Sequence[Path]) -> str:
-    from triage.kernels.programs import ToolFailed, first_output
-
     try:
-        return decode(first_output("llvm-dis", programs, ["-o", "-", "-"], blob.read()))
-    except ToolFailed as error:
+        return first_output("llvm-dis", programs, ["-o", "-", "-"], blob.read())
+    except ProgramFailed as error:
         raise Unreadable(f"cannot read LLVM bitcode: {error}") from error
 
 
@@ -29,18 +26,14 @@ class Bits:
 
     def __init__(self, blob: Blob, position: int) -> None:
         self.position = position
-        self._blob = blob
-        self._start = 0
-        self._window = b""
+        self._file = as_file(blob)
 
     def fixed(self, width: int) -> int:
-        first, last = self.position // 8, (self.position + width + 7) // 8
-        if last > self._start + len(self._window):
-            self._start, self._window = first, self._blob.peek(first, WINDOW_BYTES)
-        if last > self._start + len(self._window):
+        self._file.seek(self.position // 8)
+        data = self._file.read((self.position % 8 + width + 7) // 8)
+        if 8 * len(data) < self.position % 8 + width:
             raise EOFError
-        word = int.from_bytes(self._window[first - self._start : last - self._start], "little")
-        value = word >> self.position % 8 & (1 << width) - 1
+        value = int.from_bytes(data, "little") >> self.position % 8 & (1 << width) - 1
         self.position += width
         return value
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Hashable, Sequence
 from functools import cached_property
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import REFERENCE, Definition, literal
 from triage.kernels.formats.llvm import syntax
 from triage.kernels.formats.llvm.locations import Locations
@@ -77,8 +78,7 @@ class Canonical:
         heads, annotated = module.heads.items(), self.settings.is_annotated_kernel
         self.kernels = {name: None for name, head in heads if KERNEL.match(head) or annotated(name)}
         self._locations = Locations(module, context)
-        self._roots = [(root.encode(errors="replace"), new.encode()) for root, new in context.roots]
-        self._groups: dict[str, list[str]] = {}
+        self._context = context
 
     def define(self, key: Hashable) -> Definition:
         name = str(key)
@@ -88,11 +88,9 @@ class Canonical:
             return self._declaration(name)
         return self._type(name) if name[0] == "%" else self._variable(name)
 
+    @cached_method
     def group(self, name: str) -> list[str]:
-        if name not in self._groups:
-            text = self.module.entities.get(name, f"<missing:{name[1:]}>")
-            self._groups[name] = sorted(ATTRIBUTE.findall(literal(text)))
-        return self._groups[name]
+        return sorted(ATTRIBUTE.findall(literal(self.module.entities.get(name, f"<missing:{name[1:]}>"))))
 
     def annotations(self, name: str) -> list[str]:
         entries = self.settings.about.get(name)
@@ -147,18 +145,17 @@ class Canonical:
 
     def _without_roots(self, text: str) -> str:
         def replace(match: re.Match[str]) -> str:
-            written = data = syntax.unescape(match[2][1:-1])
-            for root, stand_in in self._roots:
-                data = data.replace(root, stand_in)
+            written = syntax.unescape(match[2][1:-1])
+            data = self._context.bytes_without_roots(written)
             return match[0] if data == written else f'[{len(data)} x i8] c"{syntax.escape(data)}"'
 
-        return STRING_CONSTANT.sub(replace, text) if self._roots and "/" in text else text
+        return STRING_CONSTANT.sub(replace, text) if self._context.roots and "/" in text else text
 
     @cached_property
     def resized(self) -> dict[str, tuple[str, str]]:
         """The old and new type of each string that held a root. Typed pointers repeat it at every use."""
         types = {}
-        for name, text in self.module.entities.items() if self._roots else ():
+        for name, text in self.module.entities.items() if self._context.roots else ():
             old, new = STRING_CONSTANT.search(text), STRING_CONSTANT.search(self._without_roots(text))
             if old and new and old[1] != new[1]:
                 types[name] = f"[{old[1]} x i8]", f"[{new[1]} x i8]"

@@ -2,6 +2,7 @@
 
 import re
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.syntax import unescape
 from triage.kernels.reader import Context
@@ -21,7 +22,6 @@ class Locations:
     def __init__(self, module: Module, context: Context) -> None:
         self._nodes = module.nodes
         self._context = context
-        self._files: dict[str, str | None] = {}
 
     def of(self, line: str) -> str | None:
         """Such as "dsp.hip:12", for an instruction or the head of a function."""
@@ -34,10 +34,8 @@ class Locations:
         file = self._file(scope[1]) if scope else None
         return f"{file}:{number[1]}" if file and number and number[1] != "0" else None
 
+    @cached_method
     def _file(self, scope: str) -> str | None:
-        if scope not in self._files:
-            file = FILE.search(self._nodes.get(scope, ""))
-            name = FILENAME.search(self._nodes.get(file[1], "")) if file else None
-            path = unescape(name[1]).decode(errors="replace") if name else None
-            self._files[scope] = path and self._context.without_roots(path)
-        return self._files[scope]
+        file = FILE.search(self._nodes.get(scope, ""))
+        name = FILENAME.search(self._nodes.get(file[1], "")) if file else None
+        return name and self._context.without_roots(unescape(name[1]).decode(errors="replace"))

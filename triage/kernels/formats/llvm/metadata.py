@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.syntax import GLOBAL, STRING, TOKEN, plain, without_comments
@@ -31,7 +32,6 @@ class Metadata:
         self._nodes = module.nodes
         self.has_debug_info = any(map(DEBUG_NODE.match, module.nodes.values()))
         self._inline: dict[str, str | None] = {}
-        self._contents: dict[str, str] = {}
 
     def is_debug(self, name: str) -> bool:
         return DEBUG_NODE.match(self._nodes.get(name, name)) is not None
@@ -47,14 +47,13 @@ class Metadata:
         operands = (operand.strip() for operand in OPERAND.findall(rest[:-1]))
         return opening + "!{" + ", ".join(o for o in operands if not self.is_debug(o)) + "}"
 
+    @cached_method
     def content(self, name: str) -> str:
-        if name not in self._contents:
-            node = self.without_debug(name) if name in self._nodes else f"<missing {name[1:]}>"
-            if node.removeprefix("distinct ").startswith(f"!{{{name},"):
-                # An alias scope. Its string only describes it, and quotes function and value names.
-                node = SCOPE_NAME.sub("", node)
-            self._contents[name] = CLASS_NAME.sub("class", BUFFER_SCOPE.sub("", node))
-        return self._contents[name]
+        node = self.without_debug(name) if name in self._nodes else f"<missing {name[1:]}>"
+        if node.removeprefix("distinct ").startswith(f"!{{{name},"):
+            # An alias scope. Its string only describes it, and quotes function and value names.
+            node = SCOPE_NAME.sub("", node)
+        return CLASS_NAME.sub("class", BUFFER_SCOPE.sub("", node))
 
     def loop_hints(self, name: str) -> str | None:
         """What a loop's node lists after itself. Which loops share a node depends on debug info."""

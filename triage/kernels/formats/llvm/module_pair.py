@@ -1,15 +1,14 @@
 """Compares the glances of two modules. Texts side by side mostly tell sooner than their digests do."""
 
 from collections.abc import Hashable
+from dataclasses import dataclass
 from functools import cached_property
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.formats.llvm.quick_hash import NODE, QuickHashes, has_sigil_in_string
-from triage.kernels.formats.llvm.syntax import without_debug_lines
 
 # Neighbouring functions are compared at one go until they are this long.
 RUN_CHARACTERS = 16 * 1024
-# No module's text holds a CR.
-BETWEEN_FUNCTIONS = "\n\r"
 HASHED_DEFINITIONS = 32
 
 
@@ -18,8 +17,6 @@ class ModulePair:
         self._ours = ours
         self._theirs = theirs
         self._alike: dict[str, bool] = {}
-        self._numbers_agree: dict[tuple[tuple[str | None, str | None], ...], bool] = {}
-        self._closures: dict[tuple[Hashable, ...], bool] = {}
 
     def is_same(self, name: str) -> bool:
         """What a definition reaches is sought only if something in its surroundings differs."""
@@ -35,14 +32,14 @@ class ModulePair:
         return self._ours.reachable == self._theirs.reachable
 
     def _reaches_the_same(self, name: str) -> bool:
-        ours = self._ours
-        references = tuple(ours.graph[name].references)
-        if references not in self._closures:
-            self._closures[references] = ours.shared == self._theirs.shared and all(
-                self._is_alike(each) and self._refers_alike(each)
-                for each in map(str, ours.graph.reach(references))
-            )
-        return self._closures[references] and self._refers_alike(name)
+        return self._same_closure(tuple(self._ours.graph[name].references)) and self._refers_alike(name)
+
+    @cached_method
+    def _same_closure(self, roots: tuple[Hashable, ...]) -> bool:
+        return self._ours.shared == self._theirs.shared and all(
+            self._is_alike(each) and self._refers_alike(each)
+            for each in map(str, self._ours.graph.reach(roots))
+        )
 
     def _refers_alike(self, name: str) -> bool:
         """Equal texts do, unless a name in them is missing, or is a kernel, on one side alone."""
@@ -76,7 +73,7 @@ class ModulePair:
         return runs
 
     def _are_same_functions(self, names: list[str]) -> bool:
-        ours, theirs = _written(self._ours, names), _written(self._theirs, names)
+        ours, theirs = self._ours.written(*names), self._theirs.written(*names)
         if ours is None or theirs is None or not self._is_same_text(ours, theirs):
             return False
         first, second = self._ours.canonical, self._theirs.canonical
@@ -96,25 +93,17 @@ class ModulePair:
         our_pieces, their_pieces = NODE.split(ours), NODE.split(theirs)
         if our_pieces[::2] != their_pieces[::2]:
             return False
-        pairs = tuple(dict.fromkeys(zip(our_pieces[1::2], their_pieces[1::2], strict=True)))
-        if pairs not in self._numbers_agree:
-            our_nodes, our_definitions = self._ours.resolve(tuple(dict.fromkeys(a for a, _ in pairs)))
-            their_nodes, their_definitions = self._theirs.resolve(tuple(dict.fromkeys(b for _, b in pairs)))
-            agree = all(our_nodes[a] == their_nodes[b] for a, b in pairs)
-            self._numbers_agree[pairs] = agree and (
-                self._ours.with_groups(our_definitions) == self._theirs.with_groups(their_definitions)
-            )
-        return self._numbers_agree[pairs]
+        return self._same_nodes(tuple(dict.fromkeys(zip(our_pieces[1::2], their_pieces[1::2], strict=True))))
 
-
-def _written(quick_hashes: QuickHashes, names: list[str]) -> str | None:
-    """None unless all are functions."""
-    module = quick_hashes.module
-    spans = [span for span in map(module.functions.get, names) if span]
-    if len(spans) < len(names):
-        return None
-    text = BETWEEN_FUNCTIONS.join([module.text[start:end] for start, end in spans])
-    return without_debug_lines(text) if quick_hashes.canonical.metadata.has_debug_info else text
+    @cached_method
+    def _same_nodes(self, pairs: tuple[tuple[str | None, str | None], ...]) -> bool:
+        """Return whether each of our metadata nodes has the content of the node that stands in its place."""
+        our_nodes, our_definitions = self._ours.resolve(tuple(dict.fromkeys(a for a, _ in pairs)))
+        their_nodes, their_definitions = self._theirs.resolve(tuple(dict.fromkeys(b for _, b in pairs)))
+        agree = all(our_nodes[a] == their_nodes[b] for a, b in pairs)
+        return agree and self._ours.with_groups(our_definitions) == self._theirs.with_groups(
+            their_definitions
+        )
 
 
 class ReachableCode:
@@ -122,12 +111,10 @@ class ReachableCode:
 
     def __init__(self, quick_hashes: QuickHashes) -> None:
         self.quick_hashes = quick_hashes
-        self._pairs: dict[QuickHashes, ModulePair] = {}
 
-    def paired_with(self, other: "ReachableCode") -> ModulePair:
-        if other.quick_hashes not in self._pairs:
-            self._pairs[other.quick_hashes] = ModulePair(self.quick_hashes, other.quick_hashes)
-        return self._pairs[other.quick_hashes]
+    @cached_method
+    def paired_with(self, other: QuickHashes) -> ModulePair:
+        return ModulePair(self.quick_hashes, other)
 
     @cached_property
     def _hash(self) -> int:
@@ -139,17 +126,15 @@ class ReachableCode:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ReachableCode) and self.paired_with(other).same_reachable_code
+        return isinstance(other, ReachableCode) and self.paired_with(other.quick_hashes).same_reachable_code
 
 
+@dataclass(eq=False, slots=True)
 class QuickHash:
     """Equal for equal text that reaches equal text."""
 
-    __slots__ = ("_name", "_reachable_code")
-
-    def __init__(self, reachable_code: ReachableCode, name: str) -> None:
-        self._reachable_code = reachable_code
-        self._name = name
+    _reachable_code: ReachableCode
+    _name: str
 
     def __hash__(self) -> int:
         return hash(self._reachable_code.quick_hashes.digest(self._name))
@@ -158,5 +143,5 @@ class QuickHash:
         return (
             isinstance(other, QuickHash)
             and self._name == other._name
-            and self._reachable_code.paired_with(other._reachable_code).is_same(self._name)
+            and self._reachable_code.paired_with(other._reachable_code.quick_hashes).is_same(self._name)
         )

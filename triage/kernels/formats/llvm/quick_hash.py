@@ -8,6 +8,7 @@ import re
 from collections.abc import Hashable
 from functools import cached_property
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import Definition, Graph, digest
 from triage.kernels.formats.llvm.canonical import Canonical
 from triage.kernels.formats.llvm.metadata import Numbering
@@ -17,10 +18,12 @@ from triage.kernels.formats.llvm.syntax import GLOBAL, STRING, TOKEN, plain, wit
 # !tbaa !9, or without a group !dbg !17
 NODE = re.compile(r"!(?:(\d++)|dbg !\d++)")
 # #0
-GROUP = re.compile(r"(#\d++)")
+GROUP = re.compile(r"#\d++")
 # What the patterns above would misread inside a string: "v_mov #1", "50%"
 # A line break there shows that a quote stood in a comment.
 SIGIL = re.compile(r"[!#]\d|[@%]$|\n")
+# No module's text holds a CR.
+BETWEEN_FUNCTIONS = "\n\r"
 # These differ with the folder of the build, and no code refers to them.
 NEVER_USED = ("@__hip_cuid_", "@llvm.used", "@llvm.compiler.used")
 
@@ -35,20 +38,13 @@ class QuickHashes:
         self.canonical = canonical
         self.module = canonical.module
         self._exact = exact
-        self._digests: dict[str, int] = {}
-        # Kernels of one module are alike, so each of these is filled once for many of them.
-        self._groups: dict[str, str] = {}
-        self._shortened: dict[str, str] = {}
-        self._nodes: dict[tuple[str | None, ...], tuple[dict[str | None, str], str]] = {}
 
+    @cached_method
     def digest(self, name: str) -> int:
-        """Of one definition alone, with the names of what it refers to."""
-        if name not in self._digests:
-            if (text := self._text(name)) is None:
-                exact = self._exact[name]
-                text = f"{name} {exact.references} {exact.attributes} {digest(exact.text)}"
-            self._digests[name] = digest(text)
-        return self._digests[name]
+        if (text := self._text(name)) is None:
+            exact = self._exact[name]
+            text = f"{name} {exact.references} {exact.attributes} {digest(exact.text)}"
+        return digest(text)
 
     @cached_property
     def group_table(self) -> int:
@@ -66,10 +62,11 @@ class QuickHashes:
         names = [*module.functions, *module.declarations, *(n for n in module.entities if n[0] in "@%")]
         return {name: None for name in names if name not in kernels and not name.startswith(NEVER_USED)}
 
-    def written(self, name: str) -> str | None:
-        if name not in self.module.functions:
+    def written(self, *names: str) -> str | None:
+        """Return the text of these functions without debug lines, or None unless all are functions."""
+        if not all(map(self.module.functions.__contains__, names)):
             return None
-        text = self.module.function(name)
+        text = BETWEEN_FUNCTIONS.join(map(self.module.function, names))
         return without_debug_lines(text) if self.canonical.metadata.has_debug_info else text
 
     def _text(self, name: str) -> str | None:
@@ -113,14 +110,12 @@ class QuickHashes:
     def _with_nodes(self, text: str) -> str:
         pieces = NODE.split(text)
         numbers = pieces[1::2]
-        used = tuple(dict.fromkeys(numbers))
-        if used not in self._nodes:
-            self._nodes[used] = self.resolve(used)
-        spelled, definitions = self._nodes[used]
+        spelled, definitions = self.resolve(tuple(dict.fromkeys(numbers)))
         pieces[1::2] = map(spelled.__getitem__, numbers)
         pieces.append(definitions)
         return "".join(pieces)
 
+    @cached_method
     def resolve(self, used: tuple[str | None, ...]) -> tuple[dict[str | None, str], str]:
         numbering = Numbering(self.canonical.metadata)
 
@@ -130,23 +125,13 @@ class QuickHashes:
         spelled = {number: self._short(numbering("!" + number)) if number else "" for number in used}
         return spelled, "\n".join(TOKEN.sub(resolve, line) for line in numbering.definitions())
 
+    @cached_method
     def _short(self, node: str) -> str:
-        if node not in self._shortened:
-            self._shortened[node] = f"<{digest(node):x}>"
-        return self._shortened[node]
+        return f"<{digest(node):x}>"
 
     def with_groups(self, text: str) -> str:
-        # Groups are few, so they are found with str.find, which outruns any pattern.
-        pieces: list[str] = []
-        start = 0
-        while (at := text.find("#", start)) >= 0:
-            group = GROUP.match(text, at)
-            end = group.end() if group else at + 1
-            pieces += text[start:at], self._group(text[at:end])
-            start = end
-        return "".join([*pieces, text[start:]])
+        return GROUP.sub(lambda match: self._group(match[0]), text)
 
+    @cached_method
     def _group(self, name: str) -> str:
-        if name not in self._groups:
-            self._groups[name] = f"#<{digest(repr(self.canonical.group(name))):x}>"
-        return self._groups[name]
+        return f"#<{digest(repr(self.canonical.group(name))):x}>"

@@ -3,11 +3,13 @@
 import re
 from collections.abc import Hashable
 
+from triage.containers import limits
 from triage.containers.member import Member
 from triage.containers.targets import target_in
 from triage.kernels.canonical import exports
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import Graph, GraphStage
-from triage.kernels.formats.llvm import is_host_triple
+from triage.kernels.formats.llvm import bitcode, is_host_triple
 from triage.kernels.formats.llvm.canonical import LOCAL_LINKAGES, Canonical, is_exported, qualifiers
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.module_pair import QuickHash, ReachableCode
@@ -16,7 +18,7 @@ from triage.kernels.formats.llvm.standalone import standalone
 from triage.kernels.formats.llvm.syntax import symbol
 from triage.kernels.formats.llvm.values import NUMBERED
 from triage.kernels.reader import Context
-from triage.model.kernel import Kernel, Resources, Snapshot
+from triage.model.kernel import Kernel, Snapshot
 
 # "target-cpu"="gfx90a"
 PROCESSOR = re.compile(r'"target-cpu"="([^"]++)"')
@@ -28,7 +30,7 @@ BOOKKEEPING = ("@llvm.used", "@llvm.compiler.used", "@llvm.embedded", "@llvm.cmd
 REGISTRATION = re.compile(r"@__(?:hip|cuda)_module_ctor\b")
 # Where the next module of a text bundle, or of several runs written to one file, begins.
 NEXT_MODULE = "\n; ModuleID = '"
-NO_RESOURCES = Resources()
+PIECE_BYTES = 1 << 20
 
 
 class ModuleReader:
@@ -42,19 +44,14 @@ class ModuleReader:
         self.reachable_code = ReachableCode(self.quick_hashes)
         self._member = member
         self._host = self.module.triple if is_host_triple(self.module.triple) else None
-        self._targets: dict[tuple[str, ...], str | None] = {}
 
     def snapshot(self) -> Snapshot:
         heads = self.module.heads.items()
         kernels = self.canonical.kernels
         functions = [name for name, head in heads if name not in kernels and is_exported(head)]
+        graph, variables = self.quick_hashes.graph, self._exported_variables()
         snapshot = exports.listed(
-            self.quick_hashes.graph,
-            self._unit,
-            [*kernels],
-            functions,
-            self._exported_variables(),
-            lambda: self.reachable_code,
+            graph, self._unit, [*kernels], functions, variables, lambda: self.reachable_code
         )
         snapshot.gaps += exports.damage(self._member.origin, self.module.damage)
         return snapshot
@@ -71,8 +68,8 @@ class ModuleReader:
         ]
 
     def _unit(self, name: str) -> Kernel:
-        stage = LlvmStage(self, name)
-        return exports.unit(symbol(name), self._target(name), self._member.origin, stage, NO_RESOURCES)
+        stage = LlvmStage("llvm", self.graph, name, NUMBERED, reader=self)
+        return exports.unit(symbol(name), self._target(name), self._member.origin, stage)
 
     def _target(self, name: str) -> str | None:
         if known := self._host or self._member.target:
@@ -80,35 +77,46 @@ class ModuleReader:
         # A variable has no attributes; it goes with the module's first function.
         head = self.module.heads.get(name) or next(iter(self.module.heads.values()), "")
         is_inline = '"' in head and '"target-cpu"' in head
-        attributes = (head,) if is_inline else tuple(GROUP.findall(head, head.find("#")))
-        if attributes not in self._targets:
-            text = " ".join(self.module.entities.get(group, group) for group in attributes)
-            processor = PROCESSOR.search(text)
-            features = sorted({f":{feature}{sign}" for sign, feature in TARGET_FEATURE.findall(text)})
-            # Since LLVM 24 the triple names the processor, in place of the attribute.
-            target = processor[1] if processor else target_in(self.module.triple)
-            self._targets[attributes] = target and target + "".join(features if ":" not in target else ())
-        return self._targets[attributes]
+        return self._target_in((head,) if is_inline else tuple(GROUP.findall(head, head.find("#"))))
+
+    @cached_method
+    def _target_in(self, attributes: tuple[str, ...]) -> str | None:
+        text = " ".join(self.module.entities.get(group, group) for group in attributes)
+        processor = PROCESSOR.search(text)
+        features = sorted({f":{feature}{sign}" for sign, feature in TARGET_FEATURE.findall(text)})
+        # Since LLVM 24 the triple names the processor, in place of the attribute.
+        target = processor[1] if processor else target_in(self.module.triple)
+        return target and target + "".join(features if ":" not in target else ())
 
 
-class LlvmStage(GraphStage):
-    __slots__ = ("_reader",)
-
-    def __init__(self, reader: ModuleReader, name: str) -> None:
-        super().__init__("llvm", reader.graph, name, NUMBERED)
-        self._reader = reader
+class LlvmStage(GraphStage, kw_only=True):
+    reader: ModuleReader
 
     def quick_hash(self) -> Hashable:
-        return QuickHash(self._reader.reachable_code, str(self.root))
+        return QuickHash(self.reader.reachable_code, str(self.root))
 
     def standalone(self) -> str:
-        return standalone(self._reader.canonical, str(self.root))
+        return standalone(self.reader.canonical, str(self.root))
 
 
-def read_text(text: str, member: Member, context: Context) -> Snapshot:
-    snapshot = Snapshot()
+def _text(member: Member) -> str:
+    """Decoded piece by piece where that is simple, so that the bytes are never in memory beside it."""
+    if not PIECE_BYTES < member.blob.size <= limits.TEXT_BYTES:
+        return member.text()
+    text = ""
+    for piece in member.blob.chunks(PIECE_BYTES):
+        if not piece.isascii() or b"\r" in piece:
+            del text
+            return member.text()
+        text += piece.decode()  # grows in place
+    return text
+
+
+def read(member: Member, context: Context) -> Snapshot:
+    is_bitcode = member.magic.startswith(bitcode.MAGICS)
+    text = bitcode.disassemble(member.blob, context.programs("llvm-dis")) if is_bitcode else _text(member)
     # One character is found far faster than a phrase, and this one is rare.
     may_hold_more = text.find("'", text.find("\n") + 1) >= 0
-    for number, module in enumerate(text.split(NEXT_MODULE) if may_hold_more else [text]):
-        snapshot.extend(ModuleReader(NEXT_MODULE + module if number else module, member, context).snapshot())
-    return snapshot
+    first, *rest = text.split(NEXT_MODULE) if may_hold_more else [text]
+    modules = [first, *(NEXT_MODULE + module for module in rest)]
+    return exports.combined(ModuleReader(module, member, context).snapshot() for module in modules)

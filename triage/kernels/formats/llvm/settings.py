@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.llvm.metadata import Metadata
 from triage.kernels.formats.llvm.module import Module
@@ -40,7 +41,6 @@ class Settings:
         self.lines = [f"{k} = {v}" for k, v in sorted(module.settings.items()) if k != "source_filename"]
         self.lines += module.other_lines
         self._metadata = metadata
-        self._short: dict[str, str] = {}
         for name, text in module.lists.items():
             if name not in IGNORED_LISTS:
                 for node in dict.fromkeys(metadata.operands(text)):
@@ -63,12 +63,11 @@ class Settings:
         """A line for each entry, in an order that the module's own cannot change."""
         return sorted({f"{name} {self._spell_out(node, subject)}" for name, node in entries})
 
+    @cached_method
     def _short_content(self, node: str) -> str:
         """A long node that is listed many times must not be copied as often."""
-        if node not in self._short:
-            content = self._metadata.content(node)
-            self._short[node] = content if len(content) <= MAX_COPIED_LENGTH else f"<{digest(content):x}>"
-        return self._short[node]
+        content = self._metadata.content(node)
+        return content if len(content) <= MAX_COPIED_LENGTH else f"<{digest(content):x}>"
 
     def _spell_out(self, node: str, subject: str) -> str:
         def replace(match: re.Match[str]) -> str:

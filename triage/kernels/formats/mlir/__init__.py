@@ -3,10 +3,29 @@
 import re
 
 from triage.containers.member import Member
-from triage.kernels.reader import Context, Format
-from triage.model.kernel import Snapshot
+from triage.kernels.reader import Format, Level, reader_in
 
 SUFFIXES = (".mlir", ".ttir", ".ttgir")
+IREE_PHASES = (
+    "input",
+    "abi",
+    "preprocessing",
+    "global-optimization",
+    "dispatch-creation",
+    "flow",
+    "stream",
+    "executable-sources",
+    "executable-configurations",
+    "executable-targets",
+    "hal",
+    "vm",
+)
+STAGES = {
+    **dict.fromkeys(("mlir", *IREE_PHASES), Level.GRAPH_IR),
+    "ttir": Level.TILE_IR,
+    "ttgir": Level.TILE_IR,
+    "binary": Level.OPAQUE_BYTES,  # an embedded binary that no format could read
+}
 
 # The first line that is neither blank nor a comment.
 FIRST_LINE = re.compile(r"^[ \t]*+(?!//)(\S.{0,300})", re.MULTILINE)
@@ -31,10 +50,4 @@ def recognises(member: Member) -> bool:
     )
 
 
-def read(member: Member, context: Context) -> Snapshot:
-    from triage.kernels.formats.mlir.reader import read_text
-
-    return read_text(member, context)
-
-
-FORMAT = Format("MLIR", recognises, read, SUFFIXES)
+FORMAT = Format("MLIR", recognises, reader_in(__name__), STAGES, SUFFIXES)

@@ -4,9 +4,12 @@ import io
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import chain
 
 from triage.containers.blob import Bytes
+from triage.containers.elf import SHF_ALLOC
 from triage.containers.member import Member
+from triage.kernels.canonical import exports
 from triage.kernels.canonical.brackets import STRING
 from triage.kernels.formats.mlir.outline import NAME, Operation
 from triage.kernels.reader import Context
@@ -25,7 +28,6 @@ SHARED_OBJECT = re.compile(rb"\x7fELF.{12}\x03\x00", re.DOTALL)
 # @kernels, sym_name = "kernels"
 OWN_NAME = re.compile(rf"(?<=^gpu\.binary) @{NAME}|\bsym_name = {STRING}")
 SHORTEST_IMAGE = 200
-SHF_ALLOC = 2
 
 
 def is_binary(operation: Operation) -> bool:
@@ -43,7 +45,7 @@ def data_of(operation: Operation, context: Context) -> Operation:
     lines = []
     for literal in _literals(operation):
         data = _without_debug_info(_decoded(literal[1:-1]))
-        data = context.without_roots(data.decode("latin-1")).encode("latin-1")
+        data = context.bytes_without_roots(data)
         lines.append(f'"0x{data.hex().upper()}"' if data else literal)
     return Operation(operation.name, "\n".join(lines), operation.parent) if lines else operation
 
@@ -70,17 +72,11 @@ def _without_debug_info(data: bytes) -> bytes:
 
 def read_binary(operation: Operation, member: Member, name: str, context: Context) -> Snapshot | None:
     """None unless all that it holds is understood; the caller then compares it as it is."""
-    from triage.kernels.snapshot import read_members  # which finds this format, so it cannot come first
-
-    whole = Snapshot()
-    for literal in _literals(operation):
-        images = [member.child(name, Bytes(image)) for image in _images(_decoded(literal[1:-1]))]
-        snapshots = [read_members([image], context) for image in images]
-        if not snapshots or not all(snapshot.kernels for snapshot in snapshots):
-            return None
-        for snapshot in snapshots:
-            whole.extend(snapshot)
-    return whole if whole.kernels else None
+    images = [list(_images(_decoded(literal[1:-1]))) for literal in _literals(operation)]
+    members = [member.child(name, Bytes(image)) for image in chain.from_iterable(images)]
+    snapshots = [context.read_members([each], context) for each in members]
+    is_understood = images and all(images) and all(snapshot.kernels for snapshot in snapshots)
+    return exports.combined(snapshots) if is_understood else None
 
 
 def _decoded(literal: str) -> bytes:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from functools import cache
 
 from triage.kernels.canonical.brackets import STRING, Brackets, Unclosed
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import REFERENCE, Definition, digest, literal
 from triage.kernels.canonical.launches import mention
 from triage.kernels.formats.mlir.locations import clean_lines, place
@@ -73,9 +73,6 @@ class Canonical:
         self._made: dict[Hashable, Definition] = {}
         self._numbers: dict[Hashable, int] = {}
         self._fragments: dict[tuple[Operation | None, str], Fragment] = {}
-        self._place = cache(self._find_place)
-        self._surrounding = cache(self._define_surrounding)
-        self._resource = cache(self._define_resource)
 
     def define(self, key: Hashable) -> Definition:
         if isinstance(key, Unit):
@@ -120,14 +117,16 @@ class Canonical:
             places.append(self._place(location) if location else None)
         return Definition("type", operation.name, "\n".join(numbered(lines)), references, places)
 
-    def _define_surrounding(self, operation: Operation) -> Definition:
+    @cached_method
+    def _surrounding(self, operation: Operation) -> Definition:
         """Such as a module's header, which all its kernels share. A long one is a part of its own."""
         code = self._code(operation)
         if len(code.text) <= INLINE_ALIAS:
             return code
         return Definition("type", "", *self._refer(code), [None])
 
-    def _define_resource(self, name: str) -> Fragment:
+    @cached_method
+    def _resource(self, name: str) -> Fragment:
         if data := self._outline.resources.get(name):
             return self._refer(Definition("table", "dense_resource", literal(data)))
         return self._omitted(f"dense_resource<{name}>")
@@ -135,7 +134,8 @@ class Canonical:
     def _omitted(self, constant: str) -> Fragment:
         return self._refer(Definition("table", constant, constant, omission=OMISSION.format(constant[:200])))
 
-    def _find_place(self, location: str) -> str | None:
+    @cached_method
+    def _place(self, location: str) -> str | None:
         found = place(location, self._outline.aliases)
         return found and self._context.without_roots(found)
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from triage.kernels.canonical.brackets import STRING, Unclosed
+from triage.kernels.canonical.brackets import STRING, Unclosed, skip
 from triage.kernels.canonical.graph import digest
-from triage.kernels.formats.mlir.statements import BRACKETS, NEXT_STATEMENT, after_blank, statement_end
+from triage.kernels.formats.mlir.statements import BLANK, BRACKETS, NEXT_STATEMENT, statement_end
 from triage.model.errors import Unreadable
 
 MAX_NESTING = 50
@@ -136,9 +136,9 @@ def _outlines(text: str) -> list[Outline]:
     found = [Outline()]
     recent: dict[str, str] = {}
     try:
-        at = after_blank(text, 0)
+        at = skip(BLANK, text, 0)
         while at < len(text):
-            at = after_blank(text, _top_level(text, at, found, recent))
+            at = skip(BLANK, text, _top_level(text, at, found, recent))
     except Unclosed:
         found[-1].cut = True
     return found
@@ -183,11 +183,11 @@ def _operation(text: str, start: int, parent: Operation, depth: int) -> int:
         raise Unreadable(f"its modules are nested more than {MAX_NESTING} deep")
     container = Operation(name, text[start : body - 1], parent)
     parent.children.append(container)
-    at = after_blank(text, body)
+    at = skip(BLANK, text, body)
     while not text.startswith("}", at):
         if at == len(text):
             raise Unclosed
-        at = after_blank(text, _operation(text, at, container, depth + 1))
+        at = skip(BLANK, text, _operation(text, at, container, depth + 1))
     after = BRACKETS.end(text, at) if container.generic else at + 1
     end = statement_end(text, after, is_first_word=False)
     container.text += text[at + 1 : end]
@@ -200,9 +200,9 @@ def _body_start(text: str, start: int) -> int | None:
     while end < len(text) and text[end] in "({\n":
         before = text[max(start, end - 40) : end].rstrip()
         if text[end] == "\n":
-            if NEXT_STATEMENT.match(text, after_blank(text, end)):
+            if NEXT_STATEMENT.match(text, skip(BLANK, text, end)):
                 return None
-            at = after_blank(text, end)
+            at = skip(BLANK, text, end)
         elif text[start] != '"' and not before.endswith(("attributes", "<")):
             return end + 1
         else:

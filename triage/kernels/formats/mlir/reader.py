@@ -8,6 +8,7 @@ from functools import cache, cached_property, partial
 from msgspec.structs import replace
 
 from triage.containers.member import Member
+from triage.kernels.canonical import exports
 from triage.kernels.canonical.graph import Definition, Graph, digest
 from triage.kernels.canonical.launches import DumpStage, Ranks, mention
 from triage.kernels.formats.mlir import targets
@@ -26,10 +27,9 @@ from triage.kernels.formats.mlir.outline import (
     unquoted,
 )
 from triage.kernels.formats.mlir.symbols import Symbol, Symbols
-from triage.kernels.naming.mangling import name_and_stem
 from triage.kernels.naming.ordinals import iree_stem
 from triage.kernels.reader import Context
-from triage.model.document import Gap
+from triage.model.document import unreadable_gap
 from triage.model.kernel import Kernel, Snapshot
 
 # gpu.func @k() kernel {, attributes {rocdl.kernel}, llvm.func amdgpu_kernelcc @k
@@ -43,7 +43,7 @@ EXPORTS = {f"{dialect}.executable.export" for dialect in ("flow", "stream", "hal
 REST = "<module>"
 
 
-def read_text(member: Member, context: Context) -> Snapshot:
+def read(member: Member, context: Context) -> Snapshot:
     text = member.text()
     whole = digest(text)
     snapshot = Snapshot()
@@ -88,7 +88,7 @@ class _ModuleReader:
             self._add_rest()
         else:
             cause = "truncated: the MLIR ends in the middle of an operation"
-            self._result.gaps.append(Gap(f"{self._member.origin}: {cause}", "kernels"))
+            self._result.gaps.append(unreadable_gap(self._member.origin, cause))
         return self._result
 
     def _kernel(self, unit: Unit, stage: str, target: str | None) -> Kernel | None:
@@ -97,15 +97,8 @@ class _ModuleReader:
             return None
         self._roots += unit.operations
         source = self._source, len(self._roots)
-        name, stem = name_and_stem(unit.symbol)
-        return Kernel(
-            symbol=unit.symbol,
-            name=name,
-            target=target,
-            origin=self._member.origin,
-            stages=(DumpStage(stage, self._graph, unit, NUMBERED, source, elided=self._elided),),
-            stem=stem,
-        )
+        code = DumpStage(stage, self._graph, unit, NUMBERED, source=source, elided=self._elided)
+        return exports.unit(unit.symbol, target, self._member.origin, code)
 
     @cached_property
     def _elided(self) -> bool:
@@ -197,11 +190,7 @@ class _ModuleReader:
         functions = [each for each in self._symbols if each.is_function and each not in self._launchable]
         functions = [each for each in functions if not _in_executable(each.operations[0])]
         visible = [function for function in functions if function.visible]
-        if (
-            not self._launchable
-            and not self._binaries
-            and not any(map(_in_executable, self._symbols.operations))
-        ):
+        if not (self._launchable or self._binaries or any(map(_in_executable, self._symbols.operations))):
             self._result.kernels += filter(None, map(self._function, visible or functions))
             return
         reached = self._symbols.reach(self._roots) if visible else set()

@@ -2,7 +2,7 @@
 
 import re
 
-from triage.kernels.canonical.brackets import STRING, Brackets
+from triage.kernels.canonical.brackets import STRING, Brackets, skip
 
 BRACKETS = Brackets(rf"{STRING}|//.*", '"/')
 # White space, comments, and the label of a module's only block.
@@ -19,12 +19,6 @@ MIDLINE_TOKEN = re.compile(
 )
 # What a statement cannot end with, as in `%0 = arith.constant` and `llvm.intr.dbg.value #x = %0`
 OPEN_ENDS = ("=", ":", ",", "->")
-
-
-def after_blank(text: str, at: int) -> int:
-    """Return the position of the first character from `at` on that is no white space or comment."""
-    blank = BLANK.match(text, at)
-    return blank.end() if blank else at
 
 
 def statement_end(text: str, start: int, is_first_word: bool = True) -> int:
@@ -46,6 +40,6 @@ def statement_end(text: str, start: int, is_first_word: bool = True) -> int:
         if text.startswith(("(", "[", "{"), stop):
             at = BRACKETS.end(text, stop)
             continue
-        at = after_blank(text, stop)
+        at = skip(BLANK, text, stop)
         if not text.startswith("\n", stop) or NEXT_STATEMENT.match(text, at):
             return stop

@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from triage.kernels.canonical.brackets import STRING
+from triage.kernels.canonical.caching import cached_method
+from triage.kernels.canonical.graph import reachable
 from triage.kernels.formats.mlir.outline import CONTAINERS, NAME, Operation, unquoted
 
 # @main, @executable::@variant::@export
@@ -57,6 +59,9 @@ class Symbol:
         return not self.is_function and (self.visible or not self.is_data or self.is_writable)
 
 
+Node = Operation | Symbol | None  # None stands for a name that nothing defines
+
+
 def steps(path: str) -> list[str]:
     return [unquoted(step) for step in STEP.findall(path)]
 
@@ -65,7 +70,6 @@ class Symbols:
     def __init__(self, top: Operation) -> None:
         self.operations = top.descendants()
         self._symbols: dict[tuple[Operation, str], Symbol] = {}
-        self._mentions: dict[Operation, list[Symbol | None]] = {}
         for operation in self.operations:
             if operation.parent and (name := operation.symbol) is not None:
                 symbol = self._symbols.setdefault((operation.parent, name), Symbol(name, operation.parent))
@@ -84,12 +88,11 @@ class Symbols:
             symbol = symbol and self.get(symbol.operations[0], name)
         return symbol
 
+    @cached_method
     def mentions(self, operation: Operation) -> list[Symbol | None]:
         """None stands for a name that nothing defines."""
-        if operation not in self._mentions:
-            paths = dict.fromkeys(token for token in PATH_IN_TEXT.findall(operation.text) if token[0] == "@")
-            self._mentions[operation] = [self.resolve(steps(path), operation) for path in paths]
-        return self._mentions[operation]
+        paths = dict.fromkeys(token for token in PATH_IN_TEXT.findall(operation.text) if token[0] == "@")
+        return [self.resolve(steps(path), operation) for path in paths]
 
     @cached_property
     def nameless(self) -> list[Operation]:
@@ -107,30 +110,19 @@ class Symbols:
 
     def reach(self, roots: Iterable[Operation]) -> set[Operation]:
         """Much cheaper than the canonical text, for telling what belongs to no unit."""
-        waiting = list(roots)
-        reached, followed = set(waiting), set[Symbol]()
-        while waiting:
-            for symbol in filter(None, self.mentions(waiting.pop())):
-                new = set() if symbol in followed else set(self._needed_for(symbol)) - reached
-                followed.add(symbol)
-                reached |= new
-                waiting += new
-        return reached
+        starts: Iterable[Node] = roots
+        return {node for node in reachable(starts, self._needs) if isinstance(node, Operation)}
 
-    def _needed_for(self, symbol: Symbol) -> list[Operation]:
-        return [*symbol.operations, *self.initializers.get(symbol, ())]
+    def _needs(self, node: Node) -> Sequence[Node]:
+        if isinstance(node, Symbol):
+            return [*node.operations, *self.initializers.get(node, ())]
+        return self.mentions(node) if node else ()
 
     @cached_property
     def incomplete(self) -> set[Operation]:
         """The operations that reach a name which nothing defines."""
-        users: defaultdict[Operation | Symbol | None, list[Operation | Symbol]] = defaultdict(list)
-        for operation in self.operations:
-            for mentioned in self.mentions(operation):
-                users[mentioned].append(operation)
-        for symbol in self:
-            for operation in self._needed_for(symbol):
-                users[operation].append(symbol)
-        found = users.pop(None, [])
-        for each in found:
-            found += users.pop(each, ())
-        return {each for each in found if isinstance(each, Operation)}
+        users: defaultdict[Node, list[Node]] = defaultdict(list)
+        for node in [*self.operations, *self]:
+            for needed in self._needs(node):
+                users[needed].append(node)
+        return {node for node in reachable([None], users.__getitem__) if isinstance(node, Operation)}

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import partial
 
-from triage.kernels.canonical.assembly import STRING, AssemblyText
+from triage.kernels.canonical.assembly import AssemblyText
+from triage.kernels.canonical.brackets import STRING
 from triage.kernels.canonical.graph import Definition
 from triage.kernels.formats.ptx.module import DECLARED, FILE, FUNCTION, LOC, NAME, Module, Symbol
 from triage.kernels.naming.mangling import without_hashes
@@ -66,7 +67,7 @@ class Canonical:
     def __init__(self, module: Module, files: dict[str, str], context: Context) -> None:
         self._module = module
         self._assembly = AssemblyText(WORD, "$L", "", module.symbols, files)
-        self._roots = [(root.encode(errors="replace"), new.encode()) for root, new in context.roots]
+        self._context = context
 
     def define(self, key: Hashable) -> Definition:
         name = str(key)
@@ -101,13 +102,12 @@ class Canonical:
     def _without_roots(self, head: str, values: str) -> tuple[str, str]:
         """A string is a list of numbers here: {47, 115, 114, 99}."""
         array = BYTE_ARRAY.search(head)
-        if not (array and self._roots and "47" in values):
+        if not (array and self._context.roots and "47" in values):
             return head, values
         try:
-            written = data = bytes(map(int, values.strip("{ }").split(",")))
+            written = bytes(map(int, values.strip("{ }").split(",")))
         except ValueError:
             return head, values
-        for root, stand_in in self._roots:
-            data = data.replace(root, stand_in)
+        data = self._context.bytes_without_roots(written)
         size = int(array[2]) + len(data) - len(written)
         return head.replace(array[0], f"{array[1]}{size}]"), "{" + ", ".join(map(str, data)) + "}"

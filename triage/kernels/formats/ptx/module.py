@@ -4,7 +4,7 @@ import re
 
 from msgspec import Struct
 
-from triage.kernels.canonical.assembly import STRING
+from triage.kernels.canonical.brackets import STRING, Brackets, Unclosed, skip
 
 NAME = r"[A-Za-z_$%][\w$]*+"
 # Comments, and the strings in which they are none: .file 1 "a//b.cu" // why
@@ -20,8 +20,7 @@ LINE_DIRECTIVE = re.compile(
 )
 # All up to the end of a statement, an initializer or a body. `.entry k() .pragma "nounroll"; {` is one head.
 HEAD = re.compile(rf'\s*+(?:\.pragma\b[^;]*+|(?:(?>[^;{{=".]++|\.pragma\b[^;]*+;|\.|{STRING}))*+)')
-# { or }, unless it is in a string
-BRACE = re.compile(rf"[{{}}]|{STRING}")
+BRACES = Brackets(STRING, '"', "{", "}")
 # .visible .func (.param .b32 result) knee(
 FUNCTION = re.compile(
     rf"\.(entry|func)\b\s*+(?:\.attribute\s*+\((?:(?>[^()]|\([^()]*+\)))*+\)\s*+)?"
@@ -64,8 +63,7 @@ class Module:
         if match := LINE_DIRECTIVE.match(text, start):
             self._setting(match[1] or "", (match[2] or "").replace(",", " ").split())
             return match.end()
-        match = HEAD.match(text, start)
-        stop = match.end() if match else start
+        stop = skip(HEAD, text, start)
         head, mark = " ".join(text[start:stop].split()), text[stop : stop + 1]
         end = self._closing_brace(stop) if mark == "{" else text.find(";", stop)
         if end < 0:
@@ -76,12 +74,10 @@ class Module:
         return end + 1
 
     def _closing_brace(self, start: int) -> int:
-        depth = 0
-        for match in BRACE.finditer(self._text, start):
-            depth += (match[0] == "{") - (match[0] == "}")
-            if depth == 0:
-                return match.start()
-        return -1
+        try:
+            return BRACES.end(self._text, start) - 1
+        except Unclosed:
+            return -1
 
     def _setting(self, directive: str, values: list[str]) -> None:
         if directive == ".target" and values:

@@ -9,7 +9,7 @@ from triage.kernels.canonical.graph import Graph, GraphStage, digest
 from triage.kernels.formats.ptx.canonical import NUMBERED, Canonical
 from triage.kernels.formats.ptx.module import COMMENT, Module
 from triage.kernels.reader import Context
-from triage.model.kernel import Kernel, Resources, Snapshot
+from triage.model.kernel import Kernel, Snapshot
 
 # The line break in front of `.version 8.4`
 NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.version\s)")
@@ -17,10 +17,10 @@ NEXT_MODULE = re.compile(r"\n(?=[ \t]*+\.version\s)")
 ANNOUNCEMENT = "// .globl"
 
 
-def read_text(text: str, member: Member, context: Context) -> Snapshot:
-    snapshot = Snapshot()
-    for module in NEXT_MODULE.split(COMMENT.sub(r"\1", text.rstrip("\0"))):
-        snapshot.extend(_read_module(module, member, context))
+def read(member: Member, context: Context) -> Snapshot:
+    text = member.text()
+    modules = NEXT_MODULE.split(COMMENT.sub(r"\1", text.rstrip("\0")))
+    snapshot = exports.combined(_read_module(module, member, context) for module in modules)
     if not snapshot.gaps and _ends_in_an_announcement(text):
         snapshot.gaps += exports.damage(member.origin, "it is cut short in front of a function")
     return snapshot
@@ -38,7 +38,7 @@ def _read_module(text: str, member: Member, context: Context) -> Snapshot:
 
     def unit(name: str) -> Kernel:
         stage = GraphStage("ptx", graph, name, NUMBERED)
-        return exports.unit(name, module.target or member.target, member.origin, stage, Resources())
+        return exports.unit(name, module.target or member.target, member.origin, stage)
 
     symbols = module.symbols.items()
     snapshot = exports.listed(

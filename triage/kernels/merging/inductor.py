@@ -1,0 +1,32 @@
+"""Inductor's rule for merging: its source is the highest stage of each kernel that Triton compiled
+from it.
+"""
+
+from collections import Counter
+
+from msgspec.structs import replace
+
+from triage.model.kernel import Kernel
+
+# The first stage in a folder of Triton's cache, with and without a .source file.
+TRITON_INPUTS = ("source", "ttir")
+
+
+def with_inductor_sources(kernels: list[Kernel]) -> list[Kernel]:
+    """Inductor has Triton compile a kernel once for each configuration that it tries."""
+    compiled = {
+        kernel.symbol for kernel in kernels if kernel.stages and kernel.stages[0].name in TRITON_INPUTS
+    }
+    sources = [
+        kernel for kernel in kernels if kernel.symbol in compiled and kernel.stages[0].name == "inductor"
+    ]
+    counts = Counter(kernel.symbol for kernel in sources)
+    unique = {kernel.symbol: kernel for kernel in sources if counts[kernel.symbol] == 1}
+    result = []
+    for kernel in kernels:
+        source = unique.get(kernel.symbol)
+        if source and kernel.stages[0].name in TRITON_INPUTS:
+            result.append(replace(kernel, stages=source.stages + kernel.stages, stem=source.stem))
+        elif kernel is not source:
+            result.append(kernel)
+    return result
