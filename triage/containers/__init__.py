@@ -1,1 +1,1 @@
-"""Path to members: folders, archives, ELF sections and offload bundles."""
+"""Takes a path apart, through archives and host binaries, into the members that kernel readers look at."""

@@ -1,4 +1,4 @@
-"""Bytes that are read only when, and only where, someone needs them."""
+"""Gives random access to bytes that are read only when someone needs them."""
 
 import io
 import os
@@ -12,6 +12,8 @@ from triage.model.errors import Unreadable
 
 
 class Blob(ABC):
+    """A run of bytes of known size, in memory, in a file or inside another blob."""
+
     __slots__ = ("size",)
     size: int
 
@@ -23,16 +25,17 @@ class Blob(ABC):
             raise Unreadable(f"truncated: it has {self.size} bytes, and needs {offset + size}")
 
     def read(self, offset: int = 0, size: int | None = None) -> bytes:
-        """Exactly `size` bytes, or all the rest."""
+        """Return exactly `size` bytes, or all the rest. Raise Unreadable if the blob is too short."""
         size = self.size - offset if size is None else size
         self._check(offset, size)
         return self._read(offset, size)
 
     def peek(self, offset: int, size: int) -> bytes:
-        """At most `size` bytes."""
+        """Return up to `size` bytes, and fewer at the end of the blob."""
         return self.read(offset, min(size, self.size - offset)) if offset < self.size else b""
 
     def chunks(self, size: int) -> Iterator[bytes]:
+        """Yield the whole blob in chunks of this size."""
         return (self.peek(offset, size) for offset in range(0, self.size, size))
 
     def after_padding(self, offset: int) -> int:
@@ -42,12 +45,15 @@ class Blob(ABC):
         return offset
 
     def slice(self, offset: int, size: int | None = None) -> "Blob":
+        """Return a part of the blob without reading it. Without a size it runs to the end."""
         size = self.size - offset if size is None else size
         self._check(offset, size)
         return Slice(self, offset, size)
 
 
 class Bytes(Blob):
+    """A blob in memory."""
+
     __slots__ = ("_data",)
 
     def __init__(self, data: bytes) -> None:
@@ -59,6 +65,8 @@ class Bytes(Blob):
 
 
 class Slice(Blob):
+    """A part of another blob."""
+
     __slots__ = ("start", "whole")
 
     def __init__(self, whole: Blob, start: int, size: int) -> None:
@@ -71,6 +79,7 @@ class Slice(Blob):
 
 
 def read_at(descriptor: int, offset: int, size: int) -> bytes:
+    """Read from an open file at an offset, without moving the file's position."""
     step = 1 << 30  # one pread returns under 2 GiB
     if size <= step:
         return os.pread(descriptor, size, offset)
@@ -90,6 +99,8 @@ def _opened(file: "File") -> _Descriptor:
 
 
 class File(Blob):
+    """A blob that is a file on disk. The file is opened when it is first read."""
+
     __slots__ = ("path",)
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
@@ -111,19 +122,22 @@ class File(Blob):
 
 
 class Stream(io.RawIOBase):
-    """A blob as a file, for libraries that want one."""
+    """Presents a blob as a raw file, for libraries that want one."""
 
     def __init__(self, blob: Blob) -> None:
         self._blob = blob
         self._position = 0
 
     def readable(self) -> bool:
+        """Return True, since every blob can be read."""
         return True
 
     def seekable(self) -> bool:
+        """Return True, since every blob allows random access."""
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
+        """Move to a position, and return it."""
         position = offset + (0, self._position, self._blob.size)[whence]
         if position < 0:
             raise OSError("seek before the start")
@@ -131,6 +145,7 @@ class Stream(io.RawIOBase):
         return position
 
     def readinto(self, buffer: Any) -> int:
+        """Fill the buffer from the current position, and return the number of bytes read."""
         data = self._blob.peek(self._position, len(buffer))
         buffer[: len(data)] = data
         self._position += len(data)
@@ -138,4 +153,5 @@ class Stream(io.RawIOBase):
 
 
 def as_file(blob: Blob) -> BinaryIO:
+    """Return a buffered binary file that reads from the blob."""
     return io.BufferedReader(Stream(blob), 64 * 1024)

@@ -34,6 +34,8 @@ LOW_NIBBLE, HIGH_NIBBLE = bytes(n & 15 for n in range(256)), bytes(n >> 4 for n 
 
 
 class Section(Struct, frozen=True, gc=False):
+    """A row of the section header table."""
+
     name: str
     type: int
     flags: int
@@ -46,6 +48,8 @@ class Section(Struct, frozen=True, gc=False):
 
 
 class Symbol(Struct, frozen=True, gc=False):
+    """A row of a symbol table."""
+
     name: str
     type: int
     binding: int
@@ -56,6 +60,8 @@ class Symbol(Struct, frozen=True, gc=False):
 
 
 class Relocation(NamedTuple):
+    """A row of a relocation table. A REL table has no addends, so they are 0."""
+
     offset: int
     type: int
     symbol: int
@@ -63,7 +69,7 @@ class Relocation(NamedTuple):
 
 
 def machine(magic: bytes) -> int | None:
-    """The e_machine of a little-endian ELF file that begins so."""
+    """Return the e_machine of a little-endian ELF file that starts with these bytes, or else None."""
     if magic.startswith(MAGIC) and len(magic) >= 20 and magic[5] == 1:
         return int.from_bytes(magic[18:20], "little")
     return None
@@ -84,7 +90,7 @@ def _strings_at(table: bytes, offsets: Sequence[int]) -> list[str]:
 
 
 class Strings:
-    """The names of a table's rows. Equal ones are one key in a cache, and are decoded once."""
+    """The names of a table's rows. Two objects with the same names are equal, and are decoded only once."""
 
     def __init__(self, table: bytes, offsets: "array[int]") -> None:
         self.table = table
@@ -98,6 +104,7 @@ class Strings:
 
     @lru_cache(maxsize=8)  # noqa: B019 - the targets of a bundle, and the two sides, have the same names
     def decoded(self) -> list[str]:
+        """Return the name of each row."""
         return _strings_at(self.table, self._offsets)
 
 
@@ -112,12 +119,15 @@ class SymbolColumns:
         self.values, self.sizes = words[1::3], words[2::3]
 
     def rows(self) -> list[Symbol]:
+        """Return the table with an object for each symbol."""
         info, other = self.data[4 :: SYMBOL.size], self.data[5 :: SYMBOL.size]
         kinds = info.translate(LOW_NIBBLE), info.translate(HIGH_NIBBLE), other
         return list(map(Symbol, self.names.decoded(), *kinds, self.sections, self.values, self.sizes))
 
 
 class Elf:
+    """An ELF file. Its header is read at once, and each table when it is asked for."""
+
     def __init__(self, blob: Blob) -> None:
         self.blob = blob
         fields = HEADER.unpack(blob.read(0, HEADER.size))
@@ -130,7 +140,7 @@ class Elf:
 
     @cached_property
     def sections(self) -> list[Section]:
-        """Raises Unreadable unless every section lies inside the file."""
+        """Return the section headers. Raise Unreadable unless every section lies inside the file."""
         if not self._table:
             return []
         if self._entry_size != SECTION.size:
@@ -149,16 +159,18 @@ class Elf:
         return sections
 
     def section(self, index: int) -> Section:
+        """Return the section with this index, or raise Unreadable if there is none."""
         if index >= len(self.sections):
             raise Unreadable(f"damaged: it refers to section {index}, which it lacks")
         return self.sections[index]
 
     def contents(self, section: Section) -> Blob:
+        """Return the bytes of a section. They are empty for a zero-filled one."""
         empty = section.type == SHT_NOBITS or not section.size
         return self.blob.slice(0, 0) if empty else self.blob.slice(section.offset, section.size)
 
     def without(self, omit: Callable[[Section], bool]) -> list[tuple[int, Blob]]:
-        """The stretches of the file around those sections, each with its offset."""
+        """Return the ranges of the file outside the sections that `omit` selects, each with its offset."""
         omitted = sorted(
             (s.offset, s.size) for s in self.sections if s.size and s.type != SHT_NOBITS and omit(s)
         )
@@ -177,24 +189,27 @@ class Elf:
         return data
 
     def symbol_columns(self, table: Section | None) -> SymbolColumns:
+        """Return a symbol table by column. None gives an empty table."""
         if table is None:
             return SymbolColumns(b"", b"")
         return SymbolColumns(self._entries(table, SYMBOL), self.contents(self.section(table.link)).read())
 
     def symbols(self, table: Section) -> list[Symbol]:
+        """Return the symbols of a symbol table."""
         return self.symbol_columns(table).rows()
 
     def symbol_table(self) -> Section | None:
-        """The full table, or in a stripped file the dynamic one."""
+        """Return .symtab, or .dynsym in a stripped file."""
         tables = [section for section in self.sections if section.type in (SHT_SYMTAB, SHT_DYNSYM)]
         return min(tables, key=lambda table: table.type, default=None)
 
     def relocations(self, table: Section) -> list[Relocation]:
+        """Return the rows of a REL or RELA section."""
         layout = RELA if table.type == SHT_RELA else REL
         return [Relocation(*row) for row in layout.iter_unpack(self._entries(table, layout))]
 
     def notes(self) -> list[tuple[bytes, int, memoryview]]:
-        """The owner, type and contents of each note."""
+        """Return the owner, the type and the contents of each note."""
         notes = []
         for section in self.sections:
             data = self.contents(section).read() if section.type == SHT_NOTE else b""

@@ -1,4 +1,4 @@
-"""Bounded decompression. Small results live in memory, and large ones in an unnamed temporary file."""
+"""Holds decompressed data: a small result in memory, and a large one in an unnamed temporary file."""
 
 import lzma
 import tempfile
@@ -27,6 +27,7 @@ Chunks = Callable[[], Iterator[bytes]]
 
 
 def chunks_of(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
+    """Yield the contents of a file in chunks, and then close it."""
     with file:
         size = HEAD_BYTES  # most members are dismissed after their first bytes
         while chunk := file.read(size):
@@ -46,6 +47,8 @@ def _discard(file: IO[bytes]) -> None:
 
 
 class Spool(Blob):
+    """A blob in an unnamed temporary file, which grows by appending."""
+
     __slots__ = ("__weakref__", "_file")
     open: "weakref.WeakSet[Spool]" = weakref.WeakSet()
 
@@ -56,6 +59,7 @@ class Spool(Blob):
         self.size = 0
 
     def append(self, data: bytes) -> None:
+        """Add data at the end, or raise Unreadable if the disk is full."""
         try:
             self._file.write(data)
             self._file.flush()
@@ -76,7 +80,10 @@ def _checked(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def unpack(chunks: Iterable[bytes], packed: int, size: int | None = None, on_disk: bool = False) -> Blob:
-    """All of the chunks, which come from `packed` bytes and, if it is known, must add up to `size`."""
+    """Collect decompressed chunks in a blob, within the limits.
+
+    `packed` is the size of the compressed data. If `size` is given, the chunks must add up to it.
+    """
     held: list[bytes] = []
     spool: Spool | None = None
     total = 0
@@ -120,7 +127,7 @@ class Unpacked(Blob):
             return (whole or self._unpack()).read(offset, size)
 
     def spool(self) -> None:
-        """Unpacks it to a temporary file now. Other threads can read other blobs meanwhile."""
+        """Unpack it to a temporary file now. Other threads can read other blobs meanwhile."""
         self._spooled = unpack(self._chunks(), self._packed, self.size, on_disk=True)
 
     def _unpack(self) -> Blob:

@@ -1,4 +1,4 @@
-"""From a path down through every container to the members that readers look at."""
+"""Walks from a path down through every container to the members that readers look at."""
 
 import os
 import stat
@@ -30,7 +30,7 @@ SKIPPED_FOLDERS = (".git", "__pycache__", "__MACOSX")
 
 
 def files(path: Path) -> Iterator[Member | Gap]:
-    """The file itself, or every file in the folder."""
+    """Yield the file at this path, or every file in the folder, and a gap for each that cannot be opened."""
     name = printable(path.name)
     try:
         mode = path.stat().st_mode
@@ -75,7 +75,7 @@ def _folder(root: Path) -> Iterator[Member | Gap]:
 
 
 def leaves(member: Member) -> Iterator[Member | Gap]:
-    """The members inside this one that are no containers themselves, and gaps for the unreadable."""
+    """Yield the members inside this one that are not containers, and a gap for each that cannot be read."""
     try:
         yield from _leaves(member, limits.Budget(member.blob.size), 0)
     except limits.PastLimit as error:

@@ -1,1 +1,1 @@
-"""Member to kernels."""
+"""Reads the kernels in the members of an input, in every supported format."""

@@ -14,7 +14,10 @@ INCLUDABLE = re.compile(r"\.(?:inc|s|asm|h|bin|mac|macros)$", re.IGNORECASE)
 
 
 class Includes:
-    """Nothing outside the folder or archive that is being read is ever returned."""
+    """The files that assembly may include.
+
+    Nothing outside the folder or archive being read is ever returned.
+    """
 
     def __init__(self) -> None:
         self._blobs: dict[str, Blob] = {}

@@ -1,4 +1,4 @@
-"""What a kernel format provides, and what it is handed."""
+"""Defines what a kernel format provides, and what its reader is given."""
 
 import os
 from collections.abc import Callable, Mapping, Sequence
@@ -14,6 +14,8 @@ from triage.model.kernel import Snapshot
 
 
 class Context(Struct, frozen=True):
+    """What a reader needs besides its member: programs to run, and facts about the build."""
+
     # Every install of a program such as "llvm-objdump", "llvm-dis" or "nvdisasm", best first.
     programs: Callable[[str], Sequence[Path]] = lambda name: ()
     # The build's folders and what stands for each, longest first: ("/x/src", "$SOURCE").
@@ -25,6 +27,7 @@ class Context(Struct, frozen=True):
     read_members: "Callable[[list[Member], Context], Snapshot]" = lambda members, context: Snapshot()
 
     def without_roots(self, text: str) -> str:
+        """Replace the build's folders in a text with their stand-ins, so that two builds compare equal."""
         for root, stand_in in self.roots:
             text = text.replace(root, stand_in)
         return text
@@ -39,7 +42,7 @@ class Context(Struct, frozen=True):
 class Level(IntEnum):
     """How far down a compiler a stage is.
 
-    A kernel's stages are sorted by it, and the last gives the verdict.
+    A kernel's stages are sorted by level, and the last gives the verdict.
     """
 
     OPTIONS = auto()
@@ -54,6 +57,8 @@ class Level(IntEnum):
 
 
 class Format(Struct, frozen=True):
+    """A format of GPU code: how to recognise it, how to read it, and which stages it makes."""
+
     name: str
     # By content. No two formats may claim one member, so their order never matters.
     recognises: Callable[[Member], bool]
@@ -61,7 +66,7 @@ class Format(Struct, frozen=True):
     read: Callable[[Member, Context], Snapshot]
     # The name and level of each stage that it makes. Those of one level are listed highest first.
     stages: Mapping[str, Level]
-    # A file with one of these endings that no format recognises is a gap, not a bystander.
+    # A file with one of these endings that no format recognises is a gap, and is not just skipped.
     suffixes: tuple[str, ...] = ()
     # Its stage, if a file that is cut between two kernels can pass for a whole one.
     unterminated: str | None = None

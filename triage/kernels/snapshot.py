@@ -24,11 +24,12 @@ CONTAINER_NAME = re.compile(r"\.(?:o|a|so(?:\.\d+)*|hipfb|fatbin|kpack|zip|whl|t
 # INPUT(libncurses.so.6 -ltinfo)
 LINKER_SCRIPT = re.compile(r"(?:INPUT|GROUP)\s*\(")
 # Named like a dump, but none: macOS's "._k.ll" holds attributes, and every PyTorch has the other.
-NAMESAKE = re.compile(r"(?:^|[/!])(?:\._[^/!]*|_inductor/output_code\.py)$")
+LOOKALIKE_NAME = re.compile(r"(?:^|[/!])(?:\._[^/!]*|_inductor/output_code\.py)$")
 LFS_POINTER = b"version https://git-lfs"
 
 
 def _claims(member: Member) -> list[Format]:
+    """Return the formats that recognise a member."""
     # Importing every reader takes longer than listing most libraries.
     if elf.machine(member.magic) == elf.EM_AMDGPU:
         return [format_named("codeobject")]
@@ -36,6 +37,7 @@ def _claims(member: Member) -> list[Format]:
 
 
 def read_path(path: Path, context: Context) -> Snapshot:
+    """Return all the GPU code in a file or a folder, with a gap for each part that cannot be read."""
     return read_members(walk.files(path), context)
 
 
@@ -85,7 +87,7 @@ def _format_of(member: Member) -> Format | Gap | None:
         if len(claims) > 1:
             raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")
         if not claims:
-            _check_bystander(member)
+            _check_unrecognised(member)
     except Unreadable as error:
         return unreadable_gap(member.origin, error)
     return claims[0] if claims else None
@@ -104,13 +106,13 @@ def _read(member: Member, format: Format, context: Context, missing: MissingKern
     return found
 
 
-def _check_bystander(member: Member) -> None:
-    """Raises Unreadable if a member that no format knows should have held kernels."""
+def _check_unrecognised(member: Member) -> None:
+    """Raise Unreadable if a member that no format recognises should have held kernels."""
     if member.holds_code:
         where = f" for {member.target}" if member.target else ""
         raise Unreadable(f"its GPU code{where} is damaged, or in a format that triage cannot read")
     name = member.origin.rpartition("!")[2].rpartition("/")[2]
-    if NAMESAKE.search(member.origin):
+    if LOOKALIKE_NAME.search(member.origin):
         return
     kind = next((format.name for format in all_formats() if name.endswith(format.suffixes)), None)
     if member.magic.startswith(LFS_POINTER) and (kind or CONTAINER_NAME.search(name)):

@@ -15,7 +15,7 @@ Hides = Literal["kernels", "change", "findings", "detail"]
 
 
 class Gap(Struct, frozen=True):
-    """Something that was not looked at."""
+    """Something that could not be read or compared, and what that could hide."""
 
     message: str
     hides: Hides
@@ -28,13 +28,15 @@ def unreadable_gap(origin: str, cause: object) -> Gap:
 
 
 class Document(Struct, tag_field="kind", kw_only=True):
+    """The fields that every JSON report has."""
+
     schema: int = SCHEMA
     complete: bool = True
     gaps: list[Gap] = []
     command: list[str] = []  # the arguments that made this document, starting with "triage"
 
     def add_gaps(self, gaps: list[Gap]) -> None:
-        """The one way to add gaps, so that `complete` follows them."""
+        """Add gaps, and update `complete` to follow them. Gaps must be added in no other way."""
         self.gaps = list(dict.fromkeys([*self.gaps, *gaps]))
         self.complete = not any(gap.hides in ("kernels", "change") for gap in self.gaps)
 

@@ -103,7 +103,7 @@ def _ar_entries(blob: Blob) -> Iterator[tuple[int, bytes, Blob]]:
 
 
 def _last_indexed(name: bytes, index: Blob) -> int:
-    """The greatest member offset in a symbol index."""
+    """Return the greatest member offset in a static library's symbol index."""
     width = 4 if name == b"/" else 8
     count = int.from_bytes(index.peek(0, width), "big")
     offsets = index.peek(width, count * width)

@@ -30,7 +30,7 @@ TEXT_MARKER = re.compile(r"^(?:[;#]|//) __CLANG_OFFLOAD_BUNDLE____(START|END)__ 
 
 
 def target_of(identifier: str) -> str | None:
-    """The GPU target in a bundle entry's id; None for the host's entry."""
+    """Return the GPU target in a bundle entry's id, or None for the host's entry."""
     if identifier.startswith("host-"):
         return None
     return target_in(identifier) or identifier
@@ -72,7 +72,10 @@ def _compressed(member: Member, blob: Blob) -> tuple[int, list[Member]]:
 
 
 def _offload_binary(member: Member, blob: Blob) -> tuple[int, list[Member]]:
-    """In version 1 the header ends with the size of the only entry, and in version 2 with a count of them."""
+    """Return the size and the images of an offload binary.
+
+    In version 1 the header ends with the size of the only entry, and in version 2 with the number of entries.
+    """
     version, size, table, extent = OFFLOAD_HEADER.unpack(blob.read(0, OFFLOAD_HEADER.size))
     if version not in OFFLOAD_STRINGS or size < OFFLOAD_HEADER.size:
         raise Unreadable(f"damaged or unknown offload binary (version {version})")
@@ -103,7 +106,10 @@ KINDS = {MAGIC: _plain, COMPRESSED_MAGIC: _compressed, OFFLOAD_MAGIC: _offload_b
 
 
 def _members(member: Member) -> Iterator[Member]:
-    """A library holds one bundle for each source, with zeros between them."""
+    """Yield the entries of every bundle.
+
+    A library holds one bundle for each source, with zeros between them.
+    """
     position = 0
     while position < member.blob.size:
         rest = member.blob.slice(position)

@@ -58,7 +58,10 @@ def _entries(member: Member, blob: Blob) -> Iterator[Member]:
 
 
 def _members(member: Member) -> Iterator[Member]:
-    """A library holds one fatbin for each source, with zeros between them."""
+    """Yield the entries of every fatbin.
+
+    A library holds one fatbin for each source, with zeros between them.
+    """
     blob, position = member.blob, 0
     while (position := blob.after_padding(position)) < blob.size:
         magic, header, size = HEADER.unpack(blob.read(position, HEADER.size))

@@ -48,7 +48,7 @@ def _elf_members(member: Member) -> Iterator[Member | Gap]:
 
 
 def _coff_header(member: Member) -> int | None:
-    """Where the header of a Windows object, library or executable is."""
+    """Return the offset of the COFF header of a Windows binary, or None for any other file."""
     magic = member.magic
     if magic.startswith(COFF_AMD64) and magic[16:18] == b"\0\0" and magic[20:21] in (b".", b"/"):
         return 0

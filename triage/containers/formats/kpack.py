@@ -18,16 +18,22 @@ HEADER = struct.Struct("<4sIQ")
 
 
 class Entry(Struct):
+    """The table of contents' record of one code object. `ordinal` is the number of its blob."""
+
     ordinal: int
     original_size: int | None = None
 
 
 class Extent(Struct):
+    """The place of an uncompressed code object in the archive."""
+
     offset: int
     size: int
 
 
 class Contents(Struct):
+    """The archive's table of contents."""
+
     toc: dict[str, dict[str, Entry]]  # by "lib/librocblas.so.5#0", then by target
     compression_scheme: str = "none"
     blobs: list[Extent] = []
@@ -36,12 +42,17 @@ class Contents(Struct):
 
 
 class Marker(Struct):
+    """The contents of a host library's .rocm_kpack_ref section."""
+
     kernel_name: str
     kpack_search_paths: list[str] = []
 
 
 class Reference(Bytes):
-    """What a host library keeps in place of its GPU code."""
+    """The section that a host library keeps in place of its GPU code.
+
+    It names the kpack that has the code.
+    """
 
     __slots__ = ("library", "paths")
 

@@ -1,4 +1,4 @@
-"""Unpacks an archive's large libraries on the other cores, before their turn comes."""
+"""Unpacks the large libraries of a zip file on other cores, before they are read."""
 
 import os
 import resource
@@ -23,14 +23,15 @@ SHARE = 4  # a quarter of the free room, and of the files that may be open
 READ_WHOLE = (elf.MAGIC, b"!<arch>\n", bundles.MAGIC, bundles.COMPRESSED_MAGIC)
 
 
-def _pays(member: Member) -> bool:
+def _is_worth_a_thread(member: Member) -> bool:
+    """Return whether a member is large, and of a kind that is always read whole."""
     with suppress(Unreadable):
         return member.blob.size >= LARGE_BYTES and member.magic.startswith(READ_WHOLE)
     return False
 
 
 def _affordable(large: list[Member]) -> list[Member]:
-    """Each keeps a file open, and takes room that it might have done without."""
+    """Return as many of the members as the limits on open files and temporary space allow."""
     files = resource.getrlimit(resource.RLIMIT_NOFILE)[0] // SHARE - len(Spool.open)
     with suppress(OSError):
         room = shutil.disk_usage(tempfile.gettempdir()).free // SHARE if large else 0
@@ -46,10 +47,11 @@ def _unpack(member: Member) -> None:
 
 
 def unpacked_in_parallel(packed: Iterable[Member]) -> Iterator[Member]:
+    """Yield the members in order, while threads unpack the next large ones to temporary files."""
     # Queues, so that a library without GPU code gives back its room once it has been read.
     members = deque(packed)
     at_once = min(len(os.sched_getaffinity(0)), MOST_AT_ONCE)
-    waiting = deque(_affordable(list(filter(_pays, members))) if at_once > 1 else ())
+    waiting = deque(_affordable(list(filter(_is_worth_a_thread, members))) if at_once > 1 else ())
     if len(waiting) < 2:
         waiting.clear()
     started: dict[Member, threading.Thread] = {}

@@ -1,4 +1,4 @@
-"""The canonical form that assembly languages share: lines of statements, labels, .loc and .file."""
+"""Makes the canonical form of AMDGPU assembly and PTX, which share statements, labels, .loc and .file."""
 
 import posixpath
 import re
@@ -19,6 +19,7 @@ FILE = re.compile(rf"\.file[ \t]++(\d++)[ \t]++({STRING})(?:[ \t]++({STRING}))?"
 
 
 def source_files(text: str, context: Context) -> dict[str, str]:
+    """Return the path of each source file that a .file directive names, by its number."""
     paths = {number: (first[1:-1], second[1:-1]) for number, first, second in FILE.findall(text)}
     return {
         number: context.without_roots(posixpath.join(*path) if path[1] else path[0])
@@ -27,7 +28,7 @@ def source_files(text: str, context: Context) -> dict[str, str]:
 
 
 class AssemblyText(Struct, frozen=True):
-    """What the definitions of one module have in common."""
+    """Makes the definitions of one module of assembly."""
 
     word: re.Pattern[str]  # its one group matches whatever can be a symbol, label or register
     label_prefix: str  # of the canonical labels
@@ -43,9 +44,11 @@ class AssemblyText(Struct, frozen=True):
         attributes: str = "",
         local_names: Callable[[Iterable[str]], Mapping[str, str]] = lambda words: {},
     ) -> Definition:
-        """Each line is one statement or label, without comments.
+        """Return the definition of a function or variable, with its labels numbered and its symbols as
+        references.
 
-        `local_names` is given the words in order of first use, and renames those that are local.
+        Each line is one statement or label, without comments. `local_names` is given the words in order of
+        first use, and returns new names for those that are local.
         """
         located = self._without_idle_labels([*self._located(lines)])
         statements, locations = [line for line, _ in located], [location for _, location in located]

@@ -1,4 +1,4 @@
-"""Bracket matching that steps over strings and comments, in linear time and without recursion."""
+"""Matches brackets while stepping over strings and comments, in linear time and without recursion."""
 
 import re
 from functools import cached_property
@@ -18,6 +18,8 @@ class Unclosed(Exception):
 
 
 class Brackets:
+    """Matches the brackets of one language."""
+
     def __init__(self, opaque: str, starts: str, opening: str = "([{", closing: str = ")]}") -> None:
         """`opaque` matches what to step over, and `starts` holds each character that it can start with."""
         self._opaque = opaque
@@ -27,7 +29,10 @@ class Brackets:
         self._skips: dict[str, re.Pattern[str]] = {}
 
     def _skip(self, stops: str) -> re.Pattern[str]:
-        """Matches up to a bracket or a stop. Flat groups are passed whole, which saves most Python steps."""
+        """Return a pattern that matches up to a bracket or a stop.
+
+        It passes a group with no nested brackets whole, which saves most steps in Python.
+        """
         if stops not in self._skips:
             opening, closing = re.escape(self._opening), re.escape(self._closing)
             starts = re.escape(self._starts)
@@ -43,7 +48,10 @@ class Brackets:
         return self._skip("")
 
     def find(self, text: str, start: int, stops: str = "") -> int:
-        """Where the first stop or unmatched closing bracket is, outside all brackets; else the text's end."""
+        """Return the position of the first stop or unmatched closing bracket outside all brackets.
+
+        Return the length of the text if there is none, and raise Unclosed if the text ends inside brackets.
+        """
         outside, depth, at = self._skip(stops), 0, start
         while at < len(text):
             skipped = (self._inside if depth else outside).match(text, at)
@@ -61,14 +69,14 @@ class Brackets:
         return len(text)
 
     def end(self, text: str, opening: int) -> int:
-        """Just past the bracket that closes the one at `opening`."""
+        """Return the position just past the bracket that closes the one at `opening`, or raise Unclosed."""
         at = self.find(text, opening + 1)
         if at == len(text):
             raise Unclosed
         return at + 1
 
     def split(self, text: str, separator: str = ",") -> list[str]:
-        """The stripped, non-empty pieces between the separators that are outside all brackets."""
+        """Split the text at the separators outside all brackets, and return the non-empty pieces stripped."""
         pieces, start, at = [], 0, 0
         while at <= len(text):
             at = self.find(text, at, separator)

@@ -1,4 +1,8 @@
-"""Which of a module's definitions are listed, in formats whose modules a linker joins."""
+"""Lists the units of a module.
+
+A unit is what gets a row of its own in a comparison: a kernel, or an exported function or variable that no
+kernel reaches.
+"""
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 
@@ -13,6 +17,7 @@ UNKNOWN = Resources()
 def unit(
     symbol: str, target: str | None, origin: str, stage: Stage, resources: Resources = UNKNOWN
 ) -> Kernel:
+    """Return a unit with one stage, and with its name demangled."""
     name, stem = name_and_stem(symbol)
     return Kernel(symbol, name, target, origin, resources, (stage,), stem)
 
@@ -25,10 +30,11 @@ def listed(
     variables: Iterable[str],
     quick_hash: Callable[[], Hashable],
 ) -> Snapshot:
-    """`functions` and `variables` are those that the module exports.
+    """Return a module's kernels, with a way to find the exported functions and variables that they do not
+    reach.
 
-    Without kernels each such function is a unit. What no unit reaches is outside the kernels.
-    `quick_hash` is equal for modules in which none of that can differ.
+    In a module without kernels, each exported function counts as one. `quick_hash` must be equal only for
+    modules whose unreached code cannot differ.
     """
     units = dict.fromkeys(kernels or functions)
     others = [key for key in [*functions, *variables] if key not in units]
@@ -43,6 +49,7 @@ def listed(
 
 
 def damage(origin: str, cause: str | None) -> list[Gap]:
+    """Return the gap for a damaged file, or no gap if there is no cause."""
     return [unreadable_gap(origin, cause)] if cause else []
 
 

@@ -1,4 +1,4 @@
-"""A kernel is its body plus all that it reaches. Every format states that with these pieces."""
+"""Represents a module as a graph of definitions, so that a kernel is its body plus all that it reaches."""
 
 import re
 from array import array
@@ -18,11 +18,12 @@ Node = TypeVar("Node", bound=Hashable)
 
 
 def literal(text: str) -> str:
-    """Text from a dump, made safe to put into a definition."""
+    """Escape any NUL in text from a dump, so that it is not mistaken for a REFERENCE."""
     return text.replace(REFERENCE, "\\0")
 
 
 def digest(data: str | bytes | memoryview) -> int:
+    """Return a 128-bit hash of text or bytes."""
     return xxhash.xxh3_128_intdigest(data.encode(errors="surrogatepass") if isinstance(data, str) else data)
 
 
@@ -77,10 +78,11 @@ class Graph:
         return self._definitions[key]
 
     def reach(self, roots: Iterable[Hashable]) -> dict[Hashable, int]:
-        """The roots and all that they reach, numbered in the order met. Cycles are fine."""
+        """Return the roots and all the definitions that they reach, numbered in breadth-first order."""
         return reachable(roots, lambda key: self[key].references)
 
     def fingerprint(self, root: Hashable) -> int:
+        """Return a hash of a definition and all that it reaches. Their keys and labels do not count."""
         # Numbers, not digests, stand for references: two arrays of one shape are not one array.
         references = self[root].references
         shared, numbers = self._closure(tuple(dict.fromkeys(to for to in references if self[to].references)))
@@ -90,7 +92,10 @@ class Graph:
         return digest(repr((shared, [self._digest(key) for key in rest], places)))
 
     def _closure(self, starts: tuple[Hashable, ...]) -> tuple[int, dict[Hashable, int]]:
-        """A hash and the numbers of all that these reach. Kernels with the same callees share one walk."""
+        """Return a hash of all that these keys reach, and its numbering.
+
+        Kernels with the same callees share one walk.
+        """
         if starts not in self._closures:
             if len(self._closures) == REMEMBERED_CLOSURES:
                 del self._closures[next(iter(self._closures))]
@@ -109,6 +114,7 @@ class Graph:
         return self._digests[key]
 
     def parts(self, root: Hashable) -> list[Part]:
+        """Return the text of a definition and of all that it reaches, with labels in place of references."""
         parts = []
         for key in self.reach([root]):
             definition = self[key]
@@ -133,9 +139,11 @@ class GraphStage(Struct, Stage, eq=False):
     _fingerprint: int | None = None
 
     def fingerprint(self) -> int:
+        """Return the hash of the kernel's definition and all that it reaches."""
         if self._fingerprint is None:
             self._fingerprint = self.graph.fingerprint(self.root)
         return self._fingerprint
 
     def parts(self) -> list[Part]:
+        """Return the text of the kernel's definition and all that it reaches."""
         return self.graph.parts(self.root)

@@ -17,11 +17,13 @@ MENTION = "mention of "
 
 
 def mention(label: str, identity: str = "") -> Definition:
-    """Stands for something that is compared elsewhere. Only `identity` counts."""
+    """Return a placeholder for a kernel or binary that is compared on its own. Only `identity` counts."""
     return Definition("callee", label, MENTION + identity)
 
 
 class Ranks:
+    """Tells apart the kernels of each group by sorting them by their code."""
+
     def __init__(self, kernels: Mapping[Hashable, tuple[Hashable, Stage]]) -> None:
         """`kernels` gives each kernel's group and code."""
         self._kernels = kernels
@@ -31,7 +33,7 @@ class Ranks:
             self._groups[group].append(key)
 
     def suffix(self, key: Hashable) -> str:
-        """Empty for the first kernel of its group, then "~1", "~2"..."""
+        """Return "" for the first kernel of its group, "~1" for the second, and so on."""
         group = self._groups[self._kernels[key][0]]
         if len(group) > 1 and key not in self._ranks:
             self._ranks |= dict.fromkeys(group, 0)  # a kernel may name another of its group as a fallback
@@ -47,20 +49,28 @@ def _order(stage: Stage) -> tuple[str, int]:
 
 
 class DumpStage(GraphStage, kw_only=True):
-    """A stage whose parts leave out mentions, and number equal labels as the kernel meets them."""
+    """The stage of a kernel in an MLIR or HLO dump, where launch code mentions kernels and
+    constants can be elided.
+    """
 
     source: Hashable = None  # equal only for the same kernel of an identical file
     emitted_as: tuple[str, ...] = ()  # the kernel's symbols in other stages, where they are not its own
     elided: bool = False  # its module leaves values out, which `omission` then looks for
 
     def quick_hash(self) -> Hashable:
+        """Return the kernel's place in its file and the file's hash, where those are known."""
         return self.source or self.fingerprint()
 
     def omission(self) -> str | None:
+        """Return the message of the first elided constant that the kernel reaches, if there is one."""
         reached = self.graph.reach([self.root]) if self.elided else ()
         return next(filter(None, (self.graph[key].omission for key in reached)), None)
 
     def parts(self) -> list[Part]:
+        """Return the kernel's text without mentions.
+
+        Equal labels are numbered in the order that they are met.
+        """
         seen: Counter[str] = Counter()
         labelled = {}
         for key in self.graph.reach([self.root]):

@@ -34,10 +34,12 @@ NAMING = (
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member starts with a Composable Kernel instance."""
     return "CK" in member.head and bool(START.match(member.head))
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return a kernel for each instance in the list."""
     snapshot = Snapshot()
     try:
         for template, fields in _instances(member.text()):

@@ -51,16 +51,21 @@ LAUNCH = {
 
 
 class Target(msgspec.Struct):
+    """The "target" object in Triton's metadata."""
+
     arch: str | int
 
 
 class Metadata(msgspec.Struct):
+    """The fields of Triton's metadata that are not compared as options."""
+
     name: str
     target: Target
     shared: int | None = None
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member is Triton's metadata, or what a cut left of a file in its cache."""
     head = member.head
     if START.match(head) or _is_stub(member):
         return True
@@ -69,12 +74,13 @@ def recognises(member: Member) -> bool:
 
 
 def _is_stub(member: Member) -> bool:
+    """Return whether the member is a file of Triton's cache that is too short to be whole."""
     cached = CACHED.search(member.origin) if member.blob.size < SHORTEST["json"] else None
     return bool(cached and member.blob.size < SHORTEST[cached[1]] and not member.head.rstrip().endswith("}"))
 
 
 def _has_keys(text: str, keys: tuple[str, ...]) -> bool:
-    """For a file that was saved again with its keys in another order."""
+    """Return whether the text is a JSON object with these keys, in any order."""
     try:
         return all(key in text for key in keys) and "num_warps" in msgspec.json.decode(text)
     except msgspec.DecodeError:
@@ -82,10 +88,12 @@ def _has_keys(text: str, keys: tuple[str, ...]) -> bool:
 
 
 def triton_target(arch: str) -> str:
+    """Return the target for Triton's name of an architecture: sm_90 for "90", gfx942 for "gfx942"."""
     return f"sm_{arch}" if arch.isdigit() else arch
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return a kernel whose only stage is its options. Merging joins it to the code beside it."""
     if _is_stub(member):
         raise Unreadable("it is truncated" if member.blob.size else "it is empty")
     try:
@@ -109,7 +117,7 @@ def read(member: Member, context: Context) -> Snapshot:
 
 
 def _constants(fields: Mapping[str, Any]) -> list[tuple[str, str]]:
-    """The constexprs, which a recipe adds to the file."""
+    """Return the constexprs, which a recipe adds to the file."""
     constants = fields.get("constants")
     return [(name, _shown(value)) for name, value in constants.items()] if isinstance(constants, dict) else []
 
@@ -119,7 +127,7 @@ def _unusual(options: Mapping[str, str], usual: Mapping[str, str]) -> dict[str, 
 
 
 def with_options(kernel: Kernel, options: Mapping[str, str]) -> Kernel:
-    """Adds what only the metadata knows to the kernel that the files beside it make."""
+    """Add what only the metadata knows, such as launch-time LDS, to the kernel from the files beside it."""
     *higher, lowest = kernel.stages
     # Options act through the compiled code. Until there is some, they all count.
     counted = options if lowest.name in ("source", "ttir", "ttgir") else _unusual(options, LAUNCH)

@@ -1,4 +1,4 @@
-"""What a dump's path says: which compilation made it, and at which step."""
+"""Reads from the path of a dump which compilation made it, and at which step."""
 
 import posixpath
 import re
@@ -14,6 +14,8 @@ LAST = 1 << 30
 
 
 class Place(Struct, frozen=True):
+    """The compilation that a file belongs to, and the file's place in it."""
+
     producer: str  # empty where only the file's stem ties it to others
     compilation: str
     # For a file that comes before the last of its format: what to add to the stage's name, and its order.
@@ -61,6 +63,7 @@ ENDING = re.compile(r"\.(?:hip|cu|cc|cpp|cxx)\.o$|(?:[.-](?:gfx|sm_|compute_)\w+
 
 
 def place_of(origin: str) -> Place:
+    """Return what the path of a file says about it, by the naming rules of XLA, IREE, clang and Triton."""
     start = max(origin.rfind("/"), origin.rfind("!")) + 1
     folder, name = origin[:start], origin[start:]
     if "module_" in origin and (xla := XLA.fullmatch(origin)):
@@ -82,7 +85,10 @@ def place_of(origin: str) -> Place:
 
 
 def _clang(compilation: str, name: str, is_host: bool) -> Place:
-    """The driver copies the same code from file to file, so any of them may repeat another."""
+    """Return the place of a --save-temps file.
+
+    The driver copies code from file to file, so any may repeat another.
+    """
     place = Place("", compilation, repeat=True, is_host=is_host)
     if name.endswith(".tmp.bc"):
         return replace(place, qualifier="unlinked", step=0)

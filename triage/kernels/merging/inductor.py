@@ -1,6 +1,4 @@
-"""Inductor's rule for merging: its source is the highest stage of each kernel that Triton compiled
-from it.
-"""
+"""Holds Inductor's rule for merging: its source is the first stage of the kernels that Triton compiles."""
 
 from collections import Counter
 
@@ -13,7 +11,10 @@ TRITON_INPUTS = ("source", "ttir")
 
 
 def with_inductor_sources(kernels: list[Kernel]) -> list[Kernel]:
-    """Inductor has Triton compile a kernel once for each configuration that it tries."""
+    """Put Inductor's source in front of each kernel that Triton compiled from it.
+
+    Triton compiles one source once for each configuration that Inductor tries.
+    """
     compiled = {
         kernel.symbol for kernel in kernels if kernel.stages and kernel.stages[0].name in TRITON_INPUTS
     }

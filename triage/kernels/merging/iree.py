@@ -1,4 +1,4 @@
-"""Leaves out the .vmfb files that IREE's dumps beside them already describe."""
+"""Holds IREE's rules for merging, which tie its phases, its executables and its .vmfb files together."""
 
 from collections.abc import Hashable
 from functools import partial
@@ -38,7 +38,10 @@ def without_dumped_modules(snapshot: Snapshot) -> Snapshot:
 
 
 def with_phases_joined(compilations: list[Group]) -> list[Group]:
-    """IREE's phases and executables go to folders of their own, so only equal code shows that they belong."""
+    """Join each dump of IREE's phases to the dump of its executables.
+
+    They go to different folders, so only equal code shows that they belong together.
+    """
     executables = [pieces for pieces in compilations if pieces[0].place.producer == "iree"]
     joined = []
     for pieces in compilations:
@@ -54,11 +57,13 @@ def with_phases_joined(compilations: list[Group]) -> list[Group]:
 
 
 def _shared_folders(first: Group, second: Group) -> int:
+    """Return how many leading folders the paths of two compilations share."""
     folders = zip(*(pieces[0].kernel.origin.split("/") for pieces in (first, second)), strict=False)
     return len(list(takewhile(lambda pair: pair[0] == pair[1], folders)))
 
 
 def _same_sources(phases: Group, executables: Group) -> bool:
+    """Return whether two dumps hold the same kernels at the phase executable-sources."""
     first, second = (
         {
             (piece.kernel.symbol, piece.kernel.target): piece

@@ -27,10 +27,13 @@ def _stages_without(kernel: Kernel, files: list[_File]) -> tuple[str, ...]:
 
 
 class MissingKernels:
+    """Finds the kernels that are in one file of a compilation and missing from another."""
+
     def __init__(self) -> None:
         self._files: dict[tuple[str, str], list[_File]] = defaultdict(list)  # by compilation
 
     def add_file(self, origin: str, stage: str, units: list[Kernel]) -> None:
+        """Record the units of a file whose format cannot show a cut between two kernels."""
         # XLA emits one function for equal fusions, and none for those that a library runs.
         if (place := place_of(origin)).step == LAST and place.producer != "xla" and not place.is_host:
             processors = {processor_of(unit.target) for unit in units if unit.target}
@@ -38,6 +41,7 @@ class MissingKernels:
             self._files[place.producer, place.compilation].append(file)
 
     def note(self, kernels: Iterable[Kernel]) -> None:
+        """Set `absent_from` of each kernel to the stages whose file lacks it."""
         by_origin: dict[str, list[Kernel]] = defaultdict(list)
         for kernel in kernels if self._files else ():
             by_origin[kernel.origin].append(kernel)

@@ -1,6 +1,6 @@
-"""Makes a kernel's files from one compilation one kernel.
+"""Joins the files of one compilation, so that each kernel has all of its stages.
 
-The lowest stage gives a kernel's verdict, so a wrong merge could hide a change. In doubt, pieces stay apart.
+The lowest stage gives a kernel's verdict, so a wrong merge could hide a change. In doubt, stages stay apart.
 """
 
 from collections import defaultdict
@@ -18,6 +18,9 @@ from triage.model.kernel import Kernel, Resources, Snapshot
 
 
 def merge(snapshot: Snapshot) -> Snapshot:
+    """Return the snapshot with each kernel's stages, which were read from separate files, joined in
+    one kernel.
+    """
     units = snapshot.kernels + snapshot.outside
     files = {(unit.origin, unit.stages[-1].name) for unit in units if unit.stages}
     places = {origin: place_of(origin) for origin, _ in files}
@@ -42,7 +45,9 @@ def merge(snapshot: Snapshot) -> Snapshot:
 
 
 def _with_host_code_outside(snapshot: Snapshot, places: dict[str, Place]) -> Snapshot:
-    """The functions in the host's IR only launch the kernels, if those of their compilation are here too."""
+    """Move the functions of the host's IR outside the kernels, if the device's half of the
+    compilation is here too.
+    """
     with_kernels = {place.compilation for place in places.values() if not place.is_host}
     hosts = {
         origin for origin, place in places.items() if place.is_host and place.compilation in with_kernels
@@ -57,7 +62,7 @@ def _with_host_code_outside(snapshot: Snapshot, places: dict[str, Place]) -> Sna
 
 
 def _mergeable_origins(files: set[tuple[str, str]], places: dict[str, Place]) -> set[str]:
-    """The origins that may need work. A library's, however many kernels it has, do not."""
+    """Return the files that may have something to merge. This spares a library's many kernels the work."""
     forms: dict[str, set[Hashable]] = defaultdict(set)
     for origin, stage in files:
         place = places[origin]
@@ -70,7 +75,7 @@ def _mergeable_origins(files: set[tuple[str, str]], places: dict[str, Place]) ->
 
 
 def _groups(pieces: Group) -> Iterator[Group]:
-    """Each is one kernel, highest stage first."""
+    """Yield the stages of each kernel, highest first."""
     compilations = group_by(
         pieces, lambda piece: (piece.place.producer, piece.place.compilation, piece.kernel.scope)
     )
@@ -82,7 +87,10 @@ def _groups(pieces: Group) -> Iterator[Group]:
 
 
 def _by_target(group: Group) -> Iterator[Group]:
-    """A piece with no target joins the others only if they have one between them."""
+    """Split the stages of one symbol by target.
+
+    A stage with no target joins the others only if they agree on one.
+    """
     one = len({processor_of(piece.kernel.target) for piece in group} - {""}) <= 1
     for pieces in [group] if one else group_by(group, lambda piece: processor_of(piece.kernel.target)):
         clash = any(
@@ -92,6 +100,7 @@ def _by_target(group: Group) -> Iterator[Group]:
 
 
 def _pipelines(group: Group) -> Iterator[Group]:
+    """Split the stages of one symbol and target into groups with at most one stage at each position."""
     positions = []
     for pieces in group_by(
         sorted(group, key=lambda piece: (piece.position(), piece.place.repeat)), FileKernel.position
@@ -110,7 +119,10 @@ def _pipelines(group: Group) -> Iterator[Group]:
 
 
 def _copies(group: Group) -> Iterator[Group]:
-    """With true copies about, only the pieces in one file, or those left over, belong together."""
+    """Pair the stages of a kernel that was compiled more than once.
+
+    Only those in one file, or those left over, belong together.
+    """
     files = group_by(group, lambda piece: piece.kernel.origin)
     loose = sorted((pieces[0] for pieces in files if len(pieces) == 1), key=FileKernel.position)
     for pieces in [*(pieces for pieces in files if len(pieces) > 1), loose]:
@@ -124,6 +136,7 @@ def _copies(group: Group) -> Iterator[Group]:
 
 
 def _joined(group: Group) -> FileKernel:
+    """Return one kernel that has all of these stages."""
     lowest = group[-1]
     named = next((piece for piece in reversed(group) if xla.is_hlo(piece)), lowest)
     stem = named.kernel.stem or (named.place.stem(named.kernel.symbol) if named.place.stem else None)
@@ -146,7 +159,7 @@ def _joined(group: Group) -> FileKernel:
 
 
 def _resources(group: Group) -> Resources:
-    """The lowest stage that knows a number has the last word."""
+    """Return the kernel's resources, each from the lowest stage that knows it."""
     known = {
         field: value
         for piece in group

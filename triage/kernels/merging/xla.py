@@ -1,4 +1,4 @@
-"""XLA's rules for merging: how a fusion's HLO is tied to the function that is emitted for it."""
+"""Holds XLA's rules for merging, which tie a fusion's HLO to the function that is emitted for it."""
 
 from collections.abc import Iterator
 

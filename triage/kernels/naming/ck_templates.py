@@ -8,7 +8,10 @@ from collections.abc import Sequence
 
 
 def _transfer(matrix: str, dimension: str, reset: bool) -> str:
-    """How matrix A or B gets to LDS. A gridwise GEMM has one more parameter here than a device operation."""
+    """Return the parameters that say how matrix A or B gets to LDS.
+
+    A gridwise GEMM has one more than a device operation.
+    """
     block = f"{matrix}BlockTransfer"
     return (
         f"{block}ThreadClusterLengths_{matrix}K0_{dimension}_{matrix}K1 {block}ThreadClusterArrangeOrder "
@@ -106,7 +109,7 @@ MOST_UNKNOWN = 4
 
 
 def argument_names(template: str, count: int) -> Sequence[str] | None:
-    """A name for each of `count` arguments, or None if they cannot be this template's.
+    """Return a name for each of `count` arguments, or None if they cannot be this template's.
 
     `template` may have its namespaces. An argument that a later release added is named by its position.
     """

@@ -1,4 +1,4 @@
-"""Demangling, and the hashes that C++ compilers put into symbols."""
+"""Demangles C++ symbols, and removes the hashes that compilers put into them."""
 
 import re
 from functools import lru_cache
@@ -21,7 +21,7 @@ UNNAMEABLE = (FUNCTION_STATIC, VIRTUAL_TABLE)
 
 
 def without_hashes(symbol: str) -> str:
-    """The symbol less the parts that depend on the folder or moment of the build."""
+    """Return the symbol without the parts that depend on the folder or the time of the build."""
     if "__nv_static_" in symbol and (static := NVCC_STATIC.search(symbol)):
         symbol = symbol[: static.start()] + symbol[static.end() + int(static[1]) + 1 :]
     if "." in symbol or "__" in symbol:
@@ -38,7 +38,7 @@ def without_hashes(symbol: str) -> str:
 
 @lru_cache(maxsize=1 << 17)
 def name_and_stem(symbol: str) -> tuple[str, str | None]:
-    """The values for Kernel.name and Kernel.stem."""
+    """Return the demangled name, and the symbol without its hashes or None if it has none."""
     plain = without_hashes(symbol)
     stem = plain if plain != symbol else None
     try:
@@ -48,4 +48,5 @@ def name_and_stem(symbol: str) -> tuple[str, str | None]:
 
 
 def demangle(symbol: str) -> str:
+    """Return the demangled name without hashes. A symbol that is not mangled stays as it is."""
     return name_and_stem(symbol)[0]

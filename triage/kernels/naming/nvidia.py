@@ -1,4 +1,4 @@
-"""What PTX and cubins have in common."""
+"""Tells which variables of PTX and cubins are known by their names, and which by their contents."""
 
 from triage.kernels.naming.mangling import FUNCTION_STATIC, UNNAMEABLE
 
@@ -7,10 +7,13 @@ MADE_UP = ("$", "_$_", "__unnamed_", "__const_", "__T", "constinit", "switch_$_t
 
 
 def is_made_up(variable: str) -> bool:
-    """Whether the compiler chose the name. The host can set any other variable by its name."""
+    """Return whether the compiler chose the name. The host can set any other variable by its name."""
     return variable.startswith(MADE_UP)
 
 
 def name_counts(variable: str, is_zeroed: bool) -> bool:
-    """Nothing marks a function's static as const, but one that starts as zeros is there to be written."""
+    """Return whether the variable's name is a part of its identity, because someone else can write it.
+
+    Nothing marks a function's static variable as const, but one that starts as zeros is there to be written.
+    """
     return not is_made_up(variable) or (is_zeroed and variable.startswith(FUNCTION_STATIC))

@@ -1,4 +1,7 @@
-"""The ordinals that compilers put into kernel names. Each function gives the value for Kernel.stem."""
+"""Removes the ordinals that compilers put into kernel names.
+
+Each function gives the value for Kernel.stem.
+"""
 
 import re
 
@@ -16,12 +19,15 @@ def _without(ordinal: re.Pattern[str], symbol: str) -> str | None:
 
 
 def iree_stem(symbol: str) -> str | None:
+    """Return the symbol without IREE's dispatch numbers, or None if it has none."""
     return _without(IREE_ORDINAL, symbol)
 
 
 def xla_stem(symbol: str) -> str | None:
+    """Return the symbol without XLA's ".3" and ".clone", or None if it has neither."""
     return _without(XLA_ORDINAL, symbol)
 
 
 def counted_stem(symbol: str) -> str | None:
+    """Return the symbol without a last "_12", or None if it has none."""
     return _without(LAST_ORDINAL, symbol)

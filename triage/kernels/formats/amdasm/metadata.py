@@ -21,14 +21,18 @@ class Record(Struct):
 
     @property
     def lines(self) -> list[str]:
+        """Return a line of text for each field and each argument."""
         return list(map(" ".join, self.entries))
 
     def number(self, key: str) -> int | None:
+        """Return the value of a field if it is a whole number, or else None."""
         value = self.values.get(key, "")
         return int(value) if value.isdecimal() and len(value) < 20 else None
 
 
 class Metadata:
+    """A module's metadata: a record for each kernel, and the lines that hold for all of them."""
+
     def __init__(self, lines: list[str]) -> None:
         self.kernels: dict[str, Record] = {}
         self.formats: list[str] = []  # printf's

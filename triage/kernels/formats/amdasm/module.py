@@ -53,6 +53,8 @@ FILLER = (".set ", "s_nop ", *ALIGNMENT, *PADDING)
 
 
 class Symbol(Struct):
+    """A function or variable, and its lines."""
+
     section: str  # such as ".text" or ".rodata"; empty for a symbol that is assigned a value
     lines: list[str] = []
     is_ended: bool = False
@@ -60,6 +62,8 @@ class Symbol(Struct):
 
 
 class Module:
+    """The symbols, kernel descriptors and metadata of one module of assembly."""
+
     def __init__(self, text: str) -> None:
         self.symbols: dict[str, Symbol] = {}
         self.linkage: defaultdict[str, set[str]] = defaultdict(set)
@@ -120,7 +124,7 @@ class Module:
         self._alignment = []
 
     def _directive(self, word: str, operands: str) -> bool:
-        """Whether it was one that says where things go, rather than what they hold."""
+        """Handle a directive that says where things go, and return False for any other."""
         name = match[0] if (match := FIRST_NAME.match(operands)) else ""
         if word in BLOCK_ENDS:
             self._block(word, operands)
@@ -200,7 +204,7 @@ class Module:
 
     @cached_property
     def _uses(self) -> Counter[str]:
-        """How often each name is written."""
+        """Count how often each name is written."""
         return Counter(FIRST_NAME.findall(self._text))
 
     def _end(self, name: str) -> None:
@@ -218,6 +222,7 @@ class Module:
 
 
 def tidy(line: str) -> str:
+    """Return a line without its comment, and with single spaces between its words."""
     if '"' in line:
         word, *rest = COMMENT.sub(r"\1", line).split(maxsplit=1) or [""]
         return " ".join([word, *rest]).strip()

@@ -47,12 +47,15 @@ class WholeText(Stage):
         self._fingerprint = cache(lambda: digest(source.statements))
 
     def fingerprint(self) -> int:
+        """Return a hash of every statement in the file."""
         return self._fingerprint()
 
     def omission(self) -> str | None:
+        """Name the first included file that was not found, if there is one."""
         return MISSING_INCLUDE.format(self._source.missing[0][:200]) if self._source.missing else None
 
     def parts(self) -> list[Part]:
+        """Return every statement in the file."""
         return [Part("body", "", self._source.statements)]
 
 

@@ -33,7 +33,10 @@ MAX_INCLUDES = 10_000
 
 
 class Source:
-    """`text` has no block comments. An include that was not found is an `.error` in it, and in `missing`."""
+    """An assembly file whose `text` has its includes in place and no block comments.
+
+    An include that was not found becomes an `.error` in the text, and is listed in `missing`.
+    """
 
     def __init__(self, member: Member, text: str, includes: Includes) -> None:
         self.missing: list[str] = []
@@ -42,7 +45,10 @@ class Source:
         self.text = self._with_includes(text, [member])
 
     def _with_includes(self, text: str, chain: list[Member]) -> str:
-        """`chain` holds the file of this text, after the files that include it."""
+        """Return the text with its includes in place.
+
+        `chain` ends with its file, after those that include it.
+        """
         text = BLOCK_COMMENT.sub(r"\1", text) if "/*" in text else text
         self._count, self._size = self._count + 1, self._size + len(text)
         if len(chain) > MAX_DEPTH or self._count > MAX_INCLUDES or self._size > limits.TEXT_BYTES:
@@ -63,18 +69,21 @@ class Source:
 
     @cached_property
     def statements(self) -> str:
-        """The text without comments, blank lines and indentation."""
+        """Return the text without comments, blank lines and indentation."""
         lines = map(tidy, self.text.split("\n"))
         return "\n".join(line for line in lines if line and (line[0] != "#" or PREPROCESSOR.match(line)))
 
     @property
     def uses_preprocessor(self) -> bool:
-        """Whether it has lines for the C preprocessor."""
+        """Return whether it has lines for the C preprocessor."""
         return PREPROCESSOR_LINE.search(self.text) is not None
 
     @property
     def takes_symbols(self) -> bool:
-        """Whether it tests for a symbol that its build may define with -defsym, and is no include guard."""
+        """Return whether it tests for a symbol that its build may define with -defsym.
+
+        Include guards do not count.
+        """
         if not DEFINED_TEST.search(self.text):
             return False
         tests, guards = (Counter(pattern.findall(self.statements)) for pattern in (DEFINED_TEST, GUARD))

@@ -1,4 +1,4 @@
-"""The kernels of AMDGPU assembly: their canonical form and their resources."""
+"""Reads the kernels of AMDGPU assembly from its text, with their canonical form and their resources."""
 
 import re
 from collections.abc import Hashable
@@ -47,7 +47,7 @@ INLINE_SETTINGS = 50
 
 
 def assembler_string(text: str) -> str:
-    """As LLVM prints it in .asciz."""
+    """Escape a string as LLVM does in .asciz."""
     escapes = {ord('"'): '\\"', ord("\\"): "\\\\"}
     data = text.encode(errors="replace")
     return "".join(escapes.get(byte) or (chr(byte) if 32 <= byte < 127 else f"\\{byte:03o}") for byte in data)
@@ -69,6 +69,8 @@ def is_compiled(text: str) -> bool:
 
 
 class ModuleReader:
+    """Reads one module of assembly. Its kernels share a graph, whose keys are symbols."""
+
     def __init__(self, text: str, member: Member, context: Context) -> None:
         self.module = module = Module(text)
         self._metadata = Metadata(module.metadata or [])
@@ -95,6 +97,7 @@ class ModuleReader:
         self._graph = Graph(self._define)
 
     def snapshot(self) -> Snapshot:
+        """Return the module's kernels, and a gap if it is cut short."""
         module = self.module
         exported = [name for name in module.symbols if self._is_exported(name)]
         functions = [name for name in exported if module.symbols[name].section == ".text"]
@@ -129,7 +132,7 @@ class ModuleReader:
         return f"the code of {lost[:200]} is missing" if lost else None
 
     def _is_unfinished(self) -> bool:
-        """Functions that are written by hand need no metadata."""
+        """Return whether a compiler wrote every function, so that metadata should follow."""
         ended = (each for each in self.module.symbols.values() if each.is_ended and each.section == ".text")
         return all(each.lines[-1:] and FUNCTION_END.match(each.lines[-1]) for each in ended)
 
@@ -236,6 +239,7 @@ class ModuleReader:
 
 
 def read_text(text: str, member: Member, context: Context) -> Snapshot:
+    """Return the kernels of every module in the text."""
     first, *rest = NEXT_MODULE.split(text)
     # What stands in front of the first .amdgcn_target belongs to the first module.
     if rest and ".amdgcn_target" not in first:

@@ -9,6 +9,7 @@ from triage.model.kernel import Snapshot, Unreached
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member is an ELF file for AMDGPU."""
     return elf.machine(member.magic) == elf.EM_AMDGPU
 
 

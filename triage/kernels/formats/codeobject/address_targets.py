@@ -1,4 +1,4 @@
-"""Which table or variable an address stands for.
+"""Works out which table or variable an address in machine code stands for.
 
 That is usually the one it points into. But the compiler turns `table[i - 9]` into an address before the
 table, inside whatever the linker put there, and a linked file keeps no record of what was meant. The likely
@@ -28,6 +28,8 @@ def _are_adjacent_unnamed(before: Region, after: Region) -> bool:
 
 
 class AddressTargets:
+    """Maps the addresses in one code object to the regions that they may mean."""
+
     def __init__(self, image: Image) -> None:
         self._image = image
         self._data = [
@@ -47,7 +49,7 @@ class AddressTargets:
 
     @cached_property
     def _storage(self) -> dict[str, Region]:
-        """The value of each __managed__ variable, by the name of the pointer that code uses."""
+        """Return the value of each __managed__ variable, by the name of the pointer that code uses."""
         return {
             region.symbol.name.removesuffix(MANAGED_SUFFIX): region
             for region in self._data
@@ -56,14 +58,14 @@ class AddressTargets:
 
     @cached_property
     def _unreferenced(self) -> set[int]:
-        """The data that no address points into."""
+        """Return the start of each data region that no address points into."""
         holders = ((address, self._image.region_at(address).start) for address in self._addresses)
         used = {start for address, start in holders if start <= address}
         return set(self._starts) - used - {region.start for region in self._storage.values()}
 
     @cached_property
     def _claims(self) -> Counter[int]:
-        """For each orphan, the number of addresses that it is the nearest candidate for."""
+        """Count for each unreferenced region the addresses that it is the nearest candidate for."""
         doubtful = (address for address in self._addresses if address != self._image.region_at(address).start)
         return Counter(
             region.start for address in doubtful for region in self._unreferenced_after(address)[:1]
@@ -82,16 +84,16 @@ class AddressTargets:
         return [region for region in unreferenced if region.symbol and region.start - address <= NEAR_BYTES]
 
     def _unaligned_split(self, index: int) -> Region | None:
-        """Return this region if it is unnamed and starts where no table would: unaligned, after
-        other data.
-        """
+        """Return this region if it is unnamed, unaligned and right after other unnamed data."""
         if not 0 < index < len(self._data):
             return None
         before, region = self._data[index - 1 : index + 1]
         return region if _are_adjacent_unnamed(before, region) and region.start % TABLE_ALIGNMENT else None
 
     def _is_false_start(self, index: int) -> bool:
-        """Unnamed data is split at each address into it, even at one that is meant for the next table."""
+        """Return whether this region starts only because an address that is meant for the next
+        table points here.
+        """
         region = self._unaligned_split(index)
         return bool(region and self._unreferenced_near(region.start) and not self._is_text(region))
 
@@ -111,16 +113,19 @@ class AddressTargets:
         if index < 0 or address != self._starts[index]:
             return not self._only_claimed(address) and not self._ends_a_text(index, address)
         # A cut that is meant for the next table also takes the end off this one.
-        return self._may_be_a_cut(index) or self._may_be_a_cut(index + 1)
+        return self._may_continue_a_table(index) or self._may_continue_a_table(index + 1)
 
     def _ends_a_text(self, index: int, address: int) -> bool:
-        """printf copies a string in steps, and the last step can hold nothing but its terminator."""
+        """Return whether the address is at the end of a string.
+
+        printf copies a string in steps, and the last step can hold nothing but its terminator.
+        """
         return index >= 0 and address == self._data[index].end and self._is_text(self._data[index])
 
     def _is_text(self, region: Region) -> bool:
         return region.symbol is None and STRINGS.fullmatch(self._image.contents(region)) is not None
 
-    def _may_be_a_cut(self, index: int) -> bool:
+    def _may_continue_a_table(self, index: int) -> bool:
         """Return whether this region may be the rest of the table before it."""
         region = self._unaligned_split(index)
         return bool(
@@ -128,7 +133,10 @@ class AddressTargets:
         )
 
     def _only_claimed(self, address: int) -> Region | None:
-        """Unused local data is never emitted, so such an orphan belongs to the one address before it."""
+        """Return the unreferenced local table after the address, if no other address can mean it.
+
+        A compiler never emits unused local data, so the table belongs to this address.
+        """
         for table in self._unreferenced_after(address)[:1]:
             if table.symbol and table.symbol.binding == elf.STB_LOCAL and self._claims[table.start] == 1:
                 return table
@@ -153,7 +161,7 @@ class AddressTargets:
         return region.start % TABLE_ALIGNMENT != 0 and not self._is_text(region)
 
     def of(self, address: int) -> list[Region]:
-        """Every region that the address may mean, the likeliest first."""
+        """Return every region that the address may mean, the likeliest first."""
         regions = self._candidates(address)
         symbol, index = regions[0].symbol, bisect_right(self._starts, address) - 1
         if symbol:

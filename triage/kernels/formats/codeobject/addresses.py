@@ -23,6 +23,8 @@ REACH = 8  # words; gfx11 and gfx12 put waits and a sign extension in between
 
 
 class Address(NamedTuple):
+    """A pc-relative address that machine code computes."""
+
     at: int  # of s_getpc_b64, in the code
     distance: int | None  # from the start of the code to the target; None for a form that is not known
     literals: tuple[tuple[int, int], ...] = ()  # the offset and size of each region of the distance
@@ -36,11 +38,12 @@ def _getpc(target: str) -> re.Pattern[bytes]:
 
 
 def candidates(code: bytes | bytearray, target: str) -> list[int]:
-    """The place of all that `find` could find in any part of the code."""
+    """Return the offset of everything that looks like s_getpc_b64, whether it is aligned or not."""
     return [match.start() - 1 for match in _getpc(target).finditer(code, 1) if code[match.start() - 1] == 0]
 
 
 def find(code: bytes, target: str) -> Iterator[Address]:
+    """Yield each pc-relative address that a function computes."""
     for match in _getpc(target).finditer(code):
         at = match.start() - 1
         if at % 4 == 0 and code[at] == 0:
@@ -48,7 +51,7 @@ def find(code: bytes, target: str) -> Iterator[Address]:
 
 
 def is_subtracted_from(code: bytes, address: Address) -> bool:
-    """Whether it is the `end` of `end - start`, as in a device assert's string lengths."""
+    """Return whether the address is the `end` of `end - start`, as in a device assert's string lengths."""
     start = sum(address.literals[-1])
     words = struct.unpack_from(f"<{min(REACH, (len(code) - start) // 4)}I", code, start)
     register = code[address.at + 2] & 0x7F

@@ -1,4 +1,4 @@
-"""All that a kernel's metadata says, less the names of the kernel and its arguments."""
+"""Reads all that a kernel's metadata says, except for the names of the kernel and its arguments."""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -1,4 +1,4 @@
-"""States a code object's regions as a graph, for fingerprints."""
+"""Makes the graph of a code object's regions, from which fingerprints come."""
 
 import weakref
 from collections.abc import Hashable
@@ -34,6 +34,8 @@ class Target(NamedTuple):
 
 
 class Definitions:
+    """The graph of one code object. A definition holds a hash of the bytes, with their addresses masked."""
+
     def __init__(self, image: Image, context: Context) -> None:
         self.image = image
         self.context = context
@@ -43,6 +45,7 @@ class Definitions:
         self.graph = Graph(partial(Definitions._define, weakref.proxy(self)))
 
     def region(self, key: Hashable) -> Region:
+        """Return the region of a kernel, given its name, or the region at an address."""
         if isinstance(key, str):
             entry = self.image.entries.get(key)
             if entry is None or (region := self.image.region_at(entry)).start != entry or not region.is_code:
@@ -52,6 +55,7 @@ class Definitions:
         return self.image.region_at(key)
 
     def target(self, link: Link) -> Target:
+        """Return the text and the graph keys that stand for what a link points to."""
         if link.address is None:
             return Target(without_hashes(link.note), ())
         if link.address == EVERYTHING:
@@ -68,6 +72,7 @@ class Definitions:
         return Target(text, tuple(region.start for region in regions))
 
     def kind_and_label(self, region: Region) -> tuple[PartKind, str]:
+        """Return what kind of part a region is, and the name that a diff shows for it."""
         kind: PartKind = "variable" if region.section.flags & elf.SHF_WRITE else "table"
         kind = "callee" if region.is_code else kind
         if region.symbol:
@@ -77,7 +82,9 @@ class Definitions:
         return kind, f"<{region.section.name.removeprefix('.').partition('.')[0]}>"
 
     def identity(self, region: Region) -> str:
-        """The host and other kernels write variables, so two of equal content are not the same."""
+        """Return the name and size of a variable that others can write, or "" where only the
+        contents count.
+        """
         symbol = region.symbol
         if region.is_code or symbol is None:
             return ""
@@ -89,7 +96,7 @@ class Definitions:
         return f"{demangle(symbol.name)}: {region.end - region.start} bytes"
 
     def segments(self, region: Region, links: list[Link]) -> list[bytes]:
-        """The bytes of a table or variable before, between and after its pointers."""
+        """Return the bytes of a table or variable before, between and after its pointers."""
         data = self.image.memory.read(region.start, region.end - region.start)
         position = 0
         segments = []
@@ -111,8 +118,8 @@ class Definitions:
         return masked
 
     @cached_property
-    def _launches(self) -> dict[str, int]:
-        """For each kernel, a hash of its descriptor and metadata."""
+    def _descriptor_digests(self) -> dict[str, int]:
+        """Return a hash of each kernel's descriptor and metadata."""
         kernels = self.image.descriptors
         descriptors = map(xxh3_128_intdigest, descriptor.without_entries(kernels.values()))
         attributes = map(xxh3_128_intdigest, map(self.attributes.get, kernels, repeat(b"")))
@@ -128,18 +135,18 @@ class Definitions:
         targets = [self.target(link) for link in links]
         places = (f" {link.fields[0][0]}:" if region.is_code else " " for link in links)
         text += "".join(place + target.text for place, target in zip(places, targets, strict=True))
-        attributes = str(self._launches[key]) if isinstance(key, str) else ""
+        attributes = str(self._descriptor_digests[key]) if isinstance(key, str) else ""
         keys = [key for target in targets for key in target.keys]
         return Definition("body", "", text, keys, attributes=attributes)
 
     @cached_property
     def _reaching(self) -> list[str]:
-        """The kernels that refer to anything."""
+        """Return the kernels that refer to any other region."""
         starts = {region.start for region in self.image.linking() if self.image.links(region)}
         return [name for name, entry in self.image.entries.items() if entry in starts] if starts else []
 
     def _code_digests(self) -> dict[int, int]:
-        """Of each function, by its address."""
+        """Return a hash of each function's bytes, by its address."""
         digests = {}
         section, base, data = None, 0, memoryview(b"")
         for region in self.image.regions:
@@ -154,12 +161,13 @@ class Definitions:
         return digests
 
     def kernel_fingerprints(self) -> dict[str, int]:
+        """Return the fingerprint of every kernel, by its symbol."""
         # Most kernels reach nothing and need no graph, and a large library has 100,000 of them.
         entries, digests = self.image.entries, self._code_digests()
         if not digests.keys() >= set(entries.values()):
             kernel = next(name for name, entry in entries.items() if entry not in digests)
             raise Unreadable(NO_FUNCTION.format(kernel))
-        plain = map(xor, map(digests.__getitem__, entries.values()), self._launches.values())
+        plain = map(xor, map(digests.__getitem__, entries.values()), self._descriptor_digests.values())
         fingerprints = dict(zip(entries, plain, strict=True))
         fingerprints.update({name: self.graph.fingerprint(name) for name in self._reaching})
         return fingerprints
@@ -200,7 +208,7 @@ class Definitions:
         return tables
 
     def unreached(self) -> list[Region]:
-        """Exported functions, and what else no kernel and none of those reaches."""
+        """Return the exported functions that no kernel reaches, and whatever none of those reaches either."""
         if not self.image.others:
             return []
         by_kernels = self.graph.reach(self._reaching)

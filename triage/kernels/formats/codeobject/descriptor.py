@@ -47,7 +47,7 @@ WORD_NAMES = {RSRC1: "compute_pgm_rsrc1", 13: "compute_pgm_rsrc2", 14: "kernel_c
 
 
 def entry_offsets(descriptors: dict[str, bytes]) -> Sequence[int]:
-    """From the descriptor of each kernel to its code."""
+    """Return the distance from each kernel's descriptor to its code."""
     data = b"".join(descriptors.values())
     if len(data) != SIZE * len(descriptors):
         kernel = next(name for name, one in descriptors.items() if len(one) != SIZE)
@@ -56,6 +56,7 @@ def entry_offsets(descriptors: dict[str, bytes]) -> Sequence[int]:
 
 
 def without_entries(descriptors: Collection[bytes]) -> list[bytes]:
+    """Return the descriptors with their entry offsets zeroed, since those move with the layout."""
     words = array("q", b"".join(descriptors))
     words[ENTRY_OFFSET.start // 8 :: SIZE // 8] = array("q", bytes(8 * len(descriptors)))
     data = words.tobytes()
@@ -63,7 +64,7 @@ def without_entries(descriptors: Collection[bytes]) -> list[bytes]:
 
 
 def describe(data: bytes) -> list[str]:
-    """Every bit of the descriptor but the entry offset, by field."""
+    """Return a line for each field of a descriptor. Together they show every bit but the entry offset."""
     lines = []
     for index, word in enumerate(WORDS.unpack(*without_entries([data]))):
         for name, (shift, width) in FIELDS.get(index, {}).items():
@@ -82,5 +83,6 @@ def reserved_sgprs(rsrc1: int) -> int:
 
 @lru_cache(maxsize=1 << 12)
 def reserved_vgprs(rsrc1: int, target: str, wave_size: int) -> int:
+    """Return the VGPRs that the descriptor asks for."""
     granule = 8 if wave_size == 32 or UNIFIED_REGISTERS.match(target) else 4
     return ((rsrc1 & VGPR_GRANULES) + 1) * (16 if target.startswith(("gfx125", "gfx12-5")) else granule)

@@ -18,6 +18,8 @@ SECTION_HEADING = re.compile(r"^Disassembly of section .*$", re.MULTILINE)
 
 
 class Instruction(NamedTuple):
+    """The text of an instruction, and its offset in its function."""
+
     offset: int
     text: str
 
@@ -45,7 +47,7 @@ def _object_file(like: Elf, functions: Sequence[bytes]) -> bytes:
 def disassemble(
     file: Elf, functions: Sequence[bytes], target: str, context: Context
 ) -> list[list[Instruction]]:
-    """None of the functions may be empty."""
+    """Return the instructions of each function, or raise NoDetail. No function may be empty."""
     programs = context.programs("llvm-objdump")
     if not programs:
         raise NoDetail("no ISA diffs: llvm-objdump was not found (`triage doctor` says where it is sought)")

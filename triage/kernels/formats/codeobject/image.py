@@ -1,4 +1,4 @@
-"""A code object's kernels and other regions, and what each refers to."""
+"""Finds a code object's kernels and other regions, and what each refers to."""
 
 from bisect import bisect_right
 from collections.abc import Iterator
@@ -29,6 +29,8 @@ class Link(NamedTuple):
 
 
 class Image:
+    """A code object split into regions, with the links between them."""
+
     def __init__(self, file: Elf, target: str, is_hand_written: bool = False) -> None:
         self.memory = Memory(file)
         self.target = target
@@ -53,7 +55,7 @@ class Image:
         self._is_hand_written = is_hand_written or not sized.issuperset(self.entries.values())
         self._self_contained &= not self._is_hand_written or len(self.entries) == 1
         if any(region.symbol is None for region in self.others):
-            self._cut_unnamed()
+            self._split_unnamed()
             self.others = self._others(kernels)
 
     def _entries(self, descriptors: list[int]) -> list[int]:
@@ -72,7 +74,7 @@ class Image:
 
     @cached_property
     def _sites(self) -> list[int]:
-        """Every place that may hold an address. One search of each section is quicker than many."""
+        """Return every place that may hold an address. One search of each section is quicker than many."""
         code = (section for section in self.memory.sections if section.flags & elf.SHF_EXECINSTR)
         return self.memory.relocated + [
             section.address + at
@@ -81,7 +83,7 @@ class Image:
         ]
 
     def linking(self) -> list[Region]:
-        """The regions that may have links."""
+        """Return the regions that may have links."""
         if self._self_contained:
             return []
         indices = {bisect_right(self._starts, site) - 1 for site in self._sites} - {-1}
@@ -90,7 +92,9 @@ class Image:
         return [self.regions[index] for index in sorted(indices)]
 
     def _others(self, kernels: set[int]) -> list[Region]:
-        """All but kernels, descriptors, padding, and the byte that clang names after the source's path."""
+        """Return all regions but kernels, descriptors, padding, and the byte that clang names after
+        the source's path.
+        """
         return [
             region
             for region in self.regions
@@ -105,8 +109,8 @@ class Image:
             return False
         return not self.contents(region)
 
-    def _cut_unnamed(self) -> None:
-        """Where there are no symbols, a region runs from one address that is referred to up to the next."""
+    def _split_unnamed(self) -> None:
+        """Split the regions that have no symbol at each address that is referred to."""
         cuts = set()
         for region in self.linking():
             cuts |= {link.address for link in self._find_links(region) if link.address is not None}
@@ -129,7 +133,9 @@ class Image:
         self._set_regions(regions)
 
     def region_at(self, address: int) -> Region:
-        """The region that holds the address; failing that the next, as an index can be folded into it."""
+        """Return the region that holds the address, or else the next one, since an index can be
+        folded into it.
+        """
         index = bisect_right(self._starts, address) - 1
         if not self.regions:
             raise Unreadable("damaged: it has no code")
@@ -138,7 +144,7 @@ class Image:
         return self.regions[min(index, len(self.regions) - 1)]
 
     def contents(self, region: Region) -> bytes:
-        """Its bytes, less any alignment padding after them."""
+        """Return a region's bytes, without any alignment padding after them."""
         base = region.section.address
         data = bytes(self.memory.contents(region.section)[region.start - base : region.end - base])
         if not region.is_code:
@@ -146,7 +152,7 @@ class Image:
         return data if region.symbol and region.symbol.size else without_padding(data)
 
     def links(self, region: Region) -> list[Link]:
-        """Its references to other regions. A long branch within a function is just code."""
+        """Return a region's references to other regions. A long branch within a function is not one."""
         if self._self_contained:
             return []
         return [

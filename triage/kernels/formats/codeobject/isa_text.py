@@ -1,4 +1,4 @@
-"""The text of a code object's regions, with labels for branch offsets and names for addresses."""
+"""Makes the text of a code object's regions, with labels for branch offsets and names for addresses."""
 
 import re
 from bisect import bisect_right
@@ -23,6 +23,7 @@ ROW_BYTES, BLOCK_BYTES = 16, 4096
 
 
 def data_lines(data: bytes) -> list[str]:
+    """Return the lines that show a table's bytes: strings if it holds only text, or else words."""
     strings = [string for string in data.split(b"\0") if string]
     is_text = strings and len(data) <= LISTED_BYTES and all(map(PRINTABLE.fullmatch, strings))
     if is_text and b"\0\0" not in data:
@@ -60,6 +61,7 @@ class IsaText:
         self._locations = source_lines.locate(file, every, context)
 
     def parts(self, root: Key) -> list[Part]:
+        """Return the text of a kernel and of all that it reaches."""
         self._labels = 0  # numbered through the whole text, so that no two functions share one
         return Graph(self._define).parts(root)
 
@@ -125,7 +127,7 @@ class IsaText:
 
 
 def _jumps(code: bytes, instructions: list[Instruction], target: str) -> dict[int, tuple[int, str]]:
-    """For the offset of each branch operand: where it leads, and which half of the address it is."""
+    """Return the destination of each branch operand, and which half of the address it is, by its offset."""
     jumps = {}
     for offset, text in instructions:
         if text.startswith("s_") and BRANCH.fullmatch(text):

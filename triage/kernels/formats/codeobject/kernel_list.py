@@ -27,7 +27,7 @@ NO_DESCRIPTOR = "damaged: its metadata lists a kernel that has no descriptor"
 
 
 class Names(NamedTuple):
-    """A column for each, with a row for each kernel."""
+    """The names and symbol indices of a code object's kernels, as columns with a row for each kernel."""
 
     symbols: Sequence[str]
     names: Sequence[str]
@@ -37,7 +37,7 @@ class Names(NamedTuple):
 
 
 class _SymbolIndex:
-    """The names in a symbol table."""
+    """Looks up kernels and their descriptors in a symbol table."""
 
     def __init__(self, strings: elf.Strings) -> None:
         self._indices = {name: index for index, name in enumerate(strings.decoded())}
@@ -45,7 +45,7 @@ class _SymbolIndex:
         self._latest: tuple[list[str], Names] = [], Names((), (), (), (), ())
 
     def names(self, listed: list[str]) -> Names:
-        """For the kernels with these descriptors."""
+        """Return the names of the kernels that have these descriptors."""
         if listed != self._latest[0]:
             if not self.descriptors.keys() >= set(listed):
                 raise Unreadable(NO_DESCRIPTOR)
@@ -72,7 +72,7 @@ def _picked(column: Sequence[int], indices: Sequence[int]) -> tuple[int, ...]:
 
 
 def _descriptor_words(file: Elf, symbols: SymbolColumns, indices: Sequence[int]) -> "array[int]":
-    """The word of each descriptor that holds its register allocation."""
+    """Return the word of each descriptor that holds its register allocation."""
     numbers, values = _picked(symbols.sections, indices), _picked(symbols.values, indices)
     shifts = {}
     for number in set(numbers):
@@ -122,12 +122,15 @@ def _resources(
 
 
 class KernelList(NamedTuple):
+    """The kernels that a code object lists. Code objects with equal tables share one."""
+
     target: str
     names: Names
     words: "array[int]"
     resources: list[Resources]
 
     def kernels(self, code: CodeObject) -> list[Kernel]:
+        """Return the kernels, each with a stage that reads its code from this code object on demand."""
         symbols, names, stems, *_ = self.names
         where = repeat(self.target), repeat(code.origin)
         stages = zip(map(MachineCode, repeat(code), symbols))
@@ -158,6 +161,7 @@ _recent: dict[Hashable, KernelList] = {}  # most code objects of the new side li
 
 
 def read_kernel_list(file: Elf) -> KernelList:
+    """Return the target of a code object, and the name and resources of each of its kernels."""
     notes = metadata.raw_notes(file)
     # The table that the loader uses, if there are two.
     tables = [section for section in file.sections if section.type in (elf.SHT_DYNSYM, elf.SHT_SYMTAB)]

@@ -27,6 +27,8 @@ class Pointer(NamedTuple):
 
 
 class Memory:
+    """The sections and symbols of a code object at their addresses, with its relocations resolved."""
+
     def __init__(self, file: Elf) -> None:
         self.file = file
         self._bases = self._lay_out()
@@ -42,7 +44,7 @@ class Memory:
         self.relocated = [pointer.at for pointer in self._pointers]
 
     def _lay_out(self) -> dict[int, int]:
-        """The address of each section that holds code or data. An object file has none yet."""
+        """Return the address of each section of code or data. An unlinked object is given addresses here."""
         bases = {}
         free = 0x1000
         for index, section in enumerate(self.file.sections):
@@ -92,13 +94,14 @@ class Memory:
         return pointers
 
     def section_at(self, address: int) -> Section | None:
+        """Return the section that holds an address, if one does."""
         index = bisect_right(self._starts, address) - 1
         if index >= 0 and address < self._starts[index] + self.sections[index].size:
             return self.sections[index]
         return None
 
     def contents(self, section: Section) -> bytes | bytearray:
-        """Empty for a zero-filled section."""
+        """Return the bytes of a section. They are empty for a zero-filled one."""
         if section.address not in self._contents:
             self._contents[section.address] = self.file.contents(section).read()
         return self._contents[section.address]
@@ -110,6 +113,7 @@ class Memory:
         return self.contents(section), address - section.address
 
     def read(self, address: int, size: int) -> bytes:
+        """Return the bytes at an address, or raise Unreadable if they are not in one section."""
         data, offset = self._data(address, size)
         return bytes(data[offset : offset + size])
 
@@ -120,4 +124,5 @@ class Memory:
         data[offset : offset + 4] = (value & 0xFFFFFFFF).to_bytes(4, "little")
 
     def pointers(self, start: int, end: int) -> list[Pointer]:
+        """Return the relocated fields in a range of addresses."""
         return self._pointers[bisect_left(self.relocated, start) : bisect_left(self.relocated, end)]

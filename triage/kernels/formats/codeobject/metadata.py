@@ -24,7 +24,7 @@ PROCESSORS = dict(enumerate(PROCESSOR_ROWS.split(), 0x20)) | {0xEB: "1250-strict
 
 
 class Entry(Struct, gc=False, kw_only=True):
-    """In the order of the note, which msgspec is quickest to follow."""
+    """One kernel's metadata. The fields are in the order of the note, which msgspec decodes fastest."""
 
     agpr: int | None = msgspec.field(name=".agpr_count", default=None)
     lds: int | None = msgspec.field(name=".group_segment_fixed_size", default=None)
@@ -39,12 +39,14 @@ class Entry(Struct, gc=False, kw_only=True):
 
 
 class Note(Struct):
+    """The parts of the metadata note that a list of kernels needs."""
+
     kernels: list[Entry] = msgspec.field(name="amdhsa.kernels", default=[])
     target: str = msgspec.field(name="amdhsa.target", default="")
 
 
 def raw_notes(file: Elf) -> list[memoryview]:
-    """Linking several assembled objects leaves a note for each."""
+    """Return the bytes of each metadata note. Linking several assembled objects leaves a note for each."""
     if not file.sections:
         raise Unreadable("its section table was stripped")
     if file.os_abi == OSABI_HSA and file.abi_version == 0:
@@ -53,11 +55,12 @@ def raw_notes(file: Elf) -> list[memoryview]:
 
 
 def decode(notes: list[memoryview]) -> list[Note]:
+    """Decode the metadata notes."""
     return [unpack(data, Note) for data in notes]
 
 
 def target(file: Elf, notes: list[Note]) -> str:
-    """Such as gfx90a:xnack-."""
+    """Return the target, such as gfx90a:xnack-, from the notes or else from the ELF header."""
     for note in notes:
         if "-gfx" in note.target and (named := target_in(note.target)):
             return named

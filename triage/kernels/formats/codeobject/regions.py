@@ -1,4 +1,4 @@
-"""Cuts a code object's sections into functions, tables and variables."""
+"""Splits a code object's sections into regions: functions, tables and variables."""
 
 from bisect import bisect_left
 from collections.abc import Iterable
@@ -19,6 +19,8 @@ NAMED_TYPES = (elf.STT_FUNC, elf.STT_OBJECT)
 
 
 class Region(Struct, frozen=True, gc=False):
+    """A range of addresses that holds one function, table or variable."""
+
     start: int
     end: int
     section: Section
@@ -27,6 +29,7 @@ class Region(Struct, frozen=True, gc=False):
 
 
 def without_padding(code: bytes) -> bytes:
+    """Return the code without the no-ops and zeros after its last instruction."""
     end = len(code)
     for word in PADDING * 2:
         run = word * 16
@@ -57,7 +60,7 @@ def _by_address(symbols: list[Symbol]) -> dict[int, Symbol]:
 
 
 def _without_nested(regions: list[Region]) -> list[Region]:
-    """Drops the names for a part of an earlier region."""
+    """Drop the regions that lie inside an earlier one."""
     kept = regions[:1]
     for region in regions[1:]:
         if region.start >= kept[-1].end:
@@ -99,7 +102,10 @@ def _between(section: Section, named: list[Region], memory: Memory) -> list[Regi
 
 
 def split_into_regions(memory: Memory, entries: Iterable[int]) -> list[Region]:
-    """Every byte of every section lies in exactly one region, but for the padding after functions."""
+    """Return the regions in order of address.
+
+    Every byte lies in exactly one, except the padding after functions.
+    """
     symbols = _by_address(memory.symbols)
     starts = sorted({*symbols, *entries})
     regions: list[Region] = []

@@ -1,4 +1,4 @@
-"""The source line of each instruction, from llvm-symbolizer."""
+"""Finds the source line of each instruction, with llvm-symbolizer."""
 
 import re
 from collections.abc import Hashable, Iterator, Sequence
@@ -21,7 +21,9 @@ _latest: dict[Hashable, list[str]] = {}  # an edited constant leaves both sides 
 
 
 def _line_tables_only(file: Elf) -> Iterator[tuple[int, bytes]]:
-    """A copy in which the unit has no children. The symbolizer would spend most of its time on them."""
+    """Yield the chunks of a copy whose compile unit has no children, on which the symbolizer spends
+    most of its time.
+    """
     for start, stretch in file.without(lambda section: section.name in NOT_NEEDED):
         yield from zip(range(start, start + stretch.size, CHUNK), stretch.chunks(CHUNK), strict=True)
     for section in file.sections:
@@ -30,7 +32,7 @@ def _line_tables_only(file: Elf) -> Iterator[tuple[int, bytes]]:
 
 
 def locate(file: Elf, addresses: Sequence[int], context: Context) -> dict[int, str]:
-    """For each address that has one."""
+    """Return "file:line" for each address that the debug info has a line for."""
     tables = [section for section in file.sections if section.name.startswith(".debug_line")]
     programs = context.programs("llvm-symbolizer") if tables and file.type != elf.ET_REL else ()
     if not programs:

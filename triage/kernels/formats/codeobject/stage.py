@@ -27,7 +27,7 @@ BATCH_BYTES = 2 << 20  # of kernel code for one run of the disassembler
 
 @lru_cache(maxsize=4)
 def _definitions(code: CodeObject) -> Definitions:
-    """Holds a code object's bytes, so only the latest few are kept."""
+    """Return a code object's graph. It holds the object's bytes, so only the latest few are kept."""
     # Imported here, as the rest of the analysis is: a listing of kernels needs none of it.
     from triage.kernels.formats.codeobject.definitions import Definitions
     from triage.kernels.formats.codeobject.image import Image
@@ -36,12 +36,12 @@ def _definitions(code: CodeObject) -> Definitions:
 
 
 def _is_debug_info(section: Section) -> bool:
-    """It can be most of a file, and never counts."""
+    """Return whether a section is debug info, which can be most of a file and never counts."""
     return section.name.startswith(".debug") and not section.flags & SHF_ALLOC
 
 
 class CodeObject:
-    """What the kernels of one code object share."""
+    """The state that the kernels of one code object share. Each result is computed when first asked for."""
 
     def __init__(self, file: Elf, origin: str, target: str, context: Context, is_hand_written: bool) -> None:
         self.file = file
@@ -57,13 +57,17 @@ class CodeObject:
         self._parts: dict[Key, list[Part]] = {}
 
     def digest(self) -> int:
+        """Return a hash of the whole file without its debug info."""
         if self._digest is None:
             stretches = self.file.without(_is_debug_info)
             self._digest = digest_chunks(chunk for _, stretch in stretches for chunk in stretch.chunks(CHUNK))
         return self._digest
 
     def unreached(self) -> list[Kernel]:
-        """Everything is hashed in one go, so that no code object is read twice."""
+        """Return the units that no kernel reaches.
+
+        This also computes every fingerprint, so that no code object is read twice.
+        """
         if self._unreached is None:
             try:
                 definitions = _definitions(self)
@@ -90,6 +94,7 @@ class CodeObject:
         return units
 
     def fingerprint(self, key: Key) -> int:
+        """Return the fingerprint of a kernel or of an unreached unit."""
         if key not in self._fingerprints:
             self.unreached()
             if key not in self._fingerprints:
@@ -97,13 +102,16 @@ class CodeObject:
         return self._fingerprints[key]
 
     def code(self, key: Key) -> bytes:
+        """Return the machine code of a kernel."""
         definitions = _definitions(self)
         return definitions.image.contents(definitions.region(key))
 
     def expect(self, key: Key) -> None:
+        """Add a kernel to the next run of the disassembler."""
         self._expected[key] = None
 
     def parts(self, key: Key) -> list[Part]:
+        """Return a kernel's text. The kernels that are expected are disassembled in the same run."""
         from triage.kernels.formats.codeobject.isa_text import IsaText
 
         if key not in self._parts:
@@ -121,28 +129,36 @@ class CodeObject:
 
 
 class MachineCode(Struct, Stage, eq=False, gc=False):
+    """The "isa" stage of one kernel. It is small, because a library can hold 100,000 kernels."""
+
     _code: CodeObject
     _key: Key
     name: ClassVar[str] = "isa"
     numbered: ClassVar[re.Pattern[str]] = LABEL
 
     def quick_hash(self) -> Hashable:
+        """Return the hash of the whole code object, with the kernel's name."""
         return self._code.digest(), self._key
 
     def fingerprint(self) -> int:
+        """Return a hash of the kernel's code, its descriptor, its metadata and all that it reaches."""
         return self._code.fingerprint(self._key)
 
     def possible_tables(self) -> Mapping[str, int]:
+        """Return every table of the code object if the kernel has an address that could mean any."""
         self.fingerprint()
         return self._code.possible_tables.get(self._key, {})
 
     def expect_parts(self) -> None:
+        """Add the kernel to the next run of the disassembler."""
         self._code.expect(self._key)
 
     def parts(self) -> list[Part]:
+        """Return the disassembly of the kernel and of all that it reaches."""
         return self._code.parts(self._key)
 
     def sketch(self) -> Sequence[Hashable]:
+        """Return the rough opcode of each word of the code, with no disassembler."""
         # The top seven bits of a word are most of an opcode, and none of a register.
         code = self._code.code(self._key)
         return [word >> 25 for (word,) in struct.iter_unpack("<I", code[: len(code) & ~3])]

@@ -6,6 +6,7 @@ from triage.kernels.reader import Format, Level, reader_in
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member is an ELF file for CUDA."""
     return elf.machine(member.magic) == elf.EM_CUDA
 
 

@@ -16,12 +16,16 @@ NEGATIVE = 0xF000  # offsets from here on, unless a variable lies there
 
 
 class Use(NamedTuple):
+    """A function's read of a variable through a constant bank."""
+
     position: int | None  # of the instruction; None where the function only might read it
     symbol: int
     note: str  # what else tells the use from another, such as the offset within the variable
 
 
 class Banks:
+    """The two constant banks that a cubin's kernels share, and the variables in them."""
+
     def __init__(self, image: Image) -> None:
         self._image = image
         # The symbols of the __constant__ variables.
@@ -35,7 +39,9 @@ class Banks:
                 self._addresses[row.offset] = row._replace(addend=row.addend + written)
 
     def resolve(self, section: int) -> tuple[bytes, list[Use]]:
-        """A function's code without the offsets into the banks, and what they stood for."""
+        """Return a function's code without its offsets into the banks, and the variables that they
+        stood for.
+        """
         data = self._image.contents(section)
         # In an object that is not linked yet, relocations say it all.
         if self._image.file.type == elf.ET_REL or not (self.constants or self._addresses):
@@ -77,7 +83,7 @@ class Banks:
         return any(use.position is None and use.symbol in self.constants for use in self.resolve(section)[1])
 
     def _holder(self, offset: int) -> int | None:
-        """Which of the __constant__ variables holds the offset."""
+        """Return the number of the __constant__ variable that holds an offset, if one does."""
         number = bisect_right(self._starts, offset) - 1
         is_inside = number >= 0 and offset - self._starts[number] < self._size(number)
         return number if is_inside else None
@@ -86,7 +92,7 @@ class Banks:
         return self._image.symbols[self.constants[number]].size
 
     def _walked(self, reads: list[Read]) -> set[int]:
-        """The offsets of an unrolled loop, which go through a table from its start in small steps."""
+        """Return the offsets of an unrolled loop, which go through a table from its start in small steps."""
         offsets = {read.offset for read in reads if read.bank == CONSTANTS and read.is_indexed}
         starts, walked = offsets.intersection(self._starts), set()
         last = None
@@ -114,7 +120,7 @@ class Banks:
         return uses
 
     def _suspects(self, code: Code, section: int) -> list[int]:
-        """The variables whose offset the function could have put into a register."""
+        """Return the variables whose offset the function could have put into a register."""
         values = set(code.immediates())
         for index in self._image.attached.get(section, ()):
             if self._image.sections[index].name.startswith(".nv.constant2."):  # the function's own literals

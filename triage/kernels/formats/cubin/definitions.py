@@ -38,17 +38,19 @@ MAX_ROWS = 4096
 
 
 def hex_rows(data: bytes) -> list[str]:
+    """Return the lines that show data in hexadecimal. Very long data is one line."""
     if len(data) > ROW_BYTES * MAX_ROWS:
         return [data.hex(" ", -4)]
     return [data[at : at + ROW_BYTES].hex(" ", -4) for at in range(0, len(data), ROW_BYTES)]
 
 
 def attribute_line(attribute: int, value: object) -> str:
+    """Return the line that shows an attribute of .nv.info, by name if it is a known one."""
     return f"{ATTRIBUTES.get(attribute, f'attribute {attribute:#x}')} {value}"
 
 
 class Definitions:
-    """The keys of the graph are symbol numbers."""
+    """Makes the definitions of a cubin's graph, whose keys are indices in the symbol table."""
 
     def __init__(self, image: Image, context: Context) -> None:
         self._image = image
@@ -56,9 +58,11 @@ class Definitions:
 
     @cached_property
     def banks(self) -> Banks:
+        """Return the cubin's constant banks."""
         return Banks(self._image)
 
     def define(self, key: Hashable) -> Definition:
+        """Return the definition of a function or variable. That of a function holds a hash of its code."""
         assert isinstance(key, int)
         symbol = self._image.symbol(key)
         label = without_hashes(symbol.name)
@@ -69,7 +73,9 @@ class Definitions:
         return self._variable(symbol)
 
     def _function(self, index: int, symbol: elf.Symbol) -> Definition:
-        """The whole section: it also holds private copies of the callees."""
+        """Return the definition of a function's whole section, which also holds private copies of
+        its callees.
+        """
         code, uses = self.banks.resolve(symbol.section)
         lines = [f"{digest(code)} from {symbol.value}"]
         lines += (f"{use.position} {REFERENCE}{use.note}" for use in uses)

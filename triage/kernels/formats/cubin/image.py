@@ -27,11 +27,14 @@ MERCURY = (".nv.merc.", ".nv.capmerc.")
 
 
 class Record(NamedTuple):
+    """An entry of a .nv.info section."""
+
     attribute: int
     value: bytes
 
 
 def records(data: bytes) -> Iterator[Record]:
+    """Yield the entries of a .nv.info section."""
     position = 0
     while position < len(data):
         end = position + RECORD.size
@@ -43,6 +46,8 @@ def records(data: bytes) -> Iterator[Record]:
 
 
 class Image:
+    """The sections and symbols of a cubin."""
+
     def __init__(self, blob: Blob) -> None:
         self.file = file = elf.Elf(blob)
         self.sections = file.sections
@@ -60,18 +65,22 @@ class Image:
                 self.attached[section.info].append(index)
 
     def contents(self, index: int) -> bytes:
+        """Return the bytes of the section with this index."""
         return self.file.contents(self.file.section(index)).read()
 
     def symbol(self, index: int) -> elf.Symbol:
+        """Return the symbol with this index, or raise Unreadable if there is none."""
         if index >= len(self.symbols):
             raise Unreadable(f"damaged: it refers to symbol {index}, which it lacks")
         return self.symbols[index]
 
     def is_code(self, index: int) -> bool:
+        """Return whether the section with this index holds instructions."""
         return 0 < index < len(self.sections) and bool(self.sections[index].flags & elf.SHF_EXECINSTR)
 
     @cached_method
     def relocations(self, index: int) -> list[elf.Relocation]:
+        """Return the relocations that apply to a section, in order of offset."""
         tables = (self.sections[table] for table in self.attached.get(index, ()))
         kinds = (elf.SHT_REL, elf.SHT_RELA)
         return sorted(row for table in tables if table.type in kinds for row in self.file.relocations(table))
@@ -81,6 +90,7 @@ class Image:
 
     @cached_property
     def target(self) -> str:
+        """Return the target, such as sm_90a."""
         if self.file.abi_version >= 8:
             accelerated = Record(ACCELERATED_RECORD, b"\1\0") in self._records(".nv.compat")
         else:
@@ -89,7 +99,7 @@ class Image:
 
     @cached_property
     def counts(self) -> dict[int, dict[int, int]]:
-        """The module's table of each function's registers and stack, by symbol and attribute."""
+        """Return the register counts and stack sizes of the functions, by symbol and then by attribute."""
         counts: dict[int, dict[int, int]] = {}
         for attribute, value in self._records(".nv.info"):
             if len(value) == 8:
@@ -99,7 +109,7 @@ class Image:
 
     @cached_property
     def objects(self) -> dict[int, list[int]]:
-        """The variables of each section, in order of address."""
+        """Return the symbols of the variables in each section, in order of address."""
         objects: dict[int, list[int]] = {}
         for index, symbol in sorted(enumerate(self.symbols), key=lambda pair: pair[1].value):
             if symbol.type not in (elf.STT_FUNC, elf.STT_SECTION) and symbol.size and symbol.section:
@@ -111,16 +121,19 @@ class Image:
         return self.file.type != elf.ET_REL and any("reservedSmem" in symbol.name for symbol in self.symbols)
 
     def memory(self, code: int, prefix: str) -> int:
+        """Return the total size of a function's own sections whose names start with the prefix."""
         sections = (self.sections[index] for index in self.attached.get(code, ()))
         return sum(section.size for section in sections if section.name.startswith(prefix))
 
     def shared_bytes(self, code: int) -> int:
+        """Return a function's static shared memory, without the part that the system reserves."""
         size = self.memory(code, ".nv.shared.")
         return (
             size - RESERVED_SHARED_BYTES if size >= RESERVED_SHARED_BYTES and self._reserves_shared else size
         )
 
     def resources(self, index: int) -> Resources:
+        """Return the registers, shared memory, local memory and code size of a function."""
         symbol, counts = self.symbols[index], self.counts.get(index, {})
         if not self.is_code(symbol.section):
             return Resources()

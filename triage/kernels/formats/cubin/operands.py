@@ -27,6 +27,8 @@ LOW_HALF = struct.Struct("<Q8x")
 
 
 class Read(NamedTuple):
+    """An instruction's read from a constant bank."""
+
     position: int
     bank: int
     offset: int
@@ -34,6 +36,8 @@ class Read(NamedTuple):
 
 
 class Code:
+    """A copy of a function's instructions, in which offsets into the banks can be zeroed."""
+
     def __init__(self, data: bytes) -> None:
         self._data = bytearray(data)
         self._words: list[int] = [
@@ -44,6 +48,7 @@ class Code:
         return bytes(self._data)
 
     def reads(self) -> Iterator[Read]:
+        """Yield every read from a constant bank."""
         for number, word in enumerate(self._words):
             if word >> 9 & 7 in CONSTANT_FORMS:
                 opcode = word & 0xFFF
@@ -52,19 +57,19 @@ class Code:
                 yield Read(number * SIZE, word >> 54 & 31, offset, has_index or opcode == ULDC_INDEXED)
 
     def immediates(self) -> Iterator[tuple[int, bool]]:
-        """Each value, and whether it is only moved into a register."""
+        """Yield each immediate operand, and whether it is only moved into a register."""
         for word in self._words:
             if word >> 9 & 7 in IMMEDIATE_FORMS:
                 yield word >> 32, word & 0xFFF in (*MOVES, UMOV)
                 yield word >> 24 & 0xFFFFFFFF, word & 0xFFF in WIDE_MOVES
 
     def take_offset(self, read: Read) -> None:
-        """Blanks the offset, which follows the layout of the whole module."""
+        """Zero the offset of a read, since it follows the layout of the whole module."""
         word = self._words[read.position // SIZE]
         self._write(read.position, word & ~(0xFFFF << _offset_shift(word)))
 
     def take_index(self, read: Read) -> int | None:
-        """Blanks and returns the index, if it comes from a move. That is how calls of printf begin."""
+        """Zero and return the index of a read, if it comes from a move. Calls of printf begin in this way."""
         number = read.position // SIZE
         register = self._words[number] >> 24 & 0xFF
         for earlier in reversed(range(max(number - LOOK_BACK, 0), number)):
@@ -83,5 +88,5 @@ def _offset_shift(word: int) -> int:
 
 
 def window_offset(version: int) -> int:
-    """Where bank 0 holds the address of bank 3, which a pointer to a __constant__ variable needs."""
+    """Return where bank 0 holds the address of bank 3, which a pointer to a __constant__ variable needs."""
     return 0x50 if version < 90 else 0xD0 if version < 100 else 0x120

@@ -1,4 +1,4 @@
-"""The kernels of a cubin."""
+"""Reads the kernels of a cubin."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from functools import cached_property
@@ -20,6 +20,8 @@ SHARED_BY_KERNELS = (".nv.constant3", ".nv.global")
 
 
 class CubinReader:
+    """Reads one cubin. `graph` gives its fingerprints, and `shown` its text, which needs nvdisasm."""
+
     def __init__(self, member: Member, context: Context) -> None:
         self._member = member
         self._image = Image(member.blob)
@@ -36,11 +38,13 @@ class CubinReader:
         self._kernels = [index for index, symbol in functions if symbol.other & STO_ENTRY] or self._exported
 
     def snapshot(self) -> Snapshot:
+        """Return the cubin's kernels. In a cubin without any, its exported functions count as kernels."""
         unreached = Unreached(lambda: self.digest, self._unreached)
         return Snapshot(kernels=[*map(self._unit, self._kernels)], unreached=[unreached])
 
     @cached_property
     def digest(self) -> int:
+        """Return a hash of the whole file."""
         return digest(self._member.blob.read())
 
     def possible_tables(self, kernel: Hashable) -> Mapping[str, int]:
@@ -58,7 +62,10 @@ class CubinReader:
         }
 
     def _unreached(self) -> list[Kernel]:
-        """Every variable is listed here or reached, so a misjudged computed address hides no change."""
+        """Return the exported functions and variables that no kernel reaches.
+
+        Every variable is either listed or reached, so a misjudged computed address hides no change.
+        """
         image = self._image
         variables = [
             index
@@ -85,7 +92,7 @@ class CubinReader:
         )
 
     def _show(self, key: Hashable) -> Definition:
-        """The definition with a function's text in place of its hash."""
+        """Return a definition with a function's text in place of its hash."""
         assert isinstance(key, int)
         definition, symbol = self.graph[key], self._image.symbol(key)
         if not self._image.is_code(symbol.section):
@@ -105,17 +112,23 @@ class CubinReader:
 
 
 class SassStage(GraphStage, kw_only=True):
+    """The "sass" stage of one kernel."""
+
     reader: CubinReader
 
     def quick_hash(self) -> Hashable:
+        """Return the fingerprint, with those of the tables that the kernel might read."""
         return self.fingerprint(), frozenset(self.possible_tables().items())
 
     def possible_tables(self) -> Mapping[str, int]:
+        """Return every __constant__ variable if the kernel has an offset that could mean any."""
         return self.reader.possible_tables(self.root)
 
     def parts(self) -> list[Part]:
+        """Return the disassembly of the kernel and of all that it reaches."""
         return self.reader.shown.parts(self.root)
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return the kernels of a cubin."""
     return CubinReader(member, context).snapshot()

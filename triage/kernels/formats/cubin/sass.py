@@ -26,6 +26,8 @@ RETURN_ADDRESS = re.compile(r"(\bMOV R\d++, )0x([0-9a-f]++)")
 
 
 class Disassembly:
+    """The SASS of a cubin. nvdisasm runs once, when the first function is asked for."""
+
     def __init__(self, blob: Blob, context: Context) -> None:
         self._blob = blob
         self._context = context
@@ -48,7 +50,11 @@ class Disassembly:
     def function(
         self, section: str, symbol: str, names: dict[int, str]
     ) -> tuple[list[str], list[str | None]]:
-        """The lines and their locations. `names` says what the instructions read from constant banks."""
+        """Return a function's lines and their source locations, or raise NoDetail.
+
+        `names` gives the variable that an instruction reads from a constant bank, by the instruction's
+        offset.
+        """
         sections, reason = self._sections
         if (text := sections.get(section)) is None:
             raise NoDetail(f"no SASS: {reason}")

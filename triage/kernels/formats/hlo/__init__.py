@@ -10,6 +10,7 @@ START = re.compile(r"(?:(?>\s++|//.*))*+(?:HloModule [\w%]|ENTRY %?[\w.-]+ [({])
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member starts with an HLO module or an entry computation."""
     return bool(START.match(member.head))
 
 

@@ -1,4 +1,4 @@
-"""The units of an HLO module: its fusions, and its entry computation, which calls them."""
+"""Reads the units of an HLO module: its fusions, and its entry computation, which calls them."""
 
 import re
 from collections.abc import Hashable, Iterator
@@ -9,7 +9,7 @@ from triage.kernels.canonical import exports
 from triage.kernels.canonical.brackets import Unclosed
 from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest, reachable
 from triage.kernels.canonical.launches import DumpStage, Ranks, mention
-from triage.kernels.canonical.value_numbers import Values
+from triage.kernels.canonical.value_numbers import ValueNumbers
 from triage.kernels.formats.hlo.syntax import (
     BRACKETS,
     Computation,
@@ -41,6 +41,7 @@ INLINE_CONSTANT = 200
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return the fusions and the entry computation of every module in the file."""
     text = member.text()
     whole = digest(text)
     try:
@@ -89,7 +90,10 @@ class _ModuleReader:
                             yield instruction, callee
 
     def _walk(self, roots: list[Computation]) -> set[Computation]:
-        """Finds the fusions. One inside another is part of the outer one."""
+        """Return the computations that the roots reach, and record the fusions among them.
+
+        A fusion inside another is a part of the outer one.
+        """
         waiting = [(root, False) for root in roots]
         seen = set(waiting)
         for computation, fused in waiting:
@@ -135,13 +139,13 @@ class _ModuleReader:
 
     @cached_property
     def _fused(self) -> set[Computation]:
-        """The fusions and all inside them."""
+        """Return the fusions and every computation that they call."""
         return set(reachable(self._fusions, lambda each: (callee for _, callee in self._calls(each))))
 
     def _define(self, key: Hashable) -> Definition:
         if not isinstance(key, Computation):
             return self._made[key]
-        values, references = Values("%"), list[Hashable]()
+        values, references = ValueNumbers("%"), list[Hashable]()
         lines = [self._line(instruction, key, values, references) for instruction in key.instructions]
         metadata = (dict(instruction.attributes).get("metadata", "") for instruction in key.instructions)
         places = [place and self._context.without_roots(place) for place in map(self._place, metadata)]
@@ -154,7 +158,7 @@ class _ModuleReader:
         )
 
     def _line(
-        self, instruction: Instruction, caller: Computation, values: Values, references: list[Hashable]
+        self, instruction: Instruction, caller: Computation, values: ValueNumbers, references: list[Hashable]
     ) -> str:
         if not instruction.opcode:
             return instruction.operands
@@ -168,7 +172,7 @@ class _ModuleReader:
         result = "ROOT " * instruction.root + values.define(instruction.name)
         return f"{result} = {instruction.shape} {', '.join(filter(None, pieces))}"
 
-    def _operands(self, instruction: Instruction, values: Values, references: list[Hashable]) -> str:
+    def _operands(self, instruction: Instruction, values: ValueNumbers, references: list[Hashable]) -> str:
         if instruction.opcode not in ("constant", "parameter"):
             return ", ".join(_operand(operand, values) for operand in BRACKETS.split(instruction.operands))
         if len(instruction.operands) <= INLINE_CONSTANT:
@@ -205,8 +209,11 @@ def _entry(module: Module) -> Computation | None:
     return marked or (computations[-1] if computations and not printed else None)
 
 
-def _operand(text: str, values: Values) -> str:
-    """HLO defines a value before its use. Of anything else, such as a nested instruction, all text counts."""
+def _operand(text: str, values: ValueNumbers) -> str:
+    """Return the canonical name of an operand.
+
+    Of anything but a value, such as a nested instruction, all text counts.
+    """
     name = text.rpartition(" ")[2].lstrip("%")
     if values.known(name):
         return values.use(name)
@@ -230,5 +237,9 @@ def _attribute(key: str, value: str) -> str:
 
 
 def _is_one_value(value: str) -> bool:
-    """A line that is not understood is joined to the attribute above it, and must not vanish with that."""
+    """Return whether an attribute's value has nothing after it.
+
+    A line that is not understood is joined to the attribute above it, and must not be dropped with that
+    attribute.
+    """
     return BRACKETS.find(value, 0, " ") == len(value)

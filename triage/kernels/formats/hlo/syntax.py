@@ -30,6 +30,8 @@ FIELD = re.compile(rf"\b(\w++)=(\d++|{STRING})")
 
 @dataclass
 class Instruction:
+    """One HLO instruction, split into its fields."""
+
     root: bool
     name: str
     shape: str
@@ -40,6 +42,8 @@ class Instruction:
 
 @dataclass(eq=False)
 class Computation:
+    """One HLO computation. Its body is parsed when it is first needed."""
+
     name: str
     entry: bool
     body: str
@@ -47,6 +51,7 @@ class Computation:
 
     @cached_property
     def instructions(self) -> list[Instruction]:
+        """Return the instructions of the body."""
         statements: list[list[str]] = []
         for line in BRACKETS.split(_without_comments(self.body), "\n"):
             if statements and (statements[-1][-1].endswith(",") or not INSTRUCTION.match(line)):
@@ -57,12 +62,12 @@ class Computation:
 
     @property
     def root(self) -> Instruction | None:
-        """The last instruction, unless another is marked."""
+        """Return the instruction that is marked ROOT, or else the last."""
         return max(reversed(self.instructions), key=lambda instruction: instruction.root, default=None)
 
     @property
     def signature(self) -> tuple[str, ...]:
-        """The shapes of the parameters, then of the result."""
+        """Return the shapes of the parameters, and then that of the result."""
         parameters = sorted(
             (each.operands, each.shape) for each in self.instructions if each.opcode == "parameter"
         )
@@ -71,6 +76,8 @@ class Computation:
 
 @dataclass
 class Module:
+    """One HLO module. `cut` is true if the text ends inside it."""
+
     name: str
     attributes: list[tuple[str, str]] = field(default_factory=list)
     tables: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -78,7 +85,7 @@ class Module:
     cut: bool = False
 
     def place(self, metadata: str) -> str | None:
-        """The "file:line" in an instruction's metadata."""
+        """Return the "file:line" in an instruction's metadata."""
         fields = dict(FIELD.findall(metadata))
         file, line = fields.get("source_file"), fields.get("source_line")
         if frame := self._row("StackFrames", fields.get("stack_frame_id")):
@@ -92,6 +99,7 @@ class Module:
 
 
 def modules(text: str) -> list[Module]:
+    """Split a text into modules and their computations."""
     text = literal(text)
     found: list[Module] = []
     try:
@@ -144,6 +152,7 @@ def _without_comments(text: str) -> str:
 
 
 def attributes(text: str) -> list[tuple[str, str]]:
+    """Split a list such as "a=1, b={2,3}" into keys and values."""
     pairs = (piece.partition("=") for piece in BRACKETS.split(text))
     return [(key.strip(), value.strip()) for key, _, value in pairs]
 

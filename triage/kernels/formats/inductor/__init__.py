@@ -16,6 +16,7 @@ FIRST_LINE = "# AOT ID: ["
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member is a module that Inductor generated, or a log that prints one."""
     head = member.head
     if head.lstrip().startswith(FIRST_LINE):
         return True

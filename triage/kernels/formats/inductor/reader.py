@@ -1,4 +1,4 @@
-"""The kernels of an Inductor module, and its launch code."""
+"""Reads the kernels of an Inductor module, and its launch code."""
 
 import re
 from collections.abc import Callable, Hashable
@@ -60,6 +60,8 @@ OMISSION = "Inductor's dump leaves out the values of the constant {}; pass the t
 
 
 class SourceStage(Stage):
+    """The "inductor" stage: the Python or C++ source of a kernel, or of the launch code."""
+
     name = "inductor"
     numbered = source.NUMBERED
 
@@ -77,16 +79,22 @@ class SourceStage(Stage):
         return digest(source.with_anonymous_locals(self._text, self._language))
 
     def fingerprint(self) -> int:
+        """Return a hash of the source, in which comments and the names of locals do not count."""
         return self._fingerprint
 
     def omission(self) -> str | None:
+        """Name a constant tensor whose values the dump leaves out, if there is one."""
         return self._omission
 
     def grid_settings(self) -> list[str]:
+        """Return the entries of the kernel's metadata that say how its grid is made."""
         lines = (_one_entry_a_line(line) for line in META_LINE.finditer(self._text))
         return [entry.rstrip(",}") for line in lines for entry in GRID_SETTING.findall(line)]
 
     def parts(self) -> list[Part]:
+        """Return the source, with Inductor's counted names renumbered and one line for each
+        metadata entry.
+        """
         text = META_LINE.sub(_one_entry_a_line, source.with_counted_names(self._text, self._language))
         return [Part("body", "", text)]
 
@@ -102,6 +110,7 @@ def _one_entry_a_line(line: re.Match[str]) -> str:
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return the kernels and the launch code of every module in a file or a log."""
     text = member.text()
     logged = "[__output_code]" in member.head
     modules = LOG_NOTE.split("\n".join(LOGGED.findall(text)) + "\n") if logged else [text]
@@ -137,14 +146,16 @@ def _read_module(text: str, origin: str) -> Snapshot:
 
 
 def _kernels_only(block: re.Match[str]) -> str:
-    """With a C++ wrapper, the autotuning block is the only place that has the Triton kernels."""
+    """Return the Triton kernels of the autotuning block if the wrapper is C++, since nothing else
+    then has them.
+    """
     if "cpp_wrapper_src = " not in block.string:
         return ""
     return "".join(statement for statement in source.statements(block[1]) if KERNEL.match(statement))
 
 
 def _without_cpp_kernels(statement: str, origin: str, kernels: list[Kernel]) -> str:
-    """Moves the kernels that a C++ wrapper defines to `kernels`."""
+    """Return a C++ wrapper without the kernels that it defines, and add those to `kernels`."""
     pieces, at = [], 0
     while head := CPP_KERNEL.search(statement, at):
         pieces.append(statement[at : head.start()])
@@ -161,7 +172,7 @@ def _compiled_kernel(head: re.Match[str], origin: str) -> Kernel:
 
 
 def _kernel(names: list[str], call: str, code: str, language: Language, origin: str) -> Kernel:
-    """`names` are the kernel's symbol, then any other name that its source gives it."""
+    """Return a kernel. `names` holds its symbol, and then any other name that its source gives it."""
 
     def text() -> str:
         whole = call + source.without_comments(code, language)

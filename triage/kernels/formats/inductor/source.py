@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from triage.kernels.canonical.brackets import QUOTED, STRING, Brackets
-from triage.kernels.canonical.value_numbers import Values
+from triage.kernels.canonical.value_numbers import ValueNumbers
 
 # '''text''': like STRING, it runs to the end if it is never closed
 LONG_STRING = r"'''(?:(?>[^'\\]++|\\[\s\S]?|'(?!'')))*+(?:''')?"
@@ -23,6 +23,8 @@ NUMBERED = re.compile(r"\b(?:tmp|buf|arg|primals_|tangents_)\d+\b")
 
 @dataclass(frozen=True)
 class Language:
+    """The patterns that find the comments, names and assignments of Python or C++."""
+
     is_comment: Callable[[str], bool]
     token: re.Pattern[str]  # a string, a comment or a name
     assigned: re.Pattern[str]  # group 1 holds the names that a statement gives values
@@ -47,7 +49,10 @@ PARAMETERS = re.compile(r"^ *+def \w++\((.*)", re.MULTILINE)
 
 
 def statements(text: str) -> Iterator[str]:
-    """The top-level statements. Raises Unclosed after the last whole one if the text is cut in brackets."""
+    """Yield the top-level statements of Python source.
+
+    Raise Unclosed after the last whole one if the text is cut.
+    """
     start = at = 0
     while at < len(text):
         at = PYTHON_BRACKETS.find(text, at, "\n") + 1
@@ -57,35 +62,39 @@ def statements(text: str) -> Iterator[str]:
 
 
 def language_of(code: str) -> Language:
-    """By content, since PyTorch keeps adding compilers. Read as C++, `a // b` would lose its divisor."""
+    """Return the language of a kernel's source, judged by content, since PyTorch keeps adding compilers.
+
+    Read as C++, Python's `a // b` would lose its divisor.
+    """
     return PYTHON if PARAMETERS.search(code) else CPP
 
 
 def without_comments(text: str, language: Language) -> str:
+    """Return the source without comments, blank lines and trailing spaces."""
     text = language.token.sub(lambda match: "" if language.is_comment(match[0]) else match[0], text)
     return "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
 
 
 def renamed(text: str, language: Language, rename: Callable[[str], str]) -> str:
-    """`rename` is also given each string, whole."""
+    """Pass each name, and each whole string, through `rename`."""
     return language.token.sub(lambda match: rename(match[0]), text)
 
 
 def with_counted_names(text: str, language: Language) -> str:
-    """For people: only the names that Inductor counts are numbered anew."""
-    families: dict[str, Values] = {}
+    """Renumber the names that Inductor counts, such as tmp12, for the text that people read."""
+    families: dict[str, ValueNumbers] = {}
 
     def rename(name: str) -> str:
         counted = COUNTED.fullmatch(name)
-        return families.setdefault(counted[1], Values(counted[1])).use(name) if counted else name
+        return families.setdefault(counted[1], ValueNumbers(counted[1])).use(name) if counted else name
 
     return renamed(text, language, rename)
 
 
 def with_anonymous_locals(text: str, language: Language) -> str:
-    """For fingerprints: every local is a number."""
+    """Replace every local name with a number, for the fingerprint."""
     names = {name for group in language.assigned.findall(text) for name in group.split(", ")}
     # The launcher knows a parameter by its name, and one that is assigned to is still a parameter.
     names -= {name for line in PARAMETERS.findall(text) for name in re.findall(NAME, line)}
-    values = Values("$")
+    values = ValueNumbers("$")
     return renamed(text, language, lambda name: values.use(name) if name in names else name)

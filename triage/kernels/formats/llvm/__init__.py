@@ -22,15 +22,17 @@ DEVICES = ("amdgcn", "amdgpu", "r600", "nvptx", "spir", "dxil", "air64")
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member is bitcode, or text whose first statement is LLVM IR."""
     return member.magic.startswith(bitcode.MAGICS) or FIRST_LINE.match(member.head) is not None
 
 
 def is_host_triple(triple: str | None) -> bool:
+    """Return whether a target triple is known, and is not a GPU's."""
     return triple is not None and triple != "" and not triple.startswith(DEVICES)
 
 
 def is_host(member: Member) -> bool:
-    """Whether this is LLVM IR for a CPU. It reads little and runs no program."""
+    """Return whether the member is LLVM IR for a CPU. This reads little and runs no program."""
     if member.magic.startswith(bitcode.MAGICS):
         return is_host_triple(bitcode.triple(member.blob))
     match = TRIPLE.search(member.head) if recognises(member) else None

@@ -15,6 +15,7 @@ MODULE_BLOCK, TRIPLE_RECORD = 8, 2
 
 
 def disassemble(blob: Blob, programs: Sequence[Path]) -> str:
+    """Return the text of a bitcode module, or raise Unreadable if no llvm-dis can read it."""
     try:
         return first_output("llvm-dis", programs, ["-o", "-", "-"], blob.read())
     except ProgramFailed as error:
@@ -29,6 +30,7 @@ class Bits:
         self._file = as_file(blob)
 
     def fixed(self, width: int) -> int:
+        """Read a field of fixed width, or raise EOFError."""
         self._file.seek(self.position // 8)
         data = self._file.read((self.position % 8 + width + 7) // 8)
         if 8 * len(data) < self.position % 8 + width:
@@ -38,6 +40,7 @@ class Bits:
         return value
 
     def variable(self, width: int) -> int:
+        """Read a variable-width (VBR) field with chunks of this width, or raise EOFError."""
         value, more = 0, 1 << width - 1
         for shift in range(0, 64, width - 1):
             chunk = self.fixed(width)
@@ -48,7 +51,10 @@ class Bits:
 
 
 def triple(blob: Blob) -> str | None:
-    """LLVM writes it before the module's first abbreviation, so none has to be understood."""
+    """Return the target triple of a bitcode module, or None if it cannot be found.
+
+    LLVM writes it before the module's first abbreviation, so no abbreviation has to be understood.
+    """
     start = int.from_bytes(blob.peek(8, 4), "little") if blob.peek(0, 4) == WRAPPER else 0
     bits, width = Bits(blob, 8 * (start + 4)), 2
     try:

@@ -44,16 +44,18 @@ LOCAL_LINKAGES = frozenset({"internal", "private", "available_externally"})
 
 
 def qualifiers(text: str) -> list[str]:
+    """Return the words in front of a variable's type, such as its linkage and address space."""
     match = QUALIFIERS.match(text[:400])
     return match[0].split() if match else []
 
 
 def is_exported(head: str) -> bool:
+    """Return whether the first line of a function gives it a linkage that other modules can see."""
     return LOCAL_LINKAGES.isdisjoint(head.split(maxsplit=2)[:2])
 
 
 def name_counts(words: list[str]) -> bool:
-    """Whether others can write the variable or supply it, so that an equal one would not do."""
+    """Return whether others can write the variable or supply it, so that an equal one would not do."""
     if "addrspace(3)" in words or "alias" in words:
         return False
     if "external" in words or "extern_weak" in words or "constant" not in words:
@@ -62,6 +64,7 @@ def name_counts(words: list[str]) -> bool:
 
 
 def tidy(line: str) -> str:
+    """Return a line without its comment, and with single spaces outside strings."""
     if '"' not in line:
         return " ".join(line.partition(";")[0].split())
     line = syntax.without_comments(line).strip()
@@ -81,6 +84,7 @@ class Canonical:
         self._context = context
 
     def define(self, key: Hashable) -> Definition:
+        """Return the definition of a function, a declaration, a variable or a type."""
         name = str(key)
         if name in self.module.functions:
             return self._function(name)
@@ -90,14 +94,17 @@ class Canonical:
 
     @cached_method
     def group(self, name: str) -> list[str]:
+        """Return the sorted attributes of an attribute group such as #0."""
         return sorted(ATTRIBUTE.findall(literal(self.module.entities.get(name, f"<missing:{name[1:]}>"))))
 
     def annotations(self, name: str) -> list[str]:
+        """Return the lines of named metadata, such as !nvvm.annotations, that are about this global."""
         entries = self.settings.about.get(name)
         return self.settings.text(entries, name) if entries else []
 
     @cached_property
     def shared_lines(self) -> list[str]:
+        """Return the lines that hold for every kernel, such as the data layout and the module flags."""
         return self.settings.lines + self.settings.text(self.settings.shared)
 
     def _function(self, name: str) -> Definition:
@@ -153,7 +160,10 @@ class Canonical:
 
     @cached_property
     def resized(self) -> dict[str, tuple[str, str]]:
-        """The old and new type of each string that held a root. Typed pointers repeat it at every use."""
+        """Return the old and new type of each string that held a build folder.
+
+        Typed pointers repeat it at every use.
+        """
         types = {}
         for name, text in self.module.entities.items() if self._context.roots else ():
             old, new = STRING_CONSTANT.search(text), STRING_CONSTANT.search(self._without_roots(text))
@@ -175,11 +185,13 @@ class Rewriter:
         self._references: list[str] = []
 
     def statement(self, line: str) -> str:
+        """Return the canonical form of a label or an instruction."""
         if line[-1] == ":" and (label := LABEL.fullmatch(line)):
             return self._values.get(plain("%" + label[1]), "%" + label[1])[1:] + ":"
         return line if line == "}" else "  " + self.line(line)
 
     def line(self, line: str) -> str:
+        """Return a line without debug info, with its values numbered and its globals as references."""
         if "!" in line:
             line = LOOP.sub(self._loop, syntax.DEBUG_ATTACHMENT.sub("", line))
         if " comdat(" in line:
@@ -189,11 +201,13 @@ class Rewriter:
         return TOKEN.sub(self._token, line)
 
     def nodes(self) -> list[str]:
+        """Return a line for each numbered metadata node that the lines so far have used."""
         return [TOKEN.sub(self._token, literal(line)) for line in self._numbering.definitions()]
 
     def definition(
         self, kind: PartKind, lines: list[str], attributes: str = "", locations: Sequence[str | None] = ()
     ) -> Definition:
+        """Return the definition that has these lines, and the references that were collected."""
         label = without_hashes(self._name)
         return Definition(kind, label, "\n".join(lines), self._references, locations, attributes)
 
@@ -202,7 +216,10 @@ class Rewriter:
         return match[0] if hints is None else hints and f", !llvm.loop !{{{literal(hints)}}}"
 
     def _resize(self, line: str) -> str:
-        """Each type goes with the next variable on the line."""
+        """Replace the array types of strings that were resized.
+
+        Each type goes with the next variable on the line.
+        """
         pieces, start = [], 0
         for match in GLOBAL_AND_CAST.finditer(line):
             old, new = self._canonical.resized.get(match[1], ("", ""))

@@ -19,12 +19,14 @@ FILENAME = re.compile(r'filename: "([^"]*+)"')
 
 
 class Locations:
+    """Looks up source lines in a module's debug info."""
+
     def __init__(self, module: Module, context: Context) -> None:
         self._nodes = module.nodes
         self._context = context
 
     def of(self, line: str) -> str | None:
-        """Such as "dsp.hip:12", for an instruction or the head of a function."""
+        """Return the location, such as "dsp.hip:12", of an instruction or of the first line of a function."""
         attachment = ATTACHMENT.search(line)
         if attachment is None:
             return None

@@ -26,7 +26,11 @@ MAX_INLINE_DEPTH = 50
 
 
 class Metadata:
-    """A node is spelled out where it is used, unless its identity matters: then a function numbers it."""
+    """A module's metadata nodes.
+
+    A node is spelled out where it is used, unless its identity matters, in which case each function numbers
+    it.
+    """
 
     def __init__(self, module: Module) -> None:
         self._nodes = module.nodes
@@ -34,10 +38,11 @@ class Metadata:
         self._inline: dict[str, str | None] = {}
 
     def is_debug(self, name: str) -> bool:
+        """Return whether a node, given by number or written out, is debug info."""
         return DEBUG_NODE.match(self._nodes.get(name, name)) is not None
 
     def without_debug(self, name: str) -> str:
-        """The node as written, less the source locations that a loop's node lists."""
+        """Return the node as written, without the source locations that a loop's node lists."""
         node = without_comments(self._nodes[name]).strip()
         if not self.has_debug_info:
             return node
@@ -49,6 +54,7 @@ class Metadata:
 
     @cached_method
     def content(self, name: str) -> str:
+        """Return the node without debug info, and without the names of classes and alias scopes."""
         node = self.without_debug(name) if name in self._nodes else f"<missing {name[1:]}>"
         if node.removeprefix("distinct ").startswith(f"!{{{name},"):
             # An alias scope. Its string only describes it, and quotes function and value names.
@@ -56,13 +62,16 @@ class Metadata:
         return CLASS_NAME.sub("class", BUFFER_SCOPE.sub("", node))
 
     def loop_hints(self, name: str) -> str | None:
-        """What a loop's node lists after itself. Which loops share a node depends on debug info."""
+        """Return what a loop's node lists after itself, or None for any other node.
+
+        The node's identity cannot count, because which loops share a node depends on debug info.
+        """
         content, opening = self.content(name), f"distinct !{{{name}"
         is_loop = content.startswith((opening + ",", opening + "}"))
         return content[len(opening) : -1].lstrip(", ") if is_loop else None
 
     def inline(self, name: str, depth: int = 0) -> str | None:
-        """The text that stands for the node, or None if it has to be numbered."""
+        """Return the text that stands for the node, or None if it has to be numbered."""
         if name not in self._inline:
             self._inline[name] = None  # what a cycle finds
             self._inline[name] = self._spell_out(name, depth)
@@ -89,17 +98,17 @@ class Metadata:
         return f"!{{{title[0] if title and len(title[0]) < 60 else ''}...{digest(text) >> 64:016x}}}"
 
     def operands(self, text: str) -> list[str]:
-        """The nodes that a node or a named list holds."""
+        """Return the nodes that a node or a named list holds."""
         return [token for token in TOKEN.findall(text) if token[0] == "!"]
 
     def subject(self, name: str) -> str | None:
-        """The function or variable that a node such as those of !nvvm.annotations is about."""
+        """Return the function or variable that a node, such as one of !nvvm.annotations, is about."""
         names = (token for token in TOKEN.findall(self.content(name)) if GLOBAL.match(token))
         return next(map(plain, names), None)
 
 
 class Numbering:
-    """The nodes of one function or variable."""
+    """Numbers the metadata nodes of one function or variable in order of first use."""
 
     def __init__(self, metadata: Metadata) -> None:
         self._metadata = metadata
@@ -115,6 +124,6 @@ class Numbering:
         return self._numbers[name]
 
     def definitions(self) -> Iterator[str]:
-        """A line for each numbered node, as written. Numbering what a line holds adds more lines."""
+        """Yield a line for each numbered node. Numbering the nodes in a line adds more lines."""
         for name in self._order:
             yield f"{name} = {self._metadata.content(name)}"

@@ -47,7 +47,10 @@ def _check_alone(value: str) -> None:
 
 
 class Module:
-    """Names keep their sigil: "@scale", "%struct.S", "#0", "!12"."""
+    """The top-level entities of a module, by name.
+
+    Names keep their sigil: "@scale", "%struct.S", "#0", "!12".
+    """
 
     damage: str | None
 
@@ -76,13 +79,16 @@ class Module:
 
     @property
     def triple(self) -> str:
+        """Return the target triple, or "" if the module has none."""
         return self.settings.get("target triple", "").strip('"')
 
     def function(self, name: str) -> str:
+        """Return the text of a function."""
         start, end = self.functions[name]
         return self.text[start:end]
 
     def defines(self, name: str) -> bool:
+        """Return whether the module defines or declares this name."""
         return (
             name in self.declarations or name in self.entities or name in self.functions or name in self.nodes
         )
@@ -106,7 +112,10 @@ class Module:
         self._index_between(text[position:])
 
     def _index_usual_functions(self, position: int) -> int:
-        """A short cut for a module of very many; returns the end of the last one that it took."""
+        """Index a run of functions that are laid out as LLVM prints them, and return its end.
+
+        This is faster than the general way.
+        """
         text, functions, heads = self.text, self.functions, self.heads
         while match := USUAL_HEAD.match(text, position):
             head, name = match.groups()
@@ -119,7 +128,9 @@ class Module:
         return position
 
     def _usual_end(self, start: int) -> int | None:
-        """As LLVM prints it, the last brace that begins a line before the next function ends this one."""
+        """Return the end of a function as LLVM prints it: the last brace that starts a line before
+        the next function.
+        """
         text = self.text
         following = text.find("define ", start + 1)
         end = text.rfind("\n}", start, following if following > 0 else len(text))
@@ -162,7 +173,7 @@ class Module:
             self._add(statement)
 
     def _statements(self, text: str) -> Iterator[str]:
-        """Lines, joined while a bracket is open."""
+        """Yield the lines, joined while a bracket is open."""
         lines: list[str] = []
         depth = 0
         for line in text.split("\n"):
@@ -212,6 +223,7 @@ class Module:
 
 
 def open_brackets(line: str) -> int:
+    """Return how many more brackets a line opens than it closes."""
     if '"' in line:
         line = QUOTED.sub("", line)
     # A string that is left open counts as a bracket.

@@ -1,4 +1,7 @@
-"""Compares the glances of two modules. Texts side by side mostly tell sooner than their digests do."""
+"""Decides whether two kernels' quick hashes are equal, by comparing their modules' texts side by side.
+
+This is faster than hashing each function with its metadata resolved, most of all for many small kernels.
+"""
 
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -13,17 +16,22 @@ HASHED_DEFINITIONS = 32
 
 
 class ModulePair:
+    """Compares the definitions of two modules, and remembers each answer."""
+
     def __init__(self, ours: QuickHashes, theirs: QuickHashes) -> None:
         self._ours = ours
         self._theirs = theirs
         self._alike: dict[str, bool] = {}
 
     def is_same(self, name: str) -> bool:
-        """What a definition reaches is sought only if something in its surroundings differs."""
+        """Return whether a function, and all that it reaches, is the same in both modules."""
         return self._is_alike(name) and (self.same_reachable_code or self._reaches_the_same(name))
 
     @cached_property
     def same_reachable_code(self) -> bool:
+        """Return whether all that any kernel could reach is the same, so that no references need
+        following.
+        """
         same_settings = self._ours.shared == self._theirs.shared
         return same_settings and self._same_names and all(map(self._is_alike, self._ours.reachable))
 
@@ -42,11 +50,14 @@ class ModulePair:
         )
 
     def _refers_alike(self, name: str) -> bool:
-        """Equal texts do, unless a name in them is missing, or is a kernel, on one side alone."""
+        """Return whether a definition has the same references in both modules.
+
+        Equal texts do, unless a name in them is missing, or is a kernel, on one side alone.
+        """
         return self._same_names or self._ours.graph[name].references == self._theirs.graph[name].references
 
     def _is_alike(self, name: str) -> bool:
-        """Whether the digests are equal."""
+        """Return whether a definition is the same in both modules, leaving aside what it refers to."""
         if name not in self._alike:
             if len(run := self._runs.get(name, [])) > 1:
                 names = run.copy()
@@ -61,7 +72,10 @@ class ModulePair:
 
     @cached_property
     def _runs(self) -> dict[str, list[str]]:
-        """For each function, its neighbours and itself, until they have been tried together."""
+        """Return the run of neighbours that each function is in.
+
+        A run is emptied once it has been compared.
+        """
         runs: dict[str, list[str]] = {}
         run: list[str] = []
         limit = 0
@@ -107,13 +121,14 @@ class ModulePair:
 
 
 class ReachableCode:
-    """The glance of all that any kernel of a module could reach."""
+    """The quick hash of all that any kernel of a module could reach."""
 
     def __init__(self, quick_hashes: QuickHashes) -> None:
         self.quick_hashes = quick_hashes
 
     @cached_method
     def paired_with(self, other: QuickHashes) -> ModulePair:
+        """Return the comparison of this module with another."""
         return ModulePair(self.quick_hashes, other)
 
     @cached_property
@@ -131,7 +146,7 @@ class ReachableCode:
 
 @dataclass(eq=False, slots=True)
 class QuickHash:
-    """Equal for equal text that reaches equal text."""
+    """The quick hash of one kernel. Two are equal if their texts are, and those of all that they reach."""
 
     _reachable_code: ReachableCode
     _name: str

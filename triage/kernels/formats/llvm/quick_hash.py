@@ -29,10 +29,13 @@ NEVER_USED = ("@__hip_cuid_", "@llvm.used", "@llvm.compiler.used")
 
 
 def has_sigil_in_string(text: str) -> bool:
+    """Return whether a string in the text holds what the patterns here would misread as a reference."""
     return '"' in text and any(map(SIGIL.search, set(text.split('"')[1::2])))
 
 
 class QuickHashes:
+    """Hashes the definitions of one module as they are written. `graph` has only their references."""
+
     def __init__(self, canonical: Canonical, exact: Graph) -> None:
         self.graph = Graph(self._define)
         self.canonical = canonical
@@ -41,6 +44,7 @@ class QuickHashes:
 
     @cached_method
     def digest(self, name: str) -> int:
+        """Return a hash of one definition alone, with the names of what it refers to."""
         if (text := self._text(name)) is None:
             exact = self._exact[name]
             text = f"{name} {exact.references} {exact.attributes} {digest(exact.text)}"
@@ -48,16 +52,18 @@ class QuickHashes:
 
     @cached_property
     def group_table(self) -> int:
+        """Return a hash of all the attribute groups, with their numbers."""
         return digest(repr([item for item in self.module.entities.items() if item[0][0] == "#"]))
 
     @cached_property
     def node_table(self) -> int:
+        """Return a hash of all the metadata nodes, with their numbers."""
         nodes = self.module.nodes
         return digest("".join(nodes)) ^ digest("\n".join(nodes.values()))
 
     @cached_property
     def reachable(self) -> dict[str, None]:
-        """All that any kernel could reach."""
+        """Return the name of everything that any kernel could reach."""
         module, kernels = self.module, self.canonical.kernels
         names = [*module.functions, *module.declarations, *(n for n in module.entities if n[0] in "@%")]
         return {name: None for name in names if name not in kernels and not name.startswith(NEVER_USED)}
@@ -70,7 +76,9 @@ class QuickHashes:
         return without_debug_lines(text) if self.canonical.metadata.has_debug_info else text
 
     def _text(self, name: str) -> str | None:
-        """None where the canonical form has to serve."""
+        """Return a function with its metadata and groups resolved, or None if only the canonical
+        form is safe.
+        """
         text = self.written(name)
         if text is None or has_sigil_in_string(text):
             return None
@@ -79,7 +87,7 @@ class QuickHashes:
         return f"{text}{annotations}" if annotations else text
 
     def _define(self, key: Hashable) -> Definition:
-        """Only its references are filled in."""
+        """Return a definition of which only the references are filled in."""
         name = str(key)
         text = self._text(name) if self._nodes_name_globals else self.written(name)
         if text is None or has_sigil_in_string(text):
@@ -95,6 +103,7 @@ class QuickHashes:
 
     @cached_property
     def shared(self) -> int:
+        """Return a hash of what holds for every kernel of the module."""
         # Unnamed types look like values, so every function is taken to use them all.
         unnamed = [name for name in self.module.entities if name[0] == "%" and name[1:].isdigit()]
         types = [(name, self._exact.fingerprint(name)) for name in unnamed]
@@ -102,7 +111,7 @@ class QuickHashes:
 
     @cached_property
     def _types(self) -> re.Pattern[str] | None:
-        """Matches every named type, and few of the values."""
+        """Return a pattern that matches every named type, and few of the values."""
         names = [name[1:] for name in self.module.entities if name[0] == "%" and not name[1:].isdigit()]
         starts = "|".join(map(re.escape, sorted({name[:4] for name in names if name[0] != '"'})))
         return re.compile(rf"%(?:{STRING}|(?:{starts or '(?!)'})[-\w$.]*+)", re.ASCII) if names else None
@@ -117,6 +126,9 @@ class QuickHashes:
 
     @cached_method
     def resolve(self, used: tuple[str | None, ...]) -> tuple[dict[str | None, str], str]:
+        """Return the text that stands for each of these metadata numbers, and the lines of the
+        numbered nodes.
+        """
         numbering = Numbering(self.canonical.metadata)
 
         def resolve(match: re.Match[str]) -> str:
@@ -130,6 +142,7 @@ class QuickHashes:
         return f"<{digest(node):x}>"
 
     def with_groups(self, text: str) -> str:
+        """Replace each attribute group's number with a hash of its attributes."""
         return GROUP.sub(lambda match: self._group(match[0]), text)
 
     @cached_method

@@ -1,4 +1,4 @@
-"""Finds a module's kernels, and what it exports besides."""
+"""Reads the kernels of an LLVM module, and what it exports besides."""
 
 import re
 from collections.abc import Hashable
@@ -34,7 +34,7 @@ PIECE_BYTES = 1 << 20
 
 
 class ModuleReader:
-    """The kernels of one module share its graphs."""
+    """Reads one module. Its kernels share its graphs."""
 
     def __init__(self, text: str, member: Member, context: Context) -> None:
         self.module = Module(text)
@@ -46,6 +46,7 @@ class ModuleReader:
         self._host = self.module.triple if is_host_triple(self.module.triple) else None
 
     def snapshot(self) -> Snapshot:
+        """Return the module's kernels, and a gap if it is damaged."""
         heads = self.module.heads.items()
         kernels = self.canonical.kernels
         functions = [name for name, head in heads if name not in kernels and is_exported(head)]
@@ -90,17 +91,24 @@ class ModuleReader:
 
 
 class LlvmStage(GraphStage, kw_only=True):
+    """The "llvm" stage of one kernel."""
+
     reader: ModuleReader
 
     def quick_hash(self) -> Hashable:
+        """Return a key that compares the kernel as it is written, without making its canonical form."""
         return QuickHash(self.reader.reachable_code, str(self.root))
 
     def standalone(self) -> str:
+        """Return a module of this kernel and what it reaches."""
         return standalone(self.reader.canonical, str(self.root))
 
 
 def _text(member: Member) -> str:
-    """Decoded piece by piece where that is simple, so that the bytes are never in memory beside it."""
+    """Return the member's text.
+
+    Plain ASCII is decoded in pieces, so that its bytes are never in memory beside it.
+    """
     if not PIECE_BYTES < member.blob.size <= limits.TEXT_BYTES:
         return member.text()
     text = ""
@@ -113,6 +121,7 @@ def _text(member: Member) -> str:
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return the kernels of every module in a file of IR or bitcode."""
     is_bitcode = member.magic.startswith(bitcode.MAGICS)
     text = bitcode.disassemble(member.blob, context.programs("llvm-dis")) if is_bitcode else _text(member)
     # One character is found far faster than a phrase, and this one is rare.

@@ -1,4 +1,4 @@
-"""What a module says about all of its kernels, or about one of them from afar."""
+"""Collects a module's settings and named metadata, which hold for all of its kernels or for one global."""
 
 import re
 from collections import defaultdict
@@ -35,6 +35,8 @@ MAX_COPIED_LENGTH = 1000
 
 
 class Settings:
+    """A module's settings. `about` has the named metadata for each global, and `shared` the rest."""
+
     def __init__(self, module: Module, metadata: Metadata) -> None:
         self.shared: list[tuple[str, str]] = []  # a list's name and one of its nodes
         self.about: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
@@ -56,16 +58,17 @@ class Settings:
             self.shared.append((name, node))
 
     def is_annotated_kernel(self, function: str) -> bool:
+        """Return whether !nvvm.annotations marks the function as a kernel."""
         nodes = (self._metadata.content(node) for _, node in self.about.get(function, ()))
         return any('!"kernel", i32 1' in node for node in nodes)
 
     def text(self, entries: list[tuple[str, str]], subject: str = "") -> list[str]:
-        """A line for each entry, in an order that the module's own cannot change."""
+        """Return a line for each entry, sorted so that the module's own order does not count."""
         return sorted({f"{name} {self._spell_out(node, subject)}" for name, node in entries})
 
     @cached_method
     def _short_content(self, node: str) -> str:
-        """A long node that is listed many times must not be copied as often."""
+        """Return a node's content, or its hash if it is long, since it may be listed many times."""
         content = self._metadata.content(node)
         return content if len(content) <= MAX_COPIED_LENGTH else f"<{digest(content):x}>"
 

@@ -14,6 +14,7 @@ MAX_VARIABLE_CHARACTERS = 10_000_000
 
 
 def standalone(canonical: Canonical, kernel: str) -> str:
+    """Return the text of a module that holds only this kernel and what it reaches."""
     module, settings = canonical.module, canonical.settings
     used = closure(canonical, [kernel, *(node for _, node in settings.shared)])
     names = [name for name in used if name[0] == "@"]
@@ -35,6 +36,7 @@ def standalone(canonical: Canonical, kernel: str) -> str:
 
 
 def source(canonical: Canonical, name: str) -> str:
+    """Return the text that defines or declares a name."""
     module = canonical.module
     if name in module.functions:
         return module.function(name)
@@ -45,7 +47,7 @@ def source(canonical: Canonical, name: str) -> str:
 
 
 def closure(canonical: Canonical, roots: list[str]) -> dict[str, str]:
-    """The text of the roots and of all that they use."""
+    """Return the text of the roots and of all that they use, by name."""
     module = canonical.module
     # Older versions of LLVM want unnamed types numbered without a gap.
     pending = roots + [name for name in module.entities if name[0] == "%" and name[1:].isdigit()]
@@ -62,6 +64,9 @@ def closure(canonical: Canonical, roots: list[str]) -> dict[str, str]:
 
 
 def name_unnamed(match: re.Match[str]) -> str:
-    """Unnamed globals must be numbered in order, and those that are left no longer are."""
+    """Give an unnamed global a name.
+
+    LLVM wants them numbered without a gap, and those that are left are not.
+    """
     token = match[0]
     return f"@unnamed.{token[1:]}" if token[0] == "@" and token[1:].isdigit() else token

@@ -36,29 +36,33 @@ NEEDLESS_QUOTES = re.compile(r'[@%]"[-A-Za-z$._][-\w$.]*+"', re.ASCII)
 
 
 def plain(name: str) -> str:
-    """One spelling for @"scale" and @scale."""
+    """Drop needless quotes from a name, so that @"scale" becomes @scale."""
     return name[0] + name[2:-1] if name[-1] == '"' and NEEDLESS_QUOTES.fullmatch(name) else name
 
 
 def symbol(name: str) -> str:
-    """What the linker calls @name."""
+    """Return the linker's symbol for an @name."""
     if name[-1] != '"':
         return name[1:]
     return unescape(name[2:-1]).decode(errors="replace").removeprefix("\1")
 
 
 def unescape(text: str) -> bytes:
+    """Return the bytes that the inside of a string literal stands for."""
     data = text.encode(errors="replace")
     return ESCAPE.sub(lambda match: b"\\" if match[1] == b"\\" else bytes([int(match[1], 16)]), data)
 
 
 def escape(data: bytes) -> str:
+    """Return the inside of a string literal for these bytes."""
     return "".join(chr(byte) if 32 <= byte < 127 and byte not in b'"\\' else f"\\{byte:02X}" for byte in data)
 
 
 def without_comments(text: str) -> str:
+    """Return the text without its comments."""
     return STRING_OR_COMMENT.sub(r"\1", text) if ";" in text else text
 
 
 def without_debug_lines(text: str) -> str:
+    """Return the text without its debug records and its calls of debug intrinsics."""
     return DEBUG_LINE.sub("", text) if "#dbg_" in text or "@llvm.dbg." in text else text

@@ -20,7 +20,10 @@ AFTER_TYPE = re.compile(r"\*| (?!=|to |unwind |\[|\]|syncscope|monotonic|acq|rel
 
 
 def local_names(head: str, body: str) -> dict[str, str]:
-    """The canonical name of each parameter, value and block. Each line of the body follows a line break."""
+    """Return the canonical name of each parameter, value and block.
+
+    Each line of the body must follow a line break.
+    """
     parameters = [plain(name) for name in PARAMETER.findall(head.partition("@")[2])]
     names = {name: f"%{number}" for number, name in enumerate(parameters)}
     values, blocks = len(parameters), 1
@@ -40,7 +43,7 @@ def local_names(head: str, body: str) -> dict[str, str]:
 
 
 def stands_for_type(match: re.Match[str]) -> bool:
-    """For a name that is both a type and a value, such as %0 in a module with unnamed structs."""
+    """Return whether a name that is both a type and a value, as %0 can be, is the type at this place."""
     line, start = match.string, match.start()
     before = line[max(start - 200, 0) : start]
     in_struct = before.count("{") > before.count("}")

@@ -44,6 +44,7 @@ ALIAS = re.compile(r"[#!][A-Za-z_][\w.$-]* *=")
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member's first statement is MLIR."""
     line = FIRST_LINE.search(member.head)
     return bool(
         line and (START.match(line[1]) or (member.origin.endswith(SUFFIXES) and ALIAS.match(line[1])))

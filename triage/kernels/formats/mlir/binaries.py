@@ -31,6 +31,7 @@ SHORTEST_IMAGE = 200
 
 
 def is_binary(operation: Operation) -> bool:
+    """Return whether an operation holds a compiled executable."""
     if operation.name == "vm.rodata":
         return bool(EXECUTABLE_TYPE.search(operation.text))
     return operation.name in ("hal.executable.binary", "gpu.binary")
@@ -41,7 +42,7 @@ def _literals(operation: Operation) -> list[str]:
 
 
 def data_of(operation: Operation, context: Context) -> Operation:
-    """A binary's bytes alone, which are the same in each phase that holds it."""
+    """Return an operation that holds only a binary's bytes, which are the same in each phase that has it."""
     lines = []
     for literal in _literals(operation):
         data = _without_debug_info(_decoded(literal[1:-1]))
@@ -51,13 +52,16 @@ def data_of(operation: Operation, context: Context) -> Operation:
 
 
 def options_of(operation: Operation) -> Operation:
-    """A gpu.binary without its name and code: which object is chosen, and how it is compiled at run time."""
+    """Return a gpu.binary without its name and code.
+
+    What is left says which object is chosen, and how it is compiled at run time.
+    """
     text = LITERAL.sub(lambda match: match[0] if len(match[0]) < SHORTEST_IMAGE else "...", operation.text)
     return Operation(operation.name, OWN_NAME.sub("", text, count=1), operation.parent)
 
 
 def _without_debug_info(data: bytes) -> bytes:
-    """Of a shared object, only the sections that are loaded. The others move with the paths in them."""
+    """Return only the loaded sections of a shared object. The others change with the paths in them."""
     if SHARED_OBJECT.match(data):
         from elftools.common.exceptions import ELFError  # slow to import, and seldom needed
         from elftools.elf.elffile import ELFFile
@@ -71,7 +75,10 @@ def _without_debug_info(data: bytes) -> bytes:
 
 
 def read_binary(operation: Operation, member: Member, name: str, context: Context) -> Snapshot | None:
-    """None unless all that it holds is understood; the caller then compares it as it is."""
+    """Return the kernels in a binary, or None unless all of it is understood.
+
+    The caller then compares its bytes.
+    """
     images = [list(_images(_decoded(literal[1:-1]))) for literal in _literals(operation)]
     members = [member.child(name, Bytes(image)) for image in chain.from_iterable(images)]
     snapshots = [context.read_members([each], context) for each in members]

@@ -75,6 +75,7 @@ class Canonical:
         self._fragments: dict[tuple[Operation | None, str], Fragment] = {}
 
     def define(self, key: Hashable) -> Definition:
+        """Return the definition of a unit, a symbol, an operation or a long attribute."""
         if isinstance(key, Unit):
             return self._definition(key, "", key.operations, key.own)
         if isinstance(key, Operation):
@@ -119,7 +120,10 @@ class Canonical:
 
     @cached_method
     def _surrounding(self, operation: Operation) -> Definition:
-        """Such as a module's header, which all its kernels share. A long one is a part of its own."""
+        """Return the definition of an operation that kernels share, such as a module's header.
+
+        A long one is a part of its own.
+        """
         code = self._code(operation)
         if len(code.text) <= INLINE_ALIAS:
             return code
@@ -216,7 +220,10 @@ class Canonical:
         return self._refer(Definition("type", name.rstrip("0123456789"), text, references))
 
     def _refer(self, definition: Definition, key: Hashable = None) -> Fragment:
-        """Without a key, equal definitions are one."""
+        """Add a definition to the graph and return a reference to it.
+
+        Without a key, equal definitions become one.
+        """
         key = key or (digest(definition.text), *definition.references)
         # A number, since a key made of keys would take exponential time to hash.
         number = self._numbers.setdefault(key, len(self._numbers))

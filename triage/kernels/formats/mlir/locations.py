@@ -26,7 +26,7 @@ STRING_OR_ARROW = re.compile(rf'(^"[\w.]++")|{STRING}|->')
 
 
 def clean_lines(text: str) -> Iterator[tuple[str, str | None]]:
-    """Each line that holds code, with its last location."""
+    """Yield each line that holds code, without comments and locations, and with its last location."""
     for line in literal(text).split("\n"):
         code, location = _clean(line.strip())
         if code and not (code.startswith(DEBUG_INTRINSICS) and _is_alone(code)):
@@ -59,7 +59,7 @@ def _clean(line: str) -> tuple[str, str | None]:
 
 
 def place(location: str, aliases: Mapping[str, str]) -> str | None:
-    """The first "file:line" that a location leads to."""
+    """Return the first "file:line" that a location leads to."""
     for _ in range(MAX_HOPS):
         found = next((match for match in PLACE.finditer(location) if _leads(match, aliases)), None)
         if found is None or found[1]:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 
 from triage.kernels.canonical.brackets import STRING
-from triage.kernels.canonical.value_numbers import Values
+from triage.kernels.canonical.value_numbers import ValueNumbers
 
 # %12, ^bb3
 NUMBERED = re.compile(r"%\d+|\^bb\d+")
@@ -18,8 +18,8 @@ MAX_INDENT = 40
 
 class _Numbering:
     def __init__(self) -> None:
-        self.values = Values("%")
-        self.blocks = Values("^bb", first=1)
+        self.values = ValueNumbers("%")
+        self.blocks = ValueNumbers("^bb", first=1)
         # Even levels are regions. The odd level above a region holds the arguments named in its header,
         # which all the regions of that operation see.
         self.level = 0
@@ -56,4 +56,7 @@ class _Numbering:
 
 
 def numbered(lines: Iterable[str]) -> list[str]:
+    """Return the lines of an operation, indented, with its values and blocks numbered in order of
+    appearance.
+    """
     return list(map(_Numbering().line, lines))

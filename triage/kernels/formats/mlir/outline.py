@@ -47,11 +47,14 @@ RESOURCE = re.compile(rf'({NAME})(?:\s*+:\s*+("0x[^"]*+"))?')
 
 
 def unquoted(name: str) -> str:
+    """Return a name without its quotes."""
     return name.strip('"')
 
 
 @dataclass(eq=False)
 class Operation:
+    """A container with its children, or an operation directly inside one, such as a function."""
+
     name: str
     text: str  # for a container, all but its body
     parent: "Operation | None"
@@ -62,8 +65,11 @@ class Operation:
         return next((match.start() for match in BODY.finditer(self.text) if match[0][0] == "{"), None)
 
     @cached_property
-    def shell(self) -> str:
-        """The text without its regions and comments. In the generic form, attributes can follow them."""
+    def header(self) -> str:
+        """Return the text without its regions and comments.
+
+        In the generic form, attributes can follow the regions.
+        """
         text = self.text[: self._body]
         if self.generic and self._body is not None:
             text += self.text[max(self.text.rfind("})"), self._body) :]
@@ -71,40 +77,43 @@ class Operation:
 
     @property
     def generic(self) -> bool:
+        """Return whether it is printed in the generic form."""
         return self.text.startswith('"')
 
     @cached_property
     def symbol(self) -> str | None:
-        """The symbol that it defines, or the function that it describes, as vm.export does."""
+        """Return the symbol that it defines, or the function that it describes, as vm.export does."""
         if not self.generic:
             custom = CUSTOM_SYMBOL.match(self.text)
             return unquoted(custom[2]) if custom else None
-        match = GENERIC_SYMBOL.search(self.shell) or FUNCTION_REFERENCE.search(self.shell)
+        match = GENERIC_SYMBOL.search(self.header) or FUNCTION_REFERENCE.search(self.header)
         return unquoted(match[1]) if match else None
 
     @property
     def hidden(self) -> bool:
+        """Return whether its symbol is private or internal."""
         if self.generic:
-            return bool(GENERIC_HIDDEN.search(self.shell))
+            return bool(GENERIC_HIDDEN.search(self.header))
         custom = CUSTOM_SYMBOL.match(self.text)
         return bool(custom and HIDDEN.intersection(custom[1].split()))
 
     @property
     def is_function(self) -> bool:
-        """A declaration is not."""
+        """Return whether it is a function with a body."""
         return self.name.rpartition(".")[2] == "func" and self._body is not None
 
     def ancestors(self) -> "list[Operation]":
-        """Innermost first, ending with the file."""
+        """Return the containers around it, innermost first, ending with the file."""
         return [self.parent, *self.parent.ancestors()] if self.parent else []
 
     def descendants(self) -> "list[Operation]":
+        """Return every operation inside this container, in the order of the text."""
         return [found for child in self.children for found in (child, *child.descendants())]
 
 
 @dataclass
 class Outline:
-    """One self-contained piece of a file."""
+    """One self-contained dump in a file: its operations, aliases and resources."""
 
     top: Operation = field(default_factory=lambda: Operation("", "", None))
     aliases: dict[str, str] = field(default_factory=dict)
@@ -112,13 +121,13 @@ class Outline:
     cut: bool = False
 
     def add_resource(self, name: str, data: str) -> None:
-        """Joined dumps can each have a resource of this name. All of them then count."""
+        """Add a resource. Joined dumps can each have one of this name, and all of them then count."""
         known = self.resources.get(name, data)
         self.resources[name] = data if known == data else f"{data} after {digest(known):x}"
 
 
 def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
-    """Each module of a file, with the pass that it was printed after, if the file says."""
+    """Yield each dump in a file, with the pass that it was printed after, if the file says."""
     title, start = None, 0
     for separator in SEPARATOR.finditer(text):
         yield from ((title, outline) for outline in _outlines(text[start : separator.start()]))
@@ -132,7 +141,7 @@ def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
 
 
 def _outlines(text: str) -> list[Outline]:
-    """More than one where dumps were joined, which shows in an alias that is defined again."""
+    """Return the dumps in a text. An alias that is defined again shows that a new dump has begun."""
     found = [Outline()]
     recent: dict[str, str] = {}
     try:
@@ -145,7 +154,10 @@ def _outlines(text: str) -> list[Outline]:
 
 
 def _top_level(text: str, at: int, found: list[Outline], recent: dict[str, str]) -> int:
-    """`recent` holds the aliases since the last operation, which may belong to the next dump."""
+    """Read one statement outside all containers, and return its end.
+
+    `recent` holds the aliases since the last operation, which may belong to the next dump.
+    """
     outline = found[-1]
     if text.startswith("{-#", at):
         end = BRACKETS.end(text, at)
@@ -166,7 +178,7 @@ def _top_level(text: str, at: int, found: list[Outline], recent: dict[str, str])
 
 
 def _operation(text: str, start: int, parent: Operation, depth: int) -> int:
-    """Adds the operation at `start` to its parent, and returns its end."""
+    """Add the operation at `start` to its parent, and return its end."""
     head = OPERATION.match(text, start)
     name = head[1] if head else ""
     body = _body_start(text, start) if name in CONTAINERS else None
@@ -195,7 +207,7 @@ def _operation(text: str, start: int, parent: Operation, depth: int) -> int:
 
 
 def _body_start(text: str, start: int) -> int | None:
-    """Just past the brace that opens a container's body."""
+    """Return the position just past the brace that opens a container's body, or None if it has no body."""
     end = BRACKETS.find(text, start, "({" if text[start] == '"' else "{\n")
     while end < len(text) and text[end] in "({\n":
         before = text[max(start, end - 40) : end].rstrip()

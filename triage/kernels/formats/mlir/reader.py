@@ -1,4 +1,4 @@
-"""Picks the kernels and the launch code of an MLIR file."""
+"""Reads the kernels and the launch code of an MLIR file."""
 
 import re
 from collections import Counter
@@ -44,6 +44,7 @@ REST = "<module>"
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return the kernels and the launch code of every dump in the file."""
     text = member.text()
     whole = digest(text)
     snapshot = Snapshot()
@@ -92,7 +93,7 @@ class _ModuleReader:
         return self._result
 
     def _kernel(self, unit: Unit, stage: str, target: str | None) -> Kernel | None:
-        """None if a cut took some of what it needs."""
+        """Return the kernel for a unit, or None if the file was cut and some of what it needs is missing."""
         if self._outline.cut and not self._symbols.incomplete.isdisjoint(unit.operations):
             return None
         self._roots += unit.operations
@@ -102,7 +103,7 @@ class _ModuleReader:
 
     @cached_property
     def _elided(self) -> bool:
-        """Whether any constant of the module lacks its values."""
+        """Return whether any constant of the module lacks its values."""
         texts = [*(operation.text for operation in self._symbols.operations), *self._outline.aliases.values()]
         used = {unquoted(name) for text in texts for name in RESOURCE_USE.findall(text)}
         suspects = (text for text in texts if "0xDEADBEEF" in text or "..." in text)
@@ -114,12 +115,12 @@ class _ModuleReader:
     @cached_property
     def _device_target(self) -> str | None:
         shells = (
-            each.shell for each in self._symbols.operations if each.name in ("util.global", *CONTAINERS)
+            each.header for each in self._symbols.operations if each.name in ("util.global", *CONTAINERS)
         )
         return targets.hal_target([*self._outline.aliases.values(), *shells])
 
     def _inner_symbols(self, table: Operation) -> dict[str, list[Symbol]]:
-        """What the modules of an executable define, by name."""
+        """Return what the modules of an executable define, by name."""
         modules = [child for child in table.children if child.name in CONTAINERS]
         modules += [child for module in modules for child in module.children if child.name in CONTAINERS]
         found: dict[str, list[Symbol]] = {}
@@ -131,7 +132,7 @@ class _ModuleReader:
 
     def _add_export(self, symbol: Symbol) -> None:
         export = symbol.operations[0]
-        reference = FUNCTION_REFERENCE.search(export.shell)
+        reference = FUNCTION_REFERENCE.search(export.header)
         name = unquoted(reference[1]) if reference else symbol.name
         functions = self._inner(symbol.table).get(name, [])
         if self._outline.cut and not functions:
@@ -186,7 +187,10 @@ class _ModuleReader:
         return kernel
 
     def _add_functions(self) -> None:
-        """Beside kernels, visible functions launch them or are exported. Alone, they are the units."""
+        """Add the visible functions that no kernel reaches as launch code.
+
+        In a module without kernels, they count as kernels.
+        """
         functions = [each for each in self._symbols if each.is_function and each not in self._launchable]
         functions = [each for each in functions if not _in_executable(each.operations[0])]
         visible = [function for function in functions if function.visible]
@@ -199,7 +203,9 @@ class _ModuleReader:
                 self._result.outside.append(replace(launch, target=None, stem=iree_stem(launch.symbol)))
 
     def _add_rest(self) -> None:
-        """What is visible or not understood, and belongs to no unit, is still compared."""
+        """Add one unit for all that is visible or not understood and belongs to no other, so that
+        it is compared too.
+        """
         visible = [each for each in self._symbols if each.visible and not each.is_container]
         rest = [operation for symbol in sorted(visible, key=_name) for operation in symbol.operations]
         roots = set(self._roots)
@@ -214,6 +220,7 @@ class _ModuleReader:
             self._result.outside.append(unit)
 
     def _elsewhere(self, key: Launched) -> Definition | None:
+        """Return a mention of a kernel or binary that is compared on its own, or None for anything else."""
         if isinstance(key, Symbol) and key in self._binaries:
             # Among several, a binary is known by a kernel that it holds.
             held = map(self._launch_name, self._binaries[key] if len(self._binaries) > 1 else ())
@@ -247,7 +254,9 @@ def _name(symbol: Symbol) -> str:
 
 
 def _shared(table: Operation) -> list[Operation]:
-    """Such as a variant's condition, or its block of constants."""
+    """Return the nameless operations that hold for all the kernels of a table, such as a variant's
+    condition.
+    """
     return [each for each in table.children if each.symbol is None and each.name not in CONTAINERS]
 
 
@@ -265,4 +274,4 @@ def _is_entry_point(symbol: Symbol) -> bool:
     function = next((operation for operation in symbol.operations if operation.is_function), None)
     if function is None or _in_executable(function):
         return False
-    return symbol.visible if function.name == "tt.func" else bool(KERNEL_MARK.search(function.shell))
+    return symbol.visible if function.name == "tt.func" else bool(KERNEL_MARK.search(function.header))

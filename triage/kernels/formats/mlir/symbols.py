@@ -27,35 +27,44 @@ NOT_SHARED = re.compile(r"[\s{]constant\b|addr_space = 3\b|, 3>|<workgroup>")
 
 @dataclass(eq=False)
 class Symbol:
+    """A name in a symbol table, and the operations that define or describe it."""
+
     name: str
     table: Operation
     operations: list[Operation] = field(default_factory=list)  # its definition, and those that describe it
 
     @property
     def is_function(self) -> bool:
+        """Return whether it is a function with a body."""
         return any(operation.is_function for operation in self.operations)
 
     @property
     def is_container(self) -> bool:
+        """Return whether it is a module, an executable or a variant."""
         return self.operations[0].name in CONTAINERS
 
     @property
     def is_data(self) -> bool:
+        """Return whether it is a global variable or constant."""
         return bool(DATA.search(self.operations[0].name))
 
     @property
     def visible(self) -> bool:
+        """Return whether code outside its module can use it."""
         return not all(operation.hidden for operation in self.operations)
 
     @property
     def is_writable(self) -> bool:
+        """Return whether it is a global that other functions can write."""
         definition = self.operations[0]
-        words = PATH_IN_TEXT.sub("", definition.shell)
+        words = PATH_IN_TEXT.sub("", definition.header)
         return not NOT_SHARED.search(words) if definition.name in VARIABLES else bool(MUTABLE.search(words))
 
     @property
     def name_counts(self) -> bool:
-        """A declaration, or a global that the host or another function can set, is known by its name."""
+        """Return whether its name is a part of its identity, as for a declaration or a global that
+        others can set.
+        """
         return not self.is_function and (self.visible or not self.is_data or self.is_writable)
 
 
@@ -63,10 +72,13 @@ Node = Operation | Symbol | None  # None stands for a name that nothing defines
 
 
 def steps(path: str) -> list[str]:
+    """Split a path such as @executable::@variant into its names."""
     return [unquoted(step) for step in STEP.findall(path)]
 
 
 class Symbols:
+    """The symbols of every table in one dump."""
+
     def __init__(self, top: Operation) -> None:
         self.operations = top.descendants()
         self._symbols: dict[tuple[Operation, str], Symbol] = {}
@@ -79,9 +91,11 @@ class Symbols:
         return iter(self._symbols.values())
 
     def get(self, table: Operation, name: str) -> Symbol | None:
+        """Return the symbol of this name in one table, if it has one."""
         return self._symbols.get((table, name))
 
     def resolve(self, path: Sequence[str], user: Operation) -> Symbol | None:
+        """Return the symbol that a path means in the operation that uses it."""
         # A module's own attributes can name what it holds, as stream.affinity.default does.
         symbol = next(filter(None, (self.get(table, path[0]) for table in (user, *user.ancestors()))), None)
         for name in path[1:]:
@@ -90,17 +104,18 @@ class Symbols:
 
     @cached_method
     def mentions(self, operation: Operation) -> list[Symbol | None]:
-        """None stands for a name that nothing defines."""
+        """Return the symbols that an operation names. None stands for a name that nothing defines."""
         paths = dict.fromkeys(token for token in PATH_IN_TEXT.findall(operation.text) if token[0] == "@")
         return [self.resolve(steps(path), operation) for path in paths]
 
     @cached_property
     def nameless(self) -> list[Operation]:
+        """Return the operations that are neither symbols nor containers, such as initializers."""
         return [each for each in self.operations if each.symbol is None and each.name not in CONTAINERS]
 
     @cached_property
     def initializers(self) -> dict[Symbol, list[Operation]]:
-        """The nameless operations that may set each global."""
+        """Return the nameless operations that may set each global."""
         found: dict[Symbol, list[Operation]] = {}
         for operation in self.nameless:
             for symbol in self.mentions(operation):
@@ -109,7 +124,10 @@ class Symbols:
         return found
 
     def reach(self, roots: Iterable[Operation]) -> set[Operation]:
-        """Much cheaper than the canonical text, for telling what belongs to no unit."""
+        """Return the operations that the roots need.
+
+        This is much cheaper than making their canonical text.
+        """
         starts: Iterable[Node] = roots
         return {node for node in reachable(starts, self._needs) if isinstance(node, Operation)}
 
@@ -120,7 +138,7 @@ class Symbols:
 
     @cached_property
     def incomplete(self) -> set[Operation]:
-        """The operations that reach a name which nothing defines."""
+        """Return the operations that reach a name which nothing defines."""
         users: defaultdict[Node, list[Node]] = defaultdict(list)
         for node in [*self.operations, *self]:
             for needed in self._needs(node):

@@ -26,7 +26,7 @@ MAX_SHOWN = 16
 
 
 def hal_target(texts: Iterable[str]) -> str | None:
-    """The target that these texts name, if they name exactly one."""
+    """Return the HAL target that these texts name, if they name exactly one."""
     targets = set()
     for text in texts:
         _, *pieces = HAL_TARGET.split(text)
@@ -37,6 +37,7 @@ def hal_target(texts: Iterable[str]) -> str | None:
 
 
 def container_target(container: Operation, aliases: Mapping[str, str]) -> str | None:
+    """Return the target in the header of an IREE variant, a gpu.module or a Triton module."""
     texts = [container.text, *(aliases.get(name, "") for name in set(ALIAS_USE.findall(container.text)))]
     if container.name == "hal.executable.variant":
         return hal_target(texts)
@@ -47,24 +48,28 @@ def container_target(container: Operation, aliases: Mapping[str, str]) -> str | 
 
 
 def export_stage(export: Operation, functions: Iterable[Operation]) -> str:
-    """The name of the IREE phase that leaves an export and its function in this form."""
+    """Return the name of the IREE phase that leaves an export and its function in this form."""
     if not export.name.startswith("hal."):
         return export.name.partition(".")[0]
     if any(function.name in ("llvm.func", "spirv.func", "vm.func") for function in functions):
         return "executable-targets"
-    configured = any("translation_info" in each.shell for each in (export, *functions))
+    configured = any("translation_info" in each.header for each in (export, *functions))
     return "executable-configurations" if configured else "executable-sources"
 
 
 def function_stage(function: Operation) -> str:
+    """Return the stage of a function: "ttir" or "ttgir" for Triton's, and "mlir" for any other."""
     if function.name != "tt.func":
         return "mlir"
     return "ttgir" if any(TRITON_WARPS.search(module.text) for module in function.ancestors()) else "ttir"
 
 
 def triton_variant(function: Operation) -> tuple[tuple[str, str], ...]:
-    """Triton records no constexpr's name or value; block sizes show as the ends of the kernel's ranges."""
-    arguments = TRITON_ARGUMENT.findall(function.shell)
+    """Return what tells the specialisations of a Triton kernel apart: its signature, block sizes and warps.
+
+    Triton's IR records no constexprs, so the block sizes are read from the ends of its ranges.
+    """
+    arguments = TRITON_ARGUMENT.findall(function.header)
     signature = [
         "*" * bool(pointer) + kind + f":{divisor}" * bool(divisor) for pointer, kind, divisor in arguments
     ]

@@ -10,6 +10,7 @@ FIRST_LINE = re.compile(r"(?:(?>\s*+(?://.*+|/\*(?s:.*?)\*/)))*+\s*+\.version\s+
 
 
 def recognises(member: Member) -> bool:
+    """Return whether the member's first statement is PTX's .version."""
     return FIRST_LINE.match(member.head) is not None
 
 

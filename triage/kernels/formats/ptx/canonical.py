@@ -33,7 +33,10 @@ ODD_SPACE = re.compile(r"\s(?:\s++|(?<! ))")
 
 
 def local_names(lines: list[str], words: Iterable[str]) -> dict[str, str]:
-    """Registers keep their class, as %rd does, and are numbered in order of first use."""
+    """Number a function's registers and local variables in order of first use.
+
+    A register keeps its class, such as %rd.
+    """
     classes, spaces = set(), {}
     for space, rest in DECLARATION.findall("\n".join(line for line in lines if line[0] == ".")):
         classes.update(REGISTER_RANGE.findall(rest))
@@ -50,6 +53,7 @@ def local_names(lines: list[str], words: Iterable[str]) -> dict[str, str]:
 
 
 def statements(body: str) -> list[str]:
+    """Split the body of a function into statements, with single spaces."""
     lines = [" ".join(statement.split()) for statement in STATEMENT.findall(body)]
     return [
         # How many registers are declared follows from those that are used.
@@ -60,16 +64,20 @@ def statements(body: str) -> list[str]:
 
 
 def parameters(text: str) -> list[str]:
+    """Split a parameter list at its commas."""
     return [parameter.strip() for parameter in text.strip(" ()").split(",") if parameter.strip()]
 
 
 class Canonical:
+    """Makes the definitions of one module's graph, whose keys are symbols."""
+
     def __init__(self, module: Module, files: dict[str, str], context: Context) -> None:
         self._module = module
         self._assembly = AssemblyText(WORD, "$L", "", module.symbols, files)
         self._context = context
 
     def define(self, key: Hashable) -> Definition:
+        """Return the definition of a function or variable."""
         name = str(key)
         symbol = self._module.symbols[name]
         return self._variable(name, symbol) if symbol.kind == "variable" else self._function(name, symbol)
@@ -100,7 +108,9 @@ class Canonical:
         return self._assembly.define(kind, name, [f"{head} = {values}" if values else head], attributes)
 
     def _without_roots(self, head: str, values: str) -> tuple[str, str]:
-        """A string is a list of numbers here: {47, 115, 114, 99}."""
+        """Replace the build's folders in a string, which PTX writes as a list of numbers: {47, 115,
+        114, 99}.
+        """
         array = BYTE_ARRAY.search(head)
         if not (array and self._context.roots and "47" in values):
             return head, values

@@ -33,16 +33,21 @@ VARIABLE = re.compile(r"(?:\.(?:visible|extern|weak|common)\s++){0,4}\.(?:global
 
 
 class Symbol(Struct, frozen=True):
+    """A kernel, function or variable, as it is written."""
+
     kind: str  # "entry", "func" or "variable"
     head: str
     body: str | None = None  # a function's, without the outer braces, or a variable's initializer
 
     @property
     def is_exported(self) -> bool:
+        """Return whether other modules can link to it."""
         return self.head.startswith((".visible", ".weak", ".common"))
 
 
 class Module:
+    """The symbols and settings of one PTX module."""
+
     def __init__(self, text: str) -> None:
         self.symbols: dict[str, Symbol] = {}
         self.target: str | None = None
@@ -58,7 +63,7 @@ class Module:
                 self.damage = self.damage or f"it is cut short: {name[:200]} is declared but not defined"
 
     def _statement(self, start: int) -> int | None:
-        """Reads one and returns its end, or None if the text ends first."""
+        """Read one top-level statement and return its end, or None if the text ends first."""
         text = self._text
         if match := LINE_DIRECTIVE.match(text, start):
             self._setting(match[1] or "", (match[2] or "").replace(",", " ").split())
@@ -97,7 +102,7 @@ class Module:
             self.settings.append(" ".join(f"{head} {body or ''}".split()))
 
     def _declare_variables(self, head: str, body: str | None) -> None:
-        """Each name of `.global .b8 a[4], b` gets a head of its own."""
+        """Declare each name of `.global .b8 a[4], b` with a head of its own."""
         first = DECLARED.search(head)
         start = first.start() if first and body is None else 0
         for piece in head[start:].split(",") if start else [head]:

@@ -18,6 +18,7 @@ ANNOUNCEMENT = "// .globl"
 
 
 def read(member: Member, context: Context) -> Snapshot:
+    """Return the kernels of every PTX module in the member."""
     text = member.text()
     modules = NEXT_MODULE.split(COMMENT.sub(r"\1", text.rstrip("\0")))
     snapshot = exports.combined(_read_module(module, member, context) for module in modules)
