@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.findings.cases import CASES, corpus_log, found, scanned
 from tests.findings.test_producers import TRANSFORMATIONS, essence
 from triage.findings.input import unpack
-from triage.findings.results import tally
+from triage.findings.results import collector
 from triage.findings.scanner import scan
 
 WARNING = b"src/a.cpp:1:2: warning: unused variable 'n' [-Wunused-variable]\n"
@@ -76,7 +76,7 @@ def test_limits_are_gaps(monkeypatch):
     assert "deep" in scanned(nested).gaps[0].message
     monkeypatch.setattr(unpack, "FREE_BYTES", 1 << 20)
     assert "expands" in scanned(zstandard.compress(b"\n" * (8 << 20))).gaps[0].message
-    monkeypatch.setattr(tally, "MAX_FINDINGS", 2)
+    monkeypatch.setattr(collector, "MAX_FINDINGS", 2)
     assert is_gap(scanned(corpus_log("01").read_bytes()))
 
 

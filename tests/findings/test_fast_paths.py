@@ -50,7 +50,7 @@ def test_no_message_is_in_a_line_that_the_search_passes_over(monkeypatch):
         return [match.end() for match in re.finditer(rb"[^\n](?=\n|\Z)", data[start:stop])]
 
     monkeypatch.setattr(Triggers, "ends", every_line)
-    monkeypatch.setattr(scan, "is_innocent", lambda data, end: False)
+    monkeypatch.setattr(scan, "is_harmless_word", lambda data, end: False)
     assert len(searched.findings) > 300
     assert scanned(log) == searched
 
@@ -63,7 +63,7 @@ def test_harmless_words_cost_no_reading(monkeypatch):
         "hipGetLastError: Returned hipSuccess, rocblas_status_success, CUDNN_STATUS_SUCCESS\n"
     )
     read = []
-    monkeypatch.setattr(scan, "_read_line", lambda window, line, tally: read.append(line.text))
+    monkeypatch.setattr(scan, "_read_line", lambda window, line, collector: read.append(line.text))
     scanned(log.replace(" rocblas_", " hipblas_").encode() + WARNING)
     assert read == [WARNING.decode().strip()]
 

@@ -1,4 +1,4 @@
-"""When two messages tell of the same problem."""
+"""Decides when two messages tell of the same problem, by removing what differs between runs."""
 
 from triage.findings.regex import regex
 from triage.model.finding import Finding
@@ -26,12 +26,13 @@ FROM_BUILDS = ("nodiscard", "compiler", "linker", "build-system")
 
 
 def without_temporaries(text: str) -> str:
+    """Remove the random parts of temporary file names, and offsets into sections."""
     suspect = "-" in text or "cc" in text or "tmpxft" in text or "+0x" in text
     return _TEMPORARY.sub("", text) if suspect else text
 
 
 def wording(finding: Finding) -> str:
-    """The message without what differs from one printing to the next."""
+    """Return the message without what differs each time that it is printed, such as addresses and times."""
     if finding.category in FROM_BUILDS:
         return without_temporaries(finding.message)
     # The numbers in a test's name are its parameters, so they tell tests apart.
@@ -40,7 +41,7 @@ def wording(finding: Finding) -> str:
 
 
 def portable_wording(finding: Finding) -> str:
-    """The message without what differs between builds either: folders, line numbers, locale."""
+    """Return the wording without what differs between builds either: folders, line numbers and quotes."""
     name = finding.test or ""
     return name + _portable(wording(finding).removeprefix(name))
 
@@ -54,5 +55,5 @@ def _portable(text: str) -> str:
 
 
 def source_text(finding: Finding) -> str:
-    """The source line without its layout."""
+    """Return the quoted source line without its white space."""
     return "".join((finding.source or "").split())

@@ -1,4 +1,4 @@
-"""The `[[ignore]]` tables of triage.toml."""
+"""Applies the `[[ignore]]` tables of triage.toml."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -11,7 +11,7 @@ from triage.model.finding import Finding
 
 
 class Ignore(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True):
-    """Ignores the findings that match all of its keys."""
+    """One `[[ignore]]` table, which leaves out the findings that match all of its keys."""
 
     path: str | None = None  # a glob, or a folder
     flag: str | None = None
@@ -27,6 +27,7 @@ class Ignore(Struct, frozen=True, forbid_unknown_fields=True, omit_defaults=True
             raise ValueError(f"the pattern {self.pattern!r} is no regular expression: {error}") from error
 
     def matches(self, finding: Finding) -> bool:
+        """Return whether the finding matches every key that this table sets."""
         return (
             (not self.path or _path_matches(self.path, finding.file))
             and (not self.flag or _flag_name(self.flag) == _flag_name(finding.flag or ""))
@@ -50,7 +51,7 @@ def _path_matches(glob: str, file: str | None) -> bool:
 
 
 def apply_ignores(findings: Iterable[Finding], ignores: Sequence[Ignore]) -> tuple[list[Finding], int]:
-    """The findings that are left, and how many were ignored."""
+    """Return the findings that are left, and the number that were ignored."""
     findings = list(findings)
     kept = [finding for finding in findings if not any(ignore.matches(finding) for ignore in ignores)]
     return kept, len(findings) - len(kept)

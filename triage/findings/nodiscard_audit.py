@@ -1,4 +1,4 @@
-"""Compile commands under which a dropped result gives no warning, and a replay under which it does."""
+"""Finds compile commands whose flags hide nodiscard warnings, and rewrites them to show the warnings."""
 
 import os
 import re
@@ -73,7 +73,7 @@ def _uses_hip(command: Sequence[str]) -> bool:
 
 
 def _is_clang(compiler: str | None) -> bool:
-    """A compiler that gave no version could be one."""
+    """Return whether the compiler is clang, or could be because it gave no version."""
     return compiler is None or "clang" in compiler
 
 
@@ -84,7 +84,7 @@ def _may_default_below_17(compiler: str | None) -> bool:
 
 
 def _switched_off(command: Sequence[str], compiler: str | None, warning: str) -> str | None:
-    """The option that has the last word on a warning, if it turns it off."""
+    """Return the last option that mentions a warning, if that option turns it off."""
     names = {warning, "unused-value", *_GROUPS}  # in clang, unused-value holds unused-result
     if not _is_clang(compiler):
         names = {"unused-result"}
@@ -97,6 +97,7 @@ def _switched_off(command: Sequence[str], compiler: str | None, warning: str) ->
 
 
 def _causes(command: Sequence[str], compiler: str | None) -> Iterator[str]:
+    """Yield each reason why the command would give no warning for a dropped result."""
     command = _without_launcher(command)
     options = {word for word in command if word in _SILENCE_ALL}
     options |= {option for warning in _WARNINGS if (option := _switched_off(command, compiler, warning))}
@@ -145,7 +146,7 @@ def _kept_arguments(arguments: Sequence[str]) -> Iterator[str]:
 
 
 def audit_arguments(command: Sequence[str], compiler: str | None) -> list[str]:
-    """The command as a replay that writes no file and shows the violations that its flags hid."""
+    """Return a version of the command that writes no file and shows the warnings that its flags hid."""
     command = _without_launcher(command)
     replay = [command[0], *_kept_arguments(command[1:])]
     if os.path.basename(command[0]).startswith("nvcc"):

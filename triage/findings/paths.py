@@ -1,4 +1,4 @@
-"""File names as logs spell them."""
+"""Finds file names in lines of a log, and makes them relative to the project."""
 
 import posixpath
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ _RELATIVE = regex(rf"(?=\S*/|\S+ \S+$){_REST_OF_PATH}")
 
 @lru_cache(1024)
 def path_start(text: str) -> int:
-    """Where the path begins that `text` ends with. It may follow other output, and hold spaces."""
+    """Return where the path at the end of `text` begins. It may follow other output, and hold spaces."""
     if _PLAIN.fullmatch(text):
         return 0
     offset = max(0, len(text) - 1000)
@@ -42,11 +42,12 @@ def path_start(text: str) -> int:
 
 
 def is_absolute(path: str) -> bool:
+    """Return whether a path with forward slashes is absolute on Linux or on Windows."""
     return path.startswith("/") or path[1:3] == ":/"
 
 
 class Roots:
-    """The folders that paths are made relative to."""
+    """Makes paths relative to the folders of the project."""
 
     def __init__(self, roots: Sequence[str]) -> None:
         folders = {posixpath.normpath(root.replace("\\", "/")) + "/" for root in roots if root.strip("/")}
@@ -60,7 +61,7 @@ class Roots:
         return next((path[len(folder) :] for folder in self._folders if path.startswith(folder)), path)
 
     def _through_parent(self, path: str) -> str | None:
-        """A compiler that runs in the build folder may name a source as ../source/a.cpp."""
+        """Resolve a path such as ../source/a.cpp, as a compiler that runs in the build folder prints it."""
         for start in self._folders:
             whole = posixpath.normpath(start + path)
             if any(whole.startswith(folder) for folder in self._folders):
@@ -68,6 +69,7 @@ class Roots:
         return None
 
     def removed_from(self, text: str) -> str:
+        """Return the text with the project's folders removed from every path in it."""
         for folder in self._folders:
             text = text.replace(folder, "")
         return text

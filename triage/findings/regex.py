@@ -1,4 +1,4 @@
-"""Regular expressions that are compiled on first use. Most logs wake only a few of the hundreds here."""
+"""Compiles regular expressions on first use, since most logs need only a few of the hundreds here."""
 
 import re
 from typing import cast
@@ -17,4 +17,5 @@ class Uncompiled:
 
 
 def regex(source: str) -> re.Pattern[str]:
+    """Return a pattern that is compiled when it is first used."""
     return cast(re.Pattern[str], Uncompiled(source))

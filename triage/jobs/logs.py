@@ -13,7 +13,7 @@ from typing import cast
 from triage.compare.logs.calls import compare_calls
 from triage.compare.logs.findings import compare_findings, group_nodiscard
 from triage.findings.ignore import Ignore, apply_ignores
-from triage.findings.results.tally import Tally
+from triage.findings.results.collector import Collector
 from triage.findings.scanner.scan import scan_into
 from triage.model.document import Document, Gap
 from triage.model.errors import TriageError
@@ -56,26 +56,28 @@ def _files(path: str) -> Iterator[str]:
         yield from (each for each in paths if stat.S_ISREG(os.lstat(each).st_mode))
 
 
-def _scan_stream(tally: Tally, stream: BufferedReader, path: str) -> None:
+def _scan_stream(collector: Collector, stream: BufferedReader, path: str) -> None:
     name = "standard input" if path == STANDARD_INPUT else printable(path)
     if _is_report(stream):
         raise TriageError(f"{name} is a saved report, not a log; give it to --baseline or `triage report`")
     if not stream.peek(1):
-        tally.gaps.append(Gap(f"{name} is empty; compilers and runtimes write to standard error", "detail"))
-    scan_into(tally, stream, name)
+        collector.gaps.append(
+            Gap(f"{name} is empty; compilers and runtimes write to standard error", "detail")
+        )
+    scan_into(collector, stream, name)
 
 
 def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
     """Scan files, folders of them, or standard input. A problem that several logs show is one finding."""
-    tally = Tally(roots)
+    collector = Collector(roots)
     for path in paths:
         files = list(_files(path))
         if not files:
             raise TriageError(f"{path} holds no files")
         for file in files:
             with _open(file) as stream:
-                _scan_stream(tally, stream, file)
-    return tally.document()
+                _scan_stream(collector, stream, file)
+    return collector.document()
 
 
 def _holds_report(path: str) -> bool:
@@ -121,9 +123,9 @@ def read_baseline(path: str, roots: Sequence[str] = ()) -> Findings:
     with _open(path) as stream:  # only once, since it may be a pipe
         if _is_report(stream):
             return _from_report(load.decode(stream.read(), path), path)
-        tally = Tally(roots)
-        _scan_stream(tally, stream, path)
-        return tally.document()
+        collector = Collector(roots)
+        _scan_stream(collector, stream, path)
+        return collector.document()
 
 
 def triage_logs(

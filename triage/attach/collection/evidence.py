@@ -14,7 +14,7 @@ from triage.attach.collection.failing_command import RunResult
 from triage.attach.processes import Programs
 from triage.attach.request import Request
 from triage.compare.logs.findings import group_nodiscard
-from triage.findings.results.tally import Tally
+from triage.findings.results.collector import Collector
 from triage.findings.scanner.scan import scan_into
 from triage.model.document import Gap
 from triage.model.finding import Findings
@@ -63,11 +63,11 @@ def rereadable(path: Path, scratch: Path) -> Path:
 
 
 def _scan(logs: Sequence[Log]) -> Findings:
-    tally = Tally()
+    collector = Collector()
     for log in logs:
         with log.path.open("rb") as stream:
-            scan_into(tally, stream, log.name)
-    document = tally.document()
+            scan_into(collector, stream, log.name)
+    document = collector.document()
     document.nodiscard = group_nodiscard(document.findings)
     return document
 

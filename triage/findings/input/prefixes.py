@@ -1,4 +1,4 @@
-"""What CI systems, launchers and loggers put in front of a line."""
+"""Removes what CI systems, launchers and loggers put in front of a line."""
 
 from triage.findings.regex import regex
 
@@ -57,11 +57,11 @@ _MAX_STACKED = 8
 
 
 def split_prefixes(text: str) -> tuple[str, str, str | None, str]:
-    """Return the bare text, its channel, its rank, and the prefixes that were removed.
+    """Return the bare text, the id of its writer, its rank, and the prefixes that were removed.
 
-    The channel is equal among the lines of one writer. It has a line for each of the writer's names.
+    A writer is one rank or job. Its id has a line for each name that the prefixes give it.
     """
-    start, channel, rank = 0, "", None
+    start, writer_id, rank = 0, "", None
     for _ in range(_MAX_STACKED):
         prefix = _PREFIX.match(text, start)
         if not prefix:
@@ -69,7 +69,7 @@ def split_prefixes(text: str) -> tuple[str, str, str | None, str]:
         start = prefix.end()
         if kind := prefix.lastgroup:
             if kind != "first_line":
-                channel += f"\n{text[prefix.start(kind) : prefix.end(kind) + 1].rstrip()}"
+                writer_id += f"\n{text[prefix.start(kind) : prefix.end(kind) + 1].rstrip()}"
             if not kind.startswith("job"):
                 rank = prefix[kind].strip()
-    return text[start:], channel, rank, text[:start]
+    return text[start:], writer_id, rank, text[:start]

@@ -1,4 +1,4 @@
-"""A log's bytes as plain UTF-8: no byte-order mark, colour, NUL or CRLF. Bare CRs stay."""
+"""Turns a log's bytes into plain UTF-8 with no byte-order mark, colour, NUL or CRLF. Bare CRs stay."""
 
 import codecs
 import itertools
@@ -75,7 +75,7 @@ def _cleaned(chunk: bytes) -> bytes:
 
 
 def _safe_end(chunk: bytes) -> int:
-    """Where the chunk can be cut without splitting an escape sequence or a CRLF."""
+    """Return the last place where the chunk can be cut without splitting an escape sequence or a CRLF."""
     reach = max(0, len(chunk) - _LONGEST_ESCAPE)
     escape = chunk.find(b"\x1b", max(reach, chunk.rfind(b"\n", reach)))
     end = len(chunk) if escape < 0 else escape
@@ -85,6 +85,7 @@ def _safe_end(chunk: bytes) -> int:
 
 
 def plain_text(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield the chunks of a log as plain UTF-8, or raise NotText if the file is not a log."""
     head = next(chunks, b"").removeprefix(codecs.BOM_UTF8)
     if encoding := marked_encoding(head) or _unmarked_utf16(head):
         chunks = _transcoded(itertools.chain([head], chunks), encoding)

@@ -1,4 +1,4 @@
-"""A file to the logs in it, as streams of bytes: through compression, zip and tar."""
+"""Opens compressed files, zips and tars, and yields each log in them as a stream of bytes."""
 
 import io
 import itertools
@@ -28,12 +28,13 @@ def _read(stream: IO[bytes]) -> Chunks:
     return iter(lambda: stream.read(CHUNK_BYTES), b"")
 
 
-def _refusal(reason: str) -> Chunks:
+def _failing_stream(reason: str) -> Chunks:
+    """Return a stream that raises Unreadable when it is read."""
     yield from ()
     raise Unreadable(reason)
 
 
-def _checked(chunks: Chunks, kind: str) -> Chunks:
+def _with_damage_reported(chunks: Chunks, kind: str) -> Chunks:
     try:
         yield from chunks
     except (Unreadable, MemoryError):
@@ -42,8 +43,8 @@ def _checked(chunks: Chunks, kind: str) -> Chunks:
         raise Unreadable(f"its {kind} data is damaged ({error})") from error
 
 
-def _gathered(pieces: Chunks) -> Chunks:
-    """Full chunks. What came before an error is delivered before it."""
+def _rechunked(pieces: Chunks) -> Chunks:
+    """Join small pieces into full chunks. What came before an error is yielded before it is raised."""
     held: list[bytes] = []
     size = 0
     try:
@@ -62,6 +63,8 @@ def _gathered(pieces: Chunks) -> Chunks:
 
 
 class _Stream(io.RawIOBase):
+    """Presents chunks as a file, for tarfile."""
+
     def __init__(self, chunks: Chunks) -> None:
         self._chunks = chunks
         self._current = io.BytesIO()
@@ -74,19 +77,23 @@ class _Stream(io.RawIOBase):
 
 
 def _without_step_copies(entries: "list[ZipInfo]") -> "list[ZipInfo]":
-    """GitHub Actions stores each job's log whole, and again step by step in a folder of the job's name."""
+    """Drop the second copy of each job's log, which GitHub Actions stores step by step in a folder."""
     jobs = {found[1] for entry in entries if (found := _ACTIONS_JOB.fullmatch(entry.filename))}
     return [entry for entry in entries if entry.filename.rpartition("/")[0] not in jobs]
 
 
 class Unpacker:
-    """Reading a log's chunks raises Unreadable where the log is damaged; later logs still follow."""
+    """Unpacks one file, and refuses it if it is nested too deeply or expands too much."""
 
     def __init__(self) -> None:
         self._stored = 0
         self._expanded = 0
 
     def logs(self, stream: IO[bytes], name: str) -> Iterator[tuple[str, Chunks]]:
+        """Yield the name and the chunks of each log in a file.
+
+        Reading the chunks raises Unreadable where that log is damaged, and later logs still follow.
+        """
         return self._open(self._counted(_read(stream)), name, 0)
 
     def _counted(self, chunks: Chunks) -> Chunks:
@@ -95,7 +102,7 @@ class Unpacker:
             yield chunk
 
     def _expand(self, pieces: Chunks, kind: str) -> Chunks:
-        for chunk in _gathered(_checked(pieces, kind)):
+        for chunk in _rechunked(_with_damage_reported(pieces, kind)):
             self._expanded += len(chunk)
             if self._expanded > max(FREE_BYTES, MAX_RATIO * self._stored):
                 raise Unreadable(f"it expands to over {MAX_RATIO} times its size")
@@ -117,7 +124,7 @@ class Unpacker:
             else:
                 yield name, chunks
         except Unreadable as error:
-            yield name, _refusal(str(error))
+            yield name, _failing_stream(str(error))
 
     def _zip(self, chunks: Chunks, name: str, depth: int) -> Iterator[tuple[str, Chunks]]:
         import tempfile

@@ -1,4 +1,4 @@
-"""The stretch of a log that is in memory, and its lines. A line is decoded only when it is asked for."""
+"""Holds a sliding stretch of a log in memory, and decodes a line only when it is asked for."""
 
 import re
 from collections.abc import Iterator
@@ -39,8 +39,10 @@ _NINJA_PROGRESS = re.compile(rb"(?:(?>\[\d++/\d++\] [ -\]_-{}~]*+\r))*+")
 
 
 class Line(Struct, gc=False):
+    """One decoded line of a log, with what its prefixes say about who wrote it."""
+
     text: str  # without prefixes
-    channel: str  # equal among the lines of one rank or job
+    writer_id: str  # equal among the lines of one rank or job
     rank: str | None
     prefix: str  # what was removed from the text; a logger's may hold a severity
     start: int  # offsets in the whole log
@@ -48,15 +50,17 @@ class Line(Struct, gc=False):
     overwritten: bool = False  # progress that a bare CR wiped out
 
 
-def printable(text: str) -> str:
+def without_controls(text: str) -> str:
+    """Remove control characters, direction overrides and the remains of mangled colour codes."""
     if text.isascii() and text.isprintable() and "^[" not in text:
         return text
     return _UNPRINTABLE.sub("", text)
 
 
 def _parsed(content: bytes) -> tuple[str, str, str | None, str]:
-    text, channel, rank, prefix = split_prefixes(printable(content.decode("utf-8", "replace")).rstrip())
-    return _PROJECT.sub("", text) if text.endswith("proj]") else text, channel, rank, prefix
+    text = without_controls(content.decode("utf-8", "replace")).rstrip()
+    text, writer_id, rank, prefix = split_prefixes(text)
+    return _PROJECT.sub("", text) if text.endswith("proj]") else text, writer_id, rank, prefix
 
 
 # A header's warning comes again for each source and target.
@@ -64,6 +68,8 @@ _parsed_again = lru_cache(2048)(_parsed)
 
 
 class Window:
+    """The part of a log that is in memory. All offsets count from the start of the whole log."""
+
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self.data = b"\n"  # bare CRs are line feeds here
         self.base = 0  # the offset of data[0] in the log
@@ -81,14 +87,14 @@ class Window:
         self._line_number = 0
 
     def release(self, offset: int) -> None:
-        """What comes before this offset may be dropped."""
+        """Allow the text before this offset to be dropped."""
         self._keep_from = max(offset, self.base)
         self.line_number(self._keep_from)
         self.claimed = {start for start in self.claimed if start >= offset}
         self._lines.clear()
 
     def grow(self) -> bool:
-        """Reads another chunk, if there is one and there is room for it."""
+        """Read another chunk if there is one and there is room for it, and return whether one was read."""
         if self.is_last or self.end - self._keep_from > _MAX_BYTES:
             return False
         try:
@@ -105,7 +111,7 @@ class Window:
         return True
 
     def _find(self, needle: bytes, start: int, reach: int) -> int | None:
-        """Reads on as far as it must. Growing moves the base, so offsets here are the log's."""
+        """Return the offset of the next `needle` within `reach` bytes, reading more of the log if need be."""
         while (at := self.data.find(needle, start - self.base, start - self.base + reach)) < 0:
             if self.end >= start + reach or not self.grow():
                 return None
@@ -134,7 +140,10 @@ class Window:
         return self._raw.count(b"\n", max(0, start - self.base), end - self.base)
 
     def line_number(self, offset: int) -> int:
-        """Offsets must come in order; an earlier one gets the latest answer."""
+        """Return the number of the line at an offset.
+
+        An offset before the last one asked for gets that one's.
+        """
         while offset > self._counted:
             start, self._counted = self._counted, min(offset, self._counted + len(_FEEDS))
             passed = self._raw[start - self.base : self._counted - self.base]
@@ -142,6 +151,7 @@ class Window:
         return self._line_number
 
     def line_around(self, offset: int) -> Line:
+        """Return the line that holds an offset, or of a very long line the piece around it."""
         at = offset - self.base
         feed = self.data.rfind(b"\n", max(0, at - LINE_BYTES // 2), at)
         return self._line(self.base + (feed + 1 if feed >= 0 else max(0, at - _LEAD_BYTES)))
@@ -172,14 +182,15 @@ class Window:
         return line
 
     def _undo_progress(self, line: Line, start: int, end: int) -> None:
+        """Mark a line that a carriage return wiped out, and give the text after one its line's writer."""
         follows_return = self._raw[start - 1 : start] == b"\r"
         if self._raw[end : end + 1] == b"\r":
             is_blank_line = follows_return and start == end  # of a file whose lines end in CR
             line.overwritten = bool(_PROGRESS.search(line.text)) if line.text else not is_blank_line
         elif follows_return and _PROGRESS_BAR.fullmatch(line.text):
             line.text = ""
-        if follows_return and not line.channel:
-            line.channel, line.rank = self._writer_before_return(start)
+        if follows_return and not line.writer_id:
+            line.writer_id, line.rank = self._writer_before_return(start)
 
     def _writer_before_return(self, start: int) -> tuple[str, str | None]:
         first = self._raw.rfind(b"\n", max(0, start - LINE_BYTES), start) + 1
@@ -187,38 +198,38 @@ class Window:
         return split_prefixes(head.decode("utf-8", "replace"))[1:3]
 
     def after(self, origin: Line) -> Iterator[Line]:
-        """The unclaimed lines that the same writer printed next."""
-        channel, end, last = origin.channel, origin.end, origin.end
-        reach = _REACH if channel else LINE_BYTES  # with no name to seek, each line must be decoded
+        """Yield the next lines of the same writer that no message has taken."""
+        writer_id, end, last = origin.writer_id, origin.end, origin.end
+        reach = _REACH if writer_id else LINE_BYTES  # with no name to seek, each line must be decoded
         while end - last < reach and (end + 1 < self.end or self.grow()):
             line = self._lines.get(end + 1) or self._line(end + 1)
-            if channel and line.channel != channel:
+            if writer_id and line.writer_id != writer_id:
                 # With many writers, seeking this one's name beats decoding the lines of all the others.
-                name = channel.rpartition("\n")[2].encode()
+                name = writer_id.rpartition("\n")[2].encode()
                 if (at := self._find(name, line.end, _REACH)) is None:
                     return
                 line = self.line_around(at)
             end = line.end
             if line.overwritten:
-                if not channel:
+                if not writer_id:
                     end = self._end_of_progress(end, last + reach + _MAX_REMEMBERED_BYTES)
-            elif line.channel == channel and line.start not in self.claimed:
+            elif line.writer_id == writer_id and line.start not in self.claimed:
                 last = end
                 yield line
 
     def _end_of_progress(self, end: int, limit: int) -> int:
-        """From the end of a line to that of the last overwritten one after it, without decoding them."""
+        """Return where the overwritten progress lines after `end` stop, without decoding them."""
         if self._progress[0] != end:
             run = _NINJA_PROGRESS.match(self._raw, end + 1 - self.base, limit - self.base)
             self._progress = end, max(end, self.base + run.end() - 1) if run else end
         return self._progress[1]
 
     def before(self, origin: Line) -> Iterator[Line]:
-        """The lines that the same writer printed earlier; nearest first."""
+        """Yield the earlier lines of the same writer, nearest first."""
         line = origin
         for _ in range(_MAX_LINES_BACK):
             if line.start - 1 <= self.base:
                 return
             line = self.line_around(line.start - 1)
-            if not line.overwritten and line.channel == origin.channel:
+            if not line.overwritten and line.writer_id == origin.writer_id:
                 yield line

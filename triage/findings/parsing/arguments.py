@@ -1,4 +1,4 @@
-"""The arguments of a traced call, without what differs from run to run: pointers, handles and streams."""
+"""Parses the arguments of the library calls in an API trace."""
 
 from collections.abc import Iterable, Iterator
 
@@ -15,12 +15,13 @@ _OPTION = regex(r"--?[A-Za-z]")
 _YAML_FIELD = regex(r"\b(\w+): ([^,}]*)")
 
 
-def stable(arguments: Iterable[tuple[str, str]]) -> dict[str, str]:
+def stable_arguments(arguments: Iterable[tuple[str, str]]) -> dict[str, str]:
+    """Return the arguments without pointers, handles and streams, which differ from run to run."""
     return {name: value for name, value in arguments if not _POINTER.match(value) and not _HANDLE.match(name)}
 
 
-def settings(text: str) -> Iterator[tuple[str, str]]:
-    """A=0x7f20 Adesc=[type=R_16F rows=512] gives A, Adesc.type and Adesc.rows."""
+def parse_settings(text: str) -> Iterator[tuple[str, str]]:
+    """Yield the names and values in `A=0x7f20 Adesc=[rows=512]`, here for A and Adesc.rows."""
     scope: list[str] = []
     for name, opens, value in _SETTING.findall(text):
         if opens:
@@ -31,8 +32,8 @@ def settings(text: str) -> Iterator[tuple[str, str]]:
             scope.pop()
 
 
-def options(command_line: str) -> dict[str, str]:
-    """-m 512 --alpha -1 --bias_vector"""
+def parse_options(command_line: str) -> dict[str, str]:
+    """Return the names and values of options such as `-m 512 --alpha -1 --bias_vector`."""
     found: dict[str, str] = {}
     name = None
     for word in command_line.split():
@@ -44,7 +45,7 @@ def options(command_line: str) -> dict[str, str]:
 
 
 def profile_entry(fields: str) -> tuple[dict[str, str], int]:
-    """transA: 'N', M: 1024, call_count: 3"""
+    """Return the arguments and the number of calls in `transA: 'N', M: 1024, call_count: 3`."""
     found = {name: value.strip("'\" ") for name, value in _YAML_FIELD.findall(fields)}
     count = found.pop("call_count", "1")
-    return stable(found.items()), int(count) if count.isdecimal() and len(count) < 19 else 1
+    return stable_arguments(found.items()), int(count) if count.isdecimal() and len(count) < 19 else 1

@@ -1,4 +1,4 @@
-"""What a debugger prints after a stop: the stack, maybe twice, maybe for every thread, with lines wrapped."""
+"""Parses the backtraces of gdb and lldb, which may be repeated, wrapped or printed for every thread."""
 
 from msgspec import Struct
 
@@ -14,7 +14,7 @@ _NEXT_STOP = regex(
     r"(?:Starting program|Core was generated|GNU gdb|[+$] |Process \d+ )"
     r"|Sanitizer|Stack dump"
 )
-_PATIENCE = 12  # lines of source, prompts and notices
+_MAX_SKIPPED = 12  # lines of source, prompts and notices
 
 
 class _Stack(Struct):
@@ -35,7 +35,7 @@ def _top(stack: _Stack) -> str:
 
 
 def _take_stacks(block: Block, stacks: list[_Stack], is_bare: bool) -> str | None:
-    """Returns the current thread, if the debugger names it."""
+    """Add the stacks that follow to `stacks`, and return the current thread if the debugger names it."""
     thread = current = None
     misses = 0
     for line in block.after():
@@ -56,7 +56,7 @@ def _take_stacks(block: Block, stacks: list[_Stack], is_bare: bool) -> str | Non
             stacks[-1].texts[-1] = f"{stacks[-1].texts[-1][:4000]} {text.strip()}"
         else:
             misses += not text.startswith((" ", "\t")) or not misses  # `bt full` indents its locals
-            if misses > _PATIENCE or _NEXT_STOP.search(text):
+            if misses > _MAX_SKIPPED or _NEXT_STOP.search(text):
                 break
             current = named[1] if (named := _CURRENT_THREAD.match(text)) else current
             continue
@@ -66,7 +66,7 @@ def _take_stacks(block: Block, stacks: list[_Stack], is_bare: bool) -> str | Non
 
 
 def take_backtrace(block: Block, thread: str | None, starts_here: bool = False) -> list[Frame]:
-    """The frames of the thread that stopped."""
+    """Take a debugger's backtraces, and return the frames of the thread that stopped."""
     stacks = []
     if starts_here:
         headings = [found for line in block.before(1) if (found := _THREAD.match(line.text))]

@@ -1,4 +1,4 @@
-"""The C++ stack that PyTorch adds to an exception's text, whichever language reports it."""
+"""Parses the C++ stack that PyTorch adds to the text of an exception."""
 
 from triage.findings.parsing.form import Block
 from triage.findings.parsing.stacks import Frame, take_frames
@@ -19,7 +19,7 @@ ADVICE = regex(
 
 
 def take_raised_from(block: Block) -> tuple[Frame | None, list[Frame]]:
-    """Where the exception was raised and its stack, if they follow the message."""
+    """Return where the exception was raised and its stack, if they follow the message."""
     advice = block.take_all(ADVICE)
     if advice and advice[-1].string.endswith("Last error:"):
         block.take_next(_LAST_ERROR)

@@ -1,4 +1,4 @@
-"""What the producers of test runners share: the finding of a failed test, and what it expected."""
+"""Makes the finding of a failed test, with its expected and actual values."""
 
 import re
 from collections.abc import Sequence
@@ -28,7 +28,7 @@ def _first_group(pattern: re.Pattern[str], lines: Sequence[str]) -> str | None:
     return next((found[1] for found in map(pattern.match, lines) if found), None)
 
 
-def _sides(lines: Sequence[str]) -> tuple[str | None, str | None]:
+def _expected_and_actual(lines: Sequence[str]) -> tuple[str | None, str | None]:
     """Return the expected and the actual value from the lines that explain a failed check."""
     expected, actual = _first_group(_EXPECTED, lines), _first_group(_ACTUAL, lines)
     if expected and actual:
@@ -41,19 +41,19 @@ def _sides(lines: Sequence[str]) -> tuple[str | None, str | None]:
     return None, None
 
 
-def set_sides(finding: Finding, expected: str | None, actual: str | None) -> None:
+def record_values(finding: Finding, expected: str | None, actual: str | None) -> None:
     """Record what a failed check expected and what it got, cut to a readable length."""
     finding.expected, finding.actual = (side and side.strip()[:_WIDTH] for side in (expected, actual))
 
 
 def take_comparison(block: Block) -> list[str]:
     """Take the lines that follow an AssertionError and say how two arrays differ."""
-    return [found.string for found in block.take_all(_COMPARISON, patience=2)]
+    return [found.string for found in block.take_all(_COMPARISON, max_skipped=2)]
 
 
 def add_comparison(finding: Finding, details: Sequence[str]) -> None:
     """Record the two sides of a failed check from the lines in which it explains itself."""
-    set_sides(finding, *_sides(details))
+    record_values(finding, *_expected_and_actual(details))
 
 
 def failed_test(

@@ -1,4 +1,4 @@
-"""What a producer's module is made of: the forms of its messages, each with a function that reads it."""
+"""The interface for producers: `@form` declares a kind of message, and a Block reads one message."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from triage.findings.input.window import Line, Window
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
-from triage.findings.results.causes import OutputOfTest, Printing, Role
-from triage.findings.results.tally import Tally
+from triage.findings.results.causes import Occurrence, OutputOfTest, Role
+from triage.findings.results.collector import Collector
 from triage.model.finding import Category, Finding, Severity
 
 Match = re.Match[str]
@@ -39,11 +39,11 @@ class NotThisForm(Exception):
 
 
 class Block:
-    """One message while it is read: the line that it starts in, and the lines that it takes."""
+    """One message while it is being read: its first line, the lines that it takes, and its finding."""
 
-    def __init__(self, window: Window, tally: Tally, line: Line, producer: str, start: int) -> None:
+    def __init__(self, window: Window, collector: Collector, line: Line, producer: str, start: int) -> None:
         self.line = line
-        self.tally = tally
+        self.collector = collector
         self._window = window
         self.producer = producer  # a reader may name the program more exactly
         self._last = line
@@ -53,12 +53,12 @@ class Block:
         self.starts_at(start)
 
     def starts_at(self, column: int) -> None:
-        """What stands before the message is a margin: indentation, or a prefix that we do not know."""
+        """Let the message start at a column. The same margin is then removed from its other lines."""
         self._margin = self.line.text[:column].translate(_SHAPE) if column else ""
         self.lines[0] = self.line.text[column:]
 
     def whole_line(self) -> str:
-        """For a message with no fixed start."""
+        """Let the message start at the first word of its line, and return that line."""
         self.starts_at(len(self.line.text) - len(self.line.text.lstrip()))
         return self.lines[0]
 
@@ -81,18 +81,27 @@ class Block:
         return takewhile(lambda line: not until.search(line.text), lines) if until else lines
 
     def before(self, limit: int) -> Iterator[Line]:
+        """Yield up to `limit` of the writer's earlier lines, nearest first."""
         return map(self._inside_margin, islice(self._window.before(self.line), limit))
 
     def take(self, line: Line, *, show: bool = True) -> None:
+        """Make a line part of this message, so that no other form reads it.
+
+        With `show` it joins the excerpt.
+        """
         self._window.claimed.add(line.start)
         self._last = line
         if show:
             self.lines.append(line.text)
 
     def take_all(
-        self, pattern: Pattern, patience: int = 0, until: Pattern | None = None, last: Pattern | None = None
+        self,
+        pattern: Pattern,
+        max_skipped: int = 0,
+        until: Pattern | None = None,
+        last: Pattern | None = None,
     ) -> list[Match]:
-        """Take the next lines that match, passing over at most `patience` others in a row.
+        """Take the next lines that match, passing over at most `max_skipped` others in a row.
 
         Stop before a line that holds `until`, or after one that holds `last`.
         """
@@ -103,11 +112,12 @@ class Block:
                 self.take(line)
                 taken.append(found)
                 misses = 0
-            if misses > patience or (last and last.search(line.text)):
+            if misses > max_skipped or (last and last.search(line.text)):
                 break
         return taken
 
     def take_next(self, pattern: Pattern, within: int = 1) -> Match | None:
+        """Take the first line that holds the pattern among the next `within` lines, and return the match."""
         for line in self.after(within):
             if found := pattern.search(line.text):
                 self.take(line)
@@ -123,6 +133,7 @@ class Block:
         line: str | None = None,
         column: str | None = None,
     ) -> Finding:
+        """Make a finding for this message. It counts only once it is passed to `add` or `hold`."""
         return Finding(
             category=category,
             severity=severity,
@@ -142,37 +153,38 @@ class Block:
         """Put the neighbouring lines in the excerpt, and leave them for other forms to read."""
         self._shows_surroundings = True
 
-    def _printing(self, finding: Finding, role: Role, output: OutputOfTest | None = None) -> Printing:
+    def _occurrence(self, finding: Finding, role: Role, output: OutputOfTest | None = None) -> Occurrence:
         first = self._window.line_number(self.line.start)
         last = first + self._window.lines_between(self.line.start, self._last.end)
-        return Printing(finding, self.line.start, first, last, self.line.rank, output, role)
+        return Occurrence(finding, self.line.start, first, last, self.line.rank, output, role)
 
     def add(self, finding: Finding, *, output: OutputOfTest | None = None, is_failure: bool = False) -> None:
-        """Count one printing of a finding.
+        """Count one occurrence of a finding.
 
         `output` says which part of the log a failed test wrote. `is_failure` marks a warning that
         reports a failure, and so may be the cause of later errors.
         """
         cut_short = self._window.is_last and self.line.end == self._window.end
-        kept = self.tally.add(finding, self.line.channel, cut_short)
+        kept = self.collector.add(finding, self.line.writer_id, cut_short)
         if kept is finding:
-            self._describe(finding)
+            self._set_excerpt(finding)
         if is_failure or finding.severity == "error":
-            self.tally.failures.add(self._printing(kept, "error", output))
+            self.collector.failures.add(self._occurrence(kept, "error", output))
 
     def report(self, category: Category, severity: Severity, message: str, *place: str | None) -> None:
+        """Make a finding and add it. `place` is its file, line and column, as far as they are known."""
         self.add(self.finding(category, severity, message, *place))
 
     def hold(self, role: Role, finding: Finding) -> None:
         """Record a line that may only repeat an error. Its role decides whether it becomes a finding."""
-        if self.tally.failures.hold(self._printing(finding, role)):
-            self._describe(finding)
+        if self.collector.failures.hold(self._occurrence(finding, role)):
+            self._set_excerpt(finding)
 
     def report_consequence(self, category: Category, message: str) -> None:
         """Record a line that follows from an error. It is a finding only if the log lacks that error."""
         self.hold("signal" if category == "crash" else "summary", self.finding(category, "error", message))
 
-    def _describe(self, finding: Finding) -> None:
+    def _set_excerpt(self, finding: Finding) -> None:
         lines = self.lines
         if self._shows_surroundings:
             above, below = (
@@ -190,7 +202,10 @@ Reader = Callable[[Match, Block], None]
 
 
 class Form(Struct, frozen=True):
-    """Where several forms match a line, the leftmost match wins: it is the message that quotes the rest."""
+    """One kind of message: its pattern, the words that lead the scanner to it, and its reader.
+
+    Where several forms match a line, the leftmost match wins, because that message quotes the others.
+    """
 
     pattern: Pattern
     triggers: tuple[str, ...]  # the whole log is searched for these
@@ -212,4 +227,5 @@ def form(pattern: str, *triggers: str, having: tuple[str, ...] = ()) -> Callable
 
 
 def severity_of(word: str) -> Severity:
+    """Return the severity that a word such as "WARNING" or "fatal error" stands for."""
     return "warning" if "warn" in word.lower() else "error"

@@ -1,4 +1,4 @@
-"""glog and the loggers that copy it (Abseil, TensorFlow, PyTorch), whose severity is in the line's prefix."""
+"""Parses the prefixes and stacks of glog and the loggers that copy it: Abseil, TensorFlow and PyTorch."""
 
 import re
 
@@ -22,7 +22,10 @@ _FRAME = regex(r" *\*\*\* Check failure stack trace|(?:PC:)? +@ +0x[0-9a-f]+ +(?
 
 
 def could_start_at(data: bytes, offset: int) -> bool:
-    """Whether a short trigger begins a prefix here. Most are in mangled names, hashes or other words."""
+    """Return whether a short trigger begins a prefix here.
+
+    Most are in mangled names, hashes or other words.
+    """
     return bool(_START.match(data, offset))
 
 
@@ -33,14 +36,14 @@ def head_of(line: Line) -> re.Match[str] | None:
 
 
 def is_error(line: Line) -> bool:
-    """Whether the line has a glog prefix with the severity E."""
+    """Return whether the line has a glog prefix with the severity E."""
     head = head_of(line)
     return bool(head and head["letter"] == "E")
 
 
-def take_frames(block: Block, patience: int = 0) -> list[Frame]:
+def take_frames(block: Block, max_skipped: int = 0) -> list[Frame]:
     """Take the stack that glog or Abseil prints next."""
-    return [Frame(found[1]) for found in block.take_all(_FRAME, patience) if found[1]]
+    return [Frame(found[1]) for found in block.take_all(_FRAME, max_skipped) if found[1]]
 
 
 def read_fatal(block: Block) -> bool:
@@ -50,5 +53,5 @@ def read_fatal(block: Block) -> bool:
         return False
     message = block.line.text or next((line.text for line in block.after(1)), "") or "fatal error"
     block.lines[0] = block.line.prefix.lstrip() + block.line.text
-    report_crash(block, message, take_frames(block, patience=3), Frame("", head["file"], head["line"]))
+    report_crash(block, message, take_frames(block, max_skipped=3), Frame("", head["file"], head["line"]))
     return True

@@ -1,4 +1,4 @@
-"""The pass and the kernel of an MLIR error, from the notes and IR dumps that follow it."""
+"""Finds the pass and the kernel of an MLIR error in the notes and IR dumps that follow it."""
 
 from triage.findings.parsing.form import Block
 from triage.findings.regex import regex
@@ -37,7 +37,7 @@ _OPERATION = regex(r"(?:for op: |^'|operation ')(\w+\.[\w.]+)")
 
 
 class _Kernels:
-    """The kernels in the IR that comes with an error, and those among them that hold the failed operation."""
+    """Tracks the kernels in the IR that comes with an error, and which of them hold the failed operation."""
 
     def __init__(self, message: str) -> None:
         operation = _OPERATION.search(message)

@@ -1,4 +1,4 @@
-"""Dropped results, in every compiler's wording, and the call that was dropped."""
+"""Recognises a dropped result in every compiler's wording, and finds the call that was dropped."""
 
 from triage.findings.regex import regex
 from triage.model.finding import Finding
@@ -31,7 +31,7 @@ def _calls(code: str) -> list[tuple[int, str]]:
 
 
 def _statement(code: str, column: int) -> tuple[int, int]:
-    """The bounds of the statement that a column is in."""
+    """Return the start and the end of the statement that a column is in."""
     end = code.find(";", column)
     return max(code.rfind(";", 0, column), code.rfind("{ ", 0, column)) + 1, len(code) if end < 0 else end
 
@@ -41,7 +41,10 @@ def _outermost(calls: list[tuple[int, str]], code: str) -> list[tuple[int, str]]
 
 
 def called_at(code: str, column: int) -> str | None:
-    """clang points at the start of the dropped expression; nvcc and MSVC at its start or parenthesis."""
+    """Return the function called at a column.
+
+    clang points at the expression's start, nvcc and MSVC also at its parenthesis.
+    """
     start, end = _statement(code, column)
     if code[column : column + 1].isidentifier():
         rest = code[column : min(end, column + 500)]
@@ -69,14 +72,14 @@ def _from_declaration(finding: Finding, declaration: str) -> None:
 
 
 def _from_source(finding: Finding, lines: list[str]) -> None:
-    """The deepest macro expansion that shows a call names it best."""
+    """Name the callee from the quoted source, preferring the deepest macro expansion that shows a call."""
     for at, text in enumerate(lines[:-2]):
         if at == 0 or _EXPANSION.search(text):
             finding.callee = _pointed_call(lines[at + 1], lines[at + 2]) or finding.callee
 
 
 def classify(finding: Finding, lines: list[str]) -> None:
-    """Marks a compiler's finding as nodiscard, if it is. `lines` are those of its diagnostic."""
+    """Mark a compiler's finding as nodiscard, if it is. `lines` are those of its diagnostic."""
     has_no_effect = finding.message.endswith(("pure attribute", "const attribute"))  # another warning
     if has_no_effect or not _WORDINGS.match(finding.message):
         return

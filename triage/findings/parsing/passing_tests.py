@@ -1,4 +1,4 @@
-"""Whether a line was printed by a test that went on to pass. Tests provoke errors on purpose."""
+"""Tells whether a line was printed by a test that went on to pass. Tests provoke errors on purpose."""
 
 import re
 from functools import lru_cache
@@ -17,18 +17,18 @@ _PYTEST = re.compile(
 
 @lru_cache(256)
 def _ctest(number: str) -> re.Pattern[bytes]:
-    """3/7 Test #3: scan ......   Passed    0.30 sec"""
+    """Return a pattern for one test's verdict: `3/7 Test #3: scan ...... Passed 0.30 sec`."""
     return re.compile(rb"#%s: \S[^\n]*?(?:(?P<passed>   Passed|\*\*\*Skipped)|\*\*\*)" % number.encode())
 
 
 def in_passing_pytest_run(block: Block) -> bool:
-    """Whether the line is inside a pytest run that ends with no failure."""
+    """Return whether the line is inside a pytest run that ends with no failure."""
     verdict = block.search_ahead(_PYTEST)
     return bool(verdict and verdict["passed"])
 
 
 def in_passing_test(block: Block) -> bool:
-    """Whether the line is inside a test of GoogleTest or `ctest -V`, or a pytest run, that passes."""
+    """Return whether the line is inside a test of GoogleTest or `ctest -V`, or a pytest run, that passes."""
     rank = block.line.rank
     patterns = [_GOOGLETEST, _PYTEST, *([_ctest(rank)] if rank and rank.isdigit() else [])]
     return any(verdict and verdict["passed"] for verdict in map(block.search_ahead, patterns))

@@ -1,4 +1,4 @@
-"""What compilers print under a diagnostic: the quoted source, and notes."""
+"""Parses what compilers print around a diagnostic: the quoted source, and notes."""
 
 import itertools
 
@@ -24,13 +24,13 @@ _DIAGNOSTIC = regex(r"[\d)]: (?:note|warning|error|remark)\b")
 
 
 def show_instantiation(block: Block) -> None:
-    """gcc says before a template's diagnostic, not in a note, where the template was used."""
+    """Add to the excerpt where a template was used, which gcc prints before the diagnostic."""
     lines = list(itertools.takewhile(_INSTANTIATION.search, (line.text for line in block.before(20))))
     block.lines[:0] = reversed(lines)
 
 
 def take_snippet(block: Block) -> str | None:
-    """Takes the quoted source, with or without a gutter, and returns the line that it points at."""
+    """Take the quoted source, with or without line numbers, and return the line that it points at."""
     if rows := block.take_all(_GUTTER):
         pointed = (row for row, under in itertools.pairwise(rows) if not under[1] and "^" in under.string)
         row = next(pointed, rows[0])
@@ -58,6 +58,7 @@ def report_diagnostic(block: Block, finding: Finding, details: Pattern) -> None:
 
 
 def take_notes(block: Block) -> None:
+    """Take the notes under a diagnostic, with their include chains and quoted source."""
     includes: list[Line] = []
     for line in block.after(400):
         if "note: " in line.text and _NOTE.match(line.text.lstrip()):

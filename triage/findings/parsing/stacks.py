@@ -1,4 +1,4 @@
-"""Native stack frames in every printer's form, and the crash finding that holds them."""
+"""Parses native stack traces, whoever printed them, and makes the finding of a crash."""
 
 from collections.abc import Sequence
 
@@ -51,17 +51,21 @@ _LINES_BEFORE_FRAMES = 100
 
 
 class Frame(Struct, frozen=True):
+    """One frame of a stack. With no function, it is just a place in the source."""
+
     function: str
     file: str | None = None
     line: str | None = None
 
 
 def frame_number(text: str) -> int | None:
+    """Return the number of the frame on this line, or None if the line is not a frame."""
     found = _FRAME.match(text)
     return int(found["number"] or found["plain"]) if found else None
 
 
 def parse_frame(text: str) -> Frame:
+    """Parse a line that is known to be a frame."""
     found = _FRAME.match(text)
     assert found
     rest, module = found["rest"], found["module"]
@@ -79,26 +83,26 @@ def parse_frame(text: str) -> Frame:
 
 
 def take_frames(block: Block, within: int = 4) -> list[Frame]:
-    """The stack that starts within so many lines. Going by the numbers untangles interleaved stacks."""
+    """Take the stack that starts in the next `within` lines. Frame numbers untangle interleaved stacks."""
     frames: list[Frame] = []
-    expected, patience = None, within
+    expected, max_skipped = None, within
     for line in block.after():
         number = frame_number(line.text)
         if number is not None and expected in (None, number):
             block.take(line)
             frames.append(parse_frame(line.text))
-            expected, patience = number + 1, 6
-        elif (patience := patience - 1) <= 0 or (frames and not line.text):
+            expected, max_skipped = number + 1, 6
+        elif (max_skipped := max_skipped - 1) <= 0 or (frames and not line.text):
             break
     return frames
 
 
 def take_llvm_dump(block: Block, within: int = 4) -> list[Frame] | None:
-    """The frames of the stack dump that follows, if one does."""
+    """Take LLVM's stack dump and return its frames, or None if no dump follows."""
     block.take_all(_SELECTION_DETAIL)
     if not block.take_next(_DUMP_START, within):
         return None
-    block.take_all(DUMP_ENTRY, patience=2)
+    block.take_all(DUMP_ENTRY, max_skipped=2)
     return take_frames(block)
 
 
@@ -112,7 +116,8 @@ def _without_reporting(frames: Sequence[Frame]) -> Sequence[Frame]:
     return frames[start:] or frames
 
 
-def folded(frames: Sequence[Frame]) -> list[str]:
+def folded_stack(frames: Sequence[Frame]) -> list[str]:
+    """Return the names of the frames as `triage bt` folds them, without those that only report the crash."""
     from triage_printers.folding import fold  # slow to import, and most logs hold no crash
 
     return fold([frame.function for frame in _without_reporting(frames)])[:_MAX_FRAMES]
@@ -129,7 +134,7 @@ def crash(block: Block, message: str, frames: Sequence[Frame], place: Frame | No
     """Make the finding of a crash, placed at `place` or else at the innermost frame that caused it."""
     place = place or (_without_reporting(frames)[0] if frames else Frame(""))
     finding = block.finding("crash", "error", message, place.file, place.line)
-    finding.stack = folded(frames)
+    finding.stack = folded_stack(frames)
     name_llvm_pass(finding, block.lines)
     return finding
 

@@ -1,4 +1,4 @@
-"""Python's tracebacks and their chains, for the producers that meet them."""
+"""Parses Python's tracebacks, and chains of them."""
 
 from collections.abc import Sequence
 from itertools import dropwhile
@@ -27,10 +27,12 @@ _FAILED_CALL = regex(r" *(?:HIP|Hip|CUDA|Cuda) (?:error|failure)")
 _INSTALLED = regex(
     r"[\\/](?:site|dist)-packages[\\/]|[\\/]lib[\\/]python3[\d.]*[\\/]|^<|[\\/]python[\\/]triton[\\/]"
 )
-_PATIENCE = 8
+_MAX_SKIPPED = 8
 
 
 class Traceback(Struct):
+    """The frames and the exception of one traceback in a chain."""
+
     frames: list[Frame] = []  # outermost first
     exceptions: list[str] = []  # several where processes wrote over each other
 
@@ -53,7 +55,7 @@ def _take_traceback(block: Block) -> Traceback:
         elif _is_exception(block, line, text):
             traceback.exceptions.append(text)
         elif not _INDENTED.match(text) or misses:
-            if (misses := misses + 1) > _PATIENCE or TRACEBACK_HEADER in text:
+            if (misses := misses + 1) > _MAX_SKIPPED or TRACEBACK_HEADER in text:
                 break
             continue
         block.take(line)
@@ -67,13 +69,13 @@ def _is_exception(block: Block, line: Line, text: str) -> bool:
     """Return whether the line names the exception. A word like "done" may be another program's output."""
     if not _EXCEPTION.match(text):
         return False
-    below = next((each.text for each in block.after(_PATIENCE) if each.start > line.start), "")
+    below = next((each.text for each in block.after(_MAX_SKIPPED) if each.start > line.start), "")
     frames_go_on = FRAME.match(below) or below.startswith("    ") or _SURELY_EXCEPTION.match(below)
     return bool(_SURELY_EXCEPTION.match(text)) or not frames_go_on
 
 
-def _completed(block: Block, exception: str) -> str:
-    """A message that ends with a colon has its point further down."""
+def _with_continuation(block: Block, exception: str) -> str:
+    """Return the exception's message, with the next line added if it ends with a colon."""
     if not exception.endswith(":"):
         return exception
     if "CompilationError" in exception:  # Triton quotes the kernel first
@@ -90,15 +92,17 @@ def _completed(block: Block, exception: str) -> str:
     return f"{exception} {rest[0].text.strip()}"
 
 
-def take_link(block: Block, within: int = 300) -> bool:
-    """Takes the lines that lead on to the next traceback of a chain."""
+def take_chain_link(block: Block, within: int = 300) -> bool:
+    """Take the lines that lead to the next traceback of a chain, and return whether there is one."""
     link = None
     passed: list[Line] = []
     for line in block.after(within):
         if TRACEBACK_HEADER in line.text:
             if not link and not (len(passed) < 2 and f"Original {TRACEBACK_HEADER}" in line.text):
                 return False
-            rest = [each for each in passed[:_PATIENCE] if each is not link and _FAILED_CALL.match(each.text)]
+            rest = [
+                each for each in passed[:_MAX_SKIPPED] if each is not link and _FAILED_CALL.match(each.text)
+            ]
             # Triton prints the error of each called kernel as a link with no traceback of its own.
             inner = list(dropwhile(lambda each: "CompilationError: at " not in each.text, passed))
             for taken in filter(None, (*(inner or (*rest, link)), line)):
@@ -119,11 +123,11 @@ def take_tracebacks(block: Block, *earlier: Traceback) -> tuple[list[str], list[
     while len(chain) < 50:
         chain.append(_take_traceback(block))
         if chain[-1].exceptions:
-            chain[-1].exceptions[-1] = _completed(block, chain[-1].exceptions[-1])
+            chain[-1].exceptions[-1] = _with_continuation(block, chain[-1].exceptions[-1])
         take_raised_from(block)
         if chain[-1].exceptions and "Group" in chain[-1].exceptions[-1].partition(":")[0]:
             block.take_all(_GROUP_MEMBER)
-        if not take_link(block):
+        if not take_chain_link(block):
             break
     first, last = chain[0], chain[-1]
     frames = last.frames[::-1]

@@ -1,4 +1,4 @@
-"""Triton's CompilationError, which quotes the kernel but does not name its file."""
+"""Locates Triton's CompilationError, which quotes the kernel but does not name its file."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""A program's last words: a failed assertion, an uncaught exception, LLVM's and PyTorch's fatal errors."""
+"""Reads the messages of a program that aborts: assertions, uncaught exceptions and fatal errors."""
 
 import re
 
@@ -24,7 +24,7 @@ _NO_PLACE = Frame("")
 
 
 def _take_stack(block: Block) -> list[Frame]:
-    """The stack that LLVM's handler or a debugger prints next belongs to the same crash."""
+    """Take the stack that LLVM's handler or a debugger prints next, since it belongs to the same crash."""
     if (frames := take_llvm_dump(block)) is not None:
         return frames
     aborted = block.take_next(_ABORTED, within=4)
@@ -33,7 +33,10 @@ def _take_stack(block: Block) -> list[Frame]:
 
 @form(r"LLVM ERROR: .+|UNREACHABLE executed.*", "UNREACHABLE", "LLVM ERROR")
 def llvm_error(match: Match, block: Block) -> None:
-    """LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mfma.f32.4x4x1f32"""
+    """Read a fatal error of LLVM.
+
+    LLVM ERROR: Cannot select: intrinsic %llvm.amdgcn.mfma.f32.4x4x1f32
+    """
     if match[0].startswith("UNREACHABLE"):
         block.lines[:0] = [line.text for line in block.before(1) if line.text]  # its reason
     report_crash(block, match[0], _take_stack(block), _NO_PLACE)
@@ -45,8 +48,11 @@ def llvm_error(match: Match, block: Block) -> None:
     "crash backtrace",
 )
 def llvm_dump(match: Match, block: Block) -> None:
-    """PLEASE submit a bug report to https://... and include the crash backtrace."""
-    doing = [entry["doing"] for entry in block.take_all(DUMP_ENTRY, patience=2) if entry["doing"]]
+    """Read a stack dump of LLVM that no other message introduces.
+
+    PLEASE submit a bug report to https://... and include the crash backtrace.
+    """
+    doing = [entry["doing"] for entry in block.take_all(DUMP_ENTRY, max_skipped=2) if entry["doing"]]
     frames = take_frames(block)
     # The first entry is the command line, and the last is the innermost task.
     report_crash(block, ": ".join(["LLVM stack dump", *doing[1:][-1:]]), frames, _NO_PLACE)
@@ -58,7 +64,10 @@ def llvm_dump(match: Match, block: Block) -> None:
     "ssertion ",
 )
 def assertion(match: Match, block: Block) -> None:
-    """llc: /src/lib/IR/Value.cpp:505: void llvm::Value::doRAUW(): Assertion `New && "null"' failed."""
+    """Read a failed C or C++ assertion.
+
+    llc: /src/lib/IR/Value.cpp:505: void llvm::Value::doRAUW(): Assertion `New && "null"' failed.
+    """
     if match["file"]:
         place = Frame("", match["file"], match["row"])
     else:
@@ -73,7 +82,10 @@ def assertion(match: Match, block: Block) -> None:
     "uncaught exc",
 )
 def uncaught(match: Match, block: Block) -> None:
-    """terminate called after throwing an instance of 'c10::Error'"""
+    """Read an uncaught C++ exception.
+
+    terminate called after throwing an instance of 'c10::Error'
+    """
     what = block.take_next(_WHAT, within=4) if match["type"] else None
     message = f"{match['type']}: {what[1]}" if what else match["described"] or match[0]
     place, frames = take_raised_from(block)
@@ -87,13 +99,19 @@ def uncaught(match: Match, block: Block) -> None:
     "Segmentation f",
 )
 def shell_notice(match: Match, block: Block) -> None:
-    """run.sh: line 3: 4821 Segmentation fault      (core dumped) ./app"""
+    """Read the shell's notice that a signal ended a program.
+
+    run.sh: line 3: 4821 Segmentation fault      (core dumped) ./app
+    """
     block.report_consequence("crash", " ".join(match[0].split()))
 
 
 @form(r"(?:^ *|\] )Check failed: .+", "Check failed: ")
 def failed_check(match: Match, block: Block) -> None:
-    """F0309 08:14:00.507312 4821 shape.cc:71] Check failed: rank > 0 (0 vs. 0)"""
+    """Read a failed CHECK of glog or Abseil.
+
+    F0309 08:14:00.507312 4821 shape.cc:71] Check failed: rank > 0 (0 vs. 0)
+    """
     frames = glog.take_frames(block)
     report_crash(block, match[0].lstrip("] "), frames)
 
@@ -107,20 +125,29 @@ def failed_check(match: Match, block: Block) -> None:
     "*** ",
 )
 def damaged_memory(match: Match, block: Block) -> None:
-    """free(): invalid pointer"""
+    """Read glibc's report of a damaged heap or stack.
+
+    free(): invalid pointer
+    """
     report_crash(block, match[0], _take_stack(block))
 
 
 @form(r"Caught signal \d+ \(.+\)", "Caught signal")
 def caught_signal(match: Match, block: Block) -> None:
-    """[node7:4821 :0:4821] Caught signal 11 (Segmentation fault: address not mapped to object)"""
+    """Read the report of UCX's signal handler.
+
+    [node7:4821 :0:4821] Caught signal 11 (Segmentation fault: address not mapped to object)
+    """
     block.take_all(_UCX_FRAME)
     report_crash(block, match[0], [])
 
 
 @form(r"\*\*\* (?P<signal>SIG[A-Z]+) (?:\(@0x\w+\) )?received (?:at time|by PID)", "*** ")
 def signal_received(match: Match, block: Block) -> None:
-    """*** SIGSEGV received at time=1773044040 on cpu 3 ***   (Abseil, glog)"""
+    """Read the report of the signal handler of Abseil or glog.
+
+    *** SIGSEGV received at time=1773044040 on cpu 3 ***   (Abseil, glog)
+    """
     frames = glog.take_frames(block)
     if match["signal"] == "SIGABRT":
         block.report_consequence("crash", "SIGABRT")
@@ -130,8 +157,11 @@ def signal_received(match: Match, block: Block) -> None:
 
 @form(r"(?P<writer>\[[\w.-]+:\d+\] )\*\*\* Process received signal", "*** ")
 def in_open_mpi(match: Match, block: Block) -> None:
-    """[node7:4821] *** Process received signal ***"""
-    details = block.take_all(regex(re.escape(match["writer"]) + _MPI_DETAIL), patience=20)
+    """Read the report of Open MPI's signal handler.
+
+    [node7:4821] *** Process received signal ***
+    """
+    details = block.take_all(regex(re.escape(match["writer"]) + _MPI_DETAIL), max_skipped=20)
     signal = next((found["signal"] for found in details if found["signal"]), "a signal")
     if signal.startswith("Abort"):
         block.report_consequence("crash", signal)
@@ -144,5 +174,8 @@ def in_open_mpi(match: Match, block: Block) -> None:
     having=(": segfault at ",),
 )
 def in_dmesg(match: Match, block: Block) -> None:
-    """app[4821]: segfault at 0 ip 7f3c91a4e740 sp 7ffd5a1c02e8 error 4 in libamdhip64.so.6[7f3c+1000]"""
+    """Read the kernel's notice of a segmentation fault.
+
+    app[4821]: segfault at 0 ip 7f3c91a4e740 sp 7ffd5a1c02e8 error 4 in libamdhip64.so.6[7f3c+1000]
+    """
     block.report_consequence("crash", f"{match['program']}: segfault{match['module'] or ''}")

@@ -1,4 +1,4 @@
-"""The amdgpu kernel driver, in dmesg or the journal."""
+"""Reads the messages of the amdgpu kernel driver, in dmesg or the journal."""
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
@@ -42,15 +42,18 @@ _RESET_END = regex(
     "*ERROR*",
 )
 def logged(match: Match, block: Block) -> None:
-    """amdgpu 0000:43:00.0: amdgpu: [gfxhub] page fault (src_id:0 ring:24 vmid:8 pasid:32771)"""
+    """Read a line of the driver, which may report a fault, a hang or a reset.
+
+    amdgpu 0000:43:00.0: amdgpu: [gfxhub] page fault (src_id:0 ring:24 vmid:8 pasid:32771)
+    """
     message = match["message"]
     is_marked_error = match["marked"] and not _DETAIL.match(message)
     if _RESET_START.match(message):
         # Whatever fails while the GPU is being reset follows from what made the reset necessary.
-        block.take_all(_ANY_LINE, patience=100, until=_INCIDENT, last=_RESET_END)
+        block.take_all(_ANY_LINE, max_skipped=100, until=_INCIDENT, last=_RESET_END)
         block.report_consequence("runtime", message)
     elif _INCIDENT.search(message) or _FAILURE.search(message) or is_marked_error:
-        block.take_all(_DETAIL, patience=2)
+        block.take_all(_DETAIL, max_skipped=2)
         block.report("runtime", "error", message)
     elif _ADVICE.search(message):
         block.report("runtime", "warning", message)

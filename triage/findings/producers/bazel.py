@@ -1,9 +1,9 @@
-"""Bazel. It shares "ERROR:" with many programs, so only its own locations and phrases count."""
+"""Reads Bazel's messages. Many programs print "ERROR:", so only its own places and phrases count."""
 
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
-_FOLLOWS = regex(
+_CONSEQUENCE = regex(
     r".{1,500} failed: (?:\((?:Exit \d+|Killed|Aborted|Segmentation fault)\)|.{0,200}error executing)"
     r"|Build did NOT complete|Analysis of target .* failed|.* depends on .* which failed to fetch"
     r"|.* failed: \d+ input file\(s\) (?:do not exist|are in error)|Couldn't start the build"
@@ -19,7 +19,7 @@ def _report(block: Block, match: Match, *place: str) -> None:
         block.take_all(_TRACEBACK)
         if cause := block.take_next(_CAUSE):
             message = f"{message.removesuffix('Traceback (most recent call last):')} {cause[0]}"
-    if _FOLLOWS.match(message.lstrip()):
+    if _CONSEQUENCE.match(message.lstrip()):
         block.report_consequence("build-system", message)
     else:
         block.report("build-system", severity_of(match["severity"]), message, *place)
@@ -32,7 +32,10 @@ def _report(block: Block, match: Match, *place: str) -> None:
     "WARNING: ",
 )
 def located(match: Match, block: Block) -> None:
-    """ERROR: /src/tern/gpu/BUILD:44:11: no such target '//tern/gpu:plan'"""
+    """Read an error or a warning that names a place in a build file.
+
+    ERROR: /src/tern/gpu/BUILD:44:11: no such target '//tern/gpu:plan'
+    """
     _report(block, match, match["file"], match["line"])
 
 
@@ -44,5 +47,8 @@ def located(match: Match, block: Block) -> None:
     "ERROR: ",
 )
 def unlocated(match: Match, block: Block) -> None:
-    """ERROR: Skipping '//tern:nope': no such target '//tern:nope'"""
+    """Read an error that names no place.
+
+    ERROR: Skipping '//tern:nope': no such target '//tern:nope'
+    """
     _report(block, match)

@@ -1,6 +1,6 @@
-"""hipBLASLt, and cuBLASLt, whose log it is modelled on."""
+"""Reads the messages of hipBLASLt, and cuBLASLt, whose log it is modelled on."""
 
-from triage.findings.parsing.arguments import options, profile_entry, settings, stable
+from triage.findings.parsing.arguments import parse_options, parse_settings, profile_entry, stable_arguments
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.regex import regex
 
@@ -25,16 +25,19 @@ def rocblas_falls_back(block: Block) -> bool:
     "Lt][",
 )
 def logged(match: Match, block: Block) -> None:
-    """[2026-03-09 08:31:17][HIPBLASLT][52210][Error][rocblaslt_matmul] invalid data pointer"""
+    """Read a line of the library's log, which is an error or a traced call.
+
+    [2026-03-09 08:31:17][HIPBLASLT][52210][Error][rocblaslt_matmul] invalid data pointer
+    """
     level, function, text = match["level"], match["function"], match["text"]
     library = _NAMES[match["library"]]
     if level in ("Error", "Warning"):
         block.producer = library.lower()
         block.report("library", severity_of(level), f"{function}: {text}")
     elif level in ("Api", "Trace"):
-        block.tally.add_call(library, function, stable(settings(text)))
+        block.collector.add_call(library, function, stable_arguments(parse_settings(text)))
     elif level == "Bench":
-        block.tally.add_call(library, "hipblaslt-bench", options(text))
+        block.collector.add_call(library, "hipblaslt-bench", parse_options(text))
 
 
 @form(
@@ -42,7 +45,10 @@ def logged(match: Match, block: Block) -> None:
     having=("rocblaslt ", "hipBLASLt "),
 )
 def message(match: Match, block: Block) -> None:
-    """rocblaslt error: Cannot read "TensileLibrary_lazy_gfx1151.dat": No such file or directory"""
+    """Read an error or a warning that hipBLASLt prints with logging off.
+
+    rocblaslt error: Cannot read "TensileLibrary_lazy_gfx1151.dat": No such file or directory
+    """
     if match["message"].startswith("Cannot read"):
         block.take_next(_LOAD_FAILED, within=2)
     severity = "warning" if rocblas_falls_back(block) else severity_of(match["severity"])
@@ -52,11 +58,17 @@ def message(match: Match, block: Block) -> None:
 
 @form(r"hipblaslt-bench (?P<options>-.*)", "-bench -")
 def bench(match: Match, block: Block) -> None:
-    """hipblaslt-bench --api_method c -m 16 -n 512 -k 4096 --solution_index 93338"""
-    block.tally.add_call("hipBLASLt", "hipblaslt-bench", options(match["options"]))
+    """Read a traced call in the form of a benchmark command.
+
+    hipblaslt-bench --api_method c -m 16 -n 512 -k 4096 --solution_index 93338
+    """
+    block.collector.add_call("hipBLASLt", "hipblaslt-bench", parse_options(match["options"]))
 
 
 @form(r"- \{ ?function: (?P<function>matmul),(?P<fields>.*)\}", "function: ")
 def profile(match: Match, block: Block) -> None:
-    """- { function: matmul, M: 56, N: 131072, K: 233, call_count: 2 }"""
-    block.tally.add_call("hipBLASLt", match["function"], *profile_entry(match["fields"]))
+    """Read a traced call in the form of a profile entry.
+
+    - { function: matmul, M: 56, N: 131072, K: 233, call_count: 2 }
+    """
+    block.collector.add_call("hipBLASLt", match["function"], *profile_entry(match["fields"]))

@@ -1,4 +1,4 @@
-"""An application's own report of a failed HIP, CUDA, HSA or library call.
+"""Reads an application's own report of a failed HIP, CUDA, HSA or library call.
 
 These have no fixed form. A status name alone is no sign, as tests and sources are full of them.
 """
@@ -55,7 +55,10 @@ def _report(block: Block) -> None:
     having=("HIP ", "Hip ", "hip ", "ROCm ", "CUDA ", "Cuda ", "GPU"),
 )
 def labelled(match: Match, block: Block) -> None:
-    """ROCm error: invalid device function"""
+    """Read an error that is labelled with the runtime's name.
+
+    ROCm error: invalid device function
+    """
     _report(block)
 
 
@@ -74,7 +77,10 @@ def labelled(match: Match, block: Block) -> None:
     having=("Error", "ERROR"),
 )
 def with_status(match: Match, block: Block) -> None:
-    """error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31"""
+    """Read an error that names a status code.
+
+    error: 'hipErrorInvalidValue'(1) at saxpy.cpp:31
+    """
     _report(block)
 
 
@@ -90,11 +96,17 @@ def with_status(match: Match, block: Block) -> None:
     having=("invalid ", " launch", "object initialization"),
 )
 def with_description(match: Match, block: Block) -> None:
-    """An error encountered: "invalid device function" at main.hip:204"""
+    """Read an error that quotes the runtime's description of a status.
+
+    An error encountered: "invalid device function" at main.hip:204
+    """
     _report(block)
 
 
 @form(r"\b(?:hip|cuda)[A-Z]\w+(?:\(.{0,200}?\))? failed(?:: | with error\b| at \S+:\d).+", " fail")
 def failed_call(match: Match, block: Block) -> None:
-    """hipMalloc(&tiles, bytes) failed: out of memory"""
+    """Read an error that names the call that failed.
+
+    hipMalloc(&tiles, bytes) failed: out of memory
+    """
     _report(block)

@@ -1,4 +1,4 @@
-"""CMake."""
+"""Reads the messages of CMake."""
 
 import itertools
 
@@ -10,13 +10,13 @@ _BODY = regex(
     r"  (?! *+\d*+ *+[|^]).*|$|Call Stack \(most recent call first\):"
     r"|This (?:warning|error) is for project dev"
 )
-_FOLLOWS = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed")
+_CONSEQUENCE = regex(r"CMake (?:Generate|Configure) step failed|Generate step failed")
 # "Missing variable is:", and then its name
 _MISSING_VARIABLE = regex(r"Missing variable is:$|\w+$")
 
 
 def _first_sentences(body: list[str]) -> str:
-    """The first paragraph, and those that go on with its last sentence."""
+    """Return the first paragraph, joined with those that continue its last sentence."""
     kept: list[str] = []
     for previous, text in itertools.pairwise(["  ", *body]):
         if text and not text.startswith("  "):
@@ -30,7 +30,7 @@ def _first_sentences(body: list[str]) -> str:
 
 
 def _take_body(block: Block) -> str:
-    """Takes the indented text, which two blank lines end."""
+    """Take the indented text, which two blank lines end, and return its first sentences."""
     body: list[str] = []
     misses = 0
     for line in block.after(500):
@@ -51,13 +51,16 @@ def _take_body(block: Block) -> str:
     having=("CMake ",),
 )
 def message(match: Match, block: Block) -> None:
-    """CMake Warning (dev) at cmake/Targets.cmake:2 (message):"""
+    """Read an error or a warning, with the paragraph under it.
+
+    CMake Warning (dev) at cmake/Targets.cmake:2 (message):
+    """
     text = match["text"] or ""
     if not text or text.endswith((":", "NOTFOUND.")):
         text = f"{text} {_take_body(block)}".strip()
     elif text.startswith("Error required internal"):
         text = " ".join([text, *(found[0] for found in block.take_all(_MISSING_VARIABLE))])
-    if _FOLLOWS.match(text):
+    if _CONSEQUENCE.match(text):
         block.report_consequence("build-system", text)
     else:
         severity = severity_of(match["severity"])

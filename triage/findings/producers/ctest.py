@@ -1,4 +1,4 @@
-"""CTest."""
+"""Reads the messages of CTest."""
 
 from triage.findings.parsing.failed_tests import failed_test
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
@@ -18,7 +18,10 @@ _LISTED = regex(r"\s*\d+ - (?P<name>.+?) \((?P<reason>[A-Z][\w -]+)\)(?: +\w.*)?
     having=("Test ",),
 )
 def verdict(match: Match, block: Block) -> None:
-    """2/7 Test #2: scan .............................***Exception: SegFault  0.01 sec"""
+    """Read the verdict on a test that did not pass.
+
+    2/7 Test #2: scan .............................***Exception: SegFault  0.01 sec
+    """
     reason = " ".join([*match["reason"].split(), *filter(None, [match["how"]])])
     if reason.startswith(("Skipped", "Not Run (Disabled)")):
         return
@@ -31,7 +34,10 @@ def verdict(match: Match, block: Block) -> None:
 
 @form(r"The following tests FAILED:$", "FAILED:")
 def summary(match: Match, block: Block) -> None:
-    """The following tests FAILED:"""
+    """Read the closing list of failed tests.
+
+    The following tests FAILED:
+    """
     tests = block.take_all(_LISTED)
     for test in tests:
         block.lines = [test.string.strip()]

@@ -1,6 +1,6 @@
-"""cuDNN, and cuBLAS, which logs in the same blocks."""
+"""Reads the messages of cuDNN, and cuBLAS, which logs in the same blocks."""
 
-from triage.findings.parsing.arguments import stable
+from triage.findings.parsing.arguments import stable_arguments
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 
@@ -29,7 +29,7 @@ def _arguments(body: list[str]) -> dict[str, str]:
         else:
             path = [*(name for _, name in scopes), found["name"]]
             arguments.append((".".join(path), found["value"].rstrip(";")))
-    return stable(arguments)
+    return stable_arguments(arguments)
 
 
 @form(
@@ -38,12 +38,15 @@ def _arguments(body: list[str]) -> dict[str, str]:
     ") function ",
 )
 def called(match: Match, block: Block) -> None:
-    """E! CuDNN (v92900 40) function cudnnSetTensor4dDescriptor() called:"""
+    """Read the block that the library logs for a call, a warning or an error.
+
+    E! CuDNN (v92900 40) function cudnnSetTensor4dDescriptor() called:
+    """
     level, function = match["level"], match["function"]
     library = "cuBLAS" if match["library"] == "cuBLAS" else "cuDNN"
     body = [found["text"] for found in block.take_all(_BODY[level], 3, until=_NEXT_CALL, last=_LAST_LINE)]
     if level == "I":
-        block.tally.add_call(library, function, _arguments(body))
+        block.collector.add_call(library, function, _arguments(body))
         return
     # The first of a traceback's messages is the innermost.
     causes = [found["cause"] for found in map(_CAUSE.match, body) if found] or _STATUS.findall(" ".join(body))

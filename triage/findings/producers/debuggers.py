@@ -1,4 +1,4 @@
-"""gdb's and lldb's stops and backtraces."""
+"""Reads gdb's and lldb's stops and backtraces."""
 
 from triage.findings.parsing.backtraces import take_backtrace
 from triage.findings.parsing.form import Block, Match, form
@@ -19,7 +19,10 @@ _BREAKPOINT = regex(r"(?:[Bb]reakpoint|[Ww]atchpoint) [\d.]+[,:] ")
     " signal SIG",
 )
 def gdb_signal(match: Match, block: Block) -> None:
-    """Thread 1 "train" received signal SIGSEGV, Segmentation fault."""
+    """Read gdb's stop at a signal, with the backtrace after it.
+
+    Thread 1 "train" received signal SIGSEGV, Segmentation fault.
+    """
     if block.take_next(_GONE):  # the stop that came before, if gdb made one, has the stack
         block.report_consequence("crash", match["signal"])
         return
@@ -31,7 +34,10 @@ def gdb_signal(match: Match, block: Block) -> None:
 
 @form(r"(?:\* )?thread #(?P<thread>\d+)\b.{0,300}?stop reason = (?:signal )?(?P<reason>.+)", "stop reason")
 def lldb_stop(match: Match, block: Block) -> None:
-    """* thread #1, name = 'split_test', stop reason = signal SIGFPE: integer divide by zero"""
+    """Read lldb's stop, with the backtrace after it.
+
+    * thread #1, name = 'split_test', stop reason = signal SIGFPE: integer divide by zero
+    """
     frames = take_backtrace(block, match["thread"])
     reason = match["reason"]
     if _FATAL.search(reason) or (len(frames) > 1 and reason.startswith(("SIG", "hit program assert"))):
@@ -45,7 +51,10 @@ def lldb_stop(match: Match, block: Block) -> None:
     "#0:",
 )
 def bare_backtrace(match: Match, block: Block) -> None:
-    """#0  0x00007ffff7e4b00b in raise () from /lib/x86_64-linux-gnu/libc.so.6"""
+    """Read a backtrace that no stop introduces.
+
+    #0  0x00007ffff7e4b00b in raise () from /lib/x86_64-linux-gnu/libc.so.6
+    """
     frames = take_backtrace(block, None, starts_here=True)
     if frames and not any(_BREAKPOINT.search(line.text) for line in block.before(8)):
         report_crash(block, "backtrace with no signal named", frames)

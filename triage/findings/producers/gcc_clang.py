@@ -1,10 +1,10 @@
-"""gcc, clang and hipcc, LLVM's back ends, and whatever else prints file:line:column: diagnostics."""
+"""Reads the diagnostics of gcc, clang, hipcc and LLVM, and any others in the form file:line:column."""
 
 from triage.findings.parsing import nodiscard
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.parsing.mlir_failures import add_pass_and_kernel
 from triage.findings.parsing.snippets import show_instantiation, take_notes, take_source
-from triage.findings.parsing.stacks import folded, name_llvm_pass, take_llvm_dump
+from triage.findings.parsing.stacks import folded_stack, name_llvm_pass, take_llvm_dump
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
 from triage.model.finding import Finding
@@ -30,7 +30,7 @@ _MAKEFILE = regex(r"(?:[Mm]akefile(?:\.\w+)?|\.mk|\.make|\.am|\.ac)$")
 _TOTALS = r"(?P<first>\d{1,9}) (?:warning|error)s?(?: and (?P<second>\d{1,9}) errors?)? generated"
 _TOTALS_LINE = regex(_TOTALS)
 # What a driver says when the program that it ran has failed, and has said why.
-_FOLLOWS = regex(
+_CONSEQUENCE = regex(
     r"(?:[\w -]+ command failed (?:with exit code|due to signal)|unable to execute command: (?!Killed|Exec)"
     r"|too many errors emitted|ld returned \d+ exit status|'[\w.-]+' failed$|.* returned \d+ exit status)"
 )
@@ -71,7 +71,7 @@ def _read(block: Block, finding: Finding) -> None:
     if flag := _FLAG.search(finding.message) if finding.message.endswith("]") else None:
         finding.message, finding.flag = finding.message[: flag.start()], _flag(flag[1])
     if finding.message.startswith("error in backend") and (frames := take_llvm_dump(block)) is not None:
-        finding.category, finding.stack = "crash", folded(frames)
+        finding.category, finding.stack = "crash", folded_stack(frames)
         name_llvm_pass(finding, block.lines)
     take_source(block, finding)
     take_notes(block)
@@ -91,7 +91,10 @@ def _read(block: Block, finding: Finding) -> None:
     " warning ",
 )
 def located(match: Match, block: Block) -> None:
-    """src/blur.hip:5:3: warning: unused variable 'spare' [-Wunused-variable]"""
+    """Read a diagnostic that starts with a file's name.
+
+    src/blur.hip:5:3: warning: unused variable 'spare' [-Wunused-variable]
+    """
     head = match.string[: match.start()]
     position = _POSITION.search(head, max(0, len(head) - 80))
     line, column = (position["line"], position["column"]) if position else (None, None)
@@ -123,9 +126,12 @@ def located(match: Match, block: Block) -> None:
     having=("clang", "cc", "++", "lto", "collect2", "llc", "opt:", "opt-", "llvm-", "icx", "icpx", "fortran"),
 )
 def from_driver(match: Match, block: Block) -> None:
-    """clang++-19: error: invalid target ID 'gfx9000'"""
+    """Read a diagnostic that starts with the name of a compiler or one of its tools.
+
+    clang++-19: error: invalid target ID 'gfx9000'
+    """
     message = match["message"]
-    if _FOLLOWS.match(message):
+    if _CONSEQUENCE.match(message):
         block.report_consequence("linker" if "link" in message or "ld " in message else "compiler", message)
     elif inner := _RELAYED.match(message):
         _read(block, block.finding("compiler", "error", *inner.group("message", "file", "line", "column")))
@@ -135,13 +141,16 @@ def from_driver(match: Match, block: Block) -> None:
 
 @form(rf"(?<![a-z-])(?:{_SEVERITY}): (?P<message>.+)", *_TRIGGERS)
 def unlocated(match: Match, block: Block) -> None:
-    """error: <unknown>:0:0: local memory (81920) exceeds limit (65536) in 'conv_stage'"""
+    """Read a diagnostic with nothing before its severity.
+
+    error: <unknown>:0:0: local memory (81920) exceeds limit (65536) in 'conv_stage'
+    """
     message = match["message"]
     flag = _FLAG.search(message)
     # pip, git and many others print "error:" too, so it takes another sign that a compiler did.
     known = (flag and flag[1].startswith("-")) or _BACK_END.match(message)
     place = _BACK_END_PLACE.match(message) if not match.string[: match.start()].endswith(": ") else None
-    if _FOLLOWS.match(message) or not (known or place or _is_counted(match, block)):
+    if _CONSEQUENCE.match(message) or not (known or place or _is_counted(match, block)):
         raise NotThisForm
     finding = block.finding("compiler", severity_of(match["severity"]), _NO_LOCATION.sub("", message))
     if place and place["file"] != "<unknown>":
@@ -151,14 +160,20 @@ def unlocated(match: Match, block: Block) -> None:
 
 @form(r"'[\w:+.-]+' is not a recognized processor for this target.*", "ognized proc")
 def unknown_processor(match: Match, block: Block) -> None:
-    """'gfx9999' is not a recognized processor for this target (ignoring processor)"""
+    """Read LLVM's warning that it does not know the target.
+
+    'gfx9999' is not a recognized processor for this target (ignoring processor)
+    """
     block.report("compiler", "warning", match[0])
 
 
 @form(rf"(?<!\d){_TOTALS} when compiling for (?P<target>[\w:+-]+)", "when compiling")
 def totals(match: Match, block: Block) -> None:
-    """2 warnings generated when compiling for gfx90a."""
-    recent = block.tally.recent(block.line.channel)
+    """Read clang's totals, which name the target of the diagnostics before them.
+
+    2 warnings generated when compiling for gfx90a.
+    """
+    recent = block.collector.recent(block.line.writer_id)
     for _ in range(min(len(recent), int(match["first"]) + int(match["second"] or 0))):
         finding = recent.pop()
         if finding.category in ("compiler", "nodiscard") and match["target"] not in finding.targets:

@@ -1,4 +1,4 @@
-"""The Go runtime's reports of a signal, a panic or a fatal error."""
+"""Reads the Go runtime's reports of a signal, a panic or a fatal error."""
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, report_crash
@@ -39,7 +39,10 @@ def _take_frames(block: Block) -> list[Frame]:
     "xception",
 )
 def crash(match: Match, block: Block) -> None:
-    """SIGSEGV: segmentation violation"""
+    """Read a signal, a panic or a fatal error, with the stack of its goroutine.
+
+    SIGSEGV: segmentation violation
+    """
     is_go = any(_SIGNAL_DETAIL.match(line.text) for line in block.after(1)) or (
         not match.string[: match.start()].endswith(": ")
         and any(_GOROUTINE.match(line.text) for line in block.after(4))

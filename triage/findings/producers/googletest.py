@@ -1,9 +1,9 @@
-"""GoogleTest."""
+"""Reads the messages of GoogleTest."""
 
 from collections.abc import Sequence
 
 from triage.findings.input.window import Line
-from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.paths import path_start
 from triage.findings.regex import regex
@@ -67,12 +67,12 @@ def _finding(block: Block, name: str | None, details: Sequence[str], *place: str
         reason = details[1]
     finding = failed_test(block, name, reason, details, *place)
     if comparison := _COMPARISON.match(reason):
-        set_sides(finding, f"{comparison['operator']} {comparison['bound']}", comparison["actual"])
+        record_values(finding, f"{comparison['operator']} {comparison['bound']}", comparison["actual"])
     elif len(operands) == 2:
         # The macros take their operands in either order, so only the names can tell which is which.
         first, second = (bool(_LOOKS_EXPECTED.search(code)) for code, _ in operands)
         expected, actual = operands if first and not second else reversed(operands)
-        set_sides(finding, expected[1], actual[1])
+        record_values(finding, expected[1], actual[1])
     return finding
 
 
@@ -109,7 +109,10 @@ def _take_rest_of_test(block: Block, details: list[Line]) -> str | None:
 
 @form(_FAILURE, ": Failure", "): error:", "file: error:")
 def failure(match: Match, block: Block) -> None:
-    """/src/test/scan_test.cpp:96: Failure"""
+    """Read a failed check, and the rest of its test.
+
+    /src/test/scan_test.cpp:96: Failure
+    """
     head = match.string[: match.start() + (not match[0].startswith(":"))]
     is_placed = not head.endswith("unknown file")
     start = path_start(head) if is_placed else len(head) - len("unknown file")
@@ -125,13 +128,19 @@ def failure(match: Match, block: Block) -> None:
 
 @form(r"\[  FAILED  \] (?P<name>[^\s,]+\.[^\s,]+).*", "FAILED  ]")
 def listed(match: Match, block: Block) -> None:
-    """[  FAILED  ] ScanTest/3.Inclusive, where TypeParam = float"""
+    """Read a line that lists a failed test.
+
+    [  FAILED  ] ScanTest/3.Inclusive, where TypeParam = float
+    """
     block.hold("mention", failed_test(block, match["name"], ""))
 
 
 @form(r"(?::\d{1,9}: Skipped$|\(\d{1,9}\): Skipped$)", ": Skipped")
 def skipped(match: Match, block: Block) -> None:
-    """scan_test.cpp:6: Skipped"""
+    """Read a skipped test, only to pass over its reason.
+
+    scan_test.cpp:6: Skipped
+    """
     # The reason may quote an error, such as the lack of a GPU, which the test has dealt with.
     for line in block.after(1):
         block.take(line)

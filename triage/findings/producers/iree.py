@@ -1,6 +1,6 @@
-"""IREE's runtime. gcc_clang.py and mlir.py read its compiler."""
+"""Reads the errors of IREE's runtime. gcc_clang.py and mlir.py read those of its compiler."""
 
-from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.regex import regex
 
@@ -21,7 +21,10 @@ _BUFFER = regex(r"  (?:expected|actual):$|[\dx]*[a-z]+\d+\w*=(?P<values>.*)")
     rf"(?::(?P<line>\d{{1,9}}): |(?<![^\s\]:]))(?P<message>(?:{'|'.join(_CODES)}); [A-Za-z'`].*)", *_TRIGGERS
 )
 def status(match: Match, block: Block) -> None:
-    """hal/drivers/hip/stream.c:212: INTERNAL; HIP driver error 'hipErrorNoDevice'; while calling import;"""
+    """Read a failed status.
+
+    hal/drivers/hip/stream.c:212: INTERNAL; HIP driver error 'hipErrorNoDevice'; while calling import;
+    """
     message = match["message"].rstrip("; ")
     if not match["line"] and "; while " not in message and match.string[: match.start()].strip():
         raise NotThisForm
@@ -32,9 +35,12 @@ def status(match: Match, block: Block) -> None:
 
 @form(r"\[FAILED\] (?P<name>result\[\d+\]): (?P<reason>.+)", "FAILED")
 def unexpected_output(match: Match, block: Block) -> None:
-    """[FAILED] result[0]: element at index 0 (2) does not match the expected (3); expected that the view"""
+    """Read a result that differs from --expected_output.
+
+    [FAILED] result[0]: element at index 0 (2) does not match the expected (3); expected that the view
+    """
     buffers = [found.string for found in block.take_all(_BUFFER) if found["values"] is not None]
     finding = failed_test(block, match["name"], match["reason"].partition("; ")[0])
     if len(buffers) == 2:
-        set_sides(finding, *buffers)
+        record_values(finding, *buffers)
     block.add(finding)

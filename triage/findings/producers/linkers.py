@@ -1,4 +1,4 @@
-"""lld, GNU ld, gold, mold, Apple's ld, and the dynamic loader."""
+"""Reads the messages of lld, GNU ld, gold, mold, Apple's ld, and the dynamic loader."""
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.paths import path_start
@@ -21,7 +21,7 @@ _NO_PROBLEM = regex(
     r"NOTE:|note:|skipping incompatible|more undefined references|first defined here|DSO missing|mode \w+$"
     r"|supported (?:targets|emulations)|total time|data size|in function|attempt to open"
 )
-_FOLLOWS = regex(
+_CONSEQUENCE = regex(
     r"final link failed|too many errors|symbol\(s\) not found|failed to set dynamic|link errors found"
 )
 _SAYS_FAILURE = regex(
@@ -45,9 +45,12 @@ _APPLE_SYMBOL = regex(r' +"(.+)", referenced from:| {4,}\S')
     having=("ld:", "ld.", "ld-", "ld64"),
 )
 def named(match: Match, block: Block) -> None:
-    """ld.lld: error: undefined symbol: gemm::tune(int, float*)"""
+    """Read a message that starts with the linker's name.
+
+    ld.lld: error: undefined symbol: gemm::tune(int, float*)
+    """
     message = match["message"]
-    if _FOLLOWS.match(message):
+    if _CONSEQUENCE.match(message):
         block.report_consequence("linker", message)
     elif _NO_PROBLEM.search(message) and not match["severity"] and not _SYMBOL_PROBLEM.search(message):
         return
@@ -56,7 +59,7 @@ def named(match: Match, block: Block) -> None:
     elif match["severity"] or "warning: " in message or _SAYS_FAILURE.search(message):
         severity = severity_of(match["severity"] or ("warning" if "warning: " in message else "error"))
         # A symbol is one problem wherever it is used, so its places stay in the excerpt.
-        block.take_all(_REFERENCE, patience=1)
+        block.take_all(_REFERENCE, max_skipped=1)
         block.report("linker", severity, message)
     else:
         raise NotThisForm
@@ -64,7 +67,10 @@ def named(match: Match, block: Block) -> None:
 
 @form(rf"(?<=: )(?:error: )?(?:{_ABOUT_SYMBOL})", "ndefined ", "multiple def", "relocation ")
 def continued(match: Match, block: Block) -> None:
-    """probe.cpp:(.text+0xa): undefined reference to `query_arch(int)'"""
+    """Read a problem with a symbol that GNU ld prints without its own name.
+
+    probe.cpp:(.text+0xa): undefined reference to `query_arch(int)'
+    """
     head = match.string[: match.start()]
     source = _SOURCE.search(head[-300:])
     problem = _SYMBOL_PROBLEM.match(match.string, match.start())
@@ -75,7 +81,10 @@ def continued(match: Match, block: Block) -> None:
 
 @form(r":\([\w.]+\+0x[0-9a-f]+\): warning: (?P<message>.+)", "): warning:")
 def link_time_warning(match: Match, block: Block) -> None:
-    """a.c:(.text+0x1d): warning: the `gets' function is dangerous and should not be used."""
+    """Read a warning that a library attaches to a symbol.
+
+    a.c:(.text+0x1d): warning: the `gets' function is dangerous and should not be used.
+    """
     block.path_before(match)
     block.report("linker", "warning", match["message"])
 
@@ -87,7 +96,10 @@ def _report_symbol(block: Block, problem: str, severity: str | None) -> None:
 
 @form(r"Undefined symbols for architecture \w+:$", "ndefined ")
 def apple(match: Match, block: Block) -> None:
-    """Undefined symbols for architecture arm64:"""
+    """Read the list of undefined symbols from Apple's ld.
+
+    Undefined symbols for architecture arm64:
+    """
     for symbol in block.take_all(_APPLE_SYMBOL):
         if symbol[1]:
             block.report("linker", "error", f"undefined symbol: {symbol[1]}")
@@ -98,6 +110,9 @@ def apple(match: Match, block: Block) -> None:
     having=("shared libraries", "symbol lookup"),
 )
 def loader(match: Match, block: Block) -> None:
-    """./app: error while loading shared libraries: libamdhip64.so.6: cannot open shared object file"""
+    """Read an error of the dynamic loader.
+
+    ./app: error while loading shared libraries: libamdhip64.so.6: cannot open shared object file
+    """
     block.whole_line()
     block.report("runtime", "error", match[0])

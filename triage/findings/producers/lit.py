@@ -1,8 +1,8 @@
-"""LLVM's lit, and FileCheck within it."""
+"""Reads the failed tests of LLVM's lit, and FileCheck's errors within them."""
 
 from itertools import pairwise
 
-from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.snippets import take_notes, take_snippet
 from triage.findings.regex import regex
@@ -34,7 +34,7 @@ def _take_failed_check(block: Block, name: str, check: Match) -> Finding:
     # The last note shows the best match, or else where FileCheck began to look.
     notes = block.lines[first_note:]
     seen = [text for above, text in pairwise(notes) if above.startswith("<stdin>:")]
-    set_sides(finding, directive and directive.lstrip(";/# "), seen[-1] if seen else None)
+    record_values(finding, directive and directive.lstrip(";/# "), seen[-1] if seen else None)
     return finding
 
 
@@ -44,7 +44,10 @@ def _take_failed_check(block: Block, name: str, check: Match) -> Finding:
     having=(" :: ",),
 )
 def verdict(match: Match, block: Block) -> None:
-    """FAIL: Suite :: CodeGen/fma.ll (1 of 4)"""
+    """Read the verdict on a test that did not pass, with its output.
+
+    FAIL: Suite :: CodeGen/fma.ll (1 of 4)
+    """
     name, finding, end = match["name"], None, block.line.end
     reason = _REASONS[match["verdict"]]
     for line in block.after() if block.take_next(_OPENING) else ():
@@ -63,7 +66,10 @@ def verdict(match: Match, block: Block) -> None:
 
 @form(r"(?:Failed|Failing) Tests \(\d+\):$", having=(" Tests (",))
 def summary(match: Match, block: Block) -> None:
-    """Failed Tests (1):"""
+    """Read the closing list of failed tests.
+
+    Failed Tests (1):
+    """
     for test in block.take_all(_LISTED):
         block.lines = [match[0], test.string]
         block.hold("mention", failed_test(block, test[1], "", (), test[1].rpartition(" :: ")[2]))

@@ -1,9 +1,9 @@
-"""make, ninja, Meson and configure."""
+"""Reads the messages of make, ninja, Meson and configure."""
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.regex import regex
 
-_FOLLOWS = regex(r"\[.*\] (?!.*\(ignored\))|rebuilding '.*': subcommand failed")
+_CONSEQUENCE = regex(r"\[.*\] (?!.*\(ignored\))|rebuilding '.*': subcommand failed")
 _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:intermediate )?file|wait: ")
 
 
@@ -14,11 +14,14 @@ _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:interme
     having=("make", "ninja", "configure"),
 )
 def from_tool(match: Match, block: Block) -> None:
-    """make[2]: *** No rule to make target 'gemm.hip', needed by 'gemm.o'.  Stop."""
+    """Read a message that starts with the tool's name.
+
+    make[2]: *** No rule to make target 'gemm.hip', needed by 'gemm.o'.  Stop.
+    """
     message = match["message"].removesuffix("  Stop.")
     if _NO_PROBLEM.match(message):
         return
-    if _FOLLOWS.match(message):
+    if _CONSEQUENCE.match(message):
         block.report_consequence("build-system", match[0])
     else:
         block.report("build-system", severity_of(match["severity"] or "error"), message)
@@ -26,7 +29,10 @@ def from_tool(match: Match, block: Block) -> None:
 
 @form(r"ninja: build stopped: .+", "build stopped")
 def stopped(match: Match, block: Block) -> None:
-    """ninja: build stopped: subcommand failed."""
+    """Read ninja's last line after a failure.
+
+    ninja: build stopped: subcommand failed.
+    """
     block.report_consequence("build-system", match[0])
 
 
@@ -37,7 +43,10 @@ def stopped(match: Match, block: Block) -> None:
     "WARNING: ",
 )
 def located(match: Match, block: Block) -> None:
-    """Makefile:3: *** missing separator.  Stop.   or   meson.build:4:0: ERROR: Dependency "hip" not found"""
+    """Read an error in a Makefile or in meson.build.
+
+    Makefile:3: *** missing separator.  Stop.   or   meson.build:4:0: ERROR: Dependency "hip" not found
+    """
     file = block.path_before(match)
     if match["severity"] and not file.endswith("meson.build"):
         raise NotThisForm

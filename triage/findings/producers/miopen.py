@@ -1,6 +1,6 @@
-"""MIOpen: its messages, its exceptions, and its trace of calls and driver commands."""
+"""Reads MIOpen's messages, its exceptions, and its trace of calls and driver commands."""
 
-from triage.findings.parsing.arguments import options, stable
+from triage.findings.parsing.arguments import parse_options, stable_arguments
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.regex import regex
 
@@ -32,22 +32,29 @@ def _take_arguments(block: Block, writer: str) -> dict[str, str]:
         if not found["name"]:
             break
         arguments.append((found["name"], found["value"].strip()))
-    return stable(arguments)
+    return stable_arguments(arguments)
 
 
 def _trace(block: Block, function: str, text: str) -> None:
     if driver := _DRIVER.search(text):
-        block.tally.add_call("MIOpen", f"MIOpenDriver {driver['operation']}", options(driver["options"]))
+        block.collector.add_call(
+            "MIOpen", f"MIOpenDriver {driver['operation']}", parse_options(driver["options"])
+        )
     elif choice := _CHOICE.search(text):
-        block.tally.add_call("MIOpen", "chosen algorithm", choice.groupdict())
+        block.collector.add_call("MIOpen", "chosen algorithm", choice.groupdict())
     elif run := _RUN.match(text):
-        block.tally.add_call("MIOpen", function, {run["name"]: run["value"], "workspace": run["workspace"]})
+        block.collector.add_call(
+            "MIOpen", function, {run["name"]: run["value"], "workspace": run["workspace"]}
+        )
 
 
 # "4821 " before the name, with MIOPEN_ENABLE_LOGGING_MPMT, tells threads apart.
 @form(rf"(?P<writer>(?<![\w.])\d{{1,10}} )?{_HEAD} (?P<rest>.*)", "MIOpen(", "MIOpen:", "MIOpen ")
 def logged(match: Match, block: Block) -> None:
-    """MIOpen(HIP): Warning [SQLiteBase] Missing system database file: gfx1030_30.kdb"""
+    """Read a line of MIOpen's log, which is a message or a traced call.
+
+    MIOpen(HIP): Warning [SQLiteBase] Missing system database file: gfx1030_30.kdb
+    """
     if message := _MESSAGE.match(match["rest"]):
         if _COMPILER_ERROR.search(message["text"]):
             raise NotThisForm
@@ -56,12 +63,15 @@ def logged(match: Match, block: Block) -> None:
         else:
             _trace(block, message["function"], message["text"])
     elif call := _CALL.search(match["rest"]):
-        block.tally.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
+        block.collector.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
     elif not match[0].startswith("MIOpen(", len(match["writer"] or "")):
         raise NotThisForm
 
 
 @form(r"MIOpen Error: (?:(?:[\w.-]+:)??(?:[A-Z]:)?[^\s:]+:\d+: ?)?(?P<message>.*)", "MIOpen Error:")
 def exception(match: Match, block: Block) -> None:
-    """MIOpen Error: node7:/src/sqlite_db.cpp:229: Internal error while accessing SQLite database"""
+    """Read the text of an exception.
+
+    MIOpen Error: node7:/src/sqlite_db.cpp:229: Internal error while accessing SQLite database
+    """
     block.report("library", "error", match["message"] or match[0])

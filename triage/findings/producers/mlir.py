@@ -1,4 +1,4 @@
-"""MLIR's diagnostics with no source file at hand, as Triton, IREE and XLA print them.
+"""Reads MLIR's diagnostics with no source file at hand, as Triton, IREE and XLA print them.
 
 With the file at hand they look like clang's, and gcc_clang.py reads them.
 """
@@ -16,7 +16,10 @@ _PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')
     r"loc\((?P<location>[\"cfu].{0,3000}?)\): (?P<severity>warning|error): (?P<message>.+)", having=("loc(",)
 )
 def diagnostic(match: Match, block: Block) -> None:
-    """loc("/src/kernels/rms_norm.py":41:0): error: unsupported target: 'gfx803'"""
+    """Read a diagnostic whose place is an MLIR location.
+
+    loc("/src/kernels/rms_norm.py":41:0): error: unsupported target: 'gfx803'
+    """
     place = found.groups() if (found := _PLACE.search(match["location"])) else ()
     finding = block.finding("compiler", severity_of(match["severity"]), match["message"], *place)
     take_notes(block)
@@ -31,7 +34,10 @@ def diagnostic(match: Match, block: Block) -> None:
     having=("failed to legalize", "Failures have", "' op "),
 )
 def without_file(match: Match, block: Block) -> None:
-    """<eval_with_key>.3:651:14: error: failed to legalize operation 'arith.constant'"""
+    """Read an error in generated code, or with no place.
+
+    <eval_with_key>.3:651:14: error: failed to legalize operation 'arith.constant'
+    """
     finding = block.finding("compiler", "error", match["message"], match["file"], match["line"])
     take_snippet(block)
     take_notes(block)
@@ -41,7 +47,10 @@ def without_file(match: Match, block: Block) -> None:
 
 @form(DUMP_AFTER_FAILURE, " Failed")
 def dump_after_failure(match: Match, block: Block) -> None:
-    """// -----// IR Dump After ConvertToHALPass Failed: iree-hal-conversion //----- //"""
+    """Read the heading of the IR dump after a failed pass.
+
+    // -----// IR Dump After ConvertToHALPass Failed: iree-hal-conversion //----- //
+    """
     finding = block.finding("compiler", "error", f"pass {match['name']} failed")
     add_pass_and_kernel(block, finding)
     block.add(finding)

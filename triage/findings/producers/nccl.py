@@ -1,4 +1,4 @@
-"""RCCL and NCCL. Both print "NCCL"."""
+"""Reads the messages of RCCL and NCCL. Both print "NCCL"."""
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
@@ -23,7 +23,10 @@ _ALGORITHM = regex(
     r"[NR]CCL (?P<level>WARN|ERROR|INFO) (?P<message>.+)", "CCL WARN", "opCount", "-> Algo", having=("CCL ",)
 )
 def logged(match: Match, block: Block) -> None:
-    """gpu-a07:2210:2210 [0] /src/init.cc:136 NCCL WARN Missing "iommu=pt" from kernel command line"""
+    """Read a line of the library's log, which is a warning or a traced collective.
+
+    gpu-a07:2210:2210 [0] /src/init.cc:136 NCCL WARN Missing "iommu=pt" from kernel command line
+    """
     message = match["message"]
     if match["level"] != "INFO":
         # WARN covers advice and failure alike, and the log does not say which.
@@ -34,4 +37,4 @@ def logged(match: Match, block: Block) -> None:
         block.add(finding, is_failure=bool(_FAILURE.search(message)))
     elif call := _COLLECTIVE.match(message) or _ALGORITHM.match(message):
         arguments = {name: value for name, value in call.groupdict().items() if value}
-        block.tally.add_call("RCCL/NCCL", arguments.pop("function", "chosen algorithm"), arguments)
+        block.collector.add_call("RCCL/NCCL", arguments.pop("function", "chosen algorithm"), arguments)

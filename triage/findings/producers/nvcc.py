@@ -1,4 +1,4 @@
-"""nvcc's front end, its driver, ptxas and nvlink."""
+"""Reads the messages of nvcc's front end, its driver, ptxas and nvlink."""
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.parsing.snippets import report_diagnostic
@@ -9,7 +9,7 @@ from triage.model.finding import Category
 _DETAIL = regex(r" {8,}\S|\S.{0,500}\(\d+\): (?:here|note\b)")
 # nvlink error   : Undefined reference to 'f' in 'a.o' (target: sm_80)
 _TARGET = regex(r" \(target: (\w+)\)$")
-_FOLLOWS = regex(r"Ptx assembly aborted|merge_elf failed|'\w+' died due to")
+_CONSEQUENCE = regex(r"Ptx assembly aborted|merge_elf failed|'\w+' died due to")
 
 
 @form(
@@ -18,7 +18,10 @@ _FOLLOWS = regex(r"Ptx assembly aborted|merge_elf failed|'\w+' died due to")
     having=("): ",),
 )
 def front_end(match: Match, block: Block) -> None:
-    """cu/claim.cu(9): warning #2809-D: ignoring return value from routine"""
+    """Read a diagnostic of the front end.
+
+    cu/claim.cu(9): warning #2809-D: ignoring return value from routine
+    """
     file = block.path_before(match)
     if "." not in file and "/" not in file:
         raise NotThisForm
@@ -33,9 +36,12 @@ def front_end(match: Match, block: Block) -> None:
     having=("ptxas", "nvlink", "nvcc", "fatbinary"),
 )
 def from_tool(match: Match, block: Block) -> None:
-    """ptxas warning : Registers are spilled to local memory in function 'mix_rows', 832 bytes spill stores"""
+    """Read a message that starts with a tool's name.
+
+    ptxas warning : Registers are spilled to local memory in function 'mix_rows', 832 bytes spill stores
+    """
     message = match["message"]
-    if _FOLLOWS.match(message):
+    if _CONSEQUENCE.match(message):
         block.report_consequence("compiler", message)
         return
     target = _TARGET.search(message)

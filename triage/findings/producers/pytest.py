@@ -1,4 +1,4 @@
-"""pytest's reports of failed tests."""
+"""Reads pytest's reports of failed tests."""
 
 from triage.findings.parsing.failed_tests import failed_test, take_comparison
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
@@ -67,7 +67,10 @@ def _take_report(block: Block) -> _Report:
 
 @form(_HEADING, "___ ", "_ test", "_ Test")
 def failure(match: Match, block: Block) -> None:
-    """_______________________________ test_softmax[4] ________________________________"""
+    """Read the report under a failed test's heading.
+
+    _______________________________ test_softmax[4] ________________________________
+    """
     name = match["name"]
     if "test" not in name.lower() and not any(_EXPLANATION.match(line.text) for line in block.after(200)):
         raise NotThisForm
@@ -98,7 +101,10 @@ def _mention(block: Block, file: str, path: str | None, reason: str) -> None:
     "ERROR ",
 )
 def summary(match: Match, block: Block) -> None:
-    """FAILED tests/test_norm.py::test_rms - RuntimeError: HIP error: invalid device function"""
+    """Read a line of the short summary.
+
+    FAILED tests/test_norm.py::test_rms - RuntimeError: HIP error: invalid device function
+    """
     _mention(block, match["file"], match["path"], match["reason"] or "")
 
 
@@ -107,13 +113,19 @@ def summary(match: Match, block: Block) -> None:
     having=(".py::",),
 )
 def progress(match: Match, block: Block) -> None:
-    """tests/test_norm.py::test_rms FAILED                [ 10%]"""
+    """Read a failed test's line in verbose output.
+
+    tests/test_norm.py::test_rms FAILED                [ 10%]
+    """
     _mention(block, match["file"], match["path"], "")
 
 
 @form(r"^ *E {3,}(?P<reason>AssertionError: .+|assert .+)", "rror:", "   assert ")
 def without_heading(match: Match, block: Block) -> None:
-    """E       AssertionError: Tensor-likes are not close!   (in a log whose start was cut off)"""
+    """Read a failed assertion whose heading is missing.
+
+    E       AssertionError: Tensor-likes are not close!   (in a log whose start was cut off)
+    """
     block.starts_at(match.string.index("E"))
     details = [match["reason"], *(found.string[found.end() :] for found in block.take_all(_EXPLANATION))]
     place = block.take_next(_PLACE, within=2)

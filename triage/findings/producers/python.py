@@ -1,4 +1,4 @@
-"""Python's tracebacks, faulthandler's dumps, and exceptions in a fragment of pytest's report."""
+"""Reads Python's tracebacks, faulthandler's dumps, and exceptions in a fragment of pytest's report."""
 
 from triage.findings.parsing import tracebacks, triton_errors
 from triage.findings.parsing.c10 import take_raised_from
@@ -19,7 +19,10 @@ _PYTEST_NEXT = regex(rf"{_PYTEST_EXCEPTION}|^_{{3,}} \S|^={{3,}} ")
 
 @form(r"(?:(?<=\+ )Exception Group )?Traceback \(most recent call last\)(?::$|$| \u2500)", "Traceback (")
 def traceback(match: Match, block: Block) -> None:
-    """Traceback (most recent call last):"""
+    """Read a traceback, with those chained to it.
+
+    Traceback (most recent call last):
+    """
     if match[0].startswith("Exception Group"):
         block.starts_at(match.start() - 2)
     _read_chain(block)
@@ -49,9 +52,12 @@ def _report(block: Block, message: str, frames: list[Frame]) -> None:
 
 @form(r"(?:Fatal Python error|Windows fatal exception): .+", having=("Fatal Python", "Windows fatal"))
 def fatal_error(match: Match, block: Block) -> None:
-    """Fatal Python error: Segmentation fault"""
+    """Read a fatal error of the interpreter, with faulthandler's dump.
+
+    Fatal Python error: Segmentation fault
+    """
     frames, is_current = [], False
-    for line in block.take_all(_DUMP_LINE, patience=1):
+    for line in block.take_all(_DUMP_LINE, max_skipped=1):
         if frame := tracebacks.FRAME.match(line.string):
             frames += [tracebacks.frame_of(frame)] if is_current else []
         elif line.string.endswith("first):"):
@@ -61,12 +67,15 @@ def fatal_error(match: Match, block: Block) -> None:
 
 @form(r"(?<![\w.])(?P<message>[\w.]+Error: .+)", "Error:")
 def headless(match: Match, block: Block) -> None:
-    """SyntaxError: invalid syntax   (in the main script, or in a log whose start was cut off)"""
+    """Read an exception whose traceback has no header.
+
+    SyntaxError: invalid syntax   (in the main script, or in a log whose start was cut off)
+    """
     above = (tracebacks.FRAME.match(line.text.lstrip()) for line in block.before(3))
     if frame := next(filter(None, above), None):
         take_raised_from(block)
         _report(block, match["message"], [tracebacks.frame_of(frame)])
-    elif tracebacks.take_link(block, within=30):
+    elif tracebacks.take_chain_link(block, within=30):
         cause = tracebacks.Traceback(exceptions=[match["message"]])  # it was never raised
         _read_chain(block, cause)
     else:
@@ -81,7 +90,10 @@ def _take_pytest_exception(block: Block) -> Frame | None:
 
 @form(_PYTEST_EXCEPTION, "rror:", "xception: ")
 def in_pytest(match: Match, block: Block) -> None:
-    """E       RuntimeError: HIP error: invalid device function"""
+    """Read an exception in a fragment of pytest's report.
+
+    E       RuntimeError: HIP error: invalid device function
+    """
     block.starts_at(match.string.index("E"))
     message, place = match["message"], _take_pytest_exception(block)
     while any(tracebacks.CHAINED.match(line.text) for line in block.after(2)):

@@ -1,6 +1,6 @@
-"""rccl-tests and nccl-tests."""
+"""Reads the messages of rccl-tests and nccl-tests."""
 
-from triage.findings.parsing.failed_tests import failed_test, set_sides
+from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
@@ -29,9 +29,12 @@ def _name_and_start(block: Block) -> tuple[str, int]:
     having=("Test ",),
 )
 def failed_call(match: Match, block: Block) -> None:
-    """node2: Test NCCL failure common.cu:1302 'unhandled system error'"""
+    """Read a failed call or a timeout.
+
+    node2: Test NCCL failure common.cu:1302 'unhandled system error'
+    """
     name, start = _name_and_start(block)
-    block.take_all(_CALLER, patience=8)
+    block.take_all(_CALLER, max_skipped=8)
     reason = f"{match['library']} failure '{match['reason']}" if match["library"] else "timed out"
     finding = failed_test(
         block, name, reason, (), match["file"] or match["source"], match["line"] or match["row"]
@@ -41,10 +44,13 @@ def failed_call(match: Match, block: Block) -> None:
 
 @form(r"(?:# )?Out of bounds values *: (?P<count>\d+) FAILED", "FAILED")
 def wrong_values(match: Match, block: Block) -> None:
-    """# Out of bounds values : 2 FAILED"""
+    """Read the closing count of wrong values.
+
+    # Out of bounds values : 2 FAILED
+    """
     rows = filter(None, (_ROW.match(line.text) for line in block.before(500)))
     wrong = [row.string for row in rows if {row["wrong"], row["wrong_in_place"]} - {"0", "N/A", "0e+00"}]
     block.lines[:0] = wrong[:-4:-1]
     finding = failed_test(block, _name_and_start(block)[0], match[0].removeprefix("# "))
-    set_sides(finding, "0 values out of bounds", match["count"])
+    record_values(finding, "0 values out of bounds", match["count"])
     block.add(finding)

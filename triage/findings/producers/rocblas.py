@@ -1,10 +1,10 @@
-"""rocBLAS: its errors, and the three layers of ROCBLAS_LAYER."""
+"""Reads rocBLAS's errors, and the three kinds of trace that ROCBLAS_LAYER turns on."""
 
-from triage.findings.parsing.arguments import options, profile_entry, stable
+from triage.findings.parsing.arguments import parse_options, profile_entry, stable_arguments
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.producers.blaslt import rocblas_falls_back
 from triage.findings.regex import regex
-from triage.findings.results.hints import name_targets, targets_in
+from triage.findings.results.hints import explain_missing_target, targets_in
 
 _DETAIL = regex(
     r" *(?:List of available TensileLibrary|(?!roc)\S.{0,500}TensileLibrary_\w*gfx[\w.+-]+\"?$"
@@ -33,7 +33,10 @@ _NAMES = {
     having=("rocBLAS ",),
 )
 def message(match: Match, block: Block) -> None:
-    """rocBLAS error: Cannot read /opt/rocm/.../TensileLibrary.dat: ... for GPU arch : gfx1150"""
+    """Read an error or a warning.
+
+    rocBLAS error: Cannot read /opt/rocm/.../TensileLibrary.dat: ... for GPU arch : gfx1150
+    """
     text = match["message"]
     if text.endswith(":") and (reason := block.take_next(_NEXT_LINE)):
         text += f" {reason[0]}"
@@ -45,7 +48,7 @@ def message(match: Match, block: Block) -> None:
     finding = block.finding("library", severity, text or match[0])
     if wanted := targets_in(text.partition("for GPU arch")[2]):
         present = targets_in(" ".join(line.string.rpartition("TensileLibrary")[2] for line in files))
-        name_targets(finding, wanted, present, "Install or build a rocBLAS for it")
+        explain_missing_target(finding, wanted, present, "Install or build a rocBLAS for it")
     block.add(finding)
 
 
@@ -54,7 +57,10 @@ def message(match: Match, block: Block) -> None:
     r"(?<![\w/.-])rocblas_(?P<function>\w+)(?P<values>(?:,[^\s,]*)+)$", "\nrocblas_", " rocblas_", ",atomics_"
 )
 def trace(match: Match, block: Block) -> None:
-    """rocblas_sgemm,N,T,512,128,64,1,0x7f20c4200000,512,0x7f20c4300000,128,0,0x7f20c4400000,512"""
+    """Read a traced call of layer 1.
+
+    rocblas_sgemm,N,T,512,128,64,1,0x7f20c4200000,512,0x7f20c4300000,128,0,0x7f20c4400000,512
+    """
     function, values = match["function"], match["values"][1:].split(",")
     if values == [""]:
         return
@@ -62,16 +68,22 @@ def trace(match: Match, block: Block) -> None:
     names += [f"arg{number + 1}" for number in range(len(names), len(values))]
     pairs = zip(names, values, strict=False)
     named = (("atomics" if value.startswith("atomics_") else name, value) for name, value in pairs)
-    block.tally.add_call("rocBLAS", f"rocblas_{function}", stable(named))
+    block.collector.add_call("rocBLAS", f"rocblas_{function}", stable_arguments(named))
 
 
 @form(r"rocblas-bench -f (?P<function>\w+)(?P<options>.*)", "-bench -")
 def bench(match: Match, block: Block) -> None:
-    """./rocblas-bench -f gemm -r f32_r --transposeA N --transposeB T -m 512 -n 128 -k 64"""
-    block.tally.add_call("rocBLAS", f"rocblas-bench {match['function']}", options(match["options"]))
+    """Read a traced call of layer 2, which is a benchmark command.
+
+    ./rocblas-bench -f gemm -r f32_r --transposeA N --transposeB T -m 512 -n 128 -k 64
+    """
+    block.collector.add_call("rocBLAS", f"rocblas-bench {match['function']}", parse_options(match["options"]))
 
 
 @form(r'- \{ ?rocblas_function: "?(?P<function>\w+)"?,(?P<fields>.*)\}', "function: ")
 def profile(match: Match, block: Block) -> None:
-    """- { rocblas_function: "rocblas_sgemm", transA: 'N', M: 512, call_count: 3 }"""
-    block.tally.add_call("rocBLAS", match["function"], *profile_entry(match["fields"]))
+    """Read a traced call of layer 4, which is a profile entry.
+
+    - { rocblas_function: "rocblas_sgemm", transA: 'N', M: 512, call_count: 3 }
+    """
+    block.collector.add_call("rocBLAS", match["function"], *profile_entry(match["fields"]))

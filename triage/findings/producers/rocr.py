@@ -1,4 +1,4 @@
-"""ROCr, the HSA runtime."""
+"""Reads the messages of ROCr, the HSA runtime."""
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
@@ -14,7 +14,10 @@ _STATUS = regex(r"HSA_STATUS_\w+.*")
     " node-",
 )
 def fault(match: Match, block: Block) -> None:
-    """Memory access fault by GPU node-2 (Agent handle: 0x55e0c7a41f30) on address (nil). Reason: Unknown."""
+    """Read a memory fault or a hardware exception.
+
+    Memory access fault by GPU node-2 (Agent handle: 0x55e0c7a41f30) on address (nil). Reason: Unknown.
+    """
     block.take_all(_DETAIL)
     block.report("runtime", "error", match[0])
 
@@ -24,7 +27,10 @@ def fault(match: Match, block: Block) -> None:
     having=("Queue at", "hsa api"),
 )
 def status_follows(match: Match, block: Block) -> None:
-    """Queue at 0x7f3c88df0000 inactivated due to async error:"""
+    """Read an error whose status is on the next line.
+
+    Queue at 0x7f3c88df0000 inactivated due to async error:
+    """
     status = block.take_next(_STATUS, within=2)
     block.report("runtime", "error", f"{match[0]} {status[0]}" if status else match[0])
 
@@ -34,6 +40,9 @@ def status_follows(match: Match, block: Block) -> None:
     "open /dev/kfd",
     having=("HSA ", "/dev/kfd"),
 )
-def refusal(match: Match, block: Block) -> None:
-    """HSA Error:  Incompatible kernel and userspace, Navi 21 disabled. Upgrade amdgpu."""
+def hsa_error(match: Match, block: Block) -> None:
+    """Read the runtime's refusal to use a GPU.
+
+    HSA Error:  Incompatible kernel and userspace, Navi 21 disabled. Upgrade amdgpu.
+    """
     block.report("runtime", "error", match[0])

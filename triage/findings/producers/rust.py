@@ -1,4 +1,4 @@
-"""Rust's panics."""
+"""Reads Rust's panics."""
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import Frame, report_crash
@@ -12,7 +12,10 @@ _TEXT = regex(r"\S.*")
     "panic",
 )
 def panic(match: Match, block: Block) -> None:
-    """thread 'main' panicked at src/launch.rs:60:17:"""
+    """Read a panic and its message.
+
+    thread 'main' panicked at src/launch.rs:60:17:
+    """
     below = None if match["message"] else block.take_next(_TEXT)
     message = match["message"] or (below[0] if below else "no message")
     report_crash(block, f"panic: {message}", [], Frame("", match["file"], match["line"]))

@@ -1,4 +1,4 @@
-"""AddressSanitizer and its relatives, and NVIDIA's compute-sanitizer."""
+"""Reads the messages of AddressSanitizer and its relatives, and NVIDIA's compute-sanitizer."""
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import FRAME_PATTERN, Frame, report_crash, take_frames
@@ -22,23 +22,32 @@ _COMPUTE_DETAIL = regex(r"========= {2,}\S")
 
 @form(_START, "Sanitizer:", "Sanitizer ")
 def report(match: Match, block: Block) -> None:
-    """==19014==ERROR: AddressSanitizer: heap-use-after-free on address 0x608000000034 at pc 0x556d320d120f"""
+    """Read a sanitizer's report, with its first stack.
+
+    ==19014==ERROR: AddressSanitizer: heap-use-after-free on address 0x608000000034 at pc 0x556d320d120f
+    """
     block.take_all(_PART)
     frames = take_frames(block, within=6)
-    block.take_all(_REST, patience=12, until=_NEXT_REPORT, last=_SUMMARY)
+    block.take_all(_REST, max_skipped=12, until=_NEXT_REPORT, last=_SUMMARY)
     place = next((frame for frame in frames if not _SANITIZER_OWN.match(frame.function)), None)
     report_crash(block, _REGISTERS.sub("", match["message"]), frames, place)
 
 
 @form(r":(?P<line>\d{1,9})(?::\d+)?: (?P<message>runtime error: .+)", "runtime error:")
 def undefined_behaviour(match: Match, block: Block) -> None:
-    """src/index.cpp:12:9: runtime error: signed integer overflow: 2147483647 + 1 cannot be represented"""
+    """Read a report of UBSan.
+
+    src/index.cpp:12:9: runtime error: signed integer overflow: 2147483647 + 1 cannot be represented
+    """
     place = Frame("", block.path_before(match), match["line"])
     report_crash(block, match["message"], take_frames(block, within=1), place)
 
 
 @form(r"========= (?P<message>Invalid __\w+__ .+|Program hit .+)", "= Invalid __", "cudaError")
 def compute_sanitizer(match: Match, block: Block) -> None:
-    """========= Invalid __global__ write of size 4 bytes"""
+    """Read a report of compute-sanitizer.
+
+    ========= Invalid __global__ write of size 4 bytes
+    """
     block.take_all(_COMPUTE_DETAIL)
     report_crash(block, match["message"], [])

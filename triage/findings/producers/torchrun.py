@@ -1,4 +1,4 @@
-"""torchrun's table of the ranks that failed."""
+"""Reads torchrun's table of the ranks that failed."""
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.regex import regex
@@ -14,7 +14,10 @@ _SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 1
 
 @form(r"Root Cause \(first observed failure\):$", having=("Root Cause",))
 def root_cause(match: Match, block: Block) -> None:
-    """Root Cause (first observed failure):"""
+    """Read the entry for the rank that failed first.
+
+    Root Cause (first observed failure):
+    """
     fields = {field["name"]: field["value"] for field in block.take_all(_FIELD)}
     rank, code = fields.get("rank"), fields.get("exitcode", "unknown")
     signal = next((f" ({name})" for number, name in _SIGNALS.items() if code == f"-{number}"), "")

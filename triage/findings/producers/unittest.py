@@ -1,4 +1,4 @@
-"""Python's unittest, which PyTorch's own tests use."""
+"""Reads the failed tests of Python's unittest, which PyTorch's own tests use."""
 
 from triage.findings.parsing.failed_tests import failed_test
 from triage.findings.parsing.form import Block, Match, form
@@ -19,7 +19,10 @@ def _name(match: Match) -> str:
 
 @form(rf"(?:FAIL|ERROR)(?: \[[\d.]+s\])?: {_TEST}(?P<subtest> [\[(].*)?$", "FAIL", "ERROR:", "ERROR [")
 def failure(match: Match, block: Block) -> None:
-    """FAIL: test_rms (tests.test_norm.Norm.test_rms)"""
+    """Read the report of a failed test.
+
+    FAIL: test_rms (tests.test_norm.Norm.test_rms)
+    """
     if not block.take_next(_HEADER, within=3):
         block.hold("mention", failed_test(block, _name(match), ""))
         return
@@ -39,5 +42,8 @@ def failure(match: Match, block: Block) -> None:
 
 @form(rf"(?<!\w){_TEST} \.\.\. (?:FAIL|ERROR)(?: \([\d.]+s\))?$", having=(") ... ",))
 def progress(match: Match, block: Block) -> None:
-    """test_rms (tests.test_norm.Norm.test_rms) ... FAIL"""
+    """Read a failed test's line in verbose output.
+
+    test_rms (tests.test_norm.Norm.test_rms) ... FAIL
+    """
     block.hold("mention", failed_test(block, _name(match), ""))

@@ -1,4 +1,4 @@
-"""Windows' exception codes: in LLVM's crash report, and as the exit status of a process."""
+"""Reads Windows' exception codes, in LLVM's crash report and as the exit status of a process."""
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, report_crash, take_frames
@@ -33,7 +33,10 @@ def _described(code: int) -> str:
 
 @form(r"Exception Code: (?P<code>0x[0-9A-Fa-f]{8})\b", "xception")
 def crash_report(match: Match, block: Block) -> None:
-    """Exception Code: 0xC0000005"""
+    """Read the exception code and the stack in LLVM's crash report.
+
+    Exception Code: 0xC0000005
+    """
     unnumbered = block.take_all(_UNNUMBERED_FRAME)
     frames = [Frame(each["function"] or f"?? in {each['module'] or 'no module'}") for each in unnumbered]
     report_crash(block, _described(int(match["code"], 16)), frames or take_frames(block))
@@ -48,7 +51,10 @@ def crash_report(match: Match, block: Block) -> None:
     "32212",
 )
 def exit_status(match: Match, block: Block) -> None:
-    """Process finished with exit code -1073741819"""
+    """Read an exit status that is an exception code.
+
+    Process finished with exit code -1073741819
+    """
     code = int(match["code"], 0) & 0xFFFFFFFF
     if code not in _MEANINGS and not match["code"].startswith("0"):
         raise NotThisForm

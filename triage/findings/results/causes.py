@@ -1,4 +1,4 @@
-"""Which errors of a log follow from which, judged by what they say and by how close they stand.
+"""Decides which errors of a log follow from which, by what they say and by how close they stand.
 
 A wrong cause misleads more than none, so errors that no rule here connects stay independent.
 """
@@ -52,7 +52,7 @@ ROOT_CAUSE = "Root Cause (first observed failure)"
 
 # Distances, in lines of the log.
 _ADJACENT, _CLOSE, _NEAR, _FAR, _IR_DUMP = 3, 10, 60, 300, 5000
-_NEIGHBOURS = 100  # how many printings on each side are considered
+_NEIGHBOURS = 100  # how many occurrences on each side are considered
 _SHORTEST_QUOTATION = 20
 
 
@@ -74,7 +74,7 @@ class OutputOfTest(Struct, frozen=True):
     rank: str | None = None
 
 
-class Printing(Struct):
+class Occurrence(Struct):
     """One place where an error was printed."""
 
     finding: Finding
@@ -86,55 +86,59 @@ class Printing(Struct):
     role: Role = "error"
 
 
-def distance(one: Printing, other: Printing) -> int:
+def distance(one: Occurrence, other: Occurrence) -> int:
+    """Return how many lines apart two messages are."""
     return max(one.first_line - other.last_line, other.first_line - one.last_line, 0)
 
 
-def _is_symptom(printing: Printing) -> bool:
-    """Whether the message says that something else failed, and not why."""
-    finding = printing.finding
+def _is_symptom(occurrence: Occurrence) -> bool:
+    """Return whether the message says that something else failed, and not why."""
+    finding = occurrence.finding
     if finding.category in ("compiler", "nodiscard") and finding.file:
         return False
     signs = (_ANNOUNCES_FAILURE, _LOST_PEER, _REPEATS_FAILURE)
-    return printing.role in ("summary", "exit") or any(sign.search(finding.message) for sign in signs)
+    return occurrence.role in ("summary", "exit") or any(sign.search(finding.message) for sign in signs)
 
 
-def _kind(printing: Printing) -> str:
-    """Sort a printing into "symptom", "test", "other", "build", "crash" or "run"."""
-    category = printing.finding.category
-    if category != "test" and _is_symptom(printing):
+def _kind(occurrence: Occurrence) -> str:
+    """Sort an occurrence into "symptom", "test", "other", "build", "crash" or "run"."""
+    category = occurrence.finding.category
+    if category != "test" and _is_symptom(occurrence):
         return "symptom"
-    if printing.role == "signal":
+    if occurrence.role == "signal":
         return "crash"
     return "build" if category in FROM_BUILDS else "run" if category in ("runtime", "library") else category
 
 
-class _Log:
-    """The printings of one log in order, and the rules that find the cause of each."""
+class _CauseFinder:
+    """Applies the rules for causes to the errors of one log. An error is known by its index, `at`."""
 
-    def __init__(self, printings: Iterable[Printing]) -> None:
-        self.printings = sorted(printings, key=lambda printing: printing.offset)
-        self._kinds = list(map(_kind, self.printings))
+    def __init__(self, occurrences: Iterable[Occurrence]) -> None:
+        self.occurrences = sorted(occurrences, key=lambda occurrence: occurrence.offset)
+        self._kinds = list(map(_kind, self.occurrences))
         self._series_starts: list[int] = []
-        for at in range(len(self.printings)):
+        for at in range(len(self.occurrences)):
             self._series_starts.append(self._series_starts[-1] if self._continues_series(at) else at)
 
     def _continues_series(self, at: int) -> bool:
-        """Whether the error belongs with the one before it. A series' first is its likeliest cause."""
+        """Return whether the error belongs with the one before it. A series' first is its likeliest cause."""
         kind = self._kinds[at]
         if not at or kind != self._kinds[at - 1]:
             return False
-        is_adjacent = distance(self.printings[at], self.printings[at - 1]) <= _ADJACENT
+        is_adjacent = distance(self.occurrences[at], self.occurrences[at - 1]) <= _ADJACENT
         return kind == "build" or (kind in ("run", "other") and is_adjacent)
 
     def _neighbours(self, at: int, step: int) -> list[int]:
-        """The printings of other findings before (-1) or after (1) this one; the nearest first."""
-        places = range(at + step, max(-1, min(len(self.printings), at + step * _NEIGHBOURS)), step)
-        return [other for other in places if self.printings[other].finding is not self.printings[at].finding]
+        """Return the other findings' occurrences before (-1) or after (1) this one, nearest first."""
+        places = range(at + step, max(-1, min(len(self.occurrences), at + step * _NEIGHBOURS)), step)
+        return [
+            other for other in places if self.occurrences[other].finding is not self.occurrences[at].finding
+        ]
 
     def _nearest(self, at: int, step: int, reach: float, *kinds: str) -> int | None:
+        """Return the nearest error of one of these kinds; looking back, the first of its series."""
         for other in self._neighbours(at, step):
-            if distance(self.printings[at], self.printings[other]) > reach:
+            if distance(self.occurrences[at], self.occurrences[other]) > reach:
                 break
             if self._kinds[other] in kinds:
                 return self._series_starts[other] if step < 0 else other
@@ -144,95 +148,98 @@ class _Log:
         inside = [
             other
             for other in sorted([*self._neighbours(at, -1), *self._neighbours(at, 1)])
-            if output.start <= self.printings[other].offset <= output.end
-            or (output.rank and other < at and self.printings[other].rank == output.rank)
+            if output.start <= self.occurrences[other].offset <= output.end
+            or (output.rank and other < at and self.occurrences[other].rank == output.rank)
         ]
         weakest_last = {"other": 1, "symptom": 2}
         return min(inside, key=lambda other: weakest_last.get(self._kinds[other], 0), default=None)
 
     def _on_first_failed_rank(self, at: int) -> int | None:
-        """torchrun names the rank that failed first. That rank's own last error says why."""
+        """Return the last error of the rank that torchrun names as the first to fail."""
         earlier = [
             other for other in self._neighbours(at, -1) if self._kinds[other] in ("crash", "run", "build")
         ]
-        for rank in (*self.printings[at].finding.ranks, None):
+        for rank in (*self.occurrences[at].finding.ranks, None):
             for other in earlier:
-                if self.printings[other].rank == rank:
+                if self.occurrences[other].rank == rank:
                     return self._series_starts[other]
         return None
 
     def _quoted(self, at: int) -> int | None:
-        """An earlier error whose whole message this one repeats."""
-        printing = self.printings[at]
+        """Return an earlier error whose whole message this one repeats."""
+        occurrence = self.occurrences[at]
         for other in self._neighbours(at, -1)[:_CLOSE]:
-            message = self.printings[other].finding.message
-            is_quoted = len(message) >= _SHORTEST_QUOTATION and message in printing.finding.message
+            message = self.occurrences[other].finding.message
+            is_quoted = len(message) >= _SHORTEST_QUOTATION and message in occurrence.finding.message
             if is_quoted and self._kinds[other] != "test":
                 return other
         return None
 
     def _earlier_match(self, at: int, pattern: re.Pattern[str], reach: int) -> int | None:
-        """The nearest earlier error of the same rank whose message matches."""
-        printing = self.printings[at]
+        """Return the nearest earlier error of the same rank whose message matches."""
+        occurrence = self.occurrences[at]
         for other in self._neighbours(at, -1)[:_CLOSE]:
-            earlier = self.printings[other]
-            is_in_reach = distance(printing, earlier) <= reach and earlier.rank in (printing.rank, None)
+            earlier = self.occurrences[other]
+            is_in_reach = distance(occurrence, earlier) <= reach and earlier.rank in (occurrence.rank, None)
             if is_in_reach and pattern.search(earlier.finding.message):
                 return other
         return None
 
-    def _behind_symptom(self, at: int) -> int | None:
-        printing, known = self.printings[at], ("build", "run", "crash")
+    def _cause_of_symptom(self, at: int) -> int | None:
+        occurrence, known = self.occurrences[at], ("build", "run", "crash")
         unknown = self._nearest(at, -1, _CLOSE, "other")
-        if unknown and printing.finding.category == "other" and self._kinds[unknown - 1] == "other":
+        if unknown and occurrence.finding.category == "other" and self._kinds[unknown - 1] == "other":
             unknown = None  # one unknown line is no likelier a cause than another
-        if _LOST_PEER.search(printing.finding.message):
+        if _LOST_PEER.search(occurrence.finding.message):
             places = [self._nearest(at, step, _FAR, *known) for step in (-1, 1)]
         else:
             places = [self._nearest(at, -1, _NEAR, *known)]
-            if _ANNOUNCES_FAILURE.search(printing.finding.message):
+            if _ANNOUNCES_FAILURE.search(occurrence.finding.message):
                 later = self._nearest(at, 1, _NEAR, "build")
-                is_adjacent = later is not None and distance(printing, self.printings[later]) <= _CLOSE
+                is_adjacent = later is not None and distance(occurrence, self.occurrences[later]) <= _CLOSE
                 places.insert(0 if is_adjacent else 1, later)
                 places += unknown, self._nearest(at, -1, float("inf"), "build")
             places += unknown, self._nearest(at, -1, _FAR, *known)
         places.append(self._nearest(at, -1, _NEAR, "symptom"))
         return next((place for place in places if place is not None), None)
 
-    def _before_crash(self, at: int) -> int | None:
-        printing = self.printings[at]
-        if _OWN_MISTAKE.match(printing.finding.message):
+    def _cause_of_crash(self, at: int) -> int | None:
+        occurrence = self.occurrences[at]
+        if _OWN_MISTAKE.match(occurrence.finding.message):
             return None
         place = self._nearest(at, -1, _CLOSE, "build", "run")
-        if place is None and _SAYS_FAILED.search(printing.finding.message):
+        if place is None and _SAYS_FAILED.search(occurrence.finding.message):
             place = self._nearest(at, -1, _ADJACENT, "other")
-        ranks = {printing.rank, None if place is None else self.printings[place].rank} - {None}
+        ranks = {occurrence.rank, None if place is None else self.occurrences[place].rank} - {None}
         return place if len(ranks) < 2 else None
 
     def cause_of(self, at: int) -> int | None:
-        """Return the place of the printing that this one follows from, if there is a sign of one."""
-        printing, kind = self.printings[at], self._kinds[at]
-        if printing.finding.message.startswith(_PIPELINE_FAILED):
+        """Return the place of the occurrence that this one follows from, if there is a sign of one."""
+        occurrence, kind = self.occurrences[at], self._kinds[at]
+        if occurrence.finding.message.startswith(_PIPELINE_FAILED):
             return self._earlier_match(at, _COMPILER_CRASH, _IR_DUMP)
         if kind == "build":
             return None
-        if printing.output and (inside := self._in_output_of_test(at, printing.output)) is not None:
+        if occurrence.output and (inside := self._in_output_of_test(at, occurrence.output)) is not None:
             return inside
-        if printing.finding.message.startswith(ROOT_CAUSE):
+        if occurrence.finding.message.startswith(ROOT_CAUSE):
             return self._on_first_failed_rank(at)
         if (quoted := self._quoted(at)) is not None:
             return quoted
-        if kind == "symptom" or (kind == "test" and not printing.output and _is_symptom(printing)):
-            return self._behind_symptom(at)
+        if kind == "symptom" or (kind == "test" and not occurrence.output and _is_symptom(occurrence)):
+            return self._cause_of_symptom(at)
         if kind == "other":
             return self._nearest(self._series_starts[at], -1, _ADJACENT, "build", "run", "crash")
         if kind == "run":
             return self._earlier_match(at, _GPU_FAULT, _NEAR)
-        return self._before_crash(at) if kind == "crash" else None
+        return self._cause_of_crash(at) if kind == "crash" else None
 
 
 class Causes:
-    """The links between the findings of some logs. Findings are known by identity until they are complete."""
+    """Links findings to their causes.
+
+    It goes by object identity, since fingerprints are set only at the end.
+    """
 
     def __init__(self) -> None:
         self._cause_of: dict[int, Finding] = {}
@@ -242,26 +249,26 @@ class Causes:
             finding = cause
         return finding
 
-    def link(self, printings: Iterable[Printing]) -> None:
-        """Find the cause of each finding of one log, going by its first printing."""
-        log, seen = _Log(printings), set(self._cause_of)
-        for at, printing in enumerate(log.printings):
-            finding = printing.finding
+    def link(self, occurrences: Iterable[Occurrence]) -> None:
+        """Find the cause of each finding of one log, going by its first occurrence."""
+        log, seen = _CauseFinder(occurrences), set(self._cause_of)
+        for at, occurrence in enumerate(log.occurrences):
+            finding = occurrence.finding
             if id(finding) in seen:
                 continue
             seen.add(id(finding))
             if (place := log.cause_of(at)) is None:
                 continue
-            cause = self._root(log.printings[place].finding)
+            cause = self._root(log.occurrences[place].finding)
             if cause is not finding:
                 self._cause_of[id(finding)] = cause
                 # With threads, MLIR dumps the innermost failed pass before it prints the error.
                 if finding.failed_pass and (place > at or not cause.failed_pass):
                     cause.failed_pass, cause.kernel = finding.failed_pass, finding.kernel or cause.kernel
 
-    def link_followers(self, followers: Iterable[Printing], printings: Sequence[Printing]) -> None:
+    def link_followers(self, followers: Iterable[Occurrence], occurrences: Sequence[Occurrence]) -> None:
         """Put failed steps and exits under the log's cause, if it has a clear one that they come after."""
-        errors = [each for each in printings if each.finding.category != "other"] or printings
+        errors = [each for each in occurrences if each.finding.category != "other"] or occurrences
         roots = [each for each in errors if self._root(each.finding) is each.finding]
         is_build = all(each.finding.category in FROM_BUILDS for each in roots)
         if roots and (is_build or all(each.finding is roots[0].finding for each in roots)):

@@ -3,10 +3,10 @@
 from collections import Counter
 
 from triage.findings.identity import FROM_BUILDS, wording
-from triage.findings.results.causes import Printing, distance
+from triage.findings.results.causes import Occurrence, distance
 from triage.model.finding import Finding
 
-_MAX_PRINTINGS = 50_000  # later errors are still findings, but are not linked to a cause
+_MAX_OCCURRENCES = 50_000  # later errors are still findings, but are not linked to a cause
 _MAX_HELD = 1000
 _MAX_MENTIONS = 200_000
 _REACH = 200  # lines between a signal or an exit and what explains it
@@ -16,59 +16,61 @@ class Failures:
     """The errors of the log that is being read, and the lines whose fate its end decides."""
 
     def __init__(self) -> None:
-        self.printings: list[Printing] = []
+        self.occurrences: list[Occurrence] = []
         self.unknown_in_line: Counter[int] = Counter()  # the safety net's reports from each very long line
         self._categories: set[str] = set()  # of the errors that producers found
-        self._held: dict[tuple[str, str], Printing] = {}
-        self._signals: list[Printing] = []
+        self._held: dict[tuple[str, str], Occurrence] = {}
+        self._signals: list[Occurrence] = []
         self._reported_tests: dict[tuple[str, str | None], Finding] = {}
-        self._mentions: dict[tuple[str, str | None, str | None], Printing] = {}
+        self._mentions: dict[tuple[str, str | None, str | None], Occurrence] = {}
 
-    def add(self, printing: Printing) -> None:
+    def add(self, occurrence: Occurrence) -> None:
         """Record that an error was printed."""
-        finding = printing.finding
+        finding = occurrence.finding
         # A line that only the safety net knows may be noise, so it must not hide a failed command.
         self._categories |= {finding.category} - {"other"}
         if finding.test and len(self._reported_tests) < _MAX_MENTIONS:
             self._reported_tests[finding.producer, finding.test] = finding
-        if len(self.printings) < _MAX_PRINTINGS:
-            self.printings.append(printing)
+        if len(self.occurrences) < _MAX_OCCURRENCES:
+            self.occurrences.append(occurrence)
 
-    def hold(self, printing: Printing) -> bool:
+    def hold(self, occurrence: Occurrence) -> bool:
         """Hold back a line that has a `role`, and return whether it may yet become a finding."""
-        finding = printing.finding
-        if printing.role == "mention":
+        finding = occurrence.finding
+        if occurrence.role == "mention":
             key = finding.producer, finding.test, finding.file
             earlier = self._mentions.get(key)
             is_fuller = earlier and len(finding.message) > len(earlier.finding.message)
             if is_fuller or (not earlier and len(self._mentions) < _MAX_MENTIONS):
-                self._mentions[key] = printing
+                self._mentions[key] = occurrence
             return True
-        if printing.role == "signal":
+        if occurrence.role == "signal":
             if len(self._signals) < _MAX_HELD:
-                self._signals.append(printing)
-            return self._signals[-1] is printing
+                self._signals.append(occurrence)
+            return self._signals[-1] is occurrence
         # Each distinct step or exit counts, but of the summaries only the first in each category.
-        name = finding.category if printing.role == "summary" else wording(finding)
-        has_room = len(self._held) < _MAX_HELD * (1 if printing.role == "step" else 2)  # exits outlast steps
-        return has_room and self._held.setdefault((printing.role, name), printing) is printing
+        name = finding.category if occurrence.role == "summary" else wording(finding)
+        has_room = len(self._held) < _MAX_HELD * (
+            1 if occurrence.role == "step" else 2
+        )  # exits outlast steps
+        return has_room and self._held.setdefault((occurrence.role, name), occurrence) is occurrence
 
-    def _is_explained(self, printing: Printing) -> bool:
+    def _is_explained(self, occurrence: Occurrence) -> bool:
         """Return whether a held line only repeats a failure that is a finding already."""
-        category, has_build_error = printing.finding.category, not self._categories.isdisjoint(FROM_BUILDS)
-        if printing.role == "signal":
+        category, has_build_error = occurrence.finding.category, not self._categories.isdisjoint(FROM_BUILDS)
+        if occurrence.role == "signal":
             errors = (
-                each for each in self.printings if each.finding.category != "other" or each.role == "signal"
+                each for each in self.occurrences if each.finding.category != "other" or each.role == "signal"
             )
-            return any(distance(printing, error) <= _REACH for error in errors)
-        if printing.role != "summary":  # the exit of a build that stopped at an error tells nothing new
+            return any(distance(occurrence, error) <= _REACH for error in errors)
+        if occurrence.role != "summary":  # the exit of a build that stopped at an error tells nothing new
             stop = self._held.get(("summary", "build-system"))
-            return bool(has_build_error and stop and distance(printing, stop) <= _REACH)
+            return bool(has_build_error and stop and distance(occurrence, stop) <= _REACH)
         if category == "other":  # programs survive the errors of a runtime or a library
             return bool(self._categories - {"runtime", "library"})
         return has_build_error or category != "build-system"
 
-    def release(self) -> tuple[list[Printing], list[Printing]]:
+    def release(self) -> tuple[list[Occurrence], list[Occurrence]]:
         """Return the held lines that become findings: those that may be causes, and those that only follow.
 
         The second kind is kept because an error that a baseline has too would otherwise hide a new failure.
@@ -82,16 +84,16 @@ class Failures:
         for mention in needed:
             self.add(mention)
         steps = [] if self._categories else [each for each in self._held.values() if each.role == "step"]
-        self.printings += steps
+        self.occurrences += steps
         for signal in sorted(self._signals, key=lambda signal: signal.finding.category == "other"):
             if not self._is_explained(signal):
                 self._categories.add("crash")
-                self.printings.append(signal)
+                self.occurrences.append(signal)
                 needed.append(signal)
         rest = [each for each in self._held.values() if each.role != "step" or not steps]
         if rest and not self._categories:
             needed.append(min(rest, key=lambda each: each.finding.category == "other"))
-            self.printings.append(needed[-1])
+            self.occurrences.append(needed[-1])
             rest = [each for each in rest if each.role == "exit" and each is not needed[-1]]
         followers = [each for each in rest if not self._is_explained(each)]
-        return sorted(needed + steps, key=lambda printing: printing.offset), followers
+        return sorted(needed + steps, key=lambda occurrence: occurrence.offset), followers

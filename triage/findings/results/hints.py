@@ -1,7 +1,7 @@
-"""Next steps for well-known ROCm failures.
+"""Suggests next steps for well-known ROCm failures.
 
-They follow HIP's debugging guide, ROCm's system debugging guide, RCCL's README and its own warnings,
-and MIOpen's page on its kernel cache.
+They follow HIP's debugging guide, ROCm's system debugging guide, RCCL's README and its own warnings, and
+MIOpen's page on its kernel cache.
 """
 
 from collections.abc import Sequence
@@ -70,17 +70,21 @@ _TARGET = regex(r"gfx\d[0-9a-f]+(?:-\d)?(?:-generic)?(?::(?:sramecc|xnack)[+-])*
 
 
 def hint_for(finding: Finding) -> str | None:
+    """Return the next step for a finding, if it is a well-known failure."""
     if finding.category in FROM_BUILDS or "CUDA error" in finding.message:
         return None
     return next((hint for sign, hint in _HINTS if sign.search(finding.message)), None)
 
 
 def targets_in(text: str) -> list[str]:
+    """Return the distinct AMD GPU targets that a text names."""
     return list(dict.fromkeys(_TARGET.findall(text)))
 
 
-def name_targets(finding: Finding, wanted: Sequence[str], present: Sequence[str], remedy: str) -> None:
-    """For a missing code object: what the GPU needs, and what there is."""
+def explain_missing_target(
+    finding: Finding, wanted: Sequence[str], present: Sequence[str], remedy: str
+) -> None:
+    """Set the hint for a missing code object: the target that the GPU needs, and those that are present."""
     finding.targets = list(wanted)
     has = (
         f"there is code for {', '.join(present)}" if present else "the log does not list the targets present"

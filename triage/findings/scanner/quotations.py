@@ -1,4 +1,4 @@
-"""Lines that only quote a message. Each sign is what stands before the message."""
+"""Recognises lines that only quote a message, by what stands before the message."""
 
 from triage.findings.regex import regex
 
@@ -23,5 +23,5 @@ _QUOTATION = regex(f" *+(?:{'|'.join(_SIGNS)})")
 
 
 def is_quoted(line: str, start: int) -> bool:
-    """Whether the message that starts at this column is only being quoted."""
+    """Return whether the message that starts at this column is only being quoted."""
     return bool(start and _QUOTATION.match(line, 0, start))

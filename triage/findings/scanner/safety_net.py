@@ -1,4 +1,4 @@
-"""Lines that plainly report a failure, and that no producer knows. They get the category `other`.
+"""Reports lines that plainly tell of a failure and that no producer knows, in the category `other`.
 
 The list of producers will never be complete, and "No findings" must still be true.
 """
@@ -197,19 +197,22 @@ _LONGEST_WHOLE_LINE, _REACH = 2000, 250  # characters
 
 
 def _is_argument(lead: str) -> bool:
-    """Whether what follows this text is inside quotes or a command line."""
+    """Return whether what follows this text is inside quotes or a command line."""
     is_in_quotes = lead.count('"') % 2 == 1 or lead.count("`") % 2 == 1 or lead.endswith("'")
     return is_in_quotes or bool(_OPTION.search(lead))
 
 
 def _is_source_code(sign: re.Match[str]) -> bool:
-    """Whether the sign is called, or is an argument, in a statement. A message may also end with code."""
+    """Return whether the sign is called, or is an argument, in a statement.
+
+    A message may also end with code.
+    """
     lead, rest = sign.string[: sign.start()], sign.string[sign.end() :]
     is_in_call = rest.startswith("(") or any(mark in lead for mark in ("(", '"', "'", " = "))
     return is_in_call and bool(_END_OF_STATEMENT.search(rest))
 
 
-def _sign(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
+def _failure_match(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
     """Return the pattern's first match, unless what stands around it shows that nothing failed."""
     found = pattern.search(text)
     if not found:
@@ -226,7 +229,7 @@ def _sign(pattern: re.Pattern[str], text: str) -> re.Match[str] | None:
 
 
 def _severity(text: str) -> re.Match[str] | None:
-    found = _sign(_SEVERITY, text)
+    found = _failure_match(_SEVERITY, text)
     if not found or found[0].startswith(("level", "severity")):
         return found
     lead = text[: found.start()]
@@ -242,7 +245,10 @@ def _message(text: str, severity: re.Match[str] | None) -> str:
 
 
 def _is_logged_as_error(block: Block) -> bool:
-    """Whether a logger's prefix says so. A logger repeats its prefix on each line of a long message."""
+    """Return whether a logger's prefix says so.
+
+    A logger repeats its prefix on each line of a long message.
+    """
     head = _ERROR_HEAD.search(block.line.prefix)
     if not head or _HARMLESS.search(block.line.text):
         return False
@@ -267,13 +273,13 @@ def read(block: Block, column: int) -> bool:
     head = glog.head_of(block.line)
     if not text or (head and head["letter"] != "E") or _QUIET_PREFIX.search(prefix):
         return False
-    severity, signal = _severity(text), _sign(_SIGNAL, text)
+    severity, signal = _severity(text), _failure_match(_SIGNAL, text)
     # After a severity the command may be quoted in full, with words that would look harmless.
-    command = _FAILED_COMMAND.search(text) if severity else _sign(_FAILED_COMMAND, text)
-    check = None if severity else _sign(_FAILED_CHECK, text)
+    command = _FAILED_COMMAND.search(text) if severity else _failure_match(_FAILED_COMMAND, text)
+    check = None if severity else _failure_match(_FAILED_CHECK, text)
     is_logged = _is_logged_as_error(block)
     is_certain = severity or (head and is_logged) or (check and not _is_argument(text[: check.start()]))
-    if not (is_certain or signal or command or is_logged or _sign(_FAILED_STEP, text)):
+    if not (is_certain or signal or command or is_logged or _failure_match(_FAILED_STEP, text)):
         return False
     if in_passing_test(block):
         return False

@@ -1,4 +1,4 @@
-"""Finds the few lines worth reading, and the form of each."""
+"""Finds the few lines of a log that are worth reading, and the forms that match each."""
 
 import importlib
 import math
@@ -22,24 +22,26 @@ _WARNING_WORDS = ("rning:", " warning ", " Warning ", "WARNING: ")
 _SUCCESS = (b"_status_success", b"_STATUS_SUCCESS")
 
 
-def is_innocent(data: bytes, end: int) -> bool:
-    """Whether the trigger that ends here is part of a harmless word, of which API traces are full."""
+def is_harmless_word(data: bytes, end: int) -> bool:
+    """Return whether the trigger that ends here is part of a harmless word, of which API traces are full."""
     if data[end - 2 : end] in glog.SHORT_TRIGGERS:
         return not glog.could_start_at(data, end - 2)
     return data.endswith(b"LastError:", 0, end) or data.startswith(_SUCCESS, max(0, end - len("_status_")))
 
 
 def _filter_bucket(literal: bytes) -> list[int]:
-    """The filter puts literals whose first bytes have equal low halves together, so they share a pass."""
+    """Return a sort key that puts literals of one bucket of the SIMD filter in the same pass."""
     return [byte & 0xF for byte in literal[:_FILTER_BYTES]]
 
 
 class Triggers:
+    """Searches for the trigger words of all forms at once."""
+
     def __init__(self, forms: Sequence[Form]) -> None:
         self._forms = forms
         self._words = sorted({word for form in forms for word in form.words})
         self._in_line = AhoCorasick(self._words, implementation=Implementation.DFA)
-        self._woken = lru_cache(1024)(self._forms_woken_by)
+        self._forms_for = lru_cache(1024)(self._forms_with_words)
         self.candidates = lru_cache(1024)(self._candidates)
         self._for_safety_net = AhoCorasick(safety_net.TRIGGERS)
         triggers = {trigger for form in forms for trigger in form.triggers}
@@ -60,7 +62,7 @@ class Triggers:
         self.longest = max(map(len, literals))
 
     def ends(self, data: bytes, start: int, stop: int) -> list[int]:
-        """Where in `data` a trigger ends, between two offsets; counted from `start`."""
+        """Return the offsets, counted from `start`, at which a trigger ends in `data[start:stop]`."""
         view = memoryview(data)[start:stop]
         ends: list[int] = []
         for each in self._passes:
@@ -73,14 +75,14 @@ class Triggers:
         hits = self._for_safety_net.find_matches_as_indexes(f"\n{line.prefix}{line.text}")
         return max(0, hits[0][1] - 1 - len(line.prefix)) if hits else 0 if glog.is_error(line) else None
 
-    def _forms_woken_by(self, numbers: frozenset[int]) -> list[Form]:
+    def _forms_with_words(self, numbers: frozenset[int]) -> list[Form]:
         words = {self._words[number] for number in numbers}
         return [form for form in self._forms if not words.isdisjoint(form.words)]
 
     def _candidates(self, text: str) -> Sequence[tuple[Form, Match]]:
-        """The forms that match a line: leftmost first, and then longest."""
+        """Return the forms that match a line: the leftmost match first, and then the longest."""
         hits = self._in_line.find_matches_as_indexes("\n" + text, overlapping=True)
-        forms = self._woken(frozenset(map(itemgetter(0), hits)))
+        forms = self._forms_for(frozenset(map(itemgetter(0), hits)))
         matches = [(form, match) for form in forms if (match := form.pattern.search(text))]
         if len(matches) > 1:
             matches.sort(key=lambda found: (found[1].start(), -found[1].end()))
@@ -88,10 +90,12 @@ class Triggers:
 
 
 def all_forms() -> list[Form]:
+    """Import every producer, and return the forms that they declare."""
     modules = [importlib.import_module(f"triage.findings.producers.{name}") for name in PRODUCERS]
     return [value for module in modules for value in vars(module).values() if isinstance(value, Form)]
 
 
 @cache
 def triggers() -> Triggers:
+    """Return the search for all forms, which is built once."""
     return Triggers(all_forms())

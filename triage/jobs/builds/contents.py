@@ -10,7 +10,7 @@ from triage.containers.member import Member
 from triage.containers.targets import processor_of
 from triage.findings.ignore import Ignore, apply_ignores
 from triage.findings.nodiscard_audit import CompileCommand, silenced_nodiscard
-from triage.findings.results.tally import Tally
+from triage.findings.results.collector import Collector
 from triage.findings.scanner.scan import scan_into
 from triage.jobs.builds import captures
 from triage.jobs.builds.artifacts import without_kept_copies, without_linked_copies
@@ -87,11 +87,11 @@ class Contents(Struct):
         )
 
     def _scan(self, *names: str) -> Findings:
-        tally = Tally([f"{self.manifest.root}/{CHECKOUT}", self.manifest.root])
+        collector = Collector([f"{self.manifest.root}/{CHECKOUT}", self.manifest.root])
         for name in names:
             if name in self.files:
-                scan_into(tally, as_file(self.files[name]), name)
-        document = tally.document()
+                scan_into(collector, as_file(self.files[name]), name)
+        document = collector.document()
         for finding in document.findings:
             if finding.file and (path := self.manifest.spellings.get(os.path.normpath(finding.file))):
                 finding.file = origin_of(path)

@@ -27,7 +27,7 @@ def _key(finding: Finding) -> Hashable:
 
 
 def add_fingerprints(findings: Iterable[Finding]) -> None:
-    """Equal problems are numbered in the order of their lines, so that a later one keeps the first's."""
+    """Give each finding a fingerprint. Equal problems are numbered in the order of their lines."""
     seen: Counter[str] = Counter()
     for finding in sorted(findings, key=lambda finding: (finding.file or "", finding.line or 0)):
         name = without_temporaries((finding.file or "").rpartition("/")[2])
@@ -37,7 +37,9 @@ def add_fingerprints(findings: Iterable[Finding]) -> None:
         finding.fingerprint = f"{digest}:{seen[digest]}"
 
 
-class Tally:
+class Collector:
+    """Collects the findings, calls and gaps of one or more logs into a document."""
+
     def __init__(self, roots: Sequence[str] = ()) -> None:
         self.logs: list[str] = []
         self.gaps: list[Gap] = []
@@ -51,6 +53,10 @@ class Tally:
 
     @contextmanager
     def reading(self, log: str) -> Iterator[None]:
+        """Start a log.
+
+        At its end, decide on the lines that were held back, and link errors to their causes.
+        """
         self.logs.append(log)
         self.failures = Failures()
         self._recent.clear()
@@ -58,23 +64,23 @@ class Tally:
             yield
         finally:
             needed, followers = self.failures.release()
-            for printing in (*needed, *followers):
-                printing.finding = self.add(printing.finding, "")
-            self._causes.link(self.failures.printings)
-            self._causes.link_followers(followers, self.failures.printings)
+            for occurrence in (*needed, *followers):
+                occurrence.finding = self.add(occurrence.finding, "")
+            self._causes.link(self.failures.occurrences)
+            self._causes.link_followers(followers, self.failures.occurrences)
 
-    def recent(self, channel: str) -> deque[Finding]:
-        """What one writer printed last, repeats included; the latest is last."""
+    def recent(self, writer_id: str) -> deque[Finding]:
+        """Return the findings that one writer printed last, repeats included, with the latest at the end."""
         if len(self._recent) > _MAX_WRITERS:
             self._recent.clear()
-        return self._recent[channel]
+        return self._recent[writer_id]
 
-    def add(self, finding: Finding, channel: str, cut_short: bool = False) -> Finding:
-        """Count a printing, and return the finding that stands for it: that of its first printing."""
+    def add(self, finding: Finding, writer_id: str, cut_short: bool = False) -> Finding:
+        """Count an occurrence, and return the finding that stands for it: that of its first occurrence."""
         finding.file = finding.file and self._roots.relative(finding.file)
         finding.message = self._roots.removed_from(finding.message)
         key = _key(finding)
-        kept = self._findings.get(key) or (self._completion_of(finding) if cut_short else None)
+        kept = self._findings.get(key) or (self._whole_version_of(finding) if cut_short else None)
         if kept:
             kept.count += 1
             kept.targets += [target for target in finding.targets if target not in kept.targets]
@@ -85,10 +91,11 @@ class Tally:
             self._findings[key] = finding
         else:
             self.add_gap(Gap(f"only the first {MAX_FINDINGS:,} distinct findings are listed", "findings"))
-        self.recent(channel).append(kept or finding)
+        self.recent(writer_id).append(kept or finding)
         return kept or finding
 
-    def _completion_of(self, cut: Finding) -> Finding | None:
+    def _whole_version_of(self, cut: Finding) -> Finding | None:
+        """Return the known finding of which the log's cut-off last line is the start."""
         for kept in self._findings.values():
             whole = f"{kept.message} [{kept.flag}] [-Werror,{kept.flag}]"
             same_place = (kept.file, kept.line, kept.column) == (cut.file, cut.line, cut.column)
@@ -97,6 +104,7 @@ class Tally:
         return None
 
     def add_call(self, library: str, function: str, arguments: dict[str, str], count: int = 1) -> None:
+        """Count a call in a library's API trace."""
         key = (library, function, *arguments.items())
         if call := self._calls.get(key):
             call.count += count
@@ -106,10 +114,12 @@ class Tally:
             self.add_gap(Gap(f"only the first {MAX_CALLS:,} distinct calls are listed", "detail"))
 
     def add_gap(self, gap: Gap) -> None:
+        """Record a gap, unless it is recorded already."""
         if gap not in self.gaps:
             self.gaps.append(gap)
 
     def document(self) -> Findings:
+        """Return all that was collected, with fingerprints and hints, and with likely causes first."""
         findings = list(self._findings.values())
         for finding in findings:
             finding.excerpt = self._roots.removed_from(finding.excerpt)
