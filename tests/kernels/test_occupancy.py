@@ -1,9 +1,13 @@
 import re
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from triton.backends.amd import compiler as triton_amd
 
 from tests.kernels.lowlevel import read
+from tests.support.gpu_code import BARE, compile_hip
+from triage.jobs.paths import read_side
 from triage.kernels.occupancy import occupancy
 
 CDNA = ["gfx908", "gfx90a", "gfx942", "gfx950", "gfx9-4-generic"]
@@ -70,8 +74,42 @@ def test_occupancy_agrees_with_llvm(target, features):
     ],
 )
 def test_the_limit_is_named(vgpr, sgpr, lds, threads, expected):
-    assert occupancy("gfx908:xnack-", vgpr, sgpr, lds, threads, 64, False) == expected
+    assert occupancy("gfx908:xnack-", vgpr, sgpr, lds, threads, 64, False)[:2] == expected
 
 
 def test_an_unknown_processor_has_no_occupancy():
-    assert occupancy("gfx9999", 8, 16, 0, 256, 64, False) == (None, None)
+    assert occupancy("gfx9999", 8, 16, 0, 256, 64, False).occupancy is None
+
+
+@given(
+    st.sampled_from(["gfx906", "gfx90a", "gfx950", "gfx1030", "gfx1201"]),
+    st.fixed_dictionaries(
+        {"vgpr": st.integers(1, 256), "sgpr": st.integers(1, 102), "lds": st.integers(0, 65536)}
+    ),
+    st.sampled_from([64, 192, 256, 1024]),
+)
+def test_the_headroom_is_exactly_what_the_next_occupancy_takes(target, used, threads):
+    def waves(**changes):
+        return occupancy(
+            target, **used | changes, workgroup_size=threads, wave_size=64, cu_mode=False
+        ).occupancy
+
+    found = occupancy(target, **used, workgroup_size=threads, wave_size=64, cu_mode=False)
+    room = found.headroom
+    assert waves(vgpr=room.keep_vgpr) == found.occupancy
+    assert waves(vgpr=room.keep_vgpr + 1) < found.occupancy or found.occupancy == 1
+    if room.waves:
+        budget = {name: getattr(room, name) for name in found.occupancy_limits}
+        assert waves(**budget) == room.waves > found.occupancy
+        for name, most in budget.items():  # every limit that is named binds
+            assert waves(**budget | {name: most + 1}) == found.occupancy
+
+
+def test_registers_that_llvm_reserves_to_match_lds_are_no_limit(tmp_path):
+    source = """__global__ __attribute__((amdgpu_flat_work_group_size(1, 256))) void k(float* p, int i) {
+        __shared__ volatile float t[8000]; t[TID] = *p; *p = t[i]; asm volatile("" ::: "REGISTER"); }"""
+    for register, limits in (("v9", ("lds",)), ("v200", ("lds", "vgpr"))):
+        for flags in ((), ("-S",)):
+            path = compile_hip(tmp_path / "k.out", source.replace("REGISTER", register), *BARE, "-w", *flags)
+            (found,) = read_side(path).kernels
+            assert (found.resources.occupancy, found.resources.occupancy_limits) == (2, limits)

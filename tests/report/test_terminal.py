@@ -37,7 +37,7 @@ def test_the_first_screen():
         "Regressions slow0 occupancy 8 -> 4 (limited by VGPRs), VGPR spills 0 -> 12",
         "New warnings src/run.hip:7",
         "no disassembler",
-        "k0 same resources and 23 more kernels with the same edit",
+        "k0 occupancy 8 same resources and 23 more kernels with the same edit",
         "Report: out/report.html Diffs: out",
     )
     assert max(map(len, rendered(document).splitlines())) <= 80
@@ -59,7 +59,7 @@ def test_kernels_without_a_diff_are_not_said_to_share_an_edit():
 def test_what_holds_for_every_kernel_is_said_once():
     rows = [row(f"k{n}", only="scheduling", causes=[f"table t{n}"]) for n in range(3)]
     text = words(comparison(rows))
-    assert text.count("scheduling only") == 1 and "k2 changed: table t2" in text
+    assert text.count("scheduling only") == 1 and "k2 occupancy 8 changed: table t2" in text
 
 
 def test_kernels_that_a_gap_may_hide_are_not_plainly_removed():
@@ -120,7 +120,7 @@ def test_stages_variants_and_kinds_of_change_are_named():
 def test_specialisations_are_named_by_the_constants_that_differ():
     rows = [row("attend", variant={"BLOCK": block, "num_warps": "4"}) for block in ("64", "128", "256")]
     text = words(comparison(rows))
-    assert "attend (BLOCK=64) attend (BLOCK=128)" in text and text.count("num_warps=4") == 1
+    assert "attend (BLOCK=64) occupancy 8 attend (BLOCK=128)" in text and text.count("num_warps=4") == 1
 
 
 def test_an_ascii_terminal_gets_plain_quotes():

@@ -11,7 +11,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.finding import Finding
-from triage.report import changes, contents, escaping, wording
+from triage.report import changes, contents, effects, escaping, wording
 from triage.report.markdown import sections
 from triage.report.markdown.page import Section, fit, listing
 from triage.report.markdown.syntax import code, command, details, fence, prose
@@ -64,7 +64,8 @@ def _proposed_title(issue: Issue) -> str:
     elif kernels and kernels[0].regressed:
         label, row = escaping.cut(kernels[0].label, 70), kernels[0].worst
         where = f" on {row.target}" if row.target else ""
-        title = f"{label} regressed{where}: {changes.resource_changes(row)[0]}"
+        signals = (effects.signal_summary(each) for each in row.signals if each.effect == "worse")
+        title = f"{label} regressed{where}: {next(signals, None) or changes.resource_changes(row)[0]}"
     elif issue.run:
         title = f"{issue.run.command[0].rpartition('/')[2]} {issue.run.ending}"
     elif findings and not kernels:

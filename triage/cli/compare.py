@@ -3,10 +3,10 @@
 import click
 
 from triage.cli.build_options import build_options, environment_option
-from triage.cli.options import comparison_output_options, diffs_option, selection_options
+from triage.cli.judging_options import Judging, judging_options
+from triage.cli.options import comparison_output_options, selection_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
-from triage.compare.snapshots import Options
 from triage.jobs.compare import compare_revisions
 from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
@@ -16,7 +16,7 @@ from triage.jobs.project.secrets import learn_configured_secrets
 @click.argument("old")
 @click.argument("new", required=False)
 @comparison_output_options
-@diffs_option
+@judging_options
 @selection_options
 @environment_option("--old-env", "Set a variable for the old side only.")
 @environment_option("--new-env", "Set a variable for the new side only.")
@@ -26,7 +26,7 @@ def command(
     old: str,
     new: str | None,
     output: Output,
-    diffs: int | None,
+    judging: Judging,
     selection: Selection,
     old_env: dict[str, str],
     new_env: dict[str, str],
@@ -45,6 +45,6 @@ def command(
     """
     output.check_folder(kernels=True, logs=True)
     learn_configured_secrets(build_options.start)
-    options = Options(selection, output.show_all, output.folder, diffs=diffs)
+    options = judging.options(selection, output)
     comparison, folder = compare_revisions((old, new), (old_env, new_env), build_options, options, not no_ir)
     finish(comparison, output, folder=folder)

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
+from triage.cli.judging_options import Judging, judging_options
 from triage.cli.main import NEVER_FREED
-from triage.cli.options import comparison_output_options, diffs_option, selection_options
+from triage.cli.options import comparison_output_options, selection_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
-from triage.compare.snapshots import Options
 from triage.jobs.diff import diff_sides
 from triage.jobs.paths import read_side
 
@@ -17,12 +17,12 @@ from triage.jobs.paths import read_side
 @click.argument("old", type=click.Path(path_type=Path, readable=False))
 @click.argument("new", type=click.Path(path_type=Path, readable=False))
 @comparison_output_options
-@diffs_option
+@judging_options
 @selection_options
-def command(old: Path, new: Path, output: Output, diffs: int | None, selection: Selection) -> None:
+def command(old: Path, new: Path, output: Output, judging: Judging, selection: Selection) -> None:
     """Compare the kernels in two files, folders, archives, wheels or saved builds."""
     output.check_folder(kernels=True)
-    options = Options(selection, output.show_all, output.folder, diffs=diffs)
+    options = judging.options(selection, output)
     sides = read_side(old, selection.targets), read_side(new, selection.targets)
     NEVER_FREED.append(sides)
     finish(diff_sides(*sides, options), output)

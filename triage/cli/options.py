@@ -79,6 +79,11 @@ allow_gap_option = click.option(
 )
 
 
+def profile_option(name: str, help: str) -> Decorator:
+    """Return an option that names a profiler's output."""
+    return click.option(name, type=click.Path(path_type=Path, readable=False), metavar="FILE", help=help)
+
+
 def option_group(name: str, kind: type[Struct], *options: Decorator) -> Decorator:
     """Return a decorator that adds the options to a command, and passes them to it as one argument.
 

@@ -1,20 +1,21 @@
-"""Adds diffs, causes and reproducers to the rows that are worth the time."""
+"""Does the costly work on the rows that are worth it: judging their code, diffs, and reproducers."""
 
+from collections.abc import Iterator
 from functools import partial
+from itertools import chain
 from typing import Protocol
 
-from triage.compare import instructions, parallel
+from msgspec import Struct
+
+from triage.compare import effects, parallel
 from triage.compare.diff.stages import Difference
 from triage.compare.equality import shared_stages
 from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow, Reproducer
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
-from triage.model.kernel import Stage
+from triage.model.kernel import Part, Stage
 
-# Disassembly and diffs run at about 300 kB of code a second, so past these sizes only the worst get one.
-ALL_ROWS, ALL_BYTES = 500, 16 << 20
-WORST_ROWS, WORST_BYTES = 20, 256 << 10
 REPRODUCERS = 3
 REPRODUCER_CHARACTERS = 4 << 20
 
@@ -31,28 +32,9 @@ class CodeKeeper(Protocol):
         """Keep one stage's code, and return where it is. This may be called in a forked process."""
 
 
-def _size(row: KernelRow) -> int:
+def code_size(row: KernelRow) -> int:
+    """Return the bytes of machine code on both sides of a row, which tell how long examining it takes."""
     return sum(side.code_bytes or 0 for side in (row.old, row.new) if side)
-
-
-def chosen_for_diffs(entries: list[Entry], limit: int | None) -> list[Entry]:
-    """Choose the entries that get a diff, from a list with the worst first.
-
-    With no limit, that is all of a small change and the worst of a large one.
-    """
-    if limit is not None:
-        return entries[:limit]
-    if len(entries) <= ALL_ROWS and sum(_size(row) for row, _ in entries) <= ALL_BYTES:
-        return entries
-    chosen: dict[str, Entry] = {}  # twenty kernels tell more than three on seven targets
-    size = 0
-    for row, pair in entries:
-        if len(chosen) == WORST_ROWS or size > WORST_BYTES:
-            break
-        if row.symbol not in chosen:
-            chosen[row.symbol] = row, pair
-            size += _size(row)
-    return list(chosen.values())
 
 
 def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
@@ -62,61 +44,83 @@ def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
     return [(stage, None) if pair.old else (None, stage) for stage in pair.latest.stages]
 
 
-def _describe(row: KernelRow, difference: Difference) -> None:
-    """Record which parts differ, and the instruction mix. A lower stage overwrites a higher one's."""
-    row.causes = difference.causes
-    row.edit = difference.edit_key()
-    if difference.name not in instructions.STAGES:
-        return
-    old, new = difference.old.code(), difference.new.code()
-    before, after = instructions.mix(old), instructions.mix(new)
-    row.mix = {
-        name: (before[name], after[name]) for name in instructions.CLASSES if before[name] or after[name]
-    }
+class Work(Struct, frozen=True):
+    """What to do with the code of each entry. Doing both at once spares a second run of the disassembler."""
+
+    judge: bool = False
+    diff: bool = False
+    keeper: CodeKeeper | None = None
 
 
-def _add_to_batch(keeper: CodeKeeper | None, entries: list[Entry]) -> tuple[list[KernelRow], list[Gap]]:
-    work = [
-        (row, index, stages)
-        for row, pair in entries
-        for index, stages in enumerate(stage_pairs(pair))
-        if row.stages[index].differs
-    ]
-    for _, _, stages in work:
-        for stage in filter(None, stages):
-            stage.expect_parts()
-    gaps = []
-    for row, index, stages in work:
-        try:
-            difference = Difference(*stages)
-        except (NoDetail, Unreadable) as error:
-            gaps.append(Gap(str(error), "detail"))
-            continue
-        row.stages[index] = difference.unified()
-        if row.status == "changed":
-            _describe(row, difference)
-        if keeper:
-            old, new = str(difference.old), str(difference.new)
-            row.files = keeper.keep(row, difference.name, old, new, row.stages[index].diff or "")
-    return [row for row, _ in entries], gaps
-
-
-def add_diffs(entries: list[Entry], keeper: CodeKeeper | None = None) -> list[Gap]:
-    """Give each entry its diffs, and return a gap for each that could not be made.
+def examine(entries: list[Entry], work: Work) -> list[Gap]:
+    """Judge the entries by their machine code, or give them diffs, or both. Return any gaps.
 
     It is quickest with the entries in the order of their files, since one disassembler run then serves many.
     """
-    batches = parallel.batches(entries, lambda entry: _size(entry[0]))
-    if keeper:
-        keeper.expect([row for row, _ in entries])
-    work = partial(_add_to_batch, keeper)
+    batches = parallel.batches(entries, lambda entry: code_size(entry[0]))
+    if work.keeper:
+        work.keeper.expect([row for row, _ in entries])
+    results = parallel.parallel_map(partial(_examine_batch, work), batches)
     gaps = []
-    for batch, (rows, more_gaps) in zip(batches, parallel.parallel_map(work, batches), strict=True):
+    for batch, (rows, more_gaps) in zip(batches, results, strict=True):
         gaps += more_gaps
         for (row, _), done in zip(batch, rows, strict=True):  # `done` is a copy if another process made it
             for field in row.__struct_fields__:
                 setattr(row, field, getattr(done, field))
     return gaps
+
+
+def _examine_batch(work: Work, entries: list[Entry]) -> tuple[list[KernelRow], list[Gap]]:
+    for row, pair in entries:
+        differing = [
+            stages for stages, stage in zip(stage_pairs(pair), row.stages, strict=True) if stage.differs
+        ]
+        for stage in filter(None, chain(*(differing if work.diff else differing[-1:]))):
+            stage.expect_parts()
+    gaps = []
+    for row, pair in entries:
+        parts_of = _PartsOnce()
+        try:
+            if work.judge and needs_judging(row, pair):
+                effects.judge_code(row, pair, parts_of)
+        except Unreadable as error:
+            gaps.append(Gap(str(error), "detail"))
+        gaps += _add_diffs(row, pair, parts_of, work.keeper) if work.diff else []
+    return [row for row, _ in entries], gaps
+
+
+class _PartsOnce:
+    """Gets the text of each stage of one kernel only once, since that may take a run of the disassembler."""
+
+    def __init__(self) -> None:
+        self._parts: dict[int, list[Part]] = {}
+
+    def __call__(self, stage: Stage) -> list[Part]:
+        if id(stage) not in self._parts:
+            self._parts[id(stage)] = stage.parts()
+        return self._parts[id(stage)]
+
+
+def needs_judging(row: KernelRow, pair: Pair) -> bool:
+    """Return whether a row has machine code that differs and that has not been judged yet."""
+    return row.status == "changed" and not row.code_was_judged and bool(effects.machine_code_stages(pair))
+
+
+def _add_diffs(row: KernelRow, pair: Pair, parts_of: _PartsOnce, keeper: CodeKeeper | None) -> Iterator[Gap]:
+    for index, stages in enumerate(stage_pairs(pair)):
+        if not row.stages[index].differs:
+            continue
+        try:
+            difference = Difference(*stages, parts_of)
+        except (NoDetail, Unreadable) as error:
+            yield Gap(str(error), "detail")
+            continue
+        row.stages[index] = difference.unified()
+        if row.status == "changed":  # the lowest stage that differs comes last, and has the last word
+            row.causes, row.edit = difference.causes, difference.edit_key()
+        if keeper:
+            old, new = str(difference.old), str(difference.new)
+            row.files = keeper.keep(row, difference.name, old, new, row.stages[index].diff or "")
 
 
 def add_reproducers(entries: list[Entry]) -> None:

@@ -31,6 +31,8 @@ def _flags(document: Document) -> set[str]:
             flags.add("change")
         if summary.regressed:
             flags.add("regression")
+        if summary.flagged:
+            flags.add("condition")
     if isinstance(document, Findings) and any(call.status not in (None, "same") for call in document.calls):
         flags.add("change")
     if isinstance(document, Comparison | Findings) and any(
@@ -49,7 +51,8 @@ def _compared_nothing(document: Document) -> bool:
 
 def exit_status(document: Document, fail_on: Collection[str] = ()) -> int:
     """Return the exit status. It is 0 only if nothing is flagged and nothing could have hidden a flag."""
-    fail_on = set(fail_on or ("change", "finding"))
+    has_condition = isinstance(document, Comparison) and document.fail_when is not None
+    fail_on = {*fail_on, "condition"} if has_condition else set(fail_on or ("change", "finding"))
     hidden = {gap.hides for gap in document.gaps if not gap.allowed}
     if "finding" not in fail_on:
         hidden.discard("findings")
@@ -65,4 +68,4 @@ def exit_status(document: Document, fail_on: Collection[str] = ()) -> int:
         return NOTHING_FLAGGED
     # --allow-gap accepts a part that was not checked. It cannot stand in for the whole comparison.
     unearned = not document.complete and _compared_nothing(document)
-    return COULD_NOT_TELL if unearned or hidden & {"change", "findings"} else NOTHING_FLAGGED
+    return COULD_NOT_TELL if unearned or hidden & {"change", "regression", "findings"} else NOTHING_FLAGGED

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import chain, compress
 from operator import attrgetter
+from typing import TYPE_CHECKING
 
 from triage.compare.selection import Selection
 from triage.model.comparison import Inventory, InventoryRow, Total
@@ -11,8 +13,13 @@ from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Kernel, Snapshot, Stage
 
+if TYPE_CHECKING:
+    from triage.profiles.reading import Profile
+
 # The object file in "libblas.a!gemm.o"
 ARCHIVE_MEMBER = re.compile(r"(?<=\.a)![^!]*$")
+STRUCTURE = "structure"  # for --show: the machine code with its loops and live registers
+MACHINE_CODE_NAMES = {"isa": ("asm",), "asm": ("isa",)}
 GROUPS: dict[str, Callable[[Kernel], str]] = {
     "target": lambda kernel: kernel.target or "unknown",
     "library": lambda kernel: ARCHIVE_MEMBER.sub("", kernel.origin),
@@ -30,17 +37,21 @@ def _totals(kernels: list[Kernel], group: Callable[[Kernel], str]) -> list[Total
     return sorted(totals.values(), key=lambda total: (-(total.code_bytes or 0), total.name))
 
 
-def _texts(stages: list[Stage]) -> list[str | Gap]:
-    from triage.compare.diff.stages import (
-        Text,  # it brings in the line diff, which a plain listing does not need
-    )
+def _texts(name: str, shown: list[tuple[Kernel, Stage]]) -> list[str | Gap]:
+    # These bring in the line diff and the instruction tables, which a plain listing does not need.
+    from triage.compare.diff.stages import Text
+    from triage.isa.annotation import annotated
+    from triage.isa.program import Program
 
-    for stage in stages:
+    for _, stage in shown:
         stage.expect_parts()
     texts: list[str | Gap] = []
-    for stage in stages:
+    for kernel, stage in shown:
         try:
-            texts.append(str(Text(stage.parts())))
+            parts = stage.parts()
+            texts.append(
+                annotated(Program(kernel, stage.name, parts)) if name == STRUCTURE else str(Text(parts))
+            )
         except (NoDetail, Unreadable) as error:
             texts.append(Gap(str(error), "detail" if isinstance(error, NoDetail) else "kernels"))
     return texts
@@ -48,20 +59,23 @@ def _texts(stages: list[Stage]) -> list[str | Gap]:
 
 def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Gap]:
     from triage.compare import parallel
+    from triage.isa.program import DECODERS
 
-    shown = [
-        (row, stage)
-        for kernel, row in zip(kernels, rows, strict=True)
-        for stage in kernel.stages
-        if stage.name == name
-    ]
+    # A code object has machine code and no assembly, and an assembly file the reverse. Either will do.
+    wanted = list(DECODERS) if name == STRUCTURE else [name, *MACHINE_CODE_NAMES.get(name, ())]
+    shown = []
+    for kernel, row in zip(kernels, rows, strict=True):
+        stages = {stage.name: stage for stage in kernel.stages}
+        shown += [(row, kernel, stages[each]) for each in wanted if each in stages][:1]
     if kernels and not shown:
         present = ", ".join(dict.fromkeys(stage.name for kernel in kernels for stage in kernel.stages))
         return [Gap(f"no kernel has the stage {name!r}; these have {present}", "kernels")]
-    batches = parallel.batches(shown, lambda one: one[0].resources.code_bytes or 0)
-    texts = parallel.parallel_map(_texts, [[stage for _, stage in batch] for batch in batches])
+    batches = parallel.batches(
+        [entry[1:] for entry in shown], lambda entry: entry[0].resources.code_bytes or 0
+    )
+    texts = parallel.parallel_map(partial(_texts, name), batches)
     gaps = []
-    for (row, _), text in zip(shown, chain.from_iterable(texts), strict=True):
+    for (row, _, _), text in zip(shown, chain.from_iterable(texts), strict=True):
         if isinstance(text, Gap):
             gaps.append(text)
         else:
@@ -70,7 +84,11 @@ def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Ga
 
 
 def inventory(
-    snapshots: Sequence[Snapshot], selection: Selection, show: str | None = None, totals: Sequence[str] = ()
+    snapshots: Sequence[Snapshot],
+    selection: Selection,
+    show: str | None = None,
+    totals: Sequence[str] = (),
+    profile: "Profile | None" = None,
 ) -> Inventory:
     """Return the selected kernels, with their code at the stage `show` and with totals by each of
     `totals`.
@@ -102,4 +120,12 @@ def inventory(
         paths=labels, kernels=rows, totals={by: _totals(kernels, GROUPS[by]) for by in totals}
     )
     document.add_gaps(gaps + (_show(kernels, rows, show) if show else []))
+    if profile:
+        from triage.compare.timing import Timing
+
+        timing = Timing(profile, every)
+        for row in rows:
+            row.time_share = timing.share_of(row.symbol)
+        rows.sort(key=lambda row: -timing.share_of(row.symbol))
+        document.profiles = [timing.summary()]
     return document

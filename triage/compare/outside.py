@@ -3,6 +3,7 @@
 from collections import Counter
 
 from triage.compare import details, rows
+from triage.compare.budget import chosen_for_diffs
 from triage.compare.pairing.pairs import pair_kernels
 from triage.compare.selection import Selection
 from triage.model.comparison import OutsideDiff
@@ -44,8 +45,8 @@ def compare_outside(
     gaps += filter(None, map(rows.gap_of, selected))
     pairs = [pair for pair in selected if pair.status != "unchanged"]
     entries = [(rows.row_of(pair, copies), pair) for pair, copies in rows.merge_copies(pairs)]
-    chosen = details.chosen_for_diffs(entries, limit)
-    diff_gaps = details.add_diffs(chosen)
+    chosen = chosen_for_diffs(entries, limit)
+    diff_gaps = details.examine(chosen, details.Work(diff=True))
     if len(chosen) < len(entries) and limit != 0:
         gaps.append(
             Gap(

@@ -1,32 +1,28 @@
-"""What counts as a regression, and which rows come first."""
+"""Decides which rows of a comparison come first."""
 
 from triage.model.comparison import KernelRow
 from triage.model.kernel import Resources
 
-# Worst first. Only occupancy is better when higher.
-WATCHED = ("vgpr_spills", "scratch", "occupancy", "sgpr_spills", "vgpr", "agpr", "lds", "sgpr")
 STATUS_ORDER = {"changed": 0, "added": 1, "removed": 2, "renamed": 3, "unchanged": 4}
+EFFECT_ORDER = {"better": 0, None: 1, "neutral": 2}
 
 
-def _loss(old: Resources, new: Resources, field: str) -> int:
-    before: int | None = getattr(old, field)
-    after: int | None = getattr(new, field)
-    if before is None or after is None:
-        return 0
-    return before - after if field == "occupancy" else after - before
-
-
-def regressions(old: Resources, new: Resources) -> list[str]:
-    """Return the resources that got worse, worst first."""
-    return [] if old == new else [field for field in WATCHED if _loss(old, new, field) > 0]
-
-
-def rank(row: KernelRow) -> tuple[int, int, float, str, str]:
-    """Return the key that sorts the worst rows first."""
-    worst, size = len(WATCHED), 0.0
-    if row.old and row.new and row.regressions:
-        field = row.regressions[0]
-        worst, size = WATCHED.index(field), _loss(row.old, row.new, field) / max(getattr(row.old, field), 1)
-    elif row.old and row.new:
-        size = abs((row.new.code_bytes or 0) - (row.old.code_bytes or 0))
-    return STATUS_ORDER[row.status], worst, -size, row.name, row.target or ""
+def rank(row: KernelRow) -> tuple[float, int, int, float, int, int, str, str]:
+    """Return the key that sorts rows by their share of a profile's time, and then the worst first."""
+    if row.is_regression:
+        # A signal in the other direction may make up for some of the loss, but that is not known.
+        order = (
+            -1,
+            0,
+            -sum(signal.weight * (1 if signal.effect == "worse" else -0.5) for signal in row.signals),
+        )
+    else:
+        order = (
+            STATUS_ORDER[row.status],
+            EFFECT_ORDER[row.effect],
+            -sum(signal.weight for signal in row.signals),
+        )
+    # Among kernels that no signal tells apart, those that grew are the likeliest to be worth a look.
+    old, new = row.old or Resources(), row.new or Resources()
+    growth = (new.vgpr or 0) - (old.vgpr or 0), abs((new.code_bytes or 0) - (old.code_bytes or 0))
+    return -(row.time_share or 0), *order, -growth[0], -growth[1], row.name, row.target or ""

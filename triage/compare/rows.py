@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterable
 
-from triage.compare import ranking
 from triage.compare.equality import differs, shared_stages
 from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow, StageDiff
@@ -135,6 +134,5 @@ def row_of(pair: Pair, copies: int) -> KernelRow:
             row.first_difference = stage.name
     _note_old_identity(row, old, new)
     if pair.status == "changed":
-        row.regressions = ranking.regressions(old.resources, new.resources)
         row.edit = _resource_edit(old.resources, new.resources)
     return row

@@ -8,14 +8,18 @@ import msgspec
 from msgspec import Struct
 
 from triage.compare import details, ranking, rows
+from triage.compare.budget import examine_changes
+from triage.compare.condition import Condition
 from triage.compare.logs.findings import compare_findings, group_nodiscard
 from triage.compare.outside import compare_outside
 from triage.compare.pairing.pairs import Pair, one_target_each, pair_kernels
 from triage.compare.selection import Selection
+from triage.compare.timing import Profiles, add_times
 from triage.compare.unread import unread_gaps
-from triage.model.comparison import Comparison, Summary
+from triage.model.comparison import Comparison, KernelRow, Summary
 from triage.model.document import Gap, Side
 from triage.model.kernel import Snapshot
+from triage.text.counting import some
 
 
 class Options(Struct, frozen=True):
@@ -26,6 +30,14 @@ class Options(Struct, frozen=True):
     folder: Path | None = None  # where the job saves the report
     renames: Mapping[str, str] = {}  # of source files, old to new
     diffs: int | None = None  # how many rows get a diff; by default that depends on the size of the change
+    gates_on_effect: bool = False  # --fail-on regression was given, so every changed kernel must be judged
+    fail_when: Condition | None = None
+    profiles: Profiles = msgspec.field(default_factory=Profiles)
+
+    @property
+    def must_judge_all(self) -> bool:
+        """Whether the exit status depends on the signals in each kernel's code."""
+        return self.gates_on_effect or bool(self.fail_when and self.fail_when.uses_signals)
 
 
 def _gaps(old: Snapshot, new: Snapshot) -> list[Gap]:
@@ -116,30 +128,39 @@ def _add_kernels(
         for pair, copies in results
         if options.list_unchanged or pair.status != "unchanged"
     ]
-    ranked = sorted(entries, key=lambda entry: ranking.rank(entry[0]))
-    gaps += _add_details(entries, ranked, options, keeper)
+    listed = [row for row, _ in entries]
+    timings = add_times(listed, options.profiles, old.kernels, new.kernels)
+    differing = [entry for entry in entries if entry[0].status in ("changed", "added", "removed")]
+    gaps += examine_changes(differing, options.diffs, options.must_judge_all, keeper)
+    if options.fail_when:
+        comparison.fail_when = options.fail_when.text
+        gaps += _flag([row for row in listed if row.status != "unchanged"], options.fail_when)
     comparison.outside_kernels, outside_gaps = compare_outside(old, new, options.selection, options.diffs)
-    comparison.kernels = [row for row, _ in ranked]
-    counts: Counter[str] = Counter(pair.status for pair, _ in results)
-    comparison.summary = Summary(**counts, regressed=sum(bool(row.regressions) for row in comparison.kernels))
+    comparison.kernels = sorted(listed, key=ranking.rank)
+    comparison.summary = _summary(Counter(pair.status for pair, _ in results), listed)
+    comparison.profiles = [timing.summary(listed) for timing in timings]
     comparison.add_gaps(gaps + outside_gaps)
 
 
-def _add_details(
-    entries: list[details.Entry],
-    ranked: list[details.Entry],
-    options: Options,
-    keeper: details.CodeKeeper | None,
-) -> list[Gap]:
-    differing = [entry for entry in ranked if entry[0].status in ("changed", "added", "removed")]
-    chosen = details.chosen_for_diffs(differing, options.diffs)
-    wanted = {id(row) for row, _ in chosen}
-    gaps = details.add_diffs([entry for entry in entries if id(entry[0]) in wanted], keeper)
-    details.add_reproducers(chosen)
-    if len(chosen) == len(differing):
-        return gaps
-    message = (
-        f"only the worst {len(chosen):,} of {len(differing):,} kernels have diffs; "
-        "ask for others with --kernel REGEX or --diffs all"
+def _summary(statuses: Mapping[str, int], listed: list[KernelRow]) -> Summary:
+    found = Counter(row.effect for row in listed if row.effect or row.status == "changed")
+    return Summary(
+        **statuses,
+        regressed=found["worse"] + found["mixed"],
+        improved=found["better"],
+        mixed=found["mixed"],
+        neutral=found["neutral"],
+        unjudged=found[None],
+        flagged=sum(row.flagged for row in listed),
     )
-    return [*gaps, Gap(message, "detail")]
+
+
+def _flag(listed: list[KernelRow], condition: Condition) -> list[Gap]:
+    """Mark the rows for which --fail-when holds. Return a gap if that is unknown for some."""
+    unknown = []
+    for row in listed:
+        holds = row.new is not None and condition.holds(condition.values_of(row))
+        row.flagged = bool(holds)
+        unknown += [row.name[:100]] if holds is None else []
+    message = f"--fail-when needs something that is not known of {some(list(dict.fromkeys(unknown)), 3)}"
+    return [Gap(message, "regression")] if unknown else []

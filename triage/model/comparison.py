@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from triage.model.document import Document, Side
+from triage.model.effect import Effect, KernelTime, ProfileSummary, Signal
 from triage.model.finding import DroppedResults, Finding
 from triage.model.kernel import Resources
 
@@ -46,14 +47,28 @@ class KernelRow(Struct, kw_only=True, gc=False):
     scope: str | None = None
     variant: dict[str, str] = {}
     old_variant: dict[str, str] | None = None  # only where it differs
-    regressions: list[str] = []  # the fields of Resources that got worse, worst first
+    effect: Effect | None = None  # None if nothing is known: no resource tells, and no machine code was read
+    signals: list[Signal] = []  # weightiest first
+    code_was_judged: bool = False  # if not, the signals come from the resources alone
+    regressions: list[str] = []  # of a regression: the fields of Resources that got worse, worst first
+    flagged: bool = False  # --fail-when holds for it
+    time_share: float | None = None  # of a profile's GPU time, from 0 to 1
+    old_time: KernelTime | None = None  # from --old-profile
+    new_time: KernelTime | None = None  # from --new-profile
+    shares_time: bool = False  # the profiler's name fits other kernels too, and the times are of them all
     first_difference: str | None = None  # the highest stage that differs
     causes: list[str] = []  # the parts that differ: "body", "attributes", "callee f(int)", "table t"
     only: Literal["register allocation", "scheduling"] | None = None
     mix: dict[str, tuple[int, int]] = {}  # old and new instruction counts by class
+    loop_mix: dict[str, tuple[int, int]] = {}  # the same, in the hottest loop alone
     edit: str | None = None  # equal among kernels whose diffs make the same edit
     files: str | None = None  # the folder of its code and diffs, relative to the output folder
     reproducer: Reproducer | None = None  # only for the worst few
+
+    @property
+    def is_regression(self) -> bool:
+        """Whether anything got worse. A report from before `effect` existed has only `regressions`."""
+        return self.effect in ("worse", "mixed") or bool(self.regressions)
 
 
 class OutsideDiff(Struct, kw_only=True):
@@ -72,7 +87,12 @@ class Summary(Struct):
     removed: int = 0
     renamed: int = 0
     unchanged: int = 0
-    regressed: int = 0
+    regressed: int = 0  # worse or mixed
+    improved: int = 0  # better
+    mixed: int = 0
+    neutral: int = 0
+    unjudged: int = 0  # changed, with no effect known
+    flagged: int = 0  # by --fail-when
 
 
 class Comparison(Document, tag="comparison", kw_only=True):
@@ -86,6 +106,8 @@ class Comparison(Document, tag="comparison", kw_only=True):
     ignored: int = 0
     unread_formats: list[str] = []  # of GPU code that triage does not read, and so compared by its bytes
     host_edits: list[str] = []  # if no kernel differs: the edited source files, whose host code could matter
+    fail_when: str | None = None
+    profiles: list[ProfileSummary] = []
     output: str | None = None  # the folder that the reports and diffs were saved in
 
 
@@ -97,6 +119,7 @@ class InventoryRow(Struct, gc=False):
     resources: Resources
     variant: dict[str, str] | msgspec.UnsetType = msgspec.UNSET
     code: str | msgspec.UnsetType = msgspec.UNSET  # with --show
+    time_share: float | msgspec.UnsetType = msgspec.UNSET  # with --profile
 
 
 class Total(Struct):
@@ -111,3 +134,4 @@ class Inventory(Document, tag="inventory", kw_only=True):
     paths: list[str] = []
     kernels: list[InventoryRow] = []
     totals: dict[str, list[Total]] = {}  # by "target" or "library", on request
+    profiles: list[ProfileSummary] = []

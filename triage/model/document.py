@@ -9,9 +9,10 @@ SCHEMA = 1
 # What a gap could hide, the gravest first:
 #   kernels   The kernels that were read may be wrong or too few, so no verdict can be trusted.
 #   change    What was compared is right, but one more change may lie in something that was not.
+#   regression  A gate was asked about a changed kernel, and too little is known to judge it.
 #   findings  A warning or an error may have gone unseen.
 #   detail    Only an explanation, such as a diff, is missing.
-Hides = Literal["kernels", "change", "findings", "detail"]
+Hides = Literal["kernels", "change", "regression", "findings", "detail"]
 
 
 class Gap(Struct, frozen=True):

@@ -14,6 +14,25 @@ from triage.model.finding import Finding
 PartKind = Literal["body", "attributes", "callee", "table", "variable", "type"]
 
 
+class Headroom(Struct, frozen=True, gc=False, omit_defaults=True):
+    """The most that a kernel may use in order to keep its occupancy, and to reach the next."""
+
+    keep_vgpr: int  # with more VGPRs than this, occupancy falls
+    waves: int | None = None  # the next occupancy; None if using less would not raise it
+    # The limits for that occupancy, for each resource that now binds.
+    vgpr: int | None = None
+    sgpr: int | None = None
+    lds: int | None = None
+
+
+class LaunchProblem(Struct, frozen=True, gc=False):
+    """A limit of the target that a kernel exceeds, so that it cannot be launched."""
+
+    resource: Literal["lds", "vgpr", "workgroup"]
+    needed: int
+    limit: int
+
+
 class Resources(Struct, frozen=True, gc=False):
     """What a kernel uses. An unknown number is None, never 0."""
 
@@ -26,10 +45,14 @@ class Resources(Struct, frozen=True, gc=False):
     sgpr_spills: int | None = None
     occupancy: int | None = None
     code_bytes: int | None = None
-    occupancy_limit: str | None = None  # "vgpr", "sgpr", "lds", "workgroup" or "hardware"
+    occupancy_limit: str | None = None  # the first of `occupancy_limits`
+    # All that bind: "hardware" alone, or any of "workgroup", "lds", "vgpr" and "sgpr".
+    occupancy_limits: tuple[str, ...] = ()
+    headroom: Headroom | None = None
+    cannot_launch: LaunchProblem | None = None
 
 
-COUNTS = tuple(field for field in Resources.__struct_fields__ if field != "occupancy_limit")
+COUNTS = Resources.__struct_fields__[: Resources.__struct_fields__.index("occupancy_limit")]
 
 
 class Part(Struct, frozen=True):

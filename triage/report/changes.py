@@ -10,6 +10,7 @@ import xxhash
 
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
+from triage.report import effects
 from triage.report.short_names import ShortNames
 from triage.text.counting import count, some
 
@@ -48,7 +49,7 @@ class KernelChange(NamedTuple):
     @property
     def regressed(self) -> bool:
         """Whether the kernel regressed on any target."""
-        return bool(self.worst.regressions)
+        return self.worst.is_regression
 
     def targets(self) -> str:
         """Name the kernel's targets, or count them if there are more than two."""
@@ -60,7 +61,7 @@ class KernelChange(NamedTuple):
         text = ", ".join(resource_changes(self.worst))
         if text and any(resource_changes(row) != resource_changes(self.worst) for row in self.rows[1:]):
             where = self.worst.target if len({row.target for row in self.rows}) > 1 else self.worst.origin
-            worse = sum(bool(row.regressions) for row in self.rows)
+            worse = sum(row.is_regression for row in self.rows)
             rank = ", the worst" if worse > 1 else ""
             share = f"; {worse} of {len(self.rows)} regressed" if 0 < worse < len(self.rows) else ""
             return f"{text} (on {where}{rank}{share})"
@@ -71,6 +72,17 @@ class KernelChange(NamedTuple):
         """Whether the code changed, and its resource counts are known and the same on every target."""
         counted = self.worst.status == "changed" and bool(usage(self.worst.new))
         return counted and not any(map(resource_changes, self.rows))
+
+    def occupancy_note(self) -> str:
+        """Give the headroom, after the occupancy itself if that is not among the resources that changed."""
+        old, new = self.worst.old, self.worst.new
+        if new is None or (new.occupancy is None and not new.cannot_launch):
+            return ""
+        if new.cannot_launch or old is None or old.occupancy != new.occupancy:
+            return effects.headroom_of(new)
+        limits = effects.limits_of(new)
+        occupancy = f"occupancy {new.occupancy}" + (f" (limited by {limits})" if limits else "")
+        return ", ".join(filter(None, [occupancy, effects.headroom_of(new)]))
 
     def old_name_note(self) -> str:
         """Return "was NAME" for a renamed kernel, and otherwise nothing."""
@@ -95,7 +107,7 @@ def by_kernel(rows: Sequence[KernelRow]) -> list[KernelChange]:
     """Group the rows by kernel. Regressions come first, and the order is otherwise kept."""
     short = labels(rows)
     kernels: dict[object, list[KernelRow]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: not row.regressions):
+    for row in sorted(rows, key=lambda row: not row.is_regression):
         kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
     distinguishing = _distinguishing_constants(each[0] for each in kernels.values())
     return [KernelChange(each, short, distinguishing.get(each[0].name, ())) for each in kernels.values()]
@@ -139,8 +151,8 @@ def resource_changes(row: KernelRow) -> list[str]:
     for field in dict.fromkeys([*(field for field in row.regressions if field in LABELS), *COUNTS]):
         old, new = getattr(row.old, field), getattr(row.new, field)
         if old != new:
-            limited = field == "occupancy" and field in row.regressions and row.new.occupancy_limit
-            reason = f" (limited by {LABELS.get(limited, limited)})" if limited else ""
+            limits = effects.limits_of(row.new) if field == "occupancy" else ""
+            reason = f" (limited by {limits})" if limits else ""
             changes.append(f"{LABELS[field]} {number(old)} -> {number(new)}{reason}")
     return changes
 
@@ -186,6 +198,8 @@ def explanation(row: KernelRow, in_label: Collection[str] = ()) -> list[str]:
         notes.append(f"{row.only} only")
     if row.causes and row.causes != ["body"]:
         notes.append(f"changed: {some(row.causes, 4)}")
+    if row.flagged:
+        notes.append("--fail-when holds")
     if row.copies > 1:
         notes.append(f"{row.copies:,} copies")
     return [note for note in notes if note]
@@ -194,6 +208,16 @@ def explanation(row: KernelRow, in_label: Collection[str] = ()) -> list[str]:
 def mix_changes(row: KernelRow) -> list[str]:
     """Describe each class of instruction whose count changed, as in "scratch 0 -> 24"."""
     return [f"{name} {old} -> {new}" for name, (old, new) in row.mix.items() if old != new]
+
+
+def hot_loop_note(row: KernelRow) -> str:
+    """Describe the hottest loop, as in "hot loop: mfma 32 -> 32, waits 13 -> 7", if its counts changed."""
+    if all(old == new for old, new in row.loop_mix.values()):
+        return ""
+    shown = (
+        f"{name} {old} -> {new}" for name, (old, new) in row.loop_mix.items() if old != new or name == "mfma"
+    )
+    return f"hot loop: {', '.join(shown)}"
 
 
 def highest_diff(row: KernelRow) -> StageDiff | None:

@@ -13,7 +13,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory, KernelRow
 from triage.model.document import Document
 from triage.model.finding import Finding
-from triage.report import changes, contents, escaping, json_text, wording
+from triage.report import changes, contents, effects, escaping, json_text, wording
 from triage.report.causes import problems
 from triage.report.changes import stable_hash
 from triage.text.counting import some
@@ -32,7 +32,7 @@ KERNEL_STATES = {
     "unchanged": "unchanged",
 }
 RULES = {
-    "kernel/regressed": "A kernel's occupancy fell, or its spills, scratch, registers or LDS rose.",
+    "kernel/regressed": "A kernel's resources or machine code show that it may have become slower.",
     "kernel/changed": "A kernel's code, or something that it reaches, changed.",
     "kernel/added": "A kernel was added.",
     "kernel/removed": "A kernel was removed.",
@@ -138,16 +138,33 @@ def _kernel_location(name: str, symbol: str, origin: str, source: str = "") -> J
 
 
 def _source(row: KernelRow) -> str:
-    return next((place for stage in row.stages for place in stage.new_locations.values()), "")
+    """Return the source line of the weightiest bad signal, or else the first line of a diff."""
+    signalled = (
+        f"{line.file}:{line.line}" for each in row.signals if each.effect == "worse" for line in each.lines
+    )
+    return next(signalled, "") or next(
+        (place for stage in row.stages for place in stage.new_locations.values()), ""
+    )
 
 
 def _comparison(comparison: Comparison) -> Iterator[Json]:
     short = changes.labels(comparison.kernels)
     for row, key in zip(comparison.kernels, changes.identities(comparison.kernels), strict=True):
-        what = "regressed" if row.regressions else row.status
+        what = "regressed" if row.is_regression else row.status
         was = [f"was {short[row.old_name]}"] if row.old_name else []
         numbers = ", ".join(changes.resource_changes(row))
-        facts = "; ".join(filter(None, [numbers, *was, *changes.explanation(row)]))
+        facts = "; ".join(
+            filter(
+                None,
+                [
+                    numbers,
+                    *effects.signal_summaries(row),
+                    effects.timing(row),
+                    *was,
+                    *changes.explanation(row),
+                ],
+            )
+        )
         where = f" on {row.target}" if row.target else ""
         yield _result(
             f"kernel/{what}",
@@ -211,12 +228,12 @@ def render(document: Document) -> str:
         results += b"," * bool(results) + json_text.encode(result)
         rule_names[result["ruleId"]] = None
     rules = list(map(_rule, rule_names))
-    levels = {"kernels": "error", "change": "warning", "findings": "warning", "detail": "note"}
+    levels = {"kernels": "error", "detail": "note"}
     invocation = {
         "executionSuccessful": document.complete,
         "commandLine": escaping.shell(document.command),
         "toolExecutionNotifications": [
-            {"level": levels[gap.hides], "message": _message(gap.message)}
+            {"level": levels.get(gap.hides, "warning"), "message": _message(gap.message)}
             for gap in contents.gaps_of(document)
         ],
     }

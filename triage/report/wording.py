@@ -8,10 +8,14 @@ from triage.model.bisection import Bisection, Change, Step, Submodule
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Hides, Side
 from triage.model.finding import Call, DroppedResults, Finding, Findings
+from triage.report import effects
 from triage.report.causes import problems
 from triage.text.counting import count, some
 
-GAP_LABELS = {hides: f"hides {hides}" for hides in get_args(Hides)} | {"change": "may hide a change"}
+GAP_LABELS = {hides: f"hides {hides}" for hides in get_args(Hides)} | {
+    "change": "may hide a change",
+    "regression": "may hide a regression",
+}
 
 
 def assignments(values: Mapping[str, str], separator: str = ", ") -> str:
@@ -205,7 +209,12 @@ def kernel_total(comparison: Comparison) -> int:
 def _comparison_verdict(comparison: Comparison) -> str:
     summary, total = comparison.summary, kernel_total(comparison)
     others = {name: getattr(summary, name) for name in ("regressed", "added", "removed", "renamed")}
+    judged = effects.effect_counts(comparison) if summary.changed else ""
+    if judged:
+        del others["regressed"]
     parts = [f"{number:,} {name}" for name, number in others.items() if number]
+    if summary.flagged:
+        parts.append(f"{summary.flagged:,} flagged by --fail-when")
     if comparison.outside_kernels:
         parts.append(f"{count(len(comparison.outside_kernels), 'change')} outside kernels")
     parts += finding_counts(with_status(comparison.findings, "new"), "new ")
@@ -213,7 +222,9 @@ def _comparison_verdict(comparison: Comparison) -> str:
         return "; ".join(["Could not tell: no kernels could be compared", *parts])
     if summary.changed or parts:
         if total and (summary.changed or comparison.complete):
-            parts.insert(0, f"{summary.changed:,} of {count(total, 'kernel')} changed")
+            parts.insert(
+                0, f"{summary.changed:,} of {count(total, 'kernel')} changed" + (judged and f" ({judged})")
+            )
         return ", ".join(parts) if comparison.complete else f"Incomplete: {', '.join(parts)}"
     if comparison.complete and total:
         return f"No changes in {count(total, 'kernel')} (device code only)"
@@ -313,7 +324,7 @@ def header_facts(document: Document) -> list[tuple[str, str]]:
     """Return labelled facts about what was examined, for the top of a report."""
     if isinstance(document, Comparison):
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
-        return sides + toolchains(document) + _host_edits(document)
+        return sides + toolchains(document) + _host_edits(document) + effects.profile_facts(document.profiles)
     if isinstance(document, Bisection):
         old, new = ("broken", "fixed") if document.fix else ("good", "bad")
         facts = {"question": document.question, old: document.good, new: document.bad}
@@ -321,7 +332,7 @@ def header_facts(document: Document) -> list[tuple[str, str]]:
         facts = {"logs": some(document.logs, 3)}
     else:
         assert isinstance(document, Inventory)
-        facts = {"paths": some(document.paths, 3)}
+        facts = {"paths": some(document.paths, 3), **dict(effects.profile_facts(document.profiles))}
     return [(label, value) for label, value in facts.items() if value]
 
 

@@ -187,7 +187,7 @@ def test_regressions_come_first_and_set_the_status():
     comparison = compared(old, new)
     assert [(row.name, row.regressions) for row in comparison.kernels] == [
         ("c_spills", ["scratch", "occupancy", "vgpr"]),
-        ("b_more_registers", ["vgpr"]),
+        ("b_more_registers", []),
         ("a_better", []),
     ]
     assert [exit_status(comparison, on) for on in ([], ["regression"], ["finding"], ["never"])] == [
@@ -196,12 +196,12 @@ def test_regressions_come_first_and_set_the_status():
         0,
         0,
     ]
-    assert exit_status(compared(old[:1], new[:1]), ["regression"]) == 0
+    assert exit_status(compared(old[:2], new[:2]), ["regression"]) == 0
 
 
 def test_launch_time_lds_is_a_change_with_the_same_code():
     old, new = ([kernel("k", "a", resources=Resources(lds=lds))] for lds in (1024, 2048))
-    assert compared(old, new).summary.regressed == 1
+    assert [(row.status, row.effect) for row in compared(old, new).kernels] == [("changed", "neutral")]
 
 
 def test_gaps_decide_the_status_by_what_they_hide():

@@ -11,7 +11,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from triage.compare.diff import lines
-from triage.compare.instructions import REGISTER
+from triage.isa.amdgpu import REGISTER
 from triage.model.kernel import Part
 
 # What sets apart .str.3, $str$4 and __unnamed_2

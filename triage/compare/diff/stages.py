@@ -1,15 +1,17 @@
 """The diff of one stage of one kernel."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
+from operator import methodcaller
 
 import xxhash
 
-from triage.compare import instructions
 from triage.compare.diff import lines
 from triage.compare.diff.part_names import relabelled
 from triage.compare.diff.renumbering import renumber
 from triage.compare.equality import edited_tables
+from triage.isa.amdgpu import REGISTER
+from triage.isa.program import AMDGPU_STAGES
 from triage.model.comparison import StageDiff
 from triage.model.kernel import Part, Stage
 
@@ -39,11 +41,6 @@ class Text:
             self.parts += [part] * (len(title) + len(body))
             self.locations += [None] * len(title) + locations
 
-    def code(self) -> list[str]:
-        """Return the lines of the kernel's body and of its callees."""
-        pairs = zip(self.lines, self.parts, strict=True)
-        return [line for line, part in pairs if part.kind in ("body", "callee")]
-
     def __str__(self) -> str:
         return "".join(f"{line}\n" for line in self.lines)
 
@@ -68,12 +65,17 @@ class Difference:
     Making one raises NoDetail if the code cannot be shown.
     """
 
-    def __init__(self, old: Stage | None, new: Stage | None) -> None:
+    def __init__(
+        self,
+        old: Stage | None,
+        new: Stage | None,
+        parts_of: Callable[[Stage], list[Part]] = methodcaller("parts"),
+    ) -> None:
         stage = new or old
         assert stage
         self.name = stage.name
         self._numbered = stage.numbered
-        old_parts, new_parts = (side.parts() if side else [] for side in (old, new))
+        old_parts, new_parts = (parts_of(side) if side else [] for side in (old, new))
         old_parts = list(relabelled(old_parts, new_parts))
         if old and new:
             known = {part.label for part in (*old_parts, *new_parts)}
@@ -123,11 +125,7 @@ class Difference:
         for edit in self.edits:
             text = "\n".join([*self.old.lines[edit[0] : edit[1]], "->", *self.new.lines[edit[2] : edit[3]]])
             text = lines.substitute(self._numbered, "%", text) if self._numbered else text
-            seen.add(
-                lines.substitute(instructions.REGISTER, "%", text)
-                if self.name in instructions.STAGES
-                else text
-            )
+            seen.add(lines.substitute(REGISTER, "%", text) if self.name in AMDGPU_STAGES else text)
         for text in sorted(seen):
             hasher.update(text.encode(errors="replace"))
         return hasher.hexdigest()

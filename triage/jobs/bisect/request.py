@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from triage.compare.condition import Condition
 from triage.compare.snapshots import Options
-from triage.jobs.bisect.questions.condition import Condition
 from triage.jobs.bisect.questions.kernels import KernelChange, ResourceCondition
 from triage.jobs.bisect.questions.outcomes import BuildFails, FindingSeen, TestFails
 from triage.jobs.bisect.questions.question import Question

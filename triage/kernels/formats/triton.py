@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from triage.containers.member import Member
 from triage.kernels.canonical.settings import AdaptedStage, SettingsStage
-from triage.kernels.occupancy import with_occupancy
+from triage.kernels.occupancy import with_launch
 from triage.kernels.reader import Context, Format, Level
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Resources, Snapshot
@@ -135,12 +135,9 @@ def with_options(kernel: Kernel, options: Mapping[str, str]) -> Kernel:
     resources = kernel.resources
     if shared is not None:
         resources = replace(resources, lds=(resources.lds or 0) + shared)
-    if shared and warps and wave:
+    if kernel.target and warps and wave:
         cu_mode = options.get("wgp_cu_mode") == "cu"
-        launched = with_occupancy(resources, kernel.target, warps * wave, wave, cu_mode)
-        # More LDS never raises it. The old figure knows what the descriptor reserves, and this one does not.
-        if not resources.occupancy or (launched.occupancy or 0) < resources.occupancy:
-            resources = launched
+        resources = with_launch(resources, kernel.target, warps * wave, wave, cu_mode)
     stages = (*higher, AdaptedStage(lowest.name, lowest, counted) if counted else lowest)
     # The ends of the kernel's ranges only stand in for constexprs that have no names.
     variant = tuple(pair for pair in kernel.variant if pair[0] != "blocks" or "constants" not in options)

@@ -164,6 +164,6 @@ def _resources(group: Group) -> Resources:
         field: value
         for piece in group
         for field in Resources.__struct_fields__
-        if piece.kind != triton.STAGE and (value := getattr(piece.kernel.resources, field)) is not None
+        if piece.kind != triton.STAGE and (value := getattr(piece.kernel.resources, field)) not in (None, ())
     }
     return Resources(**known)

@@ -9,7 +9,7 @@ import jinja2
 from markupsafe import Markup
 
 from triage.model.document import Document
-from triage.report import changes, contents, escaping, json_text, wording
+from triage.report import changes, contents, effects, escaping, json_text, wording
 from triage.report.causes import problems
 from triage.report.html.data import page_data, row_keys
 from triage.report.short_names import ShortNames
@@ -66,6 +66,7 @@ def render(document: Document) -> str:
         regressions=_regressions(document),
         has_kernels=bool(data["rows"]),
         wording=wording,
+        effects=effects,
         count=count,
         problems=problems,
         shell=escaping.shell,

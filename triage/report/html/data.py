@@ -7,7 +7,7 @@ from msgspec import Struct
 from triage.model.comparison import Inventory, KernelRow, StageDiff
 from triage.model.document import Document
 from triage.model.kernel import COUNTS, Resources
-from triage.report import changes, contents, escaping, wording
+from triage.report import changes, contents, effects, escaping, wording
 from triage.report.short_names import ShortNames
 
 
@@ -44,11 +44,17 @@ class Row(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
     variant: str = ""
     old: list[int | None] | None = None
     new: list[int | None] | None = None
-    limit: str | None = None
+    limit: str = ""  # what binds occupancy
+    headroom: str = ""
+    effect: str = ""  # "regressed" in a report that was saved before there were effects
+    signals: list[tuple[str, str, int]] = []  # the direction, the numbers and the meaning of each
+    share: float | None = None
+    timing: str = ""
     regressions: list[str] = []
     notes: int | None = None
     stages: list[Stage] = []
     mix: dict[str, tuple[int, int]] = {}
+    loop_mix: dict[str, tuple[int, int]] = {}
     code: int | None = None
     files: str | None = None
 
@@ -83,11 +89,20 @@ def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
             variant=escaping.line(", ".join(filter(None, [changes.variant(row), row.scope]))),
             old=_counts(row.old),
             new=_counts(row.new),
-            limit=row.new.occupancy_limit if row.new else None,
+            limit=effects.limits_of(row.new) if row.new else "",
+            headroom=effects.headroom_of(row.new),
+            effect=row.effect or ("regressed" if row.is_regression else ""),
+            signals=[
+                (each.effect, escaping.line(effects.signal_summary(each)), texts[each.message])
+                for each in row.signals
+            ],
+            share=row.time_share,
+            timing=effects.timing(row),
             regressions=row.regressions,
             notes=texts["; ".join(changes.explanation(row))],
             stages=[_stage(stage, texts) for stage in row.stages],
             mix=row.mix,
+            loop_mix=row.loop_mix,
             files=row.files,
         )
         for number, group in enumerate(changes.by_edit(changes.by_kernel(rows)))
@@ -110,7 +125,9 @@ def _listed(inventory: Inventory, texts: Texts) -> list[Row]:
             group=number,
             variant=escaping.line(wording.assignments(row.variant or {})),
             new=_counts(row.resources),
-            limit=row.resources.occupancy_limit,
+            limit=effects.limits_of(row.resources),
+            headroom=effects.headroom_of(row.resources),
+            share=row.time_share or None,
             code=texts[row.code] if row.code else None,
         )
         for number, (row, key) in enumerate(zip(rows, changes.identities(rows), strict=True))

@@ -26,6 +26,7 @@ def _comparison(comparison: Comparison) -> list[Section]:
     counts = wording.other_findings(comparison)
     return [
         *sections.kernels("Regressions", regressed),
+        *sections.signal_meanings(regressed),
         *_findings(comparison),
         *([Section(f"Also: {', '.join(counts)}.")] if counts else []),
         *sections.kernels("Other kernels" if regressed else "Kernels", others),

@@ -7,7 +7,7 @@ from triage.model.comparison import Comparison, Inventory, InventoryRow, Outside
 from triage.model.document import Document, Gap
 from triage.model.finding import Call, DroppedResults, Finding
 from triage.model.kernel import COUNTS
-from triage.report import changes, wording
+from triage.report import changes, effects, wording
 from triage.report.causes import Problem, problems
 from triage.report.changes import KernelChange
 from triage.report.markdown.page import Section, listing
@@ -48,15 +48,34 @@ def _kernel(group: list[KernelChange]) -> str:
     change = group[0]
     name = f"{cell_code(change.label)} {changes.rest_of_group(group)}".rstrip()
     status = "" if change.worst.status == "changed" else f"**{change.worst.status}** "
-    notes = prose("; ".join(filter(None, [change.old_name_note(), *change.notes()])))
-    return row(name, prose(change.targets(), 80), status + _with_arrows(change.resource_summary()), notes)
+    worst = change.worst
+    effect = f"**{worst.effect}** " if worst.signals else f"{worst.effect} " if worst.effect else ""
+    signals = (
+        effects.signal_summaries(worst)
+        if worst.effect == "mixed"
+        else map(effects.signal_summary, worst.signals)
+    )
+    judgement = effect + _with_arrows("; ".join(filter(None, [*signals, effects.timing(worst)])))
+    resources = _with_arrows("; ".join(filter(None, [change.resource_summary(), change.occupancy_note()])))
+    notes = _with_arrows(
+        "; ".join(filter(None, [change.old_name_note(), changes.hot_loop_note(worst), *change.notes()]))
+    )
+    return row(name, prose(change.targets(), 80), judgement, status + resources, notes)
 
 
 def kernels(title: str, listed: Sequence[KernelChange], most: int = KERNELS_LISTED) -> list[Section]:
     """Return a table of kernels. In a long one, kernels with the same edit share a row."""
     groups = changes.by_edit(listed) if len(listed) > 30 else [[change] for change in listed]
-    head = f"### {title}\n\n" + table_head("Kernel", "Targets", "Resources", "Notes")
+    head = f"### {title}\n\n" + table_head("Kernel", "Targets", "Effect", "Resources", "Notes")
     return listing(head, groups, _kernel, "row", most)
+
+
+def signal_meanings(listed: Sequence[KernelChange]) -> list[Section]:
+    """Explain each kind of signal in a table of kernels, once."""
+    meanings = {signal.message: signal.measure for change in listed for signal in change.worst.signals}
+    return listing(
+        "", list(meanings.items()), lambda each: f"- _{prose(each[1])}:_ {prose(each[0])}\n", "signal", 20
+    )
 
 
 def _diff(group: list[KernelChange]) -> str:
@@ -154,7 +173,11 @@ def inventory(document: Inventory) -> list[Section]:
     def kernel(each: InventoryRow) -> str:
         variant = wording.assignments(each.variant or {})
         numbers = [changes.number(getattr(each.resources, field)) for field in COUNTS]
-        return row(f"{cell_code(short[each.name])} {prose(variant)}", prose(each.target or ""), *numbers)
+        share = f"{effects.percent(each.time_share)} of GPU time" if each.time_share else ""
+        notes = prose("; ".join(filter(None, [effects.headroom_of(each.resources), share])))
+        return row(
+            f"{cell_code(short[each.name])} {prose(variant)}", prose(each.target or ""), *numbers, notes
+        )
 
     def listed_code(each: InventoryRow) -> str:
         return details(short[each.name], each.target or "", fence((each.code or "").splitlines(), limit=200))
@@ -164,7 +187,7 @@ def inventory(document: Inventory) -> list[Section]:
         head = f"### By {prose(by, 40)}\n\n" + table_head("Name", "Kernels", "Code bytes")
         sections += listing(head, totals, total, "total")
     short = ShortNames(each.name for each in document.kernels[:KERNELS_LISTED])
-    head = "### Kernels\n\n" + table_head("Kernel", "Target", *changes.LABELS.values())
+    head = "### Kernels\n\n" + table_head("Kernel", "Target", *changes.LABELS.values(), "Notes")
     with_code = [each for each in document.kernels[:KERNELS_LISTED] if each.code]
     sections += listing(head, document.kernels, kernel, "kernel", KERNELS_LISTED)
     return sections + listing("### Code\n\n", with_code, listed_code, "kernel", DIFFS_SHOWN)

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import PurePath
 
 from triage.model.comparison import Comparison
-from triage.report import changes, escaping, wording
+from triage.report import changes, effects, escaping, wording
 from triage.report.causes import problems
 from triage.report.changes import KernelChange
 from triage.report.terminal.findings import show_dropped_results, show_problem
 from triage.report.terminal.screen import Screen
 
 REGRESSIONS_SHOWN = 10
+SIGNALS_SHOWN = 4
 FINDINGS_SHOWN = 8
 CHANGES_SHOWN = 10
 DIFFS_SHOWN = 2
@@ -27,8 +28,20 @@ def _notes(change: KernelChange) -> list[str]:
 def _kernel(screen: Screen, change: KernelChange, with_targets: bool, said: Sequence[str]) -> None:
     targets = change.targets() if with_targets else ""
     screen.listed(change.label + (f"  [{targets}]" if targets else ""), 2, "bold", hang=2)
-    if change.worst.status != "unchanged" and not change.has_same_resources:
-        screen.listed(change.resource_summary(), 6, "bad" if change.regressed else "")
+    row = change.worst
+    screen.listed(effects.timing(row), 6)
+    for signal in screen.first(row.signals, SIGNALS_SHOWN, 6):
+        style = "bad" if signal.effect == "worse" else "good"
+        screen.listed(f"{signal.effect}: {effects.signal_summary(signal)}", 6, style, hang=4)
+        if screen.is_new(signal.message):
+            screen.paragraph(signal.message, 10, "dim")
+    if row.status != "unchanged" and not change.has_same_resources:
+        screen.listed(
+            change.resource_summary(), 6, "dim" if row.signals else "bad" if change.regressed else ""
+        )
+    if row.status in ("changed", "added"):
+        screen.listed(change.occupancy_note(), 6)
+    screen.listed(changes.hot_loop_note(row), 6, "dim")
     screen.listed(change.old_name_note(), 6, "dim", hang=4)
     screen.listed("; ".join(note for note in _notes(change) if note not in said), 6, "dim")
 
@@ -46,8 +59,11 @@ def _kernels(screen: Screen, title: str, kernels: list[KernelChange], limit: int
         return
     screen.heading(title, "bad" if kernels[0].regressed else "")
     whole = screen.show_all or len(kernels) <= limit + 1
-    # Regressions are never grouped, since each has numbers of its own.
-    grouped = not whole and kernels[0].worst.status == "changed" and not kernels[0].regressed
+    # Kernels with signals or times are never grouped, since each has numbers of its own.
+    first = kernels[0].worst
+    grouped = (
+        not (whole or first.signals or first.is_regression or first.time_share) and first.status == "changed"
+    )
     groups = changes.by_edit(kernels) if grouped else [[change] for change in kernels]
     shown = groups if whole else groups[:limit]
     if said := _shared_notes([group[0] for group in shown]):
@@ -149,9 +165,15 @@ def show_comparison(screen: Screen, comparison: Comparison) -> None:
     screen.gaps(comparison)
 
     def others(status: str) -> list[KernelChange]:
-        return [change for change in kernels if change.worst.status == status and not change.regressed]
+        return [
+            change
+            for change in kernels
+            if change.worst.status == status and not change.worst.signals and not change.regressed
+        ]
 
-    title = "Other changed kernels" if regressed else "Changed kernels"
+    improved = [change for change in kernels if change.worst.effect == "better"]
+    _kernels(screen, "Better", improved, CHANGES_SHOWN // 2, with_targets)
+    title = "Other changed kernels" if regressed or improved else "Changed kernels"
     _kernels(screen, title, others("changed"), CHANGES_SHOWN, with_targets)
     for status in ("added", "removed", "renamed", "unchanged"):
         doubt = ", or hidden by a gap" if status in ("added", "removed") and not comparison.complete else ""

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from triage.model.comparison import Inventory, InventoryRow, Total
-from triage.report import changes, escaping, wording
+from triage.model.kernel import Resources
+from triage.report import changes, effects, escaping, wording
 from triage.report.short_names import ShortNames
 from triage.report.terminal.screen import Screen
 
@@ -25,6 +26,20 @@ def _variant(row: InventoryRow) -> str:
     return f"  [{wording.assignments(row.variant)}]" if row.variant else ""
 
 
+def _limit(resources: Resources) -> str:
+    """Name what binds occupancy in one word, with the excess over the next occupancy's limit:
+    "vgpr+7,lds+512".
+    """
+    if resources.cannot_launch:
+        return f"cannot-launch:{resources.cannot_launch.resource}"
+    limits = []
+    for name in resources.occupancy_limits:
+        most = getattr(resources.headroom, name, None)
+        excess = 0 if most is None else getattr(resources, name) - most
+        limits.append(f"{name}+{excess}" if excess > 0 else name)
+    return ",".join(limits) or resources.occupancy_limit or "-"
+
+
 def _table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
     """Print a line for each kernel, for grep and sort. The name comes last, since its length varies most."""
     columns = [["target", *(row.target or "-" for row in rows)]]
@@ -32,6 +47,10 @@ def _table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
         values = [getattr(row.resources, field) for row in rows]
         if any(values) or (field not in SHOWN_IF_USED and 0 in values):
             columns.append([heading, *("-" if value is None else str(value) for value in values)])
+    if any(row.resources.occupancy_limit or row.resources.cannot_launch for row in rows):
+        columns.append(["limit", *(_limit(row.resources) for row in rows)])
+    if any(row.time_share for row in rows):
+        columns.append(["time", *(effects.percent(row.time_share or 0) for row in rows)])
     widths = [max(map(len, column)) for column in columns]
     layout = " ".join([f"{{:<{widths[0]}}}", *(f"{{:>{width}}}" for width in widths[1:])]) + "  {}"
     short = ShortNames(row.name for row in rows)
@@ -46,6 +65,7 @@ def _code(screen: Screen, row: InventoryRow) -> None:
     screen.paragraph(
         ", ".join(filter(None, [row.target, row.origin, *changes.usage(row.resources)])), 2, "dim"
     )
+    screen.paragraph(effects.headroom_of(row.resources), 2, "dim")
     for line in (row.code or "").rstrip("\n").split("\n"):
         screen.line(line.expandtabs(4))
 
@@ -69,4 +89,5 @@ def show_inventory(screen: Screen, inventory: Inventory) -> None:
         _totals(screen, by, totals)
     # Last, since a long list scrolls its start away.
     screen.verdict(inventory)
+    screen.facts(effects.profile_facts(inventory.profiles))
     screen.gaps(inventory)

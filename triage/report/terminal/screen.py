@@ -30,6 +30,7 @@ class Screen:
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
         self.has_cut = False
         self._blank = True
+        self._said: set[str] = set()
 
     def line(self, text: str = "", style: str = "") -> None:
         """Print one line without wrapping it, as is right for code, paths and commands, which people copy."""
@@ -61,6 +62,12 @@ class Screen:
         """Print a kernel's name or a list, wrapped between its parts."""
         for line in wrap_code(escaping.line(escaping.cut(text, LONGEST_PARAGRAPH)), self.width, indent, hang):
             self.line(line, style)
+
+    def is_new(self, explanation: str) -> bool:
+        """Return True only the first time that an explanation is asked about, so that it is printed once."""
+        is_new = explanation not in self._said
+        self._said.add(explanation)
+        return is_new
 
     def space(self) -> None:
         """Print an empty line, unless the last line was empty."""

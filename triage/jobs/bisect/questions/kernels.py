@@ -6,18 +6,18 @@ from functools import lru_cache
 
 from msgspec import Struct, structs
 
-from triage.compare import rows
+from triage.compare import details, effects, rows
+from triage.compare.condition import Condition
 from triage.compare.outside import compare_outside
 from triage.compare.pairing.pairs import Pair
 from triage.compare.selection import Selection
 from triage.compare.snapshots import selected_pairs
 from triage.compare.unread import unread_gaps
 from triage.jobs.bisect.observation import Observation
-from triage.jobs.bisect.questions.condition import Condition
 from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, some
 from triage.jobs.compare import unseen_submodule_changes
+from triage.model.comparison import KernelRow
 from triage.model.document import Gap
-from triage.model.kernel import Kernel
 
 
 @lru_cache(maxsize=8)
@@ -125,10 +125,10 @@ class ResourceCondition(Question):
         pairs = _pairs(baseline, seen, with_renamed_kernels(self._selection, ends, seen))
         gaps = list(_blind_spots(baseline, seen, self._selection, ends))
         results: dict[bool | None, list[tuple[str, str]]] = {True: [], False: [], None: []}
-        for old, new in _old_and_new(pairs, ends):
-            values = self._condition.values(new.resources, old.resources if old else None)
+        for row in _judged(list(_old_and_new(pairs, ends)), self._condition.uses_signals):
+            values = self._condition.values_of(row)
             shown = (f"{name} {'unknown' if value is None else value}" for name, value in values.items())
-            results[self._condition.holds(values)].append((new.name, ", ".join(shown)))
+            results[self._condition.holds(values)].append((row.name, ", ".join(shown)))
         if results[True]:
             return Answer(True, _example(results[True]))
         if results[None]:
@@ -140,14 +140,27 @@ class ResourceCondition(Question):
         )
 
 
-def _old_and_new(pairs: list[Pair], ends: Endpoints) -> Iterator[tuple[Kernel | None, Kernel]]:
+def _old_and_new(pairs: list[Pair], ends: Endpoints) -> Iterator[Pair]:
+    """Yield the pairs that have a new kernel. One that seems added is paired with a former name of its."""
     gone = {(pair.old.symbol, pair.old.target): pair.old for pair in pairs if pair.old and not pair.new}
     for pair in pairs:
         if new := pair.new:
             relatives = (
                 gone.get((symbol, new.target)) for symbol in sorted(ends.aliases.get(new.symbol, ()))
             )
-            yield pair.old or next(filter(None, relatives), None), new
+            former = None if pair.old else next(filter(None, relatives), None)
+            yield Pair(former, new, "changed") if former else pair
+
+
+def _judged(pairs: list[Pair], with_signals: bool) -> list[KernelRow]:
+    entries = [(rows.row_of(pair, copies=1), pair) for pair in pairs]
+    if with_signals:
+        for row, _ in entries:
+            effects.judge_resources(row)
+        details.examine(
+            [entry for entry in entries if details.needs_judging(*entry)], details.Work(judge=True)
+        )
+    return [row for row, _ in entries]
 
 
 def _example(results: list[tuple[str, str]]) -> str:

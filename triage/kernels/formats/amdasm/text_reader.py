@@ -170,10 +170,8 @@ class ModuleReader:
         reserved = self._descriptor_number(name, ".amdhsa_next_free_vgpr")
         if resources.vgpr is None or resources.sgpr is None or (reserved is None and not self._is_compiled):
             return resources
-        sgprs = max(resources.sgpr, self._reserved_sgprs(name))
-        allocated = replace(resources, vgpr=max(resources.vgpr, reserved or 0), sgpr=sgprs)
-        found = with_occupancy(allocated, self._target, workgroup_size, wave_size or 64, cu_mode)
-        return replace(found, vgpr=resources.vgpr, sgpr=resources.sgpr)
+        allocated = reserved or 0, self._reserved_sgprs(name)
+        return with_occupancy(resources, self._target, workgroup_size, wave_size or 64, cu_mode, allocated)
 
     def _reserved_sgprs(self, kernel: str) -> int:
         """Return the SGPRs that the descriptor asks for, with those that the assembler adds on gfx8 and 9."""

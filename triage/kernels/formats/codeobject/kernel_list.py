@@ -18,7 +18,7 @@ from triage.kernels.formats.codeobject import descriptor, metadata
 from triage.kernels.formats.codeobject.metadata import Entry
 from triage.kernels.formats.codeobject.stage import CodeObject, MachineCode
 from triage.kernels.naming.mangling import name_and_stem
-from triage.kernels.occupancy import occupancy, rounded_sgprs
+from triage.kernels.occupancy import Occupancy, occupancy, rounded_sgprs
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Resources
 
@@ -91,11 +91,10 @@ def _descriptor_words(file: Elf, symbols: SymbolColumns, indices: Sequence[int])
 @lru_cache(maxsize=1 << 14)
 def _occupancy(
     target: str, word: int, vgpr: int, sgpr: int, lds: int, workgroup: int, wave: int
-) -> tuple[int | None, str | None]:
+) -> Occupancy:
     # The descriptor can reserve more than the code uses, to hold occupancy down on purpose.
-    vgpr = max(vgpr, descriptor.reserved_vgprs(word, target, wave))
-    sgpr = max(sgpr, descriptor.reserved_sgprs(word))
-    return occupancy(target, vgpr, sgpr, lds, workgroup, wave, cu_mode=not word & descriptor.WGP_MODE)
+    reserved = descriptor.reserved_vgprs(word, target, wave), descriptor.reserved_sgprs(word)
+    return occupancy(target, vgpr, sgpr, lds, workgroup, wave, not word & descriptor.WGP_MODE, reserved)
 
 
 def _resources(
@@ -108,16 +107,18 @@ def _resources(
     for e, word, size in zip(entries, words, sizes, strict=True):
         vgpr, sgpr, lds = e.vgpr, e.sgpr, e.lds
         if vgpr is None or sgpr is None or lds is None:
-            waves = limit = None
+            waves, limit, limits, headroom, problem = Occupancy()
         else:
-            waves, limit = _occupancy(
+            waves, limit, limits, headroom, problem = _occupancy(
                 processor, word & allocation, vgpr + 3 & ~3, sgprs[sgpr], lds, e.workgroup, e.wave
             )
+        # By position, which is far quicker than by name.
         found.append(
             Resources(
-                vgpr, e.agpr, sgpr, lds, e.scratch, e.vgpr_spills, e.sgpr_spills, waves, size or None, limit
+                vgpr, e.agpr, sgpr, lds, e.scratch, e.vgpr_spills, e.sgpr_spills,
+                waves, size or None, limit, limits, headroom, problem,
             )
-        )
+        )  # fmt: skip
     return found
 
 

@@ -7,7 +7,9 @@ function kernelFacts(row) {
     ["was", text(row.oldName), "code"],
     ["symbol", text(row.symbol) !== name && text(row.symbol), "code"],
     ["in", text(row.origin)],
-    ["occupancy limit", data.labels[row.limit] ?? row.limit],
+    ["occupancy limited by", row.limit],
+    ["headroom", row.headroom],
+    ["time", row.timing && arrows(row.timing)],
     ["notes", text(row.notes)],
     ["files", row.files],
   ];
@@ -16,13 +18,24 @@ function kernelFacts(row) {
   return element("dl", { class: "facts" }, facts.map(entry));
 }
 
-function instructionMix(mix) {
+function signalList(signals) {
+  const entry = ([direction, summary, meaning]) =>
+    element(
+      "li",
+      {},
+      element("span", { class: `badge ${direction}` }, direction),
+      element("div", {}, arrows(summary), element("p", { class: "muted" }, text(meaning))),
+    );
+  return element("ul", { class: "worst signals" }, signals.map(entry));
+}
+
+function instructionMix(title, mix) {
   const entry = ([name, [before, after]]) => {
     if (before === after) return before > 0 && element("span", { class: "muted" }, `${name} ${figure(after)}`);
     const step = element("strong", {}, ` ${after > before ? "+" : "\u2212"}${figure(Math.abs(after - before))}`);
     return element("span", {}, `${name} ${figure(before)} \u2192 ${figure(after)}`, step);
   };
-  return element("div", { class: "mix" }, "Instructions", Object.entries(mix).map(entry));
+  return element("div", { class: "mix" }, title, Object.entries(mix).map(entry));
 }
 
 function stageContents(stage) {
@@ -56,7 +69,9 @@ function kernelDetail(row) {
   const paired = row.status !== "added" && row.status !== "removed";
   return [
     kernelFacts(row),
-    row.mix && instructionMix(row.mix),
+    row.signals && signalList(row.signals),
+    row.loopMix && instructionMix("Hot loop", row.loopMix),
+    row.mix && instructionMix("Instructions", row.mix),
     row.stages && (paired || row.stages.some((stage) => stage.diff !== undefined)) && stageTabs(row),
     row.code !== undefined && element("pre", {}, text(row.code)),
   ];

@@ -5,6 +5,7 @@ const byId = (id) => document.getElementById(id);
 const text = (number) => data.texts[number] ?? "";
 const numbers = new Intl.NumberFormat("en-US");
 const figure = (value) => (value === null || value === undefined ? "?" : numbers.format(value));
+const arrows = (words) => words.replaceAll(" -> ", " \u2192 ");
 const counted = (number, noun) => `${figure(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 function filled(node, attributes, children) {
@@ -23,5 +24,7 @@ const svgNamespace = new DOMParser().parseFromString("<svg>", "text/html").body.
 const shape = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS(svgNamespace, tag), attributes, children);
 
-const statusOf = (row) => (row.regressions ? "regressed" : row.status);
+const statusOf = (row) => row.effect ?? row.status;
+const isRegression = (row) => ["worse", "mixed", "regressed"].includes(row.effect);
+const percent = (share) => `${(100 * share).toFixed(1)}%`;
 const fieldsInUse = data.fields.filter((_, index) => data.rows.some((row) => row.old?.[index] || row.new?.[index]));

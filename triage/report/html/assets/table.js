@@ -11,10 +11,12 @@ function valueColumn(field) {
   return { title: title[0].toUpperCase() + title.slice(1), field, index, key, number: true };
 }
 
+const hasTimes = data.rows.some((row) => row.share);
 const columns = [
   { title: "Kernel", key: (row) => text(row.label) },
   { title: "Target", key: (row) => row.target },
   ...(data.compared ? [{ title: "Status", key: statusOf }] : []),
+  ...(hasTimes ? [{ title: "GPU time", key: (row) => row.share ?? 0, descending: true }] : []),
   ...fieldsInUse.map(valueColumn),
 ];
 
@@ -25,7 +27,7 @@ function matchingRows() {
     (row.searched ??= [row.label, row.name, row.symbol, row.oldName, row.origin].map(text).concat(row.variant, row.target).join(" ").toLowerCase());
   const rows = data.rows.filter(
     (row) =>
-      (!status || row.status === status || statusOf(row) === status) &&
+      (!status || row.status === status || statusOf(row) === status || (status === "regressed" && isRegression(row))) &&
       (!target || row.target === target) &&
       words.every((word) => searched(row).includes(word)),
   );
@@ -53,7 +55,7 @@ function groupButton(group) {
   const number = group[0].group;
   const kernels = new Set(group.map((row) => `${row.name} ${row.variant}`)).size;
   const targets = new Set(group.map((row) => row.target)).size;
-  const regressed = group.filter((row) => row.regressions).length;
+  const regressed = group.filter(isRegression).length;
   const seen = group[0].stages?.some((stage) => stage.diff !== undefined);
   const words = [
     kernels > 1 && `${counted(kernels, "kernel")} ${seen ? "with the same edit" : "with no diff and like resource changes"}`,
@@ -83,9 +85,10 @@ function kernelRows(row, group) {
   const link = { class: "code", id: `kernel-${row.id}`, href: `#kernel-${row.id}`, "aria-expanded": open, onclick };
   const name = [element("a", link, text(row.label)), " ", group?.length > 1 && groupButton(group)];
   const cells = [
-    element("td", {}, name, row.variant && element("small", {}, row.variant)),
+    element("td", {}, name, row.variant && element("small", {}, row.variant), row.signals && element("small", {}, arrows(row.signals[0][1]))),
     element("td", { class: "tight" }, row.target),
     data.compared && element("td", {}, element("span", { class: `badge ${statusOf(row)}` }, statusOf(row))),
+    hasTimes && element("td", { class: "number" }, row.share ? percent(row.share) : ""),
     columns.filter((column) => column.number).map((column) => valueCell(row, column)),
   ];
   const line = element("tr", { class: `kernel ${group ? "" : "member"} ${open ? "open" : ""}` }, cells);
@@ -112,7 +115,7 @@ function groupRows(group) {
 
 function heading(column, index) {
   const onclick = () => {
-    view.descending = view.sort === column ? !view.descending : Boolean(column.number);
+    view.descending = view.sort === column ? !view.descending : Boolean(column.number || column.descending);
     view.sort = column;
     refresh(`sort-${index}`);
   };
@@ -157,7 +160,7 @@ function fillFilter(id, all, values) {
 }
 
 function setUpTable() {
-  fillFilter("status", "Any status", data.rows.flatMap((row) => [row.regressions && "regressed", row.status]));
+  fillFilter("status", "Any status", data.rows.flatMap((row) => [...new Set([isRegression(row) && "regressed", row.effect, row.status])]));
   fillFilter("target", "Any target", data.rows.map((row) => row.target).sort());
   for (const id of ["search", "status", "target", "grouped"]) byId(id)?.addEventListener("input", () => refresh());
   byId("more").addEventListener("click", () => {

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from triage.jobs.bisect.questions.condition import Condition
+from triage.compare.condition import Condition
 from triage.model.errors import TriageError
 from triage.model.kernel import Resources
 

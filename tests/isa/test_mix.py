@@ -1,6 +1,7 @@
 from tests.support.command import run, tool
 from tests.support.gpu_code import diff
-from triage.compare import instructions
+from triage.isa.program import Program, mix_of
+from triage.model.kernel import Kernel, Part, Resources
 
 OLD = [
     "global_load_dword v1, v0, s[0:1]",
@@ -20,7 +21,9 @@ def test_the_mix():
         "buffer_store_dword v1, off, s[0:3], 0 offset:4",
         ".L1:",
     ]
-    assert instructions.mix(code) == {"memory": 5, "waits": 1, "vector": 1, "mfma": 1, "scratch": 1}
+    kernel = Kernel("k", "k", "gfx90a", "k.s", Resources(scratch=8))
+    program = Program(kernel, "asm", [Part("body", "", "\n".join(code))])
+    assert mix_of(program.instructions) == {"memory": 5, "waits": 1, "vector": 1, "mfma": 1, "scratch": 1}
 
 
 MODULE = """

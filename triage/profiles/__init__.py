@@ -1,0 +1,1 @@
+"""Reads the kernel times that profilers measured, and finds their kernels by name."""
