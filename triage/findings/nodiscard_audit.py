@@ -77,7 +77,12 @@ def _is_clang(compiler: str | None) -> bool:
     return compiler is None or "clang" in compiler
 
 
-def _may_default_below_17(compiler: str | None) -> bool:
+def _headers_drop_nodiscard(command: Sequence[str], compiler: str | None) -> bool:
+    """Return whether the command uses HIP and is below C++17, or may be by its compiler's default."""
+    if not _uses_hip(command):
+        return False
+    if standard := _standard(command):
+        return standard["year"] in _BEFORE_17
     if version := _CLANG_VERSION.search(compiler or ""):
         return int(version[1]) < _FIRST_CLANG_WITH_HIP_17
     return _is_clang(compiler)
@@ -103,12 +108,10 @@ def _causes(command: Sequence[str], compiler: str | None) -> Iterator[str]:
     options |= {option for warning in _WARNINGS if (option := _switched_off(command, compiler, warning))}
     for option in sorted(options):
         yield f"{option} turns the warning off"
-    if _uses_hip(command):
+    if _headers_drop_nodiscard(command, compiler):
         standard = _standard(command)
-        if standard and standard["year"] in _BEFORE_17:
-            yield f"HIP's headers drop nodiscard below C++17, and the build uses {standard[0]}"
-        elif not standard and _may_default_below_17(compiler):
-            yield "HIP's headers drop nodiscard below C++17, and with no -std older compilers are below it"
+        why = f"the build uses {standard[0]}" if standard else "with no -std older compilers are below it"
+        yield f"HIP's headers drop nodiscard below C++17, and {why}"
 
 
 def hides_nodiscard(command: CompileCommand) -> bool:
@@ -152,9 +155,7 @@ def audit_arguments(command: Sequence[str], compiler: str | None) -> list[str]:
     if os.path.basename(command[0]).startswith("nvcc"):
         return [*replay, "--cuda", "-o", os.devnull]
     standard = _standard(command)
-    if _uses_hip(command) and (
-        standard["year"] in _BEFORE_17 if standard else _may_default_below_17(compiler)
-    ):
+    if _headers_drop_nodiscard(command, compiler):
         replay = [word for word in replay if not _STANDARD.fullmatch(word)]
         dialect = standard["dialect"] if standard else "gnu"
         replay += [f"-std={dialect}++17", "-Wno-register", "-Wno-dynamic-exception-spec"]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from zipfile import ZipInfo
 
 Chunks = Iterator[bytes]
+Logs = Iterator[tuple[str, Chunks]]  # the name and the data of each
 
 CHUNK_BYTES = 256 << 10  # stays in the cache; with more, malloc maps fresh pages for every chunk
 MAX_NESTING = 5
@@ -89,7 +90,7 @@ class Unpacker:
         self._stored = 0
         self._expanded = 0
 
-    def logs(self, stream: IO[bytes], name: str) -> Iterator[tuple[str, Chunks]]:
+    def logs(self, stream: IO[bytes], name: str) -> Logs:
         """Yield the name and the chunks of each log in a file.
 
         Reading the chunks raises Unreadable where that log is damaged, and later logs still follow.
@@ -108,25 +109,27 @@ class Unpacker:
                 raise Unreadable(f"it expands to over {MAX_RATIO} times its size")
             yield chunk
 
-    def _open(self, chunks: Chunks, name: str, depth: int) -> Iterator[tuple[str, Chunks]]:
+    def _open(self, chunks: Chunks, name: str, depth: int) -> Logs:
         try:
             if depth > MAX_NESTING:
                 raise Unreadable(f"it is packed more than {MAX_NESTING} deep")
             first = next(chunks, b"")
             chunks = itertools.chain([first], chunks)
             if compression := compression_of(first):
-                pieces = compression.decompress(chunks)
-                yield from self._open(self._expand(pieces, compression.name), name, depth + 1)
+                yield from self._open_member(compression.decompress(chunks), compression.name, name, depth)
             elif first.startswith((b"PK\3\4", b"PK\5\6")):
-                yield from self._zip(chunks, name, depth + 1)
+                yield from self._zip(chunks, name, depth)
             elif first[257:263] in (b"ustar\0", b"ustar ") and b"\0" in first[:257]:
-                yield from self._tar(chunks, name, depth + 1)
+                yield from self._tar(chunks, name, depth)
             else:
                 yield name, chunks
         except Unreadable as error:
             yield name, _failing_stream(str(error))
 
-    def _zip(self, chunks: Chunks, name: str, depth: int) -> Iterator[tuple[str, Chunks]]:
+    def _open_member(self, data: Chunks, kind: str, name: str, depth: int) -> Logs:
+        return self._open(self._expand(data, kind), name, depth + 1)
+
+    def _zip(self, chunks: Chunks, name: str, depth: int) -> Logs:
         import tempfile
         import zipfile
 
@@ -143,20 +146,16 @@ class Unpacker:
                 raise Unreadable("its zip index is truncated or damaged") from error
             for entry in _without_step_copies(archive.infolist()):
                 if not entry.filename.endswith("/") and not entry.filename.startswith("__MACOSX/"):
-                    yield from self._open(
-                        self._expand(content(entry), "zip"), f"{name}!{entry.filename}", depth
-                    )
+                    yield from self._open_member(content(entry), "zip", f"{name}!{entry.filename}", depth)
 
-    def _tar(self, chunks: Chunks, name: str, depth: int) -> Iterator[tuple[str, Chunks]]:
+    def _tar(self, chunks: Chunks, name: str, depth: int) -> Logs:
         import tarfile
 
         try:
             with tarfile.open(fileobj=_Stream(chunks), mode="r|") as archive:
                 for entry in archive:
                     if entry.isfile() and (member := archive.extractfile(entry)):
-                        yield from self._open(
-                            self._expand(_read(member), "tar"), f"{name}!{entry.name}", depth
-                        )
+                        yield from self._open_member(_read(member), "tar", f"{name}!{entry.name}", depth)
                 # tarfile takes a missing or damaged header for the end, which is really two blank blocks.
                 if archive.fileobj.read(tarfile.BLOCKSIZE) != bytes(tarfile.BLOCKSIZE):
                     raise Unreadable("its tar data is truncated or damaged")

@@ -184,13 +184,15 @@ class Block:
         """Record a line that follows from an error. It is a finding only if the log lacks that error."""
         self.hold("signal" if category == "crash" else "summary", self.finding(category, "error", message))
 
+    def add_call(self, library: str, function: str, arguments: dict[str, str], count: int = 1) -> None:
+        """Count a call in a library's API trace."""
+        self.collector.add_call(library, function, arguments, count)
+
     def _set_excerpt(self, finding: Finding) -> None:
         lines = self.lines
         if self._shows_surroundings:
-            above, below = (
-                [line.text for line in side] for side in (self.before(_LINES_ABOVE), self.after(_LINES_BELOW))
-            )
-            lines = [*reversed(above), *lines, *below]
+            above = [line.text for line in self.before(_LINES_ABOVE)]
+            lines = [*reversed(above), *lines, *(line.text for line in self.after(_LINES_BELOW))]
         if len(lines) > _EXCERPT_LINES:
             half = _EXCERPT_LINES // 2
             lines = [*lines[:half], f"... {len(lines) - 2 * half} more lines ...", *lines[-half:]]

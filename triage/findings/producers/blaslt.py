@@ -35,9 +35,9 @@ def logged(match: Match, block: Block) -> None:
         block.producer = library.lower()
         block.report("library", severity_of(level), f"{function}: {text}")
     elif level in ("Api", "Trace"):
-        block.collector.add_call(library, function, stable_arguments(parse_settings(text)))
+        block.add_call(library, function, stable_arguments(parse_settings(text)))
     elif level == "Bench":
-        block.collector.add_call(library, "hipblaslt-bench", parse_options(text))
+        block.add_call(library, "hipblaslt-bench", parse_options(text))
 
 
 @form(
@@ -62,7 +62,7 @@ def bench(match: Match, block: Block) -> None:
 
     hipblaslt-bench --api_method c -m 16 -n 512 -k 4096 --solution_index 93338
     """
-    block.collector.add_call("hipBLASLt", "hipblaslt-bench", parse_options(match["options"]))
+    block.add_call("hipBLASLt", "hipblaslt-bench", parse_options(match["options"]))
 
 
 @form(r"- \{ ?function: (?P<function>matmul),(?P<fields>.*)\}", "function: ")
@@ -71,4 +71,4 @@ def profile(match: Match, block: Block) -> None:
 
     - { function: matmul, M: 56, N: 131072, K: 233, call_count: 2 }
     """
-    block.collector.add_call("hipBLASLt", match["function"], *profile_entry(match["fields"]))
+    block.add_call("hipBLASLt", match["function"], *profile_entry(match["fields"]))

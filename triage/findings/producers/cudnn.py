@@ -46,7 +46,7 @@ def called(match: Match, block: Block) -> None:
     library = "cuBLAS" if match["library"] == "cuBLAS" else "cuDNN"
     body = [found["text"] for found in block.take_all(_BODY[level], 3, until=_NEXT_CALL, last=_LAST_LINE)]
     if level == "I":
-        block.collector.add_call(library, function, _arguments(body))
+        block.add_call(library, function, _arguments(body))
         return
     # The first of a traceback's messages is the innermost.
     causes = [found["cause"] for found in map(_CAUSE.match, body) if found] or _STATUS.findall(" ".join(body))

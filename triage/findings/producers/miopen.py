@@ -37,15 +37,11 @@ def _take_arguments(block: Block, writer: str) -> dict[str, str]:
 
 def _trace(block: Block, function: str, text: str) -> None:
     if driver := _DRIVER.search(text):
-        block.collector.add_call(
-            "MIOpen", f"MIOpenDriver {driver['operation']}", parse_options(driver["options"])
-        )
+        block.add_call("MIOpen", f"MIOpenDriver {driver['operation']}", parse_options(driver["options"]))
     elif choice := _CHOICE.search(text):
-        block.collector.add_call("MIOpen", "chosen algorithm", choice.groupdict())
+        block.add_call("MIOpen", "chosen algorithm", choice.groupdict())
     elif run := _RUN.match(text):
-        block.collector.add_call(
-            "MIOpen", function, {run["name"]: run["value"], "workspace": run["workspace"]}
-        )
+        block.add_call("MIOpen", function, {run["name"]: run["value"], "workspace": run["workspace"]})
 
 
 # "4821 " before the name, with MIOPEN_ENABLE_LOGGING_MPMT, tells threads apart.
@@ -63,7 +59,7 @@ def logged(match: Match, block: Block) -> None:
         else:
             _trace(block, message["function"], message["text"])
     elif call := _CALL.search(match["rest"]):
-        block.collector.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
+        block.add_call("MIOpen", call["function"], _take_arguments(block, match["writer"] or ""))
     elif not match[0].startswith("MIOpen(", len(match["writer"] or "")):
         raise NotThisForm
 

@@ -37,4 +37,4 @@ def logged(match: Match, block: Block) -> None:
         block.add(finding, is_failure=bool(_FAILURE.search(message)))
     elif call := _COLLECTIVE.match(message) or _ALGORITHM.match(message):
         arguments = {name: value for name, value in call.groupdict().items() if value}
-        block.collector.add_call("RCCL/NCCL", arguments.pop("function", "chosen algorithm"), arguments)
+        block.add_call("RCCL/NCCL", arguments.pop("function", "chosen algorithm"), arguments)

@@ -36,9 +36,8 @@ def failed_call(match: Match, block: Block) -> None:
     name, start = _name_and_start(block)
     block.take_all(_CALLER, max_skipped=8)
     reason = f"{match['library']} failure '{match['reason']}" if match["library"] else "timed out"
-    finding = failed_test(
-        block, name, reason, (), match["file"] or match["source"], match["line"] or match["row"]
-    )
+    place = match["file"] or match["source"], match["line"] or match["row"]
+    finding = failed_test(block, name, reason, (), *place)
     block.add(finding, output=OutputOfTest(start, block.line.start))
 
 

@@ -68,7 +68,7 @@ def trace(match: Match, block: Block) -> None:
     names += [f"arg{number + 1}" for number in range(len(names), len(values))]
     pairs = zip(names, values, strict=False)
     named = (("atomics" if value.startswith("atomics_") else name, value) for name, value in pairs)
-    block.collector.add_call("rocBLAS", f"rocblas_{function}", stable_arguments(named))
+    block.add_call("rocBLAS", f"rocblas_{function}", stable_arguments(named))
 
 
 @form(r"rocblas-bench -f (?P<function>\w+)(?P<options>.*)", "-bench -")
@@ -77,7 +77,7 @@ def bench(match: Match, block: Block) -> None:
 
     ./rocblas-bench -f gemm -r f32_r --transposeA N --transposeB T -m 512 -n 128 -k 64
     """
-    block.collector.add_call("rocBLAS", f"rocblas-bench {match['function']}", parse_options(match["options"]))
+    block.add_call("rocBLAS", f"rocblas-bench {match['function']}", parse_options(match["options"]))
 
 
 @form(r'- \{ ?rocblas_function: "?(?P<function>\w+)"?,(?P<fields>.*)\}', "function: ")
@@ -86,4 +86,4 @@ def profile(match: Match, block: Block) -> None:
 
     - { rocblas_function: "rocblas_sgemm", transA: 'N', M: 512, call_count: 3 }
     """
-    block.collector.add_call("rocBLAS", match["function"], *profile_entry(match["fields"]))
+    block.add_call("rocBLAS", match["function"], *profile_entry(match["fields"]))

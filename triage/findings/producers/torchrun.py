@@ -21,8 +21,7 @@ def root_cause(match: Match, block: Block) -> None:
     fields = {field["name"]: field["value"] for field in block.take_all(_FIELD)}
     rank, code = fields.get("rank"), fields.get("exitcode", "unknown")
     signal = next((f" ({name})" for number, name in _SIGNALS.items() if code == f"-{number}"), "")
-    finding = block.finding(
-        "crash", "error", f"{ROOT_CAUSE}: rank {rank or '?'} ended with exit code {code}{signal}"
-    )
+    message = f"{ROOT_CAUSE}: rank {rank or '?'} ended with exit code {code}{signal}"
+    finding = block.finding("crash", "error", message)
     finding.ranks = [rank] if rank else []
     block.add(finding)

@@ -114,10 +114,10 @@ class _CauseFinder:
     """Applies the rules for causes to the errors of one log. An error is known by its index, `at`."""
 
     def __init__(self, occurrences: Iterable[Occurrence]) -> None:
-        self.occurrences = sorted(occurrences, key=lambda occurrence: occurrence.offset)
-        self._kinds = list(map(_kind, self.occurrences))
+        self.errors = sorted(occurrences, key=lambda occurrence: occurrence.offset)
+        self._kinds = list(map(_kind, self.errors))
         self._series_starts: list[int] = []
-        for at in range(len(self.occurrences)):
+        for at in range(len(self.errors)):
             self._series_starts.append(self._series_starts[-1] if self._continues_series(at) else at)
 
     def _continues_series(self, at: int) -> bool:
@@ -125,20 +125,18 @@ class _CauseFinder:
         kind = self._kinds[at]
         if not at or kind != self._kinds[at - 1]:
             return False
-        is_adjacent = distance(self.occurrences[at], self.occurrences[at - 1]) <= _ADJACENT
+        is_adjacent = distance(self.errors[at], self.errors[at - 1]) <= _ADJACENT
         return kind == "build" or (kind in ("run", "other") and is_adjacent)
 
     def _neighbours(self, at: int, step: int) -> list[int]:
         """Return the other findings' occurrences before (-1) or after (1) this one, nearest first."""
-        places = range(at + step, max(-1, min(len(self.occurrences), at + step * _NEIGHBOURS)), step)
-        return [
-            other for other in places if self.occurrences[other].finding is not self.occurrences[at].finding
-        ]
+        places = range(at + step, max(-1, min(len(self.errors), at + step * _NEIGHBOURS)), step)
+        return [other for other in places if self.errors[other].finding is not self.errors[at].finding]
 
     def _nearest(self, at: int, step: int, reach: float, *kinds: str) -> int | None:
         """Return the nearest error of one of these kinds; looking back, the first of its series."""
         for other in self._neighbours(at, step):
-            if distance(self.occurrences[at], self.occurrences[other]) > reach:
+            if distance(self.errors[at], self.errors[other]) > reach:
                 break
             if self._kinds[other] in kinds:
                 return self._series_starts[other] if step < 0 else other
@@ -148,8 +146,8 @@ class _CauseFinder:
         inside = [
             other
             for other in sorted([*self._neighbours(at, -1), *self._neighbours(at, 1)])
-            if output.start <= self.occurrences[other].offset <= output.end
-            or (output.rank and other < at and self.occurrences[other].rank == output.rank)
+            if output.start <= self.errors[other].offset <= output.end
+            or (output.rank and other < at and self.errors[other].rank == output.rank)
         ]
         weakest_last = {"other": 1, "symptom": 2}
         return min(inside, key=lambda other: weakest_last.get(self._kinds[other], 0), default=None)
@@ -159,17 +157,17 @@ class _CauseFinder:
         earlier = [
             other for other in self._neighbours(at, -1) if self._kinds[other] in ("crash", "run", "build")
         ]
-        for rank in (*self.occurrences[at].finding.ranks, None):
+        for rank in (*self.errors[at].finding.ranks, None):
             for other in earlier:
-                if self.occurrences[other].rank == rank:
+                if self.errors[other].rank == rank:
                     return self._series_starts[other]
         return None
 
     def _quoted(self, at: int) -> int | None:
         """Return an earlier error whose whole message this one repeats."""
-        occurrence = self.occurrences[at]
+        occurrence = self.errors[at]
         for other in self._neighbours(at, -1)[:_CLOSE]:
-            message = self.occurrences[other].finding.message
+            message = self.errors[other].finding.message
             is_quoted = len(message) >= _SHORTEST_QUOTATION and message in occurrence.finding.message
             if is_quoted and self._kinds[other] != "test":
                 return other
@@ -177,16 +175,16 @@ class _CauseFinder:
 
     def _earlier_match(self, at: int, pattern: re.Pattern[str], reach: int) -> int | None:
         """Return the nearest earlier error of the same rank whose message matches."""
-        occurrence = self.occurrences[at]
+        occurrence = self.errors[at]
         for other in self._neighbours(at, -1)[:_CLOSE]:
-            earlier = self.occurrences[other]
+            earlier = self.errors[other]
             is_in_reach = distance(occurrence, earlier) <= reach and earlier.rank in (occurrence.rank, None)
             if is_in_reach and pattern.search(earlier.finding.message):
                 return other
         return None
 
     def _cause_of_symptom(self, at: int) -> int | None:
-        occurrence, known = self.occurrences[at], ("build", "run", "crash")
+        occurrence, known = self.errors[at], ("build", "run", "crash")
         unknown = self._nearest(at, -1, _CLOSE, "other")
         if unknown and occurrence.finding.category == "other" and self._kinds[unknown - 1] == "other":
             unknown = None  # one unknown line is no likelier a cause than another
@@ -196,7 +194,7 @@ class _CauseFinder:
             places = [self._nearest(at, -1, _NEAR, *known)]
             if _ANNOUNCES_FAILURE.search(occurrence.finding.message):
                 later = self._nearest(at, 1, _NEAR, "build")
-                is_adjacent = later is not None and distance(occurrence, self.occurrences[later]) <= _CLOSE
+                is_adjacent = later is not None and distance(occurrence, self.errors[later]) <= _CLOSE
                 places.insert(0 if is_adjacent else 1, later)
                 places += unknown, self._nearest(at, -1, float("inf"), "build")
             places += unknown, self._nearest(at, -1, _FAR, *known)
@@ -204,18 +202,18 @@ class _CauseFinder:
         return next((place for place in places if place is not None), None)
 
     def _cause_of_crash(self, at: int) -> int | None:
-        occurrence = self.occurrences[at]
+        occurrence = self.errors[at]
         if _OWN_MISTAKE.match(occurrence.finding.message):
             return None
         place = self._nearest(at, -1, _CLOSE, "build", "run")
         if place is None and _SAYS_FAILED.search(occurrence.finding.message):
             place = self._nearest(at, -1, _ADJACENT, "other")
-        ranks = {occurrence.rank, None if place is None else self.occurrences[place].rank} - {None}
+        ranks = {occurrence.rank, None if place is None else self.errors[place].rank} - {None}
         return place if len(ranks) < 2 else None
 
     def cause_of(self, at: int) -> int | None:
         """Return the place of the occurrence that this one follows from, if there is a sign of one."""
-        occurrence, kind = self.occurrences[at], self._kinds[at]
+        occurrence, kind = self.errors[at], self._kinds[at]
         if occurrence.finding.message.startswith(_PIPELINE_FAILED):
             return self._earlier_match(at, _COMPILER_CRASH, _IR_DUMP)
         if kind == "build":
@@ -252,14 +250,14 @@ class Causes:
     def link(self, occurrences: Iterable[Occurrence]) -> None:
         """Find the cause of each finding of one log, going by its first occurrence."""
         log, seen = _CauseFinder(occurrences), set(self._cause_of)
-        for at, occurrence in enumerate(log.occurrences):
+        for at, occurrence in enumerate(log.errors):
             finding = occurrence.finding
             if id(finding) in seen:
                 continue
             seen.add(id(finding))
             if (place := log.cause_of(at)) is None:
                 continue
-            cause = self._root(log.occurrences[place].finding)
+            cause = self._root(log.errors[place].finding)
             if cause is not finding:
                 self._cause_of[id(finding)] = cause
                 # With threads, MLIR dumps the innermost failed pass before it prints the error.

@@ -8,6 +8,7 @@ from triage.model.finding import Finding
 
 _MAX_OCCURRENCES = 50_000  # later errors are still findings, but are not linked to a cause
 _MAX_HELD = 1000
+_ROOM_FOR_EXITS = 1000  # more, so that a flood of failed steps cannot crowd them out
 _MAX_MENTIONS = 200_000
 _REACH = 200  # lines between a signal or an exit and what explains it
 
@@ -50,9 +51,7 @@ class Failures:
             return self._signals[-1] is occurrence
         # Each distinct step or exit counts, but of the summaries only the first in each category.
         name = finding.category if occurrence.role == "summary" else wording(finding)
-        has_room = len(self._held) < _MAX_HELD * (
-            1 if occurrence.role == "step" else 2
-        )  # exits outlast steps
+        has_room = len(self._held) < _MAX_HELD + (0 if occurrence.role == "step" else _ROOM_FOR_EXITS)
         return has_room and self._held.setdefault((occurrence.role, name), occurrence) is occurrence
 
     def _is_explained(self, occurrence: Occurrence) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.findings.cases import found
-from tests.findings.test_real_tools import output
+from tests.findings.producers.test_real_tools import output
 from tests.support.command import run, tool
 
 GOOGLETEST = """\

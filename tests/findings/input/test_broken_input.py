@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.findings.cases import CASES, corpus_log, found, scanned
-from tests.findings.test_producers import TRANSFORMATIONS, essence
+from tests.findings.producers.test_producers import TRANSFORMATIONS, essence
 from triage.findings.input import unpack
 from triage.findings.results import collector
 from triage.findings.scanner import scan
