@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -44,16 +46,18 @@ def test_a_lone_ck_instance_shows_its_tile():
 def test_a_difference_deep_in_a_template_is_found():
     name = "void a::scan<a::wrapped_scan_config<a::default_config, a::tuning<256, {}>>, a::plus<float>>()"
     assert labels(name.format(4), name.format(8)) == [
-        "scan<wrapped_scan_config<tuning<256, 4>, ...>, ...>",
-        "scan<wrapped_scan_config<tuning<256, 8>, ...>, ...>",
+        "scan<wrapped_scan_config<default_config, tuning<256, 4>>, plus<float>>",
+        "scan<wrapped_scan_config<default_config, tuning<256, 8>>, plus<float>>",
     ]
 
 
 def test_overloads_show_the_parameter_that_differs():
-    name = "void rocrand_host::detail::generate<float>(unsigned long, rocrand_device::{}_engine*, float*)"
+    name = (
+        "void rocrand_host::detail::generate<float>(unsigned long long, rocrand_device::{}_engine*, float*)"
+    )
     assert labels(name.format("xorwow"), name.format("philox")) == [
-        "generate<float>(xorwow_engine*, ...)",
-        "generate<float>(philox_engine*, ...)",
+        "generate<float>(..., xorwow_engine*, float*)",
+        "generate<float>(..., philox_engine*, float*)",
     ]
 
 
@@ -61,6 +65,62 @@ def test_a_lone_overload_keeps_the_type_that_tells_it_from_unlisted_ones():
     name = "void rocrand_host::detail::generate<float>({}, unsigned long, unsigned long, float*)"
     assert labels(name.format("rocrand_device::philox_engine*")) == ["generate<float>(philox_engine*, ...)"]
     assert labels(name.format("float const*")) == ["generate<float>"]
+
+
+PARAMETERS = "(int, int const*, int const*, float const*, float*, unsigned long, unsigned long)"
+
+
+def test_a_few_short_arguments_are_not_worth_dropping():
+    name = "void bsrilu0_9_32<64u, 64u, {}u, rocsparse_complex_num<double>, double const*>" + PARAMETERS
+    assert labels(name.format(32), name.format(16))[0] == "bsrilu0_9_32<64u, 64u, 32u, ...>"
+
+
+def test_dots_stand_where_arguments_were_dropped():
+    name = "void merge<unsigned long long*, unsigned int*, {}, unsigned long long*, unsigned int*, {}>()"
+    assert labels(name.format(1, 2), name.format(3, 4)) == ["merge<..., 1, ..., 2>", "merge<..., 3, ..., 4>"]
+
+
+ARGUMENTS = st.recursive(
+    st.sampled_from(["1u", "64u", "true", "float*", "unsigned long long const*"]),
+    lambda inner: st.lists(inner, min_size=1, max_size=4).map(lambda each: f"pair<{', '.join(each)}>"),
+    max_leaves=6,
+)
+
+
+@given(st.lists(st.lists(ARGUMENTS, min_size=3, max_size=5), min_size=1, max_size=4))
+def test_a_label_is_its_name_with_dots_for_all_that_is_missing(instances):
+    functions = list(dict.fromkeys(f"scan<{', '.join(arguments)}>" for arguments in instances))
+    short = labels(*(f"void {function}{PARAMETERS}" for function in functions))
+    for function, label in zip(functions, short, strict=True):
+        assert re.fullmatch(".+".join(map(re.escape, label.split("..."))), function)
+
+
+@pytest.mark.parametrize(
+    ("function", "label"),
+    [
+        ("rocprim::detail::reduce_by_key::kernel<4>", "reduce_by_key::kernel<4>"),
+        ("rocprim::ROCPRIM_400000_NS::detail::scan_kernel<4>", "scan_kernel<4>"),
+        ("softmax::detail::forward_kernel<4>", "softmax::forward_kernel<4>"),
+        ("(anonymous namespace)::softmax::run<4>", "softmax::run<4>"),
+        ("at::native::mbtopk::gatherTopK<4>", "mbtopk::gatherTopK<4>"),
+        ("at::native::elementwise_kernel<4>", "elementwise_kernel<4>"),
+        ("lib::for_each<lib::gelu::Functor>", "for_each<gelu::Functor>"),
+        ("lib::for_each<main::'lambda'(int)>", "for_each<main::'lambda'(int)>"),
+    ],
+)
+def test_a_namespace_that_carries_the_meaning_stays(function, label):
+    assert labels(f"void {function}{PARAMETERS}") == [label]
+
+
+def test_namesakes_keep_the_namespaces_that_tell_them_apart():
+    assert labels(f"void cpu::scan<1>{PARAMETERS}", f"void gpu::scan<2>{PARAMETERS}") == [
+        "cpu::scan<1>",
+        "gpu::scan<2>",
+    ]
+    assert labels(f"void a::scan<old::plus>{PARAMETERS}", f"void a::scan<fast::plus>{PARAMETERS}") == [
+        "scan<old::plus>",
+        "scan<fast::plus>",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,25 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
+from itertools import groupby
 
 from triage.report.escaping import cut_middle, shared_start
-from triage.report.signatures import SHORT_ARGUMENT, USUAL_START, Node, Signature, function_word, signature
+from triage.report.signatures import (
+    SHORT_ARGUMENT,
+    USUAL_START,
+    Node,
+    Signature,
+    function_scope,
+    function_word,
+    signature,
+)
 
 WIDTH = 64  # a name this long is left alone
 WIDTH_OF_DIFFERENCES = 120
-LONGEST = 200
+LONGEST_WITH_SHORT_RUNS = 150
+LONGEST = 240
+SHORT_RUN = 16  # a run of arguments this short is shown, since "..." would save next to nothing
+DROPPED = "..."
 TILE = ("MPerBlock", "NPerBlock", "KPerBlock", "BlockTile")
 # "unsigned long", "float const*", "__half*", "HIP_vector_type": parameters that say nothing about a kernel
 PLAIN_TYPE = re.compile(
@@ -68,31 +80,39 @@ def _opening_places(function: Node) -> set[Place]:
     return places
 
 
-def _arguments(node: Node, place: Place, places: set[Place]) -> list[str]:
-    shown = []
-    for index in sorted(
-        {each[len(place)] for each in places if each[: len(place)] == place and each != place}
-    ):
-        if index < len(node.children):
-            child, here = node.children[index], (*place, index)
-            if child.names and here not in places:  # the names say enough without the template's own
-                shown += _arguments(child, here, places)
-            else:
-                shown.append((f"{node.names[index]}=" if node.names else "") + _shown(child, here, places))
-    return shown
+def _arguments(node: Node, place: Place, places: set[Place], short_run: int) -> Iterator[str]:
+    """Yield the arguments at these places, and "..." where others were dropped.
+
+    Named arguments need no position, so one "..." at their end stands for all the rest.
+    """
+    wanted = {each[len(place)] for each in places if each[: len(place)] == place and each != place}
+    for is_wanted, run in groupby(range(len(node.children)), wanted.__contains__):
+        if is_wanted:
+            for index in run:
+                child, here = node.children[index], (*place, index)
+                if child.names and here not in places:  # the names say enough without the template's own
+                    yield from _arguments(child, here, places, short_run)
+                else:
+                    yield (f"{node.names[index]}=" if node.names else "") + _shown(
+                        child, here, places, short_run
+                    )
+        elif not node.names:
+            text = ", ".join(node.children[index].text for index in run)
+            yield text if len(text) <= short_run else DROPPED
+    if node.names and not wanted.issuperset(range(len(node.children))):
+        yield DROPPED
 
 
-def _listed(node: Node, place: Place, places: set[Place]) -> str:
-    shown = _arguments(node, place, places)
-    whole = len(shown) == len(node.children) and not any(child.names for child in node.children)
-    return ", ".join(shown if whole else [*shown, "..."])
+def _listed(node: Node, place: Place, places: set[Place], short_run: int = SHORT_RUN) -> str:
+    runs = groupby(_arguments(node, place, places, short_run), DROPPED.__eq__)
+    return ", ".join(DROPPED if dropped else ", ".join(run) for dropped, run in runs)
 
 
-def _shown(node: Node, place: Place, places: set[Place]) -> str:
+def _shown(node: Node, place: Place, places: set[Place], short_run: int = SHORT_RUN) -> str:
     """Print a node with only the arguments at these places, and "..." for the others."""
     if not node.children or len(node.text) <= (WIDTH if place == FUNCTION else SHORT_ARGUMENT):
         return node.text
-    return f"{node.word}<{_listed(node, place, places)}>{node.tail}"
+    return f"{node.word}<{_listed(node, place, places, short_run)}>{node.tail}"
 
 
 def _overload_place(function: Node, parameters: Node) -> set[Place]:
@@ -119,6 +139,8 @@ def _family_labels(family: list[Signature]) -> list[str]:
         label = _shown(function, FUNCTION, differing or _opening_places(function))
         if len(label) > WIDTH_OF_DIFFERENCES and differing:
             label = _shown(function, FUNCTION, distinguishing)
+        if len(label) > LONGEST_WITH_SHORT_RUNS:
+            label = _shown(function, FUNCTION, distinguishing, short_run=0)
         if len(label) <= WIDTH_OF_DIFFERENCES:
             distinguishing |= _overload_place(function, parameters)
         if any(place[:1] == PARAMETERS for place in distinguishing):
@@ -143,7 +165,12 @@ def _labels(names: tuple[str, ...]) -> dict[str, str]:
     if max(map(len, names)) <= WIDTH:
         labels = [name.removeprefix("void ") if USUAL_START.match(name) else name for name in names]
     else:
-        labels = _family_labels(list(map(signature, names)))
+        # Namesakes from different namespaces must not look like instances of one template.
+        whole_scope = len(set(map(function_scope, names))) > 1
+        family = [signature(name, whole_scope=whole_scope) for name in names]
+        if len(set(family)) < len(family):  # some differ only in the namespace of a type
+            family = [signature(name, whole_scope=whole_scope, qualified_types=True) for name in names]
+        labels = _family_labels(family)
     owners: dict[str, list[str]] = defaultdict(list)
     for name, label in zip(names, labels, strict=True):
         owners[cut_middle(label or name, LONGEST)].append(name)

@@ -13,16 +13,24 @@ SHORT_ARGUMENT = 36
 
 # the marks in "f<a, g<b>>(int)", less the ">" of "->"
 MARK = re.compile(r"[<(\[{)\]}, ]|(?<!-)>")
-# "rocprim::detail::"
-NAMESPACE = re.compile(r"(?<![\w:])(?:\w++::)+")
+# "rocprim::detail::scan_kernel", and the "main::" of "main::'lambda'(int)"
+QUALIFIED = re.compile(r"(?<![\w:])((?:\w++::)+)(\w*+)")
+# "detail", "Impl", "__1", "v2", "ROCPRIM_400000_NS": namespaces that say nothing about what is in them
+FILLER_NAMESPACE = re.compile(r"(?i:_*(?:details?|impl|internal|native|kernels?|device|v?\d+))|\w+_NS")
+# "kernel", "init_kernel", "Kernel2", "Params", "": names that say nothing without their namespace
+GENERIC_NAME = re.compile(
+    r"(?:(?>[_\d]|kernel|k?entry|main|run|launch|invoke|apply|call|compute|execute|init|device|global|impl"
+    r"|forward|backward|fwd|bwd|functor|func|fn|operator|op|type|config|traits|policy|params|arguments?|args))*+",
+    re.IGNORECASE,
+)
 # the cast in "(ck::GemmSpecialization)7"
 CAST = re.compile(r"\((?:\w+::)*\w+\)(?=-?\d)")
 # void rocprim::detail::scan_kernel<
-USUAL_START = re.compile(r"void (?:\w++::)*(\w++)[<(](?!anonymous namespace)")
+USUAL_START = re.compile(r"void ((?:\w++::)*)(\w++)[<(](?!anonymous namespace)")
 
 
 class Node(NamedTuple):
-    """A type or function of the form word<children>tail, without its namespaces."""
+    """A type or function of the form word<children>tail."""
 
     text: str
     word: str
@@ -84,24 +92,76 @@ def _node(text: str, depth: int) -> Node:
     return Node(text, word, tuple(children), tail, names)
 
 
-def signature(name: str) -> Signature:
-    """Parse a demangled name and drop its return type.
+def _last_meaningful(namespaces: list[str]) -> str:
+    """Return the innermost namespace that is not filler, with its "::", or nothing."""
+    return next((f"{each}::" for each in reversed(namespaces) if not FILLER_NAMESPACE.fullmatch(each)), "")
 
-    A name that is not C++ becomes a function with no parts.
+
+@lru_cache(maxsize=1 << 12)
+def _short_type(scope: str, word: str) -> str:
+    """Drop a type's namespaces, but keep one if the name is generic, as in "softmax::Params"."""
+    return _last_meaningful(scope.split("::")[:-1]) + word if GENERIC_NAME.fullmatch(word) else word
+
+
+@lru_cache(maxsize=1 << 12)
+def _short_function(scope: str, word: str) -> str:
+    """Drop a function's namespaces, but for one that says what it does, as in "reduce_by_key::kernel".
+
+    The outermost is taken for the library's name, which only a generic name needs.
+    """
+    namespaces = scope.split("::")[:-1]
+    return _last_meaningful(namespaces if GENERIC_NAME.fullmatch(word) else namespaces[1:]) + word
+
+
+def _short_types(text: str) -> str:
+    return QUALIFIED.sub(lambda match: _short_type(match[1], match[2]), text)
+
+
+def _function_and_parameters(name: str) -> tuple[str, list[str]]:
+    """Split a name into the function with its template arguments, and its parameters.
+
+    The return type is dropped.
+    """
+    text = CAST.sub("", name.replace("(anonymous namespace)::", ""))
+    call = _split(text, "(") if text.endswith(")") else None
+    if call is None or call[2] or not call[0]:
+        return text, []
+    head, parameters, _ = call
+    spaces = [at for at, mark, depth in _marks(head) if mark == " " and depth == 0]
+    return head[spaces[-1] + 1 :] if spaces else head, parameters
+
+
+def signature(name: str, *, whole_scope: bool = False, qualified_types: bool = False) -> Signature:
+    """Parse a demangled name. A name that is not C++ becomes a function with no parts.
+
+    Namespaces that say little are dropped. `whole_scope` keeps the function's, and `qualified_types` those of
+    its arguments and parameters.
     """
     if len(name) > LONGEST_PARSED:
         return Signature(Node(name, name), Node("", ""))
-    text = NAMESPACE.sub("", CAST.sub("", name.replace("(anonymous namespace)::", "")))
-    call = _split(text, "(") if text.endswith(")") else None
-    if call is None or call[2] or not call[0]:
-        return Signature(_node(text, 0), Node("", ""))
-    head, parameters, _ = call
-    spaces = [at for at, mark, depth in _marks(head) if mark == " " and depth == 0]
-    function = _node(head[spaces[-1] + 1 :] if spaces else head, 0)
-    return Signature(function, Node(", ".join(parameters), "", tuple(_node(each, 1) for each in parameters)))
+    function, parameters = _function_and_parameters(name)
+    start = ""
+    if qualified := QUALIFIED.match(function):
+        start = qualified[0] if whole_scope else _short_function(qualified[1], qualified[2])
+        function = function[qualified.end() :]
+    if not qualified_types:
+        function, parameters = _short_types(function), list(map(_short_types, parameters))
+    return Signature(
+        _node(start + function, 0),
+        Node(", ".join(parameters), "", tuple(_node(each, 1) for each in parameters)),
+    )
+
+
+def function_scope(name: str) -> str:
+    """Return the namespaces of the function, as in "rocprim::detail::"."""
+    match = USUAL_START.match(name)
+    if not match and len(name) <= LONGEST_PARSED:
+        match = QUALIFIED.match(_function_and_parameters(name)[0])
+    return match[1] if match else ""
 
 
 def function_word(name: str) -> str:
-    """Return the function's bare name, without parsing the whole signature if it has the usual form."""
-    usual = USUAL_START.match(name)
-    return usual[1] if usual else signature(name).function.word.partition("<")[0].partition("(")[0]
+    """Return the function's short name without arguments, which the instances of one template share."""
+    if usual := USUAL_START.match(name):
+        return _short_function(usual[1], usual[2])
+    return signature(name).function.word.partition("<")[0].partition("(")[0]
