@@ -17,7 +17,7 @@ LARGEST_READ = 1 << 24
 MOST_READS = 20_000
 LARGEST_OBJECT = 1 << 42
 SHOWN_CHARACTERS = 1000
-SIDECAR_HINT = "rebuild with -fstandalone-debug, or load a sidecar (see docs/debuggers.md)"
+SIDECAR_HINT = "rebuild with -fstandalone-debug, or load a sidecar (see docs/guides/debuggers.md)"
 
 
 class Memory:

@@ -18,7 +18,7 @@ class TestCuda(Rows):
 
 
 def test_documented_output_is_real():
-    page = (ROOT / "docs/printer-types.md").read_text()
+    page = (ROOT / "docs/reference/printer-types.md").read_text()
     shown = re.findall(r"^\|[^|]+\| `(.+)` \|$", page, re.MULTILINE)
     real = {text for rows in TABLE.values() for text in rows.values()}
     assert len(shown) > 80

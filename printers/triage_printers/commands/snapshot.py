@@ -1,4 +1,4 @@
-"""The debugger command `triage snapshot`. docs/debuggers.md describes its JSON."""
+"""The debugger command `triage snapshot`. docs/guides/debuggers.md describes its JSON."""
 
 from __future__ import annotations
 

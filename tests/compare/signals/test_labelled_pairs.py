@@ -1,4 +1,4 @@
-"""Each signal on real compiler output, from gfx9 to gfx12. docs/signals.md states the score."""
+"""Each signal on real compiler output, from gfx9 to gfx12. docs/reference/signals.md states the score."""
 
 import pytest
 
