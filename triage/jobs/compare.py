@@ -8,8 +8,10 @@ from msgspec import structs
 from triage.compare.pairing.pairs import Pair
 from triage.compare.snapshots import Options, compare
 from triage.jobs.builds.edits import add_uncovered_edits, coverage_of_edits
+from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.kept_logs import keep_logs
 from triage.jobs.builds.revision import BuiltRevision, new_builder
+from triage.jobs.builds.source_changes import add_source_changes
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.comparison import Comparison
@@ -52,7 +54,10 @@ def compare_built(
         snapshot.failed = bool(built.manifest.failure)
         snapshot.files = frozenset(built.build.details.files)
 
+    differing: list[Pair] = []
+
     def add_ir(pairs: list[Pair]) -> None:
+        differing.extend(pairs)
         if not with_ir or not pairs:
             return
         # The new side goes first, since its checkout is still there.
@@ -68,6 +73,9 @@ def compare_built(
     if not before.failed and not after.failed:
         kernels = [*before.kernels, *after.kernels]
         add_uncovered_edits(comparison, *coverage_of_edits(old, new, options.selection, kernels))
+    if differing:
+        difference = SourceDifference(old.spec.source, new.spec.source, options.renames)
+        add_source_changes(comparison, differing, old, new, difference)
     if options.folder:
         keep_logs(old, comparison.old, options.folder, "old")
         keep_logs(new, comparison.new, options.folder, "new")

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from triage.model.comparison import Comparison
 from triage.model.document import Document
+from triage.model.source_change import FileEdit
 
 
 class Step(Struct, kw_only=True):
@@ -48,6 +49,8 @@ class Bisection(Document, tag="bisection", kw_only=True):
     candidates: list[str] = []
     subjects: dict[str, str] = {}  # of the candidates
     submodule: Submodule | None = None
+    patch: list[FileEdit] = []  # the culprit's; if the search went on in a submodule, the innermost one's
+    more_patch_files: int = 0  # how many further files are left out
     steps: list[Step] = []
     comparison: Comparison | None = None
     changes: list[Change] = []

@@ -6,9 +6,10 @@ import msgspec
 from msgspec import Struct
 
 from triage.model.document import Document, Side
-from triage.model.effect import Effect, KernelTime, ProfileSummary, Signal
+from triage.model.effect import Effect, KernelTime, ProfileSummary, Signal, SourceLine
 from triage.model.finding import DroppedResults, Finding
 from triage.model.kernel import Resources
+from triage.model.source_change import FileEdit
 
 Status = Literal["changed", "added", "removed", "renamed", "unchanged"]
 
@@ -62,6 +63,11 @@ class KernelRow(Struct, kw_only=True, gc=False):
     mix: dict[str, tuple[int, int]] = {}  # old and new instruction counts by class
     loop_mix: dict[str, tuple[int, int]] = {}  # the same, in the hottest loop alone
     edit: str | None = None  # equal among kernels whose diffs make the same edit
+    edited_files: list[str] = []  # those that its compile read; the comparison has their hunks
+    edited_files_are_exact: bool = True  # if not, some compile of the build read them, perhaps not this one
+    added_flags: list[str] = []  # to its compile command
+    removed_flags: list[str] = []
+    definition: SourceLine | None = None  # on the new side, from the top of the repository
     files: str | None = None  # the folder of its code and diffs, relative to the output folder
     reproducer: Reproducer | None = None  # only for the worst few
 
@@ -101,6 +107,8 @@ class Comparison(Document, tag="comparison", kw_only=True):
     summary: Summary = msgspec.field(default_factory=Summary)
     kernels: list[KernelRow] = []  # worst first; unchanged ones only on request
     outside_kernels: list[OutsideDiff] = []
+    source_changes: list[FileEdit] = []  # what the differing kernels' compiles read, the worst kernel's first
+    more_source_changes: int = 0  # how many further files are left out
     findings: list[Finding] = []
     nodiscard: list[DroppedResults] = []
     ignored: int = 0

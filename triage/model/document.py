@@ -35,6 +35,7 @@ class Document(Struct, tag_field="kind", kw_only=True):
     complete: bool = True
     gaps: list[Gap] = []
     command: list[str] = []  # the arguments that made this document, starting with "triage"
+    next_command: list[str] = []  # the arguments of the command that is worth running next, if there is one
 
     def add_gaps(self, gaps: list[Gap]) -> None:
         """Add gaps, and update `complete` to follow them. Gaps must be added in no other way."""

@@ -24,7 +24,7 @@ SIGNAL_KINDS: tuple[SignalKind, ...] = get_args(SignalKind)
 
 
 class SourceLine(Struct, frozen=True):
-    """A place in the source, from the debug info of the machine code."""
+    """A place in the source."""
 
     file: str
     line: int

@@ -23,7 +23,7 @@ NAMES = frozenset(
     ("commit", "culprit", "candidates", "good", "bad", "fingerprint", "edit", "files", "producer", "flag")
 ) | frozenset(("name", "symbol", "old_name", "old_symbol", "target", "old_target", "targets", "callee"))
 CODE = frozenset(("diff", "code", "reproducer", "stages", "causes", "variant", "old_variant", "calls"))
-COMMAND_LINES = frozenset(("command", "reproduce", "appended"))
+COMMAND_LINES = frozenset(("command", "next_command", "reproduce", "appended"))
 SCRIPTS = frozenset(("build_commands", "commands"))
 
 
@@ -100,6 +100,8 @@ class _RedactingCopier:
 
 def _has_details(row: KernelRow) -> bool:
     if row.scope or row.variant or row.old_variant or row.reproducer or row.causes:
+        return True
+    if row.edited_files or row.added_flags or row.removed_flags or row.definition:
         return True
     return any(stage.diff for stage in row.stages)
 

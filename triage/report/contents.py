@@ -4,6 +4,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document, Gap
 from triage.model.finding import DroppedResults, Finding, Findings
+from triage.model.source_change import FileEdit
 
 
 def comparison_of(document: Document) -> Comparison | None:
@@ -34,3 +35,10 @@ def gaps_of(document: Document) -> list[Gap]:
     """Return the document's gaps. Those of a bisection include those of its comparison."""
     comparison = comparison_of(document)
     return list(dict.fromkeys([*document.gaps, *(comparison.gaps if comparison else [])]))
+
+
+def file_edits_of(document: Document) -> list[FileEdit]:
+    """Return every source edit that the document holds."""
+    comparison = comparison_of(document)
+    patch = document.patch if isinstance(document, Bisection) else []
+    return [*patch, *(comparison.source_changes if comparison else [])]

@@ -1,6 +1,7 @@
 """Building a revision, and reading what the build left."""
 
 from triage_bisect.build.builder import Builder
+from triage_bisect.build.compile_commands import compile_flags
 from triage_bisect.build.replay import replay_for_ir, replay_for_warnings
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.folder import Cache, cache_folder
@@ -44,6 +45,7 @@ __all__ = [
     "cache_folder",
     "check_hip",
     "checked_hooks",
+    "compile_flags",
     "ir_name",
     "replay_for_ir",
     "replay_for_warnings",

@@ -9,6 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 from triage_bisect.build.artifacts import Listing
@@ -55,9 +56,15 @@ def record_units(
 ) -> None:
     """Record in the build each source that was compiled, and which files the names in its logs stand for."""
     manifest, details = build.manifest, build.details
+    checkout, real_path = f"{workspace.source}/", cache(os.path.realpath)
     for record in records:
         set_by_build = sorted(record["environment"].items() - spec.environment.items())
         for unit in _units_of(record, workspace):
+            names = (unit.source, *record["headers"]) if record["headers_are_known"] else ()
+            for path in {real_path(os.path.join(record["folder"], name)) for name in names}:
+                if path.startswith(checkout):
+                    readers = details.readers.setdefault(printable(path.removeprefix(checkout)), [])
+                    readers.append(len(manifest.units))
             manifest.units.append(unit)
             details.unit_inputs.append(_digest_of_inputs(record, workspace))
             details.environments.append({printable(name): printable(value) for name, value in set_by_build})
@@ -67,6 +74,15 @@ def record_units(
     details.compile_cache = [record["cache"] for record in records]
     probes = sorted((record["probe"] for record in records), key=lambda about: not about["targets"])
     manifest.compiler = next((about["version"] for about in probes if about["version"]), None)
+
+
+def compile_flags(unit: Unit, root: str) -> list[str]:
+    """Return each option of a unit's command with its value, and without the path of the workspace."""
+    options = Arguments(Arguments(unit.effective_command).flags()).groups
+    return [
+        " ".join(option).replace(f"{root}/src", "$TRIAGE_SOURCE").replace(root, "$WORKSPACE")
+        for option in options
+    ]
 
 
 def _units_of(record: Record, workspace: Workspace) -> list[Unit]:
@@ -97,10 +113,10 @@ def _units_of(record: Record, workspace: Workspace) -> list[Unit]:
 def _digest_of_inputs(record: Record, workspace: Workspace) -> str | None:
     """Return a digest that is equal for two compiles of the same text, in any workspace.
 
-    It is None where the headers are not known: only clang logs them, and gcc needs a dependency file.
+    It is None where the headers are not known.
     """
     about, root = record["probe"], str(workspace.root)
-    if "clang" not in about["version"] and not record["headers"]:
+    if not record["headers_are_known"]:
         return None
     paths = sorted({_absolute(record["folder"], name) for name in record["headers"]})
     stamps = [content_stamp(path) if is_under(path, root) else stamp(path) for path in paths]
@@ -149,6 +165,7 @@ def _record(command: list[str], folder: str, environment: dict[str, str], about:
         environment=environment,
         sources=sources,
         headers=[],
+        headers_are_known=False,
         status=0,
         diagnostics="",
         probe=about,

@@ -22,6 +22,10 @@ class SourceFiles:
                 if edit.is_deletion:
                     del self._files[printable(prefix + edit.path)]
 
+    def has(self, path: str) -> bool:
+        """Return whether the source has this file."""
+        return path in self._files
+
     def versions(self) -> dict[str, str]:
         """Return the hash that git gives the content of each file."""
         return {

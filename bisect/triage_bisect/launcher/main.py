@@ -40,6 +40,7 @@ class Record(TypedDict):
     environment: dict[str, str]
     sources: dict[str, str]  # with a stamp of each one's content
     headers: list[str]  # and response files
+    headers_are_known: bool  # if not, `headers` may lack some of this compile's, and hold those of others
     status: int
     diagnostics: str
     probe: Probe
@@ -70,12 +71,15 @@ def main(scratch: Path, command: list[str]) -> int:
     result, cache = compile_with_cache(plan["cache"], command, about, environment, scratch)
     with suppress(BrokenPipeError), open(sys.stderr.fileno(), "wb", closefd=False) as stream:
         stream.write(result.diagnostics)  # in one piece, for a parallel build
+    dependencies = _dependencies(arguments)
     record = Record(
         command=with_response_files(command, "."),
         folder=os.getcwd(),
         environment=environment,
         sources=sources,
-        headers=sorted({*result.headers, *_dependencies(arguments), *response_files(command, ".")}),
+        headers=sorted({*result.headers, *dependencies, *response_files(command, ".")}),
+        # Only clang logs its headers, and gcc needs a dependency file.
+        headers_are_known="clang" in about["version"] or bool(dependencies),
         status=result.status,
         diagnostics=os.fsdecode(result.diagnostics),
         probe=about,

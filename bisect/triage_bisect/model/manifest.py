@@ -72,6 +72,7 @@ class BuildDetails(Struct, kw_only=True):
     environments: list[dict[str, str]] = []  # for each unit, the variables that the build itself set
     files: list[str] = []  # those of the checkout, which lacks what sparse patterns exclude
     read: list[str] = []  # the files of the checkout that compilers were seen to read
+    readers: dict[str, list[int]] = {}  # for such a file, the units that are known to have read it
     read_outside: list[str] = []  # the other files that they read, such as ROCm's headers
     working_tree_paths: list[str] = []  # what the build took from the user's working tree, from its top
     unit_inputs: list[str | None] = []  # for each unit, a digest of its command and files, if they are known

@@ -11,6 +11,7 @@ from triage.redaction import documents
 from triage.redaction.redactor import Redactor
 from triage.report import changes, contents
 from triage.report.formats import pieces
+from triage.text.counting import some
 
 D = TypeVar("D", bound=Document)
 
@@ -55,11 +56,19 @@ def _halve(document: Document) -> bool:
     return True
 
 
+def source_note(document: Document) -> str:
+    """Say which source files have hunks in the report, since a user may not want to publish those."""
+    paths = list(dict.fromkeys(edit.path for edit in contents.file_edits_of(document) if edit.diff))
+    return f"holds source text: the edits to {some(paths, 5)}" if paths else ""
+
+
 def add_report(archive: Archive, stem: str, document: Document) -> None:
     """Add the document as JSON and HTML, with its lists cut until the JSON fits."""
-    note = ""
+    note = source_note(document)
     while not archive.add(f"{stem}.json", b"".join(pieces(document, "json")), note, archive.room // 3):
-        note = "cut: only the first of its kernels or findings"
+        note = "; ".join(
+            filter(None, [source_note(document), "cut: only the first of its kernels or findings"])
+        )
         if not _halve(document):
             archive.leave_out(f"{stem}.json", "it is too large")
             return

@@ -121,6 +121,12 @@ def hunks(changes: list[Edit]) -> list[list[Edit]]:
     return groups
 
 
+def hunk_header(span: Edit) -> str:
+    """Return the line that starts a hunk, as in "@@ -3,7 +3,8 @@"."""
+    old, new = (f"{start + (end > start)},{end - start}" for start, end in (span[:2], span[2:]))
+    return f"@@ -{old} +{new} @@"
+
+
 def hunk_lines(old: Sequence[str], new: Sequence[str], hunk: list[Edit]) -> tuple[Edit, list[str]]:
     """Return the span that a hunk covers with its context, and its lines in unified form."""
     before = min(CONTEXT, hunk[0].old_start)

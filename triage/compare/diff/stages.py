@@ -45,10 +45,6 @@ class Text:
         return "".join(f"{line}\n" for line in self.lines)
 
 
-def _range(start: int, end: int) -> str:
-    return f"{start + (end > start)},{end - start}"
-
-
 def _possible_tables(stage: Stage, names: list[str]) -> list[Part]:
     """Return a part for each edited table that the kernel is not known to read, but might."""
     tables = stage.possible_tables()
@@ -105,7 +101,7 @@ class Difference:
         for hunk in lines.hunks(self.edits):
             span, body = lines.hunk_lines(self.old.lines, self.new.lines, hunk)
             where = heading(self._parts_in(hunk[:1])[0])
-            text += [f"@@ -{_range(*span[:2])} +{_range(*span[2:])} @@ {where}", *body]
+            text += [f"{lines.hunk_header(span)} {where}", *body]
             for side, found, indices in (
                 (self.old, result.old_locations, range(*span[:2])),
                 (self.new, result.new_locations, range(*span[2:])),

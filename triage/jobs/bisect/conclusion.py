@@ -10,6 +10,7 @@ from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.questions.kernels import with_renamed_kernels
 from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.search import SearchResult
+from triage.jobs.builds.file_edits import FILES_SHOWN, SourceDifference
 from triage.jobs.builds.kept_logs import TEST_LOG, keep_log
 from triage.jobs.compare import compare_built
 from triage.model.bisection import Bisection, Submodule
@@ -33,6 +34,29 @@ def conclude(bisection: Bisection, found: SearchResult, judge: Judge, request: R
     bisection.reproduce = list(map(printable, _reproduction(found.parent, found.culprit, request, options)))
     if found.inside:
         bisection.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
+    _add_patch(bisection, found, judge)
+
+
+def _add_patch(bisection: Bisection, found: SearchResult, judge: Judge) -> None:
+    """Add the innermost culprit's patch. The files that the changed kernels read come first."""
+    while found.inside and found.inside.culprit:
+        found = found.inside
+    assert found.parent and found.culprit
+    old, new = judge.observe(found.span, [found.parent, found.culprit])
+    if not (isinstance(old, Observation) and isinstance(new, Observation)):
+        return
+    difference = SourceDifference(
+        old.built.spec.source, new.built.spec.source, new.built.renames_since(old.built)
+    )
+    relevant = [edit.path for edit in bisection.comparison.source_changes] if bisection.comparison else []
+    paths = [
+        *(path for path in relevant if path in difference.paths),
+        *sorted(difference.paths - {*relevant}),
+    ]
+    bisection.patch, bisection.more_patch_files = (
+        difference.edits(paths[:FILES_SHOWN]),
+        len(paths[FILES_SHOWN:]),
+    )
 
 
 def _submodule(found: SearchResult, judge: Judge, request: Request, folder: Path) -> Submodule:

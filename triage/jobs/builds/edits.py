@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 
 from triage.compare.selection import Selection
+from triage.jobs.builds.definitions import plain_name
 from triage.jobs.builds.gpu_sources import CODE_SUFFIXES, gpu_code, suffix_of
 from triage.jobs.builds.revision import BuiltRevision
 from triage.model.comparison import Comparison
@@ -17,8 +18,6 @@ HOST_SUFFIXES = (*CODE_SUFFIXES, ".hip", ".cu", ".cuh", ".py")
 NAMES_SHOWN = 5
 # gemm_kernel, _Z4gemmPf
 IDENTIFIER = re.compile(r"[A-Za-z_]\w*")
-# "gemm" in "void ck::gemm<16>(float*)"
-KERNEL_NAME = re.compile(r"(\w+)(?:[<(]|$)")
 
 
 def coverage_of(built: BuiltRevision) -> Coverage:
@@ -36,7 +35,7 @@ def coverage_of_edits(
     before, after = _versions(old, old_files), _versions(new, new_files)
     edited = _edited(before, after)
     selected = (kernel.name for kernel in kernels if selection.kernel is not None and selection.keeps(kernel))
-    names = {match[1] for name in selected if (match := KERNEL_NAME.search(name))}
+    names = set(map(plain_name, selected))
 
     def may_hold_selected(content: bytes) -> bool:
         if selection.kernel is None:

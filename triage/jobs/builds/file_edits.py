@@ -1,0 +1,116 @@
+"""Diffs the source files of two revisions, and finds the commits that touched each."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+
+from triage.compare.diff import lines
+from triage.model.source_change import Commit, FileEdit
+from triage.redaction.process import redactor
+from triage.text.counting import count
+from triage.text.decoding import decode, printable
+from triage_bisect.api.revisions import Source, SourceFiles
+
+FILES_SHOWN = 50
+LARGEST_FILE = 2 << 20
+DIFF_LINES = 200  # for each file
+COMMITS_LISTED = 10  # for each file
+
+
+class SourceDifference:
+    """The files in which two revisions differ, submodules and uncommitted edits included."""
+
+    def __init__(self, old: Source, new: Source, renames: Mapping[str, str] | None = None) -> None:
+        """`renames` gives the new path of each moved file by its old path."""
+        self._old, self._new = old, new
+        self.old_files, self.new_files = SourceFiles(old), SourceFiles(new)
+        self._before, self._after = self.old_files.versions(), self.new_files.versions()
+        self._new_path = {
+            source: target
+            for source, target in (renames or {}).items()
+            if source in self._before and source not in self._after and target in self._after
+        }
+        self._old_path = {target: source for source, target in self._new_path.items()}
+
+    @cached_property
+    def paths(self) -> set[str]:
+        """The path of each file whose content differs. A moved file goes by its new path."""
+        before = {self.new_path(path): version for path, version in self._before.items()}
+        return {path for path, _ in before.items() ^ self._after.items()}
+
+    def new_path(self, old_path: str) -> str:
+        """Return where a file of the old side is on the new side."""
+        return self._new_path.get(old_path, old_path)
+
+    def edits(self, paths: Sequence[str]) -> list[FileEdit]:
+        """Return the diff and the commits of each of these files, in the same order."""
+        old_paths = [self._old_path.get(path, path) for path in paths]
+        before = dict(self.old_files.contents(path for path in old_paths if path in self._before))
+        after = dict(self.new_files.contents(path for path in paths if path in self._after))
+        commits, uncommitted = self._commits(paths), {*_uncommitted(self._old), *_uncommitted(self._new)}
+        edits = []
+        for path, old_path in zip(paths, old_paths, strict=True):
+            edit = FileEdit(
+                path=path,
+                status="added" if old_path not in before else "changed" if path in after else "removed",
+                old_path=None if old_path == path else old_path,
+                commits=commits[path][:COMMITS_LISTED],
+                more_commits=len(commits[path][COMMITS_LISTED:]),
+                uncommitted=path in uncommitted,
+            )
+            _add_diff(edit, before.get(old_path, b""), after.get(path, b""))
+            edits.append(edit)
+        return edits
+
+    def _commits(self, paths: Sequence[str]) -> dict[str, list[Commit]]:
+        """Return, for each file, the commits that touched it and that only one side has."""
+        found: dict[str, list[Commit]] = defaultdict(list)
+        old_parts = dict(self._old.walk())
+        for prefix, part in self._new.walk():
+            inside = [f":(literal){path.removeprefix(prefix)}" for path in paths if path.startswith(prefix)]
+            old = old_parts.get(prefix)
+            if not inside or not old or old.commit == part.commit or not part.repository.has(old.commit):
+                continue
+            options = ["-z", "--name-only", "--no-renames", "--no-show-signature", "--format=%x01%H %s"]
+            log = part.repository.git("log", *options, f"{old.commit}...{part.commit}", "--", *inside)
+            for entry in printable(log).split("\x01")[1:]:
+                title, _, names = entry.partition("\0")
+                commit, _, subject = title.partition(" ")
+                for name in filter(None, names.removeprefix("\n").split("\0")):
+                    found[prefix + name].append(Commit(commit, subject))
+        return found
+
+
+def _uncommitted(source: Source) -> Iterator[str]:
+    return (printable(prefix + edit.path) for prefix, part in source.walk() for edit in part.edits)
+
+
+def _add_diff(edit: FileEdit, old: bytes, new: bytes) -> None:
+    if max(len(old), len(new)) > LARGEST_FILE:
+        edit.note = "The file is too large to show."
+        return
+    texts = decode(old), decode(new)
+    if any("\0" in text for text in texts):
+        edit.note = "The file is binary."
+        return
+    # Whole files are redacted, since a hunk may hold a secret without the line that shows it to be one.
+    before, after = (_lines(redactor().text(text)) for text in texts)
+    changes = lines.edits(before, after)
+    if not changes:
+        same = _lines(texts[0]) == _lines(texts[1])
+        edit.note = "Only its encoding or line endings differ." if same else "Only redacted text differs."
+        return
+    edit.line = max(1, min(changes[0].new_start + 1, len(after)))
+    body = []
+    for hunk in lines.hunks(changes):
+        span, text = lines.hunk_lines(before, after, hunk)
+        body += [lines.hunk_header(span), *text]
+    if len(body) > DIFF_LINES:
+        edit.note = f"The diff has {count(len(body) - DIFF_LINES, 'more line')}."
+    header = [f"--- a/{edit.old_path or edit.path}", f"+++ b/{edit.path}"]
+    edit.diff = "".join(f"{line}\n" for line in (*header, *body[:DIFF_LINES]))
+
+
+def _lines(text: str) -> list[str]:
+    """Split at line feeds only, as git does. Python's splitlines would also split at a form feed."""
+    return text.removesuffix("\n").split("\n") if text else []
