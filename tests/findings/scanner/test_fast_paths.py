@@ -14,7 +14,7 @@ WARNING = b"a.h:1:2: warning: unused variable 'n' [-Wunused-variable]\n"
 
 def plainly_cleaned(chunk):
     chunk = text._ESCAPE.sub(b"", chunk.replace(b"\0", b""))
-    return re.sub(rb"\r+\n", b"\n", chunk.replace(b"\xc2\xa0", b" "))
+    return re.sub(rb"\r\r?\n", b"\n", chunk.replace(b"\xc2\xa0", b" "))
 
 
 def test_cleaning_does_not_depend_on_what_is_frequent():

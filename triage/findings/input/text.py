@@ -3,7 +3,11 @@
 import codecs
 import itertools
 import re
+from collections import Counter
 from collections.abc import Iterator
+from functools import cache
+
+from ahocorasick_rs import BytesAhoCorasick, MatchKind
 
 from triage.model.errors import Unreadable
 from triage.text.decoding import marked_encoding
@@ -21,8 +25,11 @@ _OTHER_PACKINGS = {
 _NOT_CONTROLS = bytes(range(0x20, 0x100)) + b"\0\a\b\t\n\v\f\r\x1b"
 _LONGEST_ESCAPE = 2048
 _ESCAPE = re.compile(ANSI_ESCAPE.encode())
-# A carriage return that does not end a line, as after a progress bar: 48%<CR>49%
-_BARE_RETURN = re.compile(rb"\r(?!\n)")
+# ESC[32m   ESC[32mESC[1m   ESC[K
+_COLOURS = re.compile(rb"(?:\x1b\[[\d;]{0,64}[mK]){1,4}")
+_PROBE_BYTES = 1024
+_FREQUENT = 4  # in a probe; for a rarer sequence, a pass of its own costs more than it saves
+_CRLF = BytesAhoCorasick([b"\r\r\n", b"\r\n"], MatchKind.LeftmostFirst)  # a nested terminal doubles the CR
 
 
 class NotText(Unreadable):
@@ -55,12 +62,31 @@ def _is_binary(head: bytes) -> bool:
     return head.startswith(_BINARY_MAGIC) or controls > 3 + 0.04 * (len(sample) - sample.count(0))
 
 
+def _without_escapes(chunk: bytes) -> bytes:
+    """Remove ANSI escapes. A coloured log repeats a few, which replace() removes faster than sub() does."""
+    probe = Counter(_COLOURS.findall(chunk, 0, _PROBE_BYTES))
+    frequent = [sequence for sequence, count in probe.most_common(4) if count >= _FREQUENT]
+    for sequence in sorted(frequent, key=len, reverse=True):
+        # NULs keep what stood on either side from joining into another sequence.
+        chunk = chunk.replace(sequence, bytes(len(sequence)))
+    chunk = _ESCAPE.sub(b"", chunk) if b"\x1b" in chunk else chunk
+    return chunk.translate(None, b"\0") if frequent else chunk
+
+
+@cache
+def _bare_returns() -> BytesAhoCorasick:
+    needles = [b"\r%c" % byte for byte in range(256) if byte != ord("\n")]
+    return BytesAhoCorasick(needles, MatchKind.LeftmostFirst)
+
+
 def _without_crlf(chunk: bytes) -> bytes:
-    # Both ways are several times as fast as replacing the two bytes.
-    if not _BARE_RETURN.search(chunk):
+    """Turn each CRLF into a line feed. Both ways here are several times as fast as replacing two bytes."""
+    probe = chunk[:_PROBE_BYTES]
+    seems_regular = probe.count(b"\r") <= probe.count(b"\n") + 1 and not chunk.endswith(b"\r")
+    if seems_regular and not _bare_returns().find_matches_as_indexes(chunk):
         return chunk.replace(b"\r", b"")
-    *lines, rest = chunk.split(b"\n")
-    return b"\n".join([*(line.rstrip(b"\r") for line in lines), rest])
+    breaks = [(0, 0, 0), *_CRLF.find_matches_as_indexes(chunk), (0, len(chunk), 0)]
+    return b"\n".join([chunk[end:start] for (_, _, end), (_, start, _) in itertools.pairwise(breaks)])
 
 
 def _cleaned(chunk: bytes) -> bytes:
@@ -68,7 +94,7 @@ def _cleaned(chunk: bytes) -> bytes:
     if b"\0" in chunk:
         chunk = chunk.replace(b"\0", b"")
     if b"\x1b" in chunk:
-        chunk = _ESCAPE.sub(b"", chunk)
+        chunk = _without_escapes(chunk)
     if b"\xc2" in chunk and b"\xa0" in chunk:  # no-break spaces, from a web page
         chunk = chunk.replace(b"\xc2\xa0", b" ")
     return _without_crlf(chunk) if b"\r" in chunk else chunk
