@@ -20,5 +20,6 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
-    if config.getoption("quick"):
+    # With -n, this process only starts the workers, and each of them registers the plugin.
+    if config.getoption("quick") and not config.getoption("numprocesses"):
         config.pluginmanager.register(QuickTier())

@@ -36,6 +36,9 @@ class QuickTier:
             Path(self._folder.name, name).symlink_to(shutil.which(name))
         os.environ["PATH"] = os.environ["TRIAGE_TOOL_PATH"] = self._folder.name
         programs.find_programs = lambda name, *_: needs(name)
+
+    def pytest_collection(self):
+        """Start watching only now, since pytest itself runs programs while it starts up."""
         sys.addaudithook(self._skip_at_tool)
 
     def _skip_at_tool(self, event, arguments):
