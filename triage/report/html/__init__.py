@@ -8,6 +8,7 @@ from importlib.resources import files
 import jinja2
 from markupsafe import Markup
 
+from triage.compare.logs.findings import group_nodiscard
 from triage.model.document import Document
 from triage.report import changes, contents, effects, escaping, json_text, wording
 from triage.report.causes import problems
@@ -15,7 +16,7 @@ from triage.report.html.data import page_data, row_keys
 from triage.report.short_names import ShortNames
 from triage.text.counting import count
 
-SCRIPTS = ("dom.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
+SCRIPTS = ("dom.js", "address.js", "search.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
 REGRESSIONS_SHOWN = 4
 # The browser runs only our style and script, and fetches nothing, whatever else got into the page.
 POLICY = "default-src 'none'; style-src '{style}'; script-src '{script}'; img-src data:"
@@ -53,6 +54,7 @@ def render(document: Document) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
+    environment.filters["arrows"] = lambda text: text.replace(" -> ", "\u00a0\u2192\u00a0")
     data = page_data(document)
     style = _asset("style.css")
     script = '"use strict";\n' + "\n".join(map(_asset, SCRIPTS))
@@ -61,7 +63,8 @@ def render(document: Document) -> str:
         kind=type(document).__name__.lower(),
         comparison=contents.comparison_of(document),
         findings=contents.findings_of(document),
-        dropped=wording.dropped_by_type(contents.dropped_results_of(document)),
+        has_dropped_results=bool(contents.dropped_results_of(document)),
+        group_nodiscard=group_nodiscard,
         gaps=wording.gap_lines(contents.gaps_of(document)),
         regressions=_regressions(document),
         has_kernels=bool(data["rows"]),

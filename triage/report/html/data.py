@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from msgspec import Struct
 
+from triage.containers.targets import processor_of
 from triage.model.comparison import Inventory, KernelRow, StageDiff
 from triage.model.document import Document
+from triage.model.effect import Direction, Signal
 from triage.model.kernel import COUNTS, Resources
 from triage.report import changes, contents, effects, escaping, wording
 from triage.report.short_names import ShortNames
@@ -50,7 +52,8 @@ class Row(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
     signals: list[tuple[str, str, int]] = []  # the direction, the numbers and the meaning of each
     share: float | None = None
     timing: str = ""
-    regressions: list[str] = []
+    measured: str = ""  # how the time of a launch moved, such as "+12%"
+    marks: dict[str, Direction] = {}  # the resources that are behind the effect
     notes: int | None = None
     stages: list[Stage] = []
     mix: dict[str, tuple[int, int]] = {}
@@ -66,6 +69,49 @@ def _counts(resources: Resources | None) -> list[int | None] | None:
 def _stage(stage: StageDiff, texts: Texts) -> Stage:
     diff = texts["\n".join(changes.diff_lines(stage.diff))] if stage.diff else None
     return Stage(escaping.line(stage.name), stage.differs, diff, stage.old_locations, stage.new_locations)
+
+
+def _measured(row: KernelRow) -> str:
+    if row.old_time and row.new_time and row.old_time.mean_ns:
+        return f"{row.new_time.mean_ns / row.old_time.mean_ns - 1:+.0%} a launch"
+    return ""
+
+
+def _resources_of(signal: Signal, old: Resources, new: Resources) -> list[str]:
+    """Name the resources that a signal is about. For occupancy, those include what limits the worse side."""
+    worse_side = new if signal.effect == "worse" else old
+    if signal.kind == "occupancy":
+        limits = worse_side.occupancy_limits or (worse_side.occupancy_limit or "vgpr",)
+        return ["occupancy", *limits, *(["agpr"] if "vgpr" in limits else [])]
+    if signal.kind == "spills":
+        return ["sgpr_spills" if signal.measure.startswith("SGPR") else "vgpr_spills"]
+    if signal.kind == "cannot-launch" and worse_side.cannot_launch:
+        return [worse_side.cannot_launch.resource]
+    return ["scratch"] if signal.kind == "scratch" else []
+
+
+def resources_behind_effect(row: KernelRow) -> dict[str, Direction]:
+    """Return the resources whose change made a kernel worse or better, which are the ones to colour.
+
+    More registers at the same occupancy cost nothing, so they are not among them.
+    """
+    if not row.signals:  # a report from before there were signals has only this list
+        return dict.fromkeys(row.regressions, "worse")
+    old, new = row.old or Resources(), row.new or Resources()
+    marks = {}
+    for signal in row.signals:
+        for field in _resources_of(signal, old, new):
+            before, after = getattr(old, field, None) or 0, getattr(new, field, None) or 0
+            got_worse = (after > before) != (field == "occupancy")
+            if field in COUNTS and before != after and got_worse == (signal.effect == "worse"):
+                marks[field] = signal.effect
+    return marks
+
+
+def _target_choices(shown: str) -> list[str]:
+    """Return what the target filter lists a row under: each of its targets, with and without features."""
+    targets = shown.split(" -> ")
+    return list(dict.fromkeys([*map(processor_of, targets), *targets]))
 
 
 def row_keys(rows: Sequence[KernelRow]) -> dict[int, str]:
@@ -98,7 +144,8 @@ def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
             ],
             share=row.time_share,
             timing=effects.timing(row),
-            regressions=row.regressions,
+            measured=_measured(row),
+            marks=resources_behind_effect(row),
             notes=texts["; ".join(changes.explanation(row))],
             stages=[_stage(stage, texts) for stage in row.stages],
             mix=row.mix,
@@ -139,9 +186,10 @@ def page_data(document: Document) -> dict[str, object]:
     texts = Texts()
     comparison = contents.comparison_of(document)
     rows = _listed(document, texts) if isinstance(document, Inventory) else []
-    outside = []
+    outside, unlisted = [], 0
     if comparison:
         rows = _compared(comparison.kernels, texts)
+        unlisted = comparison.summary.unchanged - sum(row.status == "unchanged" for row in rows)
         outside = [
             texts["\n".join(changes.diff_lines(unit.diff or ""))] for unit in comparison.outside_kernels
         ]
@@ -150,6 +198,8 @@ def page_data(document: Document) -> dict[str, object]:
         "fields": COUNTS,
         "labels": changes.LABELS,
         "rows": rows,
-        "outside": outside,
+        "targets": {target: _target_choices(target) for target in {row.target: None for row in rows}},
+        "unlisted": unlisted,
+        "diffs": outside,
         "texts": [escaping.block(text) for text in texts],
     }

@@ -24,9 +24,9 @@ function signalList(signals) {
       "li",
       {},
       element("span", { class: `badge ${direction}` }, direction),
-      element("div", {}, arrows(summary), element("p", { class: "muted" }, text(meaning))),
+      element("div", {}, element("strong", {}, arrows(summary)), ". ", element("span", { class: "muted" }, text(meaning))),
     );
-  return element("ul", { class: "worst signals" }, signals.map(entry));
+  return element("ul", { class: "signals" }, signals.map(entry));
 }
 
 function instructionMix(title, mix) {
@@ -44,35 +44,57 @@ function stageContents(stage) {
   return element("p", { class: "muted" }, stage.differs ? missing : "The same on both sides.");
 }
 
+// Each stage's panel is made once and remembers how far it was scrolled, so a redraw keeps one's place.
 function stageTabs(row) {
-  const panel = element("div", { role: "tabpanel", id: "stage", tabindex: 0 });
-  const tabs = row.stages.map((stage, index) =>
-    element(
-      "button",
-      { type: "button", role: "tab", id: `tab-${index}`, "aria-controls": "stage", onclick: () => choose(index) },
-      `${stage.name} `,
-      element("small", {}, stage.differs ? "differs" : "same"),
-    ),
-  );
+  const holder = element("div");
+  const panels = [];
+  const tabs = row.stages.map((stage, index) => {
+    const onclick = () => {
+      changeView({ stage: stage.name, section: "" }, { minor: true });
+      rememberScroll();
+      showStage();
+    };
+    const attributes = { type: "button", role: "tab", id: `tab-${index}`, "aria-controls": "stage", onclick };
+    return element("button", attributes, `${stage.name} `, element("small", {}, stage.differs ? "differs" : "same"));
+  });
 
-  function choose(chosen) {
-    tabs.forEach((tab, index) => filled(tab, { "aria-selected": index === chosen, tabindex: index === chosen ? 0 : -1 }, []));
-    panel.replaceChildren();
-    filled(panel, { "aria-labelledby": `tab-${chosen}` }, [stageContents(row.stages[chosen])]);
+  function rememberScroll() {
+    if (holder.isConnected) holder.firstChild.scrolledTo = holder.firstChild.scrollTop;
   }
 
-  choose(Math.max(row.stages.findIndex((stage) => stage.diff !== undefined), 0));
-  return [element("div", { role: "tablist", "aria-label": "Stages" }, tabs), panel];
+  function showStage() {
+    const named = row.stages.findIndex((stage) => stage.name === view.stage);
+    const chosen = named >= 0 ? named : Math.max(row.stages.findIndex((stage) => stage.diff !== undefined), 0);
+    tabs.forEach((tab, index) => filled(tab, { "aria-selected": index === chosen, tabindex: index === chosen ? 0 : -1 }, []));
+    const attributes = { role: "tabpanel", id: "stage", tabindex: 0, "aria-labelledby": `tab-${chosen}` };
+    const panel = (panels[chosen] ??= element("div", attributes, stageContents(row.stages[chosen])));
+    holder.replaceChildren(panel);
+    panel.scrollTop = panel.scrolledTo ?? 0;
+  }
+
+  return { nodes: [element("div", { role: "tablist", "aria-label": "Stages" }, tabs), holder], rememberScroll, showStage };
 }
 
 function kernelDetail(row) {
   const paired = row.status !== "added" && row.status !== "removed";
-  return [
-    kernelFacts(row),
+  const stages = row.stages && (paired || row.stages.some((stage) => stage.diff !== undefined)) ? stageTabs(row) : null;
+  const node = element(
+    "div",
+    {},
     row.signals && signalList(row.signals),
+    kernelFacts(row),
     row.loopMix && instructionMix("Hot loop", row.loopMix),
     row.mix && instructionMix("Instructions", row.mix),
-    row.stages && (paired || row.stages.some((stage) => stage.diff !== undefined)) && stageTabs(row),
+    stages?.nodes,
     row.code !== undefined && element("pre", {}, text(row.code)),
-  ];
+  );
+  return { node, stages };
+}
+
+// The details of the kernels that have been opened, by row.
+const details = new Map();
+
+function detailOf(row) {
+  if (!details.has(row)) details.set(row, kernelDetail(row));
+  return details.get(row);
 }

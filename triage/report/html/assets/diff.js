@@ -1,4 +1,4 @@
-// A unified diff, shown side by side.
+// A unified diff, shown side by side. The style sheet stacks the sides where there is no room.
 
 const HUNK = /^@@ -(\d+)(?:,\d+)? \+(\d+)/; // @@ -4,3 +4,4 @@ body
 const TOKEN = /[\w.%$]+|\s+|[^]/gu; // v_add_f32, %12, 1.5, ","
@@ -95,7 +95,7 @@ function lineRow(row) {
       element("td", { class: kind }, contents[side]),
     ];
   });
-  return element("tr", {}, cells);
+  return element("tr", { class: row.same ? "same" : null }, cells);
 }
 
 function sideBySide(diff, oldLocations = {}, newLocations = {}) {
@@ -110,7 +110,8 @@ function sideBySide(diff, oldLocations = {}, newLocations = {}) {
     const here = [oldLocations[row.old?.number], newLocations[row.new?.number]];
     const moved = here.map((place, side) => place !== sources[side] && place);
     sources = here.map((place, side) => place ?? sources[side]);
-    const cells = moved.map((place) => [element("td"), element("td", {}, place)]);
+    const style = (side) => (!moved[side] || (side === 0 && moved[0] === moved[1]) ? "spare" : null);
+    const cells = moved.map((place, side) => [0, 1].map((cell) => element("td", { class: style(side) }, cell && place)));
     return moved.some(Boolean) && element("tr", { class: "source" }, cells);
   }
 
@@ -125,5 +126,6 @@ function sideBySide(diff, oldLocations = {}, newLocations = {}) {
 
   showMore();
   const columns = ["gutter", "", "gutter", ""].map((name) => element("col", { class: name }));
-  return [element("table", { class: "diff", "aria-label": "Old and new code" }, element("colgroup", {}, columns), body), more];
+  const lines = element("table", { class: "diff", "aria-label": "Old and new code" }, element("colgroup", {}, columns), body);
+  return element("div", { class: "diff-box" }, lines, more);
 }

@@ -24,7 +24,33 @@ const svgNamespace = new DOMParser().parseFromString("<svg>", "text/html").body.
 const shape = (tag, attributes = {}, ...children) =>
   filled(document.createElementNS(svgNamespace, tag), attributes, children);
 
+// Fills a <details> when it is first opened, since most never are.
+function whenOpened(fold, contents) {
+  const fill = () => filled(fold, {}, [contents()]);
+  if (fold.open) fill();
+  else fold.addEventListener("toggle", fill, { once: true });
+  return fold;
+}
+
+// A page that is served over plain HTTP has no clipboard, so there the text is selected for the user to copy.
+function copyButton(source) {
+  const button = element("button", { type: "button", class: "copy", onclick, onblur: () => (button.textContent = "Copy") }, "Copy");
+  async function onclick() {
+    try {
+      await navigator.clipboard.writeText(source.textContent);
+      button.textContent = "Copied";
+    } catch {
+      getSelection().selectAllChildren(source);
+      button.textContent = "Selected";
+    }
+  }
+  return button;
+}
+
+const opensElsewhere = (click) => click.ctrlKey || click.metaKey || click.shiftKey;
+const known = (value) => typeof value === "number";
+const rowsById = new Map(data.rows.map((row) => [row.id, row]));
 const statusOf = (row) => row.effect ?? row.status;
 const isRegression = (row) => ["worse", "mixed", "regressed"].includes(row.effect);
-const percent = (share) => `${(100 * share).toFixed(1)}%`;
+const percent = (share) => (share < 0.001 ? "<0.1%" : `${(100 * share).toFixed(1)}%`);
 const fieldsInUse = data.fields.filter((_, index) => data.rows.some((row) => row.old?.[index] || row.new?.[index]));

@@ -1,21 +1,48 @@
 // Links, keys and the theme; and the start.
 
-function followLink() {
-  const id = location.hash.slice(1);
-  const row = data.rows.find((each) => id === `kernel-${each.id}`);
-  if (row) {
-    if (!view.rows.includes(row)) for (const filter of ["search", "status", "target"]) byId(filter).value = "";
-    view.open = row;
-    refresh(id);
-    byId(id).scrollIntoView({ block: "start" });
-  } else if (byId(id)?.matches("details")) byId(id).open = true;
+const hasKernels = data.rows.length > 0;
+
+function showNotice() {
+  const isMissing = view.kernel && !openRow();
+  byId("notice").hidden = !isMissing;
+  byId("notice").textContent = isMissing ? `The link is to a kernel that this report does not list.${unlistedNote() || ""}` : "";
 }
 
-function moveAmongKernels(step) {
-  const links = [...document.querySelectorAll(".kernel a")];
-  const here = links.indexOf(document.activeElement.closest(".kernel")?.querySelector("a") ?? byId(`kernel-${view.open?.id}`));
-  const inTable = byId("table").contains(document.activeElement);
-  links[inTable ? here + step : Math.max(here, 0)]?.focus();
+function scrollToView() {
+  // The open kernel has no row while the search leaves it out.
+  const wanted = view.section ? byId(view.section) : (byId(KERNEL_ANCHOR + view.kernel) ?? byId("kernels"));
+  const place = byId("notice").hidden ? wanted : byId("notice");
+  for (let fold = place?.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+  place?.scrollIntoView({ block: "start" });
+  place?.focus({ preventScroll: true });
+}
+
+// Shows the view that the address describes.
+function restoreView() {
+  readAddress();
+  if (hasKernels) refresh();
+  showNotice();
+  if (location.hash) scrollToView();
+  else scrollTo(0, 0);
+}
+
+// Goes to a kernel or a section. It works even if the address is already there, which a plain link does not.
+function goTo(anchor) {
+  const row = rowsById.get(anchor.slice(KERNEL_ANCHOR.length));
+  if (row) {
+    const unfiltered = table.rows.includes(row) ? {} : { search: "", status: "", target: "" };
+    changeView({ ...unfiltered, kernel: row.id, stage: row === openRow() ? view.stage : "", section: "" });
+    refresh();
+  } else changeView({ section: anchor, kernel: openRow()?.id ?? "" });
+  showNotice();
+  scrollToView();
+}
+
+function onClick(event) {
+  const link = event.target.closest('a[href^="#"]');
+  if (!link || event.defaultPrevented || opensElsewhere(event)) return;
+  event.preventDefault();
+  goTo(link.hash.slice(1));
 }
 
 function moveAmongStages(step) {
@@ -32,14 +59,14 @@ const KEYS = {
   k: () => moveAmongKernels(-1),
   ArrowRight: () => moveAmongStages(1),
   ArrowLeft: () => moveAmongStages(-1),
-  Escape: () => view.open && openKernel(null, `kernel-${view.open.id}`),
+  Escape: () => openRow() && toggleKernel(openRow()),
 };
 
 function onKey(event) {
   if (event.ctrlKey || event.metaKey || event.altKey) return;
   if (event.target === byId("search") && event.key === "Enter") document.querySelector(".kernel a")?.focus();
   else if (event.target.matches("#search, select") || !KEYS[event.key]) return;
-  else if (event.key.startsWith("Arrow") && !(view.open && byId("table").contains(event.target))) return;
+  else if (event.key.startsWith("Arrow") && !(openRow() && byId("table").contains(event.target))) return;
   else KEYS[event.key]();
   event.preventDefault();
 }
@@ -50,21 +77,18 @@ byId("theme").addEventListener("click", () => {
   root.theme = dark ? "light" : "dark";
 });
 
-for (const unit of document.querySelectorAll("[data-outside]")) {
-  const diff = text(data.outside[unit.dataset.outside]);
-  const fill = () => filled(unit, {}, [diff ? sideBySide(diff) : element("p", { class: "muted" }, "No diff was made.")]);
-  if (unit.open) fill();
-  else unit.addEventListener("toggle", fill, { once: true });
+for (const fold of document.querySelectorAll("[data-diff]")) {
+  const diff = text(data.diffs[fold.dataset.diff]);
+  whenOpened(fold, () => (diff ? sideBySide(diff) : element("p", { class: "muted" }, "No diff was made.")));
 }
+for (const command of document.querySelectorAll(".command > code")) command.after(copyButton(command));
 
-if (data.rows.length) {
+if (hasKernels) {
   setUpPlot();
   setUpTable();
-  view.open = data.compared ? data.rows[0] : null;
-  refresh();
-  byId("metric").addEventListener("input", () => drawPlot(view.rows));
-  addEventListener("resize", () => drawPlot(view.rows));
   addEventListener("keydown", onKey);
 }
-addEventListener("hashchange", followLink);
-followLink();
+history.scrollRestoration = "manual";
+addEventListener("click", onClick);
+addEventListener("popstate", restoreView);
+restoreView();

@@ -29,17 +29,16 @@ function axes(width, xTicks, yTicks, xTitle, yTitle) {
 }
 
 const largestOf = (values) => values.reduce((a, b) => Math.max(a, b), 0);
-const known = (value) => typeof value === "number";
 
-// A kernel is marked only in the plot of a resource that got worse.
-const worseIn = (row, index) => Boolean(row.regressions?.includes(data.fields[index]));
+// A kernel is marked only in the plot of a resource that made it worse.
+const worseIn = (row, index) => row.marks?.[data.fields[index]] === "worse";
 
 function point(rows, index, x, y, crowded) {
   const [row] = rows;
   const size = crowded ? 2.8 : Math.min(4.5 + Math.log2(rows.length), 10);
   const others = rows.length > 1 ? ` and ${figure(rows.length - 1)} more` : "";
   const title = shape("title", {}, `${text(row.label)}${others}: ${row.old[index]} \u2192 ${row.new[index]}`);
-  const onclick = () => (location.hash = `kernel-${row.id}`);
+  const onclick = () => goTo(KERNEL_ANCHOR + row.id);
   const [cx, cy] = [x(row.old[index]), y(row.new[index])];
   if (!worseIn(row, index)) return shape("circle", { class: "point", cx, cy, r: size, onclick }, title);
   const d = `M${cx} ${cy - size * 1.4}l${size * 1.3} ${size * 2.3}h${-size * 2.6}z`;
@@ -58,7 +57,7 @@ function scatter(rows, index, width, name) {
     shape("line", { class: "diagonal", x1: x(0), y1: y(0), x2: x(steps.at(-1)), y2: y(steps.at(-1)) }),
     regressedLast.map((spot) => point(spot, index, x, y, spots.size > 100)),
     paired.some((row) => worseIn(row, index)) &&
-      shape("text", { class: "key", x: width - PLOT.right, y: PLOT.height - 3, "text-anchor": "end" }, "\u25b2 regressed"),
+      shape("text", { class: "key", x: width - PLOT.right, y: PLOT.height - 3, "text-anchor": "end" }, "\u25b2 worse"),
   ];
 }
 
@@ -79,7 +78,8 @@ function histogram(rows, index, width, name) {
 
 function drawPlot(rows) {
   if (byId("plot-card").hidden) return;
-  const field = byId("metric").value;
+  const field = plotFields.includes(view.plot) ? view.plot : plotFields[0];
+  byId("metric").value = field;
   const width = Math.max(byId("plot").clientWidth, 300);
   const name = data.labels[field];
   const marks = (data.compared ? scatter : histogram)(rows, data.fields.indexOf(field), width, name);
@@ -87,14 +87,25 @@ function drawPlot(rows) {
   byId("plot").replaceChildren(shape("svg", attributes, marks));
 }
 
-// Starts with the resource that has most to show.
-function setUpPlot() {
+// The resources that can be plotted. The one with most to show comes first.
+function rankedFields() {
   const valuesOf = (row, field) => [row.old, row.new].map((counts) => counts?.[data.fields.indexOf(field)]);
   const fields = fieldsInUse.filter((field) => !data.compared || data.rows.some((row) => valuesOf(row, field).every(known)));
-  const moved = fields.filter((field) => data.rows.some((row) => row.old && row.new && new Set(valuesOf(row, field)).size > 1));
-  const regressions = (field) => data.rows.filter((row) => row.regressions?.includes(field)).length;
-  const ranked = [...new Set([...(data.rows[0].regressions ?? []), ...moved])].filter((field) => moved.includes(field));
+  const hasMoved = (field) => data.rows.some((row) => row.old && row.new && new Set(valuesOf(row, field)).size > 1);
+  const harmed = (field) => data.rows.filter((row) => row.marks?.[field] === "worse").length;
+  const worstFirst = new Set([...Object.keys(data.rows[0]?.marks ?? {}).filter((field) => fields.includes(field)), ...fields]);
+  return [...worstFirst].sort((a, b) => harmed(b) - harmed(a) || hasMoved(b) - hasMoved(a));
+}
+
+const plotFields = rankedFields();
+
+function setUpPlot() {
+  const fields = fieldsInUse.filter((field) => plotFields.includes(field));
   byId("plot-card").hidden = !fields.length;
   byId("metric").append(...fields.map((field) => element("option", { value: field }, data.labels[field])));
-  byId("metric").value = ranked.sort((a, b) => regressions(b) - regressions(a))[0] ?? fields[0];
+  byId("metric").addEventListener("input", () => {
+    changeView({ plot: byId("metric").value }, { minor: true });
+    drawPlot(table.rows);
+  });
+  addEventListener("resize", () => drawPlot(table.rows));
 }

@@ -1,54 +1,49 @@
 // The kernel table. Only a page of rows is in the document at a time, however many kernels there are.
 
 const PAGE = 100;
-const view = { sort: null, descending: false, limit: PAGE, open: null, expanded: new Map(), rows: [] };
+const LARGER_PAGE = 500;
+// `cursor` is the row that the keyboard is on, and `expanded` says how many rows of each open group are drawn.
+const table = { rows: [], limit: PAGE, expanded: new Map(), cursor: null };
+const openRow = () => rowsById.get(view.kernel);
+const linkOf = (row) => byId(KERNEL_ANCHOR + row.id);
 
 function valueColumn(field) {
   const index = data.fields.indexOf(field);
   // In a comparison the useful order is by how far the number moved.
   const key = (row) => (row.new?.[index] ?? 0) - (row.old?.[index] ?? 0);
   const title = data.labels[field];
-  return { title: title[0].toUpperCase() + title.slice(1), field, index, key, number: true };
+  return { id: field, title: title[0].toUpperCase() + title.slice(1), field, index, key, number: true };
 }
 
+// From the worst to the least interesting.
+const STATUSES = ["worse", "regressed", "mixed", "changed", "added", "removed", "neutral", "better", "renamed", "unchanged"];
 const hasTimes = data.rows.some((row) => row.share);
 const columns = [
-  { title: "Kernel", key: (row) => text(row.label) },
-  { title: "Target", key: (row) => row.target },
-  ...(data.compared ? [{ title: "Status", key: statusOf }] : []),
-  ...(hasTimes ? [{ title: "GPU time", key: (row) => row.share ?? 0, descending: true }] : []),
+  { id: "kernel", title: "Kernel", key: (row) => text(row.label) },
+  { id: "target", title: "Target", key: (row) => row.target },
+  ...(data.compared ? [{ id: "status", title: "Status", key: (row) => STATUSES.indexOf(statusOf(row)) }] : []),
+  ...(hasTimes ? [{ id: "time", title: "GPU time", key: (row) => row.share ?? 0, number: true }] : []),
   ...fieldsInUse.map(valueColumn),
 ];
 
-function matchingRows() {
-  const words = byId("search").value.toLowerCase().split(/\s+/).filter(Boolean);
-  const [status, target] = [byId("status").value, byId("target").value];
-  const searched = (row) =>
-    (row.searched ??= [row.label, row.name, row.symbol, row.oldName, row.origin].map(text).concat(row.variant, row.target).join(" ").toLowerCase());
-  const rows = data.rows.filter(
-    (row) =>
-      (!status || row.status === status || statusOf(row) === status || (status === "regressed" && isRegression(row))) &&
-      (!target || row.target === target) &&
-      words.every((word) => searched(row).includes(word)),
-  );
-  if (!view.sort) return rows;
-  const { key } = view.sort;
-  const sign = view.descending ? -1 : 1;
-  return rows.sort((a, b) => sign * ((key(a) > key(b)) - (key(a) < key(b))));
+// The view's `sort` is a column's id, after a minus if the largest comes first.
+function chosenOrder() {
+  const sign = view.sort.startsWith("-") ? -1 : 1;
+  const key = columns.find((column) => column.id === view.sort.replace("-", ""))?.key;
+  return key && ((a, b) => sign * ((key(a) > key(b)) - (key(a) < key(b))));
 }
 
 function groups() {
-  if (!byId("grouped")?.checked) return view.rows.map((row) => [row]);
-  return [...Map.groupBy(view.rows, (row) => row.group).values()];
+  if (!data.compared || view.grouped === "no") return table.rows.map((row) => [row]);
+  return [...Map.groupBy(table.rows, (row) => row.group).values()];
 }
 
 function valueCell(row, { field, index }) {
   const [before, after] = [row.old?.[index], row.new?.[index]];
-  if (!row.old || !row.new || before === after)
-    return element("td", { class: data.compared ? "number muted" : "number" }, figure(after ?? before));
-  const improved = known(before) && known(after) && field !== "code_bytes" && (field === "occupancy") === after > before;
-  const style = row.regressions?.includes(field) ? "worse" : improved ? "better" : "";
-  return element("td", { class: `number ${style}` }, `${figure(before)} \u2192 ${figure(after)}`);
+  const hasMoved = known(before) && known(after) && before !== after;
+  const style = row.marks?.[field] ?? (data.compared && !hasMoved ? "muted" : "");
+  const value = row.new ? after : before;
+  return element("td", { class: `number ${style}` }, hasMoved && `${figure(before)} \u2192 `, known(value) ? figure(value) : "\u2013");
 }
 
 function groupButton(group) {
@@ -63,10 +58,10 @@ function groupButton(group) {
     kernels === 1 && targets === 1 && `${group.length} copies`,
     regressed > 0 && regressed < group.length && `${figure(regressed)} regressed`,
   ];
-  const expanded = view.expanded.has(number);
+  const expanded = table.expanded.has(number);
   const onclick = () => {
-    if (expanded) view.expanded.delete(number);
-    else view.expanded.set(number, PAGE);
+    if (expanded) table.expanded.delete(number);
+    else table.expanded.set(number, PAGE);
     drawTable(`group-${number}`);
   };
   const label = `${expanded ? "\u25be" : "\u25b8"} ${words.filter(Boolean).join(", ")}`;
@@ -76,96 +71,157 @@ function groupButton(group) {
 const wideRow = (name, ...children) => element("tr", { class: name }, element("td", { colspan: columns.length }, element("div", {}, children)));
 
 function kernelRows(row, group) {
-  const open = view.open === row;
+  const open = openRow() === row;
   const onclick = (event) => {
-    if (event.ctrlKey || event.metaKey || event.shiftKey) return;
+    if (opensElsewhere(event)) return;
     event.preventDefault();
-    openKernel(open ? null : row, `kernel-${row.id}`);
+    toggleKernel(row);
   };
-  const link = { class: "code", id: `kernel-${row.id}`, href: `#kernel-${row.id}`, "aria-expanded": open, onclick };
+  const href = addressOf({ ...view, kernel: row.id, stage: "", section: "" });
+  const link = { class: "code", id: KERNEL_ANCHOR + row.id, href, "aria-expanded": open, onclick };
   const name = [element("a", link, text(row.label)), " ", group?.length > 1 && groupButton(group)];
+  const signal = !open && row.signals && element("small", {}, arrows(row.signals[0][1]));
   const cells = [
-    element("td", {}, name, row.variant && element("small", {}, row.variant), row.signals && element("small", {}, arrows(row.signals[0][1]))),
-    element("td", { class: "tight" }, row.target),
+    element("td", {}, name, row.variant && element("small", {}, arrows(row.variant)), signal),
+    element("td", { class: "tight" }, arrows(row.target)),
     data.compared && element("td", {}, element("span", { class: `badge ${statusOf(row)}` }, statusOf(row))),
-    hasTimes && element("td", { class: "number" }, row.share ? percent(row.share) : ""),
-    columns.filter((column) => column.number).map((column) => valueCell(row, column)),
+    hasTimes && element("td", { class: "number" }, row.share ? percent(row.share) : "", row.measured && element("small", {}, row.measured)),
+    columns.filter((column) => column.field).map((column) => valueCell(row, column)),
   ];
   const line = element("tr", { class: `kernel ${group ? "" : "member"} ${open ? "open" : ""}` }, cells);
-  return [line, open && wideRow("detail", kernelDetail(row))];
+  return [line, open && wideRow("detail", detailOf(row).node)];
 }
 
-// The first `limit` items, and the one that a link asked for wherever it is.
-const pageOf = (items, limit, isOpen) => items.filter((item, index) => index < limit || isOpen(item));
+// The open row, and the one that the keyboard is on, are drawn however far down they are.
+const isPinned = (row) => row.id === view.kernel || row === table.cursor;
+const pageOf = (items, limit, isKept) => items.filter((item, index) => index < limit || isKept(item));
 
 function groupRows(group) {
   const [lead, ...members] = group;
-  const limit = view.expanded.get(lead.group) ?? 0;
+  const limit = table.expanded.get(lead.group) ?? 0;
   const onclick = () => {
-    view.expanded.set(lead.group, limit + PAGE * 5);
-    drawTable(`kernel-${members[limit].id}`);
+    table.expanded.set(lead.group, limit + LARGER_PAGE);
+    drawTable(KERNEL_ANCHOR + members[limit].id);
   };
   const left = limit > 0 && members.length > limit && members.length - limit;
   return [
     kernelRows(lead, group),
-    pageOf(members, limit, (row) => row === view.open).map((row) => kernelRows(row)),
+    pageOf(members, limit, isPinned).map((row) => kernelRows(row)),
     left && wideRow("", element("button", { type: "button", onclick }, `Show more of this group (${figure(left)} left)`)),
   ];
 }
 
-function heading(column, index) {
+function heading(column) {
+  const order = view.sort === column.id ? "ascending" : view.sort === `-${column.id}` ? "descending" : null;
   const onclick = () => {
-    view.descending = view.sort === column ? !view.descending : Boolean(column.number || column.descending);
-    view.sort = column;
-    refresh(`sort-${index}`);
+    const descending = order ? order === "ascending" : column.number;
+    changeView({ sort: `${descending ? "-" : ""}${column.id}`, section: "" });
+    refresh(`sort-${column.id}`);
   };
-  const order = view.sort === column ? (view.descending ? "descending" : "ascending") : null;
-  const button = element("button", { type: "button", id: `sort-${index}`, onclick }, column.title);
+  const button = element("button", { type: "button", id: `sort-${column.id}`, onclick }, column.title);
   return element("th", { scope: "col", class: column.number ? "number" : "", "aria-sort": order }, button);
+}
+
+// Headings stick to the window by CSS, but CSS cannot do that from inside a box that scrolls sideways.
+function pinHeadings() {
+  const box = byId("table").parentElement;
+  const isTooWide = box.classList.toggle("scroll", byId("table").offsetWidth > box.clientWidth);
+  const { top, height } = byId("table").getBoundingClientRect();
+  const head = byId("table").tHead;
+  head.style.translate = isTooWide ? `0 ${Math.max(Math.min(-top, height - head.offsetHeight), 0)}px` : "";
 }
 
 // Drawing replaces the node that had the focus, so the caller names the one that gets it.
 function drawTable(focus) {
   const all = groups();
-  const page = pageOf(all, view.limit, (group) => group.includes(view.open));
-  const none = !all.length && wideRow("muted", "No kernel matches.");
+  const page = pageOf(all, table.limit, (group) => group.some(isPinned));
+  const none = !all.length && wideRow("muted", whyNothingMatches());
+  for (const detail of details.values()) detail.stages?.rememberScroll();
   byId("table").replaceChildren(
     element("thead", {}, element("tr", {}, columns.map(heading))),
     element("tbody", {}, page.map(groupRows), none),
   );
-  byId("shown").textContent = `${figure(view.rows.length)} of ${counted(data.rows.length, "row")}`;
+  details.get(openRow())?.stages?.showStage();
+  const unlisted = data.unlisted ? `; ${figure(data.unlisted)} unchanged not listed` : "";
+  byId("shown").textContent = `${figure(table.rows.length)} of ${counted(data.rows.length, "row")}${unlisted}`;
   byId("more").hidden = page.length === all.length;
   byId("more").textContent = `Show more (${figure(all.length - page.length)} left)`;
+  pinHeadings();
   if (focus) byId(focus)?.focus({ preventScroll: true });
 }
 
+// Makes the controls, the table and the plot show the view.
 function refresh(focus) {
-  view.rows = matchingRows();
-  view.limit = PAGE;
+  for (const id of ["status", "target"]) {
+    // A link can come from another report, whose choices differ.
+    if (![...byId(id).options].some((option) => option.value === view[id])) view[id] = "";
+    byId(id).value = view[id];
+  }
+  if (byId("search").value !== view.search) byId("search").value = view.search;
+  if (data.compared) byId("grouped").checked = view.grouped !== "no";
+  Object.assign(table, { rows: matchingRows(chosenOrder()), limit: PAGE, cursor: null });
   drawTable(focus);
-  drawPlot(view.rows);
+  drawPlot(table.rows);
 }
 
-function openKernel(row, focus) {
-  view.open = row;
-  history.replaceState(null, "", row ? `#kernel-${row.id}` : "#kernels");
-  drawTable(focus);
-  byId(focus)?.scrollIntoView({ block: "nearest" });
+// The row stays where it was in the window, unless it must move up to show what opened under it.
+function toggleKernel(row) {
+  const before = linkOf(row)?.getBoundingClientRect().top ?? 0;
+  table.cursor = row;
+  changeView({ kernel: row === openRow() ? "" : row.id, stage: "", section: "" });
+  showNotice();
+  drawTable(KERNEL_ANCHOR + row.id);
+  const line = linkOf(row)?.closest("tr");
+  if (!line) return;
+  scrollBy(0, linkOf(row).getBoundingClientRect().top - before);
+  const last = row === openRow() ? line.nextSibling : line;
+  const roomAbove = line.getBoundingClientRect().top - byId("table").tHead.offsetHeight;
+  scrollBy(0, Math.min(Math.max(last.getBoundingClientRect().bottom - innerHeight, 0), roomAbove));
 }
 
-function fillFilter(id, all, values) {
-  const choices = [...Map.groupBy(values.filter(Boolean), (value) => value)];
+// Moves the focus to the next or previous row, and draws more rows when it runs out of them.
+function moveAmongKernels(step) {
+  const places = groups().flatMap((group, groupIndex) =>
+    group
+      .map((row, index) => ({ row, groupIndex, index }))
+      .filter(({ row, index }) => index === 0 || table.expanded.has(row.group) || isPinned(row)),
+  );
+  const focused = document.activeElement.closest(".kernel")?.querySelector("a")?.id.slice(KERNEL_ANCHOR.length);
+  const here = places.findIndex(({ row }) => row.id === (focused ?? view.kernel));
+  const place = places[byId("table").contains(document.activeElement) ? here + step : Math.max(here, 0)];
+  if (!place) return;
+  const { row, groupIndex, index } = place;
+  if (!linkOf(row)) {
+    if (groupIndex === table.limit) table.limit += PAGE;
+    if (index - 1 === table.expanded.get(row.group)) table.expanded.set(row.group, index - 1 + PAGE);
+    table.cursor = row;
+    drawTable();
+  }
+  linkOf(row).focus();
+}
+
+function fillFilter(id, all, values, order) {
+  const choices = [...Map.groupBy(values.filter(Boolean), (value) => value)].sort(([a], [b]) => order(a, b));
   const option = ([value, { length }]) => element("option", { value }, `${value} (${figure(length)})`);
   filled(byId(id), {}, [element("option", { value: "" }, all), choices.map(option)]).hidden = choices.length < 2;
 }
 
 function setUpTable() {
-  fillFilter("status", "Any status", data.rows.flatMap((row) => [...new Set([isRegression(row) && "regressed", row.effect, row.status])]));
-  fillFilter("target", "Any target", data.rows.map((row) => row.target).sort());
-  for (const id of ["search", "status", "target", "grouped"]) byId(id)?.addEventListener("input", () => refresh());
+  fillFilter("status", "Any status", data.rows.flatMap(statusesOf), (a, b) => STATUSES.indexOf(a) - STATUSES.indexOf(b));
+  fillFilter("target", "Any target", data.rows.flatMap(targetsOf), (a, b) => a.localeCompare(b));
+  let isTyping = false;
+  const onInput = ({ target: control }) => {
+    const value = control.id === "grouped" ? (control.checked ? "yes" : "no") : control.value;
+    changeView({ [control.id]: value, section: "" }, { minor: isTyping && control.id === "search" });
+    isTyping = control.id === "search";
+    refresh();
+  };
+  for (const id of ["search", "status", "target", "grouped"]) byId(id)?.addEventListener("input", onInput);
+  byId("search").addEventListener("blur", () => (isTyping = false));
   byId("more").addEventListener("click", () => {
-    const next = groups()[view.limit][0];
-    view.limit += PAGE * 5;
-    drawTable(`kernel-${next.id}`);
+    const [next] = groups()[table.limit];
+    table.limit += LARGER_PAGE;
+    drawTable(KERNEL_ANCHOR + next.id);
   });
+  for (const event of ["scroll", "resize"]) addEventListener(event, pinHeadings);
 }

@@ -1,52 +1,8 @@
-import pytest
-from playwright.sync_api import sync_playwright
-
-from tests.report.documents import DIFF, HOSTILE, comparison, finding, regressed, rendered, row, with_text
-from tests.support.command import tool
+from tests.report.documents import HOSTILE, comparison, finding, row, with_text
+from tests.report.html.pages import sample, texts
+from triage.compare.logs.findings import group_nodiscard
 from triage.model.bisection import Bisection, Step
-from triage.model.comparison import OutsideDiff, StageDiff
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=tool("chromium"), args=[*QUIET, "--no-first-run"])
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Opens a document. Any error, dialog or request for another file fails the test."""
-    page, trouble = browser.new_page(), []
-    page.set_default_timeout(120_000)
-    for event in ("pageerror", "console", "dialog"):
-        page.on(event, lambda happening: trouble.append(happening))
-    page.on(
-        "request", lambda request: request.url.startswith(tmp_path.as_uri()) or trouble.append(request.url)
-    )
-
-    def show(document, anchor=""):
-        path = tmp_path / f"{len(list(tmp_path.iterdir()))}.html"
-        path.write_text(rendered(document, "html"), encoding="utf-8")
-        page.goto(path.as_uri() + anchor)
-        return page
-
-    yield show
-    page.close()
-    assert trouble == []
-
-
-def texts(page, selector):
-    return page.locator(selector).all_text_contents()
-
-
-def sample():
-    stages = [StageDiff(name="ttir", differs=False), *row().stages]
-    rows = [regressed(stages=stages), row("blur", target="gfx942"), row("axpy", status="added", old=None)]
-    return comparison(
-        rows, 7, findings=[finding(status="new")], outside_kernels=[OutsideDiff(name="main", diff=DIFF)]
-    )
+from triage.model.comparison import StageDiff
 
 
 def test_the_verdict_comes_first_and_the_worst_kernel_is_open(show):
@@ -156,3 +112,42 @@ def test_an_open_diff_fits_a_narrow_window(show):
     page.set_viewport_size({"width": 420, "height": 800})
     box = page.locator(".detail .diff").bounding_box()
     assert box["x"] + box["width"] <= 420
+
+
+def test_a_narrow_diff_has_one_column_and_whole_opcodes(show):
+    diff = "@@ -1,2 +1,2 @@\n s_nop 0\n-v_mfma_f32_32x32x8f16 a[0:15]\n+v_mfma_f32_16x16x16f16 a[0:3]\n"
+    page = show(comparison([row(stages=[StageDiff(name="isa", differs=True, diff=diff)])]))
+    page.set_viewport_size({"width": 360, "height": 800})
+    old, new = (page.locator(f".{side} mark").first for side in ("deleted", "inserted"))
+    assert [each.evaluate("mark => mark.getClientRects().length") for each in (old, new)] == [1, 1]
+    assert old.bounding_box()["x"] == new.bounding_box()["x"]
+    assert page.inner_text(".diff").count("s_nop") == 1
+
+
+def test_commands_can_be_copied(show):
+    page = show(
+        Bisection(culprit="c" * 40, reproduce=["triage", "compare", "a b"], command=["triage", "bisect"])
+    )
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    for section, command in (("#path", "triage compare 'a b'"), ("footer", "triage bisect")):
+        page.click(f"{section} >> text=Copy")
+        page.wait_for_selector(f"{section} >> text=Copied")
+        assert page.evaluate("navigator.clipboard.readText()") == command
+
+
+def test_without_a_clipboard_the_command_is_selected(show):
+    page = show(comparison(command=["triage", "diff"]))
+    page.evaluate("delete Navigator.prototype.clipboard")
+    page.click(".copy")
+    assert page.evaluate("getSelection().toString()") == "triage diff"
+
+
+def test_old_findings_do_not_look_like_new_ones(show):
+    findings = [finding(each, status=each, callee=f"{each}_call") for each in ("new", "fixed", "existing")]
+    page = show(comparison(findings=findings, nodiscard=group_nodiscard(findings)))
+    badges = page.locator(".finding .badge")
+    assert badges.all_text_contents() == ["new warning", "fixed warning", "existing warning"]
+    assert len(set(badges.evaluate_all("all => all.map(each => getComputedStyle(each).color)"))) == 3
+    assert texts(page, "#nodiscard > ul code") == ["new_call"]
+    assert texts(page, "#nodiscard .older summary") == ["1 existing violation"]
+    assert texts(page, "#nodiscard .older code") == ["existing_call"]
