@@ -37,5 +37,5 @@ def test_the_cause_leads(render):
 
 def test_sarif_links_the_results():
     cause, consequence, _ = json.loads(sarif.render(scanned(LOG)))["runs"][0]["results"]
-    assert consequence["properties"]["causedBy"] == cause["partialFingerprints"][sarif.FINGERPRINT]
+    assert consequence["properties"]["causedBy"] == cause["partialFingerprints"]["gpuTriage/v1"]
     assert cause["relatedLocations"][0]["physicalLocation"] == consequence["locations"][0]["physicalLocation"]
