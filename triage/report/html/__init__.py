@@ -10,13 +10,23 @@ from markupsafe import Markup
 
 from triage.compare.logs.findings import group_nodiscard
 from triage.model.document import Document
-from triage.report import changes, contents, effects, escaping, json_text, wording
+from triage.report import changes, contents, effects, escaping, json_text, source_changes, wording
 from triage.report.causes import problems
 from triage.report.html.data import page_data, row_keys
 from triage.report.short_names import ShortNames
 from triage.text.counting import count
 
-SCRIPTS = ("dom.js", "address.js", "search.js", "diff.js", "detail.js", "plot.js", "table.js", "page.js")
+SCRIPTS = (
+    "dom.js",
+    "address.js",
+    "search.js",
+    "diff.js",
+    "edits.js",
+    "detail.js",
+    "plot.js",
+    "table.js",
+    "page.js",
+)
 REGRESSIONS_SHOWN = 4
 # The browser runs only our style and script, and fetches nothing, whatever else got into the page.
 POLICY = "default-src 'none'; style-src '{style}'; script-src '{script}'; img-src data:"
@@ -70,6 +80,7 @@ def render(document: Document) -> str:
         has_kernels=bool(data["rows"]),
         wording=wording,
         effects=effects,
+        source_changes=source_changes,
         count=count,
         problems=problems,
         shell=escaping.shell,

@@ -5,11 +5,13 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from triage.containers.targets import processor_of
-from triage.model.comparison import Inventory, KernelRow, StageDiff
+from triage.model.bisection import Bisection
+from triage.model.comparison import Comparison, Inventory, KernelRow, StageDiff
 from triage.model.document import Document
 from triage.model.effect import Direction, Signal
 from triage.model.kernel import COUNTS, Resources
-from triage.report import changes, contents, effects, escaping, wording
+from triage.model.source_change import FileEdit
+from triage.report import changes, contents, effects, escaping, source_changes, wording
 from triage.report.short_names import ShortNames
 
 
@@ -31,8 +33,17 @@ class Stage(Struct, omit_defaults=True, rename="camel"):
     new_locations: dict[int, str] = {}
 
 
+class Edit(Struct, omit_defaults=True):
+    """An edited source file. Each `int` is an index into the string table."""
+
+    title: int
+    commits: list[int]
+    diff: int | None = None
+    note: int | None = None
+
+
 class Row(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
-    """One kernel on one target. Each `int` field but `group` is an index into the string table."""
+    """One kernel on one target. An `int` field with no comment is an index into the string table."""
 
     id: str
     label: int
@@ -40,7 +51,7 @@ class Row(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
     symbol: int
     origin: int
     target: str
-    group: int
+    group: int  # equal among rows with the same edit
     status: str = ""
     old_name: int | None = None
     variant: str = ""
@@ -58,6 +69,10 @@ class Row(Struct, kw_only=True, omit_defaults=True, rename="camel", gc=False):
     stages: list[Stage] = []
     mix: dict[str, tuple[int, int]] = {}
     loop_mix: dict[str, tuple[int, int]] = {}
+    edits: list[int] = []  # indexes into the page's source changes
+    more_edits: int = 0  # how many of its edited files are not among those
+    edits_are_exact: bool = True
+    flags: int | None = None
     code: int | None = None
     files: str | None = None
 
@@ -69,6 +84,15 @@ def _counts(resources: Resources | None) -> list[int | None] | None:
 def _stage(stage: StageDiff, texts: Texts) -> Stage:
     diff = texts["\n".join(changes.diff_lines(stage.diff))] if stage.diff else None
     return Stage(escaping.line(stage.name), stage.differs, diff, stage.old_locations, stage.new_locations)
+
+
+def _edit(edit: FileEdit, texts: Texts) -> Edit:
+    return Edit(
+        texts[source_changes.edit_title(edit)],
+        [texts[commit] for commit in source_changes.edit_commits(edit)],
+        texts["\n".join(changes.diff_lines(edit.diff))] if edit.diff else None,
+        texts[edit.note] if edit.note else None,
+    )
 
 
 def _measured(row: KernelRow) -> str:
@@ -119,7 +143,9 @@ def row_keys(rows: Sequence[KernelRow]) -> dict[int, str]:
     return dict(zip(map(id, rows), changes.identities(rows), strict=True))
 
 
-def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
+def _compared(comparison: Comparison, texts: Texts) -> list[Row]:
+    rows = comparison.kernels
+    edits = {edit.path: index for index, edit in enumerate(comparison.source_changes)}
     keys = row_keys(rows)
     return [
         Row(
@@ -150,6 +176,10 @@ def _compared(rows: Sequence[KernelRow], texts: Texts) -> list[Row]:
             stages=[_stage(stage, texts) for stage in row.stages],
             mix=row.mix,
             loop_mix=row.loop_mix,
+            edits=[edits[path] for path in row.edited_files if path in edits],
+            more_edits=sum(path not in edits for path in row.edited_files),
+            edits_are_exact=row.edited_files_are_exact,
+            flags=texts[note[0].upper() + note[1:]] if (note := source_changes.flags_note(row)) else None,
             files=row.files,
         )
         for number, group in enumerate(changes.by_edit(changes.by_kernel(rows)))
@@ -188,7 +218,7 @@ def page_data(document: Document) -> dict[str, object]:
     rows = _listed(document, texts) if isinstance(document, Inventory) else []
     outside, unlisted = [], 0
     if comparison:
-        rows = _compared(comparison.kernels, texts)
+        rows = _compared(comparison, texts)
         unlisted = comparison.summary.unchanged - sum(row.status == "unchanged" for row in rows)
         outside = [
             texts["\n".join(changes.diff_lines(unit.diff or ""))] for unit in comparison.outside_kernels
@@ -201,5 +231,7 @@ def page_data(document: Document) -> dict[str, object]:
         "targets": {target: _target_choices(target) for target in {row.target: None for row in rows}},
         "unlisted": unlisted,
         "diffs": outside,
+        "sourceChanges": [_edit(edit, texts) for edit in comparison.source_changes] if comparison else [],
+        "patch": [_edit(edit, texts) for edit in document.patch] if isinstance(document, Bisection) else [],
         "texts": [escaping.block(text) for text in texts],
     }

@@ -44,23 +44,26 @@ function stageContents(stage) {
   return element("p", { class: "muted" }, stage.differs ? missing : "The same on both sides.");
 }
 
-// Each stage's panel is made once and remembers how far it was scrolled, so a redraw keeps one's place.
+// A browser forgets how far a box was scrolled once the box leaves the document, as it does in a redraw.
+function keepingScroll(redraw) {
+  const boxes = () => document.querySelectorAll('.detail :is(pre, [role="tabpanel"])');
+  for (const box of boxes()) box.scrolledTo = box.scrollTop;
+  redraw();
+  for (const box of boxes()) box.scrollTop = box.scrolledTo ?? 0;
+}
+
+// Each stage's panel is made once, so it keeps the lines that "Show more" added.
 function stageTabs(row) {
   const holder = element("div");
   const panels = [];
   const tabs = row.stages.map((stage, index) => {
     const onclick = () => {
       changeView({ stage: stage.name, section: "" }, { minor: true });
-      rememberScroll();
-      showStage();
+      keepingScroll(showStage);
     };
     const attributes = { type: "button", role: "tab", id: `tab-${index}`, "aria-controls": "stage", onclick };
     return element("button", attributes, `${stage.name} `, element("small", {}, stage.differs ? "differs" : "same"));
   });
-
-  function rememberScroll() {
-    if (holder.isConnected) holder.firstChild.scrolledTo = holder.firstChild.scrollTop;
-  }
 
   function showStage() {
     const named = row.stages.findIndex((stage) => stage.name === view.stage);
@@ -69,10 +72,9 @@ function stageTabs(row) {
     const attributes = { role: "tabpanel", id: "stage", tabindex: 0, "aria-labelledby": `tab-${chosen}` };
     const panel = (panels[chosen] ??= element("div", attributes, stageContents(row.stages[chosen])));
     holder.replaceChildren(panel);
-    panel.scrollTop = panel.scrolledTo ?? 0;
   }
 
-  return { nodes: [element("div", { role: "tablist", "aria-label": "Stages" }, tabs), holder], rememberScroll, showStage };
+  return { nodes: [element("div", { role: "tablist", "aria-label": "Stages" }, tabs), holder], showStage };
 }
 
 function kernelDetail(row) {
@@ -82,6 +84,7 @@ function kernelDetail(row) {
     "div",
     {},
     row.signals && signalList(row.signals),
+    kernelEdits(row),
     kernelFacts(row),
     row.loopMix && instructionMix("Hot loop", row.loopMix),
     row.mix && instructionMix("Instructions", row.mix),

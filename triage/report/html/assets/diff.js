@@ -111,7 +111,7 @@ function sideBySide(diff, oldLocations = {}, newLocations = {}) {
     const moved = here.map((place, side) => place !== sources[side] && place);
     sources = here.map((place, side) => place ?? sources[side]);
     const style = (side) => (!moved[side] || (side === 0 && moved[0] === moved[1]) ? "spare" : null);
-    const cells = moved.map((place, side) => [0, 1].map((cell) => element("td", { class: style(side) }, cell && place)));
+    const cells = moved.map((place, side) => [0, 1].map((cell) => element("td", { class: style(side) }, cell && place && place.replace("$SOURCE/", ""))));
     return moved.some(Boolean) && element("tr", { class: "source" }, cells);
   }
 

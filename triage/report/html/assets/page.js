@@ -81,6 +81,7 @@ for (const fold of document.querySelectorAll("[data-diff]")) {
   const diff = text(data.diffs[fold.dataset.diff]);
   whenOpened(fold, () => (diff ? sideBySide(diff) : element("p", { class: "muted" }, "No diff was made.")));
 }
+fillEditSections();
 for (const command of document.querySelectorAll(".command > code")) command.after(copyButton(command));
 
 if (hasKernels) {

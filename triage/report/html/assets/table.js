@@ -136,12 +136,13 @@ function drawTable(focus) {
   const all = groups();
   const page = pageOf(all, table.limit, (group) => group.some(isPinned));
   const none = !all.length && wideRow("muted", whyNothingMatches());
-  for (const detail of details.values()) detail.stages?.rememberScroll();
-  byId("table").replaceChildren(
-    element("thead", {}, element("tr", {}, columns.map(heading))),
-    element("tbody", {}, page.map(groupRows), none),
-  );
-  details.get(openRow())?.stages?.showStage();
+  keepingScroll(() => {
+    byId("table").replaceChildren(
+      element("thead", {}, element("tr", {}, columns.map(heading))),
+      element("tbody", {}, page.map(groupRows), none),
+    );
+    details.get(openRow())?.stages?.showStage();
+  });
   const unlisted = data.unlisted ? `; ${figure(data.unlisted)} unchanged not listed` : "";
   byId("shown").textContent = `${figure(table.rows.length)} of ${counted(data.rows.length, "row")}${unlisted}`;
   byId("more").hidden = page.length === all.length;
