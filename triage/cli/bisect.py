@@ -1,14 +1,12 @@
 """The `triage bisect` command."""
 
-from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from triage.cli import options
-from triage.cli.build_options import build_options
+from triage.cli.build_options import build_arguments, build_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
@@ -22,22 +20,6 @@ QUESTION_OPTIONS = (
     *("when", "finding", "test", "build_failure", "expect"),
     *("repeat", "test_timeout", "fix", "patches", "allow_gaps"),
 )
-
-
-def as_given(names: Collection[str]) -> Iterator[str]:
-    """Yield the arguments that the user typed for these options, for the command that reproduces a result."""
-    context = click.get_current_context()
-    for option in context.command.params:
-        name = option.name or ""
-        if name not in names or context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
-            continue
-        value = context.params[name]
-        if isinstance(value, bool):
-            yield option.opts[0] if value else option.secondary_opts[0]
-            continue
-        values = tuple(map("=".join, value.items())) if isinstance(value, dict) else value
-        for each in values if isinstance(values, tuple) else (values,):
-            yield from (option.opts[0], str(each))
 
 
 @click.command("bisect")
@@ -77,7 +59,7 @@ def as_given(names: Collection[str]) -> Iterator[str]:
 @click.option("--scheduler", metavar="ADDRESS", help="Build and test on the workers of this Dask scheduler.")
 @click.option("--no-ir", is_flag=True, help="Do not show the LLVM IR of what the culprit changed.")
 @options.selection_options
-@options.output_options(options.output_option, options.allow_gap_option)
+@options.output_options(options.output_option, options.show_diff_option, options.allow_gap_option)
 @options.diffs_option
 @build_options
 def command(
@@ -100,8 +82,8 @@ def command(
         build=build_options,
         report=Options(selection, folder=output.folder, diffs=diffs),
         allow_gaps=output.allow_gaps,
-        build_arguments=list(as_given(set(BuildOptions.__struct_fields__) - {"rebuild"})),
-        question_arguments=list(as_given(QUESTION_OPTIONS)),
+        build_arguments=build_arguments(),
+        question_arguments=list(options.as_given(QUESTION_OPTIONS)),
         **asked,
     )
     bisection, folder = bisect(request)

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import SECONDS, Decorator, option_group
+from triage.cli.options import SECONDS, Decorator, as_given, option_group
 from triage.jobs.project.project import BuildOptions
+from triage.text.decoding import printable
 
 
 def assignments(
@@ -88,3 +89,8 @@ build_options = option_group(
     ),
     click.option("-v", "--verbose", is_flag=True, help="Say why each build was or was not reused."),
 )
+
+
+def build_arguments() -> list[str]:
+    """Return these options as the user typed them, for a command that builds in the same way."""
+    return list(map(printable, as_given(set(BuildOptions.__struct_fields__) - {"rebuild"})))

@@ -2,14 +2,16 @@
 
 import click
 
-from triage.cli.build_options import build_options, environment_option
+from triage.cli.build_options import build_arguments, build_options, environment_option
 from triage.cli.judging_options import Judging, judging_options
 from triage.cli.options import comparison_output_options, selection_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.jobs.compare import compare_revisions
+from triage.jobs.next_command import after_compare
 from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
+from triage.text.decoding import printable
 
 
 @click.command("compare")
@@ -47,4 +49,6 @@ def command(
     learn_configured_secrets(build_options.start)
     options = judging.options(selection, output)
     comparison, folder = compare_revisions((old, new), (old_env, new_env), build_options, options, not no_ir)
+    comparison.output = printable(str(folder))
+    comparison.next_command = after_compare(comparison, build_arguments())
     finish(comparison, output, folder=folder)

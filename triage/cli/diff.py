@@ -6,11 +6,13 @@ import click
 
 from triage.cli.judging_options import Judging, judging_options
 from triage.cli.main import NEVER_FREED
-from triage.cli.options import comparison_output_options, selection_options
+from triage.cli.options import as_given, comparison_output_options, selection_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.jobs.diff import diff_sides
+from triage.jobs.next_command import after_diff
 from triage.jobs.paths import read_side
+from triage.text.decoding import printable
 
 
 @click.command("diff")
@@ -25,4 +27,9 @@ def command(old: Path, new: Path, output: Output, judging: Judging, selection: S
     options = judging.options(selection, output)
     sides = read_side(old, selection.targets), read_side(new, selection.targets)
     NEVER_FREED.append(sides)
-    finish(diff_sides(*sides, options), output)
+    comparison = diff_sides(*sides, options)
+    comparison.output = printable(str(output.folder)) if output.folder else None
+    if output.show_diff is None:
+        arguments = ["triage", "diff", str(old), str(new), *as_given(["targets"])]
+        comparison.next_command = after_diff(comparison, list(map(printable, arguments)))
+    finish(comparison, output)

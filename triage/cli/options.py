@@ -3,11 +3,12 @@
 import functools
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 from msgspec import Struct
 
 from triage.cli.output import Output
@@ -60,7 +61,16 @@ diffs_option = click.option(
     metavar="N|all",
     help="How many kernels get a diff, worst first. Default: all, or the worst 20 of a very large change.",
 )
-kernel_option = click.option("--kernel", type=regex, help="Keep only kernels whose name or symbol matches.")
+kernel_option = click.option(
+    "--kernel", metavar="NAME", help="Keep only these kernels: a name as printed, or a regular expression."
+)
+show_diff_option = click.option(
+    "--show-diff",
+    is_flag=False,
+    flag_value="",
+    metavar="[STAGE]",
+    help="Print the diffs of a stage, such as isa or llvm. Default: the highest that differs.",
+)
 target_option = click.option(
     "--target", "targets", multiple=True, metavar="NAME", help="Keep only this target. Repeatable."
 )
@@ -77,6 +87,22 @@ allow_gap_option = click.option(
     type=regex,
     help="Show the gaps that match, but do not fail on them. Repeatable.",
 )
+
+
+def as_given(names: Collection[str]) -> Iterator[str]:
+    """Yield the arguments that the user typed for these options, for the command that reproduces a result."""
+    context = click.get_current_context()
+    for option in context.command.params:
+        name = option.name or ""
+        if name not in names or context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
+            continue
+        value = context.params[name]
+        if isinstance(value, bool):
+            yield option.opts[0] if value else option.secondary_opts[0]
+            continue
+        values = tuple(map("=".join, value.items())) if isinstance(value, dict) else value
+        for each in values if isinstance(values, tuple) else (values,):
+            yield from (option.opts[0], str(each))
 
 
 def profile_option(name: str, help: str) -> Decorator:
@@ -111,4 +137,6 @@ def output_options(*options: Decorator) -> Decorator:
 
 
 selection_options = option_group("selection", Selection, kernel_option, target_option)
-comparison_output_options = output_options(output_option, all_option, fail_on_option, allow_gap_option)
+comparison_output_options = output_options(
+    output_option, all_option, show_diff_option, fail_on_option, allow_gap_option
+)

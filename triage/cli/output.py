@@ -27,6 +27,7 @@ class Output(Struct, frozen=True):
     format: str = "text"
     folder: Path | None = None
     show_all: bool = False
+    show_diff: str | None = None
     fail_on: Sequence[str] = ()
     allow_gaps: Sequence[str] = ()
 
@@ -51,7 +52,7 @@ def publish(document: Document, output: Output) -> Document:
         encoding = None if output.format == "text" else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        render(document, output.format, sys.stdout, output.show_all)
+        render(document, output.format, sys.stdout, output.show_all, output.show_diff)
     except BrokenPipeError:  # `| head` has seen enough; the status must still tell the truth
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return document

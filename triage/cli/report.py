@@ -5,14 +5,14 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import ANY_PATH, output_options, whole_lists_option
+from triage.cli.options import ANY_PATH, output_options, show_diff_option, whole_lists_option
 from triage.cli.output import Output, publish
 from triage.report.load import decode, load
 
 
 @click.command("report")
 @click.argument("file", type=ANY_PATH)
-@output_options(whole_lists_option)
+@output_options(whole_lists_option, show_diff_option)
 def command(file: Path, output: Output) -> None:
     """Render a saved report in another format.
 

@@ -11,10 +11,11 @@ from triage.compare import effects, parallel
 from triage.compare.diff.stages import Difference
 from triage.compare.equality import shared_stages
 from triage.compare.pairing.pairs import Pair
-from triage.model.comparison import KernelRow, Reproducer
+from triage.model.comparison import KernelRow, Reproducer, StageDiff
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Part, Stage
+from triage.text.progress_bar import with_bar
 
 REPRODUCERS = 3
 REPRODUCER_CHARACTERS = 4 << 20
@@ -28,7 +29,7 @@ class CodeKeeper(Protocol):
     def expect(self, rows: list[KernelRow]) -> None:
         """Take notice of all the rows, before any of their code is given."""
 
-    def keep(self, row: KernelRow, stage: str, old: str, new: str, diff: str) -> str:
+    def keep(self, row: KernelRow, stage: StageDiff, old: str, new: str) -> str:
         """Keep one stage's code, and return where it is. This may be called in a forked process."""
 
 
@@ -60,7 +61,9 @@ def examine(entries: list[Entry], work: Work) -> list[Gap]:
     batches = parallel.batches(entries, lambda entry: code_size(entry[0]))
     if work.keeper:
         work.keeper.expect([row for row, _ in entries])
-    results = parallel.parallel_map(partial(_examine_batch, work), batches)
+    results = with_bar(
+        "examining", parallel.parallel_map(partial(_examine_batch, work), batches), len(batches)
+    )
     gaps = []
     for batch, (rows, more_gaps) in zip(batches, results, strict=True):
         gaps += more_gaps
@@ -120,7 +123,7 @@ def _add_diffs(row: KernelRow, pair: Pair, parts_of: _PartsOnce, keeper: CodeKee
             row.causes, row.edit = difference.causes, difference.edit_key()
         if keeper:
             old, new = str(difference.old), str(difference.new)
-            row.files = keeper.keep(row, difference.name, old, new, row.stages[index].diff or "")
+            row.files = keeper.keep(row, row.stages[index], old, new)
 
 
 def add_reproducers(entries: list[Entry]) -> None:

@@ -12,6 +12,7 @@ from triage.model.comparison import Inventory, InventoryRow, Total
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
 from triage.model.kernel import Kernel, Snapshot, Stage
+from triage.text.progress_bar import with_bar
 
 if TYPE_CHECKING:
     from triage.profiles.reading import Profile
@@ -41,7 +42,7 @@ def _texts(name: str, shown: list[tuple[Kernel, Stage]]) -> list[str | Gap]:
     # These bring in the line diff and the instruction tables, which a plain listing does not need.
     from triage.compare.diff.stages import Text
     from triage.isa.annotation import annotated
-    from triage.isa.program import Program
+    from triage.isa.program import DECODERS, Program
 
     for _, stage in shown:
         stage.expect_parts()
@@ -49,9 +50,10 @@ def _texts(name: str, shown: list[tuple[Kernel, Stage]]) -> list[str | Gap]:
     for kernel, stage in shown:
         try:
             parts = stage.parts()
-            texts.append(
-                annotated(Program(kernel, stage.name, parts)) if name == STRUCTURE else str(Text(parts))
-            )
+            if name == STRUCTURE:
+                texts.append(annotated(Program(kernel, stage.name, parts)))
+            else:
+                texts.append(Text(parts).with_source_lines() if stage.name in DECODERS else str(Text(parts)))
         except (NoDetail, Unreadable) as error:
             texts.append(Gap(str(error), "detail" if isinstance(error, NoDetail) else "kernels"))
     return texts
@@ -73,7 +75,7 @@ def _show(kernels: list[Kernel], rows: list[InventoryRow], name: str) -> list[Ga
     batches = parallel.batches(
         [entry[1:] for entry in shown], lambda entry: entry[0].resources.code_bytes or 0
     )
-    texts = parallel.parallel_map(partial(_texts, name), batches)
+    texts = with_bar("disassembling", parallel.parallel_map(partial(_texts, name), batches), len(batches))
     gaps = []
     for (row, _, _), text in zip(shown, chain.from_iterable(texts), strict=True):
         if isinstance(text, Gap):

@@ -1,24 +1,72 @@
 """Selects kernels by --kernel and --target."""
 
 import re
+import warnings
+from functools import cache
 
 from msgspec import Struct
 
 from triage.model.errors import TriageError
 from triage.model.kernel import Kernel
 
+# "gemm<16>(float*)", "(anonymous namespace)::k": a name as triage prints it, and so perhaps no expression
+PRINTED_NAME = re.compile(r"(?:\(anonymous namespace\)|[\w.])(?:[\w :.]*[<(\[]|::).*")
+# "matmul (BLOCK=64, num_warps=4)": one specialisation of a kernel
+WITH_CONSTANTS = re.compile(r"(.+) \((\w+=.*)\)")
+# "  [gfx90a, gfx942]" after a name
+TARGETS = re.compile(r"  \[[^\]]*\]$")
+WORD = re.compile(r"(\w+=)|([A-Za-z_]\w*)|.")
+NAMESPACES = r"(?:(?:\w+|\(anonymous namespace\))::)*"
+
+
+def _pattern_of_label(label: str) -> str:
+    """Return an expression for the names that a label can stand for.
+
+    Shortening a name drops namespaces, puts "..." for arguments, and gives some arguments their names.
+    """
+
+    def written_out(word: re.Match[str]) -> str:
+        return "" if word[1] else NAMESPACES + word[2] if word[2] else re.escape(word[0])
+
+    pieces = [WORD.sub(written_out, piece) for piece in label.split("...")]
+    # Each piece takes its first match and keeps it, so that a name of thousands of characters costs one pass.
+    return r"\b" * label[0].isalpha() + pieces[0] + "".join(f"(?>.*?{piece})" for piece in pieces[1:])
+
+
+@cache
+def _compiled(text: str) -> re.Pattern[str]:
+    """Return the expression for the text of --kernel: what it says as an expression, or as a printed name."""
+    literal = [_pattern_of_label(TARGETS.sub("", text))] if PRINTED_NAME.fullmatch(text) else []
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            return re.compile("|".join([text, *literal]))
+    except re.error as error:
+        if not literal:
+            raise TriageError(f"--kernel {text!r} is no regular expression: {error}") from error
+        return re.compile(literal[0])
+
+
+def _is_specialisation(label: str, kernel: Kernel) -> bool:
+    if not (match := WITH_CONSTANTS.fullmatch(TARGETS.sub("", label))) or match[1] != kernel.name:
+        return False
+    constants = dict(kernel.variant)
+    settings = (each.partition("=") for each in re.split(r", (?=\w+=)", match[2]))
+    return all(constants.get(name, "(none)") in value.split(" -> ") for name, _, value in settings)
+
 
 class Selection(Struct, frozen=True):
     """The kernels and targets that the user asked about. It is false if it keeps all."""
 
-    kernel: str | None = None  # a regular expression, sought in the name and the symbol
+    kernel: str | None = None  # a printed name or a regular expression, sought in the name and the symbol
     targets: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
-        try:
-            re.compile(self.kernel or "")
-        except re.error as error:
-            raise TriageError(f"--kernel {self.kernel!r} is no regular expression: {error}") from error
+        _compiled(self.kernel or "")
+
+    @property
+    def pattern(self) -> re.Pattern[str]:
+        """The expression that finds the names of the selected kernels."""
+        return _compiled(self.kernel or "")
 
     def __bool__(self) -> bool:
         return self.kernel is not None or bool(self.targets)
@@ -42,6 +90,6 @@ class Selection(Struct, frozen=True):
         """Return whether a kernel is selected."""
         if not self.keeps_target(kernel.target):
             return False
-        return self.kernel is None or any(
-            re.search(self.kernel, name) for name in (kernel.name, kernel.symbol)
-        )
+        if self.kernel is None or any(map(self.pattern.search, (kernel.name, kernel.symbol))):
+            return True
+        return bool(kernel.variant) and _is_specialisation(self.kernel, kernel)

@@ -60,7 +60,10 @@ def _side(snapshot: Snapshot) -> Side | None:
     if snapshot.side is None:
         return None
     targets = sorted({kernel.target for kernel in snapshot.kernels if kernel.target})
-    return msgspec.structs.replace(snapshot.side, targets=targets or snapshot.side.targets)
+    compilers = dict.fromkeys(filter(None, [snapshot.side.compiler, *sorted(snapshot.compilers)]))
+    return msgspec.structs.replace(
+        snapshot.side, targets=targets or snapshot.side.targets, compiler="; ".join(compilers) or None
+    )
 
 
 def selected_pairs(old: Snapshot, new: Snapshot, selection: Selection) -> list[Pair]:

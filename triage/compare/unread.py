@@ -1,6 +1,5 @@
 """Compares GPU code in the formats that triage cannot read. All it can tell is whether bytes are equal."""
 
-import re
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
@@ -15,7 +14,7 @@ def _is_selected(code: UnreadCode, selection: Selection) -> bool:
         return False
     if selection.kernel is None or code.names is None:
         return True
-    return any(map(re.compile(selection.kernel).search, code.names()))
+    return any(map(selection.pattern.search, code.names()))
 
 
 def _unmatched(old: Sequence[UnreadCode], new: Sequence[UnreadCode]) -> Iterator[UnreadCode]:

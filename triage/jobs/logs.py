@@ -19,6 +19,7 @@ from triage.model.document import Document, Gap
 from triage.model.errors import TriageError
 from triage.model.finding import Findings
 from triage.text.decoding import decode, printable
+from triage.text.progress_bar import ProgressBar
 
 STANDARD_INPUT = "-"
 # {"kind": "findings", "schema": 1, ...   or with its keys sorted
@@ -56,7 +57,9 @@ def _files(path: str) -> Iterator[str]:
         yield from (each for each in paths if stat.S_ISREG(os.lstat(each).st_mode))
 
 
-def _scan_stream(collector: Collector, stream: BufferedReader, path: str) -> None:
+def _scan_stream(
+    collector: Collector, stream: BufferedReader, path: str, bar: ProgressBar | None = None
+) -> None:
     name = "standard input" if path == STANDARD_INPUT else printable(path)
     if _is_report(stream):
         raise TriageError(f"{name} is a saved report, not a log; give it to --baseline or `triage report`")
@@ -64,7 +67,7 @@ def _scan_stream(collector: Collector, stream: BufferedReader, path: str) -> Non
         collector.gaps.append(
             Gap(f"{name} is empty; compilers and runtimes write to standard error", "detail")
         )
-    scan_into(collector, stream, name)
+    scan_into(collector, stream, name, bar)
 
 
 def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
@@ -74,9 +77,10 @@ def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
         files = list(_files(path))
         if not files:
             raise TriageError(f"{path} holds no files")
-        for file in files:
-            with _open(file) as stream:
-                _scan_stream(collector, stream, file)
+        with ProgressBar("reading", sum(map(os.path.getsize, filter(os.path.isfile, files)))) as bar:
+            for file in files:
+                with _open(file) as stream:
+                    _scan_stream(collector, stream, file, bar)
     return collector.document()
 
 

@@ -1,7 +1,7 @@
 """Reads a path or a set of members with every format."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -18,6 +18,7 @@ from triage.kernels.reader import Context, Format
 from triage.model.document import Gap, unreadable_gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Snapshot
+from triage.text.progress_bar import ProgressBar
 
 # Containers whose very start is cut or damaged are known only by their names: libx.so.1, x.tar.gz
 CONTAINER_NAME = re.compile(r"\.(?:o|a|so(?:\.\d+)*|hipfb|fatbin|kpack|zip|whl|tar|tgz|gz|zst|xz|bz2)$")
@@ -38,10 +39,14 @@ def _claims(member: Member) -> list[Format]:
 
 def read_path(path: Path, context: Context) -> Snapshot:
     """Return all the GPU code in a file or a folder, with a gap for each part that cannot be read."""
-    return read_members(walk.files(path), context)
+    files = list(walk.files(path))
+    with ProgressBar("reading", sum(file.blob.size for file in files if isinstance(file, Member))) as bar:
+        return read_members(files, context, bar)
 
 
-def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
+def read_members(
+    members: Iterable[Member | Gap], context: Context, bar: ProgressBar | None = None
+) -> Snapshot:
     """Return all that these files hold, with a gap for each that cannot be read."""
     context = replace(context, includes=Includes(), read_members=read_members)
     whole = Snapshot()
@@ -50,7 +55,7 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     packed: set[str | None] = set()
     missing = MissingKernels()
     for member in members:
-        for leaf in [member] if isinstance(member, Gap) else walk.leaves(member):
+        for leaf in [member] if isinstance(member, Gap) else _leaves(member, bar):
             if isinstance(leaf, Gap):
                 whole.gaps.append(leaf)
             elif isinstance(leaf.blob, kpack.Reference):
@@ -78,6 +83,17 @@ def read_members(members: Iterable[Member | Gap], context: Context) -> Snapshot:
     whole = stages.merge(without_dumped_modules(whole))
     missing.note(whole.kernels)
     return whole
+
+
+def _leaves(file: Member, bar: ProgressBar | None) -> Iterator[Member | Gap]:
+    """Yield what a file holds, and move the bar by each member's size, but by no more than the file's."""
+    end = bar.done + file.blob.size if bar else 0
+    for leaf in walk.leaves(file):
+        yield leaf
+        if bar and isinstance(leaf, Member):
+            bar.update(min(end, bar.done + leaf.blob.size))
+    if bar:
+        bar.update(end)
 
 
 def _format_of(member: Member) -> Format | Gap | None:

@@ -55,4 +55,5 @@ class Side(Struct, kw_only=True):
     targets: list[str] = []
     environment: dict[str, str] = {}  # only what the user set for this side
     build_commands: list[str] = []
+    failed: bool = False  # its build did
     log: str | None = None  # path of the kept build log

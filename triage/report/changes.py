@@ -2,6 +2,7 @@
 kernels.
 """
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
@@ -26,6 +27,8 @@ LABELS = {
     "code_bytes": "code bytes",
 }
 SAME_RESOURCES = "same resources"
+# @@ -3,7 +3,8 @@ body
+HUNK_HEADER = re.compile(r"@@ -(\d+),\d+ \+(\d+),")
 
 
 class KernelChange(NamedTuple):
@@ -150,7 +153,7 @@ def resource_changes(row: KernelRow) -> list[str]:
     changes = []
     for field in dict.fromkeys([*(field for field in row.regressions if field in LABELS), *COUNTS]):
         old, new = getattr(row.old, field), getattr(row.new, field)
-        if old != new:
+        if (old or 0) != (new or 0):  # a target without AGPRs has no count of them
             limits = effects.limits_of(row.new) if field == "occupancy" else ""
             reason = f" (limited by {limits})" if limits else ""
             changes.append(f"{LABELS[field]} {number(old)} -> {number(new)}{reason}")
@@ -179,25 +182,28 @@ def variant(row: KernelRow, wanted: Callable[[str], bool] = bool) -> str:
 
 
 def first_difference(row: KernelRow) -> str:
-    """Say at which stage the sides diverge, as in "same ttir, ttgir differs", if there are several stages."""
+    """Say at which stage the sides diverge, as in "same ttir, ttgir differs", unless it is the highest."""
     names = [stage.name for stage in row.stages]
     first = row.first_difference or next((stage.name for stage in row.stages if stage.differs), None)
-    if row.status != "changed" or len(names) < 2 or first not in names:
+    if row.status != "changed" or first not in names[1:]:
         return ""
     same = names[: names.index(first)]
     if len(same) > 3:
         return f"same up to {same[-1]}, {first} differs"
-    return f"same {' and '.join(same)}, {first} differs" if same else f"first differs in {first}"
+    return f"same {' and '.join(same)}, {first} differs"
 
 
 def explanation(row: KernelRow, in_label: Collection[str] = ()) -> list[str]:
     """Return notes on which copy of the kernel this is, and on what kind of change it had."""
-    constants = variant(row, lambda key: key not in in_label)
+    old = row.variant if row.old_variant is None else row.old_variant
+    constants = variant(row, lambda key: key not in in_label and old.get(key) != row.variant.get(key))
     notes = [constants, f"in {row.scope}" if row.scope else "", first_difference(row)]
     if row.only:
         notes.append(f"{row.only} only")
-    if row.causes and row.causes != ["body"]:
-        notes.append(f"changed: {some(row.causes, 4)}")
+    # Nearly every change is one of the body, and the attributes then follow from it.
+    causes = [cause for cause in row.causes if cause != "attributes" or "body" not in row.causes]
+    if causes and causes != ["body"]:
+        notes.append(f"changed: {some(causes, 4)}")
     if row.flagged:
         notes.append("--fail-when holds")
     if row.copies > 1:
@@ -229,6 +235,24 @@ def diff_lines(diff: str) -> list[str]:
     """Return the lines of a unified diff without its two file headers."""
     lines = diff.rstrip("\n").split("\n")
     return lines[2:] if [line[:4] for line in lines[:2]] == ["--- ", "+++ "] else lines
+
+
+def located_lines(stage: StageDiff) -> list[str]:
+    """Return the lines of a stage's diff, with a comment wherever the source line changes."""
+    lines = diff_lines(stage.diff or "")
+    if not (stage.old_locations or stage.new_locations):
+        return lines
+    old = new = 0
+    last = None
+    for index, line in enumerate(lines):
+        if header := HUNK_HEADER.match(line):
+            old, new, last = int(header[1]), int(header[2]), None
+            continue
+        place = stage.old_locations.get(old) if line.startswith("-") else stage.new_locations.get(new)
+        if place and (line[0], place) != last:
+            lines[index], last = f"{line}  ; {place}", (line[0], place)
+        old, new = old + (not line.startswith("+")), new + (not line.startswith("-"))
+    return lines
 
 
 def identities(rows: Sequence[KernelRow | InventoryRow]) -> list[str]:

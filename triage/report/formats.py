@@ -30,12 +30,14 @@ def pieces(document: Document, format: str) -> Iterable[bytes]:
     return [rendered.encode("utf-8", "replace")] if isinstance(rendered, str) else rendered
 
 
-def render(document: Document, format: str, stream: TextIO, show_all: bool = False) -> None:
-    """Write the document to a stream. With `show_all`, the text format cuts no list short."""
+def render(
+    document: Document, format: str, stream: TextIO, show_all: bool = False, show_diff: str | None = None
+) -> None:
+    """Write the document to a stream. The last two arguments are those of the text format."""
     if format == "text":
         from triage.report import terminal
 
-        terminal.render(document, stream, show_all)
+        terminal.render(document, stream, show_all, show_diff)
     elif binary := getattr(stream, "buffer", None):
         # These formats are UTF-8 whatever the locale is.
         stream.flush()

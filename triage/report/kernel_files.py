@@ -5,8 +5,10 @@ from pathlib import Path
 
 import xxhash
 
-from triage.model.comparison import KernelRow
+from triage.isa.program import DECODERS
+from triage.model.comparison import KernelRow, StageDiff
 from triage.redaction.process import redactor
+from triage.report.changes import located_lines
 from triage.writing import record
 
 # "<", "(" and " " in "gemm<16>(float const*)"
@@ -38,12 +40,14 @@ class KernelFiles:
             taken.add(name)
             self._folders[id(row)] = name
 
-    def keep(self, row: KernelRow, stage: str, old: str, new: str, diff: str) -> str:
+    def keep(self, row: KernelRow, stage: StageDiff, old: str, new: str) -> str:
         """Write one stage's files without their secrets, and return the row's folder."""
-        folder = self._folders[id(row)]
+        folder, diff = self._folders[id(row)], stage.diff or ""
+        if stage.name in DECODERS:
+            diff = "\n".join([*diff.split("\n", 2)[:2], *located_lines(stage), ""])
         files = {
             f"{folder}/{name}": [redactor().code(text).encode("utf-8", "backslashreplace")]
-            for name, text in zip(stage_file_names(stage), (old, new, diff), strict=True)
+            for name, text in zip(stage_file_names(stage.name), (old, new, diff), strict=True)
             if text
         }
         record.write(self._output, files)

@@ -357,7 +357,16 @@ def commit_with_path(entry: Step | Change) -> str:
 
 
 def other_findings(comparison: Comparison) -> list[str]:
-    """Count the findings that are not new: the fixed, the existing and the ignored."""
+    """Count the findings that are not new: the fixed, the existing and the ignored.
+
+    The errors of a failed build are left out, since its gap names the first, and the rest often follow from
+    that.
+    """
+    existing = with_status(comparison.findings, "existing")
+    if comparison.new and comparison.new.failed:
+        existing = [finding for finding in existing if finding.severity != "error"]
     counts = finding_counts(with_status(comparison.findings, "fixed"), "fixed ")
-    counts += finding_counts(with_status(comparison.findings, "existing"), "existing ")
+    counts += finding_counts(existing, "existing ")
+    if dropped := sum(finding.category == "nodiscard" for finding in existing):
+        counts[-1] += f" ({dropped:,} of them nodiscard)"
     return counts + ([f"{count(comparison.ignored, 'finding')} ignored"] if comparison.ignored else [])

@@ -76,7 +76,8 @@ class Builder:
 
     def build(self, spec: BuildSpec) -> Build:
         """Check the revision out and build it. A failed build is returned too; its manifest says so."""
-        self.progress.step(f"{spec.label}: building {spec.source.commit[:12]}")
+        commit = spec.source.commit[:12]
+        self.progress.step(f"{spec.label}: building" + ("" if spec.label == commit else f" {commit}"))
         self._holds = None
         build = run_clean_build(
             spec,
@@ -87,6 +88,7 @@ class Builder:
             list_kernels=self._list_kernels,
             progress=self.progress,
         )
+        self.progress.done()
         for outcome, count in Counter(build.details.compile_cache).items():
             self.explain(spec, f"{count} of {len(build.details.compile_cache)} compiles {outcome}")
         self._holds = None if build.manifest.failure else (build, "all")

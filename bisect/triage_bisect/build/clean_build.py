@@ -55,7 +55,7 @@ def run_clean_build(
     if settings.run and not manifest.failure:
         commands.run(settings.run)
     python = PythonObservations(workspace, settings)
-    _record_python(python, commands.build_outcome, manifest)
+    _record_python(python, commands.build_outcome, spec.environment, manifest)
     if settings.run or settings.follows_python:
         at_end = artifacts.list_files(workspace)
 
@@ -90,11 +90,15 @@ def _new_manifest(spec: BuildSpec, workspace: Workspace) -> Manifest:
         environment={printable(name): printable(value) for name, value in spec.settings.env.items()},
         missing_submodules=spec.source.all_missing(),
         recipes=list(spec.settings.recipes),
+        used_cmake=spec.settings.build is None,
     )
 
 
-def _record_python(python: PythonObservations, outcome: Outcome | None, manifest: Manifest) -> None:
+def _record_python(
+    python: PythonObservations, outcome: Outcome | None, environment: Mapping[str, str], manifest: Manifest
+) -> None:
     manifest.failed_tests, manifest.skipped_tests = python.failed_tests(), python.skipped_tests()
+    manifest.other_compilers = python.compilers(environment)
     if manifest.failed_tests and outcome == TESTS_FAILED:
         # A change to a kernel often fails a test, and the kernels are then what the user wants to see.
         manifest.failure, manifest.run_failure = None, manifest.failure

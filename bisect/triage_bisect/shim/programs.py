@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import os
+import shutil
 import zlib
 from collections.abc import Mapping, Sequence
 from types import ModuleType
@@ -22,6 +23,7 @@ def with_arguments(command: Sequence[str], folder: str) -> list[str]:
     if not addition or "/CMakeFiles/" in folder:  # CMake's trial compiles
         return list(command)
     note("read", files=[os.path.join(folder, word) for word in command[1:] if not word.startswith("-")])
+    note("program", file=shutil.which(command[0]) or os.path.join(folder, command[0]))
     given = set(map(_option, command[1:]))
     words = [word for word in addition["words"] if not word.startswith("-") or _option(word) not in given]
     if any(CALL in word for word in words):

@@ -13,6 +13,13 @@ from . import copies, flags, programs
 from .finder import FINDER
 from .plan import HOME, note, plan
 
+# Triton is not among these, since it writes its version beside each kernel.
+COMPILER_MODULES = {
+    "jaxlib.version": "XLA of jaxlib",
+    "tensorflow": "XLA of TensorFlow",
+    "torch.version": "PyTorch",
+}
+
 
 def start() -> None:
     """Install the shim, and then run the sitecustomize that it hides."""
@@ -55,6 +62,9 @@ def _finish() -> None:
     with suppress(FileNotFoundError):  # a process that outlived its build
         for name, file in files.items():
             copies.check(name, file)
+        for name, label in COMPILER_MODULES.items():
+            if version := getattr(sys.modules.get(name), "__dict__", {}).get("__version__"):
+                note("compiler", message=f"{label} {version}")
         note("read", files=list(map(os.path.abspath, files.values())))
         script = getattr(sys, "argv", [""])[0]
         if hasattr(sys, "last_value") and "pytest" not in sys.modules:  # which sets it for a failed test

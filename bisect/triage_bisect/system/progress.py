@@ -9,3 +9,6 @@ class Progress:
 
     def output(self, text: bytes) -> None:
         """Report output of the running command."""
+
+    def done(self) -> None:
+        """Report that the running command has ended."""

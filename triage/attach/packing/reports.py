@@ -24,7 +24,7 @@ def redacted(redactor: Redactor, document: D) -> D:
         if copy.submodule:
             copy.submodule.output = None
     if comparison := contents.comparison_of(copy):
-        comparison.output = None
+        comparison.output, comparison.next_command = None, []
         for row in comparison.kernels:
             row.files = None
     return copy

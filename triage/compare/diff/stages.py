@@ -44,6 +44,14 @@ class Text:
     def __str__(self) -> str:
         return "".join(f"{line}\n" for line in self.lines)
 
+    def with_source_lines(self) -> str:
+        """Return the text with a comment wherever the source line changes."""
+        text, last = [], None
+        for line, place in zip(self.lines, self.locations, strict=True):
+            text.append(f"{line}  ; {place}\n" if place and place != last else f"{line}\n")
+            last = place or last
+        return "".join(text)
+
 
 def _possible_tables(stage: Stage, names: list[str]) -> list[Part]:
     """Return a part for each edited table that the kernel is not known to read, but might."""

@@ -8,6 +8,7 @@ from typing import IO, TYPE_CHECKING
 
 from triage.containers.compressions import compression_of
 from triage.model.errors import Unreadable
+from triage.text.progress_bar import ProgressBar
 
 if TYPE_CHECKING:
     from zipfile import ZipInfo
@@ -86,7 +87,8 @@ def _without_step_copies(entries: "list[ZipInfo]") -> "list[ZipInfo]":
 class Unpacker:
     """Unpacks one file, and refuses it if it is nested too deeply or expands too much."""
 
-    def __init__(self) -> None:
+    def __init__(self, bar: ProgressBar | None = None) -> None:
+        self._bar = bar
         self._stored = 0
         self._expanded = 0
 
@@ -100,6 +102,8 @@ class Unpacker:
     def _counted(self, chunks: Chunks) -> Chunks:
         for chunk in chunks:
             self._stored += len(chunk)
+            if self._bar:
+                self._bar.update(self._bar.done + len(chunk))
             yield chunk
 
     def _expand(self, pieces: Chunks, kind: str) -> Chunks:

@@ -22,6 +22,7 @@ from triage.findings.scanner.triggers import is_harmless_word, triggers
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
+from triage.text.progress_bar import ProgressBar
 
 STEP_BYTES = 1 << 20
 LOOK_BEHIND = 16 << 10
@@ -38,11 +39,11 @@ def scan(stream: BinaryIO, name: str, roots: Sequence[str] = ()) -> Findings:
     return collector.document()
 
 
-def scan_into(collector: Collector, stream: BinaryIO, name: str) -> None:
-    """Add the findings of one file to those of others."""
+def scan_into(collector: Collector, stream: BinaryIO, name: str, bar: ProgressBar | None = None) -> None:
+    """Add the findings of one file to those of others. The bar moves by the bytes that are read."""
     logs_before, gaps_before = len(collector.logs), len(collector.gaps)
     binaries = []
-    for member, chunks in Unpacker().logs(stream, name):
+    for member, chunks in Unpacker(bar).logs(stream, name):
         label = without_controls(member.encode(errors="replace").decode())
         try:
             with collector.reading(label):

@@ -139,5 +139,6 @@ class Judge:
             path=span.path and printable(span.path),
             runs=answer.runs,
         )
-        verdict = wording.step_verdict(step, self._request.fix)
-        self._progress.step(f"{span.label(commit)}: {verdict}; {wording.step_note(step)}")
+        if self._request.build.verbose:  # the report lists the steps
+            verdict = wording.step_verdict(step, self._request.fix)
+            self._progress.step(f"{span.label(commit)}: {verdict}; {wording.step_note(step)}")

@@ -12,6 +12,7 @@ from triage.model.bisection import Change
 from triage.model.document import Gap
 from triage.text.counting import count
 from triage.text.decoding import printable
+from triage.text.progress_bar import ProgressBar
 from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import DependencyUpdate, History, Sources, pin_updates, submodule_updates
 from triage_bisect.api.search import ChangeFinder, Verdict, find_first_bad, rounds_left
@@ -46,14 +47,17 @@ class Search(Struct, frozen=True, kw_only=True):
         history = History.between(span.repository, span.good, span.bad)
 
         def verdicts(commits: Sequence[str], suspects: int) -> list[Verdict]:
-            rounds = count(rounds_left(suspects, self.jobs), "step" if self.jobs == 1 else "round")
+            left = rounds_left(suspects, self.jobs)
+            rounds = count(left, "step" if self.jobs == 1 else "round")
             self.progress.step(f"{count(suspects, 'commit')} left, about {rounds}")
-            return self.judge.verdicts(span, commits)
+            bar.update(bar.done, bar.done + left)
+            results = self.judge.verdicts(span, commits)
+            bar.update(bar.done + 1)
+            return results
 
-        found = SearchResult(
-            span,
-            find_first_bad(history.first_parents() if self.first_parent else history, verdicts, self.jobs),
-        )
+        with ProgressBar("bisecting") as bar:
+            searched = history.first_parents() if self.first_parent else history
+            found = SearchResult(span, find_first_bad(searched, verdicts, self.jobs))
         parents = history.parents[found.candidates[0]]
         if len(found.candidates) > 1 or not parents:
             return found
@@ -73,6 +77,7 @@ class Search(Struct, frozen=True, kw_only=True):
 
         def usable(commits: Sequence[str], left: int) -> list[bool]:
             self.progress.step(f"at most {count(left, 'commit')} left")
+            bar.update(max(0, commits_in_range - left), commits_in_range)
             return [verdict != "skip" for verdict in self.judge.verdicts(span, commits)]
 
         @cache
@@ -89,7 +94,10 @@ class Search(Struct, frozen=True, kw_only=True):
             jobs=self.jobs,
             first_parent=self.first_parent,
         )
-        for attribution in finder.between(span.good, span.bad):
+        commits_in_range = len(History.between(span.repository, span.good, span.bad).parents)
+        with ProgressBar("searching") as bar:
+            attributions = list(finder.between(span.good, span.bad))
+        for attribution in attributions:
             yield Change(
                 commit=attribution.commit,
                 kernels=sorted(attribution.names),

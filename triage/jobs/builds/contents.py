@@ -1,6 +1,7 @@
 """Reads a build's manifest and files, from this run or from a zip, into a snapshot."""
 
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
@@ -23,6 +24,11 @@ from triage.model.kernel import Snapshot
 from triage_bisect.api.builds import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, Manifest, Unit
 
 CHECKOUT = "src"
+# What gcc says of HIP: "'__global__' does not name a type", "unrecognized option '--offload-arch='"
+HIP_UNDER_GCC = re.compile(
+    r"__global__|__device__|__HIP_PLATFORM_|\b(?:block|thread)Idx\b|--offload-arch|--hip-|language hip"
+    r"|hip_runtime"
+)
 
 
 def origin_of(artifact: str) -> str:
@@ -60,7 +66,8 @@ class Contents(Struct):
         snapshot.findings, snapshot.ignored = apply_ignores(
             [*logs.findings, *self._silent_failure(errors)], ignores
         )
-        snapshot.side = self._side()
+        snapshot.compilers.update(self.manifest.other_compilers)
+        snapshot.side = self._side(snapshot.compilers)
         return snapshot
 
     def _artifacts(self) -> Iterator[Member | Gap]:
@@ -72,18 +79,26 @@ class Contents(Struct):
                 else Gap(f"{name}: the saved build has lost it", "kernels")
             )
 
-    def _side(self) -> Side:
+    def _has_device_compiles(self) -> bool:
+        return any(unit.targets for unit in self.manifest.units)
+
+    def _side(self, others: set[str]) -> Side:
+        """Describe the build.
+
+        Where `others`, such as Triton, made the kernels, the host's compiler is left out.
+        """
         manifest = self.manifest
         return Side(
             label=manifest.label,
             commit=manifest.commit,
             subject=manifest.subject,
-            compiler=manifest.compiler,
+            compiler=manifest.compiler if self._has_device_compiles() or not others else None,
             build_type=manifest.build_type,
             optimization=sorted({unit.optimization for unit in manifest.units if unit.optimization}),
             targets=sorted({target for unit in manifest.units for target in unit.targets}),
             environment=manifest.environment,
             build_commands=manifest.commands,
+            failed=bool(manifest.failure),
         )
 
     def _scan(self, *names: str) -> Findings:
@@ -115,11 +130,23 @@ class Contents(Struct):
         manifest = self.manifest
         if manifest.failure:
             cause = _first(errors) or self._last_words()
-            yield Gap(f"the build failed: {manifest.label} {manifest.failure}{cause}", "kernels")
+            advice = self._wrong_compiler(errors)
+            yield Gap(f"the build failed: {manifest.label} {manifest.failure}{cause}{advice}", "kernels")
         elif manifest.run_failure and not manifest.failed_tests:
             # A run that writes dumps may have died before it wrote them all.
             hides_kernels = manifest.run_made_artifacts or manifest.run_timed_out
             yield Gap(f"the --run command {manifest.run_failure}", "kernels" if hides_kernels else "findings")
+
+    def _wrong_compiler(self, errors: list[Finding]) -> str:
+        """Say how to choose a HIP compiler, if HIP code was given to gcc."""
+        compilers = {unit.command[0] for unit in self.manifest.units if "clang" not in (unit.compiler or "")}
+        if not compilers or not any(HIP_UNDER_GCC.search(f"{e.file} {e.message}") for e in errors):
+            return ""
+        name = os.path.basename(min(compilers))
+        if self.manifest.used_cmake:
+            option = "--cmake-arg=-DCMAKE_CXX_COMPILER=hipcc"
+            return f". CMake chose {name}, which cannot compile HIP; choose a HIP compiler with {option}"
+        return f". The build ran {name}, which cannot compile HIP; if it honours $CXX, try --env CXX=hipcc"
 
     def _last_words(self) -> str:
         log = self.files.get(BUILD_LOG)

@@ -41,7 +41,7 @@ def coverage_of_edits(
         if selection.kernel is None:
             return True
         words = set(IDENTIFIER.findall(content.decode(errors="replace")))
-        return not names.isdisjoint(words) or any(re.search(selection.kernel, word) for word in words)
+        return not names.isdisjoint(words) or any(map(selection.pattern.search, words))
 
     return (
         _coverage(old, old_files, before, edited & before.keys(), may_hold_selected),

@@ -113,7 +113,8 @@ def read(member: Member, context: Context) -> Snapshot:
         stages=(SettingsStage(STAGE, dict(sorted(options.items()))),),
         variant=(*_constants(fields), *_unusual(options, TUNED).items()),
     )
-    return Snapshot(kernels=[kernel])
+    version = fields.get("triton_version")
+    return Snapshot(kernels=[kernel], compilers={f"Triton {version}"} if version else set())
 
 
 def _constants(fields: Mapping[str, Any]) -> list[tuple[str, str]]:

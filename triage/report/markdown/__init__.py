@@ -1,5 +1,6 @@
 """Renders a document as Markdown, for a pull request comment or a job summary."""
 
+from triage.compare.logs.findings import group_nodiscard
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
@@ -14,36 +15,41 @@ def _findings(document: Comparison | Findings) -> list[Section]:
     fresh = wording.new_findings(document.findings)
     return [
         *sections.findings("New findings" if any(each.status for each in fresh) else "Findings", fresh),
-        *sections.dropped_results(document.nodiscard),
+        *sections.dropped_results(
+            group_nodiscard(fresh) if isinstance(document, Comparison) else document.nodiscard
+        ),
         *sections.fixed(wording.with_status(document.findings, "fixed")),
     ]
 
 
-def _comparison(comparison: Comparison) -> list[Section]:
+def _comparison(comparison: Comparison, with_source: bool = True) -> list[Section]:
     kernels = changes.by_kernel(comparison.kernels)
     regressed = [change for change in kernels if change.regressed]
     others = [change for change in kernels if not change.regressed]
     counts = wording.other_findings(comparison)
+    edits = sections.file_edits("Source changes", comparison.source_changes, comparison.more_source_changes)
     return [
         *sections.kernels("Regressions", regressed),
         *sections.signal_meanings(regressed),
         *_findings(comparison),
-        *([Section(f"Also: {', '.join(counts)}.")] if counts else []),
         *sections.kernels("Other kernels" if regressed else "Kernels", others),
         *sections.outside(comparison),
+        *(edits if with_source else []),
         *sections.diffs(kernels),
+        *([Section(f"Also: {', '.join(counts)}.")] if counts else []),
     ]
 
 
 def _bisection(bisection: Bisection) -> list[Section]:
     parts = sections.suspects(bisection)
+    parts += sections.file_edits("Patch", bisection.patch, bisection.more_patch_files, with_commits=False)
     if bisection.reproduce:
         parts.append(Section(f"### To reproduce\n\n{command(bisection.reproduce)}"))
     parts += sections.steps(bisection)
     if bisection.comparison:
         parts += [
             sections.opening(bisection.comparison, "## Against its parent: {}"),
-            *_comparison(bisection.comparison),
+            *_comparison(bisection.comparison, with_source=not bisection.patch),
         ]
     return parts
 
@@ -59,4 +65,6 @@ def render(document: Document) -> str:
         parts += [*_findings(document), *sections.calls(document.calls)]
     elif isinstance(document, Inventory):
         parts += sections.inventory(document)
+    if document.next_command:
+        parts.append(Section(f"### Next\n\n{command(document.next_command)}"))
     return fit(parts)

@@ -7,7 +7,8 @@ from triage.model.comparison import Comparison, Inventory, InventoryRow, Outside
 from triage.model.document import Document, Gap
 from triage.model.finding import Call, DroppedResults, Finding
 from triage.model.kernel import COUNTS
-from triage.report import changes, effects, wording
+from triage.model.source_change import FileEdit
+from triage.report import changes, effects, grouping, source_changes, wording
 from triage.report.causes import Problem, problems
 from triage.report.changes import KernelChange
 from triage.report.markdown.page import Section, listing
@@ -17,6 +18,7 @@ from triage.text.counting import some
 
 KERNELS_LISTED = 300
 DIFFS_SHOWN = 20
+FILES_SHOWN = 10
 CONSEQUENCES_SHOWN = 10
 
 
@@ -46,7 +48,7 @@ def _with_arrows(text: str) -> str:
 
 def _kernel(group: list[KernelChange]) -> str:
     change = group[0]
-    name = f"{cell_code(change.label)} {changes.rest_of_group(group)}".rstrip()
+    name = f"{cell_code(change.label)} {prose(grouping.rest_of(group))}".rstrip()
     status = "" if change.worst.status == "changed" else f"**{change.worst.status}** "
     worst = change.worst
     effect = f"**{worst.effect}** " if worst.signals else f"{worst.effect} " if worst.effect else ""
@@ -57,15 +59,15 @@ def _kernel(group: list[KernelChange]) -> str:
     )
     judgement = effect + _with_arrows("; ".join(filter(None, [*signals, effects.timing(worst)])))
     resources = _with_arrows("; ".join(filter(None, [change.resource_summary(), change.occupancy_note()])))
-    notes = _with_arrows(
-        "; ".join(filter(None, [change.old_name_note(), changes.hot_loop_note(worst), *change.notes()]))
-    )
+    facts = [change.old_name_note(), changes.hot_loop_note(worst), *change.notes()]
+    facts += [source_changes.files_note(worst), source_changes.flags_note(worst)]
+    notes = _with_arrows("; ".join(filter(None, facts)))
     return row(name, prose(change.targets(), 80), judgement, status + resources, notes)
 
 
 def kernels(title: str, listed: Sequence[KernelChange], most: int = KERNELS_LISTED) -> list[Section]:
-    """Return a table of kernels. In a long one, kernels with the same edit share a row."""
-    groups = changes.by_edit(listed) if len(listed) > 30 else [[change] for change in listed]
+    """Return a table of kernels. Those that changed in the same way share a row."""
+    groups = grouping.alike(listed, 30)
     head = f"### {title}\n\n" + table_head("Kernel", "Targets", "Effect", "Resources", "Notes")
     return listing(head, groups, _kernel, "row", most)
 
@@ -84,7 +86,7 @@ def _diff(group: list[KernelChange]) -> str:
     assert stage and stage.diff
     note = ", ".join(filter(None, [stage.name, change.worst.target, changes.rest_of_group(group)]))
     mix = _with_arrows(", ".join(changes.mix_changes(change.worst)))
-    body = (f"Instructions: {mix}\n\n" if mix else "") + fence(changes.diff_lines(stage.diff), "diff")
+    body = (f"Instructions: {mix}\n\n" if mix else "") + fence(changes.located_lines(stage), "diff")
     return details(change.label, note, body)
 
 
@@ -92,6 +94,26 @@ def diffs(listed: Sequence[KernelChange]) -> list[Section]:
     """List one collapsed diff for each distinct edit."""
     groups = changes.by_edit(change for change in listed if changes.highest_diff(change.worst))
     return listing("### Diffs\n\n", groups, _diff, "diff", DIFFS_SHOWN)
+
+
+def file_edits(title: str, edits: Sequence[FileEdit], more: int, with_commits: bool = True) -> list[Section]:
+    """List edited source files with their commits and hunks.
+
+    `more` counts the files that the report lacks.
+    """
+
+    def write(edit: FileEdit) -> str:
+        commits = source_changes.edit_commits(edit) if with_commits else []
+        parts = [
+            f"{code(source_changes.edit_title(edit))}\n",
+            "".join(f"- {prose(line)}\n" for line in commits),
+            fence(changes.diff_lines(edit.diff), "diff") if edit.diff else "",
+            f"_{prose(edit.note)}_\n" if edit.note else "",
+        ]
+        return "".join(f"{part}\n" for part in parts if part)
+
+    sections = listing(f"### {title}\n\n", edits, write, "file", FILES_SHOWN)
+    return [section._replace(total=section.total + more) for section in sections]
 
 
 def outside(comparison: Comparison) -> list[Section]:

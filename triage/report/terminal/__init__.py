@@ -13,16 +13,23 @@ from triage.report.terminal.inventory import show_inventory
 from triage.report.terminal.screen import Screen
 
 
-def render(document: Document, stream: TextIO, show_all: bool) -> None:
-    """Write the document to the stream. With `show_all`, no list is cut short."""
-    screen = Screen(stream, show_all)
+def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | None = None) -> None:
+    """Write the document to the stream.
+
+    With `show_all`, no list is cut short. `show_diff` names the stage whose diffs are printed in full; an
+    empty name stands for the highest stage that differs.
+    """
+    screen = Screen(
+        stream, show_all, document.output if isinstance(document, Comparison | Bisection) else None
+    )
     if isinstance(document, Comparison):
-        show_comparison(screen, document)
+        show_comparison(screen, document, show_diff)
     elif isinstance(document, Inventory):
         show_inventory(screen, document)
     elif isinstance(document, Findings):
         show_findings(screen, document)
     elif isinstance(document, Bisection):
-        show_bisection(screen, document)
+        show_bisection(screen, document, show_diff)
     if screen.has_cut:
         screen.paragraph("Lists were cut short; --format json and html hold everything.", style="dim")
+    screen.command("Next", document.next_command)

@@ -1,13 +1,10 @@
 """Prints a bisection: its steps, the culprit, what that changed, and how to reproduce it."""
 
-from pathlib import PurePath
-
-import msgspec
-
 from triage.model.bisection import Bisection
 from triage.report import escaping, wording
 from triage.report.short_names import ShortNames
 from triage.report.terminal.comparison import show_comparison
+from triage.report.terminal.diffs import show_file_edits
 from triage.report.terminal.screen import Screen
 
 KERNELS_SHOWN = 10
@@ -22,7 +19,8 @@ def _steps(screen: Screen, bisection: Bisection) -> None:
         verdict = wording.step_verdict(step, bisection.fix)
         style = STEP_STYLES[wording.step_style(step, bisection.fix)]
         screen.clipped(f"  {verdict:<{width}}  {wording.commit_with_path(step)}", style)
-        screen.paragraph(escaping.cut(wording.step_note(step), 300), width + 4, "dim")
+        if screen.is_new(note := wording.step_note(step)) or step.verdict == "skip":
+            screen.paragraph(escaping.cut(note, 300), width + 4, "dim")
 
 
 def _changes(screen: Screen, bisection: Bisection) -> None:
@@ -36,7 +34,7 @@ def _changes(screen: Screen, bisection: Bisection) -> None:
             screen.paragraph(short[kernel], 2)
 
 
-def show_bisection(screen: Screen, bisection: Bisection) -> None:
+def show_bisection(screen: Screen, bisection: Bisection, show_diff: str | None) -> None:
     """Print a bisection, followed by the comparison of its culprit with the parent."""
     screen.facts(wording.header_facts(bisection))
     _steps(screen, bisection)
@@ -47,7 +45,8 @@ def show_bisection(screen: Screen, bisection: Bisection) -> None:
     if bisection.submodule:
         screen.paragraph(wording.submodule_result(bisection.submodule), style="bold bad")
         if bisection.submodule.output:
-            screen.line(f"What that commit did: {PurePath(bisection.submodule.output, 'report.html')}")
+            screen.saved("What that commit did: ", bisection.submodule.output, "report.html")
+    show_file_edits(screen, bisection.patch, bisection.more_patch_files, with_commits=False)
     _changes(screen, bisection)
     if bisection.steps and not (bisection.culprit or bisection.candidates or bisection.changes):
         for gap in bisection.gaps:  # the reason, which is no list of things unchecked
@@ -56,12 +55,8 @@ def show_bisection(screen: Screen, bisection: Bisection) -> None:
         screen.gaps(bisection)
     if comparison := bisection.comparison:
         screen.heading("Against its parent")
-        show_comparison(
-            screen, msgspec.structs.replace(comparison, output=bisection.output or comparison.output)
-        )
+        show_comparison(screen, comparison, show_diff, with_source=not bisection.patch)
     elif bisection.output:
         screen.space()
-        screen.line(f"Report: {PurePath(bisection.output, 'report.html')}")
-    if bisection.reproduce:
-        screen.heading("To reproduce")
-        screen.line(f"  {escaping.shell(bisection.reproduce)}")
+        screen.saved("Report: ", bisection.output, "report.html")
+    screen.command("To reproduce", bisection.reproduce)

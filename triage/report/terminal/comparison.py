@@ -1,13 +1,14 @@
 """Prints a comparison, with what matters most on the first screen."""
 
-from collections import deque
 from collections.abc import Sequence
 from pathlib import PurePath
 
+from triage.compare.logs.findings import group_nodiscard
 from triage.model.comparison import Comparison
-from triage.report import changes, effects, escaping, wording
+from triage.report import changes, effects, grouping, source_changes, wording
 from triage.report.causes import problems
 from triage.report.changes import KernelChange
+from triage.report.terminal.diffs import show_file_edits, show_first_diffs, show_whole_diffs
 from triage.report.terminal.findings import show_dropped_results, show_problem
 from triage.report.terminal.screen import Screen
 
@@ -15,9 +16,7 @@ REGRESSIONS_SHOWN = 10
 SIGNALS_SHOWN = 4
 FINDINGS_SHOWN = 8
 CHANGES_SHOWN = 10
-DIFFS_SHOWN = 2
-DIFF_LINES_SHOWN = 16
-DIFF_STYLES = {"+": "good", "-": "bad", "@": "hunk"}
+TABLE_ROWS = 25
 
 
 def _notes(change: KernelChange) -> list[str]:
@@ -25,25 +24,36 @@ def _notes(change: KernelChange) -> list[str]:
     return same + change.notes()
 
 
-def _kernel(screen: Screen, change: KernelChange, with_targets: bool, said: Sequence[str]) -> None:
+def _kernel(
+    screen: Screen, group: Sequence[KernelChange], with_targets: bool, said: Sequence[str] | None
+) -> None:
+    """Print the first kernel of a group.
+
+    `said` has the notes that were printed, or is None after the table.
+    """
+    change, row = group[0], group[0].worst
     targets = change.targets() if with_targets else ""
     screen.listed(change.label + (f"  [{targets}]" if targets else ""), 2, "bold", hang=2)
-    row = change.worst
     screen.listed(effects.timing(row), 6)
     for signal in screen.first(row.signals, SIGNALS_SHOWN, 6):
         style = "bad" if signal.effect == "worse" else "good"
         screen.listed(f"{signal.effect}: {effects.signal_summary(signal)}", 6, style, hang=4)
         if screen.is_new(signal.message):
             screen.paragraph(signal.message, 10, "dim")
-    if row.status != "unchanged" and not change.has_same_resources:
+    if said is not None and row.status != "unchanged" and not change.has_same_resources:
         screen.listed(
             change.resource_summary(), 6, "dim" if row.signals else "bad" if change.regressed else ""
         )
     if row.status in ("changed", "added"):
         screen.listed(change.occupancy_note(), 6)
     screen.listed(changes.hot_loop_note(row), 6, "dim")
-    screen.listed(change.old_name_note(), 6, "dim", hang=4)
-    screen.listed("; ".join(note for note in _notes(change) if note not in said), 6, "dim")
+    for note in (source_changes.files_note(row), source_changes.flags_note(row)):
+        if row.signals or screen.is_new(note):
+            screen.listed(note, 6, hang=4)
+    if said is not None:
+        screen.listed(change.old_name_note(), 6, "dim", hang=4)
+        screen.listed("; ".join(note for note in _notes(change) if note not in said), 6, "dim")
+        screen.listed(grouping.rest_of(group), 6, hang=4)
 
 
 def _shared_notes(kernels: list[KernelChange]) -> list[str]:
@@ -54,26 +64,48 @@ def _shared_notes(kernels: list[KernelChange]) -> list[str]:
     return [note for note in first if all(note in notes for notes in others)]
 
 
-def _kernels(screen: Screen, title: str, kernels: list[KernelChange], limit: int, with_targets: bool) -> None:
+def _groups(screen: Screen, kernels: list[KernelChange], limit: int) -> tuple[list[list[KernelChange]], int]:
+    """Return the groups of kernels to show, and how many kernels that leaves out."""
+    if screen.show_all:
+        return [[change] for change in kernels], 0
+    groups = grouping.alike(kernels, limit)
+    shown = groups if len(groups) <= limit + 1 else groups[:limit]
+    screen.has_cut |= len(shown) < len(kernels)
+    return shown, len(kernels) - sum(map(len, shown))
+
+
+def _kernels(
+    screen: Screen,
+    title: str,
+    kernels: list[KernelChange],
+    limit: int,
+    with_targets: bool,
+    after_table: bool = False,
+) -> None:
     if not kernels:
         return
     screen.heading(title, "bad" if kernels[0].regressed else "")
-    whole = screen.show_all or len(kernels) <= limit + 1
-    # Kernels with signals or times are never grouped, since each has numbers of its own.
-    first = kernels[0].worst
-    grouped = (
-        not (whole or first.signals or first.is_regression or first.time_share) and first.status == "changed"
-    )
-    groups = changes.by_edit(kernels) if grouped else [[change] for change in kernels]
-    shown = groups if whole else groups[:limit]
-    if said := _shared_notes([group[0] for group in shown]):
+    shown, left = _groups(screen, kernels, limit)
+    said = None if after_table else _shared_notes([group[0] for group in shown])
+    if said:
         screen.listed(f"(each below: {'; '.join(said)})", 2, "dim")
     for group in shown:
-        _kernel(screen, group[0], with_targets, said)
-        screen.paragraph(changes.rest_of_group(group), 6)
-    screen.has_cut |= len(shown) < len(kernels)
-    if left := len(kernels) - sum(map(len, shown)):
+        _kernel(screen, group, with_targets, said)
+    if left:
         screen.more(left)
+
+
+def _table(screen: Screen, kernels: list[KernelChange], with_targets: bool) -> bool:
+    """Print the table of kernels if this is a terminal that is wide enough, and return whether it was."""
+    if not screen.is_terminal or not kernels:
+        return False
+    from triage.report.terminal.table import show_table  # only a terminal pays for importing rich
+
+    shown, left = _groups(screen, kernels, TABLE_ROWS)
+    was_shown = show_table(screen, shown, with_targets)
+    if was_shown and left:
+        screen.more(left, 0)
+    return was_shown
 
 
 def _has_several_targets(comparison: Comparison) -> bool:
@@ -96,92 +128,74 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
         screen.heading("New warnings" if only_warnings else "New errors and warnings", "changed")
     for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
         show_problem(screen, problem, excerpt_lines=0 if problem.finding.severity == "warning" else 4)
-    if sum(sum(group.files.values()) for group in comparison.nodiscard) > 1:
-        show_dropped_results(screen, comparison.nodiscard)
+    dropped = group_nodiscard(fresh) if not screen.show_all else comparison.nodiscard
+    if sum(sum(group.files.values()) for group in dropped) > 1:
+        show_dropped_results(screen, dropped)
+
+
+def _old_findings(screen: Screen, comparison: Comparison) -> None:
     if counts := wording.other_findings(comparison):
         screen.space()
         screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
 
 
-def _differences_in_view(lines: list[str], width: int) -> list[str]:
-    """Drop the start of a long line and its replacement if they differ only past the edge of the screen."""
-    lines = list(lines)
-    deleted: deque[int] = deque()
-    for index, line in enumerate(lines):
-        if line.startswith("-"):
-            deleted.append(index)
-        elif not line.startswith("+"):
-            deleted.clear()
-        elif deleted:
-            pair = (deleted.popleft(), index)
-            start = escaping.shared_start([lines[each][1:] for each in pair])
-            if start > width - 20 and max(len(lines[each]) for each in pair) > width - 2:
-                for each in pair:
-                    lines[each] = f"{lines[each][0]}...{lines[each][start - width // 3 :]}"
-    return lines
-
-
-def _first_diffs(screen: Screen, comparison: Comparison, kernels: list[KernelChange]) -> None:
-    edits = changes.by_edit(change for change in kernels if changes.highest_diff(change.worst))
-    stages = [(first, changes.highest_diff(first.worst)) for first, *_ in edits[:DIFFS_SHOWN]]
-    diffs = [(f"{first.label} ({stage.name})", stage.diff or "") for first, stage in stages if stage]
-    diffs += [(unit.name, unit.diff) for unit in comparison.outside_kernels if unit.diff]
-    for title, diff in diffs[:DIFFS_SHOWN]:
-        screen.heading(f"Diff of {title}")
-        for line in screen.first(
-            _differences_in_view(changes.diff_lines(diff), screen.width), DIFF_LINES_SHOWN
-        ):
-            screen.clipped(f"  {line}", DIFF_STYLES.get(line[:1], ""))
-
-
-def _where(screen: Screen, comparison: Comparison, differs: bool) -> None:
+def _where(screen: Screen, comparison: Comparison, show_diff: str | None) -> None:
+    differs = wording.kernel_total(comparison) > comparison.summary.unchanged or comparison.outside_kernels
     screen.space()
-    if comparison.output:
-        screen.line(f"Report: {PurePath(comparison.output, 'report.html')}")
+    if screen.output:
+        screen.saved("Report: ", screen.output, "report.html")
         if differs:
             folders = {PurePath(row.files).parts[0] for row in comparison.kernels if row.files}
-            screen.line(f"Diffs:  {PurePath(comparison.output, *(folders if len(folders) == 1 else []))}")
-    elif differs:
-        screen.paragraph(
-            "All diffs: --format html shows them; -o DIR on compare or diff saves them.", style="dim"
-        )
+            screen.saved("Diffs:  ", screen.output, *(folders if len(folders) == 1 else []))
+    elif differs and show_diff is None:
+        advice = "All diffs: --show-diff prints them; -o DIR on compare or diff saves them."
+        screen.paragraph(advice, style="dim")
     if not comparison.complete:
         for name, side in (("old", comparison.old), ("new", comparison.new)):
             if side and side.log:
-                screen.line(f"Log of the {name} build: {side.log}")
+                screen.saved(f"Log of the {name} build: ", side.log)
 
 
-def show_comparison(screen: Screen, comparison: Comparison) -> None:
-    """Print the verdict, regressions, new findings and gaps, and then the other changes."""
+def _other_kernels(
+    screen: Screen, comparison: Comparison, kernels: list[KernelChange], with_targets: bool
+) -> None:
+    """Print the kernels that have no signals, by their status."""
+    plain = [change for change in kernels if not change.worst.signals and not change.regressed]
+    for status in ("changed", "added", "removed", "renamed", "unchanged"):
+        doubt = ", or hidden by a gap" if status in ("added", "removed") and not comparison.complete else ""
+        is_rest = status == "changed" and len(plain) < len(kernels)
+        title = "Other changed kernels" if is_rest else f"{status.capitalize()} kernels{doubt}"
+        listed = [change for change in plain if change.worst.status == status]
+        _kernels(screen, title, listed, CHANGES_SHOWN // (1 if status == "changed" else 2), with_targets)
+
+
+def show_comparison(
+    screen: Screen, comparison: Comparison, show_diff: str | None, with_source: bool = True
+) -> None:
+    """Print the verdict, regressions, new findings and gaps, then the other changes and the source edits."""
     screen.show_all |= any(row.status == "unchanged" for row in comparison.kernels)
     screen.facts(wording.header_facts(comparison))
     screen.verdict(comparison)
 
     kernels = changes.by_kernel(comparison.kernels)
-    regressed = [change for change in kernels if change.regressed]
     with_targets = _has_several_targets(comparison)
-    _kernels(screen, "Regressions", regressed, REGRESSIONS_SHOWN, with_targets)
+    has_table = _table(screen, kernels, with_targets)
+    regressed = [change for change in kernels if change.regressed]
+    _kernels(screen, "Regressions", regressed, REGRESSIONS_SHOWN, with_targets, has_table)
     _findings(screen, comparison)
     screen.gaps(comparison)
-
-    def others(status: str) -> list[KernelChange]:
-        return [
-            change
-            for change in kernels
-            if change.worst.status == status and not change.worst.signals and not change.regressed
-        ]
-
     improved = [change for change in kernels if change.worst.effect == "better"]
-    _kernels(screen, "Better", improved, CHANGES_SHOWN // 2, with_targets)
-    title = "Other changed kernels" if regressed or improved else "Changed kernels"
-    _kernels(screen, title, others("changed"), CHANGES_SHOWN, with_targets)
-    for status in ("added", "removed", "renamed", "unchanged"):
-        doubt = ", or hidden by a gap" if status in ("added", "removed") and not comparison.complete else ""
-        _kernels(
-            screen, f"{status.capitalize()} kernels{doubt}", others(status), CHANGES_SHOWN // 2, with_targets
-        )
+    _kernels(screen, "Better", improved, CHANGES_SHOWN // 2, with_targets, has_table)
+    if not has_table:
+        _other_kernels(screen, comparison, kernels, with_targets)
     _outside(screen, comparison)
-    if not comparison.output:
-        _first_diffs(screen, comparison, [change for change in kernels if change.worst.status == "changed"])
-    differs = wording.kernel_total(comparison) > comparison.summary.unchanged
-    _where(screen, comparison, differs or bool(comparison.outside_kernels))
+    if with_source and comparison.source_changes:
+        screen.heading("Source changes")
+        show_file_edits(screen, comparison.source_changes, comparison.more_source_changes)
+    changed = [change for change in kernels if change.worst.status == "changed"]
+    if show_diff is not None:
+        show_whole_diffs(screen, comparison, changed, show_diff)
+    elif not screen.output:
+        show_first_diffs(screen, comparison, changed)
+    _old_findings(screen, comparison)
+    _where(screen, comparison, show_diff)

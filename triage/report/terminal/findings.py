@@ -21,7 +21,7 @@ def _show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
     style = "bad" if finding.severity == "error" else "changed"
     where, kind = wording.location(finding), wording.finding_kind(finding)
     if where:
-        screen.line(f"  {escaping.cut_middle(where, 300)}", "bold")
+        screen.path("  ", escaping.cut_middle(where, 300), screen.existing(finding.file or ""), "bold")
     screen.paragraph(f"{kind}: {escaping.cut(finding.message, 500)}", 4 if where else 2, style)
     screen.paragraph("; ".join(wording.finding_facts(finding)), 4, "dim")
     for label, value in wording.finding_details(finding):

@@ -4,6 +4,7 @@ import os
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import TextIO, TypeVar
 
 from triage.model.document import Document
@@ -12,7 +13,6 @@ from triage.report.terminal.wrapping import wrap_code
 
 T = TypeVar("T")
 
-STYLES = {"bold": "1", "dim": "2", "bad": "31", "good": "32", "changed": "33", "hunk": "36"}
 LONGEST_PARAGRAPH = 2000
 GAPS_SHOWN = 8
 PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # gcc quotes every name
@@ -21,27 +21,62 @@ PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # gcc quotes
 class Screen:
     """A stream with a width and perhaps colours. `has_cut` records whether any list was cut short."""
 
-    def __init__(self, stream: TextIO, show_all: bool) -> None:
+    def __init__(self, stream: TextIO, show_all: bool, output: str | None = None) -> None:
         self.stream = stream
         self.show_all = show_all
-        terminal = stream.isatty()
-        self.width = max(40, shutil.get_terminal_size().columns) if terminal else 80
-        self.colour = terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+        self.output = output  # the folder in which the report was saved
+        self.is_terminal = stream.isatty()
+        self.width = max(40, shutil.get_terminal_size().columns) if self.is_terminal else 80
+        self.colour = self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
         self.has_cut = False
         self._blank = True
         self._said: set[str] = set()
 
+    def encodable(self, text: str) -> str:
+        """Return a text on one line, with control codes and what the stream cannot encode spelled out."""
+        text = escaping.line(text).rstrip()
+        if text.isascii():
+            return text
+        text = text if self._encoding.lower().startswith("utf") else text.translate(PLAIN_QUOTES)
+        return text.encode(self._encoding, "backslashreplace").decode(self._encoding)
+
+    def _styled(self, text: str, style: str, link: Path | None = None) -> str:
+        if not (self.colour and text and (style or link)):
+            return text
+        from triage.report.terminal.styles import styled
+
+        return styled(text, style, link)
+
     def line(self, text: str = "", style: str = "") -> None:
         """Print one line without wrapping it, as is right for code, paths and commands, which people copy."""
-        text = escaping.line(text).rstrip()
-        if not text.isascii():
-            text = text if self._encoding.lower().startswith("utf") else text.translate(PLAIN_QUOTES)
-            text = text.encode(self._encoding, "backslashreplace").decode(self._encoding)
-        if self.colour and style and text:
-            text = f"\x1b[{';'.join(STYLES[name] for name in style.split())}m{text}\x1b[0m"
-        self.stream.write(text + "\n")
+        text = self.encodable(text)
+        self.stream.write(self._styled(text, style) + "\n")
         self._blank = not text
+
+    def existing(self, *parts: str) -> Path | None:
+        """Return a path if this stream can show links, and there is a file to open."""
+        return Path(*parts) if self.colour and os.path.exists(os.path.join(*parts)) else None
+
+    def path(self, lead: str, text: str, link: Path | None, style: str = "") -> None:
+        """Print the name of a file after `lead`, so that a click on it opens the file."""
+        self.stream.write(lead + self._styled(self.encodable(text), style, link) + "\n")
+        self._blank = False
+
+    def saved(self, lead: str, *parts: str) -> None:
+        """Print the path of something that triage saved."""
+        self.path(lead, str(Path(*parts)), self.existing(*parts))
+
+    def drawn(self, text: str) -> None:
+        """Print lines that rich has drawn from text that `encodable` returned."""
+        self.stream.writelines(f"{line.rstrip()}\n" for line in text.removesuffix("\n").split("\n"))
+        self._blank = False
+
+    def command(self, title: str, arguments: Sequence[str]) -> None:
+        """Print a command under a heading, if there is one."""
+        if arguments:
+            self.heading(title)
+            self.line(f"  {escaping.shell(arguments)}", "hunk")
 
     def clipped(self, text: str, style: str = "") -> None:
         """Print as much of one line as fits the width."""
@@ -53,7 +88,12 @@ class Screen:
         text = escaping.line(escaping.cut(text, LONGEST_PARAGRAPH)).replace(" -> ", "\xa0->\xa0")
         first = " " * indent + lead
         lines = textwrap.wrap(
-            text, self.width, initial_indent=first, subsequent_indent=" " * len(first), break_on_hyphens=False
+            text,
+            self.width,
+            initial_indent=first,
+            subsequent_indent=" " * len(first),
+            break_on_hyphens=False,
+            break_long_words=False,  # a path or a name must stay whole, to be copied
         )
         for line in lines:
             self.line(line.replace("\xa0", " "), style)

@@ -22,7 +22,8 @@ def _best_break(text: str, room: int, depth: int) -> tuple[int, int]:
     if fuller := [(nesting, -at) for nesting, at in breaks if at > room // 3]:
         depth, at = min(fuller)
         return -at, depth
-    return len(textwrap.wrap(text[: room + 1], room, break_on_hyphens=False)[0]), 0
+    # A name that is longer than the line stays whole, to be copied.
+    return len(textwrap.wrap(text, room, break_on_hyphens=False, break_long_words=False)[0]), 0
 
 
 def wrap_code(text: str, width: int, indent: int, hang: int) -> list[str]:

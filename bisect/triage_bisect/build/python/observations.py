@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from triage_bisect.shim.plan import NOTES, TEXTS
 from triage_bisect.system.folders import entries
 from triage_bisect.system.stamps import digest
 from triage_bisect.system.text import printable
+from triage_bisect.toolchain.versions import program_version
 
 CAPTURES = "hook"
 # "::" and "[" in test_gemm.py::test_tile[16-bf16]
@@ -76,6 +77,15 @@ class PythonObservations:
     def files_read(self) -> set[str]:
         """Return the modules that Python imported, and the files that it gave to a recipe's compiler."""
         return {os.path.realpath(file) for note in self._notes["read"] for file in note.files}
+
+    def compilers(self, environment: Mapping[str, str]) -> list[str]:
+        """Return the name and version of each compiler that a recipe's process imported or ran."""
+        programs = {note.file for note in self._notes["program"]}
+        versions = [
+            *(note.message for note in self._notes["compiler"]),
+            *(program_version(p, environment) for p in programs),
+        ]
+        return sorted(set(map(printable, filter(None, versions))))
 
     def failed_scripts(self) -> set[str]:
         """Return the Python scripts that ended with an exception."""

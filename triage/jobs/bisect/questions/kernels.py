@@ -36,7 +36,9 @@ def with_renamed_kernels(selection: Selection, ends: Endpoints, *between: Observ
             symbol for kernel in kernels for symbol in ends.aliases.get(kernel.symbol, [kernel.symbol])
         }
         if others := sorted(map(re.escape, symbols - {k.symbol for k in kernels if selection.keeps(k)})):
-            selection = structs.replace(selection, kernel=f"{selection.kernel}|^(?:{'|'.join(others)})$")
+            selection = structs.replace(
+                selection, kernel=f"{selection.pattern.pattern}|^(?:{'|'.join(others)})$"
+            )
     return selection
 
 

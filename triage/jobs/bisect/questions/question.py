@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from triage.jobs.bisect.observation import Observation
 from triage.model.document import Gap, Hides
+from triage.report.short_names import ShortNames
 from triage.text import counting
 
 
@@ -53,4 +54,5 @@ class Question(ABC):
 
 def some(names: list[str]) -> str:
     """Return the start of a list of names, short enough for one line of the search's log."""
-    return counting.some([name[:200] for name in names], 1)
+    short = ShortNames(names[:100])  # told from its siblings, without the cost of shortening thousands
+    return counting.some([short.get(name, name) for name in names], 1)

@@ -1,0 +1,41 @@
+"""Chooses the command that is worth running after a comparison."""
+
+import re
+from collections.abc import Sequence
+
+from triage.jobs.builds.definitions import plain_name
+from triage.model.comparison import Comparison, KernelRow
+from triage.model.document import Side
+
+
+def kernel_argument(row: KernelRow, rows: Sequence[KernelRow]) -> str:
+    """Return a short value for --kernel that selects this kernel, and no other one that differs."""
+    name = plain_name(row.name)
+    others = (other for other in rows if other.symbol != row.symbol)
+    is_shared = any(name in other.name or name in other.symbol for other in others)
+    return re.escape(row.symbol) if is_shared else name
+
+
+def _revision(side: Side) -> str:
+    return side.label if side.label == "WORKTREE" or not side.commit else side.commit[:12]
+
+
+def after_compare(comparison: Comparison, build_arguments: Sequence[str]) -> list[str]:
+    """Return what to run after `triage compare`. `build_arguments` are its options that shape the builds."""
+    old, new = comparison.old, comparison.new
+    assert old and new
+    revisions = [_revision(old), _revision(new)]
+    can_bisect = "WORKTREE" not in revisions and old.commit != new.commit
+    if new.failed and not old.failed and can_bisect:
+        return ["triage", "bisect", *revisions, "--build-failure", *build_arguments]
+    return after_diff(comparison, [])
+
+
+def after_diff(comparison: Comparison, arguments: Sequence[str]) -> list[str]:
+    """Return the command that prints the diffs. `arguments` repeat the comparison, if it was not saved."""
+    changed = [row for row in comparison.kernels if row.status == "changed"]
+    if not any(stage.diff for row in changed for stage in row.stages):
+        return []
+    if comparison.output:
+        return ["triage", "report", comparison.output, "--show-diff"]
+    return [*arguments, "--kernel", kernel_argument(changed[0], comparison.kernels), "--show-diff"]

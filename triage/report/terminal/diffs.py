@@ -1,0 +1,111 @@
+"""Prints diffs: those of source files, and those of the kernels' code."""
+
+from collections import deque
+from collections.abc import Sequence
+
+from triage.model.comparison import Comparison, StageDiff
+from triage.model.source_change import FileEdit
+from triage.report import changes, escaping, source_changes
+from triage.report.changes import KernelChange
+from triage.report.terminal.screen import Screen
+
+FILES_SHOWN = 4
+COMMITS_SHOWN = 3
+SOURCE_LINES_SHOWN = 24
+DIFFS_SHOWN = 2
+DIFF_LINES_SHOWN = 16
+DIFF_STYLES = {"+": "good", "-": "bad", "@": "hunk"}
+HIGHEST_STAGE = ""  # --show-diff with no stage
+
+
+def show_file_edits(screen: Screen, edits: Sequence[FileEdit], more: int, with_commits: bool = True) -> None:
+    """Print each edited file with its commits and its hunks.
+
+    `more` counts the files that the report lacks.
+    """
+    whole = screen.show_all or len(edits) <= FILES_SHOWN + 1
+    for edit in edits if whole else edits[:FILES_SHOWN]:
+        screen.path("  ", source_changes.edit_title(edit), screen.existing(edit.path), "bold")
+        for line in screen.first(source_changes.edit_commits(edit) if with_commits else [], COMMITS_SHOWN, 4):
+            screen.clipped(f"    {line}", "changed")
+        for line in screen.first(changes.diff_lines(edit.diff) if edit.diff else [], SOURCE_LINES_SHOWN, 4):
+            screen.line(f"    {escaping.cut(line.expandtabs(4), 300)}", DIFF_STYLES.get(line[:1], ""))
+        screen.paragraph(edit.note or "", 4, "dim")
+    if left := more + (0 if whole else len(edits) - FILES_SHOWN):
+        screen.more(left)
+
+
+def _differences_in_view(lines: list[str], width: int) -> list[str]:
+    """Drop the start of a long line and its replacement if they differ only past the edge of the screen."""
+    lines = list(lines)
+    deleted: deque[int] = deque()
+    for index, line in enumerate(lines):
+        if line.startswith("-"):
+            deleted.append(index)
+        elif not line.startswith("+"):
+            deleted.clear()
+        elif deleted:
+            pair = (deleted.popleft(), index)
+            start = escaping.shared_start([lines[each][1:] for each in pair])
+            if start > width - 20 and max(len(lines[each]) for each in pair) > width - 2:
+                for each in pair:
+                    lines[each] = f"{lines[each][0]}...{lines[each][start - width // 3 :]}"
+    return lines
+
+
+def show_first_diffs(screen: Screen, comparison: Comparison, kernels: Sequence[KernelChange]) -> None:
+    """Print the start of the first few diffs, for a comparison whose diffs were not saved."""
+    edits = changes.by_edit(change for change in kernels if changes.highest_diff(change.worst))
+    stages = [(first, changes.highest_diff(first.worst)) for first, *_ in edits[:DIFFS_SHOWN]]
+    diffs = [
+        (f"{first.label} ({stage.name})", changes.located_lines(stage)) for first, stage in stages if stage
+    ]
+    diffs += [(unit.name, changes.diff_lines(unit.diff)) for unit in comparison.outside_kernels if unit.diff]
+    for title, lines in diffs[:DIFFS_SHOWN]:
+        screen.heading(f"Diff of {title}")
+        for line in screen.first(_differences_in_view(lines, screen.width), DIFF_LINES_SHOWN):
+            screen.clipped(f"  {line}", DIFF_STYLES.get(line[:1], ""))
+
+
+def _diff_at(stages: Sequence[StageDiff], name: str) -> StageDiff | None:
+    """Return the diff of a stage.
+
+    A code object has only isa, and an assembly file only asm: either will do.
+    """
+    for wanted in (name, {"isa": "asm", "asm": "isa"}.get(name, name)):
+        if found := [stage for stage in stages if stage.diff and wanted in (HIGHEST_STAGE, stage.name)]:
+            return found[0]
+    return None
+
+
+def show_whole_diffs(
+    screen: Screen, comparison: Comparison, kernels: Sequence[KernelChange], name: str
+) -> None:
+    """Print every diff of one stage in full, for --show-diff."""
+    rows = [(change, row) for change in kernels for row in change.rows if row.status == "changed"]
+    diffs = [
+        (
+            f"{change.label} ({', '.join(filter(None, [stage.name, changes.target(row)]))})",
+            changes.located_lines(stage),
+        )
+        for change, row in rows
+        if (stage := _diff_at(row.stages, name))
+    ]
+    missing = len(rows) - len(diffs)
+    if name == HIGHEST_STAGE:
+        diffs += [
+            (unit.name, changes.diff_lines(unit.diff)) for unit in comparison.outside_kernels if unit.diff
+        ]
+    for title, lines in diffs:
+        screen.heading(f"Diff of {title}")
+        for line in lines:
+            screen.line(line.expandtabs(4), DIFF_STYLES.get(line[:1], ""))
+    if missing:
+        others = ", ".join(dict.fromkeys(stage.name for _, row in rows for stage in row.stages if stage.diff))
+        where = f" at the stage {name}" if name else ""
+        advice = (
+            f"There are diffs of {others}, and " * bool(others and name)
+            + "--diffs all makes one for every kernel."
+        )
+        screen.space()
+        screen.paragraph(f"{missing:,} of the changed kernels have no diff{where}. {advice}", style="dim")

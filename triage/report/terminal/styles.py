@@ -1,0 +1,21 @@
+"""Gives text its colour and its link on a terminal. Only a terminal pays for importing this, and so rich."""
+
+from functools import cache
+from pathlib import Path
+
+from rich.color import ColorSystem
+from rich.style import Style
+
+MEANINGS = {"bad": "red", "good": "green", "changed": "yellow", "hunk": "cyan"}
+
+
+@cache
+def style_of(words: str) -> Style:
+    """Return the style for words such as "bold bad"."""
+    return Style.parse(" ".join(MEANINGS.get(word, word) for word in words.split()))
+
+
+def styled(text: str, words: str, path: Path | None = None) -> str:
+    """Return a text with the escape codes for its style, and for a link to a file if it has one."""
+    style = style_of(words) + Style(link=path.absolute().as_uri()) if path else style_of(words)
+    return style.render(text, color_system=ColorSystem.STANDARD)
