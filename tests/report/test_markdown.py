@@ -26,7 +26,7 @@ def test_it_fits_in_a_comment_and_says_what_it_cut(filler):
     )
     text = rendered(document, "markdown")
     assert 30_000 < len(text.encode()) < 65_536
-    assert text.count("Cut to fit") == text.count("### ") == 7
+    assert text.count("Cut to fit") == text.count("### ") - 1 == 7  # the dropped results take one line
     assert live_markdown(text) == []
 
 

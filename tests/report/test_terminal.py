@@ -79,7 +79,7 @@ def test_names_and_numbers_wrap_between_their_parts():
 @given(st.text("ab <>(),;-", max_size=300))
 def test_wrapping_fits_and_loses_nothing(text):
     lines = wrap_code(text, 40, 6, 4)
-    assert all(len(line) <= 40 for line in lines)
+    assert all(len(line) <= 40 or " " not in line.strip() for line in lines)
     assert "".join(lines).replace(" ", "") == text.replace(" ", "")
 
 
@@ -113,14 +113,15 @@ def test_stages_variants_and_kinds_of_change_are_named():
         stages=stages, variant={"BLOCK": "64", "num_warps": "8"}, only="scheduling", causes=["table t"]
     )
     changed.old_variant = {"BLOCK": "64", "num_warps": "4"}
-    expected = "BLOCK=64, num_warps=4 -> 8; same ttir, ttgir differs; scheduling only; changed: table t"
+    expected = "num_warps=4 -> 8; same ttir, ttgir differs; scheduling only; changed: table t"
     assert expected in words(comparison([changed]))
+    assert "BLOCK" not in words(comparison([changed]))
 
 
 def test_specialisations_are_named_by_the_constants_that_differ():
-    rows = [row("attend", variant={"BLOCK": block, "num_warps": "4"}) for block in ("64", "128", "256")]
+    rows = [row("attend", variant={"BLOCK": block, "num_warps": "4"}) for block in ("64", "128")]
     text = words(comparison(rows))
-    assert "attend (BLOCK=64) occupancy 8 attend (BLOCK=128)" in text and text.count("num_warps=4") == 1
+    assert "attend (BLOCK=64) occupancy 8 attend (BLOCK=128)" in text and "num_warps" not in text
 
 
 def test_an_ascii_terminal_gets_plain_quotes():

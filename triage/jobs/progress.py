@@ -59,8 +59,11 @@ class TerminalProgress(Progress):
         if not self._is_terminal:
             print_above(f"  {now - bar.started:.0f} s  {bar.detail}"[:79])
         elif step:
+            done = int(step[1])
+            if not bar.total or done < bar.done:  # configuring, or an earlier build, has just ended
+                bar.restart(done)
             bar.label = "building"
-            bar.update(int(step[1]), int(step[2] or 100))
+            bar.update(done, int(step[2] or 100))
         else:
             bar.update(bar.done)
 

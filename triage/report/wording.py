@@ -368,5 +368,5 @@ def other_findings(comparison: Comparison) -> list[str]:
     counts = finding_counts(with_status(comparison.findings, "fixed"), "fixed ")
     counts += finding_counts(existing, "existing ")
     if dropped := sum(finding.category == "nodiscard" for finding in existing):
-        counts[-1] += f" ({dropped:,} of them nodiscard)"
+        counts[-1] += " (nodiscard)" if dropped == len(existing) else f" ({dropped:,} nodiscard)"
     return counts + ([f"{count(comparison.ignored, 'finding')} ignored"] if comparison.ignored else [])

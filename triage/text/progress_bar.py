@@ -67,6 +67,7 @@ class ProgressBar:
         self.done = 0.0
         self.detail = ""  # what is happening now; it must hold no secret and no control code
         self.started = self._advanced = time.monotonic()
+        self._origin = (self.started, 0.0)  # the time and the amount done from which the speed is measured
 
     def __enter__(self) -> Self:
         _LAST_LINE.bars.append(self)
@@ -83,14 +84,21 @@ class ProgressBar:
         self.done, self.total = done, total or self.total
         _LAST_LINE.draw()
 
+    def restart(self, done: float) -> None:
+        """Measure the speed from now on, because the time so far went into other work."""
+        self._origin = (time.monotonic(), done)
+
     def status(self) -> str:
         """Return the share that is done and the time left, or else the time so far."""
         now = time.monotonic()
         if not self.total or not self.done:
             return _clock(now - self.started)
         share = min(self.done / self.total, 1)
-        whole = (self._advanced - self.started) / share
-        return f"{share:.0%}, {_clock(max(0, self.started + whole - now))} left"
+        since, done_then = self._origin
+        if self.done <= done_then:
+            return f"{share:.0%}"
+        end = self._advanced + (self.total - self.done) * (self._advanced - since) / (self.done - done_then)
+        return f"{share:.0%}, {_clock(max(0, end - now))} left"
 
 
 def with_bar(label: str, items: Iterable[Item], total: int) -> Iterator[Item]:
