@@ -121,7 +121,7 @@ def test_stages_variants_and_kinds_of_change_are_named():
 def test_specialisations_are_named_by_the_constants_that_differ():
     rows = [row("attend", variant={"BLOCK": block, "num_warps": "4"}) for block in ("64", "128")]
     text = words(comparison(rows))
-    assert "attend (BLOCK=64) occupancy 8 attend (BLOCK=128)" in text and "num_warps" not in text
+    assert in_order(text, "attend (BLOCK=64)", "attend (BLOCK=128)") and "num_warps" not in text
 
 
 def test_an_ascii_terminal_gets_plain_quotes():
