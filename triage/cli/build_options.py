@@ -42,6 +42,9 @@ build_options = option_group(
         "--cmake-arg", "cmake_args", multiple=True, metavar="ARG", help="Pass this to CMake. Repeatable."
     ),
     click.option(
+        "--cmake-target", "cmake_targets", multiple=True, metavar="NAME", help="Build only this. Repeatable."
+    ),
+    click.option(
         "--build",
         metavar="CMD",
         help="Run this in a private checkout, in place of CMake. $TRIAGE_OUT is an empty folder for dumps.",

@@ -2,15 +2,17 @@
 
 import click
 
-from triage.cli.build_options import build_arguments, build_options, environment_option
+from triage.cli.build_options import build_arguments, build_options
 from triage.cli.judging_options import Judging, judging_options
 from triage.cli.options import comparison_output_options, selection_options
 from triage.cli.output import Output, finish
+from triage.cli.side_options import side_options
 from triage.compare.selection import Selection
 from triage.jobs.compare import compare_revisions
 from triage.jobs.next_command import after_compare
 from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
+from triage.jobs.project.sides import SideOptions
 from triage.text.decoding import printable
 
 
@@ -20,8 +22,7 @@ from triage.text.decoding import printable
 @comparison_output_options
 @judging_options
 @selection_options
-@environment_option("--old-env", "Set a variable for the old side only.")
-@environment_option("--new-env", "Set a variable for the new side only.")
+@side_options
 @click.option("--no-ir", is_flag=True, help="Do not compile changed sources again for their LLVM IR.")
 @build_options
 def command(
@@ -30,8 +31,8 @@ def command(
     output: Output,
     judging: Judging,
     selection: Selection,
-    old_env: dict[str, str],
-    new_env: dict[str, str],
+    old_side: SideOptions,
+    new_side: SideOptions,
     no_ir: bool,
     build_options: BuildOptions,
 ) -> None:
@@ -41,14 +42,17 @@ def command(
       triage compare HEAD~1 HEAD
       triage compare HEAD WORKTREE    your uncommitted edits
       triage compare main...topic     a pull request against its merge base
-      triage compare HEAD --new-env ROCM_PATH=/opt/rocm-7.2
+      triage compare HEAD --new-flags=-ffast-math
+      triage compare HEAD --new-compiler /opt/rocm-7.2
 
     Without -o, the reports and diffs are saved in the cache.
     """
     output.check_folder(kernels=True, logs=True)
     learn_configured_secrets(build_options.start)
     options = judging.options(selection, output)
-    comparison, folder = compare_revisions((old, new), (old_env, new_env), build_options, options, not no_ir)
+    comparison, folder = compare_revisions(
+        (old, new), (old_side, new_side), build_options, options, not no_ir
+    )
     comparison.output = printable(str(folder))
     comparison.next_command = after_compare(comparison, build_arguments())
     finish(comparison, output, folder=folder)

@@ -14,6 +14,7 @@ from triage.jobs.bisect.run import bisect
 from triage.jobs.compare import compare_revisions
 from triage.jobs.demo import BAD, GOOD, SPILL, make_demo
 from triage.jobs.project.project import BuildOptions
+from triage.jobs.project.sides import SAME_SETTINGS
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.errors import TriageError
@@ -31,7 +32,9 @@ def command(folder: Path | None) -> None:
     click.echo(f"Made a repository of HIP kernels in {repository}")
 
     arguments = _echo_command("compare", GOOD, BAD, *where)
-    _publish_step(arguments, *compare_revisions((GOOD, BAD), ({}, {}), options, Options()))
+    _publish_step(
+        arguments, *compare_revisions((GOOD, BAD), (SAME_SETTINGS, SAME_SETTINGS), options, Options())
+    )
 
     arguments = _echo_command("bisect", GOOD, BAD, "--when", SPILL, *where)
     bisection, report = bisect(Request(good=GOOD, bad=BAD, when=SPILL, build=options, build_arguments=where))

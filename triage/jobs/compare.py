@@ -1,6 +1,6 @@
 """`triage compare`: two builds and a diff."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 
 from msgspec import structs
@@ -14,15 +14,17 @@ from triage.jobs.builds.revision import BuiltRevision, new_builder
 from triage.jobs.builds.source_changes import add_source_changes
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
+from triage.jobs.project.sides import SideOptions
 from triage.model.comparison import Comparison
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.report.kernel_files import KernelFiles
+from triage_bisect.api.builds import BuildSpec
 
 
 def compare_revisions(
     revisions: tuple[str, str | None],
-    environments: tuple[Mapping[str, str], Mapping[str, str]],
+    sides: tuple[SideOptions, SideOptions],
     build_options: BuildOptions,
     options: Options,
     with_ir: bool = True,
@@ -30,10 +32,7 @@ def compare_revisions(
     """Build and compare two revisions. Return the comparison, and the folder that holds its diffs."""
     with driver_errors():
         project = Project.open(build_options)
-        sides = zip(
-            _sides(project, *revisions, environments[0] != environments[1]), environments, strict=True
-        )
-        specs = [project.spec(label, project.source(revision), env) for (label, revision), env in sides]
+        specs = side_specs(project, revisions, sides)
         folder = options.folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
         with TerminalProgress() as progress, new_builder(project, progress) as builder:
@@ -82,7 +81,18 @@ def compare_built(
     return comparison
 
 
-def _sides(project: Project, old: str, new: str | None, two_environments: bool) -> list[tuple[str, str]]:
+def side_specs(
+    project: Project, revisions: tuple[str, str | None], sides: tuple[SideOptions, SideOptions]
+) -> list[BuildSpec]:
+    """Return how to build the old side and the new one."""
+    named = _revisions(project, *revisions, sides[0] != sides[1])
+    return [
+        project.spec(label, project.source(revision), side)
+        for (label, revision), side in zip(named, sides, strict=True)
+    ]
+
+
+def _revisions(project: Project, old: str, new: str | None, settings_differ: bool) -> list[tuple[str, str]]:
     """Return the label and the revision of each side."""
     if new is not None:
         return [(old, old), (new, new)]
@@ -93,7 +103,7 @@ def _sides(project: Project, old: str, new: str | None, two_environments: bool) 
                 return [(base, base), (head, head)]
             fork = project.repository.merge_base(base, "HEAD" if head == "WORKTREE" else head)
             return [(f"merge base with {base}", fork), (head, head)]
-    if two_environments:
+    if settings_differ:
         return [(old, old), (old, old)]
     raise TriageError(f"compare {old} with what? Name a second revision or WORKTREE, or write main...{old}")
 

@@ -54,6 +54,7 @@ class Side(Struct, kw_only=True):
     optimization: list[str] = []  # the levels that device code was compiled at, such as "-O3"
     targets: list[str] = []
     environment: dict[str, str] = {}  # only what the user set for this side
+    flags: list[str] = []  # those that the user appended to its device compiles
     build_commands: list[str] = []
     failed: bool = False  # its build did
     log: str | None = None  # path of the kept build log

@@ -62,7 +62,8 @@ def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
     facts = []
     compilers = [each.compiler or "" for each in (old, new)]
     builds = [_build_kind(each) for each in (old, new)]
-    labelled = {"compiler": compilers, "build": builds, "targets": targets, "env": settings}
+    flags = [" ".join(each.flags) for each in (old, new)]
+    labelled = {"compiler": compilers, "build": builds, "flags": flags, "targets": targets, "env": settings}
     for label, (before, after) in labelled.items():
         pairs = [(label, after)] if before == after else [(f"old {label}", before), (f"new {label}", after)]
         facts += [(name, value) for name, value in pairs if value]

@@ -18,7 +18,7 @@ from triage_bisect.model.manifest import (
     ir_name,
 )
 from triage_bisect.model.recipe import FileName, Recipe, VariableName, checked_hooks, select_recipes
-from triage_bisect.model.settings import Settings
+from triage_bisect.model.settings import Overrides, Settings
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.progress import Progress
 from triage_bisect.toolchain.hip import check_hip, require_hip_compiler
@@ -37,6 +37,7 @@ __all__ = [
     "DriverError",
     "FileName",
     "Manifest",
+    "Overrides",
     "Progress",
     "Recipe",
     "Settings",

@@ -8,6 +8,7 @@ from typing import Literal, Self
 from triage_bisect.build.artifacts import GENERATED, ListKernels
 from triage_bisect.build.clean_build import run_clean_build
 from triage_bisect.build.cmake.detection import Detections
+from triage_bisect.build.overrides import plan_overrides
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.folder import Cache
 from triage_bisect.cache.store import Build, Store
@@ -119,6 +120,7 @@ class Builder:
             self._workspace.reset()
             check_out(spec.source, self._workspace.source)
             _restore_generated(build, self._workspace)
+            plan_overrides(spec.settings.overrides, self._workspace, spec.environment)  # for its files
         self._holds = (build, "sources")
         return self._workspace
 

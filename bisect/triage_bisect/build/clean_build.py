@@ -10,6 +10,7 @@ from triage_bisect.build.blind_spots import BlindSpots
 from triage_bisect.build.cmake.detection import Detections
 from triage_bisect.build.commands import Commands
 from triage_bisect.build.files_read import copied_sources, files_read, read_calls
+from triage_bisect.build.overrides import missed_compiles
 from triage_bisect.build.python import instrumentation
 from triage_bisect.build.python.observations import PythonObservations
 from triage_bisect.build.spec import BuildSpec
@@ -77,6 +78,7 @@ def run_clean_build(
         after_build.get(name) != at_end.get(name) for name in manifest.artifacts
     )
     blind_spots.record(spec, commands.cmake_scripts, list_kernels)
+    manifest.blind_spots += missed_compiles(settings.overrides, records)
     used = {*read, *python.files_read(), *(str(workspace.root / name) for name in manifest.artifacts)}
     details.read = blind_spots.in_checkout(used | copied_sources(used, workspace, checked_out))
     details.read_outside = sorted(printable(path) for path in read if not is_under(path, str(workspace.root)))
@@ -87,6 +89,7 @@ def _new_manifest(spec: BuildSpec, workspace: Workspace) -> Manifest:
     return Manifest(
         root=str(workspace.root),
         arch=list(spec.settings.arch),
+        flags=list(map(printable, spec.settings.overrides.flags)),
         environment={printable(name): printable(value) for name, value in spec.settings.env.items()},
         missing_submodules=spec.source.all_missing(),
         recipes=list(spec.settings.recipes),

@@ -4,10 +4,12 @@ import os
 import shlex
 import time
 from collections.abc import Mapping, Sequence
+from functools import partial
 
 from triage_bisect.build.cmake.configure import build_with_cmake, plan_cmake
 from triage_bisect.build.cmake.detection import Detections
 from triage_bisect.build.interception import intercept
+from triage_bisect.build.overrides import plan_overrides
 from triage_bisect.build.python import instrumentation
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.store import Build
@@ -53,16 +55,19 @@ class Commands:
             manifest.failure = f"has no folder {settings.directory}"
             return
         self._start_clock()
+        with_launcher = partial(
+            intercept,
+            self._workspace,
+            ccache=ccache,
+            file_names=file_names,
+            overrides=plan_overrides(settings.overrides, self._workspace, self.environment),
+        )
         if settings.build is not None:
-            self.environment = intercept(
-                self._workspace, self.environment, on_path=True, ccache=ccache, file_names=file_names
-            )
+            self.environment = with_launcher(self.environment, on_path=True)
             self.build_outcome = self._execute_shell(settings.build, BUILD_LOG)
         else:
             plan = plan_cmake(self._workspace, settings, self.environment, self._spec.source.repository)
-            self.environment = intercept(
-                self._workspace, plan.environment, on_path=False, ccache=ccache, file_names=file_names
-            )
+            self.environment = with_launcher(plan.environment, on_path=False)
             result = build_with_cmake(
                 plan,
                 self._workspace,

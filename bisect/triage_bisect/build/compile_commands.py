@@ -169,6 +169,7 @@ def _record(command: list[str], folder: str, environment: dict[str, str], about:
         status=0,
         diagnostics="",
         probe=about,
+        was_overridden=False,
         cache="did without the compile cache, as the build does not let triage run the compiler",
     )
 

@@ -20,6 +20,7 @@ from triage_bisect.cache.workspace import Workspace
 from triage_bisect.launcher.compile_cache import CacheSettings
 from triage_bisect.launcher.headers import GCC_LOG_VARIABLE, logging_to
 from triage_bisect.launcher.main import CALLS, PLAN_FILE, RECORDS, Plan
+from triage_bisect.launcher.overrides import OverridePlan
 from triage_bisect.launcher.probe_cache import DEVICE_PREPROCESSOR, DEVICE_PREPROCESSOR_SCRIPT
 
 JOB_LOG = "clang-jobs.log"
@@ -47,6 +48,7 @@ def intercept(
     on_path: bool,
     ccache: Mapping[str, str] | None,
     file_names: str,
+    overrides: OverridePlan | None,
 ) -> dict[str, str]:
     """Install the launcher in a workspace, and return the environment to build in.
 
@@ -59,7 +61,7 @@ def intercept(
     quoted = {"python": sys.executable, "code": code, "scratch": str(workspace.scratch)}
     write_script(launcher, LAUNCHER.format_map({name: shlex.quote(text) for name, text in quoted.items()}))
     write_script(workspace.scratch / DEVICE_PREPROCESSOR, DEVICE_PREPROCESSOR_SCRIPT)
-    plan = Plan(shim_folders=[], shims={}, cache=None)
+    plan = Plan(shim_folders=[], shims={}, cache=None, overrides=overrides)
     path = _shim_path(workspace, environment, launcher, plan) if on_path else environment["PATH"]
     if ccache is not None and (program := shutil.which("ccache", path=environment["PATH"])):
         plan["cache"] = CacheSettings(

@@ -1,6 +1,6 @@
 """Runs in place of each compiler in a build: notes the command, and sends it through the compile cache.
 
-The compiler's arguments stay as they are.
+The compiler's arguments stay as they are, unless the user asked to change those of device compiles.
 """
 
 import json
@@ -15,6 +15,7 @@ from typing import TypedDict
 from triage_bisect.launcher.arguments import Arguments, response_files, with_response_files
 from triage_bisect.launcher.compile_cache import CacheSettings, compile_with_cache
 from triage_bisect.launcher.headers import GCC_LOG_VARIABLE, HEADER_LOG_VARIABLES, read_rules, shell_status
+from triage_bisect.launcher.overrides import OverridePlan, overridden, took_effect
 from triage_bisect.launcher.probe import Probe
 from triage_bisect.launcher.probe_cache import probe_once, write_atomically
 from triage_bisect.system.stamps import content_stamp, digest
@@ -30,6 +31,7 @@ class Plan(TypedDict):
     shim_folders: list[str]  # the folders of wrappers on PATH
     shims: dict[str, str]  # each wrapper, and the compiler that it stands for
     cache: CacheSettings | None
+    overrides: OverridePlan | None
 
 
 class Record(TypedDict):
@@ -44,6 +46,7 @@ class Record(TypedDict):
     status: int
     diagnostics: str
     probe: Probe
+    was_overridden: bool  # it got its side's flags, compiler and target
     cache: str  # what the compile cache did
 
 
@@ -67,6 +70,11 @@ def main(scratch: Path, command: list[str]) -> int:
     environment["PATH"] = path
     ccache_folder = plan["cache"]["environment"]["CCACHE_DIR"] if plan["cache"] else None
     about = probe_once(scratch, arguments, os.getcwd(), environment, ccache_folder)
+    argument_files = response_files(command, ".")
+    if overrides := plan["overrides"] if about["targets"] else None:
+        command, environment = overridden(overrides, arguments, environment)
+        arguments = Arguments(with_response_files(command, "."))
+        about = probe_once(scratch, arguments, os.getcwd(), environment, ccache_folder)
     sources = {source: content_stamp(source) for source in arguments.sources}
     result, cache = compile_with_cache(plan["cache"], command, about, environment, scratch)
     with suppress(BrokenPipeError), open(sys.stderr.fileno(), "wb", closefd=False) as stream:
@@ -77,12 +85,13 @@ def main(scratch: Path, command: list[str]) -> int:
         folder=os.getcwd(),
         environment=environment,
         sources=sources,
-        headers=sorted({*result.headers, *dependencies, *response_files(command, ".")}),
+        headers=sorted({*result.headers, *dependencies, *argument_files}),
         # Only clang logs its headers, and gcc needs a dependency file.
         headers_are_known="clang" in about["version"] or bool(dependencies),
         status=result.status,
         diagnostics=os.fsdecode(result.diagnostics),
         probe=about,
+        was_overridden=overrides is not None and took_effect(overrides, about["version"]),
         cache=cache,
     )
     write_atomically(scratch / RECORDS / f"{digest(command, os.getcwd(), sources)}.json", json.dumps(record))

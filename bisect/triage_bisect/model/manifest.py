@@ -46,6 +46,7 @@ class Manifest(Struct, kw_only=True):
     commands: list[str] = []
     environment: dict[str, str] = {}  # only what the user set
     arch: list[str] = []
+    flags: list[str] = []  # those that --old-flags or --new-flags appended to each device compile
     compiler: str | None = None
     other_compilers: list[str] = []  # of the recipes: "IREE compiler version 3.9.0", "XLA of jaxlib 0.8.1"
     used_cmake: bool = False  # triage itself ran it, since no build command was given

@@ -5,6 +5,17 @@ from msgspec import Struct
 from triage_bisect.model.recipe import Recipe
 
 
+class Overrides(Struct, frozen=True, kw_only=True):
+    """What one side of a comparison changes in each device compile of the build."""
+
+    flags: tuple[str, ...] = ()  # appended
+    flags_by_output: dict[
+        str, tuple[str, ...]
+    ] = {}  # for some objects, by `Unit.output`, in place of `flags`
+    compiler: str | None = None  # the absolute path of a hipcc or a clang
+    target: str | None = None
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """The build options and triage.toml, merged."""
 
@@ -13,6 +24,8 @@ class Settings(Struct, frozen=True, kw_only=True):
     run: str | None = None
     arch: tuple[str, ...] = ()
     cmake_args: tuple[str, ...] = ()
+    cmake_targets: tuple[str, ...] = ()  # if any, only these are built
+    overrides: Overrides = Overrides()
     artifacts: tuple[str, ...] = ()
     env: dict[str, str] = {}
     recipes: dict[str, Recipe] = {}

@@ -97,6 +97,7 @@ class Contents(Struct):
             optimization=sorted({unit.optimization for unit in manifest.units if unit.optimization}),
             targets=sorted({target for unit in manifest.units for target in unit.targets}),
             environment=manifest.environment,
+            flags=manifest.flags,
             build_commands=manifest.commands,
             failed=bool(manifest.failure),
         )

@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.containers.blob import Bytes, File
+from triage.containers.targets import processor_of
 from triage.findings.nodiscard_audit import audit_arguments, hides_nodiscard
 from triage.jobs.builds.artifacts import list_kernels
 from triage.jobs.builds.contents import Contents, compile_command
@@ -120,7 +121,13 @@ class BuiltRevision:
     def snapshot(self, with_silenced_warnings: bool = False) -> Snapshot:
         """Read the build's kernels and findings."""
         contents = structs.replace(self.contents(), with_silenced_warnings=with_silenced_warnings)
-        return contents.snapshot(self._project.ignores)
+        snapshot = contents.snapshot(self._project.ignores)
+        if asked := self.spec.settings.overrides.target:
+            built = {processor_of(kernel.target) for kernel in snapshot.kernels if kernel.target}
+            if built and processor_of(asked) not in built:
+                advice = "let the build take its target from $TRIAGE_ARCH"
+                snapshot.gaps.append(Gap(f"this side was not built for {asked}; {advice}", "kernels"))
+        return snapshot
 
     def with_ir(self, kernels: list[Kernel | None], gaps: list[Gap]) -> list[Kernel | None]:
         """Return these kernels with their IR as a further stage. Add a gap for any IR that cannot be had."""

@@ -3,7 +3,7 @@
 import errno
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from triage.findings.ignore import Ignore
 from triage.jobs.project.config import Config, find_config, load_config
+from triage.jobs.project.sides import SAME_SETTINGS, SideOptions, checked_target
 from triage.model.errors import TriageError
 from triage.text.decoding import printable
 from triage_bisect.api.builds import (
@@ -27,8 +28,6 @@ from triage_bisect.api.revisions import Repository, Source, Sources
 WORKTREE = "WORKTREE"
 # project(rocrand CXX)
 CMAKE_PROJECT = re.compile(rb"^[ \t]*project\s*\(", re.IGNORECASE | re.MULTILINE)
-# gfx90a:xnack-, gfx10-3-generic, sm_90a
-TARGET = re.compile(r"gfx[0-9a-z-]+(:[a-z]+[+-])*|sm_\d+[a-z]?")
 
 
 class BuildOptions(Struct, frozen=True, kw_only=True):
@@ -41,6 +40,7 @@ class BuildOptions(Struct, frozen=True, kw_only=True):
     hooks: tuple[str, ...] = ()
     arch: tuple[str, ...] = ()
     cmake_args: tuple[str, ...] = ()
+    cmake_targets: tuple[str, ...] = ()
     artifacts: tuple[str, ...] = ()
     env: dict[str, str] = {}
     timeout: float | None = None
@@ -91,10 +91,9 @@ class Project(Struct, frozen=True, kw_only=True):
             return self.sources.worktree()
         return self.sources.at(revision)
 
-    def spec(self, label: str, source: Source, env: Mapping[str, str] | None = None) -> BuildSpec:
-        """Return the specification for building a source, with these variables added to the settings."""
-        settings = structs.replace(self.settings, env={**self.settings.env, **(env or {})})
-        return BuildSpec.of(printable(label), source, settings)
+    def spec(self, label: str, source: Source, side: SideOptions = SAME_SETTINGS) -> BuildSpec:
+        """Return the specification for building a source, with the settings that only its side has."""
+        return BuildSpec.of(printable(label), source, side.applied_to(self.settings))
 
 
 @contextmanager
@@ -117,13 +116,13 @@ def _listed(value: str | list[str]) -> tuple[str, ...]:
 
 def _settings(options: BuildOptions, config: Config) -> Settings:
     listed = options.arch or _listed(config.arch)
-    arch = tuple(dict.fromkeys(" ".join(listed).replace(",", " ").replace(";", " ").split()))
-    for target in arch:
-        if not TARGET.fullmatch(target):
-            raise TriageError(f"'{target}' is no GPU target; name one such as gfx90a, gfx942:xnack- or sm_90")
+    arch = tuple(
+        map(checked_target, dict.fromkeys(" ".join(listed).replace(",", " ").replace(";", " ").split()))
+    )
     build = config.build if options.build is None else options.build
-    if build is not None and options.cmake_args:
-        raise TriageError("--cmake-arg has no effect with a build command; put the argument in that command")
+    if build is not None and (options.cmake_args or options.cmake_targets):
+        option = "--cmake-arg" if options.cmake_args else "--cmake-target"
+        raise TriageError(f"{option} has no effect with a build command; put the argument in that command")
     return Settings(
         build=build,
         run=config.run if options.run is None else options.run,
@@ -132,6 +131,7 @@ def _settings(options: BuildOptions, config: Config) -> Settings:
         arch=arch,
         # CMake lets the last of two definitions win.
         cmake_args=(*config.cmake_args, *options.cmake_args),
+        cmake_targets=options.cmake_targets,
         artifacts=options.artifacts or _listed(config.artifacts),
         env={name: str(value) for name, value in config.env.items()} | options.env,
         paths=tuple(config.paths),

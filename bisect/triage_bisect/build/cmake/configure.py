@@ -67,7 +67,12 @@ def plan_cmake(
         ]
     plan = CMakeBuild(
         configure=configure,
-        build=[str(cmake), "--build", str(workspace.build)],
+        build=[
+            str(cmake),
+            "--build",
+            str(workspace.build),
+            *(f"--target={name}" for name in settings.cmake_targets),
+        ],
         environment={**_defaults(environment), **environment},
     )
     _choose_compilers(plan, workspace, settings, _scripts(project))
