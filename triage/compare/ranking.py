@@ -7,7 +7,7 @@ STATUS_ORDER = {"changed": 0, "added": 1, "removed": 2, "renamed": 3, "unchanged
 EFFECT_ORDER = {"better": 0, None: 1, "neutral": 2}
 
 
-def rank(row: KernelRow) -> tuple[float, int, int, float, int, int, str, str]:
+def rank(row: KernelRow) -> tuple[float, int, int, float, int, int, int, str, str]:
     """Return the key that sorts rows by their share of a profile's time, and then the worst first."""
     if row.is_regression:
         # A signal in the other direction may make up for some of the loss, but that is not known.
@@ -24,5 +24,9 @@ def rank(row: KernelRow) -> tuple[float, int, int, float, int, int, str, str]:
         )
     # Among kernels that no signal tells apart, those that grew are the likeliest to be worth a look.
     old, new = row.old or Resources(), row.new or Resources()
-    growth = (new.vgpr or 0) - (old.vgpr or 0), abs((new.code_bytes or 0) - (old.code_bytes or 0))
-    return -(row.time_share or 0), *order, -growth[0], -growth[1], row.name, row.target or ""
+    shrinkage = (
+        (old.vgpr or 0) - (new.vgpr or 0),
+        (old.lds or 0) - (new.lds or 0),
+        -abs((new.code_bytes or 0) - (old.code_bytes or 0)),
+    )
+    return -(row.time_share or 0), *order, *shrinkage, row.name, row.target or ""
