@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import xxhash
 
+from triage.kernels.naming.ordinals import xla_stem
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
 from triage.report import effects
@@ -113,7 +114,12 @@ def by_kernel(rows: Sequence[KernelRow]) -> list[KernelChange]:
     for row in sorted(rows, key=lambda row: not row.is_regression):
         kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
     distinguishing = _distinguishing_constants(each[0] for each in kernels.values())
-    return [KernelChange(each, short, distinguishing.get(each[0].name, ())) for each in kernels.values()]
+    return [KernelChange(each, short, distinguishing.get(_series(each[0]), ())) for each in kernels.values()]
+
+
+def _series(row: KernelRow) -> str:
+    """Return a kernel's name without XLA's ordinal, which says nothing of what a fusion does."""
+    return xla_stem(row.name) or row.name
 
 
 def _distinguishing_constants(rows: Iterable[KernelRow]) -> dict[str, set[str]]:
@@ -122,8 +128,8 @@ def _distinguishing_constants(rows: Iterable[KernelRow]) -> dict[str, set[str]]:
     distinguishing: dict[str, set[str]] = defaultdict(set)
     for row in rows:
         if row.variant:
-            other = first.setdefault(row.name, row.variant)
-            distinguishing[row.name].update(key for key, _ in row.variant.items() ^ other.items())
+            other = first.setdefault(_series(row), row.variant)
+            distinguishing[_series(row)].update(key for key, _ in row.variant.items() ^ other.items())
     return distinguishing
 
 

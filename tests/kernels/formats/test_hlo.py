@@ -72,6 +72,18 @@ def test_the_entry_does_not_contain_its_fusions():
     assert changes(twins(), twins(second="sine")) == {"f.2": "changed"}
 
 
+def test_the_entrys_diff_tells_its_fusions_apart():
+    old = sample("corpus/hlo-insert/old/*.txt")
+    called = re.findall(r"calls=%(\S+)", str(read(HLO).kernels[-1].stages[0].parts()[0].text))
+    assert sorted(name.removeprefix("fused_computation") for name in called) == [
+        "<abs,sqrt>",
+        "<exponential,add>",
+        "<multiply,reduce>",
+        "<multiply,tanh,add>",
+    ]
+    assert sum("calls=" in line for line in changed_lines(diff(old, HLO))) == 1
+
+
 def test_a_name_without_an_ordinal_can_pass_to_another_fusion():
     old = twins("exp(p), n=1 //", "exp(p), n=2 //").replace("f.1", "f")
     assert (

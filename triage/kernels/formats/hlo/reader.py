@@ -32,6 +32,9 @@ CALLS = {"calls", "to_apply", "condition", "body", "select", "scatter", "compara
 NAMED = re.compile(r"%?([\w.-]++)")
 # For a module that was cut before its calls: fused_computation.1, wrapped_add_computation
 FUSION_NAME = re.compile(r"fused|fusion|^wrapped_")
+OPERANDS_ONLY = frozenset({"parameter", "constant"})
+RESHAPING = frozenset({"broadcast", "bitcast", "reshape", "tuple", "get-tuple-element"})
+OPCODES_IN_LABEL = 4
 # f32[8,16]{1,0}
 LAYOUT = re.compile(r"\{[^{}]*+\}")
 # What XLA prints for a large constant, alone or in a tuple: constant({...}), constant(( {1}, {...} ))
@@ -191,10 +194,24 @@ class _ModuleReader:
         if callee in self._fusions and caller not in self._fused:
             rank = self._ranks.suffix(callee)
             references.append((callee, "called"))
-            self._made[references[-1]] = mention(f"%{xla_stem(callee.name) or callee.name}{rank}", rank)
+            self._made[references[-1]] = mention(_fusion_label(callee) + rank, rank)
         else:
             references.append(callee)
         return REFERENCE
+
+
+def _fusion_label(fusion: Computation) -> str:
+    """Name a fusion by its last operations, as in "%fused_computation<exponential,reduce>".
+
+    Most fusions differ in name only by an ordinal, which a diff must leave out because it moves.
+    """
+    opcodes = [
+        each.opcode for each in fusion.instructions if each.opcode and each.opcode not in OPERANDS_ONLY
+    ]
+    telling = [opcode for opcode in opcodes if opcode not in RESHAPING] or opcodes
+    distinct = list(dict.fromkeys(reversed(telling)))
+    shown = ["..."] * (len(distinct) > OPCODES_IN_LABEL) + distinct[:OPCODES_IN_LABEL][::-1]
+    return f"%{xla_stem(fusion.name) or fusion.name}" + (f"<{','.join(shown)}>" if shown else "")
 
 
 def _omission(text: str) -> str | None:
