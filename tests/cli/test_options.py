@@ -3,6 +3,7 @@
 import pytest
 
 from tests.support.command import triage
+from tests.support.repository import ir_kernel
 from triage.cli.main import COMMANDS, LazyCommands
 
 WARNINGS = "".join(f"a.c:{n}:1: warning: unused variable 'v{n}' [-Wunused]\n" for n in range(1, 121))
@@ -13,6 +14,31 @@ def test_help_lists_every_command_and_each_can_be_loaded():
     for name in COMMANDS:
         assert f"\n  {name} " in listed
         assert LazyCommands().get_command(None, name).name == name
+
+
+@pytest.mark.parametrize("arguments", [["--help"], ["diff", "a.ll", "b.ll"]])
+def test_only_a_terminal_pays_for_importing_rich(tmp_path, arguments):
+    (tmp_path / "a.ll").write_text(ir_kernel())
+    (tmp_path / "b.ll").write_text(ir_kernel(value=2))
+    imports = triage(*arguments, cwd=tmp_path, env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr.split()
+    assert "click" in imports and "rich" not in imports
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "a.ll b.ll --show-diff",
+        "--show-diff a.ll b.ll",
+        "a.ll --show-diff b.ll",
+        "--show-diff llvm a.ll b.ll",
+        "a.ll b.ll --show-diff=llvm",
+    ],
+)
+def test_show_diff_takes_only_a_stage_for_its_value(tmp_path, line):
+    (tmp_path / "a.ll").write_text(ir_kernel())
+    (tmp_path / "b.ll").write_text(ir_kernel(value=2))
+    done = triage("diff", *line.split(), cwd=tmp_path)
+    assert done.returncode == 1 and "\n+  store i32 2" in done.stdout
 
 
 @pytest.mark.parametrize(

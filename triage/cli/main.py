@@ -8,6 +8,7 @@ import sys
 
 import click
 
+from triage.cli.show_diff import with_stage_marked
 from triage.text.escapes import blank_controls
 
 COMMANDS = {
@@ -45,6 +46,15 @@ class LazyCommands(click.Group):
             return None
         command: click.Command = importlib.import_module(f"triage.cli.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        """Return the command to run, with its name and its arguments."""
+        name, command, arguments = super().resolve_command(ctx, args)
+        if command and any(option.name == "show_diff" for option in command.params):
+            arguments = with_stage_marked(arguments)
+        return name, command, arguments
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         """List the commands in the help text without importing them."""
