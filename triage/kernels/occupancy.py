@@ -41,17 +41,19 @@ PROCESSORS = {
     r"gfx1310|gfx13-generic": Processor(16, 768, 12, lds=96 << 10, lds_granule=1024, paired=True),
 }
 TRAP_HANDLER_SGPRS = 16  # which the HSA runtime adds to every wave
-LARGEST_WORKGROUP = 1024
+LARGEST_WORKGROUP = 1024  # in work-items
 BARRIERS = 16  # per compute unit; a workgroup of more than one wave takes one
 
 
 @cache
 def _processor(target: str) -> Processor | None:
+    """Return the limits of a target such as "gfx90a:xnack-", or None if its processor is not known."""
     name = processor_of(target)
     return next((row for pattern, row in PROCESSORS.items() if re.fullmatch(pattern, name)), None)
 
 
 def _ceiling(dividend: int, divisor: int) -> int:
+    """Divide, and round up."""
     return -(-dividend // divisor)
 
 

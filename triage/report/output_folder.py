@@ -9,6 +9,7 @@ from triage.model.document import Document
 from triage.model.errors import TriageError
 from triage.report import contents
 from triage.report.formats import FILES
+from triage.report.kernel_files import stage_file_names
 from triage.report.load import REPORT, load
 from triage.writing import record
 
@@ -88,27 +89,23 @@ def _accounted_for(document: Document, folder: Path) -> Iterator[str]:
         return
     for row in comparison.kernels:
         for stage in row.stages if row.files else ():
-            names = (f"{row.files}/{name}" for name in _stage_files(stage.name) if stage.differs)
+            names = (f"{row.files}/{name}" for name in stage_file_names(stage.name) if stage.differs)
             yield from filter(KERNEL_FILE.fullmatch, names)
     for side, built in zip(SIDES, (comparison.old, comparison.new), strict=True):
         if not (built and built.log and built.log.endswith(f"logs/{side}/build.log")):
             continue
         yield f"logs/{side}/build.log"
-        # No report says whether there was a --run command, but its log was written before the report.
+        # Version 0.1 recorded --run only in the command line, and not at all if triage.toml gave it. The log
+        # was written before the report, though a copy of the folder may not show that.
         run_log = folder / f"logs/{side}/run.log"
         was_asked_for = any(word.partition("=")[0] == "--run" for word in document.command)
         if run_log.exists() and (
             was_asked_for or run_log.stat().st_mtime <= (folder / REPORT).stat().st_mtime
         ):
             yield f"logs/{side}/run.log"
-        may_have_tested = isinstance(document, Bisection) or not document.command  # an inner report has none
+        may_have_tested = isinstance(document, Bisection) or folder.name == INSIDE
         if may_have_tested and _holds(folder, f"logs/{side}/test.log", END_OF_TEST_LOG):
             yield f"logs/{side}/test.log"
-
-
-def _stage_files(stage: str) -> tuple[str, ...]:
-    stage = re.sub(r"[^A-Za-z0-9_+-]+", "_", stage)
-    return f"old.{stage}", f"new.{stage}", f"{stage}.diff"
 
 
 def clear_search(folder: Path) -> None:
