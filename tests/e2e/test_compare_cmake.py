@@ -146,3 +146,18 @@ def test_a_toolchain_file_of_the_working_tree_is_each_revisions_own(repository):
         "compare", "HEAD~1", "HEAD", f"--cmake-arg=--toolchain={outside}"
     )
     assert (status, "differ in gpu.cmake" in gaps(document, "kernels")[0]) == (2, True)
+
+
+def test_hip_given_to_gcc_names_the_option_that_fixes_it(repository):
+    script = (
+        HEAD + "set(CMAKE_CXX_COMPILER g++ CACHE STRING compiler)\nproject(p CXX)\nadd_library(p k.cpp)\n"
+    )
+    repository.commit({"CMakeLists.txt": script, "k.cpp": KERNEL.format(1)})
+    repository.commit({"k.cpp": KERNEL.format(2)})
+    done = repository.triage("compare", "HEAD~1", "HEAD", "--env", "CXX=g++")
+    option = "--cmake-arg=-DCMAKE_CXX_COMPILER=hipcc"
+    assert done.returncode == 2 and option in done.stdout and "existing error" not in done.stdout
+    status, document = repository.triage_json(
+        "compare", "HEAD~1", "HEAD", "--no-ir", "--env", "CXX=g++", option
+    )
+    assert (status, statuses(document)) == (1, {"k": "changed"})

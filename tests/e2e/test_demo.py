@@ -4,9 +4,10 @@ import json
 import os
 import re
 import sys
-import sysconfig
 import zipfile
 from pathlib import Path
+
+import click
 
 from tests.support.command import run, triage
 
@@ -18,7 +19,7 @@ def test_the_demo_from_a_wheel(tmp_path):
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         wheel.extractall(tmp_path / "installed")
     # -S leaves out the editable install, which points at the checkout.
-    path = os.pathsep.join([str(tmp_path / "installed"), sysconfig.get_path("purelib")])
+    path = os.pathsep.join([str(tmp_path / "installed"), str(Path(click.__file__).parents[1])])
     command = (sys.executable, "-S", "-m", "triage", "demo", tmp_path / "demo")
     output = run(*command, cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
 

@@ -1,6 +1,7 @@
 """Each real compiler through `triage compare`, with no GPU."""
 
 import os
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,11 @@ def repository(tmp_path):
 
 def stages(row):
     return {stage["name"]: stage["differs"] for stage in row["stages"]}
+
+
+def compiler(document):
+    assert document["old"]["compiler"] == document["new"]["compiler"]
+    return document["new"]["compiler"]
 
 
 def compare(repository, *options, env=ACTIVATED):
@@ -64,7 +70,9 @@ def test_triton(repository, tmp_path):
     repository.commit(triton_project("2.5"))
     repository.commit(triton_project("3.5", "\n\n"))
     users = {"TRITON_CACHE_DIR": str(tmp_path / "mine"), "TRITON_STORE_BINARY_ONLY": "1"}
-    rows = compare(repository, *TRITON, "--arch", "gfx942,sm_90", env=ACTIVATED | users)["kernels"]
+    document = compare(repository, *TRITON, "--arch", "gfx942,sm_90", env=ACTIVATED | users)
+    rows = document["kernels"]
+    assert compiler(document) == f"Triton {version('triton')}"
     assert sorted((row["target"][:5], row["variant"]["BLOCK"], row["status"]) for row in rows) == [
         ("gfx94", "1024", "changed"),
         ("gfx94", "256", "unchanged"),
@@ -105,7 +113,10 @@ def test_iree_by_command_and_from_python_with_dispatches_of_one_name(repository)
     repository.commit({"a/net.mlir": exp, "b/net.mlir": exp, "api.py": IREE_API})
     repository.commit({"a/net.mlir": log, "b/net.mlir": "\n" + exp})
     command = "iree-compile a/net.mlir --iree-hal-target-device=hip --iree-rocm-target=gfx942 -o a.vmfb"
-    rows = compare(repository, "--recipe", "iree", "--build", f"{command} && python api.py")["kernels"]
+    document = compare(repository, "--recipe", "iree", "--build", f"{command} && python api.py")
+    rows = document["kernels"]
+    assert compiler(document).startswith(f"IREE compiler version {version('iree-base-compiler')}")
+    assert ";" not in compiler(document)
     assert [(row["name"], row["target"], row["status"]) for row in rows] == [
         ("f_dispatch_0_elementwise_96_f32", "gfx942", status) for status in ("changed", "unchanged")
     ]
@@ -137,6 +148,7 @@ def test_jax_in_two_processes_with_flags_of_its_own_and_a_large_constant(reposit
     repository.commit({"model.py": "\n" + JAX.replace("POWER", "3")})
     build = "python model.py table && python model.py square"
     document = compare(repository, "--recipe", "xla", "--build", build, "--env", "JAX_PLATFORMS=cpu")
+    assert compiler(document) == f"XLA of jaxlib {version('jaxlib')}"
     (row,) = (row for row in document["kernels"] if row["status"] != "unchanged")
     assert row["status"] == "changed" and document["summary"]["unchanged"] == 3
     assert "250047" in next(stage["diff"] for stage in row["stages"] if stage["name"] == "hlo")
@@ -158,6 +170,7 @@ def test_torch_compile(repository):
     document = compare(repository, "--recipe", "inductor", "--build", "python model.py", *quick)
     assert statuses(document) == {"cpp_fused_mul_relu_0": "changed", "cpp_fused_tanh_1": "unchanged"}
     assert document["outside_kernels"] == []
+    assert f"PyTorch {version('torch')}" in compiler(document)
 
 
 CUDA = """

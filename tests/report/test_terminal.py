@@ -5,6 +5,7 @@ import os
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec import structs
 
 from tests.report.documents import HOSTILE, LEAN, comparison, finding, regressed, rendered, row, with_text
 from tests.support.command import run
@@ -146,16 +147,43 @@ def test_long_lists_are_cut_unless_all_was_asked():
     assert "k29" in rendered(document, show_all=True)
 
 
-@pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
-def test_colour_is_for_terminals_that_want_it(monkeypatch, no_color, coloured):
-    class Terminal(io.StringIO):
-        def isatty(self):
-            return True
+def test_the_stage_and_the_part_are_named_only_where_they_tell_something():
+    stages = [StageDiff(name=name, differs=True) for name in ("llvm", "isa")]
+    usual = words(comparison([row(stages=stages, first_difference="llvm", causes=["body", "attributes"])]))
+    assert "differs" not in usual and "changed:" not in usual
+    assert "changed: attributes" in words(comparison([row(causes=["attributes"])]))
 
-    monkeypatch.setenv("NO_COLOR", no_color)
-    monkeypatch.setenv("TERM", "xterm")
-    render(comparison([regressed()]), "text", stream := Terminal())
-    assert ("\x1b[" in stream.getvalue()) == coloured
+
+def test_a_target_without_agprs_has_lost_none():
+    old = structs.replace(LEAN, agpr=0, vgpr=60)
+    text = words(comparison([row(old=old, old_target="gfx90a", target="gfx1030")]))
+    assert "VGPRs 60 -> 64" in text and "AGPRs" not in text
+
+
+@pytest.mark.parametrize("format", ["text", "markdown"])
+@pytest.mark.parametrize(
+    ("categories", "line"),
+    [
+        (["nodiscard"], "Also: 1 existing warning (nodiscard)"),
+        (["nodiscard", "nodiscard", "compiler"], "Also: 3 existing warnings (2 nodiscard)"),
+    ],
+)
+def test_old_findings_get_one_line(format, categories, line):
+    old = [finding(str(n), category=each, status="existing") for n, each in enumerate(categories)]
+    dropped = [DroppedResults(dropped_type="hipError_t", callee="hipFree", files={"a.hip": 2})]
+    text = rendered(comparison([row()], findings=old, nodiscard=dropped), format)
+    assert in_order(text, "scale(float*)", line) and "hipFree" not in text
+
+
+def test_a_bisection_gives_a_reason_once():
+    steps = [Step(commit=digit * 40, verdict="bad", cached=False, reason="gemm spills") for digit in "123"]
+    assert words(Bisection(steps=steps, culprit="3" * 40)).count("gemm spills") == 1
+
+
+def test_a_long_name_is_never_split():
+    name = "triton_poi_fused_" + "add_mul_" * 20
+    assert name in rendered(comparison([], 1, [Gap(f"cannot read {name}", "detail")]))
+    assert wrap_code(f"{name} (BLOCK=4)", 40, 0, 2)[0] == name
 
 
 def test_findings_show_groups_hints_stacks_calls_and_what_was_ignored():

@@ -71,6 +71,11 @@ def _name(screen: Screen, group: Sequence[KernelChange], width: int) -> Text:
     return Text("\n").join(lines)
 
 
+def _heading(word: str) -> Text:
+    """Make only the word bold, so that the spaces after it can be trimmed."""
+    return Text.assemble((word, "bold"))
+
+
 def show_table(screen: Screen, groups: Sequence[Sequence[KernelChange]], with_targets: bool) -> bool:
     """Print a row for each group of kernels.
 
@@ -82,12 +87,11 @@ def show_table(screen: Screen, groups: Sequence[Sequence[KernelChange]], with_ta
     )
     if screen.width - used < NARROWEST_NAME:
         return False
-    table = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False, header_style="bold")
+    table = Table(box=None, padding=(0, GAP, 0, 0), pad_edge=False, header_style="")
     for heading in columns:
-        table.add_column(
-            heading, justify="left" if heading in ("effect", "target") else "right", no_wrap=True
-        )
-    table.add_column("kernel", overflow="fold")
+        is_word = heading in ("effect", "target")
+        table.add_column(_heading(heading), justify="left" if is_word else "right", no_wrap=True)
+    table.add_column(_heading("kernel"), overflow="fold")
     for group, *cells in zip(groups, *columns.values(), strict=True):
         numbers = (Text(text, style_of(style)) for text, style in cells)
         table.add_row(*numbers, _name(screen, group, screen.width - used))

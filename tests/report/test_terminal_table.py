@@ -1,0 +1,81 @@
+"""What a real terminal gets, and a pipe does not: the table, colours and links."""
+
+import re
+
+import pytest
+
+from tests.report.documents import HOSTILE, comparison, regressed, rendered, row, with_text
+from tests.support.terminal import STYLE_OR_LINK, terminal
+from triage.report.formats import render
+
+RED, GREEN = "\x1b[31m", "\x1b[32m"
+
+
+@pytest.fixture
+def show(monkeypatch):
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+
+    def shown(document, columns=100, show_diff=None):
+        monkeypatch.setenv("COLUMNS", str(columns))
+        with terminal(columns) as screen:
+            render(document, "text", screen.stream, show_diff=show_diff)
+        return screen
+
+    return shown
+
+
+def three_kernels(**fields):
+    worse = regressed(effect="worse")
+    better = row("merge(int*)", old=worse.new, effect="better")
+    return comparison([worse, better, row(effect="neutral", files="kernels/scale")], **fields)
+
+
+def test_the_table_is_aligned_and_coloured_by_direction(show):
+    screen = show(three_kernels())
+    assert (
+        "effect   occupancy      VGPRs   spills  scratch  kernel\n"
+        "worse       8 -> 4  64 -> 128  0 -> 12  0 -> 48  stencil(float*)\n"
+        "better      4 -> 8  128 -> 64  12 -> 0  48 -> 0  merge(int*)\n"
+        "neutral          8         64        0        0  scale(float*)\n"
+    ) in screen.plain
+    assert re.search(re.escape(RED) + " *8 -> 4", screen.text)
+    assert re.search(re.escape(GREEN) + " *4 -> 8", screen.text)
+
+
+def test_a_pipe_gets_no_table_and_no_escape():
+    text = rendered(three_kernels())
+    assert "\x1b" not in text and "effect " not in text and "occupancy 8 -> 4" in text
+
+
+@pytest.mark.parametrize("variable", ["NO_COLOR=1", "TERM=dumb"])
+def test_colour_and_links_can_be_turned_off(show, monkeypatch, tmp_path, variable):
+    monkeypatch.setenv(*variable.split("="))
+    (tmp_path / "kernels/scale").mkdir(parents=True)
+    text = show(three_kernels(output=str(tmp_path))).text
+    assert "\x1b" not in text and "spills  scratch  kernel\n" in text
+
+
+def test_a_narrow_terminal_gets_sentences(show):
+    screen = show(three_kernels(output="out"), columns=60)
+    assert "effect " not in screen.plain and "scale(float*)" in screen.plain
+    assert max(map(len, screen.plain.splitlines())) <= 60
+
+
+def test_files_that_exist_are_links(show, tmp_path):
+    folder = tmp_path / "my report"
+    (folder / "kernels/scale").mkdir(parents=True)
+    (folder / "report.html").touch()
+    links = re.findall(r"\x1b\]8;[^;]*;(file:[^\x1b]+)", show(three_kernels(output=str(folder))).text)
+    assert links == [(folder / name).as_uri() for name in ("kernels/scale", "report.html", "kernels")]
+
+
+def test_show_diff_is_coloured(show):
+    text = show(comparison([row()]), show_diff="isa").text
+    assert f"{RED}-v_add_f32" in text and f"{GREEN}+v_sub_f32 v1, v2, v3  ; scale.hip:12" in text
+
+
+def test_a_users_text_brings_no_control_code_or_markup(show):
+    for document in with_text(HOSTILE + "[bold]x[/]"):
+        assert not set(STYLE_OR_LINK.sub("", show(document, 200).text)) & set("\x1b\x07\x9b\r")
+    assert "k[bold]x[/] :smile:" in show(comparison([row("k[bold]x[/] :smile:", stages=[])])).plain
