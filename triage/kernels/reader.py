@@ -25,6 +25,8 @@ class Context(Struct, frozen=True):
     includes: Includes = field(default_factory=Includes)
     # Reads the binaries that a file of text holds, with every format. `read_members` fills it in.
     read_members: "Callable[[list[Member], Context], Snapshot]" = lambda members, context: Snapshot()
+    # Is offered each member before the formats are, and returns whether it takes it, as for a pass log.
+    set_aside: Callable[[Member], bool] = lambda member: False
 
     def without_roots(self, text: str) -> str:
         """Replace the build's folders in a text with their stand-ins, so that two builds compare equal."""

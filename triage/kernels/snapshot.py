@@ -63,7 +63,7 @@ def read_members(
             else:
                 packed.add(leaf.split_from)
                 context.includes.remember(leaf)
-                format = _format_of(leaf)
+                format = _format_of(leaf, context)
                 if isinstance(format, Gap):
                     whole.gaps.append(format)
                 elif format and format.has_includes:
@@ -96,9 +96,11 @@ def _leaves(file: Member, bar: ProgressBar | None) -> Iterator[Member | Gap]:
         bar.update(end)
 
 
-def _format_of(member: Member) -> Format | Gap | None:
+def _format_of(member: Member, context: Context) -> Format | Gap | None:
     """Return the member's format, a gap if it should have had one, or None if it holds no GPU code."""
     try:
+        if context.set_aside(member):
+            return None
         claims = _claims(member)
         if len(claims) > 1:
             raise Unreadable(f"it looks like both {claims[0].name} and {claims[1].name}")

@@ -122,6 +122,29 @@ class Stage:
         return None
 
 
+class PassStep(Struct, frozen=True):
+    """A kernel's code after one run of a pass. Steps between which nothing changed share their `code`."""
+
+    name: str
+    title: str  # the pass as the log prints it
+    unit: str  # tells apart the runs of one pass, as on a callee; empty for the kernel itself
+    code: Stage  # the kernel's, or its whole module's if the kernel does not exist yet
+    module: Stage | None = None  # the whole module's, up to and including the step that makes the kernel
+    caveat: str | None = None  # what else may have changed the code since the step before
+
+
+class PassHistory:
+    """What a pass log shows of one kernel."""
+
+    @abstractmethod
+    def steps(self, with_flags: bool = True) -> list[PassStep]:
+        """Return the input and then each pass. The code can leave out flags, attributes and metadata."""
+
+    @abstractmethod
+    def pipeline(self) -> Sequence[str]:
+        """Return the name of each pass of the kernel's compilation, in order, whatever it ran on."""
+
+
 class Kernel(Struct, gc=False):
     """One copy of a kernel, for one target."""
 
@@ -135,6 +158,7 @@ class Kernel(Struct, gc=False):
     variant: tuple[tuple[str, str], ...] = ()  # tells apart kernels of one symbol: constants, options
     scope: str | None = None  # kernels pair only within one scope, such as a test id
     absent_from: tuple[str, ...] = ()  # the stages whose file of its compilation lacks it
+    history: PassHistory | None = None  # if it was read from a pass log
 
 
 class Unreached(Struct, frozen=True):

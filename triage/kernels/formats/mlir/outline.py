@@ -18,7 +18,9 @@ CONTAINERS = EXECUTABLES | MODULES | {"hal.executable.variant"}
 
 NAME = rf"(?:[\w$.-]++|{STRING})"
 # // -----// IR Dump After Canonicalizer (canonicalize) //----- //, or a bare // -----
-SEPARATOR = re.compile(r"// -----(?<![^\n]// -----)(?:// IR Dump (\w+ \w+).*|[ \t]*$)", re.MULTILINE)
+SEPARATOR = re.compile(
+    r"// -----(?<![^\n]// -----)(?:// IR Dump (\w+ \w+(?:::\w+)*).*|[ \t]*$)", re.MULTILINE
+)
 # #map = affine_map<(d0) -> (d0)>
 ALIAS = re.compile(r"([#!][\w$.-]++)\s*+=\s*+")
 # func.func, "func.func"
@@ -130,9 +132,9 @@ def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
     """Yield each dump in a file, with the pass that it was printed after, if the file says."""
     title, start = None, 0
     for separator in SEPARATOR.finditer(text):
-        yield from ((title, outline) for outline in _outlines(text[start : separator.start()]))
+        yield from ((title, outline) for outline in outlines(text[start : separator.start()]))
         title, start = separator[1], separator.end()
-    *whole, last = _outlines(text[start:])
+    *whole, last = outlines(text[start:])
     # Brackets cannot show a cut in a header, or among the aliases.
     end = text[text.rfind("\n") + 1 :].strip()
     last.cut |= bool(end) and "//" not in end and not end.endswith(("}", ")"))
@@ -140,7 +142,7 @@ def sections(text: str) -> Iterator[tuple[str | None, Outline]]:
     yield from ((title, outline) for outline in (*whole, last))
 
 
-def _outlines(text: str) -> list[Outline]:
+def outlines(text: str) -> list[Outline]:
     """Return the dumps in a text. An alias that is defined again shows that a new dump has begun."""
     found = [Outline()]
     recent: dict[str, str] = {}
