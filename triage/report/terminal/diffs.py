@@ -24,7 +24,9 @@ def show_file_edits(screen: Screen, edits: Sequence[FileEdit], more: int, with_c
     `more` counts the files that the report lacks.
     """
     whole = screen.show_all or len(edits) <= FILES_SHOWN + 1
-    for edit in edits if whole else edits[:FILES_SHOWN]:
+    for index, edit in enumerate(edits if whole else edits[:FILES_SHOWN]):
+        if index:
+            screen.space()
         screen.path("  ", source_changes.edit_title(edit), screen.existing(edit.path), "bold")
         for line in screen.first(source_changes.edit_commits(edit) if with_commits else [], COMMITS_SHOWN, 4):
             screen.clipped(f"    {line}", "changed")
