@@ -80,7 +80,8 @@ def command(
     learn_configured_secrets(build_options.start)
     request = Request(
         build=build_options,
-        report=Options(selection, folder=output.folder, diffs=diffs),
+        report=Options(selection, diffs=diffs),
+        folder=output.folder,
         allow_gaps=output.allow_gaps,
         build_arguments=build_arguments(),
         question_arguments=list(options.as_given(QUESTION_OPTIONS)),

@@ -51,7 +51,7 @@ def command(
     learn_configured_secrets(build_options.start)
     options = judging.options(selection, output)
     comparison, folder = compare_revisions(
-        (old, new), (old_side, new_side), build_options, options, not no_ir
+        (old, new), (old_side, new_side), build_options, options, not no_ir, output.folder
     )
     comparison.output = printable(str(folder))
     comparison.next_command = after_compare(comparison, build_arguments())

@@ -27,7 +27,7 @@ def command(old: Path, new: Path, output: Output, judging: Judging, selection: S
     options = judging.options(selection, output)
     sides = read_side(old, selection.targets), read_side(new, selection.targets)
     NEVER_FREED.append(sides)
-    comparison = diff_sides(*sides, options)
+    comparison = diff_sides(*sides, options, output.folder)
     comparison.output = printable(str(output.folder)) if output.folder else None
     if output.show_diff is None:
         arguments = ["triage", "diff", str(old), str(new), *as_given(["targets"])]

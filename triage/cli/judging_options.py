@@ -29,7 +29,6 @@ class Judging(Struct, frozen=True):
         return Options(
             selection,
             output.show_all,
-            output.folder,
             diffs=self.diffs,
             gates_on_effect="regression" in output.fail_on,
             fail_when=None if self.fail_when is None else Condition(self.fail_when, "--fail-when"),

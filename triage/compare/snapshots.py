@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
-from pathlib import Path
 
 import msgspec
 from msgspec import Struct
@@ -27,7 +26,6 @@ class Options(Struct, frozen=True):
 
     selection: Selection = msgspec.field(default_factory=Selection)
     list_unchanged: bool = False
-    folder: Path | None = None  # where the job saves the report
     renames: Mapping[str, str] = {}  # of source files, old to new
     diffs: int | None = None  # how many rows get a diff; by default that depends on the size of the change
     gates_on_effect: bool = False  # --fail-on regression was given, so every changed kernel must be judged

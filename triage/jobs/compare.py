@@ -28,23 +28,27 @@ def compare_revisions(
     build_options: BuildOptions,
     options: Options,
     with_ir: bool = True,
+    folder: Path | None = None,
 ) -> tuple[Comparison, Path]:
-    """Build and compare two revisions. Return the comparison, and the folder that holds its diffs."""
+    """Build and compare two revisions.
+
+    Return the comparison, and the folder that holds its diffs: by default a new one in the cache.
+    """
     with driver_errors():
         project = Project.open(build_options)
         specs = side_specs(project, revisions, sides)
-        folder = options.folder or project.cache.new_report_folder()
+        folder = folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
         with TerminalProgress() as progress, new_builder(project, progress) as builder:
             # One after the other, so that the second finds most of its objects in ccache.
             old, new = (BuiltRevision.build_now(project, builder, spec) for spec in specs)
-            return compare_built(old, new, structs.replace(options, folder=folder), with_ir), folder
+            return compare_built(old, new, options, with_ir, folder), folder
 
 
 def compare_built(
-    old: BuiltRevision, new: BuiltRevision, options: Options, with_ir: bool = True
+    old: BuiltRevision, new: BuiltRevision, options: Options, with_ir: bool = True, folder: Path | None = None
 ) -> Comparison:
-    """Compare two finished builds, with the IR of the kernels that differ."""
+    """Compare two finished builds, with the IR of the kernels that differ. `folder` gets diffs and logs."""
     options = structs.replace(options, renames=new.renames_since(old))
     new.audit_nodiscard(old)
     old.audit_nodiscard(new)
@@ -65,9 +69,7 @@ def compare_built(
         for pair, old_kernel, new_kernel in zip(pairs, olds, news, strict=True):
             pair.old, pair.new = old_kernel, new_kernel
 
-    comparison = compare(
-        before, after, options, KernelFiles(options.folder) if options.folder else None, add_ir
-    )
+    comparison = compare(before, after, options, KernelFiles(folder) if folder else None, add_ir)
     comparison.add_gaps(list(unseen_submodule_changes(old, new)))
     if not before.failed and not after.failed:
         kernels = [*before.kernels, *after.kernels]
@@ -75,9 +77,9 @@ def compare_built(
     if differing:
         difference = SourceDifference(old.spec.source, new.spec.source, options.renames)
         add_source_changes(comparison, differing, old, new, difference)
-    if options.folder:
-        keep_logs(old, comparison.old, options.folder, "old")
-        keep_logs(new, comparison.new, options.folder, "new")
+    if folder:
+        keep_logs(old, comparison.old, folder, "old")
+        keep_logs(new, comparison.new, folder, "new")
     return comparison
 
 

@@ -1,5 +1,7 @@
 """`triage diff`: compares two sides that are already built."""
 
+from pathlib import Path
+
 from msgspec import structs
 
 from triage.compare.snapshots import Options, compare
@@ -9,14 +11,17 @@ from triage.model.kernel import Snapshot
 from triage.report.kernel_files import KernelFiles
 
 
-def diff_sides(old: Snapshot, new: Snapshot, options: Options) -> Comparison:
-    """Compare two sides. For two saved builds, also find the edits that neither build read."""
+def diff_sides(old: Snapshot, new: Snapshot, options: Options, folder: Path | None = None) -> Comparison:
+    """Compare two sides, and save the diffs in `folder`.
+
+    For two saved builds, also find the edits that neither build read.
+    """
     if _is_one_build(old.side, new.side):
         # What the flags hide on one side they hide on the other, so none of it can be new.
         shared = {gap for gap in old.gaps if gap.hides == "findings" and gap in new.gaps}
         for side in (old, new):
             side.gaps = [Gap(gap.message, "detail") if gap in shared else gap for gap in side.gaps]
-    comparison = compare(old, new, options, KernelFiles(options.folder) if options.folder else None)
+    comparison = compare(old, new, options, KernelFiles(folder) if folder else None)
     if old.coverage and new.coverage and not old.failed and not new.failed:
         from triage.jobs.builds.edits import (
             add_uncovered_edits,  # it loads the driver, which plain files never need

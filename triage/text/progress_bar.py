@@ -124,7 +124,9 @@ def _rendered(bars: list[ProgressBar]) -> str:
     outer, inner = bars[0], bars[-1]
     line = Text(f"{outer.label} ")
     if outer.total:
-        bar = progress_bar.ProgressBar(outer.total, outer.done, BAR_WIDTH, complete_style="cyan", finished_style="cyan")
+        bar = progress_bar.ProgressBar(
+            outer.total, outer.done, BAR_WIDTH, complete_style="cyan", finished_style="cyan"
+        )
         drawn = Text.assemble(*((piece.text, piece.style or "") for piece in console.render(bar)))
         line += drawn + " " * (BAR_WIDTH + 1 - len(drawn))
     line.append(outer.status())

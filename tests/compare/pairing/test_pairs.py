@@ -28,8 +28,8 @@ def paired(old, new):
     )
 
 
-def compared(old, new, **options):
-    return diff_sides(Snapshot(kernels=old), Snapshot(kernels=new), Options(**options))
+def compared(old, new, folder=None, **options):
+    return diff_sides(Snapshot(kernels=old), Snapshot(kernels=new), Options(**options), folder)
 
 
 def test_a_generated_name_follows_its_code():

@@ -83,9 +83,9 @@ def _against_parent(
     selection = request.report.selection
     if not any(selection.keeps(kernel) for side in (old, new) for kernel in side.snapshot.kernels):
         selection = with_renamed_kernels(selection, judge.ends, old, new)
-    options = structs.replace(request.report, selection=selection, folder=folder)
+    options = structs.replace(request.report, selection=selection)
     folder.mkdir(parents=True, exist_ok=True)
-    comparison = compare_built(old.built, new.built, options, not request.no_ir)
+    comparison = compare_built(old.built, new.built, options, not request.no_ir, folder)
     for seen, name in ((old, "old"), (new, "new")):
         if output := "".join(f"{run.tail}\n[the test {run.description}]\n" for run in seen.runs):
             keep_log(folder, name, TEST_LOG, output.encode())

@@ -25,6 +25,7 @@ class Request(Struct, frozen=True, kw_only=True):
     bad: str
     build: BuildOptions
     report: Options = msgspec.field(default_factory=Options)
+    folder: Path | None = None  # for the reports
     when: str | None = None
     finding: str | None = None
     test: str | None = None

@@ -34,7 +34,7 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
         project = Project.open(request.build)
         patches = [read_patch(path) for path in request.patches]
         span = _range(project, request)
-        folder = request.report.folder or project.cache.new_report_folder()
+        folder = request.folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
         asked = (
             f"each change to a kernel {request.report.selection}".strip() if request.each else str(question)
