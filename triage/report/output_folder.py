@@ -18,7 +18,8 @@ SIDES = ("old", "new")
 # kernels/saxpy_float-gfx90a-0a1b2c3d/isa.diff
 KERNEL_FILE = re.compile(r"kernels/[\w+-]+-[\w+-]+-[0-9a-f]{8}\+*/(?:(?:old|new)\.[\w+-]+|[\w+-]+\.diff)")
 SIGNATURES = {
-    "report.html": re.compile(rb"<p>gpu-triage \d"),
+    # The footer: <p class="command">gpu-triage 0.1.0: ...
+    "report.html": re.compile(rb"<p[^<>]*>gpu-triage \d"),
     "report.sarif": re.compile(rb'"name": ?"gpu-triage"'),
     # "## No changes in 3 kernels", an empty line, then "- **old:** ..."
     "report.md": re.compile(rb"\A## .*\n\n- \*\*(?:old|logs|question):\*\* "),
