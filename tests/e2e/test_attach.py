@@ -3,6 +3,7 @@ import json
 import os
 import random
 import resource
+import shlex
 import sys
 import zipfile
 from pathlib import Path
@@ -13,6 +14,7 @@ from tests.attach.planted import BEGIN, END, GITHUB, HOME, HOST, KEY_BODY, LINE,
 from tests.report.documents import HOSTILE, comparison, finding, regressed, rendered, with_text
 from tests.report.markup import live_markdown
 from tests.support.command import run, tool, triage, triage_json
+from tests.support.repository import COPY_IR, Repository, ir_kernel
 from triage.model.bisection import Bisection
 
 HEADINGS = ["Problem Description", "Operating System", "CPU", "GPU", "ROCm Version", "Steps to Reproduce"]
@@ -143,12 +145,19 @@ def test_secrets_are_in_no_member_and_no_name(attach, tmp_path):
     assert "private key (3)" in done.stdout
 
 
-@pytest.mark.parametrize("sides", [["main", "fix"], ["main...fix"]])
+@pytest.mark.parametrize("sides", [["HEAD~1", "main"], ["HEAD~1...main"]])
 def test_the_command_is_repeated_with_commits_for_branches(attach, tmp_path, sides):
-    document = comparison([regressed()], command=["triage", "compare", "--arch", "gfx90a", *sides])
-    (tmp_path / "report.json").write_text(rendered(document, "json"))
-    done, members = attach("report.json")
-    assert f"triage compare {'a' * 12} {'b' * 12} --arch gfx90a\n" in members["issue.md"]
+    repository = Repository(tmp_path / "repository")
+    old, new = (repository.commit({"k.ll": ir_kernel(value=value)}) for value in (1, 2))
+    options = ["--kernel", "k", "--new-env", "FAST=1", "--build", COPY_IR]
+    repository.triage("compare", *options, *sides, "-o", tmp_path / "out")
+    _, members = attach("out")
+    assert shlex.join(["triage", "compare", old[:12], new[:12], *options]) + "\n" in members["issue.md"]
+
+
+def test_the_title_names_the_worst_regression(attach, tmp_path):
+    (tmp_path / "report.json").write_text(rendered(comparison([regressed()]), "json"))
+    done, _ = attach("report.json")
     assert "Title: stencil(float*) regressed on gfx90a: occupancy 8 -> 4" in done.stdout
 
 

@@ -115,30 +115,13 @@ def _reproduction(each: Reproduction) -> str:
     return f"{opening}\n\n{fence(lines, 'sh', width=4000)}\n"
 
 
-def _command_with_commits(report: Document) -> list[Section]:
-    """Repeat a `compare` command with commit hashes, since a branch moves and HEAD means nothing
-    elsewhere.
-    """
-    if not isinstance(report, Comparison) or report.command[:2] != ["triage", "compare"]:
-        return []
-    sides = [side for side in (report.old, report.new) if side and side.label != "WORKTREE"]
-    labels, commits = [side.label for side in sides], [side.commit for side in sides if side.commit]
-    if len(commits) < 2 or all(map(str.startswith, commits, labels)):
-        return []
-    words = report.command[2:]
-    base, head = labels[0].removeprefix("merge base with "), labels[1]
-    for revision in (f"{base}...{head}", f"{base}..{head}", f"{base}...", f"{base}..", base, head):
-        if revision in words:
-            words.remove(revision)
-    pinned = ["triage", "compare", *(commit[:12] for commit in commits), *words]
-    return [Section(f"With the commits that it compared:\n\n{command(pinned)}")]
-
-
 def _steps(issue: Issue) -> list[Section]:
     parts = [Section(command(issue.run.command))] if issue.run else []
     if report := issue.report:
         if report.command:
-            parts += [Section(command(report.command)), *_command_with_commits(report)]
+            parts.append(Section(command(report.command)))
+        if isinstance(report, Comparison) and report.reproduce:
+            parts.append(Section(f"With the commits that it compared:\n\n{command(report.reproduce)}"))
         if isinstance(report, Bisection) and report.reproduce:
             parts.append(Section(f"The culprit against its parent:\n\n{command(report.reproduce)}"))
         comparison = contents.comparison_of(report)

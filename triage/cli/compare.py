@@ -4,15 +4,16 @@ import click
 
 from triage.cli.build_options import build_arguments, build_options
 from triage.cli.judging_options import Judging, judging_options
-from triage.cli.options import comparison_output_options, selection_options
+from triage.cli.options import as_given, comparison_output_options, selection_options
 from triage.cli.output import Output, finish
-from triage.cli.side_options import side_options
+from triage.cli.side_options import side_arguments, side_options
 from triage.compare.selection import Selection
 from triage.jobs.compare import compare_revisions
 from triage.jobs.next_command import after_compare
 from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.project.sides import SideOptions
+from triage.jobs.reproduction import with_commit_hashes
 from triage.text.decoding import printable
 
 
@@ -55,4 +56,6 @@ def command(
     )
     comparison.output = printable(str(folder))
     comparison.next_command = after_compare(comparison, build_arguments())
+    selected = map(printable, as_given(Selection.__struct_fields__))
+    comparison.reproduce = with_commit_hashes(comparison, [*selected, *side_arguments(), *build_arguments()])
     finish(comparison, output, folder=folder)

@@ -116,6 +116,7 @@ class Comparison(Document, tag="comparison", kw_only=True):
     host_edits: list[str] = []  # if no kernel differs: the edited source files, whose host code could matter
     fail_when: str | None = None
     profiles: list[ProfileSummary] = []
+    reproduce: list[str] = []  # the same comparison by commit hashes, if it was asked for by names that move
     output: str | None = None  # the folder that the reports and diffs were saved in
 
 
