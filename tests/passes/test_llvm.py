@@ -34,8 +34,8 @@ def base(tmp_path_factory):
     ("clang", "mode"), [*((22, mode) for mode in MODES), (15, AFTER_ALL), (19, AFTER_ALL)]
 )
 def test_an_ir_pass_is_named_in_each_kind_of_log(tmp_path, clang, mode):
-    old = clang_log(tmp_path / "old.log", llvm=f"{mode} -unroll-runtime=false", clang=clang)
-    new = clang_log(tmp_path / "new.log", llvm=f"{mode} -unroll-runtime", clang=clang)
+    old = clang_log(tmp_path / "old.log", "-emit-llvm", llvm=f"{mode} -unroll-runtime=false", clang=clang)
+    new = clang_log(tmp_path / "new.log", "-emit-llvm", llvm=f"{mode} -unroll-runtime", clang=clang)
     found = first_pass(old, new)
     assert (found.name, found.title, found.stage) == ("loop-unroll", "LoopUnrollPass", "llvm")
     assert not found.is_input and not found.flags_differ_before and found.caveat is None
@@ -58,9 +58,10 @@ def test_a_machine_pass_is_named(tmp_path, mode):
 @pytest.mark.parametrize("mode", MODES[:2] + MODES[3:4])
 def test_a_loop_pass_is_named_though_it_prints_only_its_loop(tmp_path, clang, mode):
     source = 'extern "C" __global__ void dot(float* p) { for (int i = 0; i < 8; i++) p[i * TID] += i; }'
-    old = clang_log(tmp_path / "old.log", llvm=mode, clang=clang, source=source)
+    old = clang_log(tmp_path / "old.log", "-emit-llvm", llvm=mode, clang=clang, source=source)
     new = clang_log(
         tmp_path / "new.log",
+        "-emit-llvm",
         llvm=f"{mode} -unroll-full-max-count=2 -unroll-count=2",
         clang=clang,
         source=source,

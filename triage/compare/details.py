@@ -10,6 +10,7 @@ from msgspec import Struct
 from triage.compare import effects, parallel
 from triage.compare.diff.stages import Difference
 from triage.compare.equality import shared_stages
+from triage.compare.first_pass import first_pass_between
 from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow, Reproducer, StageDiff
 from triage.model.document import Gap
@@ -88,7 +89,8 @@ def _examine_batch(work: Work, entries: list[Entry]) -> tuple[list[KernelRow], l
                 effects.judge_code(row, pair, parts_of)
         except Unreadable as error:
             gaps.append(Gap(str(error), "detail"))
-        gaps += _add_diffs(row, pair, parts_of, work.keeper) if work.diff else []
+        if work.diff:
+            gaps += [*_add_diffs(row, pair, parts_of, work.keeper), *_add_first_pass(row, pair)]
     return [row for row, _ in entries], gaps
 
 
@@ -124,6 +126,17 @@ def _add_diffs(row: KernelRow, pair: Pair, parts_of: _PartsOnce, keeper: CodeKee
         if keeper:
             old, new = str(difference.old), str(difference.new)
             row.files = keeper.keep(row, row.stages[index], old, new)
+
+
+def _add_first_pass(row: KernelRow, pair: Pair) -> Iterator[Gap]:
+    if row.status != "changed" or not (pair.old and pair.old.history and pair.new and pair.new.history):
+        return
+    try:
+        row.first_pass = first_pass_between(pair.old.history, pair.new.history)
+    except Unreadable as error:
+        yield Gap(f"the passes cannot be compared: {error}", "detail")
+    if row.first_pass:  # reports group the rows that have one edit, and name the pass once for them all
+        row.edit = f"{row.edit}:{row.first_pass.name}"
 
 
 def add_reproducers(entries: list[Entry]) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable
 
 from triage.compare.equality import differs, shared_stages
+from triage.compare.first_pass import early_end
 from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow, StageDiff
 from triage.model.document import Gap
@@ -75,9 +76,10 @@ def gap_of(pair: Pair) -> Gap | None:
         return Gap(pair.problem, "kernels")
     if not pair.old or not pair.new:
         return None
+    early = early_end(pair.old, pair.new)
     if pair.status != "changed":
         absence = _absence(pair) if pair.old.absent_from or pair.new.absent_from else None
-        return absence or _blind_spot(pair.old, pair.new)
+        return absence or (Gap(early, "change") if early else _blind_spot(pair.old, pair.new))
     if not shared_stages(pair.old, pair.new):
         old, new = (
             " and ".join(stage.name for stage in side.stages) or "no code" for side in (pair.old, pair.new)
@@ -85,7 +87,7 @@ def gap_of(pair: Pair) -> Gap | None:
         return Gap(
             f"some kernels cannot be compared: the old side has {old}, and the new side {new}", "kernels"
         )
-    return None
+    return Gap(early, "detail") if early else None
 
 
 def _differs(old: Stage, new: Stage) -> bool:
@@ -130,8 +132,8 @@ def row_of(pair: Pair, copies: int) -> KernelRow:
         return row
     for before, after in shared_stages(old, new):
         row.stages.append(stage := StageDiff(name=after.name, differs=_differs(before, after)))
-        if stage.differs and row.first_difference is None:
-            row.first_difference = stage.name
+        # A difference that is gone at a lower stage explains nothing.
+        row.first_difference = (row.first_difference or stage.name) if stage.differs else None
     _note_old_identity(row, old, new)
     if pair.status == "changed":
         row.edit = _resource_edit(old.resources, new.resources)

@@ -6,9 +6,9 @@ from pathlib import Path
 from triage.jobs.builds.recognition import is_build
 from triage.jobs.programs import programs
 from triage.kernels.reader import Context
-from triage.kernels.snapshot import read_path
 from triage.model.document import Side
 from triage.model.kernel import Snapshot
+from triage.passes.reading import read_pass_log
 from triage.text.decoding import printable
 
 
@@ -18,6 +18,6 @@ def read_side(path: Path, targets: Sequence[str] = ()) -> Snapshot:
         from triage.jobs.builds.saved import read_saved  # it loads the driver, which plain files never need
 
         return read_saved(path)
-    snapshot = read_path(path, Context(programs, targets=tuple(targets)))
+    snapshot = read_pass_log(path, Context(programs, targets=tuple(targets)))
     snapshot.side = Side(label=printable(str(path)))
     return snapshot

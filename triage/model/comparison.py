@@ -9,6 +9,7 @@ from triage.model.document import Document, Side
 from triage.model.effect import Effect, KernelTime, ProfileSummary, Signal, SourceLine
 from triage.model.finding import DroppedResults, Finding
 from triage.model.kernel import Resources
+from triage.model.passes import FirstPass
 from triage.model.source_change import FileEdit
 
 Status = Literal["changed", "added", "removed", "renamed", "unchanged"]
@@ -57,7 +58,8 @@ class KernelRow(Struct, kw_only=True, gc=False):
     old_time: KernelTime | None = None  # from --old-profile
     new_time: KernelTime | None = None  # from --new-profile
     shares_time: bool = False  # the profiler's name fits other kernels too, and the times are of them all
-    first_difference: str | None = None  # the highest stage that differs
+    first_difference: str | None = None  # the stage from which on all differ
+    first_pass: FirstPass | None = None  # from pass logs
     causes: list[str] = []  # the parts that differ: "body", "attributes", "callee f(int)", "table t"
     only: Literal["register allocation", "scheduling"] | None = None
     mix: dict[str, tuple[int, int]] = {}  # old and new instruction counts by class

@@ -1,6 +1,7 @@
 """Picks the pass logs out of the files that are being read, and gives each kernel in them its history."""
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -8,13 +9,15 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from triage.containers.member import Member
-from triage.kernels.merging.dump_paths import XLA, XLA_PASS
+from triage.kernels.merging.dump_paths import XLA
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
 from triage.model.document import unreadable_gap
 from triage.model.kernel import Kernel, PassHistory, PassStep, Snapshot
 from triage.passes.dumps import Dump, compilations, has_banner, split_dumps
 
+# 0012.simplification.after_algsimp.before_dce.txt
+XLA_PASS = re.compile(r"\d{4,8}\..+\.after_.+\.txt$")
 TRANSLATION = "translation to LLVM IR"
 
 
@@ -77,7 +80,7 @@ class _PassLogs:
         self._llvm.extend(found)
 
     def _take_hlo(self, module: str, rest: str, member: Member) -> bool:
-        is_pass = XLA_PASS.match(rest) is not None and rest.endswith(".txt") and ".after_" in rest
+        is_pass = XLA_PASS.match(rest) is not None
         if is_pass or rest.endswith("_optimizations.txt"):
             self._xla[module][rest] = member
         return is_pass

@@ -99,7 +99,7 @@ class _RedactingCopier:
 
 
 def _has_details(row: KernelRow) -> bool:
-    if row.scope or row.variant or row.old_variant or row.reproducer or row.causes:
+    if row.scope or row.variant or row.old_variant or row.reproducer or row.causes or row.first_pass:
         return True
     if row.edited_files or row.added_flags or row.removed_flags or row.definition:
         return True

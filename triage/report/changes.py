@@ -12,7 +12,7 @@ import xxhash
 from triage.kernels.naming.ordinals import xla_stem
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
-from triage.report import effects
+from triage.report import effects, passes
 from triage.report.short_names import ShortNames
 from triage.text.counting import count, some
 
@@ -188,12 +188,17 @@ def variant(row: KernelRow, wanted: Callable[[str], bool] = bool) -> str:
 
 
 def first_difference(row: KernelRow) -> str:
-    """Say at which stage the sides diverge, as in "same ttir, ttgir differs", unless it is the highest."""
+    """Say where the sides diverge, as in "same ttir, ttgir differs", unless that is the highest stage."""
+    if row.first_pass:
+        return passes.describe(row.first_pass)
     names = [stage.name for stage in row.stages]
-    first = row.first_difference or next((stage.name for stage in row.stages if stage.differs), None)
+    first = row.first_difference
     if row.status != "changed" or first not in names[1:]:
         return ""
-    same = names[: names.index(first)]
+    higher = row.stages[: names.index(first)]
+    if any(stage.differs for stage in higher):  # that difference died out
+        return f"same {higher[-1].name}, {first} differs"
+    same = [stage.name for stage in higher]
     if len(same) > 3:
         return f"same up to {same[-1]}, {first} differs"
     return f"same {' and '.join(same)}, {first} differs"
@@ -232,9 +237,14 @@ def hot_loop_note(row: KernelRow) -> str:
     return f"hot loop: {', '.join(shown)}"
 
 
+def shown_stages(row: KernelRow) -> list[StageDiff]:
+    """Return a row's stages, after the diff of its first diverging pass if it has one."""
+    return [passes.as_stage(row.first_pass), *row.stages] if row.first_pass else row.stages
+
+
 def highest_diff(row: KernelRow) -> StageDiff | None:
     """Return the highest stage that has a diff, since that is the nearest to the source."""
-    return next((stage for stage in row.stages if stage.diff), None)
+    return next((stage for stage in shown_stages(row) if stage.diff), None)
 
 
 def diff_lines(diff: str) -> list[str]:

@@ -31,6 +31,7 @@ def _kind_of_change(change: KernelChange) -> Hashable:
         row.status,
         row.effect,
         signals,
+        row.first_pass and row.first_pass.name,
         frozenset(row.regressions if not row.effect else ()),
     )
 

@@ -11,6 +11,7 @@ from triage.jobs.diff import diff_sides
 from triage.kernels.canonical.graph import Definition, Graph, GraphStage
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Resources, Snapshot
+from triage.report.changes import first_difference
 
 
 def stage(name, code):
@@ -165,6 +166,8 @@ def test_the_lowest_shared_stage_decides_and_the_first_difference_is_named():
 
     (row,) = compared(staged("a", "b", "c"), staged("a", "x", "y")).kernels
     assert (row.status, row.first_difference) == ("changed", "ttgir")
+    (row,) = compared(staged("a", "b", "c"), staged("x", "b", "y")).kernels
+    assert (row.first_difference, first_difference(row)) == ("isa", "same ttgir, isa differs")
     assert compared(staged("a", "b", "c"), staged("x", "y", "c")).summary.unchanged == 1
     assert compared(staged("a", "b", "c"), staged("a", "b")).summary.unchanged == 1
 

@@ -91,10 +91,10 @@ def test_iree_phases_join_executables_only_with_equal_code(code, count):
     assert len(merged(phase, *files)) == count
 
 
-def test_xla_modules_stay_apart_and_their_passes_come_in_order():
-    names = ["cpu_after_optimizations.txt", "0012.a.after_b.txt", "before_optimizations.txt"]
+def test_xla_modules_stay_apart_and_their_files_come_in_order():
+    names = ["cpu_after_optimizations.txt", "before_optimizations.txt"]
     pieces = [piece(f"module_000{n}.jit_f.{name}", "hlo") for n in (1, 2) for name in names]
-    assert shapes(*pieces) == [["hlo-before-optimizations", "hlo-pass-0012", "hlo"]] * 2
+    assert shapes(*pieces) == [["hlo-before-optimizations", "hlo"]] * 2
 
 
 def test_a_binary_alone_gets_the_stem_that_its_file_name_implies():

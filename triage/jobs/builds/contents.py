@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
 from msgspec import Struct
 
@@ -21,6 +22,7 @@ from triage.kernels.snapshot import read_members
 from triage.model.document import Gap, Side
 from triage.model.finding import Finding, Findings
 from triage.model.kernel import Snapshot
+from triage.passes.reading import with_pass_logs
 from triage_bisect.api.builds import ARTIFACTS, AUDIT_LOG, BUILD_LOG, RUN_LOG, Manifest, Unit
 
 CHECKOUT = "src"
@@ -56,7 +58,7 @@ class Contents(Struct):
 
     def snapshot(self, ignores: Sequence[Ignore]) -> Snapshot:
         """Read the build's kernels and findings."""
-        snapshot = read_members(self._artifacts(), self.context)
+        snapshot = with_pass_logs(partial(read_members, self._artifacts()), self.context)
         captures.add_scopes(snapshot, self.manifest)
         snapshot.kernels = without_kept_copies(without_linked_copies(snapshot.kernels), self.manifest.recipes)
         snapshot.gaps += captures.gaps(snapshot, self.manifest, self._artifacts())

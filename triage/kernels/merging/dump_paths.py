@@ -35,8 +35,6 @@ class Place(Struct, frozen=True):
 
 # module_0008.jit_f.before_optimizations.txt, module_0008.jit_f/module.mlir
 XLA = re.compile(r"((?:.*[/!])?(?:\d+\.)?module_\d{4,}\.[^./!]+)(?:\.([^/!]+)|/module\.mlir)")
-# 0012.simplification.after_algsimp.before_dce.txt
-XLA_PASS = re.compile(r"(\d{4,8})\.")
 # cpu_after_optimizations.txt, add_kernel_module.ir-with-opt.ll, 3.ptx
 XLA_LAST = re.compile(r"(?:after_optimizations\.txt|ir-with-opt\.ll|\.?(?:ptx|cubin|hsaco))$")
 # net.7.stream.mlir
@@ -106,8 +104,6 @@ def _xla(origin: str, module: str, rest: str | None) -> Place:
         return Place("xla", module, "before-optimizations", -1)
     if rest.endswith("ir-no-opt.ll"):
         return Place("xla", module, "no-opt", 0, stem=_emitted_stem)
-    if number := XLA_PASS.match(rest):
-        return Place("xla", module, f"pass-{number[1]}", int(number[1]))
     return Place("xla", origin, stem=_emitted_stem)
 
 

@@ -173,7 +173,7 @@ def _compared(comparison: Comparison, texts: Texts) -> list[Row]:
             measured=_measured(row),
             marks=resources_behind_effect(row),
             notes=texts["; ".join(changes.explanation(row))],
-            stages=[_stage(stage, texts) for stage in row.stages],
+            stages=[_stage(stage, texts) for stage in changes.shown_stages(row)],
             mix=row.mix,
             loop_mix=row.loop_mix,
             edits=[edits[path] for path in row.edited_files if path in edits],

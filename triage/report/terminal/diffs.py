@@ -91,7 +91,7 @@ def show_whole_diffs(
             changes.located_lines(stage),
         )
         for change, row in rows
-        if (stage := _diff_at(row.stages, name))
+        if (stage := _diff_at(changes.shown_stages(row), name))
     ]
     missing = len(rows) - len(diffs)
     if name == HIGHEST_STAGE:
