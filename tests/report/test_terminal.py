@@ -114,6 +114,7 @@ def test_stages_variants_and_kinds_of_change_are_named():
         stages=stages, variant={"BLOCK": "64", "num_warps": "8"}, only="scheduling", causes=["table t"]
     )
     changed.old_variant = {"BLOCK": "64", "num_warps": "4"}
+    changed.first_difference = "ttgir"
     expected = "num_warps=4 -> 8; same ttir, ttgir differs; scheduling only; changed: table t"
     assert expected in words(comparison([changed]))
     assert "BLOCK" not in words(comparison([changed]))
