@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.names import ck_kernel
 from triage.compare.selection import Selection
 from triage.model.errors import TriageError
 from triage.model.kernel import Kernel
@@ -18,6 +19,15 @@ NAMES = [
     "void axpy<float>(int, float const*, float*)",
     "(anonymous namespace)::clear(float (&) [4])",
     *(f"void rocsparse::detail::bsrilu0<{a}u, 64u, {b}u, {TAIL}" for a in (32, 64) for b in (16, 32)),
+    *(
+        f"void host::detail::generate<1u, unsigned int, poisson<(discrete_method){n}, false>, {TAIL}"
+        for n in (1, 2)
+    ),
+    *(f"void reduce_by_key::kernel<{space}::Tile, {TAIL}" for space in ("dense", "sparse")),
+    *(
+        ck_kernel(MPerBlock=m, NPerBlock=n, GemmSpec=f"(ck::GemmSpecialization){spec}")
+        for m, n, spec in ((128, 64, 0), (64, 128, 0), (128, 64, 7))
+    ),
 ]
 
 
@@ -29,9 +39,10 @@ def selected(text):
     return [name for name in NAMES if Selection(text).keeps(kernel(name))]
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", NAMES, ids=range(len(NAMES)))
 def test_a_whole_or_shortened_name_selects_its_kernel(name):
     label = ShortNames(NAMES)[name]
+    assert name in selected(ShortNames([name])[name])
     assert selected(name) == selected(label) == selected(f"{label}  [gfx90a, gfx942]") == [name]
 
 

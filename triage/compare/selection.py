@@ -6,6 +6,7 @@ from functools import cache
 
 from msgspec import Struct
 
+from triage.kernels.naming.labels import stands_for
 from triage.model.errors import TriageError
 from triage.model.kernel import Kernel
 
@@ -15,35 +16,24 @@ PRINTED_NAME = re.compile(r"(?:\(anonymous namespace\)|[\w.])(?:[\w :.]*[<(\[]|:
 WITH_CONSTANTS = re.compile(r"(.+) \((\w+=.*)\)")
 # "  [gfx90a, gfx942]" after a name
 TARGETS = re.compile(r"  \[[^\]]*\]$")
-WORD = re.compile(r"(\w+=)|([A-Za-z_]\w*)|.")
-NAMESPACES = r"(?:(?:\w+|\(anonymous namespace\))::)*"
-
-
-def _pattern_of_label(label: str) -> str:
-    """Return an expression for the names that a label can stand for.
-
-    Shortening a name drops namespaces, puts "..." for arguments, and gives some arguments their names.
-    """
-
-    def written_out(word: re.Match[str]) -> str:
-        return "" if word[1] else NAMESPACES + word[2] if word[2] else re.escape(word[0])
-
-    pieces = [WORD.sub(written_out, piece) for piece in label.split("...")]
-    # Each piece takes its first match and keeps it, so that a name of thousands of characters costs one pass.
-    return r"\b" * label[0].isalpha() + pieces[0] + "".join(f"(?>.*?{piece})" for piece in pieces[1:])
 
 
 @cache
 def _compiled(text: str) -> re.Pattern[str]:
-    """Return the expression for the text of --kernel: what it says as an expression, or as a printed name."""
-    literal = [_pattern_of_label(TARGETS.sub("", text))] if PRINTED_NAME.fullmatch(text) else []
+    """Return the text of --kernel as a regular expression. A printed name need not be a valid one."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            return re.compile("|".join([text, *literal]))
+            return re.compile(text)
     except re.error as error:
-        if not literal:
+        if not PRINTED_NAME.fullmatch(text):
             raise TriageError(f"--kernel {text!r} is no regular expression: {error}") from error
-        return re.compile(literal[0])
+        return re.compile(re.escape(text))
+
+
+@cache
+def _label(text: str) -> str | None:
+    """Return the text of --kernel without a list of targets, if it can be a printed name."""
+    return TARGETS.sub("", text) if PRINTED_NAME.fullmatch(text) else None
 
 
 def _is_specialisation(label: str, kernel: Kernel) -> bool:
@@ -65,7 +55,7 @@ class Selection(Struct, frozen=True):
 
     @property
     def pattern(self) -> re.Pattern[str]:
-        """The expression that finds the names of the selected kernels."""
+        """The text of --kernel as a regular expression."""
         return _compiled(self.kernel or "")
 
     def __bool__(self) -> bool:
@@ -90,6 +80,13 @@ class Selection(Struct, frozen=True):
         """Return whether a kernel is selected."""
         if not self.keeps_target(kernel.target):
             return False
-        if self.kernel is None or any(map(self.pattern.search, (kernel.name, kernel.symbol))):
+        if self.kernel is None or self.keeps_name(kernel.name) or self.pattern.search(kernel.symbol):
             return True
         return bool(kernel.variant) and _is_specialisation(self.kernel, kernel)
+
+    def keeps_name(self, name: str) -> bool:
+        """Return whether the expression is found in this name, or the printed name stands for it."""
+        label = _label(self.kernel or "")
+        if label and (label in name or stands_for(label, name)):
+            return True
+        return bool(self.pattern.search(name))

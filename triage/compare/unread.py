@@ -14,7 +14,7 @@ def _is_selected(code: UnreadCode, selection: Selection) -> bool:
         return False
     if selection.kernel is None or code.names is None:
         return True
-    return any(map(selection.pattern.search, code.names()))
+    return any(map(selection.keeps_name, code.names()))
 
 
 def _unmatched(old: Sequence[UnreadCode], new: Sequence[UnreadCode]) -> Iterator[UnreadCode]:

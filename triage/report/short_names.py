@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
 
-from triage.report.escaping import cut_middle, shared_start
-from triage.report.signatures import (
+from triage.kernels.naming.signatures import (
+    DROPPED,
     SHORT_ARGUMENT,
     USUAL_START,
     Node,
@@ -16,13 +16,13 @@ from triage.report.signatures import (
     function_word,
     signature,
 )
+from triage.report.escaping import cut_middle, shared_start
 
 WIDTH = 64  # a name this long is left alone
 WIDTH_OF_DIFFERENCES = 120
 LONGEST_WITH_SHORT_RUNS = 150
 LONGEST = 240
 SHORT_RUN = 16  # a run of arguments this short is shown, since "..." would save next to nothing
-DROPPED = "..."
 TILE = ("MPerBlock", "NPerBlock", "KPerBlock", "BlockTile")
 # "unsigned long", "float const*", "__half*", "HIP_vector_type": parameters that say nothing about a kernel
 PLAIN_TYPE = re.compile(

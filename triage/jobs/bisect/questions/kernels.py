@@ -35,10 +35,12 @@ def with_renamed_kernels(selection: Selection, ends: Endpoints, *between: Observ
         symbols = {
             symbol for kernel in kernels for symbol in ends.aliases.get(kernel.symbol, [kernel.symbol])
         }
-        if others := sorted(map(re.escape, symbols - {k.symbol for k in kernels if selection.keeps(k)})):
-            selection = structs.replace(
-                selection, kernel=f"{selection.pattern.pattern}|^(?:{'|'.join(others)})$"
-            )
+        if symbols - {k.symbol for k in kernels if selection.keeps(k)}:
+            # The result is only an expression, so it must also list what a printed name selected.
+            pattern = selection.pattern
+            found = {k.symbol for k in kernels if pattern.search(k.name) or pattern.search(k.symbol)}
+            others = "|".join(sorted(map(re.escape, symbols - found)))
+            selection = structs.replace(selection, kernel=f"{pattern.pattern}|^(?:{others})$")
     return selection
 
 

@@ -10,6 +10,7 @@ from triage.kernels.naming.ck_templates import argument_names
 DEEPEST = 8
 LONGEST_PARSED = 50_000
 SHORT_ARGUMENT = 36
+DROPPED = "..."  # stands in a shortened name for one or more arguments
 
 # the marks in "f<a, g<b>>(int)", less the ">" of "->"
 MARK = re.compile(r"[<(\[{)\]}, ]|(?<!-)>")
