@@ -35,10 +35,15 @@ def test_the_demo_from_a_wheel(tmp_path):
     ]
     assert report["gaps"] == []
 
-    page = Path(re.search(r"browser: (.*)\n$", output)[1])
+    _, page, answer = map(Path, re.findall(r"Report: +(.*report\.html)", output))
     bisection = json.loads(page.with_suffix(".json").read_text())
     assert bisection["subject"] == "Allow larger blocks for the reduction"
     assert "report.html" in zipfile.ZipFile(page.with_name("bug.zip")).namelist()
+
+    (gemm,) = json.loads(answer.with_suffix(".json").read_text())["kernels"]
+    assert [(hunk["file"], hunk["line"]) for hunk in gemm["hunks"]] == [("include/launch.h", 5)]
+    assert (gemm["lines"][0]["file"], gemm["lines"][0]["line"]) == ("src/gemm.hip", 15)
+    assert "+constexpr int kMaxBlockSize = 1024;" in output.rpartition("$ triage why")[2]
 
 
 def test_the_demo_overwrites_nothing(tmp_path):

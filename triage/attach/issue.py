@@ -13,6 +13,7 @@ from triage.model.document import Document
 from triage.model.finding import Finding
 from triage.report import changes, contents, effects, escaping, wording
 from triage.report.markdown import sections
+from triage.report.markdown.explanation import explanation_sections
 from triage.report.markdown.page import Section, fit, listing
 from triage.report.markdown.syntax import code, command, details, fence, prose
 
@@ -98,6 +99,8 @@ def _problem(issue: Issue) -> list[Section]:
         if isinstance(report, Bisection):
             parts += [sections.opening(report.comparison, "**{}**")] if report.comparison else []
             parts += sections.suspects(report)
+        if explanation := contents.explanation_of(report):
+            parts += explanation_sections(explanation)
         kernels = issue.kernels()
         parts += sections.kernels("Kernels, worst first", kernels, KERNELS_SHOWN)
         parts += sections.diffs(kernels[:1])

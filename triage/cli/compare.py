@@ -55,7 +55,7 @@ def command(
         (old, new), (old_side, new_side), build_options, options, not no_ir, output.folder
     )
     comparison.output = printable(str(folder))
-    comparison.next_command = after_compare(comparison, build_arguments())
+    comparison.next_command = after_compare(comparison, build_arguments(), side_arguments())
     selected = map(printable, as_given(Selection.__struct_fields__))
     comparison.reproduce = with_commit_hashes(comparison, [*selected, *side_arguments(), *build_arguments()])
     finish(comparison, output, folder=folder)

@@ -15,15 +15,18 @@ from triage.jobs.compare import compare_revisions
 from triage.jobs.demo import BAD, GOOD, SPILL, make_demo
 from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.sides import SAME_SETTINGS
+from triage.jobs.why.run import Request as WhyRequest
+from triage.jobs.why.run import why
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.errors import TriageError
+from triage.model.explanation import Explanation
 
 
 @click.command("demo")
 @click.argument("folder", required=False, type=click.Path(file_okay=False, path_type=Path))
 def command(folder: Path | None) -> None:
-    """Make a small HIP project with a dozen commits, compare two, and bisect the spill that this shows.
+    """Make a small HIP project with a dozen commits, and follow a spill down to the line that caused it.
 
     It goes in FOLDER, or in a new temporary folder. No GPU is needed.
     """
@@ -44,7 +47,11 @@ def command(folder: Path | None) -> None:
     _echo_command("attach", str(report), "-o", str(output))
     for line in attach(AttachRequest(output=output, report=report)).summary_lines():
         click.echo(line)
-    click.echo(f"\nOpen this in a browser: {report / 'report.html'}")
+
+    assert bisection.comparison and bisection.comparison.old and bisection.culprit
+    revisions = bisection.comparison.old.label, bisection.culprit[:12]
+    arguments = _echo_command("why", *revisions, *where)
+    _publish_step(arguments, *why(revisions, (SAME_SETTINGS, SAME_SETTINGS), options, WhyRequest(top=1)))
 
 
 def _echo_command(*arguments: str) -> list[str]:
@@ -53,7 +60,7 @@ def _echo_command(*arguments: str) -> list[str]:
     return ["triage", *arguments]
 
 
-def _publish_step(arguments: list[str], document: Comparison | Bisection, folder: Path) -> None:
+def _publish_step(arguments: list[str], document: Comparison | Bisection | Explanation, folder: Path) -> None:
     document.command, document.output = arguments, str(folder)
     publish(document, Output(folder=folder))
     if not document.complete:

@@ -14,6 +14,7 @@ from triage.text.escapes import blank_controls
 COMMANDS = {
     "compare": "Build two revisions and compare their kernels and warnings.",
     "bisect": "Find the commit that changed a kernel or broke a test.",
+    "why": "Find the hunk, the flag, the line and the pass behind a change.",
     "build": "Save one build as a portable zip.",
     "diff": "Compare two files, folders, archives, wheels or builds.",
     "kernels": "List kernels and their resources.",

@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document, Gap
+from triage.model.explanation import Explanation
 from triage.model.finding import Findings
 
 NOTHING_FLAGGED, FLAGGED, COULD_NOT_TELL = 0, 1, 2
@@ -58,6 +59,8 @@ def exit_status(document: Document, fail_on: Collection[str] = ()) -> int:
         hidden.discard("findings")
     if "kernels" in hidden or (isinstance(document, Findings) and "findings" in hidden):
         return COULD_NOT_TELL
+    if isinstance(document, Explanation):
+        return {"answered": NOTHING_FLAGGED, "partial": FLAGGED, "none": COULD_NOT_TELL}[document.outcome]
     if isinstance(document, Bisection):
         if document.candidates and not document.culprit:
             return FLAGGED

@@ -54,7 +54,8 @@ def _gaps(old: Snapshot, new: Snapshot) -> list[Gap]:
     return gaps
 
 
-def _side(snapshot: Snapshot) -> Side | None:
+def side_of(snapshot: Snapshot) -> Side | None:
+    """Return where a snapshot came from, with the targets and the compilers of its kernels."""
     if snapshot.side is None:
         return None
     targets = sorted({kernel.target for kernel in snapshot.kernels if kernel.target})
@@ -97,8 +98,8 @@ def compare(
     add_stages([pair for pair in pairs if pair.status not in ("unchanged", "renamed")])
     findings = compare_findings(old.findings, new.findings, options.renames, old.files & new.files)
     comparison = Comparison(
-        old=_side(old),
-        new=_side(new),
+        old=side_of(old),
+        new=side_of(new),
         # A failed build fixes no warning and removes no kernel; it only stops short of them.
         findings=[finding for finding in findings if not (new.failed and finding.status == "fixed")],
         nodiscard=group_nodiscard(findings),

@@ -5,6 +5,7 @@ their values, so the count there can be a little low.
 """
 
 import re
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from functools import cache
 
@@ -27,7 +28,46 @@ LARGEST_REGISTER = 1023
 
 def live_vgprs(instructions: Sequence[Instruction], blocks: Sequence[Block]) -> list[int]:
     """Return, for each instruction, the number of VGPRs that are in use while it runs."""
-    effects = list(map(_written_and_read, instructions))  # sets of registers are the bits of a number
+    return [
+        registers.bit_count() for registers in _in_use(list(map(_written_and_read, instructions)), blocks)
+    ]
+
+
+def definitions_at(
+    instructions: Sequence[Instruction], blocks: Sequence[Block], index: int
+) -> list[Instruction]:
+    """Return, for each VGPR that is in use at an instruction, an instruction that may have written its value.
+
+    Of several, it is one with a source line in the deepest loop: a sum belongs to the line that adds to it,
+    and not to the line that set it to zero. A register that the kernel starts with has none.
+    """
+    effects = list(map(_written_and_read, instructions))
+    predecessors: list[list[int]] = [[] for _ in blocks]
+    for number, block in enumerate(blocks):
+        for successor in block.successors:
+            predecessors[successor].append(number)
+    home = next(number for number, block in enumerate(blocks) if block.start <= index < block.end)
+    waiting = deque([(home, index + 1, _in_use(effects, blocks)[index])])
+    sought = [0] * len(blocks)  # the registers that have been followed back from the end of each block
+    writers: defaultdict[int, list[Instruction]] = defaultdict(list)
+    while waiting:
+        number, end, registers = waiting.popleft()
+        for at in reversed(range(blocks[number].start, end)):
+            written = effects[at][0] & registers
+            registers &= ~written
+            for register in range(written.bit_length()):
+                writers[register] += [instructions[at]] if written >> register & 1 else []
+        for before in predecessors[number]:
+            if fresh := registers & ~sought[before]:
+                sought[before] |= fresh
+                waiting.append((before, blocks[before].end, fresh))
+    return [
+        max(found, key=lambda each: (bool(each.location), each.depth)) for found in writers.values() if found
+    ]
+
+
+def _in_use(effects: Sequence[tuple[int, int]], blocks: Sequence[Block]) -> list[int]:
+    """Return the registers in use at each instruction. A set of registers is the bits of a number."""
     summaries = []
     for block in blocks:
         written = needed = 0
@@ -49,15 +89,15 @@ def live_vgprs(instructions: Sequence[Instruction], blocks: Sequence[Block]) -> 
             written, needed = summaries[number]
             if (live := live_out(blocks[number]) & ~written | needed) != live_in[number]:
                 live_in[number], settled = live, False
-    counts = [0] * len(instructions)
+    in_use = [0] * len(effects)
     for block in blocks:
         after = live_out(block)
         for index in reversed(range(block.start, block.end)):
             writes, reads = effects[index]
             before = after & ~writes | reads
-            counts[index] = max(before.bit_count(), (after | writes).bit_count())
+            in_use[index] = max(before, after | writes, key=int.bit_count)
             after = before
-    return counts
+    return in_use
 
 
 def _written_and_read(instruction: Instruction) -> tuple[int, int]:

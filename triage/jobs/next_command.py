@@ -20,15 +20,21 @@ def _revision(side: Side) -> str:
     return side.label if side.label == "WORKTREE" or not side.commit else side.commit[:12]
 
 
-def after_compare(comparison: Comparison, build_arguments: Sequence[str]) -> list[str]:
-    """Return what to run after `triage compare`. `build_arguments` are its options that shape the builds."""
+def after_compare(
+    comparison: Comparison, build_arguments: Sequence[str], side_arguments: Sequence[str]
+) -> list[str]:
+    """Return what to run after `triage compare`. The arguments are its options that shape the builds."""
     old, new = comparison.old, comparison.new
     assert old and new
     revisions = [_revision(old), _revision(new)]
-    can_bisect = "WORKTREE" not in revisions and old.commit != new.commit
+    can_bisect = "WORKTREE" not in revisions and old.commit != new.commit and not side_arguments
     if new.failed and not old.failed and can_bisect:
         return ["triage", "bisect", *revisions, "--build-failure", *build_arguments]
-    return after_diff(comparison, [])
+    changed = [row for row in comparison.kernels if row.status == "changed"]
+    if worst := next((row for row in changed if row.is_regression), next(iter(changed), None)):
+        kernel = ["--kernel", kernel_argument(worst, comparison.kernels)]
+        return ["triage", "why", *dict.fromkeys(revisions), *kernel, *side_arguments, *build_arguments]
+    return []
 
 
 def after_diff(comparison: Comparison, arguments: Sequence[str]) -> list[str]:

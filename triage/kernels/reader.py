@@ -22,6 +22,8 @@ class Context(Struct, frozen=True):
     roots: tuple[tuple[str, str], ...] = ()
     # The targets that the user named. Assembly that names none is assembled for these.
     targets: tuple[str, ...] = ()
+    # Each location of machine code then holds the calls that it was inlined through; `frames_of` reads it.
+    with_inlined_frames: bool = False
     includes: Includes = field(default_factory=Includes)
     # Reads the binaries that a file of text holds, with every format. `read_members` fills it in.
     read_members: "Callable[[list[Member], Context], Snapshot]" = lambda members, context: Snapshot()

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from triage.model.comparison import Comparison
 from triage.model.document import Document
+from triage.model.explanation import Explanation
 from triage.model.source_change import FileEdit
 
 
@@ -54,5 +55,6 @@ class Bisection(Document, tag="bisection", kw_only=True):
     steps: list[Step] = []
     comparison: Comparison | None = None
     changes: list[Change] = []
+    explanation: Explanation | None = None  # of what the culprit did, with --why
     reproduce: list[str] = []  # the arguments of the command that shows the culprit's effect
     output: str | None = None

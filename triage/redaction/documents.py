@@ -9,6 +9,7 @@ from msgspec import UNSET, Struct, structs
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, InventoryRow, KernelRow
 from triage.model.document import Document
+from triage.model.explanation import Explanation
 from triage.redaction import REDACTED, commands
 from triage.redaction.redactor import NoRedactor, Redactor
 from triage.redaction.rules.forms import NAMED_SECRET
@@ -110,7 +111,7 @@ def learn_secrets(redactor: Redactor, document: Document) -> None:
     """Teach the redactor the secrets that a build was given, since its log may show them without a name."""
     commands.learn_arguments(redactor, document.command)
     comparison = document.comparison if isinstance(document, Bisection) else document
-    if isinstance(comparison, Comparison):
+    if isinstance(comparison, Comparison | Explanation):
         for side in filter(None, [comparison.old, comparison.new]):
             redactor.learn_variables(side.environment)
             redactor.learn_from("\n".join(side.build_commands))

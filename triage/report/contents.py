@@ -3,6 +3,7 @@
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document, Gap
+from triage.model.explanation import Explanation
 from triage.model.finding import DroppedResults, Finding, Findings
 from triage.model.source_change import FileEdit
 
@@ -14,6 +15,13 @@ def comparison_of(document: Document) -> Comparison | None:
     if isinstance(document, Bisection):
         return document.comparison
     return document if isinstance(document, Comparison) else None
+
+
+def explanation_of(document: Document) -> Explanation | None:
+    """Return the document if it is an explanation, or a bisection's explanation of its culprit."""
+    if isinstance(document, Bisection):
+        return document.explanation
+    return document if isinstance(document, Explanation) else None
 
 
 def findings_holder(document: Document) -> Findings | Comparison | None:

@@ -53,12 +53,17 @@ def headroom_of(resources: Resources | None) -> str:
     return f"{' and '.join(amounts)} over the limit for {room.waves} waves"
 
 
+def signal_numbers(signal: Signal) -> str:
+    """Give what a signal measures and its two values, as in "VGPR spills 0 -> 24"."""
+    old, new = ("?" if value is None else f"{value:,.0f}" for value in (signal.old, signal.new))
+    return f"{signal.measure} {old} -> {new}"
+
+
 def signal_summary(signal: Signal) -> str:
     """Give a signal's numbers and place, as in "VGPR spills 0 -> 24, in a loop, at gemm.hip:15"."""
-    old, new = ("?" if value is None else f"{value:,.0f}" for value in (signal.old, signal.new))
     where = "most VGPRs live at" if signal.kind == "occupancy" else "at"
     facts = [
-        f"{signal.measure} {old} -> {new}",
+        signal_numbers(signal),
         "in a loop" if signal.in_loop and signal.kind != "loop-size" else "",
         f"{where} {signal.lines[0].file}:{signal.lines[0].line}" if signal.lines else "",
     ]

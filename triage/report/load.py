@@ -11,6 +11,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import SCHEMA, Document
 from triage.model.errors import TriageError
+from triage.model.explanation import Explanation
 from triage.model.finding import Findings
 from triage.report.formats import FILES
 from triage.text.decoding import as_utf8
@@ -67,7 +68,9 @@ def decode(data: bytes, name: str) -> Document:
             )
         if header.complete is None:
             raise TriageError(f"{name} is not a whole triage report: it does not say whether it is complete")
-        document: Document = msgspec.json.decode(data, type=Comparison | Inventory | Findings | Bisection)
+        document: Document = msgspec.json.decode(
+            data, type=Comparison | Inventory | Findings | Bisection | Explanation
+        )
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise TriageError(f"{name} is not a whole triage report: {error}") from error
     return document

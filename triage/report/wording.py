@@ -7,8 +7,9 @@ from typing import get_args
 from triage.model.bisection import Bisection, Change, Step, Submodule
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Hides, Side
+from triage.model.explanation import Explanation
 from triage.model.finding import Call, DroppedResults, Finding, Findings
-from triage.report import effects
+from triage.report import effects, explanations
 from triage.report.causes import problems
 from triage.text.counting import count, some
 
@@ -50,11 +51,12 @@ def _optimization_caveat(comparison: Comparison) -> str:
     return f"; {'some ' if len(levels) > 1 else ''}device code is not optimised (-O0)"
 
 
-def toolchains(comparison: Comparison) -> list[tuple[str, str]]:
+def toolchains(comparison: Comparison | Explanation) -> list[tuple[str, str]]:
     """Return labelled facts on how the sides were built: each once if they agree, and otherwise for
     each side.
     """
-    old, new = comparison.old or Side(label=""), comparison.new or Side(label="")
+    new = comparison.new or Side(label="")
+    old = comparison.old or (new if isinstance(comparison, Explanation) else Side(label=""))
     settings = [assignments(each.environment, " ") for each in (old, new)]
     targets = [", ".join(each.targets) for each in (old, new)]
     if not any(targets):
@@ -286,6 +288,8 @@ def verdict(document: Document) -> str:
         return _findings_verdict(document)
     if isinstance(document, Inventory):
         return _inventory_verdict(document)
+    if isinstance(document, Explanation):
+        return explanations.verdict(document)
     assert isinstance(document, Bisection)
     return _bisection_verdict(document)
 
@@ -294,6 +298,8 @@ def verdict_style(document: Document) -> str:
     """Return how to colour the verdict: "bad", "changed" or "good"."""
     if not document.complete or isinstance(document, Bisection):
         return "bad"
+    if isinstance(document, Explanation):
+        return {"answered": "good", "partial": "changed", "none": "bad"}[document.outcome]
     if isinstance(document, Inventory):
         return "good"
     assert isinstance(document, Comparison | Findings)
@@ -323,8 +329,10 @@ def _host_edits(comparison: Comparison) -> list[tuple[str, str]]:
 
 def header_facts(document: Document) -> list[tuple[str, str]]:
     """Return labelled facts about what was examined, for the top of a report."""
-    if isinstance(document, Comparison):
+    if isinstance(document, Comparison | Explanation):
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
+        if isinstance(document, Explanation):
+            return sides + toolchains(document)
         return sides + toolchains(document) + _host_edits(document) + effects.profile_facts(document.profiles)
     if isinstance(document, Bisection):
         old, new = ("broken", "fixed") if document.fix else ("good", "bad")

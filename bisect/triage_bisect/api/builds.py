@@ -2,6 +2,7 @@
 
 from triage_bisect.build.builder import Builder
 from triage_bisect.build.compile_commands import compile_flags
+from triage_bisect.build.device_compiler import Compiled, DeviceCompiler, Option, Variation, options_of
 from triage_bisect.build.replay import replay_for_ir, replay_for_warnings
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.folder import Cache, cache_folder
@@ -34,20 +35,25 @@ __all__ = [
     "BuildSpec",
     "Builder",
     "Cache",
+    "Compiled",
+    "DeviceCompiler",
     "DriverError",
     "FileName",
     "Manifest",
+    "Option",
     "Overrides",
     "Progress",
     "Recipe",
     "Settings",
     "Unit",
     "VariableName",
+    "Variation",
     "cache_folder",
     "check_hip",
     "checked_hooks",
     "compile_flags",
     "ir_name",
+    "options_of",
     "replay_for_ir",
     "replay_for_warnings",
     "require_hip_compiler",

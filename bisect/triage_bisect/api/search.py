@@ -4,11 +4,11 @@ from triage_bisect.search.attribution import ChangeFinder
 from triage_bisect.search.bisection import Verdict, find_first_bad, rounds_left
 from triage_bisect.search.pool_setup import open_trial_pool
 from triage_bisect.search.results import TrialResult
-from triage_bisect.search.trial import Trial
+from triage_bisect.search.trial import Trial, run_trial
 from triage_bisect.search.trial_pool import TrialPool, WorkerLost
-from triage_bisect.search.user_test import TestCommand, TestRun, log_matches
+from triage_bisect.search.user_test import TestCommand, TestRun, log_matches, run_test
 
 __all__ = [
     "ChangeFinder", "TestCommand", "TestRun", "Trial", "TrialPool", "TrialResult", "Verdict", "WorkerLost",
-    "find_first_bad", "log_matches", "open_trial_pool", "rounds_left",
+    "find_first_bad", "log_matches", "open_trial_pool", "rounds_left", "run_test", "run_trial",
 ]  # fmt: skip

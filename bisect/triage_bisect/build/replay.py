@@ -111,7 +111,7 @@ class Replay:
 
     def name(self, index: int) -> str:
         """Return the path of a unit's source from the top of the repository."""
-        return self._here(self._build.manifest.units[index].path).removeprefix(f"{self.workspace.source}/")
+        return self.here(self._build.manifest.units[index].path).removeprefix(f"{self.workspace.source}/")
 
     def each(self, work: Callable[[Item], TrialResult], items: Sequence[Item]) -> list[TrialResult]:
         """Call a function on each item, using all cores."""
@@ -124,16 +124,15 @@ class Replay:
     def run(self, index: int, command: list[str]) -> tuple[bytes, str | None]:
         """Run a command as the build ran this unit's. Return its output, and what went wrong if it failed."""
         unit = self._build.manifest.units[index]
-        if content_stamp(self._here(unit.path)) != unit.stamp and not self._holds_the_root(unit):
+        if content_stamp(self.here(unit.path)) != unit.stamp and not self._holds_the_root(unit):
             return b"", f"{self.name(index)}: the build changed or removed it after compiling it"
-        own = {name: self._here(value) for name, value in self._build.details.environments[index].items()}
         timeout = self._spec.settings.timeout
         log = io.BytesIO()
         try:
             outcome = execute(
-                list(map(self._here, command)),
-                folder=Path(self._here(unit.folder)),
-                environment=self._spec.environment | own,
+                list(map(self.here, command)),
+                folder=self.folder(index),
+                environment=self.environment(index),
                 log=log,
                 deadline=timeout and time.monotonic() + timeout,
                 lock=self.workspace.lock,
@@ -149,11 +148,21 @@ class Replay:
         """Replace this workspace's path in a text by that of the workspace that the build ran in."""
         return text.replace(bytes(self.workspace.root), self._build.manifest.root.encode())
 
-    def _here(self, text: str) -> str:
+    def folder(self, index: int) -> Path:
+        """Return the folder in which a unit was compiled."""
+        return Path(self.here(self._build.manifest.units[index].folder))
+
+    def environment(self, index: int) -> dict[str, str]:
+        """Return the environment in which a unit was compiled."""
+        own = self._build.details.environments[index]
+        return self._spec.environment | {name: self.here(value) for name, value in own.items()}
+
+    def here(self, text: str) -> str:
+        """Replace the path of the workspace that the build ran in by that of this one."""
         return text.replace(self._build.manifest.root, str(self.workspace.root))
 
     def _holds_the_root(self, unit: Unit) -> bool:
         """A generated source, such as a unity build's, can differ by the workspace's path alone."""
-        path = Path(self._here(unit.path))
+        path = Path(self.here(unit.path))
         moved = self._build.manifest.root != str(self.workspace.root)
         return moved and path.is_file() and bytes(self.workspace.root) in path.read_bytes()

@@ -25,6 +25,8 @@ DEVICE_TRIPLES = ("amdgcn", "amdgpu", "nvptx", "spirv")
 SUBARCH_TRIPLE = re.compile(r"amdgpu(\d+)(?:\.(\w\w)(s?)|\.(\d))?-")
 # -O2, -Os
 OPTIMIZATION = re.compile(r"-O(?:\d|s|z|g|fast)?")
+# clang++: error: unknown argument: '-fx'. Older versions still list the jobs, and exit with 0.
+DRIVER_ERROR = re.compile(r"^\S+: error: ", re.MULTILINE)
 PASS_MARK = "seen_by_one_pass"
 PROBE_SOURCE = f"{PASS_MARK}\n"
 # How ccache gets the text of every pass: from one -E, or from one for the host and one for the devices.
@@ -66,6 +68,12 @@ def probe(command: list[str], source: str, folder: str, environment: Mapping[str
         passes=sum(source in job for job in front_ends),
         preprocessor=None,
     )
+
+
+def list_jobs(command: list[str], folder: str, environment: Mapping[str, str]) -> list[list[str]]:
+    """Return the jobs that a compiler would run for a command, or none if it refuses the command."""
+    listing = _run([*command, "-###"], folder, environment)
+    return [] if DRIVER_ERROR.search(listing) else _jobs(listing)
 
 
 def count_preprocessed(command: list[str], source: str, folder: str, environment: Mapping[str, str]) -> int:

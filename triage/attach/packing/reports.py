@@ -9,7 +9,7 @@ from triage.model.bisection import Bisection
 from triage.model.document import Document, Gap
 from triage.redaction import documents
 from triage.redaction.redactor import Redactor
-from triage.report import changes, contents
+from triage.report import changes, contents, explanations
 from triage.report.formats import pieces
 from triage.text.counting import some
 
@@ -23,6 +23,8 @@ def redacted(redactor: Redactor, document: D) -> D:
         copy.output = None
         if copy.submodule:
             copy.submodule.output = None
+    if explanation := contents.explanation_of(copy):
+        explanation.output = None
     if comparison := contents.comparison_of(copy):
         comparison.output, comparison.next_command = None, []
         for row in comparison.kernels:
@@ -59,7 +61,11 @@ def _halve(document: Document) -> bool:
 def source_note(document: Document) -> str:
     """Say which source files have hunks in the report, since a user may not want to publish those."""
     paths = list(dict.fromkeys(edit.path for edit in contents.file_edits_of(document) if edit.diff))
-    return f"holds source text: the edits to {some(paths, 5)}" if paths else ""
+    explanation = contents.explanation_of(document)
+    quoted = explanations.quoted_files(explanation) if explanation else []
+    parts = [f"the edits to {some(paths, 5)}"] if paths else []
+    parts += [f"lines of {some(quoted, 5)}"] if quoted else []
+    return f"holds source text: {' and '.join(parts)}" if parts else ""
 
 
 def add_report(archive: Archive, stem: str, document: Document) -> None:

@@ -72,7 +72,7 @@ def matches(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[tuple[int,
     return list(_matches(old_numbers, new_numbers))
 
 
-def edits(old: Sequence[str], new: Sequence[str]) -> list[Edit]:
+def edits(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Edit]:
     """Return the edits of a minimal diff."""
     bounds = pairwise([(-1, -1), *matches(old, new), (len(old), len(new))])
     return [Edit(a + 1, c, b + 1, d) for (a, b), (c, d) in bounds if (a + 1, b + 1) != (c, d)]

@@ -41,6 +41,7 @@ class Request(Struct, frozen=True, kw_only=True):
     jobs: int | None = None
     scheduler: str | None = None
     no_ir: bool = False
+    why: bool = False
     # As the user gave them, for the command that reproduces the result.
     build_arguments: Sequence[str] = ()
     question_arguments: Sequence[str] = ()
@@ -73,6 +74,8 @@ class Request(Struct, frozen=True, kw_only=True):
         }
         if len(asked := [option for option, given in questions.items() if given]) > 1:
             raise TriageError(f"ask one question at a time, not {' and '.join(asked)}")
+        if self.why and (self.each or self.build_failure or self.finding is not None):
+            raise TriageError(f"--why explains a change in a kernel or a test, and cannot go with {asked[0]}")
         if self.expect is not None and self.test is None and not self.build_failure:
             raise TriageError("--expect needs --test or --build-failure")
         if self.test is None and (self.repeat > 1 or self.test_timeout):

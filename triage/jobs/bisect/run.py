@@ -6,6 +6,7 @@ from pathlib import Path
 from msgspec import structs
 
 from triage.jobs.bisect.conclusion import conclude
+from triage.jobs.bisect.explanation import explain_culprit
 from triage.jobs.bisect.judge import Judge, Range
 from triage.jobs.bisect.kernel_renames import trace
 from triage.jobs.bisect.observation import Observation, Observer
@@ -68,6 +69,8 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
             _search(bisection, searcher, span, request, folder)
         bisection.steps = list(judge.steps.values())
         bisection.add_gaps(judge.gaps)
+        if request.why and bisection.comparison:
+            bisection.explanation = explain_culprit(bisection.comparison, project, request, patches)
     return bisection, folder
 
 

@@ -49,12 +49,14 @@ class Contents(Struct):
     manifest: Manifest
     files: Mapping[str, Blob]
     with_silenced_warnings: bool = False  # take every warning from the audit, and not only dropped results
+    with_inlined_frames: bool = False  # as in `Context`
 
     @property
     def context(self) -> Context:
         """What readers need in order to take the workspace's path out of the code."""
         root = self.manifest.root
-        return Context(programs, ((f"{root}/{CHECKOUT}", "$SOURCE"), (root, "$WORKSPACE")))
+        roots = (f"{root}/{CHECKOUT}", "$SOURCE"), (root, "$WORKSPACE")
+        return Context(programs, roots, with_inlined_frames=self.with_inlined_frames)
 
     def snapshot(self, ignores: Sequence[Ignore]) -> Snapshot:
         """Read the build's kernels and findings."""

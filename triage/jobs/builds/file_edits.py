@@ -42,23 +42,31 @@ class SourceDifference:
         """Return where a file of the old side is on the new side."""
         return self._new_path.get(old_path, old_path)
 
+    def old_path(self, path: str) -> str:
+        """Return where a file of the new side was on the old side."""
+        return self._old_path.get(path, path)
+
+    def contents(self, paths: Sequence[str]) -> tuple[dict[str, bytes], dict[str, bytes]]:
+        """Return the old and the new contents of these files, by their new paths. A side may lack some."""
+        before = self.old_files.contents(filter(self.old_files.has, map(self.old_path, paths)))
+        after = self.new_files.contents(filter(self.new_files.has, paths))
+        return {self.new_path(path): content for path, content in before}, dict(after)
+
     def edits(self, paths: Sequence[str]) -> list[FileEdit]:
         """Return the diff and the commits of each of these files, in the same order."""
-        old_paths = [self._old_path.get(path, path) for path in paths]
-        before = dict(self.old_files.contents(path for path in old_paths if path in self._before))
-        after = dict(self.new_files.contents(path for path in paths if path in self._after))
+        before, after = self.contents(paths)
         commits, uncommitted = self._commits(paths), {*_uncommitted(self._old), *_uncommitted(self._new)}
         edits = []
-        for path, old_path in zip(paths, old_paths, strict=True):
+        for path in paths:
             edit = FileEdit(
                 path=path,
-                status="added" if old_path not in before else "changed" if path in after else "removed",
-                old_path=None if old_path == path else old_path,
+                status="added" if path not in before else "changed" if path in after else "removed",
+                old_path=self._old_path.get(path),
                 commits=commits[path][:COMMITS_LISTED],
                 more_commits=len(commits[path][COMMITS_LISTED:]),
                 uncommitted=path in uncommitted,
             )
-            _add_diff(edit, before.get(old_path, b""), after.get(path, b""))
+            add_diff(edit, before.get(path, b""), after.get(path, b""))
             edits.append(edit)
         return edits
 
@@ -85,7 +93,16 @@ def _uncommitted(source: Source) -> Iterator[str]:
     return (printable(prefix + edit.path) for prefix, part in source.walk() for edit in part.edits)
 
 
-def _add_diff(edit: FileEdit, old: bytes, new: bytes) -> None:
+def shown_lines(content: bytes) -> list[str]:
+    """Return the lines of a source file without its secrets.
+
+    The whole file is redacted, since a line may hold a secret without the line that shows it to be one.
+    """
+    return _lines(redactor().text(decode(content)))
+
+
+def add_diff(edit: FileEdit, old: bytes, new: bytes) -> None:
+    """Give an edit the diff between two contents of its file, or a note that says why there is none."""
     if max(len(old), len(new)) > LARGEST_FILE:
         edit.note = "The file is too large to show."
         return
@@ -93,8 +110,7 @@ def _add_diff(edit: FileEdit, old: bytes, new: bytes) -> None:
     if any("\0" in text for text in texts):
         edit.note = "The file is binary."
         return
-    # Whole files are redacted, since a hunk may hold a secret without the line that shows it to be one.
-    before, after = (_lines(redactor().text(text)) for text in texts)
+    before, after = shown_lines(old), shown_lines(new)
     changes = lines.edits(before, after)
     if not changes:
         same = _lines(texts[0]) == _lines(texts[1])

@@ -10,8 +10,18 @@ from markupsafe import Markup
 
 from triage.compare.logs.findings import group_nodiscard
 from triage.model.document import Document
-from triage.report import changes, contents, effects, escaping, json_text, source_changes, wording
+from triage.report import (
+    changes,
+    contents,
+    effects,
+    escaping,
+    explanations,
+    json_text,
+    source_changes,
+    wording,
+)
 from triage.report.causes import problems
+from triage.report.html import listings
 from triage.report.html.data import page_data, row_keys
 from triage.report.short_names import ShortNames
 from triage.text.counting import count
@@ -72,6 +82,9 @@ def render(document: Document) -> str:
         document=document,
         kind=type(document).__name__.lower(),
         comparison=contents.comparison_of(document),
+        explanation=contents.explanation_of(document),
+        explanations=explanations,
+        listings=listings,
         findings=contents.findings_of(document),
         has_dropped_results=bool(contents.dropped_results_of(document)),
         group_nodiscard=group_nodiscard,

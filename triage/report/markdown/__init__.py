@@ -7,6 +7,7 @@ from triage.model.document import Document
 from triage.model.finding import Findings
 from triage.report import changes, contents, wording
 from triage.report.markdown import sections
+from triage.report.markdown.explanation import explanation_sections
 from triage.report.markdown.page import Section, fit
 from triage.report.markdown.syntax import command
 
@@ -57,6 +58,8 @@ def _bisection(bisection: Bisection) -> list[Section]:
 def render(document: Document) -> str:
     """Return the report, cut to the size that GitHub accepts."""
     parts = [sections.opening(document), *sections.gaps(contents.gaps_of(document))]
+    if explanation := contents.explanation_of(document):
+        parts += explanation_sections(explanation)
     if isinstance(document, Comparison):
         parts += _comparison(document)
     elif isinstance(document, Bisection):

@@ -12,9 +12,10 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory, KernelRow
 from triage.model.document import Document
 from triage.model.effect import SourceLine
+from triage.model.explanation import Explanation
 from triage.model.finding import Finding
 from triage.model.source_change import FileEdit
-from triage.report import changes, contents, effects, escaping, source_changes, wording
+from triage.report import changes, contents, effects, escaping, explanations, source_changes, wording
 from triage.report.causes import problems
 from triage.report.changes import stable_hash
 from triage.report.sarif.parts import Json, is_absolute, location, message
@@ -204,10 +205,22 @@ def _bisection(bisection: Bisection) -> Iterator[Json]:
         yield _result("bisect", "warning", text, key, location(change.path or "."), baselineState="new")
 
 
+def _explanation(explanation: Explanation) -> Iterator[Json]:
+    for kernel in explanation.kernels:
+        places = [location(hunk.file, hunk.line) for hunk in kernel.hunks]
+        places += [location(cost.file, cost.line) for cost in kernel.lines]
+        found = (f"{each.label}: {each.text}" for each in explanations.findings(kernel))
+        text = "\n".join([explanations.title(kernel, escaping.cut_middle(kernel.name, 200)), *found])
+        key = stable_hash(kernel.symbol, kernel.target, "why")
+        yield _result("why", "note", text, key, places[0] if places else location("."))
+
+
 def results_of(document: Document) -> Iterator[Json]:
     """Yield the results of any kind of document, in the order of its report."""
     if isinstance(document, Bisection):
         yield from _bisection(document)
+    if explanation := contents.explanation_of(document):
+        yield from _explanation(explanation)
     if isinstance(document, Inventory):
         yield from _inventory(document)
     if comparison := contents.comparison_of(document):

@@ -20,6 +20,7 @@ RULES = {
     "outside-kernels": ("Launch code or an exported device function changed.", SEE_THE_DIFF),
     "test": ("A test failed.", SEE_THE_LOG),
     "other": ("A line of a log reports a failure, in a form that triage does not know.", SEE_THE_LOG),
+    "why": ("The cause of a change in a kernel.", "The HTML report of the same run has the machine code."),
     "bisect": ("The commit that a bisection found.", "The HTML report of the same run has its patch."),
 }
 

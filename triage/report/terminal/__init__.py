@@ -5,9 +5,12 @@ from typing import TextIO
 from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
+from triage.model.explanation import Explanation
 from triage.model.finding import Findings
+from triage.report import contents
 from triage.report.terminal.bisection import show_bisection
 from triage.report.terminal.comparison import show_comparison
+from triage.report.terminal.explanation import show_explanation
 from triage.report.terminal.findings import show_findings
 from triage.report.terminal.inventory import show_inventory
 from triage.report.terminal.screen import Screen
@@ -20,7 +23,9 @@ def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | 
     empty name stands for the highest stage that differs.
     """
     screen = Screen(
-        stream, show_all, document.output if isinstance(document, Comparison | Bisection) else None
+        stream,
+        show_all,
+        document.output if isinstance(document, Comparison | Bisection | Explanation) else None,
     )
     if isinstance(document, Comparison):
         show_comparison(screen, document, show_diff)
@@ -30,6 +35,8 @@ def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | 
         show_findings(screen, document)
     elif isinstance(document, Bisection):
         show_bisection(screen, document, show_diff)
+    if explanation := contents.explanation_of(document):
+        show_explanation(screen, explanation, show_diff, is_whole_report=explanation is document)
     if screen.has_cut:
         screen.paragraph("Lists were cut short; --format json and html hold everything.", style="dim")
     screen.command("Next", document.next_command)

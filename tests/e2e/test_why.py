@@ -1,0 +1,183 @@
+"""`triage why` with real compilers: hunks, flags, lines, passes and two compilers."""
+
+import pytest
+
+from tests.support.command import triage, triage_json
+from tests.support.repository import DRIVERS, QUICK_COMPILE, QUICK_FLAGS, QUICK_PRELUDE, Repository, gaps
+
+BUILD = ("--build", f"{QUICK_COMPILE} -Iinclude k.hip")
+PADDING = "\n" * 8  # keeps edits in separate hunks
+CONFIG = PADDING.join(["constexpr int TILE = 4;", "constexpr int STEP = 1;", "constexpr int START = 0;\n"])
+# Its array lives in scratch memory only if it is both large and indexed by a value that is not known.
+KERNEL = f"""{QUICK_PRELUDE}#include "config.h"
+__device__ inline void put(float* values, int index, float value) {{ values[index] = value; }}
+extern "C" __global__ void k(float* p, int n) {{
+  float local[TILE];
+  for (int i = 0; i < TILE; ++i)
+    put(local, i, p[i * STEP + START + __builtin_amdgcn_workitem_id_x()]);{PADDING}
+  int chosen = 1;{PADDING}
+  p[0] = local[chosen];
+}}{PADDING}
+extern "C" __global__ void other(int* p) {{ *p = 1; }}
+"""
+GEMM = f"""{QUICK_PRELUDE}constexpr int T = 8;
+__device__ inline float mad(float a, float b, float c) {{ return a * b + c; }}
+extern "C" __global__ __attribute__((amdgpu_flat_work_group_size(1, 256)))
+void gemm(int depth, const float* __restrict__ a, const float* __restrict__ b, float* __restrict__ c) {{
+  int row = __builtin_amdgcn_workitem_id_y() * T, column = __builtin_amdgcn_workitem_id_x() * T;
+  float sums[T][T] = {{}};
+  for (int k = 0; k < depth; ++k)
+    _Pragma("unroll") for (int i = 0; i < T; ++i)
+      _Pragma("unroll") for (int j = 0; j < T; ++j)
+        sums[i][j] = mad(a[(row + i) * depth + k], b[(column + j) * depth + k], sums[i][j]);
+  _Pragma("unroll") for (int i = 0; i < T; ++i)
+    _Pragma("unroll") for (int j = 0; j < T; ++j) c[(row + i) * depth + column + j] = sums[i][j];
+}}
+"""
+
+
+def line_of(text, source):
+    return next(number for number, line in enumerate(source.split("\n"), 1) if text in line)
+
+
+def added(kernel):
+    lines = (line for hunk in kernel["hunks"] for line in hunk["diff"].splitlines()[2:])
+    return [line[1:].strip() for line in lines if line.startswith("+")]
+
+
+@pytest.fixture
+def project(tmp_path):
+    repository = Repository(tmp_path / "project")
+    repository.commit({"k.hip": KERNEL, "include/config.h": CONFIG})
+    return repository
+
+
+@pytest.fixture(scope="module")
+def five_hunks(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("why")
+    project = Repository(folder / "project")
+    project.commit({"k.hip": KERNEL, "include/config.h": CONFIG})
+    kernel = "// A new first line.\n" + KERNEL.replace("chosen = 1", "chosen = n").replace("*p = 1", "*p = 2")
+    config = CONFIG.replace("TILE = 4", "TILE = 96").replace("START = 0", "START = 2")
+    project.commit({"k.hip": kernel, "include/config.h": config, "README.md": "Not read.\n"})
+    options = ("--when", "scratch > 0", "-o", folder / "report", *BUILD)
+    return *project.triage_json("why", "HEAD~1", "HEAD", *options), kernel, folder / "report"
+
+
+def test_two_of_five_hunks_are_needed_together_and_found_in_under_30_compiles(five_hunks):
+    status, report, source, _ = five_hunks
+    (kernel,) = report["kernels"]
+    assert (status, report["kind"], kernel["name"], kernel["hunks_searched"]) == (0, "explanation", "k", 5)
+    assert added(kernel) == ["constexpr int TILE = 96;", "int chosen = n;"]
+    places = [(hunk["file"], hunk["line"]) for hunk in kernel["hunks"]]
+    assert places == [("include/config.h", 1), ("k.hip", line_of("chosen = n", source))]
+    assert report["builds"] == 2 and report["device_compiles"] < 30
+    assert kernel["first_pass"]["is_input"] and kernel["not_tried"] == []
+
+
+def test_scratch_is_put_down_to_the_line_that_calls_a_small_inlined_function(five_hunks):
+    _, report, source, _ = five_hunks
+    worst = report["kernels"][0]["lines"][0]
+    assert (worst["file"], worst["line"]) == ("k.hip", line_of("put(local, i", source))
+    assert worst["inlines"] == [{"file": "k.hip", "line": line_of("values[index]", source)}]
+    assert worst["scratch"][0] == 0 < worst["scratch"][1]
+
+
+@pytest.mark.parametrize("format", ["text", "markdown", "html", "sarif"])
+def test_an_explanation_is_rendered_in_every_format(five_hunks, format):
+    done = triage("report", five_hunks[3], "--format", format)
+    assert "include/config.h:1 is 1 of 2 that are needed together" in done.stdout
+
+
+def test_an_explanation_can_be_attached_and_its_source_text_is_listed(five_hunks, tmp_path):
+    done = triage("attach", five_hunks[3], "-o", tmp_path / "bug.zip")
+    assert done.returncode == 0 and "lines of include/config.h, k.hip" in " ".join(done.stdout.split())
+    assert added(triage_json("report", tmp_path / "bug.zip")[1]["kernels"][0])[1] == "int chosen = n;"
+
+
+def test_a_rename_that_only_compiles_whole_and_a_neighbouring_edit_are_left_out(project):
+    kernel = KERNEL.replace("STEP", "STRIDE")
+    kernel = kernel.replace("local[chosen];\n}", "local[chosen] * 1.1;\n}\n__device__ int unused;")
+    project.write({"k.hip": kernel, "include/config.h": CONFIG.replace("STEP", "STRIDE")})
+    status, report = project.triage_json("why", "HEAD", "WORKTREE", *BUILD)
+    assert (status, report["kernels"][0]["question"].startswith("f64")) == (0, True)
+    assert added(report["kernels"][0]) == ["p[0] = local[chosen] * 1.1;"]
+
+
+def test_fast_math_is_split_and_followed_to_its_pass_its_line_and_its_remark(project):
+    project.commit({"k.hip": GEMM})
+    build = ("--build", f"{DRIVERS['new']} {QUICK_FLAGS} -c k.hip")
+    status, report = project.triage_json("why", "HEAD", "--new-flags=-ffast-math -DUNUSED", *build)
+    (kernel,) = report["kernels"]
+    assert (status, kernel["flags"], kernel["hunks"]) == (0, ["-fassociative-math", "-fno-signed-zeros"], [])
+    assert kernel["passes"] == ["loop-vectorize"] == [kernel["first_pass"]["name"]]
+    worst = kernel["lines"][0]
+    assert worst["line"] == line_of("= mad(", GEMM) and worst["live_vgprs"][1] > worst["live_vgprs"][0] + 50
+    remark = kernel["remarks"][0]
+    assert (remark["pass"], remark["line"], remark["status"]) == (
+        "loop-vectorize",
+        line_of("k < depth", GEMM),
+        "new",
+    )
+
+
+def test_a_flag_that_a_build_script_sets_is_traced_to_its_hunk(project):
+    compile = f"{DRIVERS['old']} {QUICK_FLAGS} $FLAGS -Iinclude -c k.hip\n"
+    script = PADDING.join(["#!/bin/sh\nFLAGS=-DINDEX=1", "echo one", compile])
+    kernel = KERNEL.replace("chosen = 1", "chosen = INDEX")
+    project.commit({"build.sh": script, "k.hip": kernel, "include/config.h": CONFIG.replace("4", "96")})
+    project.commit({"build.sh": script.replace("INDEX=1", "INDEX=n").replace("one", "two")})
+    status, report = project.triage_json("why", "HEAD~1", "HEAD", "--build", "./build.sh")
+    (kernel,) = report["kernels"]
+    assert (status, added(kernel)) == (0, ["FLAGS=-DINDEX=n"])
+    assert kernel["flag_edits"] == [{"old": "-DINDEX=1", "new": "-DINDEX=n"}]
+
+
+def test_an_edit_behind_a_generated_header_is_found_by_whole_builds(project):
+    build = ("--build", f"cp config.h.in include/config.h && {BUILD[1]}")
+    project.commit(
+        {"config.h.in": CONFIG, "include/config.h": "", "k.hip": KERNEL.replace("chosen = 1", "chosen = n")}
+    )
+    project.commit({"config.h.in": CONFIG.replace("TILE = 4", "TILE = 96").replace("START = 0", "START = 2")})
+    status, report = project.triage_json("why", "HEAD~1", "HEAD", "--when", "scratch > 0", *build)
+    assert (status, added(report["kernels"][0])) == (0, ["constexpr int TILE = 96;"])
+
+
+def test_two_compilers_are_crossed_to_find_the_part_that_did_it(project):
+    body = "*p = 1;\n#if __clang_major__ > 20\np[1] = p[2] * 1.1;\n#endif\n"
+    project.commit({"k.hip": f'{QUICK_PRELUDE}extern "C" __global__ void k(float* p) {{ {body} }}\n'})
+    options = ("--old-compiler", "clang++-19", "--build", f"clang++-22 {QUICK_FLAGS} -c k.hip")
+    status, report = project.triage_json("why", "HEAD", *options)
+    (kernel,) = report["kernels"]
+    assert (status, kernel["settings"], kernel["compiler_part"]) == (0, ["compiler"], "front end")
+    assert [crossing["has_effect"] for crossing in kernel["crossings"]] == [False, False]
+
+
+def test_there_is_no_answer_without_a_change_or_when_a_side_does_not_build(project):
+    project.commit({"README.md": "Text.\n"})
+    status, report = project.triage_json("why", "HEAD~1", "HEAD", *BUILD)
+    assert (status, report["kernels"]) == (2, []) and "nothing to explain" in gaps(report, "detail")[0]
+    status, report = project.triage_json("why", "HEAD", "--new-flags=-fno-such-flag", *BUILD)
+    assert status == 2 and "-fno-such-flag" in gaps(report, "kernels")[0]
+
+
+def test_the_timeout_is_for_the_whole_answer(project):
+    status, report = project.triage_json(
+        "why", "HEAD", "--new-env", "A=1", "--build", "sleep 600", "--timeout", "1"
+    )
+    assert (status, gaps(report, "detail")) == (2, ["--timeout ran out after 1 s"])
+
+
+def test_compare_ends_with_the_why_command_and_bisect_can_go_on_to_it(project):
+    project.commit({"k.hip": KERNEL.replace("chosen = 1", "chosen = n")})
+    project.commit(
+        {"include/config.h": CONFIG.replace("TILE = 4", "TILE = 96").replace("START = 0", "START = 2")}
+    )
+    build = ("--build", f"{DRIVERS['old']} {QUICK_FLAGS} -Iinclude -c k.hip")
+    _, comparison = project.triage_json("compare", "HEAD~1", "HEAD", "--no-ir", *build)
+    commits = [comparison[side]["commit"][:12] for side in ("old", "new")]
+    assert comparison["next_command"] == ["triage", "why", *commits, "--kernel", "k", *build]
+    status, bisection = project.triage_json(
+        "bisect", "HEAD~2", "HEAD", "--when", "scratch > 0", "--why", *build
+    )
+    assert (status, added(bisection["explanation"]["kernels"][0])) == (0, ["constexpr int TILE = 96;"])

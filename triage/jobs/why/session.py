@@ -1,0 +1,92 @@
+"""What all the searches of one `triage why` share: the clock, the cores, the builders and the counts."""
+
+import os
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from typing import Self, TypeVar
+
+from msgspec import structs
+
+from triage.jobs.builds.revision import BuiltRevision, new_builder
+from triage.jobs.progress import TerminalProgress
+from triage.jobs.project.project import Project
+from triage.text.progress_bar import with_bar
+from triage_bisect.api.builds import BuildSpec
+from triage_bisect.api.search import TestCommand, TestRun, Trial, run_test, run_trial
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class OutOfTime(Exception):
+    """--timeout has run out. What was found so far still stands."""
+
+
+class CannotTry(Exception):
+    """A part of the explanation cannot be tried. The message is a clause that says why."""
+
+
+class Session:
+    """Use it in a `with` block, at whose end all compilers are stopped and the workspaces are released."""
+
+    def __init__(self, project: Project, timeout: float | None) -> None:
+        self.project = project
+        self.workers = len(os.sched_getaffinity(0))
+        self.deadline = time.monotonic() + timeout if timeout else None
+        self.stop = threading.Event()
+        self.counts: Counter[str] = Counter()
+        # Reading and judging kernels uses caches that only one thread may touch at a time.
+        self.reading = threading.RLock()
+        self._exits = ExitStack()
+        self.progress = self._exits.enter_context(TerminalProgress())
+        # All builds run in one workspace, so that they share the compile cache. The old side's sources are
+        # restored into a second one, so that both sides can be compiled at once.
+        self.builder = self._exits.enter_context(new_builder(project, self.progress))
+        self.old_builder = self._exits.enter_context(new_builder(project, self.progress))
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop.set()
+        self._exits.close()
+
+    def check_time(self) -> None:
+        """Raise OutOfTime if the time is up."""
+        if self.stop.is_set() or (self.deadline is not None and time.monotonic() >= self.deadline):
+            raise OutOfTime
+
+    def build(self, spec: BuildSpec) -> BuiltRevision:
+        """Build a revision within the time that is left."""
+        settings = structs.replace(spec.settings, timeout=self._time_left(spec.settings.timeout))
+        build = run_trial(self.builder, Trial(structs.replace(spec, settings=settings))).build
+        self.counts["builds"] += 1
+        self.check_time()
+        return BuiltRevision(self.project, self.builder, spec, build)
+
+    def test(self, built: BuiltRevision, test: TestCommand) -> TestRun | None:
+        """Run a test in the build that was just made. Return None if that build failed."""
+        if built.manifest.failure:
+            return None
+        self.progress.step(f"{built.spec.label}: testing")
+        timed = structs.replace(test, timeout=self._time_left(test.timeout))
+        run = run_test(timed, built.spec, self.builder.workspace_for_test(built.build), self.progress)
+        self.check_time()
+        return run
+
+    def _time_left(self, own_limit: float | None) -> float | None:
+        self.check_time()
+        left = None if self.deadline is None else self.deadline - time.monotonic()
+        return min(filter(None, [left, own_limit]), default=None)
+
+    def each(self, label: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """Call a function on each item, using all cores."""
+        pool = ThreadPoolExecutor(self.workers)
+        try:
+            return list(with_bar(label, pool.map(work, items), len(items)))
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # `stop` ends what still runs after Ctrl-C
