@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.bisecting import BROKEN, LDS, Project, kernel, obstacle, step
 from tests.support.command import triage
+from tests.support.gpu_code import PRELUDE
 from tests.support.repository import COPY_IR, ir_kernel
 
 SUM = "int s = 0; for (int i = 0; i < p[0]; ++i) s += p[i] * p[i + 9]; p[TID] = s;"
@@ -57,6 +58,23 @@ def test_a_kernel_is_followed_by_any_of_its_names(project, name):
     status, document = project.bisect("--kernel", name, "--when", "lds > old")
     assert (status, document["culprit"]) == (0, project.commits[5])
     assert [row["new"]["lds"] for row in document["comparison"]["kernels"]] == [256]
+
+
+def test_a_shortened_name_is_followed_through_a_rename_and_stays_short(tmp_path):
+    policy = "a_policy_with_a_name_as_long_as_those_of_real_libraries_and_then_some_more"
+
+    def sorts(first, second, name="sort"):
+        source = f"{PRELUDE}struct {policy};\ntemplate <int N, class P> __global__ void {name}(int* p, P*) "
+        source += f"{{ {SUM} p[1] = N == 1 ? {first} : {second}; }}\n"
+        instances = (f"template __global__ void {name}<{n}>(int*, {policy}*);\n" for n in (1, 2))
+        return {"k.hip": source + "".join(instances)}
+
+    project = Project(tmp_path, sorts(10, 20))
+    project.grow(sorts(11, 20), sorts(11, 20, "order"), sorts(11, 21, "order"))
+    status, document = project.bisect("--kernel", "sort<2, ...>")
+    assert (status, document["culprit"]) == (0, project.commits[3])
+    assert [row["name"][:12] for row in document["comparison"]["kernels"]] == ["void order<2"]
+    assert max(len(each["reason"]) for each in document["steps"]) < 150
 
 
 def test_when_holds_for_any_kernel(project):
