@@ -134,7 +134,7 @@ def _passes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
     if rest := kernel.passes[len(shown) :]:
         yield Finding("Pass", f"the effect also goes without {some(rest, 4)}")
     if first and not execution:
-        yield Finding("Code", describe(first), pass_diff=first.diff)
+        yield Finding("Kernel", describe(first), pass_diff=first.diff)
 
 
 def _line(cost: LineCost, kernel: KernelExplanation) -> str:

@@ -95,6 +95,9 @@ class DeviceCompiler:
         jobs = [_clang_job(front, variation, folder, replay)]
         if variation.emit == "code":
             jobs += [[*job, *_linker_options(job, variation, folder)] for job in rest]
+        products = [Path(job[job.index("-o") + 1]) for job in jobs]
+        for product in products:
+            product.parent.mkdir(exist_ok=True)  # some versions of clang give each source a folder
         with log.open("wb") as stream:
             outcome = execute(
                 shell(" && ".join(map(shlex.join, jobs))),
@@ -105,8 +108,8 @@ class DeviceCompiler:
                 lock=replay.workspace.lock,
                 stop=stop,
             )
-        product = Path(jobs[-1][jobs[-1].index("-o") + 1]) if "-o" in jobs[-1] else folder / "none"
-        output = replay.as_built(product.read_bytes()) if outcome.succeeded and product.is_file() else None
+        succeeded = outcome.succeeded and products[-1].is_file()
+        output = replay.as_built(products[-1].read_bytes()) if succeeded else None
         remarks = b"".join(path.read_bytes() for path in sorted(folder.glob(f"{REMARKS}*")))
         shutil.rmtree(folder)
         return Compiled(output, log, replay.as_built(remarks), outcome.timed_out)
@@ -153,7 +156,7 @@ def _device_jobs(jobs: list[Job]) -> list[Job]:
     kept = [job for job in jobs[:end] if "offload-bundler" not in job[0] and "fatbinary" not in job[0]]
     # For NVIDIA's assembler, -o is spelled out.
     kept = [["-o" if word == "--output-file" else word for word in job] for job in kept]
-    return kept if kept and device_target(kept[0]) else []
+    return kept if kept and device_target(kept[0]) and all("-o" in job for job in kept) else []
 
 
 def _with_linker(job: Job, target: str, folder: Path) -> list[Job]:
