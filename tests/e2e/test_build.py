@@ -56,8 +56,10 @@ def test_diff_of_two_builds_equals_compare(repository, tmp_path):
     assert status == expected == 1
     for document in (diffed, compared):
         document["old"]["log"] = document["new"]["log"] = document["command"] = document["output"] = None
+        document["next_command"] = document["reproduce"] = None
+        document["source_changes"] = None  # a zip holds no source text
         for row in document["kernels"]:
-            row["files"] = row["reproducer"] = None
+            row["files"] = row["reproducer"] = row["edited_files"] = row["definition"] = None
     assert diffed == compared
     assert [stage["name"] for stage in diffed["kernels"][0]["stages"]] == ["llvm", "isa"]
     assert [finding["category"] for finding in diffed["findings"]] == ["nodiscard"]
