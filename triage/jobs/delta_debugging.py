@@ -8,8 +8,10 @@ from typing import Generic, TypeVar
 Item = TypeVar("Item")
 Subset = tuple[int, ...]  # indices of items, in their order
 
-# Of the subsets that are tried only because some items cannot be taken out alone.
-MOST_COMBINATIONS = 64
+# A chunk is tried alone only while there are this few. Smaller ones seldom compile.
+MOST_CHUNKS_ALONE = 4
+# With up to this many items that cannot be taken out alone, every combination of them is tried.
+MOST_ENTANGLED = 5
 
 
 class DeltaDebugger(Generic[Item]):
@@ -40,21 +42,30 @@ class DeltaDebugger(Generic[Item]):
         if guess:
             self._take_first([tuple(index for index in self._best if guess(self._items[index]))])
         self._ddmin()
-        while self._take_first(islice(self._without_entangled_items(), MOST_COMBINATIONS)):
+        while self._take_first(self._without_entangled_items()):
             self._ddmin()
         return self.best
 
+    def entangled(self) -> list[Item]:
+        """Return the items of a finished search without which the test could tell nothing."""
+        return [self._items[index] for index in self._entangled()]
+
+    def _entangled(self) -> list[int]:
+        best = self._best
+        return [item for item in best if self._results[tuple(each for each in best if each != item)] is None]
+
     def _ddmin(self) -> None:
         """Zeller's algorithm: try each chunk alone and all but each chunk, and then smaller chunks."""
-        parts = 2
+        parts, resume = 2, 0
         while len(current := self._best) > 1:
             parts = min(parts, len(current))
-            bounds = [len(current) * number // parts for number in range(parts + 1)]
-            chunks = list(pairwise(bounds))
-            if self._take_first(current[start:end] for start, end in chunks):
+            chunks = list(pairwise(len(current) * number // parts for number in range(parts + 1)))
+            # The chunks before the one that was last taken out have just been tried, so they come last.
+            chunks.sort(key=lambda chunk: current[chunk[0]] < resume)
+            if parts <= MOST_CHUNKS_ALONE and self._take_first(current[start:end] for start, end in chunks):
                 parts = 2
             elif self._take_first(current[:start] + current[end:] for start, end in chunks):
-                parts = max(parts - 1, 2)
+                parts, resume = max(parts - 1, 2), min(set(current).difference(self._best))
             elif parts == len(current):
                 return
             else:
@@ -65,10 +76,9 @@ class DeltaDebugger(Generic[Item]):
 
         A rename is such a case: its two hunks only compile together, though neither may matter.
         """
-        best = self._best
-        entangled = [item for item in best if self._results[tuple(i for i in best if i != item)] is None]
-        needed = set(best).difference(entangled)
-        for size in range(len(entangled) - 1):
+        entangled = self._entangled()
+        needed = set(self._best).difference(entangled)
+        for size in range(len(entangled) - 1 if len(entangled) <= MOST_ENTANGLED else 1):
             yield from (tuple(sorted({*needed, *kept})) for kept in combinations(entangled, size))
 
     def _take_first(self, candidates: Iterable[Subset]) -> bool:

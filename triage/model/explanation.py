@@ -21,6 +21,7 @@ class Hunk(Struct, kw_only=True):
     file: str  # from the top of the repository
     line: int  # the first edited one, as the new side numbers it
     diff: str  # unified; empty for a binary file
+    needed_to_compile: bool = False  # the others do not compile without it, so its own share is not known
 
 
 class FlagEdit(Struct, frozen=True):

@@ -11,6 +11,7 @@ from triage.report.passes import describe
 from triage.report.short_names import ShortNames
 from triage.text.counting import count, some
 
+HUNKS_SHOWN = 4
 LINES_SHOWN = 3
 REMARKS_SHOWN = 3
 SWITCHES_SHOWN = 3
@@ -67,7 +68,7 @@ def title(kernel: KernelExplanation, label: str) -> str:
 def findings(kernel: KernelExplanation, show_all: bool = False) -> list[Finding]:
     """Return the lines of the answer for one kernel: first what differs, and then what that does."""
     return [
-        *_changes(kernel),
+        *_changes(kernel, show_all),
         *_settings(kernel),
         *_passes(kernel, show_all),
         *_lines(kernel, show_all),
@@ -85,8 +86,10 @@ def _flag(edit: FlagEdit) -> str:
     return edit.new or f"dropping {edit.old}"
 
 
-def _changes(kernel: KernelExplanation) -> Iterator[Finding]:
-    for number, hunk in enumerate(kernel.hunks, 1):
+def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
+    decisive = [hunk for hunk in kernel.hunks if not hunk.needed_to_compile]
+    shown = kernel.hunks if show_all else (decisive or kernel.hunks)[:HUNKS_SHOWN]
+    for number, hunk in enumerate(shown, 1):
         if len(kernel.hunks) > 1:
             share = f"is {number} of {len(kernel.hunks)} that are needed together"
         elif kernel.hunks_searched > 1:
@@ -94,6 +97,9 @@ def _changes(kernel: KernelExplanation) -> Iterator[Finding]:
         else:
             share = "is the edit that matters"
         yield Finding("Hunk", f"{_place(hunk)} {share}", diff=hunk.diff)
+    if rest := kernel.hunks[len(shown) :]:
+        reason = " for the source to compile" if all(hunk.needed_to_compile for hunk in rest) else ""
+        yield Finding("Hunks", f"also needed{reason}: {some(list(map(_place, rest)), 4)}")
     if flags := list(map(_flag, kernel.flag_edits)):
         if len(flags) > 1:
             yield Finding("Flags", f"{', '.join(flags[:-1])} and {flags[-1]} are needed together")

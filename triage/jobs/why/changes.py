@@ -6,6 +6,7 @@ generated header, and for an edit to the build scripts.
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from itertools import chain
 
 from msgspec import Struct, structs
 
@@ -45,7 +46,10 @@ class Search(Struct):
         if (without_any := self._test([])) is not False:
             return None if without_any is None else False
         self.answer.hunks_searched = len(self.patch.hunks)
-        found = self._minimise(changes)
+        clusters: list[Sequence[Change]] = [*self.patch.clusters(), *([flag] for flag in self.flags.changes)]
+        if len(clusters) < len(changes):
+            changes = self._minimise(clusters)
+        found = self._minimise([[change] for change in changes])
         hunks, flags = _hunks(found), _flags(found)
         whole_flags = self.flags
         self.flags, parts = whole_flags.with_umbrellas_split(flags)
@@ -54,27 +58,30 @@ class Search(Struct):
         finer: list[Change] = [*single_edits(hunks), *parts]
         if len(finer) > len(found):
             self.guess = None
-            self._minimise(finer)
+            self._minimise([[change] for change in finer])
         return True
 
     def _test(self, changes: Sequence[Change]) -> bool | None:
         return self.experiment(self.patch.files(_hunks(changes)), self.flags.options(changes))
 
-    def _minimise(self, changes: list[Change]) -> list[Change]:
-        search = DeltaDebugger(changes, self._test, self.workers)
+    def _minimise(self, groups: Sequence[Sequence[Change]]) -> list[Change]:
+        """Return the changes of a smallest set of these groups, and put them into the answer."""
+        search = DeltaDebugger(groups, lambda chosen: self._test([*chain(*chosen)]), self.workers)
+        guess = self.guess
         try:
-            found = search.minimise(self.guess)
+            found = [*chain(*search.minimise(guess and (lambda group: any(map(guess, group)))))]
         except BaseException:
-            if len(search.best) < len(changes):
-                self._record(search.best)
+            if len(search.best) < len(groups):
+                self._record([*chain(*search.best)])
+            if self.answer.hunks or self.answer.flags:
                 text = "These changes are enough for the effect, but fewer may be: the search was cut short."
                 self.answer.notes.append(Note("hunks", text))
             raise
-        self._record(found)
+        self._record(found, [*chain(*search.entangled())])
         return found
 
-    def _record(self, changes: list[Change]) -> None:
-        self.answer.hunks = self.patch.described(_hunks(changes))
+    def _record(self, changes: list[Change], entangled: Sequence[Change] = ()) -> None:
+        self.answer.hunks = self.patch.described(_hunks(changes), _hunks(entangled))
         if flags := _flags(changes):
             edits = [FlagEdit(_text(flag.old), _text(flag.new)) for flag in flags]
             self.answer.flag_edits, self.answer.flags = edits, [edit.new or edit.old or "" for edit in edits]

@@ -1,13 +1,20 @@
 """Splits the difference between two revisions into hunks, and makes the files that have only some of them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from triage.compare.diff import lines
 from triage.jobs.builds.file_edits import SourceDifference, add_diff
 from triage.model import explanation
 from triage.model.source_change import FileEdit
+
+# tile_size, kMaxBlockSize
+NAME = re.compile(rb"\b[A-Za-z_]\w+")
+# // a comment
+COMMENT = re.compile(rb"//.*")
 
 
 class Hunk(NamedTuple):
@@ -55,9 +62,32 @@ class Patch:
                 files[file.old_path] = content
         return files
 
-    def described(self, hunks: Iterable[Hunk]) -> list[explanation.Hunk]:
-        """Return the hunks as a report shows them, with neighbours joined and with their secrets removed."""
-        described = []
+    def clusters(self) -> list[list[Hunk]]:
+        """Group the hunks that share a name which the change brings in or does away with.
+
+        Those seldom compile apart, so a search saves many compiles if it takes them together at first.
+        """
+        files = self._files.values()
+        changing = _names(line for file in files for line in file.old or ())
+        changing ^= _names(line for file in files for line in file.new or ())
+        clusters: list[tuple[set[bytes], list[Hunk]]] = []
+        for hunk in self.hunks:
+            file = self._files[hunk.path]
+            edited = [(file.old or [])[edit.old_start : edit.old_end] for edit in hunk.edits]
+            edited += [(file.new or [])[edit.new_start : edit.new_end] for edit in hunk.edits]
+            names, members = changing & _names(chain(*edited)), [hunk]
+            for other in [cluster for cluster in clusters if cluster[0] & names]:
+                clusters.remove(other)
+                names, members = names | other[0], other[1] + members
+            clusters.append((names, members))
+        return [sorted(members) for _, members in clusters]
+
+    def described(self, hunks: Iterable[Hunk], entangled: Iterable[Hunk] = ()) -> list[explanation.Hunk]:
+        """Return the hunks as a report shows them, with neighbours joined and with their secrets removed.
+
+        `entangled` are those without which the rest do not compile. They come last.
+        """
+        described, only_compile = [], _by_path(entangled)
         for path, edits in _by_path(hunks).items():
             file = self._files[path]
             for group in lines.hunks(sorted(edits)):
@@ -66,8 +96,15 @@ class Patch:
                 edit = FileEdit(path=path, status="changed")
                 add_diff(edit, without or b"", b"".join(file.new or []))
                 line = max(1, min(group[0].new_start + 1, len(file.new or [])))
-                described.append(explanation.Hunk(file=path, line=line, diff=edit.diff or ""))
-        return described
+                described.append(
+                    explanation.Hunk(
+                        file=path,
+                        line=line,
+                        diff=edit.diff or "",
+                        needed_to_compile=only_compile[path].issuperset(group),
+                    )
+                )
+        return sorted(described, key=lambda hunk: hunk.needed_to_compile)
 
     def on_new_side(self, old_path: str, line: int) -> tuple[str, int]:
         """Return where a line of the old side is on the new one. An edited line goes to what replaced it."""
@@ -86,6 +123,10 @@ class Patch:
 def single_edits(hunks: Sequence[Hunk]) -> list[Hunk]:
     """Split hunks at their unchanged lines, since a harmless edit may lie beside the one that matters."""
     return [Hunk(hunk.path, (edit,)) for hunk in hunks for edit in hunk.edits]
+
+
+def _names(code: Iterable[bytes]) -> set[bytes]:
+    return {name for line in code for name in NAME.findall(COMMENT.sub(b"", line))}
 
 
 def _file(old_path: str, old: bytes | None, new: bytes | None) -> _File:

@@ -27,7 +27,6 @@ TELLING = {
     "loop-distribute": ("Passed",),
     "simple-loop-unswitch": ("Passed",),
     "slp-vectorizer": ("Passed",),
-    "licm": ("Passed",),
 }
 WITH_LINES = Variation(remarks=f"^({'|'.join(TELLING)})$")
 # "--- !Passed", the fields, and "..."
