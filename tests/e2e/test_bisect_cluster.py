@@ -118,3 +118,24 @@ def test_workers_whose_outside_headers_differ_stop_the_search(cluster, tmp_path)
     cluster.add_worker("two")
     done = project.triage("bisect", project.commits[0], "HEAD", "--no-ir", "--scheduler", cluster.address)
     assert (done.returncode, f"different versions of {header}" in done.stderr) == (2, True)
+
+
+def test_a_commit_is_compared_only_with_runs_from_the_same_worker(cluster, tmp_path):
+    project = Project(tmp_path, {"cost": "100"}, build="true")
+    culprit = project.grow(None, {"cost": "110"})
+    project.grow(None)
+    cluster.add_worker("one", SLOWNESS="1")
+    cluster.add_worker("two", SLOWNESS="3")
+    runs, victim = tmp_path / "runs", tmp_path / "victim"
+    stall = f'if test "$(wc -l < {runs})" = 8; then echo $WORKER > {victim}; sleep 999; fi'
+    measure = f"echo $WORKER >> {runs}; {stall}; echo $(($(cat cost) * SLOWNESS))"
+    with project.start("--scheduler", cluster.address, "--measure", measure, "--format", "json") as process:
+        wait_for(lambda: (victim.exists() and victim.read_text()) or process.poll() is not None)
+        cluster.processes[lost := victim.read_text().strip()].kill()
+        output, errors = process.communicate(timeout=PATIENCE)
+    assert process.returncode == 0, errors
+    document = json.loads(output)
+    assert (document["culprit"], document["measurement"]["interval"]) == (culprit, pytest.approx([0.1, 0.1]))
+    workers = runs.read_text().split()
+    assert set(workers[:8]) == {lost} and lost not in workers[8:]
+    wait_for(lambda: not list(tmp_path.glob(f"{workers[-1]}/*/work/*/")))

@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.bisecting import COMPILE, PATIENCE, Project, kernel, wait_for
 from tests.support.repository import COPY_IR, ir_kernel
+from triage.measure.flaky import CLEAN_ROUNDS
 
 
 @pytest.fixture(autouse=True)
@@ -63,9 +64,10 @@ def test_resuming_repeats_no_finished_test_and_a_finished_search_is_not_resumed(
     runs = tmp_path / "runs"
     test = f"{stall(tmp_path)}; git rev-parse HEAD >> {runs}; test ! -e bug"
     interrupt(project, tmp_path, signal.SIGKILL, "--test", test)
+    one_search = project.commits + project.commits[1:] * CLEAN_ROUNDS
     for rounds in (1, 2):
         assert project.culprit("--test", test) == bad
-        assert sorted(runs.read_text().split()) == sorted(project.commits * rounds)
+        assert sorted(runs.read_text().split()) == sorted(one_search * rounds)
 
 
 def test_killed_at_many_moments(tmp_path):

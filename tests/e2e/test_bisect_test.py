@@ -37,7 +37,7 @@ def test_125_skips(tmp_path):
 )
 def test_a_crash_or_timeout_is_bad(tmp_path, text, reason):
     project = history(tmp_path, text)
-    status, document = project.bisect("--test", "./check", "--test-timeout", "3")
+    status, document = project.bisect("--test", "./check", "--test-timeout", "1")
     assert (status, document["culprit"]) == (0, project.commits[1])
     assert reason in document["steps"][1]["reason"]
 
@@ -52,15 +52,53 @@ def test_only_the_expected_failure_is_bad(tmp_path):
     assert "another way" in obstacle(project.bisect("--test", "./check", "--expect", "Inf"))
 
 
-def test_a_flaky_test_is_repeated(tmp_path):
-    flaky = 'echo >> runs; test "$(wc -l < runs)" != 2'
-    project = history(tmp_path, "true", flaky, flaky + " # still")
+def fails_when(condition, folder):
+    """A check that counts its runs in each commit as $n, and notes each in the file `runs`."""
+    count = f"commit=$(git rev-parse HEAD); echo $commit >> {folder}/runs; n=$(grep -c $commit {folder}/runs)"
+    return f"{count}; test $(({condition})) = 0"
+
+
+def test_a_culprit_is_confirmed_by_fresh_runs_in_turn(tmp_path):
+    project = history(tmp_path, *(fails_when(each, tmp_path) for each in ("0", "1", "2")))
+    status, document = project.bisect("--test", "./check")
+    assert (status, document["culprit"], document["confirmed"]) == (0, project.commits[2], True)
+    runs = (tmp_path / "runs").read_text().split()[-8:]
+    assert [{*pair} for pair in zip(runs[::2], runs[1::2], strict=True)] == [{*project.commits[1:3]}] * 4
+    assert step(document, project.commits[2])["runs"] == {"failed (status 1)": 5}
+
+
+@pytest.mark.parametrize("repeat", ["1", "5"])
+def test_a_commit_that_failed_once_is_not_blamed(tmp_path, repeat):
+    project = history(tmp_path, "true", fails_when("n == 1", tmp_path), "true", "false")
+    status, document = project.bisect("--test", "./check", "--repeat", repeat)
+    assert (status, document["culprit"], document["confirmed"]) == (0, project.commits[4], True)
+    assert step(document, project.commits[2])["verdict"] == "good"
+
+
+def test_a_flaky_test_is_judged_by_the_failure_rates_of_the_ends(tmp_path):
+    rarely, often = fails_when("n % 10 == 2", tmp_path), fails_when("n % 4 != 1", tmp_path)
+    project = Project(tmp_path, script(rarely), build="true")
+    project.grow(None, script(often), None)
     status, document = project.bisect("--test", "./check", "--repeat", "3")
-    assert (status, document["culprit"]) == (0, project.commits[2])
-    assert [s["runs"] for s in document["steps"][:2]] == [
-        {"passed": 3},
-        {"passed": 2, "failed (status 1)": 1},
-    ]
+    assert (status, document["culprit"], document["confirmed"]) == (0, project.commits[2], True)
+    assert "The test is flaky" in document["notes"][-1]
+
+
+def test_a_test_that_is_as_flaky_at_both_ends_blames_nothing(tmp_path):
+    project = history(tmp_path, "true", fails_when("n == 1", tmp_path))
+    status, document = project.bisect("--test", "./check", "--max-runs", "10")
+    assert (status, document["culprit"], document["confirmed"]) == (1, None, False)
+    assert (document["candidates"], document["doubt"]) == (project.commits[1:], "noise")
+    (tmp_path / "runs").unlink()
+    message = obstacle(project.bisect("--test", "./check", "--max-runs", "10", "--repeat", "2"))
+    assert "0 of 12 times at GOOD and 1 of 12 times at BAD" in message
+
+
+@pytest.mark.parametrize("test", ["mkdir once && ./check", "$INSTALLED"])
+def test_a_test_that_needs_a_fresh_build_is_not_taken_for_flaky(tmp_path, test):
+    project = history(tmp_path, "true", "false", build="touch $TRIAGE_BUILD/made; cp check $INSTALLED")
+    status, document = project.bisect("--test", test, "--env", f"INSTALLED={tmp_path}/installed")
+    assert (status, document["culprit"], len(document["notes"])) == (0, project.commits[2], 1)
 
 
 def test_a_fix(tmp_path):

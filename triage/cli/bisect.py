@@ -7,6 +7,7 @@ import click
 
 from triage.cli import options
 from triage.cli.build_options import build_arguments, build_options
+from triage.cli.measure_options import measure_arguments, measure_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
@@ -28,17 +29,22 @@ QUESTION_OPTIONS = (
 @click.option("--when", metavar="EXPR", help="Find where this first holds for a kernel: 'occupancy < old'.")
 @click.option("--finding", type=options.regex, help="Find the first commit with such a warning or error.")
 @click.option("--test", metavar="CMD", help="Run this in each built checkout: 0 good, 125 skip, else bad.")
+@measure_options
 @click.option("--build-failure", is_flag=True, help="Find the commit that broke the build.")
 @click.option("--each", is_flag=True, help="Attribute every changed kernel to the commits that changed it.")
 @click.option("--expect", type=options.regex, help="Only a failure whose output matches is bad; skip others.")
 @click.option(
-    "--repeat", type=click.IntRange(min=1), default=1, metavar="N", help="Test N times; one failure is bad."
+    "--repeat",
+    type=click.IntRange(min=1),
+    default=1,
+    metavar="N",
+    help="Test N times, to catch a flaky failure.",
 )
 @click.option(
     "--test-timeout",
     type=options.SECONDS,
     metavar="S",
-    help="A test that takes longer is bad. Default: --timeout.",
+    help="A test that takes longer is bad, and such a benchmark is skipped. Default: --timeout.",
 )
 @click.option("--fix", is_flag=True, help="Find the commit that made it go away.")
 @click.option("--first-parent", is_flag=True, help="Stop at a merge, and do not search its branch.")
@@ -66,13 +72,14 @@ QUESTION_OPTIONS = (
 def command(
     output: Output, selection: Selection, diffs: int | None, build_options: BuildOptions, **asked: Any
 ) -> None:
-    """Find the commit between GOOD and BAD that changed a kernel, added a warning or broke a test.
+    """Find the commit between GOOD and BAD that changed a kernel, a warning, a test or a timing.
 
     \b
       triage bisect v1.0 main --kernel gemm
       triage bisect v1.0 main --when 'scratch > 0 or vgpr_spills > 0'
       triage bisect v1.0 main --finding 'unused variable'
       triage bisect v1.0 main --test 'ctest --test-dir $TRIAGE_BUILD'
+      triage bisect v1.0 main --measure '$TRIAGE_BUILD/bench'
       triage bisect v1.0 main --each
 
     Run the same command again to resume. Exit status: 0 a culprit, 1 only candidates, 2 could not search.
@@ -85,6 +92,7 @@ def command(
         folder=output.folder,
         allow_gaps=output.allow_gaps,
         build_arguments=build_arguments(),
+        measure_arguments=measure_arguments(),
         question_arguments=list(options.as_given(QUESTION_OPTIONS)),
         **asked,
     )

@@ -4,10 +4,12 @@ import click
 
 from triage.cli.build_options import build_arguments, build_options
 from triage.cli.judging_options import Judging, judging_options
+from triage.cli.measure_options import measure_arguments, measure_options
 from triage.cli.options import as_given, comparison_output_options, selection_options
 from triage.cli.output import Output, finish
 from triage.cli.side_options import side_arguments, side_options
 from triage.compare.selection import Selection
+from triage.jobs.benchmark import MeasureOptions
 from triage.jobs.compare import compare_revisions
 from triage.jobs.next_command import after_compare
 from triage.jobs.project.project import BuildOptions
@@ -24,6 +26,7 @@ from triage.text.decoding import printable
 @judging_options
 @selection_options
 @side_options
+@measure_options
 @click.option("--no-ir", is_flag=True, help="Do not compile changed sources again for their LLVM IR.")
 @build_options
 def command(
@@ -34,6 +37,7 @@ def command(
     selection: Selection,
     old_side: SideOptions,
     new_side: SideOptions,
+    measuring: MeasureOptions,
     no_ir: bool,
     build_options: BuildOptions,
 ) -> None:
@@ -52,10 +56,10 @@ def command(
     learn_configured_secrets(build_options.start)
     options = judging.options(selection, output)
     comparison, folder = compare_revisions(
-        (old, new), (old_side, new_side), build_options, options, not no_ir, output.folder
+        (old, new), (old_side, new_side), build_options, options, not no_ir, output.folder, measuring
     )
     comparison.output = printable(str(folder))
-    comparison.next_command = after_compare(comparison, build_arguments(), side_arguments())
-    selected = map(printable, as_given(Selection.__struct_fields__))
+    selected = [*map(printable, as_given(Selection.__struct_fields__)), *measure_arguments()]
+    comparison.next_command = after_compare(comparison, build_arguments(), side_arguments(), selected)
     comparison.reproduce = with_commit_hashes(comparison, [*selected, *side_arguments(), *build_arguments()])
     finish(comparison, output, folder=folder)

@@ -34,6 +34,8 @@ def _flags(document: Document) -> set[str]:
             flags.add("regression")
         if summary.flagged:
             flags.add("condition")
+        if document.measurement and document.measurement.effect != "none":
+            flags |= {"change", "regression"} if document.measurement.effect == "worse" else {"change"}
     if isinstance(document, Findings) and any(call.status not in (None, "same") for call in document.calls):
         flags.add("change")
     if isinstance(document, Comparison | Findings) and any(

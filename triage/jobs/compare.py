@@ -7,6 +7,7 @@ from msgspec import structs
 
 from triage.compare.pairing.pairs import Pair
 from triage.compare.snapshots import Options, compare
+from triage.jobs.benchmark import MeasureOptions, measure_sides
 from triage.jobs.builds.edits import add_uncovered_edits, coverage_of_edits
 from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.kept_logs import keep_logs
@@ -29,6 +30,7 @@ def compare_revisions(
     options: Options,
     with_ir: bool = True,
     folder: Path | None = None,
+    measuring: MeasureOptions | None = None,
 ) -> tuple[Comparison, Path]:
     """Build and compare two revisions.
 
@@ -40,9 +42,15 @@ def compare_revisions(
         folder = folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
         with TerminalProgress() as progress, new_builder(project, progress) as builder:
+            measured = measure_sides(measuring or MeasureOptions(), options.selection, builder, specs)
             # One after the other, so that the second finds most of its objects in ccache.
             old, new = (BuiltRevision.build_now(project, builder, spec) for spec in specs)
-            return compare_built(old, new, options, with_ir, folder), folder
+            comparison = compare_built(old, new, options, with_ir, folder)
+    if isinstance(measured, Gap):
+        comparison.add_gaps([measured])
+    else:
+        comparison.measurement = measured
+    return comparison, folder
 
 
 def compare_built(

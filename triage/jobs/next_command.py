@@ -21,7 +21,10 @@ def _revision(side: Side) -> str:
 
 
 def after_compare(
-    comparison: Comparison, build_arguments: Sequence[str], side_arguments: Sequence[str]
+    comparison: Comparison,
+    build_arguments: Sequence[str],
+    side_arguments: Sequence[str],
+    measure_arguments: Sequence[str] = (),
 ) -> list[str]:
     """Return what to run after `triage compare`. The arguments are its options that shape the builds."""
     old, new = comparison.old, comparison.new
@@ -30,6 +33,8 @@ def after_compare(
     can_bisect = "WORKTREE" not in revisions and old.commit != new.commit and not side_arguments
     if new.failed and not old.failed and can_bisect:
         return ["triage", "bisect", *revisions, "--build-failure", *build_arguments]
+    if comparison.measurement and comparison.measurement.effect == "worse" and can_bisect:
+        return ["triage", "bisect", *revisions, *measure_arguments, *build_arguments]
     changed = [row for row in comparison.kernels if row.status == "changed"]
     if worst := next((row for row in changed if row.is_regression), next(iter(changed), None)):
         kernel = ["--kernel", kernel_argument(worst, comparison.kernels)]

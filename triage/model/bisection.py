@@ -7,6 +7,7 @@ from msgspec import Struct
 from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.explanation import Explanation
+from triage.model.measurement import Measurement, Slowdown
 from triage.model.source_change import FileEdit
 
 
@@ -18,6 +19,8 @@ class Step(Struct, kw_only=True):
     reason: str = ""  # why it got this verdict, in a line
     path: str | None = None  # the submodule or pin file that this commit belongs to
     runs: dict[str, int] = {}  # test outcomes and how often each was seen
+    samples: list[float] = []  # the numbers of --measure in the order of the runs, without the warm-up
+    position: int | None = None  # with --measure: its place among the steps in the order of history
 
 
 class Submodule(Struct, kw_only=True):
@@ -47,6 +50,13 @@ class Bisection(Document, tag="bisection", kw_only=True):
     fix: bool = False  # the search was for a fix: "good" steps come before it, and "bad" steps have it
     culprit: str | None = None
     subject: str | None = None
+    # With --test and --measure: whether fresh, interleaved runs told the culprit from its parent.
+    confirmed: bool | None = None
+    changes_kernels: bool | None = None  # whether the culprit changes a selected kernel, if that is known
+    notes: list[str] = []  # sentences on how far the result can be trusted
+    measurement: Measurement | None = None
+    slowdowns: list[Slowdown] = []  # oldest first; the culprit is the one with the largest share
+    doubt: Literal["skips", "noise"] | None = None  # why there are only candidates
     candidates: list[str] = []
     subjects: dict[str, str] = {}  # of the candidates
     submodule: Submodule | None = None

@@ -9,6 +9,7 @@ from triage.model.document import Document, Side
 from triage.model.effect import Effect, KernelTime, ProfileSummary, Signal, SourceLine
 from triage.model.finding import DroppedResults, Finding
 from triage.model.kernel import Resources
+from triage.model.measurement import Measurement
 from triage.model.passes import FirstPass
 from triage.model.source_change import FileEdit
 
@@ -117,6 +118,7 @@ class Comparison(Document, tag="comparison", kw_only=True):
     unread_formats: list[str] = []  # of GPU code that triage does not read, and so compared by its bytes
     host_edits: list[str] = []  # if no kernel differs: the edited source files, whose host code could matter
     fail_when: str | None = None
+    measurement: Measurement | None = None  # with --measure
     profiles: list[ProfileSummary] = []
     reproduce: list[str] = []  # the same comparison by commit hashes, if it was asked for by names that move
     output: str | None = None  # the folder that the reports and diffs were saved in

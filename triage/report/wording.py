@@ -9,7 +9,7 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Hides, Side
 from triage.model.explanation import Explanation
 from triage.model.finding import Call, DroppedResults, Finding, Findings
-from triage.report import effects, explanations
+from triage.report import effects, explanations, measurements
 from triage.report.causes import problems
 from triage.text.counting import count, some
 
@@ -269,7 +269,11 @@ def _bisection_verdict(bisection: Bisection) -> str:
         kernels = {kernel for change in bisection.changes for kernel in change.kernels}
         return f"{count(len(bisection.changes), 'commit')} changed {count(len(kernels), 'kernel')}"
     if bisection.culprit:
-        return f"{'Fixed by' if bisection.fix else 'Culprit'}: {commit(bisection.culprit, bisection.subject)}"
+        several = f" (the largest of {len(bisection.slowdowns)} steps)" * (len(bisection.slowdowns) > 1)
+        title = "Fixed by" if bisection.fix else "Culprit"
+        return f"{title}{several}: {commit(bisection.culprit, bisection.subject)}"
+    if bisection.doubt == "noise":
+        return f"Not confirmed: fresh runs blame none of the {count(len(bisection.candidates), 'candidate')}"
     if bisection.candidates:
         return (
             f"The {'fix' if bisection.fix else 'culprit'} is one of "
@@ -283,7 +287,8 @@ def verdict(document: Document) -> str:
     if isinstance(document, Comparison):
         unchecked = document.complete and any(gap.hides == "findings" for gap in document.gaps)
         caveats = _optimization_caveat(document) + ("; warnings not fully checked" if unchecked else "")
-        return _comparison_verdict(document) + caveats
+        measured = f"; {measurements.effect(document.measurement)}" if document.measurement else ""
+        return _comparison_verdict(document) + measured + caveats
     if isinstance(document, Findings):
         return _findings_verdict(document)
     if isinstance(document, Inventory):
@@ -307,7 +312,7 @@ def verdict_style(document: Document) -> str:
     if any(finding.severity == "error" for finding in fresh):
         return "bad"
     if isinstance(document, Comparison):
-        if document.summary.regressed:
+        if document.summary.regressed or (document.measurement and document.measurement.effect == "worse"):
             return "bad"
         if document.outside_kernels or kernel_total(document) > document.summary.unchanged:
             return "changed"

@@ -1,6 +1,7 @@
 """Searching a history for the commit that changed something."""
 
 from triage_bisect.search.attribution import ChangeFinder
+from triage_bisect.search.bench import Bench, BenchRun, LocalBench, Unbuilt
 from triage_bisect.search.bisection import Verdict, find_first_bad, rounds_left
 from triage_bisect.search.pool_setup import open_trial_pool
 from triage_bisect.search.results import TrialResult
@@ -9,6 +10,7 @@ from triage_bisect.search.trial_pool import TrialPool, WorkerLost
 from triage_bisect.search.user_test import TestCommand, TestRun, log_matches, run_test
 
 __all__ = [
-    "ChangeFinder", "TestCommand", "TestRun", "Trial", "TrialPool", "TrialResult", "Verdict", "WorkerLost",
-    "find_first_bad", "log_matches", "open_trial_pool", "rounds_left", "run_test", "run_trial",
+    "Bench", "BenchRun", "ChangeFinder", "LocalBench", "TestCommand", "TestRun", "Trial", "TrialPool",
+    "TrialResult", "Unbuilt", "Verdict", "WorkerLost", "find_first_bad", "log_matches", "open_trial_pool",
+    "rounds_left", "run_test", "run_trial",
 ]  # fmt: skip

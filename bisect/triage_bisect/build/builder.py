@@ -1,6 +1,7 @@
 """Builds revisions one after another in one workspace, and says for each whether it was reused."""
 
 from collections import Counter
+from contextlib import AbstractContextManager
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -17,6 +18,7 @@ from triage_bisect.git.checkout import check_out
 from triage_bisect.git.source import path_matches
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.folders import entries, links_above, remove
+from triage_bisect.system.locks import locked
 from triage_bisect.system.progress import Progress
 
 
@@ -60,6 +62,11 @@ class Builder:
         if self._verbose:
             self.progress.step(f"{spec.label}: {text}")
 
+    def machine(self, alone: bool) -> AbstractContextManager[None]:
+        """Hold this machine for a timed run, or share it with other builds and tests."""
+        waiting = f"waiting for the {'work' if alone else 'timed runs'} of another triage on this machine"
+        return locked(self.cache.machine_lock, not alone, lambda: self.progress.step(waiting))
+
     def reuse(self, spec: BuildSpec) -> Build | None:
         """Return a build that this run has already made from the same inputs, if there is one."""
         if spec.key not in self.store.shared:
@@ -80,15 +87,17 @@ class Builder:
         commit = spec.source.commit[:12]
         self.progress.step(f"{spec.label}: building" + ("" if spec.label == commit else f" {commit}"))
         self._holds = None
-        build = run_clean_build(
-            spec,
-            self._workspace,
-            self.store.new_folder(),
-            detections=self._detections,
-            ccache=self.cache.ccache_environment(spec.settings.recompile) if spec.settings.ccache else None,
-            list_kernels=self._list_kernels,
-            progress=self.progress,
-        )
+        ccache = self.cache.ccache_environment(spec.settings.recompile) if spec.settings.ccache else None
+        with self.machine(alone=False):
+            build = run_clean_build(
+                spec,
+                self._workspace,
+                self.store.new_folder(),
+                detections=self._detections,
+                ccache=ccache,
+                list_kernels=self._list_kernels,
+                progress=self.progress,
+            )
         self.progress.done()
         for outcome, count in Counter(build.details.compile_cache).items():
             self.explain(spec, f"{count} of {len(build.details.compile_cache)} compiles {outcome}")
@@ -101,9 +110,8 @@ class Builder:
         if not build.details.transient_failure:
             self.store.shared[spec.key] = (spec.label, build)
 
-    def workspace_for_test(self, build: Build) -> Workspace:
-        """Return the workspace of the build that was just made. A test may change any file in it."""
-        assert self._holds == (build, "all")
+    def lend_workspace(self) -> Workspace:
+        """Return the workspace, with the latest build in it. The caller may change any file there."""
         self._holds = None
         return self._workspace
 

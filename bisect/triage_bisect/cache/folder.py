@@ -57,6 +57,11 @@ class Cache(Struct, frozen=True):
         """The folder of the journals of interrupted searches."""
         return self.folder / "searches"
 
+    @property
+    def machine_lock(self) -> Path:
+        """The lock that the builds on this machine share, and that a timed run holds alone."""
+        return self.folder / f"machine-{os.uname().nodename}.lock"
+
     def ccache_environment(self, recompile: bool) -> dict[str, str]:
         """Return the variables that give ccache a private folder and private settings."""
         return {

@@ -9,7 +9,8 @@ import itertools
 import os
 import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from triage_bisect.system.errors import DriverError
@@ -78,6 +79,22 @@ class Workspace:
         remove(self.root)
         for folder in (self.build, self.out, self.scratch):
             folder.mkdir(parents=True)
+
+    def set_aside(self, number: int) -> Path:
+        """Move the workspace's files to a folder beside it, which the same lock protects, and return that."""
+        folder = self.root.with_name(f"{self.root.name[:SLOT_DIGITS]}-kept-{number}")
+        remove(folder)
+        return self.root.rename(folder)
+
+    @contextmanager
+    def holding(self, folder: Path) -> Iterator[None]:
+        """Move files that were set aside back to the path that they were built at, for a while."""
+        remove(self.root)
+        folder.rename(self.root)
+        try:
+            yield
+        finally:
+            self.root.rename(folder)
 
     def release(self) -> None:
         """Remove the workspace's files, and let another run claim it."""

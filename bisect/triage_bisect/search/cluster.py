@@ -5,17 +5,18 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from triage_bisect.build.artifacts import ListKernels
 from triage_bisect.build.builder import Builder
 from triage_bisect.git.packs import Pack, Packer
 from triage_bisect.model.settings import Settings
 from triage_bisect.search import worker
+from triage_bisect.search.bench import Bench, BenchRun, Reader, Unbuilt
 from triage_bisect.search.results import TrialResult, read_result
 from triage_bisect.search.trial import Trial
 from triage_bisect.search.trial_pool import LocalRunner, WorkerLost
@@ -27,6 +28,8 @@ try:
     import distributed
 except ImportError as error:
     raise DriverError("--scheduler needs Dask: pip install 'gpu-triage[cluster]'") from error
+
+Reply = TypeVar("Reply")
 
 CONNECT_SECONDS = 15
 POLL_SECONDS = 0.5
@@ -91,6 +94,25 @@ class Cluster(LocalRunner):
     def run_trial(self, builder: Builder, trial: Trial) -> TrialResult:
         """Run a trial on a worker, and unpack its build into the builder's store."""
         spec = trial.spec
+        task, bases = self.task(trial)
+        for _ in range(MOST_LOSSES):
+            workers = self.workers()
+            self._progress.step(f"{task.label}: sent to a worker")
+            if reply := self.call(workers, worker.work, task, [self.held(base, workers) for base in bases]):
+                self._check_headers(reply)
+                result = read_result(io.BytesIO(reply.archive), builder.store)
+                builder.share(spec, result.build)
+                return result
+            self._progress.step(f"{spec.label}: its worker was lost")
+        raise WorkerLost("every worker that took it was lost")
+
+    def bench(self, builder: Builder) -> Bench:
+        """Return a bench on one of the workers."""
+        return RemoteBench(self, self._client, self._list_kernels, self._progress)
+
+    def task(self, trial: Trial) -> tuple[worker.Task, list[Pack]]:
+        """Return the task for a trial, and the packs that it builds upon."""
+        spec = trial.spec
         bases, differences = self._packer.packs(spec.source)
         task = worker.Task(
             label=spec.label,
@@ -100,14 +122,7 @@ class Cluster(LocalRunner):
             test=trial.test,
             list_kernels=self._list_kernels,
         )
-        for _ in range(MOST_LOSSES):
-            if reply := self._try(task, bases):
-                self._check_headers(reply)
-                result = read_result(io.BytesIO(reply.archive), builder.store)
-                builder.share(spec, result.build)
-                return result
-            self._progress.step(f"{spec.label}: its worker was lost")
-        raise WorkerLost("every worker that took it was lost")
+        return task, bases
 
     def _check_headers(self, reply: worker.Reply) -> None:
         """Stop the search if two workers read different headers, since a commit would get the blame."""
@@ -120,14 +135,10 @@ class Cluster(LocalRunner):
                         "install the same libraries on every worker"
                     )
 
-    def _try(self, task: worker.Task, bases: list[Pack]) -> worker.Reply | None:
-        """Submit a task, and return its reply, or None if all the workers that could take it were lost."""
-        workers = self.workers()
-        self._progress.step(f"{task.label}: sent to a worker")
+    def call(self, workers: list[str], function: Callable[..., Reply], *arguments: object) -> Reply | None:
+        """Call a function on one of these workers. Return its reply, or None if all of them were lost."""
         placement: dict[str, Any] = {"workers": workers, "key": f"triage-{secrets.token_hex(8)}"}
-        future = self._executor.submit(
-            worker.work, task, [self._held(base, workers) for base in bases], **placement
-        )
+        future = self._executor.submit(function, *arguments, **placement)
         try:
             return self._reply(future, workers)
         finally:
@@ -135,7 +146,7 @@ class Cluster(LocalRunner):
             with suppress(Exception):  # such as a lost scheduler, which the next call reports
                 self._client.cancel([distributed.Future(placement["key"], self._client)])
 
-    def _reply(self, future: Future[worker.Reply], workers: list[str]) -> worker.Reply | None:
+    def _reply(self, future: Future[Reply], workers: list[str]) -> Reply | None:
         while not wait([future], POLL_SECONDS).done:
             raise_if_cancelled()
             if not self._present() & set(workers):
@@ -149,7 +160,7 @@ class Cluster(LocalRunner):
         except OSError as error:
             raise DriverError(f"on a worker: {error}") from error
 
-    def _held(self, base: Pack, workers: list[str]) -> Any:
+    def held(self, base: Pack, workers: list[str]) -> Any:
         """Put a pack on the cluster as a task's result, so that the scheduler can replace a lost copy."""
         with self._lock:
             if base.tree not in self._sent:
@@ -193,3 +204,47 @@ class Cluster(LocalRunner):
             reason = f"it cannot run this version of gpu-triage ({answer})"
         self._refusals[address] = refusal = f"worker {address} is refused: {reason}"
         self._progress.step(refusal)
+
+
+class RemoteBench:
+    """A bench on one worker. Each call is one task, so that its runs are all from the same worker."""
+
+    def __init__(self, cluster: Cluster, client: Any, list_kernels: ListKernels, progress: Progress) -> None:
+        self._cluster = cluster
+        self._client = client
+        self._list_kernels = list_kernels
+        self._progress = progress
+        self._tasks: dict[str, tuple[worker.Task, list[Pack]]] = {}
+        self._place: tuple[list[str], Any] | None = None  # the worker, and Dask's future for the bench on it
+
+    def run(
+        self, trials: Sequence[Trial], read: Reader | None = None, rebuild: bool = False
+    ) -> list[BenchRun] | Unbuilt:
+        """Run trials as `Bench.run` says. If the worker is lost, another builds and runs them all."""
+        keys = [trial.key for trial in trials]
+        for key, trial in zip(keys, trials, strict=True):
+            if key not in self._tasks:
+                self._tasks[key] = self._cluster.task(trial)
+        tasks = [(key, self._tasks[key][0]) for key in keys]
+        for _ in range(MOST_LOSSES):
+            workers, bench = self._place = self._place or self._open()
+            bases = [[self._cluster.held(base, workers) for base in self._tasks[key][1]] for key in keys]
+            with suppress(WorkerLost):
+                if reply := self._cluster.call(
+                    workers, worker.WorkerBench.run, bench, tasks, bases, read, rebuild
+                ):
+                    return reply
+            self._progress.step(f"the worker {workers[0]} was lost")
+            self.close()
+        raise WorkerLost("every worker that took the runs was lost")
+
+    def _open(self) -> tuple[list[str], Any]:
+        workers = self._cluster.workers()[:1]
+        self._progress.step(f"the runs that are compared with each other go to the worker {workers[0]}")
+        return workers, self._client.submit(
+            worker.WorkerBench, self._list_kernels, workers=workers, pure=False
+        )
+
+    def close(self) -> None:
+        """Let go of the bench, so that the worker removes its builds."""
+        self._place = None

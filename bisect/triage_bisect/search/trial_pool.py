@@ -3,12 +3,14 @@
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
+from functools import cached_property
 from typing import Self
 
 from msgspec import structs
 
 from triage_bisect.build.builder import Builder
+from triage_bisect.search.bench import Bench, LocalBench
 from triage_bisect.search.journal import Journal
 from triage_bisect.search.results import TrialResult
 from triage_bisect.search.trial import Trial, run_trial
@@ -28,6 +30,10 @@ class LocalRunner:
     def run_trial(self, builder: Builder, trial: Trial) -> TrialResult:
         """Build and test one revision."""
         return run_trial(builder, trial)
+
+    def bench(self, builder: Builder) -> Bench:
+        """Return a bench, on which several revisions are run in turn."""
+        return LocalBench(builder)
 
 
 class TrialPool:
@@ -57,6 +63,11 @@ class TrialPool:
     def builder(self) -> Builder:
         """A builder that the caller may use between rounds."""
         return self._builders[0]
+
+    @cached_property
+    def bench(self) -> Bench:
+        """The bench of this search, which the caller may use between rounds."""
+        return self._exits.enter_context(closing(self._runner.bench(self.builder)))
 
     def run(self, trials: Sequence[Trial]) -> list[TrialResult | WorkerLost]:
         """Return the result of each of at most `jobs` trials."""

@@ -5,6 +5,7 @@ import re
 import signal
 import tempfile
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import BinaryIO, cast
 
@@ -26,7 +27,7 @@ BLOCK_BYTES, OVERLAP_BYTES, TAIL_BYTES = 4 << 20, 64 << 10, 64 << 10
 
 
 class TestCommand(Struct, frozen=True):
-    """The command of `bisect --test`, with its options."""
+    """The command of `--test` or `--measure`, with its options."""
 
     command: str
     expect: str | None = None
@@ -54,9 +55,20 @@ class TestRun(Struct, frozen=True):
         """
         return _describe(self.outcome)
 
+    @property
+    def last_line(self) -> str:
+        """The start of the last line that the test printed."""
+        return "".join(self.tail.strip().splitlines()[-1:])[:200]
 
-def run_test(test: TestCommand, spec: BuildSpec, workspace: Workspace, progress: Progress) -> TestRun:
-    """Run the user's test once in a built workspace."""
+
+def run_test(
+    test: TestCommand,
+    spec: BuildSpec,
+    workspace: Workspace,
+    progress: Progress,
+    read_log: Callable[[BinaryIO], None] = lambda log: None,
+) -> TestRun:
+    """Run the user's test once in a built workspace. `read_log` is given all that it printed."""
     watcher = OutputWatcher()
 
     def watch(output: bytes) -> None:
@@ -86,6 +98,7 @@ def run_test(test: TestCommand, spec: BuildSpec, workspace: Workspace, progress:
         transient_failure = (
             unexplained and not ending.timed_out and (was_killed(ending.status) or watcher.cut_short)
         )
+        read_log(log)
         log.seek(max(0, log.seek(0, os.SEEK_END) - TAIL_BYTES))
         tail = log.read().decode(errors="replace").replace(f"{workspace.source}/", "")
         return TestRun(ending, expected, tail, transient_failure)

@@ -3,7 +3,8 @@
 import io
 import os
 import re
-from contextlib import closing, suppress
+import weakref
+from contextlib import ExitStack, closing, suppress
 from importlib.metadata import PackageNotFoundError, version
 
 from msgspec import Struct
@@ -15,6 +16,7 @@ from triage_bisect.cache.folder import Cache
 from triage_bisect.git.packs import Pack, received
 from triage_bisect.git.source import Source
 from triage_bisect.model.settings import Settings
+from triage_bisect.search.bench import BenchRun, LocalBench, Reader, Unbuilt
 from triage_bisect.search.results import write_result
 from triage_bisect.search.trial import Trial, run_trial
 from triage_bisect.search.user_test import TestCommand
@@ -75,14 +77,40 @@ def identity(settings: Settings) -> dict[str, str]:
 def work(task: Task, bases: list[Pack]) -> Reply:
     """Carry out one trial on this worker."""
     cache = Cache.from_environment()
-    source = received(task.source, bases, task.differences, cache.mirrors)
-    trial = Trial(BuildSpec.of(task.label, source, task.settings), task.test)
+    trial = _trial(task, bases, cache)
     archive = io.BytesIO()
     with Builder(cache, task.list_kernels) as builder, closing(builder.store):
         result = run_trial(builder, trial)
         write_result(result, archive)
     headers = {path: content_stamp(path) for path in result.build.details.read_outside if _is_header(path)}
     return Reply(f"{os.uname().nodename}:{os.getpid()}", archive.getvalue(), headers)
+
+
+def _trial(task: Task, bases: list[Pack], cache: Cache) -> Trial:
+    source = received(task.source, bases, task.differences, cache.mirrors)
+    return Trial(BuildSpec.of(task.label, source, task.settings), task.test)
+
+
+class WorkerBench:
+    """A bench that stays on one worker between tasks. Its builds go when the client lets go of it."""
+
+    def __init__(self, list_kernels: ListKernels) -> None:
+        self._cache = Cache.from_environment()
+        self._trials: dict[str, Trial] = {}
+        exits = ExitStack()
+        builder = Builder(self._cache, list_kernels)
+        exits.callback(builder.store.close)
+        self._bench = exits.enter_context(closing(LocalBench(exits.enter_context(builder))))
+        weakref.finalize(self, exits.close)
+
+    def run(
+        self, tasks: list[tuple[str, Task]], bases: list[list[Pack]], read: Reader | None, rebuild: bool
+    ) -> list[BenchRun] | Unbuilt:
+        """Do as `Bench.run` does. Each task comes with the client's key for it."""
+        for (key, task), packs in zip(tasks, bases, strict=True):
+            if key not in self._trials:
+                self._trials[key] = _trial(task, packs, self._cache)
+        return self._bench.run([self._trials[key] for key, _ in tasks], read, rebuild)
 
 
 def _is_header(path: str) -> bool:

@@ -7,7 +7,7 @@ import fcntl
 import os
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -37,11 +37,14 @@ def unlock(descriptor: int) -> None:
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
+def locked(path: Path, shared: bool = False, on_wait: Callable[[], None] = lambda: None) -> Iterator[None]:
     """Wait for a lock, and hold it for the length of the block."""
-    while (descriptor := try_lock(path)) is None:  # a thread that blocked here could not be stopped
+    if (descriptor := try_lock(path, shared)) is None:
+        on_wait()
+    while descriptor is None:  # a thread that blocked here could not be stopped
         raise_if_cancelled()
         time.sleep(POLL_SECONDS)
+        descriptor = try_lock(path, shared)
     try:
         yield
     finally:

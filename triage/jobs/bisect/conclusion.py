@@ -1,13 +1,14 @@
 """Writes what a search found into its report."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from msgspec import structs
+from msgspec import Struct, structs
 
 from triage.compare.snapshots import Options
-from triage.jobs.bisect.judge import Judge
-from triage.jobs.bisect.observation import Observation
+from triage.jobs.bisect.observation import Observation, Observer
 from triage.jobs.bisect.questions.kernels import with_renamed_kernels
+from triage.jobs.bisect.questions.question import Endpoints
 from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.search import SearchResult
 from triage.jobs.builds.file_edits import FILES_SHOWN, SourceDifference
@@ -17,79 +18,108 @@ from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
 from triage.redaction.documents import redacted
 from triage.redaction.process import redactor
+from triage.report import wording
 from triage.report.output_folder import INSIDE
 from triage.report.save import save
 from triage.text.decoding import printable
+from triage_bisect.api.search import TestRun
+
+RUNS_LOGGED = 10
 
 
-def conclude(bisection: Bisection, found: SearchResult, judge: Judge, request: Request, folder: Path) -> None:
-    """Fill a bisection in with the culprit and its comparison with its parent, or with the candidates."""
-    repository = found.span.repository
-    if not (found.culprit and found.parent):
-        bisection.candidates = found.candidates
-        bisection.subjects = {commit: repository.subject(commit) for commit in found.candidates}
-        return
-    bisection.culprit, bisection.subject = found.culprit, repository.subject(found.culprit)
-    bisection.comparison, options = _against_parent(found, judge, request, folder)
-    bisection.reproduce = list(map(printable, _reproduction(found.parent, found.culprit, request, options)))
-    if found.inside:
-        bisection.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
-    _add_patch(bisection, found, judge)
+class Conclusion(Struct, frozen=True):
+    """Compares a culprit with its parent."""
 
+    observer: Observer
+    ends: Endpoints
+    request: Request
 
-def _add_patch(bisection: Bisection, found: SearchResult, judge: Judge) -> None:
-    """Add the innermost culprit's patch. The files that the changed kernels read come first."""
-    while found.inside and found.inside.culprit:
-        found = found.inside
-    assert found.parent and found.culprit
-    old, new = judge.observe(found.span, [found.parent, found.culprit])
-    if not (isinstance(old, Observation) and isinstance(new, Observation)):
-        return
-    difference = SourceDifference(
-        old.built.spec.source, new.built.spec.source, new.built.renames_since(old.built)
-    )
-    relevant = [edit.path for edit in bisection.comparison.source_changes] if bisection.comparison else []
-    paths = [
-        *(path for path in relevant if path in difference.paths),
-        *sorted(difference.paths - {*relevant}),
-    ]
-    bisection.patch, bisection.more_patch_files = (
-        difference.edits(paths[:FILES_SHOWN]),
-        len(paths[FILES_SHOWN:]),
-    )
+    def write(self, bisection: Bisection, found: SearchResult, folder: Path) -> None:
+        """Fill a bisection in with the culprit and its comparison with its parent, or with the candidates."""
+        repository = found.span.repository
+        bisection.confirmed = found.confirmed
+        if not (found.culprit and found.parent):
+            bisection.candidates, bisection.doubt = found.candidates, found.doubt
+            bisection.subjects = {commit: repository.subject(commit) for commit in found.candidates}
+            return
+        bisection.culprit, bisection.subject = found.culprit, repository.subject(found.culprit)
+        bisection.comparison, options = self._against_parent(found, folder)
+        bisection.changes_kernels = _changes_kernels(bisection.comparison)
+        if bisection.changes_kernels is False and found.confirmed:
+            which = f"no kernel that {options.selection} selects" if options.selection else "no kernel"
+            bisection.notes.append(f"This commit changes {which}, so look at its host code or its data.")
+        bisection.reproduce = list(
+            map(printable, _reproduction(found.parent, found.culprit, self.request, options))
+        )
+        if found.inside:
+            bisection.submodule = self._submodule(found.inside, folder / INSIDE)
+        self._add_patch(bisection, found)
 
+    def _add_patch(self, bisection: Bisection, found: SearchResult) -> None:
+        """Add the innermost culprit's patch. The files that the changed kernels read come first."""
+        while found.inside and found.inside.culprit:
+            found = found.inside
+        assert found.parent and found.culprit
+        old, new = self.observer.observe(found.span.labels([found.parent, found.culprit]))
+        if not (isinstance(old, Observation) and isinstance(new, Observation)):
+            return
+        difference = SourceDifference(
+            old.built.spec.source, new.built.spec.source, new.built.renames_since(old.built)
+        )
+        relevant = [edit.path for edit in bisection.comparison.source_changes] if bisection.comparison else []
+        paths = [
+            *(path for path in relevant if path in difference.paths),
+            *sorted(difference.paths - {*relevant}),
+        ]
+        bisection.patch, bisection.more_patch_files = (
+            difference.edits(paths[:FILES_SHOWN]),
+            len(paths[FILES_SHOWN:]),
+        )
 
-def _submodule(found: SearchResult, judge: Judge, request: Request, folder: Path) -> Submodule:
-    submodule = Submodule(path=printable(found.span.path or ""), culprit=found.culprit)
-    if not found.culprit:
-        submodule.candidates = found.candidates
+    def _submodule(self, found: SearchResult, folder: Path) -> Submodule:
+        submodule = Submodule(path=printable(found.span.path or ""), culprit=found.culprit)
+        if not found.culprit:
+            submodule.candidates = found.candidates
+            return submodule
+        submodule.subject = found.span.repository.subject(found.culprit)
+        if comparison := self._against_parent(found, folder)[0]:
+            comparison.output = submodule.output = printable(str(folder))
+            save(redacted(redactor(), comparison), folder)
+        if found.inside:
+            submodule.submodule = self._submodule(found.inside, folder / INSIDE)
         return submodule
-    submodule.subject = found.span.repository.subject(found.culprit)
-    if comparison := _against_parent(found, judge, request, folder)[0]:
-        comparison.output = submodule.output = printable(str(folder))
-        save(redacted(redactor(), comparison), folder)
-    if found.inside:
-        submodule.submodule = _submodule(found.inside, judge, request, folder / INSIDE)
-    return submodule
+
+    def _against_parent(self, found: SearchResult, folder: Path) -> tuple[Comparison | None, Options]:
+        assert found.parent and found.culprit
+        old, new = self.observer.observe(found.span.labels([found.parent, found.culprit]))
+        if not (isinstance(old, Observation) and isinstance(new, Observation)):
+            return None, self.request.report
+        selection = self.request.report.selection
+        if not any(selection.keeps(kernel) for side in (old, new) for kernel in side.snapshot.kernels):
+            selection = with_renamed_kernels(selection, self.ends, old, new)
+        options = structs.replace(self.request.report, selection=selection)
+        folder.mkdir(parents=True, exist_ok=True)
+        comparison = compare_built(old.built, new.built, options, not self.request.no_ir, folder)
+        for seen, name in ((old, "old"), (new, "new")):
+            if output := _test_log(seen.runs):
+                keep_log(folder, name, TEST_LOG, output.encode())
+        return comparison, options
 
 
-def _against_parent(
-    found: SearchResult, judge: Judge, request: Request, folder: Path
-) -> tuple[Comparison | None, Options]:
-    assert found.parent and found.culprit
-    old, new = judge.observe(found.span, [found.parent, found.culprit])
-    if not (isinstance(old, Observation) and isinstance(new, Observation)):
-        return None, request.report
-    selection = request.report.selection
-    if not any(selection.keeps(kernel) for side in (old, new) for kernel in side.snapshot.kernels):
-        selection = with_renamed_kernels(selection, judge.ends, old, new)
-    options = structs.replace(request.report, selection=selection)
-    folder.mkdir(parents=True, exist_ok=True)
-    comparison = compare_built(old.built, new.built, options, not request.no_ir, folder)
-    for seen, name in ((old, "old"), (new, "new")):
-        if output := "".join(f"{run.tail}\n[the test {run.description}]\n" for run in seen.runs):
-            keep_log(folder, name, TEST_LOG, output.encode())
-    return comparison, options
+def _changes_kernels(comparison: Comparison | None) -> bool | None:
+    if comparison is None:
+        return None
+    if comparison.outside_kernels or wording.kernel_total(comparison) > comparison.summary.unchanged:
+        return True
+    return False if comparison.complete and comparison.summary.unchanged else None
+
+
+def _test_log(runs: Sequence[TestRun]) -> str:
+    """Return the output of a few runs that differ, the failures first."""
+    texts = (
+        f"{run.tail}\n[the test {run.description}]\n" for run in sorted(runs, key=lambda run: not run.failed)
+    )
+    return "".join(list(dict.fromkeys(texts))[:RUNS_LOGGED])
 
 
 def _reproduction(parent: str, culprit: str, request: Request, options: Options) -> list[str]:
@@ -99,7 +129,7 @@ def _reproduction(parent: str, culprit: str, request: Request, options: Options)
     selection = options.selection
     narrowed = [] if selection.kernel is None else ["--kernel", selection.kernel]
     narrowed += [word for target in selection.targets for word in ("--target", target)]
-    arguments = [parent[:12], culprit[:12], *narrowed, *request.build_arguments]
+    arguments = [parent[:12], culprit[:12], *narrowed, *request.build_arguments, *request.measure_arguments]
     if request.test is not None or request.patches:
         return ["triage", "bisect", *arguments, "--first-parent", *request.question_arguments]
     return ["triage", "compare", *arguments]

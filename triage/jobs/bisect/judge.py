@@ -10,6 +10,7 @@ from triage.jobs.bisect.questions.question import Answer, Endpoints, Question
 from triage.jobs.bisect.request import Request
 from triage.model.bisection import Step
 from triage.model.document import Gap
+from triage.model.errors import TriageError
 from triage.report import wording
 from triage.text.decoding import printable
 from triage_bisect.api.builds import Progress
@@ -31,6 +32,18 @@ class Range(Struct, frozen=True):
         """Return how a commit of this range is named in messages."""
         return f"{self.path} at {commit[:12]}" if self.path else commit[:12]
 
+    def labels(self, commits: Sequence[str]) -> dict[PinnedCommit, str]:
+        """Return what to build for each of these commits, with its name."""
+        return {self.point(commit): self.label(commit) for commit in commits}
+
+
+def observe_ends(observer: Observer, span: Range) -> Endpoints:
+    """Build and test GOOD and BAD."""
+    good, bad = observer.observe(span.labels([span.good, span.bad]))
+    if not (isinstance(good, Observation) and isinstance(bad, Observation)):
+        raise TriageError(f"GOOD: {good}" if isinstance(good, str) else f"BAD: {bad}")
+    return Endpoints(good, bad)
+
 
 class Judge:
     """Gives each commit the verdict good, bad or skip, and remembers it."""
@@ -42,13 +55,14 @@ class Judge:
         self.ends = ends
         self.steps: dict[PinnedCommit, Step] = {}
         self.gaps: list[Gap] = []  # those that the verdicts were reached in spite of
+        self._history: dict[PinnedCommit, tuple[Step, Observation | str]] = {}  # forgotten steps too
         self._request = request
         self._observer = observer
         self._progress = progress
 
     def observe(self, span: Range, commits: Sequence[str]) -> list[Observation | str]:
         """Build and test these commits. For one that cannot be tried, the result is the reason."""
-        return self._observer.observe({span.point(commit): span.label(commit) for commit in commits})
+        return self._observer.observe(span.labels(commits))
 
     def observation(self, span: Range, commit: str) -> Observation:
         """Return the observation of a commit that was judged good or bad."""
@@ -68,6 +82,17 @@ class Judge:
             if span.point(commit) not in self.steps:
                 self._record(span, commit, seen, self._answer(span, commit, seen))
         return [self.steps[span.point(commit)].verdict for commit in commits]
+
+    def forget(self) -> None:
+        """Drop the verdicts, so that each is reached anew from all the runs that its commit now has."""
+        self.steps.clear()
+
+    def all_steps(self) -> list[Step]:
+        """Return the latest step of each commit that was judged, with all its runs."""
+        return [
+            step if isinstance(seen, str) else structs.replace(step, runs=seen.outcomes)
+            for step, seen in self._history.values()
+        ]
 
     def baseline(self, span: Range, commit: str) -> Observation | None:
         """Return what a bad commit was compared with, or None if that is GOOD."""
@@ -137,8 +162,9 @@ class Judge:
             subject=span.repository.subject(commit),
             reason=printable(answer.reason),
             path=span.path and printable(span.path),
-            runs=answer.runs,
+            runs={} if isinstance(seen, str) else seen.outcomes,
         )
+        self._history[span.point(commit)] = step, seen
         if self._request.build.verbose:  # the report lists the steps
             verdict = wording.step_verdict(step, self._request.fix)
             self._progress.step(f"{span.label(commit)}: {verdict}; {wording.step_note(step)}")

@@ -1,24 +1,37 @@
 """Builds and tests the commits that a search asks about, each once."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from triage.jobs.builds.revision import BuiltRevision
 from triage.jobs.project.project import Project
+from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
 from triage.text.decoding import printable
-from triage_bisect.api.builds import DriverError
+from triage_bisect.api.builds import BuildSpec, DriverError
 from triage_bisect.api.revisions import PinnedCommit
-from triage_bisect.api.search import TestCommand, Trial, TrialPool, TrialResult, WorkerLost
+from triage_bisect.api.search import TestCommand, TestRun, Trial, TrialPool, TrialResult, Unbuilt, WorkerLost
 
 
 class Observation:
     """The build of one commit, and the runs of the test in it."""
 
-    def __init__(self, built: BuiltRevision, result: TrialResult) -> None:
+    def __init__(self, built: BuiltRevision, trial: Trial, result: TrialResult) -> None:
         self.built = built
-        self.runs = result.runs
+        self.trial = trial
+        self.runs = list(result.runs)
         self.cached = result.cached
+
+    @property
+    def outcomes(self) -> dict[str, int]:
+        """How the runs of the test ended, and how often."""
+        return dict(
+            Counter(
+                run.description if run.expected or not run.failed else "failed in another way"
+                for run in self.runs
+            )
+        )
 
     @cached_property
     def snapshot(self) -> Snapshot:
@@ -48,8 +61,8 @@ class Observer:
         needs_findings: bool,
     ) -> None:
         self._needs_findings = needs_findings
-        self._project = project
-        self._pool = pool
+        self.project = project
+        self.pool = pool
         self._test = test
         self._patches = patches
         self._seen: dict[PinnedCommit, Observation | str] = {}
@@ -60,23 +73,33 @@ class Observer:
         for point, label in labels.items():
             try:
                 if point not in self._seen:
-                    trials[point] = self._trial(point, label)
+                    trials[point] = Trial(self.spec(point, label), self._test)
             except DriverError as error:  # such as a submodule commit that was never pushed
                 self._seen[point] = printable(str(error))
-        points, jobs = list(trials), self._pool.jobs
+        points, jobs = list(trials), self.pool.jobs
         for batch in (points[start : start + jobs] for start in range(0, len(points), jobs)):
-            for point, result in zip(batch, self._pool.run([trials[p] for p in batch]), strict=True):
+            for point, result in zip(batch, self.pool.run([trials[p] for p in batch]), strict=True):
                 self._seen[point] = self._observation(trials[point], result)
         return [self._seen[point] for point in labels]
 
-    def _trial(self, point: PinnedCommit, label: str) -> Trial:
-        spec = self._project.spec(label, point.source(self._project.sources, self._patches))
-        return Trial(spec, self._test)
+    def spec(self, point: PinnedCommit, label: str) -> BuildSpec:
+        """Return how to build a commit, with the user's patches."""
+        return self.project.spec(label, point.source(self.project.sources, self._patches))
+
+    def test_again(self, order: Sequence[Observation], rebuild: bool) -> list[TestRun]:
+        """Run the test once more in each of these commits, in this order and on one machine."""
+        results = self.pool.bench.run([seen.trial for seen in order], rebuild=rebuild)
+        if isinstance(results, Unbuilt):
+            label = order[results.index].trial.spec.label
+            raise TriageError(f"{label} built before, but this time the build {results.failure}")
+        for seen, result in zip(order, results, strict=True):
+            seen.runs.append(result.run)
+        return [result.run for result in results]
 
     def _observation(self, trial: Trial, result: TrialResult | WorkerLost) -> Observation | str:
         if isinstance(result, WorkerLost):
             return str(result)
-        built = BuiltRevision(self._project, self._pool.builder, trial.spec, result.build)
+        built = BuiltRevision(self.project, self.pool.builder, trial.spec, result.build)
         if self._needs_findings:
             built.audit_nodiscard()
-        return Observation(built, result)
+        return Observation(built, trial, result)

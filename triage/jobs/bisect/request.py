@@ -8,9 +8,11 @@ from msgspec import Struct
 
 from triage.compare.condition import Condition
 from triage.compare.snapshots import Options
+from triage.jobs.benchmark import MeasureOptions
 from triage.jobs.bisect.questions.kernels import KernelChange, ResourceCondition
-from triage.jobs.bisect.questions.outcomes import BuildFails, FindingSeen, TestFails
+from triage.jobs.bisect.questions.outcomes import BuildFails, FindingSeen
 from triage.jobs.bisect.questions.question import Question
+from triage.jobs.bisect.questions.user_test import TestFails
 from triage.jobs.project.project import BuildOptions
 from triage.model.errors import TriageError
 from triage.text.decoding import as_utf8
@@ -29,6 +31,7 @@ class Request(Struct, frozen=True, kw_only=True):
     when: str | None = None
     finding: str | None = None
     test: str | None = None
+    measuring: MeasureOptions = msgspec.field(default_factory=MeasureOptions)
     build_failure: bool = False
     each: bool = False
     expect: str | None = None
@@ -45,10 +48,16 @@ class Request(Struct, frozen=True, kw_only=True):
     # As the user gave them, for the command that reproduces the result.
     build_arguments: Sequence[str] = ()
     question_arguments: Sequence[str] = ()
+    measure_arguments: Sequence[str] = ()
 
-    def question(self) -> Question:
-        """Return the question that the options ask, or raise TriageError if they contradict each other."""
+    def question(self) -> Question | None:
+        """Return the question that the options ask, or raise TriageError if they contradict each other.
+
+        --measure asks none of a single commit, since it only compares one with another.
+        """
         self._check()
+        if self.measuring.measure is not None:
+            return None
         if self.when is not None:
             condition = Condition(self.when)
             if self.fix and condition.uses_old:
@@ -57,11 +66,11 @@ class Request(Struct, frozen=True, kw_only=True):
         if self.finding is not None:
             return FindingSeen(self.finding, only_new=not self.fix)
         if self.test is not None:
-            return TestFails(self.test, self.expect)
+            return TestFails(self.test, self.expect, self.fix, self.repeat, self.measuring.max_runs)
         if self.build_failure:
             return BuildFails(self.expect)
         if self.fix:
-            raise TriageError("--fix needs --when, --finding, --test or --build-failure")
+            raise TriageError("--fix needs --when, --finding, --test, --measure or --build-failure")
         return KernelChange(self.report.selection)
 
     def _check(self) -> None:
@@ -69,6 +78,7 @@ class Request(Struct, frozen=True, kw_only=True):
             "--when": self.when is not None,
             "--finding": self.finding is not None,
             "--test": self.test is not None,
+            "--measure": self.measuring.measure is not None,
             "--build-failure": self.build_failure,
             "--each": self.each,
         }
@@ -78,8 +88,14 @@ class Request(Struct, frozen=True, kw_only=True):
             raise TriageError(f"--why explains a change in a kernel or a test, and cannot go with {asked[0]}")
         if self.expect is not None and self.test is None and not self.build_failure:
             raise TriageError("--expect needs --test or --build-failure")
-        if self.test is None and (self.repeat > 1 or self.test_timeout):
-            raise TriageError("--repeat and --test-timeout need --test")
+        if self.test is None and self.repeat > 1:
+            raise TriageError("--repeat needs --test; --measure decides by itself how often to run")
+        if (
+            self.test is None
+            and self.measuring.measure is None
+            and (self.test_timeout or self.measuring.max_runs)
+        ):
+            raise TriageError("--test-timeout and --max-runs need --test or --measure")
 
 
 def read_patch(path: Path) -> bytes:

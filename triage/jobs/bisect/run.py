@@ -5,14 +5,16 @@ from pathlib import Path
 
 from msgspec import structs
 
-from triage.jobs.bisect.conclusion import conclude
+from triage.jobs.bisect.conclusion import Conclusion
+from triage.jobs.bisect.dependencies import Dependencies
 from triage.jobs.bisect.explanation import explain_culprit
-from triage.jobs.bisect.judge import Judge, Range
+from triage.jobs.bisect.judge import Judge, Range, observe_ends
 from triage.jobs.bisect.kernel_renames import trace
-from triage.jobs.bisect.observation import Observation, Observer
-from triage.jobs.bisect.questions.question import Endpoints
+from triage.jobs.bisect.observation import Observer
+from triage.jobs.bisect.questions.question import Question
 from triage.jobs.bisect.request import Request, read_patch
 from triage.jobs.bisect.search import Search
+from triage.jobs.bisect.slowdown import bisect_slowdown
 from triage.jobs.builds.artifacts import list_kernels
 from triage.jobs.builds.edits import working_tree_gaps
 from triage.jobs.builds.kept_logs import keep_logs
@@ -37,10 +39,9 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
         span = _range(project, request)
         folder = request.folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
-        asked = (
-            f"each change to a kernel {request.report.selection}".strip() if request.each else str(question)
-        )
+        asked = _asked(request, question)
         bisection = Bisection(good=span.good, bad=span.bad, question=printable(asked), fix=request.fix)
+        bisection.confirmed = False if question is None or request.test is not None else None
         with (
             TerminalProgress() as progress,
             open_trial_pool(
@@ -54,24 +55,38 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
                 verbose=project.verbose,
             ) as pool,
         ):
-            observer = Observer(
-                project, pool, _test(project, request), patches, "findings" in question.hidden_by
-            )
-            judge = Judge(request, question, observer, _ends(observer, span), progress)
-            searcher = Search(
-                judge=judge,
-                sources=project.sources,
-                pins=load_config(find_config(request.build.start)).pins,
-                progress=progress,
-                jobs=pool.jobs,
-                first_parent=request.first_parent,
-            )
-            _search(bisection, searcher, span, request, folder)
-        bisection.steps = list(judge.steps.values())
-        bisection.add_gaps(judge.gaps)
+            needs_findings = question is not None and "findings" in question.hidden_by
+            observer = Observer(project, pool, _test(project, request), patches, needs_findings)
+            dependencies = Dependencies(project.sources, load_config(find_config(request.build.start)).pins)
+            clear_search(folder)
+            if question is None:
+                if pool.jobs > 1:
+                    progress.step("--measure builds and runs one commit at a time, on one machine")
+                bisect_slowdown(bisection, span, request, observer, dependencies, progress, folder)
+            else:
+                ends = observe_ends(observer, span)
+                question.prepare(ends, observer)
+                searcher = Search(
+                    judge=(judge := Judge(request, question, observer, ends, progress)),
+                    dependencies=dependencies,
+                    progress=progress,
+                    jobs=pool.jobs,
+                    first_parent=request.first_parent,
+                )
+                _search(bisection, searcher, span, Conclusion(observer, ends, request), folder)
+                bisection.steps = judge.all_steps()
+                bisection.notes[:0] = question.notes() if bisection.culprit or bisection.candidates else []
+                bisection.add_gaps(judge.gaps)
+        bisection.add_gaps(dependencies.gaps)
         if request.why and bisection.comparison:
             bisection.explanation = explain_culprit(bisection.comparison, project, request, patches)
     return bisection, folder
+
+
+def _asked(request: Request, question: Question | None) -> str:
+    if question is None:
+        return f"`{request.measuring.measure}` gets {'better' if request.fix else 'worse'}"
+    return f"each change to a kernel {request.report.selection}".strip() if request.each else str(question)
 
 
 def _range(project: Project, request: Request) -> Range:
@@ -99,24 +114,17 @@ def _test(project: Project, request: Request) -> TestCommand | None:
     )
 
 
-def _ends(observer: Observer, span: Range) -> Endpoints:
-    good, bad = observer.observe(
-        {PinnedCommit(commit): span.label(commit) for commit in (span.good, span.bad)}
-    )
-    if not (isinstance(good, Observation) and isinstance(bad, Observation)):
-        raise TriageError(f"GOOD: {good}" if isinstance(good, str) else f"BAD: {bad}")
-    return Endpoints(good, bad)
-
-
-def _search(bisection: Bisection, searcher: Search, span: Range, request: Request, folder: Path) -> None:
-    clear_search(folder)
+def _search(
+    bisection: Bisection, searcher: Search, span: Range, conclusion: Conclusion, folder: Path
+) -> None:
+    request = conclusion.request
     fork = span.repository.common_ancestor(span.good, span.bad) or span.good
     if searcher.judge.question.follows_kernels:
         trace(searcher.judge, structs.replace(span, good=fork), request.report.selection, searcher.jobs)
     if obstacle := _why_not_searchable(searcher.judge, span, fork, request, folder):
         bisection.add_gaps([Gap(obstacle, "kernels")])
     elif not request.each:
-        conclude(bisection, searcher.culprit(span), searcher.judge, request, folder)
+        conclusion.write(bisection, searcher.culprit(span), folder)
     else:
         bisection.changes = list(searcher.changes(structs.replace(span, good=fork)))
         bisection.candidates = [commit for change in bisection.changes for commit in change.candidates]
@@ -147,6 +155,8 @@ def _why_not_searchable(judge: Judge, span: Range, fork: str, request: Request, 
     ends = judge.ends
     if shared := judge.blocking(list(working_tree_gaps(ends.good.built, ends.bad.built))):
         return shared[0].message
+    if obstacle := judge.question.obstacle():
+        return obstacle
     if good.verdict == bad.verdict:
         return (
             f"GOOD and BAD give the same result, so there is nothing to bisect. GOOD: {good.reason}. "

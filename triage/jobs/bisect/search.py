@@ -2,19 +2,21 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
+from typing import Literal
 
 from msgspec import Struct
 
+from triage.jobs.bisect.dependencies import Dependencies
 from triage.jobs.bisect.judge import Judge, Range
 from triage.jobs.bisect.questions.kernels import KernelChange
-from triage.jobs.project.config import Pin
+from triage.jobs.bisect.questions.user_test import TestFails
+from triage.measure.flaky import MOST_ATTEMPTS
 from triage.model.bisection import Change
-from triage.model.document import Gap
 from triage.text.counting import count
 from triage.text.decoding import printable
 from triage.text.progress_bar import ProgressBar
 from triage_bisect.api.builds import Progress
-from triage_bisect.api.revisions import DependencyUpdate, History, Sources, pin_updates, submodule_updates
+from triage_bisect.api.revisions import History
 from triage_bisect.api.search import ChangeFinder, Verdict, find_first_bad, rounds_left
 
 
@@ -25,10 +27,12 @@ class SearchResult(Struct):
     candidates: list[str]
     parent: str | None = None  # set if the one candidate is the culprit
     inside: "SearchResult | None" = None
+    confirmed: bool | None = None  # by fresh runs, for the questions that noise can get wrong
+    doubt: Literal["skips", "noise"] = "skips"  # why there are only candidates, if so
 
     @property
     def culprit(self) -> str | None:
-        """The first bad commit, or None if skipped commits leave several candidates."""
+        """The first bad commit, or None if there are only candidates."""
         return self.candidates[0] if self.parent else None
 
 
@@ -36,16 +40,50 @@ class Search(Struct, frozen=True, kw_only=True):
     """Drives the driver's search algorithms with the verdicts of a judge."""
 
     judge: Judge
-    sources: Sources
-    pins: Sequence[Pin]
+    dependencies: Dependencies
     progress: Progress
     jobs: int
     first_parent: bool
 
     def culprit(self, span: Range) -> SearchResult:
-        """Find the first bad commit of a range."""
+        """Find the first bad commit of a range, and go on in the submodule that it moved, if that is why."""
         history = History.between(span.repository, span.good, span.bad)
+        history = history.first_parents() if self.first_parent else history
+        question = self.judge.question
+        if isinstance(question, TestFails):
+            found = self._confirmed_first_bad(span, history, question)
+        else:
+            found = self._first_bad(span, history)
+        if found.parent and (
+            inner := next(self._inner_ranges(span, found.parent, found.candidates[0]), None)
+        ):
+            self.progress.step(f"{span.label(found.candidates[0])} moves {inner.path}; searching there")
+            found.inside = self.culprit(inner)
+        return found
 
+    def _confirmed_first_bad(self, span: Range, history: History, question: TestFails) -> SearchResult:
+        """Search until fresh runs confirm a culprit. Their results correct the verdicts for the next try."""
+        for _ in range(MOST_ATTEMPTS):
+            found = self._first_bad(span, history)
+            if not (culprit := found.culprit):
+                found.confirmed = False
+                return found
+            self.progress.step(f"{span.label(culprit)}: confirming with fresh runs of it and its parent")
+            parents = history.parents[culprit]
+            verdicts = zip(parents, self.judge.verdicts(span, parents), strict=True)
+            # A branch that forked before GOOD may have a parent that cannot be tested.
+            before = [parent for parent, verdict in verdicts if verdict == "good"] or [span.good]
+            seen = self.judge.observation(span, culprit)
+            if all(question.confirm(self.judge.observation(span, parent), seen) for parent in before):
+                found.confirmed = True
+                return found
+            if question.ends_are_alike:
+                break
+            self.progress.step(f"{span.label(culprit)}: not confirmed; searching on")
+            self.judge.forget()
+        return SearchResult(span, list(history.parents), confirmed=False, doubt="noise")
+
+    def _first_bad(self, span: Range, history: History) -> SearchResult:
         def verdicts(commits: Sequence[str], suspects: int) -> list[Verdict]:
             left = rounds_left(suspects, self.jobs)
             rounds = count(left, "step" if self.jobs == 1 else "round")
@@ -56,8 +94,7 @@ class Search(Struct, frozen=True, kw_only=True):
             return results
 
         with ProgressBar("bisecting") as bar:
-            searched = history.first_parents() if self.first_parent else history
-            found = SearchResult(span, find_first_bad(searched, verdicts, self.jobs))
+            found = SearchResult(span, find_first_bad(history, verdicts, self.jobs))
         parents = history.parents[found.candidates[0]]
         if len(found.candidates) > 1 or not parents:
             return found
@@ -65,9 +102,6 @@ class Search(Struct, frozen=True, kw_only=True):
         if parents[0] == span.good and self.judge.verdicts(span, [span.good]) == ["skip"]:
             return found
         found.parent = parents[0]
-        if inner := next(self._inner_ranges(span, found.parent, found.candidates[0]), None):
-            self.progress.step(f"{span.label(found.candidates[0])} moves {inner.path}; searching there")
-            found.inside = self.culprit(inner)
         return found
 
     def changes(self, span: Range) -> Iterator[Change]:
@@ -110,7 +144,7 @@ class Search(Struct, frozen=True, kw_only=True):
             )
 
     def _changes_inside(self, span: Range, parent: str, commit: str) -> Iterator[Change]:
-        for move in self._moves(span, parent, commit):
+        for move in self.dependencies.updates(span, parent, commit):
             fork = move.repository.common_ancestor(move.old.commit, move.new.commit)
             for around in (move.new, move.old):
                 inner = Range(
@@ -120,14 +154,16 @@ class Search(Struct, frozen=True, kw_only=True):
                     yield from self.changes(inner)
                     break
             else:
-                self._note(f"{move.path} was not searched: its two commits do not build with the same files")
+                self.dependencies.note(
+                    f"{move.path} was not searched: its two commits do not build with the same files"
+                )
 
     def _inner_ranges(self, span: Range, parent: str, culprit: str) -> Iterator[Range]:
         """Yield a range for each dependency update that can be to blame.
 
         The culprit may have changed more.
         """
-        for move in self._moves(span, parent, culprit):
+        for move in self.dependencies.updates(span, parent, culprit):
             old, new, baseline = move.old.commit, move.new.commit, self.judge.baseline(span, culprit)
             in_culprit, in_parent = (
                 Range(move.repository, old, new, partial(move.point, end), move.path, baseline)
@@ -140,19 +176,3 @@ class Search(Struct, frozen=True, kw_only=True):
                 yield in_parent
             elif moved_back == moved_alone == "skip":
                 yield in_culprit
-
-    def _moves(self, span: Range, parent: str, commit: str) -> Iterator[DependencyUpdate]:
-        old, new = span.point(parent), span.point(commit)
-        moves = list(submodule_updates(self.sources, old, new, span.path))
-        for pin in self.pins if span.path is None else ():
-            moves += pin_updates(self.sources, old, new, pin.file, pin.repository)
-        for move in moves:
-            if isinstance(move, str):
-                self._note(move)
-            elif move.repository.common_ancestor(move.old.commit, move.new.commit) in (None, move.new.commit):
-                self._note(f"{move.path} was not searched: it moved back, or to an unrelated history")
-            else:
-                yield move
-
-    def _note(self, message: str) -> None:
-        self.judge.gaps.append(Gap(printable(message), "detail"))

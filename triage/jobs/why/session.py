@@ -74,7 +74,7 @@ class Session:
             return None
         self.progress.step(f"{built.spec.label}: testing")
         timed = structs.replace(test, timeout=self._time_left(test.timeout))
-        run = run_test(timed, built.spec, self.builder.workspace_for_test(built.build), self.progress)
+        run = run_test(timed, built.spec, self.builder.lend_workspace(), self.progress)
         self.check_time()
         return run
 

@@ -17,6 +17,7 @@ from triage.report import (
     escaping,
     explanations,
     json_text,
+    measurements,
     source_changes,
     wording,
 )
@@ -93,6 +94,7 @@ def render(document: Document) -> str:
         has_kernels=bool(data["rows"]),
         wording=wording,
         effects=effects,
+        measurements=measurements,
         source_changes=source_changes,
         count=count,
         problems=problems,

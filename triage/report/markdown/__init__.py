@@ -8,6 +8,7 @@ from triage.model.finding import Findings
 from triage.report import changes, contents, wording
 from triage.report.markdown import sections
 from triage.report.markdown.explanation import explanation_sections
+from triage.report.markdown.measurements import measured
 from triage.report.markdown.page import Section, fit
 from triage.report.markdown.syntax import command
 
@@ -30,6 +31,7 @@ def _comparison(comparison: Comparison, with_source: bool = True) -> list[Sectio
     counts = wording.other_findings(comparison)
     edits = sections.file_edits("Source changes", comparison.source_changes, comparison.more_source_changes)
     return [
+        *measured(comparison),
         *sections.kernels("Regressions", regressed),
         *sections.signal_meanings(regressed),
         *_findings(comparison),
@@ -42,7 +44,7 @@ def _comparison(comparison: Comparison, with_source: bool = True) -> list[Sectio
 
 
 def _bisection(bisection: Bisection) -> list[Section]:
-    parts = sections.suspects(bisection)
+    parts = [*sections.suspects(bisection), *measured(bisection)]
     parts += sections.file_edits("Patch", bisection.patch, bisection.more_patch_files, with_commits=False)
     if bisection.reproduce:
         parts.append(Section(f"### To reproduce\n\n{command(bisection.reproduce)}"))

@@ -230,6 +230,7 @@ def suspects(bisection: Bisection) -> list[Section]:
 
     submodule = bisection.submodule
     sections = [Section(f"**{prose(wording.submodule_result(submodule))}**")] if submodule else []
+    sections += [Section(prose(note, 1000)) for note in bisection.notes]
     sections += listing(
         "### Candidates\n\n", [] if bisection.culprit else bisection.candidates, candidate, "commit"
     )

@@ -5,9 +5,11 @@ from triage.report import escaping, wording
 from triage.report.short_names import ShortNames
 from triage.report.terminal.comparison import show_comparison
 from triage.report.terminal.diffs import show_file_edits
+from triage.report.terminal.measurements import show_measurement, show_slowdowns
 from triage.report.terminal.screen import Screen
 
 KERNELS_SHOWN = 10
+CANDIDATES_SHOWN = 40
 STEP_STYLES = {"good": "good", "bad": "bad", "skip": "changed"}
 
 
@@ -38,14 +40,20 @@ def show_bisection(screen: Screen, bisection: Bisection, show_diff: str | None) 
     """Print a bisection, followed by the comparison of its culprit with the parent."""
     screen.facts(wording.header_facts(bisection))
     _steps(screen, bisection)
+    show_measurement(screen, bisection)
     screen.verdict(bisection)
     if not bisection.culprit and not bisection.changes:
-        for commit in bisection.candidates:
+        for commit in screen.first(bisection.candidates, CANDIDATES_SHOWN):
             screen.clipped(f"  {wording.commit(commit, bisection.subjects.get(commit))}")
     if bisection.submodule:
         screen.paragraph(wording.submodule_result(bisection.submodule), style="bold bad")
         if bisection.submodule.output:
             screen.saved("What that commit did: ", bisection.submodule.output, "report.html")
+    for note in bisection.notes:
+        screen.paragraph(note, 2)
+    show_slowdowns(screen, bisection)
+    if bisection.slowdowns:
+        screen.space()
     show_file_edits(screen, bisection.patch, bisection.more_patch_files, with_commits=False)
     _changes(screen, bisection)
     if bisection.steps and not (bisection.culprit or bisection.candidates or bisection.changes):

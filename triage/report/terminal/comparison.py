@@ -10,6 +10,7 @@ from triage.report.causes import problems
 from triage.report.changes import KernelChange
 from triage.report.terminal.diffs import show_file_edits, show_first_diffs, show_whole_diffs
 from triage.report.terminal.findings import show_dropped_results, show_problem
+from triage.report.terminal.measurements import show_measurement
 from triage.report.terminal.screen import Screen
 
 REGRESSIONS_SHOWN = 10
@@ -176,6 +177,7 @@ def show_comparison(
     screen.show_all |= any(row.status == "unchanged" for row in comparison.kernels)
     screen.facts(wording.header_facts(comparison))
     screen.verdict(comparison)
+    show_measurement(screen, comparison)
 
     kernels = changes.by_kernel(comparison.kernels)
     with_targets = _has_several_targets(comparison)

@@ -1,14 +1,13 @@
-"""The questions about how things ended: did the build print a finding, did it fail, and did the test?"""
+"""The questions about how a build ended: did the build print a finding, and did it fail?"""
 
 import re
-from collections import Counter
 
 from triage.compare.logs.findings import compare_findings
 from triage.jobs.bisect.observation import Observation
 from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, some
 from triage.model.finding import Finding
 from triage_bisect.api.builds import BUILD_LOG
-from triage_bisect.api.search import TestRun, log_matches
+from triage_bisect.api.search import log_matches
 
 
 class FindingSeen(Question):
@@ -74,40 +73,3 @@ class BuildFails(Question):
             if self._expect is None or re.search(self._expect, failure) or log_matches(log, self._expect):
                 return Answer(True, failure)
         return Answer(None, f"another failure than expected: {failure}")
-
-
-class TestFails(Question):
-    """The question of --test."""
-
-    def __init__(self, command: str, expect: str | None) -> None:
-        self._command = command
-        self._expect = expect
-
-    def __str__(self) -> str:
-        return f"`{self._command}` fails" + (f" with '{self._expect}'" if self._expect else "")
-
-    def answer(self, seen: Observation, baseline: Observation, ends: Endpoints) -> Answer:
-        """Answer whether any run of the test failed in the expected way."""
-        runs = dict(Counter(map(_outcome, seen.runs)))
-        failed = [run for run in seen.runs if run.failed]
-        if sought := [run for run in failed if run.expected]:
-            # It may have failed for want of what a failed step should have built.
-            return Answer(
-                True,
-                _account(sought[0]),
-                gaps_could_cause_it=bool(seen.built.manifest.blind_spots),
-                runs=runs,
-            )
-        if any(run.outcome.succeeded for run in seen.runs):
-            return Answer(False, "the test passed", runs=runs)
-        return Answer(None, _account(failed[0]) if failed else "the test exited with 125", runs=runs)
-
-
-def _outcome(run: TestRun) -> str:
-    return run.description if run.expected or not run.failed else "failed in another way"
-
-
-def _account(run: TestRun) -> str:
-    last_line = "".join(run.tail.strip().splitlines()[-1:])[:200]
-    unexpected = "" if run.expected else " in another way than expected"
-    return f"the test {run.description}{unexpected}" + (f": {last_line}" if last_line else "")

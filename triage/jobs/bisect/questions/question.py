@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 
 from msgspec import Struct
 
-from triage.jobs.bisect.observation import Observation
+from triage.jobs.bisect.observation import Observation, Observer
 from triage.model.document import Gap, Hides
 from triage.report.short_names import ShortNames
 from triage.text import counting
@@ -19,7 +19,6 @@ class Answer(Struct, frozen=True):
     gaps_could_cause_it: bool = (
         False  # a gap could also be what makes it hold: a kernel that seems to be removed
     )
-    runs: dict[str, int] = {}
 
 
 class Endpoints(Struct, frozen=True):
@@ -50,6 +49,17 @@ class Question(ABC):
     def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
         """Answer for a commit that did not build. By default it is skipped."""
         return Answer(None, seen.failure or "")
+
+    def prepare(self, ends: Endpoints, observer: Observer) -> None:  # noqa: B027
+        """Learn what is needed from the ends, before the first answer."""
+
+    def obstacle(self) -> str | None:
+        """Return why the ends cannot be told apart whatever their answers are, if that is so."""
+        return None
+
+    def notes(self) -> list[str]:
+        """Return sentences on how far the answers can be trusted."""
+        return []
 
 
 def some(names: list[str]) -> str:
