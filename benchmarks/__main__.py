@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import measure
 
 # Each module has `run(scratch: Path) -> Iterator[Result]`.
-NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds")
+NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds", "why")
 
 
 def main(names: list[str]) -> int:

@@ -22,7 +22,7 @@ from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.store import Build
 from triage_bisect.launcher.arguments import TARGET_OPTIONS, Arguments
 from triage_bisect.launcher.probe import device_target, list_jobs
-from triage_bisect.system.process import execute, shell
+from triage_bisect.system.process import execute
 
 Option = tuple[str, ...]  # an option with its value, if that is a word of its own
 Job = list[str]
@@ -98,9 +98,10 @@ class DeviceCompiler:
         products = [Path(job[job.index("-o") + 1]) for job in jobs]
         for product in products:
             product.parent.mkdir(exist_ok=True)  # some versions of clang give each source a folder
+        (folder / "jobs.sh").write_bytes(os.fsencode(" && ".join(map(shlex.join, jobs))))
         with log.open("wb") as stream:
             outcome = execute(
-                shell(" && ".join(map(shlex.join, jobs))),
+                ["/bin/sh", str(folder / "jobs.sh")],
                 folder=replay.folder(self._index),
                 environment=replay.environment(self._index) | {"TMPDIR": str(folder)},
                 log=stream,

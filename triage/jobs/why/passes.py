@@ -94,15 +94,15 @@ class ExtractedKernel:
 def find_first_pass(case: Case, extracted: ExtractedKernel) -> None:
     """Compile both sides with a dump after every pass, and find the pass after which they differ for good."""
 
-    def pass_log(side: tuple[SourceCompiler, Variation, Kernel]) -> Path:
-        compiler, source, kernel = side
+    def pass_log(side: tuple[SourceCompiler, Variation, set[str]]) -> Path:
+        compiler, source, functions = side
         # With the source's other kernels in it, the log would run to gigabytes.
-        only = [f"-filter-print-funcs={kernel.symbol}"] if source.ir is None else []
+        only = [f"-filter-print-funcs={name}" for name in sorted(functions) if source.ir is None]
         logging = with_llvm_options(source, "-print-after-all", *only)
         compiler.output(logging, "with a dump after each pass")
         return compiler.compile(logging).log
 
-    sides = list(zip(case.compilers, extracted.inputs, (case.old, case.new), strict=True))
+    sides = list(zip(case.compilers, extracted.inputs, extracted.functions(), strict=True))
     paths = case.session.each("dumping the passes", pass_log, sides)
     old, new = (
         read_pass_log(path, side.built.contents().context)
