@@ -19,7 +19,8 @@ from triage_bisect.model.manifest import (
     ir_name,
 )
 from triage_bisect.model.recipe import FileName, Recipe, VariableName, checked_hooks, select_recipes
-from triage_bisect.model.settings import Overrides, Settings
+from triage_bisect.model.settings import Overrides, PassLog, Settings
+from triage_bisect.shim.pass_logs import LOG_NAME as PASS_LOG_NAME
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.progress import Progress
 from triage_bisect.toolchain.hip import check_hip, require_hip_compiler
@@ -30,6 +31,7 @@ __all__ = [
     "BUILD_LOG",
     "FORMAT_VERSION",
     "MANIFEST_FILE",
+    "PASS_LOG_NAME",
     "RUN_LOG",
     "Build",
     "BuildSpec",
@@ -42,6 +44,7 @@ __all__ = [
     "Manifest",
     "Option",
     "Overrides",
+    "PassLog",
     "Progress",
     "Recipe",
     "Settings",

@@ -16,6 +16,13 @@ class Overrides(Struct, frozen=True, kw_only=True):
     target: str | None = None
 
 
+class PassLog(Struct, frozen=True):
+    """The one compilation of a recipe's compiler that is to log its passes."""
+
+    of: str  # the name of a Triton kernel, or of a program's $TRIAGE_CALL folder
+    arguments: tuple[str, ...] = ()  # that make the program print the log
+
+
 class Settings(Struct, frozen=True, kw_only=True):
     """The build options and triage.toml, merged."""
 
@@ -32,6 +39,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     hooks: tuple[str, ...] = ()  # MODULE:FUNCTION
     paths: tuple[str, ...] = ()  # if any, commits that agree on these share one build
     skip_submodules: tuple[str, ...] = ()
+    pass_log: PassLog | None = None
     # These cannot change what a finished build holds, so they stay out of its key.
     timeout: float | None = None
     ccache: bool = True

@@ -21,6 +21,13 @@ class Addition(TypedDict):
     folder: str  # the recipe's; each $TRIAGE_CALL is a new folder in it
 
 
+class WantedLog(TypedDict):
+    """The compilation that is to log its passes."""
+
+    of: str  # the name of a Triton kernel, or of a program's $TRIAGE_CALL folder
+    arguments: list[str]  # that make the program print the log
+
+
 class Plan(TypedDict):
     """What the driver tells the shim about the build."""
 
@@ -33,6 +40,7 @@ class Plan(TypedDict):
     hooks: list[str]
     flags: dict[str, Addition]
     arguments: dict[str, Addition]
+    pass_log: WantedLog | None
 
 
 @lru_cache(maxsize=1)

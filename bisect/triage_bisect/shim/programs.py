@@ -11,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from .finder import FINDER
+from .pass_logs import logged_command
 from .plan import CALL, HOME, new_folder, note, plan
 
 TEST_VARIABLE = "TRIAGE_TEST"
@@ -26,10 +27,10 @@ def with_arguments(command: Sequence[str], folder: str) -> list[str]:
     note("program", file=shutil.which(command[0]) or os.path.join(folder, command[0]))
     given = set(map(_option, command[1:]))
     words = [word for word in addition["words"] if not word.startswith("-") or _option(word) not in given]
-    if any(CALL in word for word in words):
-        dumps = new_folder(addition["folder"], _name_of_call(command, folder))
-        words = [word.replace(CALL, dumps) for word in words]
-    return [command[0], *words, *command[1:]]
+    if not any(CALL in word for word in words):
+        return [command[0], *words, *command[1:]]
+    dumps = new_folder(addition["folder"], _name_of_call(command, folder))
+    return logged_command([command[0], *(word.replace(CALL, dumps) for word in words), *command[1:]], dumps)
 
 
 def _option(word: str) -> str | None:

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 from .finder import FINDER
+from .pass_logs import compile_with_triton
 from .plan import note
 
 
@@ -23,7 +24,9 @@ def _follow(compiler: ModuleType) -> None:
 
     @functools.wraps(compile_kernel)
     def compile_and_note(src: Any, *arguments: Any, **options: Any) -> Any:
-        kernel = compile_kernel(src, *arguments, **options)
+        kernel = compile_with_triton(
+            getattr(src, "name", None), lambda: compile_kernel(src, *arguments, **options)
+        )
         with suppress(AttributeError, LookupError, TypeError):  # a file of IR, or another Triton's layout
             constants = {_name(src.fn.arg_names, key): _shown(value) for key, value in src.constants.items()}
             note("constants", hash=kernel.hash, constants=constants)

@@ -18,4 +18,5 @@ def main() -> None:
     program = shutil.which(os.path.basename(fallback), path=environment["PATH"]) or fallback
     for number in (signal.SIGPIPE, signal.SIGXFSZ):  # Python ignores them, and a program would inherit that
         signal.signal(number, signal.SIG_DFL)
-    os.execve(program, with_arguments([program, *arguments], os.getcwd()), environment)
+    command = with_arguments([program, *arguments], os.getcwd())
+    os.execve(command[0], command, environment)

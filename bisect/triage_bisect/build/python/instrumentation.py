@@ -9,6 +9,8 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
+import msgspec
+
 from triage_bisect import shim
 from triage_bisect.build.interception import mirror_surroundings, write_script
 from triage_bisect.build.python.packages import Providers, providers
@@ -92,6 +94,7 @@ def _plan(spec: BuildSpec, workspace: Workspace, files: Iterable[str]) -> Plan:
         hooks=list(dict.fromkeys([*settings.hooks, *(hook for _, r in recipes for hook in r.hooks)])),
         flags={key: addition(name, [flags]) for name, r in recipes for key, flags in r.flags.items()},
         arguments={key: addition(name, words) for name, r in recipes for key, words in r.arguments.items()},
+        pass_log=msgspec.to_builtins(settings.pass_log),
     )
 
 
