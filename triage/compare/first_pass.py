@@ -1,19 +1,22 @@
 """Finds the pass after which two versions of a kernel differ for good."""
 
-from collections.abc import Callable, Hashable, Sequence
-from functools import cache
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
-from operator import methodcaller
 
 from msgspec.structs import replace
 
+from triage.compare.code_matching import CodeMatcher
 from triage.compare.diff import lines
 from triage.compare.diff.stages import Difference
+from triage.kernels.canonical.caching import cached_method
 from triage.model.errors import NoDetail
 from triage.model.kernel import Kernel, PassHistory, PassStep, Snapshot, Stage
 from triage.model.passes import INPUT, FirstPass
 
 DIFF_LINES = 400
+# Comparing the mix reads every callee, so it is done for about as many passes as follow the inlining.
+MIX_STEPS = 600
 Steps = Sequence[PassStep]
 
 
@@ -41,13 +44,13 @@ def first_pass_between(old: PassHistory, new: PassHistory) -> FirstPass | None:
     If they never agree at all, the result `is_input`. But if only flags, attributes or metadata differ at
     first, it is the pass at which the instructions part, and `flags_differ_before`.
     """
-    exact = _divergence(old.steps(), new.steps())
+    exact = _divergence(old.steps(), new.steps(), CodeMatcher())
     if exact and (exact.is_input or exact.whole_module):
         plain = old.steps(with_flags=False), new.steps(with_flags=False)
-        found = _divergence(*plain)
+        found = _divergence(*plain, CodeMatcher())
         if found and not found.is_input and not found.whole_module:
-            later = _divergence(*plain, key=_instruction_mix)
-            reshaped_by = later.name if later and later.name != found.name else None
+            later = _divergence(plain[0][-MIX_STEPS:], plain[1][-MIX_STEPS:], _MixMatcher())
+            reshaped_by = later.name if later and not later.is_input and later.name != found.name else None
             return replace(found, flags_differ_before=True, reshaped_by=reshaped_by)
     return exact
 
@@ -64,29 +67,49 @@ def early_end(old: Kernel, new: Kernel) -> str | None:
     return None
 
 
-def _instruction_mix(code: Stage) -> Hashable:
-    """Return a key that is equal for code with the same instructions, whatever their order and operands."""
-    text = "\n".join(part.text for part in code.parts())
-    text = code.numbered.sub("", text) if code.numbered else text
-    return hash(tuple(sorted(text.replace(",", " ").split())))
+class _MixMatcher(CodeMatcher):
+    """Takes code for the same if it has the same instructions, whatever their order and operands."""
+
+    @cached_method
+    def _mix(self, code: Stage) -> int:
+        text = "\n".join(part.text for part in code.parts())
+        text = code.numbered.sub("", text) if code.numbered else text
+        return hash(tuple(sorted(text.replace(",", " ").split())))
+
+    def key(self, code: Stage) -> Hashable:
+        return self._mix(code)
+
+    def same(self, old: Stage, new: Stage) -> bool:
+        return self._mix(old) == self._mix(new)
 
 
-def _divergence(
-    old: Steps, new: Steps, key: Callable[[Stage], Hashable] = methodcaller("fingerprint")
-) -> FirstPass | None:
-    """Search from the end for the last point at which the code of both sides has one key."""
-    key = cache(key)
-    if key(old[-1].code) == key(new[-1].code):
+def _last_agreement(old: Steps, new: Steps, matcher: CodeMatcher) -> tuple[int, int] | None:
+    """Return the indices of the last steps of two runs after which the code is the same."""
+    # Most steps share their code with the one before, and only the last that has it matters.
+    olds, news = ({step.code: index for index, step in enumerate(steps)} for steps in (old, new))
+    by_key: dict[Hashable, list[Stage]] = defaultdict(list)
+    for code in sorted(olds, key=olds.__getitem__, reverse=True):
+        by_key[matcher.key(code)].append(code)
+    keys = {code: matcher.key(code) for code in news}
+    for code in sorted(news, key=news.__getitem__, reverse=True):
+        for candidate in by_key.get(keys[code], ()):
+            if matcher.same(candidate, code):
+                return olds[candidate], news[code]
+    return None
+
+
+def _divergence(old: Steps, new: Steps, matcher: CodeMatcher) -> FirstPass | None:
+    """Search from the end for the last point at which the code of both sides is the same."""
+    if matcher.same(old[-1].code, new[-1].code):
         return None
     old_keys, new_keys = ([(step.name, step.unit) for step in steps] for steps in (old, new))
     shared = [*lines.matches(old_keys, new_keys), (len(old), len(new))]
     # From one pass that both sides run to the next, each may run others, in an order that is not known.
     for (old_start, new_start), (old_end, new_end) in reversed(list(pairwise(shared))):
-        last_with = {key(old[index].code): index for index in range(old_start, old_end)}
-        for new_index in reversed(range(new_start, new_end)):
-            if (old_index := last_with.get(key(new[new_index].code))) is not None:
-                is_old_alone, is_new_alone = old_index + 1 < old_end, new_index + 1 < new_end
-                return _next_pass(old[old_index:], new[new_index:], is_old_alone, is_new_alone)
+        if agreement := _last_agreement(old[old_start:old_end], new[new_start:new_end], matcher):
+            old_index, new_index = old_start + agreement[0], new_start + agreement[1]
+            is_old_alone, is_new_alone = old_index + 1 < old_end, new_index + 1 < new_end
+            return _next_pass(old[old_index:], new[new_index:], is_old_alone, is_new_alone)
     caveat = new[0].caveat or old[0].caveat
     return replace(_described(new[0], old[0], new[0]), name=INPUT, is_input=True, caveat=caveat)
 

@@ -17,6 +17,7 @@ from triage.kernels.formats.llvm.syntax import NAME, STRING
 NUMBERED = re.compile(r"%\d+\b|\bbb\.\d+\b")
 # ; preds = %4
 COMMENT = re.compile(r";.*+")
+DEBUG_WORDS = ("!dbg", "!DIAssignID", "!srcloc", "!heapallocsite", "!kernel_arg_name")
 # for.body:
 LABEL = re.compile(rf"\n({NAME}):")
 # The label of the first block, which is printed only if the block has a name.
@@ -31,12 +32,17 @@ IR_NAME = re.compile(rf"({STRING}|[@%]{NAME})", re.ASCII)
 MACHINE_NAME = re.compile(rf"({STRING}|@{NAME}|%\d++|bb\.\d++)", re.ASCII)
 # The slot index in front of a machine instruction: "128B\t"
 SLOT_INDEX = re.compile(r"\n(?:\d++B)?\t")
-# Debug instructions, the debug operands of others, and the names of the IR's blocks and values. The brace
-# that opens a bundle goes too, since under -g it stands in the line's comment.
-MACHINE_NOISE = re.compile(
-    r"\n *+DBG_.*+|,? debug-(?:location !\d++|instr-number \d++)|, TracksDebugUserValues| \{(?=\n)"
-    rf"| \(%ir-block\.{NAME}\)|(?<=%ir)(?:-block)?\.{NAME}"
+# Each of these starts with a literal, which is searched for far more quickly than a choice of several.
+MACHINE_NOISE = (
+    re.compile(r"\n *+DBG_.*+"),  # DBG_VALUE %4, $noreg, !"n"
+    re.compile(r", debug-(?:location !\d++|instr-number \d++)"),
+    re.compile(r" debug-location !\d++"),  # of an instruction with no operands
+    re.compile(r", TracksDebugUserValues"),
+    re.compile(r" \{(?=\n)"),  # opens a bundle, but under -g it stands in the line's comment
+    re.compile(rf" \(%ir-block\.{NAME}\)"),  # bb.3 (%ir-block.for.body):
 )
+# The IR's value or block that an instruction refers to: %ir.sum
+IR_REFERENCE = re.compile(rf"%ir(?:-block)?\.{NAME}")
 # bb.3.for.body, %stack.0.tile
 NAMED_BLOCK_OR_SLOT = re.compile(r"((?:bb|%stack)\.\d++)\.[-\w$.]++")
 # What says how an instruction may be optimised, and not what it does: nnan, nsw, noundef, align 4, !tbaa
@@ -70,15 +76,22 @@ class Function(Struct, frozen=True):
 def split_at_names(function: Function, with_flags: bool) -> list[str]:
     """Return the function's text without noise, in pieces. Every second piece is a name or a string."""
     if function.is_machine:
-        text = SLOT_INDEX.sub("\n", literal(function.text))
-        text = NAMED_BLOCK_OR_SLOT.sub(r"\1", MACHINE_NOISE.sub("", _without_comments(text)))
-        text = NODE_NUMBER.sub("", text)
+        text = _without_comments(SLOT_INDEX.sub("\n", literal(function.text)))
+        for noise in (*MACHINE_NOISE, NODE_NUMBER):
+            text = noise.sub("", text)
+        text = NAMED_BLOCK_OR_SLOT.sub(r"\1", IR_REFERENCE.sub("%ir", text))
         return MACHINE_NAME.split(_tidy(text if with_flags else MACHINE_FLAGS.sub("", text)))
     text = "\nloop after a loop pass:".join([function.text, *function.loops])
-    text = syntax.DEBUG_ATTACHMENT.sub("", syntax.without_debug_lines(literal(text)))
+    text = without_debug_info(literal(text))
     text = NODE_NUMBER.sub("", LOOP_ATTACHMENT.sub("", _without_comments(text)))
     text = LABEL.sub(r"\n%\1:", ENTRY_LABEL.sub("", _tidy(text), count=1))
     return IR_NAME.split(text if with_flags else IR_FLAGS.sub("", text))
+
+
+def without_debug_info(text: str) -> str:
+    """Return IR without its debug records and source locations."""
+    text = syntax.without_debug_lines(text)
+    return syntax.DEBUG_ATTACHMENT.sub("", text) if any(word in text for word in DEBUG_WORDS) else text
 
 
 def _without_comments(text: str) -> str:

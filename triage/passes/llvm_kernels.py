@@ -11,7 +11,7 @@ from triage.containers.targets import target_in
 from triage.kernels.canonical import exports
 from triage.kernels.canonical.caching import cached_method
 from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, GraphStage, reachable
-from triage.kernels.formats.llvm import is_host_triple, syntax
+from triage.kernels.formats.llvm import is_host_triple
 from triage.kernels.formats.llvm.canonical import KERNEL, Canonical, Rewriter, is_exported
 from triage.kernels.formats.llvm.module import Module
 from triage.kernels.formats.llvm.reader import PROCESSOR
@@ -20,7 +20,7 @@ from triage.kernels.naming.mangling import without_hashes
 from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, PassHistory, PassStep, Snapshot
 from triage.passes.dumps import Dump
-from triage.passes.llvm_code import NUMBERED, Function, split_at_names
+from triage.passes.llvm_code import NUMBERED, Function, split_at_names, without_debug_info
 from triage.passes.llvm_log import MODULE, LlvmLog
 from triage.text.counting import some
 
@@ -178,7 +178,7 @@ class LlvmCompilation:
         """Return a function's attributes and metadata, which only a dump of the whole module spells out."""
         if not (key := self._names_in(module).get(name)):
             return []
-        text = syntax.DEBUG_ATTACHMENT.sub("", syntax.without_debug_lines(module.module.function(key)))
+        text = without_debug_info(module.module.function(key))
         head, _, body = text.partition("\n")
         in_head = ANNOTATION.findall(head)
         own = [word for group in in_head if group[0] == "#" for word in module.group(group)]
