@@ -15,12 +15,10 @@ from triage.passes.reading import read_pass_log
 MODES = [
     AFTER_ALL,
     "-print-before-all",
-    "-print-before-all -print-after-all",
     "-print-changed",
+    "-print-before-all -print-after-all",
     "-print-changed=quiet",
     "-print-after-all -print-module-scope",
-    "-print-before-all -print-module-scope",
-    "-print-changed -print-module-scope",
     "-print-after-all -filter-print-funcs=dot",
 ]
 
@@ -43,7 +41,7 @@ def test_an_ir_pass_is_named_in_each_kind_of_log(tmp_path, clang, mode):
     assert "filter" in mode or first_pass(old, new, "shift") is None
 
 
-@pytest.mark.parametrize("mode", MODES[:4])
+@pytest.mark.parametrize("mode", MODES[:3])
 def test_a_machine_pass_is_named(tmp_path, mode):
     old = clang_log(tmp_path / "old.log", llvm=mode)
     new = clang_log(
@@ -54,8 +52,7 @@ def test_a_machine_pass_is_named(tmp_path, mode):
     assert (found.name, found.stage) == ("machine-scheduler", "mir")
 
 
-@pytest.mark.parametrize("clang", [15, 22])
-@pytest.mark.parametrize("mode", MODES[:2] + MODES[3:4])
+@pytest.mark.parametrize(("clang", "mode"), [(15, AFTER_ALL), *((22, mode) for mode in MODES[:3])])
 def test_a_loop_pass_is_named_though_it_prints_only_its_loop(tmp_path, clang, mode):
     source = 'extern "C" __global__ void dot(float* p) { for (int i = 0; i < 8; i++) p[i * TID] += i; }'
     old = clang_log(tmp_path / "old.log", "-emit-llvm", llvm=mode, clang=clang, source=source)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 def count(number: int, noun: str) -> str:
     """Return the number with its noun in the singular or the plural: "1 kernel", "1,200 crashes"."""
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("sh") else "s")
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith(("sh", "ss")) else "s")
 
 
 def some(items: Sequence[str], limit: int) -> str:

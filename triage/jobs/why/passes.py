@@ -1,6 +1,7 @@
 """Finds the passes of clang and LLVM that matter to an effect. It works on the kernel alone, as IR."""
 
 import re
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +15,7 @@ from triage.jobs.why.session import CannotTry
 from triage.model.explanation import PassSwitch
 from triage.model.kernel import Kernel
 from triage.passes.reading import read_pass_log
-from triage.text.counting import some
+from triage.text.counting import count, some
 from triage.text.decoding import decode
 from triage_bisect.api.builds import Variation
 
@@ -129,7 +130,12 @@ def switch_passes_off(case: Case, extracted: ExtractedKernel) -> None:
         return case.try_compile(compiler, with_llvm_options(kernel, switches[name]))
 
     verdicts = zip(switches, case.session.each("switching passes off", without, list(switches)), strict=True)
-    cures = {name: verdict for name, verdict in verdicts if verdict and verdict.is_cured}
+    record_cures(case, dict(verdicts), {name: f"-mllvm {switch}" for name, switch in switches.items()})
+
+
+def record_cures(case: Case, verdicts: Mapping[str, Verdict | None], options: Mapping[str, str]) -> None:
+    """Put the passes without which the effect is gone into the answer, given the verdict without each."""
+    cures = {name: verdict for name, verdict in verdicts.items() if verdict and verdict.is_cured}
     sound = [name for name, verdict in cures.items() if not _is_wrecked(verdict, case)]
     # A pass that undoes exactly what happened says more than one that makes a third kernel.
     exact = [name for name in sound if not any(_distance(cures[name], case.old)[1:-1])]
@@ -137,7 +143,7 @@ def switch_passes_off(case: Case, extracted: ExtractedKernel) -> None:
     case.answer.pass_switches = [
         PassSwitch(
             name=name,
-            option=f"-mllvm {switches[name]}",
+            option=options[name],
             resources=cures[name].kernel.resources,
             gives_old_code=cures[name].is_old_code,
         )
@@ -147,7 +153,10 @@ def switch_passes_off(case: Case, extracted: ExtractedKernel) -> None:
         names = some(others, 4)
         case.note("passes", f"Without {names} the effect goes too, but the kernel is not like the old one.")
     elif not cures:
-        case.note("passes", f"The effect stays if any one of {len(switches)} passes is switched off.")
+        case.note(
+            "passes",
+            f"The effect stays if any one of {count(len(verdicts), 'pass')} is switched off.",
+        )
 
 
 def _is_wrecked(verdict: Verdict, case: Case) -> bool:

@@ -38,6 +38,7 @@ class Question:
         self.row = self._judged(new)
         signals = sorted(self.row.signals, key=lambda signal: signal.effect != "worse")
         self._signal = signals[0] if signals and condition is None else None
+        self.wants_old_code = condition is None and self._signal is None  # nothing less is a cure
         self.text = (
             condition.text
             if condition

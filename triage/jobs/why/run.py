@@ -22,6 +22,8 @@ from triage.jobs.why.crossing import cross_compilers
 from triage.jobs.why.lines import find_lines
 from triage.jobs.why.passes import ExtractedKernel, find_first_pass, switch_passes_off
 from triage.jobs.why.question import Question
+from triage.jobs.why.recipe_compilers import recipe_compiler
+from triage.jobs.why.recipe_passes import RecipePasses
 from triage.jobs.why.remarks import find_remarks
 from triage.jobs.why.session import OutOfTime, Session
 from triage.model.comparison import KernelRow
@@ -149,9 +151,15 @@ def _explain_kernel(case: Case) -> None:
         (("compiler",), cross),
         (("lines",), lambda: find_lines(case)),
         (("remarks",), lambda: find_remarks(case, extracted.functions())),
-        (("first pass",), lambda: find_first_pass(case, extracted)),
-        (("passes",), lambda: switch_passes_off(case, extracted)),
     ]
+    if compiler := recipe_compiler(case.new, case.sides.new.built.spec.settings):
+        passes = RecipePasses(case, compiler)
+        steps += [(("first pass",), passes.find_first_pass), (("passes",), passes.switch_passes_off)]
+    else:
+        steps += [
+            (("first pass",), lambda: find_first_pass(case, extracted)),
+            (("passes",), lambda: switch_passes_off(case, extracted)),
+        ]
     for parts, step in steps:
         with _announced(case.session, case.answer), attempt(case.answer, *parts):
             step()
