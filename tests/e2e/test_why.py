@@ -1,5 +1,11 @@
 """`triage why` with real compilers: hunks, flags, lines, passes and two compilers."""
 
+import json
+import signal
+import subprocess
+import sys
+from subprocess import PIPE
+
 import pytest
 
 from tests.support.command import triage, triage_json
@@ -168,6 +174,19 @@ def test_the_timeout_is_for_the_whole_answer(project):
     assert (status, gaps(report, "detail")) == (2, ["--timeout ran out after 1 s"])
 
 
+def test_what_was_found_before_an_interrupt_is_reported_as_a_partial_answer(project):
+    project.commit({"k.hip": GEMM})
+    project.commit({"k.hip": GEMM.replace("T = 8", "T = 12")})
+    command = [sys.executable, "-m", "triage", "why", "HEAD~1", "HEAD", "--format", "json", *BUILD]
+    with subprocess.Popen(command, cwd=project.path, stdout=PIPE, stderr=PIPE, text=True) as process:
+        next(line for line in process.stderr if "hunk: k.hip" in line)
+        process.send_signal(signal.SIGINT)
+        output, errors = process.communicate()
+    (kernel,) = json.loads(output)["kernels"]
+    assert (process.returncode, added(kernel)) == (1, ["constexpr int T = 12;"]) and "Traceback" not in errors
+    assert kernel["not_tried"][-1] == {"part": "passes", "text": "the search was cut short"}
+
+
 def test_compare_ends_with_the_why_command_and_bisect_can_go_on_to_it(project):
     project.commit({"k.hip": KERNEL.replace("chosen = 1", "chosen = n")})
     project.commit(
@@ -181,3 +200,14 @@ def test_compare_ends_with_the_why_command_and_bisect_can_go_on_to_it(project):
         "bisect", "HEAD~2", "HEAD", "--when", "scratch > 0", "--why", *build
     )
     assert (status, added(bisection["explanation"]["kernels"][0])) == (0, ["constexpr int TILE = 96;"])
+
+
+def test_clang_23_switches_passes_off_too(project):
+    body = "p[0] = p[0] * p[2] + p[4]; p[1] = p[1] * p[3] + p[5];"
+    project.commit({"k.hip": f'{QUICK_PRELUDE}extern "C" __global__ void k(float* p) {{ {body} }}\n'})
+    build = ("--build", f"clang++-22 {QUICK_FLAGS} -c k.hip")
+    compilers = ("--old-compiler", DRIVERS["clang23"], "--new-compiler", DRIVERS["clang23"])
+    status, report = project.triage_json("why", "HEAD", "--old-flags=-fno-slp-vectorize", *compilers, *build)
+    (kernel,) = report["kernels"]
+    assert (status, kernel["passes"], kernel["notes"]) == (0, ["slp-vectorizer"], [])
+    assert kernel["flag_edits"] == [{"old": "-fno-slp-vectorize", "new": None}]

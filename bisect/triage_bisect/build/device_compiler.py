@@ -166,7 +166,10 @@ def _with_linker(job: Job, target: str, folder: Path) -> list[Job]:
     level = next((word[2:] for word in reversed(job) if word in ("-O0", "-O1", "-O2", "-O3")), "2")
     link = [str(Path(job[0]).with_name("ld.lld")), "-shared", f"{folder}/out.o", "-o", f"{folder}/out"]
     link += [f"-plugin-opt=mcpu={target.partition(':')[0]}", f"-plugin-opt=O{level}"]
-    return [job, [*link, "-plugin-opt=-amdgpu-internalize-symbols"]]
+    link.append(
+        f"--lto-CGO{level}" if "--offload-new-driver" in job else "-plugin-opt=-amdgpu-internalize-symbols"
+    )
+    return [job, link]
 
 
 def _clang_job(job: Job, variation: Variation, folder: Path, replay: Replay) -> Job:

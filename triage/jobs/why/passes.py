@@ -1,7 +1,7 @@
 """Finds the passes of clang and LLVM that matter to an effect. It works on the kernel alone, as IR."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
@@ -19,10 +19,12 @@ from triage.text.counting import count, some
 from triage.text.decoding import decode
 from triage_bisect.api.builds import Variation
 
-LIST_PASSES = ("-opt-disable=no-such-pass", "-opt-disable-enable-verbosity", "-print-changed=quiet")
-# "OptDisable: running pass loop-vectorize on gemm", or the heading of the dump after a change
-PASS_OR_DUMP = re.compile(rb"OptDisable: running pass (.+?) on |(?:[;#] )?\*\*\* IR Dump After ")
-# Before -opt-disable came in LLVM 21, only some passes could be switched off, each in its own way.
+LIST_PASSES = ("-opt-disable=no-such-pass", "-print-changed=quiet")
+# What makes -opt-disable print each pass that runs, in LLVM 22 and from LLVM 23 on.
+VERBOSE_OPTIONS = ("-opt-disable-enable-verbosity", "-opt-bisect-verbose")
+# "OptDisable: running pass sroa on gemm", "BISECT: running pass (8) sroa on gemm", or the heading of a dump
+PASS_OR_DUMP = re.compile(rb"\w+: running pass (?:\(\d+\) )?(.+?) on |(?:[;#] )?\*\*\* IR Dump After ")
+# Without -opt-disable, only some passes could be switched off, each in its own way.
 OWN_SWITCHES = {
     "loop-vectorize": "-force-vector-width=1",
     "slp-vectorizer": "-slp-threshold=100000",
@@ -83,13 +85,24 @@ class ExtractedKernel:
     def inputs(self) -> list[Variation]:
         """What to compile on each side, which is shown to lack the effect and to have it."""
         case = self._case
-        # A function may be inlined once it has a single caller, so the kernel alone can give other code.
-        for inputs in ([Variation(ir=text.encode()) for text in self._alone], [Variation(), Variation()]):
+        for inputs in self._candidates():
             sides = list(zip(case.compilers, inputs, strict=True))
             old, new = case.session.each("checking the kernel", lambda side: case.try_compile(*side), sides)
             if old and new and old.is_cured and new.has_effect:
                 return inputs
         raise CannotTry("the old source does not give the old code when it is compiled by itself")
+
+    def _candidates(self) -> Iterator[list[Variation]]:
+        case = self._case
+        alone = [Variation(ir=text.encode()) for text in self._alone]
+        if (part := case.answer.compiler_part) in ("optimiser", "back end"):
+            # Two compilers differ from their front ends on, so both get the IR that the guilty part gets.
+            side, is_optimised = case.answer.crossings[-1].front_end == "new", part == "back end"
+            to_ir = structs.replace(alone[side], emit="bitcode", skip_optimiser=not is_optimised)
+            yield [Variation(ir=case.compilers[side].output(to_ir, "to IR"), skip_optimiser=is_optimised)] * 2
+        yield alone
+        # A function may be inlined once it has a single caller, so the kernel alone can give other code.
+        yield [Variation(), Variation()]
 
 
 def find_first_pass(case: Case, extracted: ExtractedKernel) -> None:
@@ -170,8 +183,8 @@ def _switches(compiler: SourceCompiler, kernel: Variation) -> dict[str, str]:
 
     An earlier pass often cures an effect only because a later one depends on it.
     """
-    compiled = compiler.compile(with_llvm_options(kernel, *LIST_PASSES))
-    if compiled.output is None:
+    listings = (compiler.compile(with_llvm_options(kernel, *LIST_PASSES, each)) for each in VERBOSE_OPTIONS)
+    if (compiled := next((each for each in listings if each.output is not None), None)) is None:
         return {}
     changing, running = [], None
     with compiled.log.open("rb") as log:

@@ -30,6 +30,7 @@ from triage.model.comparison import KernelRow
 from triage.model.document import Gap
 from triage.model.explanation import Explanation, KernelExplanation, Note, Part
 from triage.report import explanations
+from triage.report.short_names import ShortNames
 from triage_bisect.api.builds import BuildSpec
 from triage_bisect.api.search import TestCommand
 
@@ -93,9 +94,12 @@ def _explain_kernels(
 ) -> None:
     sides = Sides(session, *map(session.build, specs))
     cases = _choose_cases(session, sides, request, explanation)
-    explanation.kernels = [case.answer for case in cases]
     for case in cases:
-        session.progress.step(f"explaining {explanations.title(case.answer, case.answer.name[:60])}")
+        explanation.kernels.append(case.answer)
+        explanation.more_kernels -= 1
+        session.progress.step(
+            f"explaining {explanations.title(case.answer, ShortNames([case.new.name])[case.new.name])}"
+        )
         _explain_kernel(case)
 
 
@@ -120,7 +124,7 @@ def _choose_cases(session: Session, sides: Sides, request: Request, explanation:
         explanation.add_gaps([Gap(f"{reason}, so there is nothing to explain; {advice}", "detail")])
     worst = {plain_name(row.name): row for row in reversed(rows)}
     chosen = [row for row in rows if worst[plain_name(row.name)] is row][: request.top]
-    explanation.more_kernels = len(rows) - len(chosen)
+    explanation.more_kernels = len(rows)
     by_identity = {
         (p.latest.symbol, p.latest.target, p.latest.origin, p.latest.scope, p.latest.variant): p
         for p in pairs
@@ -160,9 +164,14 @@ def _explain_kernel(case: Case) -> None:
             (("first pass",), lambda: find_first_pass(case, extracted)),
             (("passes",), lambda: switch_passes_off(case, extracted)),
         ]
-    for parts, step in steps:
-        with _announced(case.session, case.answer), attempt(case.answer, *parts):
-            step()
+    for number, (parts, step) in enumerate(steps):
+        try:
+            with _announced(case.session, case.answer), attempt(case.answer, *parts):
+                step()
+        except (OutOfTime, KeyboardInterrupt):
+            left = (part for parts, _ in steps[number:] for part in parts if part != "compiler")
+            case.answer.not_tried += [Note(part, "the search was cut short") for part in left]
+            raise
     case.answer.is_finished = True
 
 
