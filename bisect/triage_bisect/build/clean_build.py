@@ -21,7 +21,7 @@ from triage_bisect.launcher.main import Call, Record
 from triage_bisect.model.manifest import BuildDetails, Manifest
 from triage_bisect.system.process import Outcome
 from triage_bisect.system.progress import Progress
-from triage_bisect.system.stamps import digest, is_under
+from triage_bisect.system.stamps import is_under
 from triage_bisect.system.text import printable
 from triage_bisect.system.transient_failures import OUT_OF_SPACE, OutputWatcher, was_killed
 
@@ -51,7 +51,7 @@ def run_clean_build(
     instrumentation.install(spec, workspace, names)
 
     commands = Commands(spec, workspace, build, progress)
-    commands.build(detections, ccache, digest(list(checked_out)))
+    commands.build(detections, ccache, sorted(checked_out))
     after_build = at_end = artifacts.list_files(workspace)
     if settings.run and not manifest.failure:
         commands.run(settings.run)

@@ -39,11 +39,10 @@ class Commands:
         self._progress = progress
         self._deadline: float | None = None
 
-    def build(self, detections: Detections, ccache: Mapping[str, str] | None, file_names: str) -> None:
+    def build(self, detections: Detections, ccache: Mapping[str, str] | None, file_names: list[str]) -> None:
         """Build the project, with the launcher in front of its compilers.
 
-        `ccache` holds ccache's variables, or is None to do without. `file_names` is a digest of the names of
-        the checked-out files.
+        `ccache` holds ccache's variables, or is None to do without. `file_names` are those of the checkout.
         """
         settings, manifest = self._settings, self._build.manifest
         (self._build.folder / BUILD_LOG).touch()

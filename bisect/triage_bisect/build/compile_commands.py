@@ -24,7 +24,13 @@ from triage_bisect.launcher.main import JOB_LOG_VARIABLES, RECORDS, Record
 from triage_bisect.launcher.probe import Probe, compiler_version, device_target, optimization
 from triage_bisect.launcher.probe_cache import probe_once
 from triage_bisect.model.manifest import BUILD_LOG, RUN_LOG, Unit
-from triage_bisect.system.stamps import content_stamp, digest, is_under, stamp, with_compiler_libraries
+from triage_bisect.system.stamps import (
+    content_stamp,
+    digest,
+    is_under,
+    with_compiler_libraries,
+    workspace_stamp,
+)
 from triage_bisect.system.text import printable
 
 # ../include/tile.h:12:5: warning: unused variable
@@ -119,7 +125,7 @@ def _digest_of_inputs(record: Record, workspace: Workspace) -> str | None:
     if not record["headers_are_known"]:
         return None
     paths = sorted({_absolute(record["folder"], name) for name in record["headers"]})
-    stamps = [content_stamp(path) if is_under(path, root) else stamp(path) for path in paths]
+    stamps = [workspace_stamp(path, root) for path in paths]
     inputs = [record["command"], record["sources"], about["version"], about["flags"], paths, stamps]
     return digest(ascii(inputs).replace(root, ""))
 

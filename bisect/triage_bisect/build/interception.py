@@ -11,13 +11,13 @@ import re
 import shlex
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 import triage_bisect
 from triage_bisect.cache.workspace import Workspace
-from triage_bisect.launcher.compile_cache import CacheSettings
+from triage_bisect.launcher.compile_cache import FILE_NAMES, CacheSettings
 from triage_bisect.launcher.headers import GCC_LOG_VARIABLE, logging_to
 from triage_bisect.launcher.main import CALLS, PLAN_FILE, RECORDS, Plan
 from triage_bisect.launcher.overrides import OverridePlan
@@ -47,7 +47,7 @@ def intercept(
     *,
     on_path: bool,
     ccache: Mapping[str, str] | None,
-    file_names: str,
+    file_names: Iterable[str],
     overrides: OverridePlan | None,
 ) -> dict[str, str]:
     """Install the launcher in a workspace, and return the environment to build in.
@@ -65,8 +65,9 @@ def intercept(
     path = _shim_path(workspace, environment, launcher, plan) if on_path else environment["PATH"]
     if ccache is not None and (program := shutil.which("ccache", path=environment["PATH"])):
         plan["cache"] = CacheSettings(
-            program=program, environment=dict(ccache), workspace=str(workspace.root), file_names=file_names
+            program=program, environment=dict(ccache), workspace=str(workspace.root)
         )
+        (workspace.scratch / FILE_NAMES).write_bytes(os.fsencode("\0".join(file_names)))
     for folder in (RECORDS, CALLS):
         (workspace.scratch / folder).mkdir()
     (workspace.scratch / PLAN_FILE).write_text(json.dumps(plan))

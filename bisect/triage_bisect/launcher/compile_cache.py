@@ -1,35 +1,35 @@
 """Runs one compile through ccache, where that is safe.
 
-ccache decides in one of two ways. It can preprocess the source and hash the text, which is right as long as
-the text of every device pass is in it. Or, in its direct mode, it hashes the headers that it saw last time.
-That is quicker, but it overlooks a new header that shadows an old one, and no compiler runs that could say
-which headers were read. So the direct mode is allowed only when our own list of headers still holds.
+ccache's direct mode hashes the headers that it saw last time. That is quick, but it overlooks a new header
+that shadows an old one, and no compiler runs that could say which headers were read. So a direct hit is
+allowed only while our own list of headers holds, which has those of every device pass.
+
+After a direct miss ccache would preprocess the source, which costs a third of a compile. Its depend mode
+skips that, and serves if the command writes a dependency file. Otherwise it hashes the preprocessed text,
+which is right as long as the text of every device pass is in it.
 """
 
 import json
 import os
-import re
 import tempfile
 import zlib
 from contextlib import suppress
+from functools import cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, Arguments, with_response_files
 from triage_bisect.launcher.headers import Compile, run_compiler
+from triage_bisect.launcher.includes import probed_names, reads_other_files
 from triage_bisect.launcher.probe import Probe
 from triage_bisect.launcher.probe_cache import DEVICE_PREPROCESSOR, write_atomically
 from triage_bisect.system.environment import cache_key_variables
-from triage_bisect.system.stamps import content_stamp, digest, is_under, stamp
+from triage_bisect.system.stamps import digest, is_under, workspace_stamp
 
 HIT, MISS = "came from the compile cache", "were not in the compile cache"
 # These write files that ccache would not bring back, or read files that it does not hash.
 UNCACHEABLE = ("-save-temps", "--save-temps", "-fsave-optimization-record", "-ftime-trace", "-fmodules")
-# Text that makes a compiler read a file that is no header:
-# #embed "weights.bin"
-# asm(".include \"steps.inc\"");
-READS_OTHER_FILES = re.compile(rb'#[ \t]*embed[ \t<"]|\.inc(?:lude|bin)[ \t]*\\?"')
 SEARCH_OPTIONS = (*INCLUDE_OPTIONS, "-internal-isystem", "-internal-externc-isystem")
 # gcc searches these without naming them in its -### output.
 SYSTEM_FOLDERS = ("/usr/local/include", "/usr/include")
@@ -37,6 +37,7 @@ SYSTEM_FOLDERS = ("/usr/local/include", "/usr/include")
 BUILD_PRODUCTS = (".o", ".obj", ".d", ".a", ".so", ".tmp", ".log", ".ninja_log", ".ninja_deps")
 MOST_FOLDERS = 20_000
 NAME_DIGITS = 4  # commands share 65,536 files of header lists, so that the folder does not grow for ever
+FILE_NAMES = "file-names"  # in the scratch folder: those of the checkout, with zero bytes between them
 KEPT_LISTS = 16  # in each of those files
 
 
@@ -46,7 +47,6 @@ class CacheSettings(TypedDict):
     program: str  # the path of ccache
     environment: dict[str, str]
     workspace: str
-    file_names: str  # a digest of the names of the files in the checkout
 
 
 class HeaderList(NamedTuple):
@@ -56,6 +56,9 @@ class HeaderList(NamedTuple):
     salt: str  # ccache hashes it, so a direct hit can only be on the run that made this list
     headers: list[str]
     reads_other_files: bool
+    # The base names of the files that could take a header's place, or that the source asks about. None for
+    # any.
+    names: list[str] | None
 
 
 def compile_with_cache(
@@ -92,6 +95,7 @@ class _CachedCompile:
         self._settings = settings
         self._command = command
         self._scratch = scratch
+        self._stamp = cache(self._read_stamp)
         words = with_response_files(command, ".")
         self._sources = Arguments(words).sources
         compiler = digest(self._stamps(about["files"]), about["flags"], cache_key_variables(environment))
@@ -100,19 +104,24 @@ class _CachedCompile:
             **settings["environment"],
             "CCACHE_COMPILERCHECK": f"string:{compiler}",
         }
+        self._environment["CCACHE_DEPEND"] = "1"
         if about["preprocessor"] == "separate":
             self._environment["CCACHE_PREFIX_CPP"] = str(scratch / DEVICE_PREPROCESSOR)
         searched = Arguments([*words, *about["flags"]]).values(*SEARCH_OPTIONS)
         folders = {*searched, *SYSTEM_FOLDERS, *map(os.path.dirname, self._sources)}
-        names = [self._names_below(folder) for folder in sorted(set(map(os.path.realpath, folders)))]
-        self._context = digest(words, os.getcwd(), compiler, settings["file_names"], names)
+        folders = set(map(os.path.realpath, folders))
+        own = {folder for folder in folders if is_under(folder, settings["workspace"])}
+        outside = [self._names_outside(folder) for folder in sorted(folders - own)]
+        self._context = digest(words, os.getcwd(), compiler, outside)
+        self._file_names = os.fsdecode((scratch / FILE_NAMES).read_bytes()).split("\0")
+        self._file_names += [path for folder in sorted(own) for path in _files_below(folder)]
         name = digest(command, os.getcwd())[:NAME_DIGITS]
         self._file = Path(settings["environment"]["CCACHE_DIR"], "headers", name)
 
     def run(self) -> tuple[Compile, str] | None:
         """Return None if the source reads files that ccache does not know of."""
         lists = self._load()
-        known = next((each for each in lists if each.state == self._state(each.headers)), None)
+        known = next((each for each in lists if each.state == self._state(each.headers, each.names)), None)
         if known and known.reads_other_files:
             return None
         salt = known.salt if known else os.urandom(8).hex()
@@ -121,9 +130,10 @@ class _CachedCompile:
             result.headers.update(known.headers)
         elif not result.status:
             headers = sorted(result.headers)
-            reads_other_files = any(map(_reads_other_files, [*self._sources, *headers]))
-            self._save([HeaderList(self._state(headers), salt, headers, reads_other_files), *lists])
-            if reads_other_files and not compiled:
+            texts = list(map(_text, [*self._sources, *headers]))
+            reads_more, names = any(map(reads_other_files, texts)), _names_that_matter(headers, texts)
+            self._save([HeaderList(self._state(headers, names), salt, headers, reads_more, names), *lists])
+            if reads_more and not compiled:
                 return None
         return result, MISS if compiled else HIT
 
@@ -137,21 +147,22 @@ class _CachedCompile:
             counters = statistics.read().split()
         return result, bool(counters) and not any(counter.endswith(b"_cache_hit") for counter in counters)
 
-    def _state(self, headers: list[str]) -> str:
-        return digest(self._context, self._stamps([*self._sources, *headers]))
+    def _state(self, headers: list[str], names: list[str] | None) -> str:
+        wanted = set(names or ())
+        files = [path for path in self._file_names if names is None or path.rpartition("/")[2] in wanted]
+        return digest(self._context, files, self._stamps([*self._sources, *headers]))
 
     def _stamps(self, paths: list[str]) -> list[tuple[str, str]]:
-        """Each checkout writes its files anew, so those go by their content."""
-        workspace = self._settings["workspace"]
-        return [(p, content_stamp(p) if is_under(os.path.abspath(p), workspace) else stamp(p)) for p in paths]
+        return [(path, self._stamp(path)) for path in paths]
 
-    def _names_below(self, folder: str) -> str:
-        """Return a digest of the names in an include folder. One outside the workspace is listed once."""
-        if is_under(folder, self._settings["workspace"]):
-            return _digest_of_names(folder)
+    def _read_stamp(self, path: str) -> str:
+        return workspace_stamp(path, self._settings["workspace"])
+
+    def _names_outside(self, folder: str) -> str:
+        """Return a digest of the names in an include folder outside the workspace. It is listed once."""
         memo = self._scratch / f"names-{digest(folder)}"
         if not memo.exists():
-            write_atomically(memo, _digest_of_names(folder))
+            write_atomically(memo, digest(_files_below(folder)))
         return memo.read_text()
 
     def _load(self) -> list[HeaderList]:
@@ -165,18 +176,30 @@ class _CachedCompile:
             self._file.write_bytes(zlib.compress(json.dumps(lists[:KEPT_LISTS]).encode()))
 
 
-def _digest_of_names(folder: str) -> str:
-    """A folder that is too large to list gets a random digest, which rules out a direct hit."""
-    names = []
+def _files_below(folder: str) -> list[str]:
+    """Return the files in an include folder.
+
+    One that is too large to list gives a random path, which rules out a direct hit. The path ends with a
+    slash, since the empty name always matters.
+    """
+    paths = []
     walk = os.walk(folder, followlinks=True)
     for parent, folders, files in islice(walk, MOST_FOLDERS):
         folders[:] = sorted(name for name in folders if name not in (".git", "CMakeFiles"))
-        names.append((parent, sorted(name for name in files if not name.endswith(BUILD_PRODUCTS))))
-    return os.urandom(8).hex() if next(walk, None) else digest([entry for entry in names if entry[1]])
+        paths += [f"{parent}/{name}" for name in sorted(files) if not name.endswith(BUILD_PRODUCTS)]
+    return [f"{os.urandom(8).hex()}/"] if next(walk, None) else paths
 
 
-def _reads_other_files(path: str) -> bool:
+def _names_that_matter(headers: list[str], texts: list[bytes]) -> list[str] | None:
+    """A header's folders count too, since a new link with such a name can lead to another header."""
+    probed = list(map(probed_names, texts))
+    if None in probed:
+        return None
+    paths = [*headers, *(name for names in probed for name in names or ())]
+    return sorted({"", *(part for path in paths for part in path.split("/"))})
+
+
+def _text(path: str) -> bytes:
     with suppress(OSError), open(path, "rb") as file:
-        text = file.read()
-        return (b"embed" in text or b".inc" in text) and bool(READS_OTHER_FILES.search(text))
-    return False
+        return file.read()
+    return b""

@@ -36,6 +36,11 @@ def content_stamp(path: str) -> str:
         return "missing"
 
 
+def workspace_stamp(path: str, workspace: str) -> str:
+    """Return the stamp of a file that a build reads. One in the workspace goes by its content."""
+    return content_stamp(path) if is_under(os.path.abspath(path), workspace) else stamp(path)
+
+
 def with_compiler_libraries(programs: Iterable[str]) -> list[str]:
     """Return the programs, and the parts of a compiler that are installed beside them."""
     files = set(programs)
