@@ -154,11 +154,11 @@ func.func @f(%a: tensor<96xf32>, %b: tensor<96xf32>, %c: tensor<8xf32>) -> (tens
 SUBTRACTION, EXPONENT = "f_dispatch_0_elementwise_96_f32", "f_dispatch_1_elementwise_8_f32"
 
 
-def iree_log(path, *flags, source=NET):
+def iree_log(path, *flags, source=NET, devices="hip"):
     path.with_suffix(".mlir").write_text(source)
     return logged(
         path,
-        *(tool("iree-compile"), path.with_suffix(".mlir"), "--iree-hal-target-device=hip"),
+        *(tool("iree-compile"), path.with_suffix(".mlir"), f"--iree-hal-target-device={devices}"),
         *("--iree-rocm-target=gfx942", "--mlir-print-ir-after-all", "--mlir-print-ir-after-change"),
         *("--mlir-disable-threading", *flags),
     )
@@ -180,6 +180,19 @@ def test_an_edit_before_iree_cuts_out_a_dispatch_is_in_the_input(iree, tmp_path)
     comparison = diff(iree, iree_log(tmp_path / "net.log", source=NET.replace("exp", "log")))
     assert passes(comparison) == {EXPONENT: "input", SUBTRACTION: None}
     assert comparison.kernels[0].first_pass.whole_module
+
+
+def test_each_target_of_an_iree_dispatch_keeps_its_own_passes(tmp_path):
+    scope = "--mlir-print-ir-module-scope"
+    old = iree_log(tmp_path / "old.log", scope, devices="hip,cuda")
+    new = iree_log(
+        tmp_path / "new.log", scope, "--iree-rocdl-enable-buffer-instructions=false", devices="hip,cuda"
+    )
+    rows = diff(old, new).kernels
+    assert {(row.target[:3], row.first_pass and row.first_pass.name) for row in rows} == {
+        ("gfx", "iree-rocdl-configure-buffer-instructions"),
+        ("sm_", None),
+    }
 
 
 def test_irees_launch_code_counts(iree, tmp_path):

@@ -21,7 +21,8 @@ from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, PassHistory, PassStep, Snapshot
 from triage.passes.dumps import Dump
 from triage.passes.llvm_code import NUMBERED, Function, split_at_names, without_debug_info
-from triage.passes.llvm_log import MODULE, LlvmLog
+from triage.passes.llvm_log import LlvmLog
+from triage.passes.timeline import MODULE
 from triage.text.counting import some
 
 # An attribute group or a metadata node that a function uses: "#0", ", !tbaa !9", "metadata !4"

@@ -9,9 +9,8 @@ from triage.kernels.formats.llvm.syntax import GLOBAL, plain, symbol
 from triage.model.errors import Unreadable
 from triage.passes.dumps import Dump
 from triage.passes.llvm_code import Function
-from triage.passes.timeline import Timeline
+from triage.passes.timeline import MODULE, Timeline
 
-MODULE = "<module>"  # the key of the last dump of the whole module
 # The first line of a dump of a whole module.
 MODULE_START = re.compile(r"\s*+(?:; ModuleID = |source_filename = |target (?:datalayout|triple) = )")
 # # Machine code for function scale: IsSSA, TracksLiveness

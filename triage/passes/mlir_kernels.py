@@ -21,7 +21,8 @@ from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, PassHistory, PassStep, Snapshot, Stage
 from triage.passes.dumps import Dump
 from triage.passes.llvm_kernels import LoggedStage
-from triage.passes.mlir_log import MODULE, ROLES, MlirLog, Piece, code_in
+from triage.passes.mlir_log import ROLES, MlirLog, Piece, code_in
+from triage.passes.timeline import MODULE
 
 # @scale, or a place where Canonical has put a reference to a long attribute
 SYMBOL_OR_REFERENCE = re.compile(rf"(@{NAME}|{REFERENCE})")
@@ -143,7 +144,7 @@ class MlirCompilation:
         """Return the last dump of the whole program, with each function as later dumps have shown it."""
         lines, references = [], list[Hashable]()
         for operation in [module.operation] * with_flags + module.operation.descendants():
-            if operation.is_function and operation.symbol:
+            if operation.is_function and operation.symbol and self.timeline.at(operation.symbol, time):
                 lines.append(f"{operation.name} {REFERENCE}")
                 references.append(operation.symbol)
             else:
@@ -180,7 +181,9 @@ class MlirCompilation:
                 pieces[index] = REFERENCE
         if operation.is_function:
             return Definition("callee", f"@{own_name}", "".join(pieces), references)
-        return Definition("attributes", operation.name, "".join(pieces), references)
+        # Whether a module is printed with its dialect's name depends on what the dump has around it.
+        label, text = (each.removeprefix("builtin.") for each in (operation.name, "".join(pieces)))
+        return Definition("attributes", label, text, references)
 
 
 class MlirHistory(PassHistory):

@@ -9,11 +9,12 @@ from triage.kernels.formats.mlir import targets
 from triage.kernels.formats.mlir.outline import CONTAINERS, EXECUTABLES, Operation, Outline, outlines
 from triage.kernels.formats.mlir.reader import EXPORTS, KERNEL_MARK
 from triage.passes.dumps import Dump
-from triage.passes.timeline import Timeline
+from triage.passes.timeline import MODULE, Timeline
 
-MODULE = "<module>"  # the key of the last dump of the whole program
 # What stands around a function and says how to compile it. Each is a piece, under the key "ROLE of NAME".
 ROLES = ("variant", "export", "module")
+LEFT_OUT = "dumps that do not name their target were left out; add --mlir-print-ir-module-scope"
+VARIANT = "hal.executable.variant"
 # The lines of a dump that are not indented. Any other is a message that the compiler printed between dumps.
 DUMP_LINE_STARTS = (" ", "#", "!", "}", "^", "{-#", "//")
 
@@ -36,11 +37,6 @@ class Contents(Struct):
     has_executables: bool
 
 
-def numbered_copy(name: str, number: int) -> str:
-    """Return the key of a function. IREE has one of each name for each target."""
-    return f"{name}#{number}" if number else name
-
-
 class MlirLog:
     """The versions of each function of one compilation, and of what stands around it."""
 
@@ -52,7 +48,9 @@ class MlirLog:
         self.damage: str | None = None
         self.is_lowered = False  # a Triton kernel has reached the LLVM dialect
         self._has_executables = False
+        self._has_left_out = False
         self._repeated: set[str] = set()
+        self._first_targets: dict[str, str | None] = {}
         self._contents: dict[str, Contents] = {}
         self._known: dict[object, Piece] = {}
 
@@ -74,20 +72,20 @@ class MlirLog:
             or self.kernels.keys().isdisjoint(found.functions)
         )
         shown = {key: piece for key, piece in found.pieces.items() if is_whole or key != MODULE}
-        caveat = None
         if is_whole or dump.text.lstrip().startswith("vm.module "):
             self.last_module = dump.text
         if is_whole:
             self._has_executables |= found.has_executables
-            if found.has_executables and found.kernels:
-                self.kernels = {}  # dispatches are renamed and merged on the way
+            # Dispatches are renamed and merged on the way. One that has become a binary still exists.
+            if found.has_executables and found.kernels and "hal.executable.binary" not in dump.text:
+                self.kernels = {}
         if found.has_executables or not self._has_executables:
             self.kernels |= dict.fromkeys(found.kernels)
-        self._repeated |= {key.rpartition("#")[0] for key in found.functions if "#" in key}
-        if not self._repeated.isdisjoint(found.functions):
-            caveat = "dumps of a single target were left out; add --mlir-print-ir-module-scope"
-            if not any("#" in key for key in found.functions):
-                shown = {}  # nothing tells which target's copy it shows
+        self._repeated |= {key.partition("#")[0] for key in found.functions if "#" in key}
+        is_ambiguous = not any("#" in key or key.startswith("variant of ") for key in found.pieces)
+        if is_ambiguous and not self._repeated.isdisjoint(found.functions):
+            self._has_left_out, shown = True, {}
+        caveat = LEFT_OUT if self._has_left_out else None
         self.functions |= dict.fromkeys(found.functions)
         self.is_lowered |= any(map(self._was_triton, found.functions)) and "tt.func " not in dump.text
         named = [name for name in dump.functions if name in found.functions]
@@ -118,11 +116,10 @@ class MlirLog:
             name = operation.symbol
             if name is None or operation.name in CONTAINERS or operation.name in EXPORTS:
                 continue
-            key = numbered_copy(name, copies[name]) if operation.is_function else name
+            key = self._key_of(operation, outline, copies) if operation.is_function else name
             found.pieces.setdefault(key, self._piece(operation, outline, aliases))
             if not operation.is_function:
                 continue
-            copies[name] += 1
             found.functions.append(key)
             export = next(filter(None, (exports.get((each, name)) for each in operation.ancestors())), None)
             for role, around in _surroundings(operation, export):
@@ -132,6 +129,18 @@ class MlirLog:
                 found.kernels.append(key)
         found.pieces[MODULE] = Piece(root, outline)
         return found
+
+    def _key_of(self, function: Operation, outline: Outline, copies: Counter[str]) -> str:
+        """Return a function's key: its name, with "#" and more for all but the first of that name.
+
+        IREE has a copy for each target, and linking can change their order.
+        """
+        name = key = str(function.symbol)
+        for variant in (each for each in function.ancestors() if each.name == VARIANT):
+            target = targets.container_target(variant, outline.aliases)
+            key = name if self._first_targets.setdefault(name, target) == target else f"{name}#{target}"
+        copies[key] += 1
+        return key if copies[key] == 1 else f"{key}#{copies[key]}"
 
     def _piece(self, operation: Operation, outline: Outline, aliases: int) -> Piece:
         """Return the piece for an operation. Equal ones are one object, which is made canonical only once."""
@@ -144,7 +153,7 @@ def _surroundings(function: Operation, export: Operation | None) -> Iterator[tup
         yield "export", export
     if function.parent and function.parent.parent:
         yield "module", function.parent
-    yield from (("variant", each) for each in function.ancestors() if each.name == "hal.executable.variant")
+    yield from (("variant", each) for each in function.ancestors() if each.name == VARIANT)
 
 
 def code_in(text: str) -> str:

@@ -3,12 +3,13 @@
 import posixpath
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
 from triage.containers.member import Member
+from triage.containers.targets import processor_of
 from triage.kernels.merging.dump_paths import XLA
 from triage.kernels.reader import Context
 from triage.kernels.snapshot import read_path
@@ -104,11 +105,16 @@ class _PassLogs:
 
 def _joined(mlir: list[Kernel], llvm: list[Kernel]) -> Iterator[Kernel]:
     """Join each MLIR kernel to the LLVM kernel that it became, in the same log or else in one beside it."""
-    for place in (str, posixpath.dirname):
-        groups: dict[tuple[str, str], tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
+    places: list[Callable[[Kernel], Hashable]] = [
+        lambda kernel: (kernel.origin, processor_of(kernel.target)),
+        lambda kernel: kernel.origin,
+        lambda kernel: posixpath.dirname(kernel.origin),
+    ]
+    for place in places:
+        groups: dict[Hashable, tuple[list[Kernel], list[Kernel]]] = defaultdict(lambda: ([], []))
         for index, kernels in enumerate((mlir, llvm)):
             for kernel in kernels:
-                groups[place(kernel.origin), kernel.symbol][index].append(kernel)
+                groups[place(kernel), kernel.symbol][index].append(kernel)
         mlir, llvm = [], []
         for higher, lower in groups.values():
             if len(higher) == len(lower):

@@ -11,6 +11,7 @@ from triage.model.passes import INPUT
 from triage.passes.dumps import Dump
 
 Code = TypeVar("Code")
+MODULE = "<module>"  # the key of the last dump of the whole module
 # A first dump from after one of these shows the input. LLVM's pipelines start with them.
 NO_CHANGE = (INPUT, "MemProfRemoveInfo", "Annotation2MetadataPass", "VerifierPass")
 UNLISTED = "a pass that the log does not show"
@@ -57,14 +58,16 @@ class Timeline(Generic[Code]):
     def _record_before(self, dump: Dump, shown: Mapping[str, Code]) -> None:
         """Credit what a dump from before a pass shows to the last pass that could have made it."""
         unlisted = None
-        last_on_these = max((self._awaited[key] for key in shown if key in self._awaited), default=None)
+        # A new piece was made by the last pass on what holds it. With no such pass it is a part of the input.
+        holders = [MODULE] if MODULE in shown else [MODULE, *shown]
+        birth = max(self._awaited.get(key, 0) for key in holders)
         for key, code in shown.items():
             if self.latest(key) == code:
                 continue
             if key in self._awaited:
                 time = self._awaited[key]
             elif key not in self._versions:
-                time = last_on_these or 0
+                time = birth
             else:
                 time = unlisted = unlisted or self._add_run(f"before {dump.name}", UNLISTED, "")
                 self._caveats[time] = "the log does not show every pass"
