@@ -106,6 +106,13 @@ def test_timed_runs_wait_for_the_build_of_another_triage(tmp_path):
     assert (waited, process.returncode) == (True, 0)
 
 
+def test_a_triage_that_another_one_runs_does_not_wait_for_it(tmp_path):
+    project = costs(tmp_path, None)
+    inner = f"{sys.executable} -m triage compare -C {project.path} HEAD~ HEAD --measure 'cat cost'"
+    done = project.triage("build", "HEAD", "--run", f"{inner} > {tmp_path}/inner", "--timeout", "120", "-o", tmp_path / "build.zip")
+    assert "100 -> 100" in (tmp_path / "inner").read_text(), done.stderr
+
+
 def test_ends_that_differ_only_by_noise(tmp_path):
     project = costs(tmp_path, None, None)
     # Each build goes through the same numbers, a step apart.
@@ -162,6 +169,15 @@ def test_a_commit_that_cannot_be_measured_leaves_candidates(tmp_path):
     assert (
         "GOOD" in (message := obstacle(project.bisect("--measure", "echo done"))) and "no number" in message
     )
+
+
+def test_a_good_commit_on_another_branch_and_a_slowdown_that_was_partly_undone(tmp_path):
+    project = costs(tmp_path, {"cost": "200\n"}, None, {"cost": "120\n"})
+    project.git("checkout", "--quiet", "-b", "release", project.commits[0])
+    project.commit({"cost": "90\n"})
+    status, document = project.triage_json("bisect", "release", "main", "--measure", "cat cost")
+    assert (status, document["culprit"], document["measurement"]["good"]) == (0, project.commits[1], 100)
+    assert "merge base" in document["notes"][0] and "undid a part" in document["notes"][-1]
 
 
 def test_a_rate_and_an_improvement(tmp_path):

@@ -10,7 +10,7 @@ from triage.measure.sampler import Sample, Sampler
 
 
 def test_the_critical_sums_agree_with_counting_every_pattern_of_signs():
-    for rounds in range(9, 15):
+    for rounds in range(9, 14):
         sums = sorted(
             sum(rank + 1 for rank in range(rounds) if signs >> rank & 1) for signs in range(2**rounds)
         )

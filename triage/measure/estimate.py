@@ -12,8 +12,10 @@ from statistics import NormalDist, median
 from typing import NamedTuple
 
 # A comparison looks at its interval after every round, and each look is a chance to be wrong. With this
-# chance for each, all the looks together are wrong about once in 100; benchmarks/noise.py measures that.
+# chance for the early looks, and ever less for the later ones, all together are wrong about once in 100.
+# benchmarks/noise.py measures that.
 ERROR_PER_LOOK = 0.002
+EARLY_LOOKS = 13
 CONFIDENCE = 0.99
 FEWEST_ROUNDS = math.ceil(math.log2(2 / ERROR_PER_LOOK))  # with fewer, even unanimous rounds prove too little
 MOST_EXACT_ROUNDS = 50
@@ -43,7 +45,7 @@ class Estimate(NamedTuple):
     def detectable(self) -> float:
         """The size of change that rounds like these would show 9 times in 10."""
         quantile = NormalDist().inv_cdf
-        return (self.high - self.low) / 2 * (1 + quantile(0.9) / quantile(1 - ERROR_PER_LOOK / 2))
+        return (self.high - self.low) / 2 * (1 + quantile(0.9) / quantile(1 - _tail(self.rounds)))
 
     @property
     def standard_error(self) -> float:
@@ -61,14 +63,19 @@ def estimate(differences: Sequence[float]) -> Estimate:
     return Estimate(centre, low, high, len(differences), noise)
 
 
+def _tail(rounds: int) -> float:
+    """Return the chance that the interval after this many rounds may miss on each side."""
+    return ERROR_PER_LOOK / 2 * min(1, EARLY_LOOKS / rounds)
+
+
 @cache
 def _critical_rank_sum(rounds: int) -> int:
     """Return the largest sum of ranks that chance gives rarely enough, or -1 if there is none."""
     total = rounds * (rounds + 1) // 2
     if rounds > MOST_EXACT_ROUNDS:
         deviation = math.sqrt(total * (2 * rounds + 1) / 12)
-        return math.floor(NormalDist(total / 2, deviation).inv_cdf(ERROR_PER_LOOK / 2) - 0.5)
+        return math.floor(NormalDist(total / 2, deviation).inv_cdf(_tail(rounds)) - 0.5)
     ways = [1] + [0] * total  # to reach each sum with a subset of the ranks
     for rank in range(1, rounds + 1):
         ways = [count + (ways[sum_ - rank] if sum_ >= rank else 0) for sum_, count in enumerate(ways)]
-    return sum(count <= 2**rounds * ERROR_PER_LOOK / 2 for count in accumulate(ways)) - 1
+    return sum(count <= 2**rounds * _tail(rounds) for count in accumulate(ways)) - 1

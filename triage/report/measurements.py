@@ -126,9 +126,9 @@ def slowdown_lines(bisection: Bisection) -> list[tuple[str, str, str]]:
 
 def slowdowns_title(bisection: Bisection) -> str:
     """Return the heading of the list of steps."""
-    if len(bisection.slowdowns) > 1:
-        return f"It came in {count(len(bisection.slowdowns), 'step')}, with these shares"
-    return "Share of the change" + ", confirmed by fresh runs against the parent" * bool(bisection.confirmed)
+    steps = bisection.slowdowns
+    title = f"Shares of the {count(len(steps), 'step')}" if len(steps) > 1 else "Share of the change"
+    return title + ", confirmed by fresh runs against the parent" * all(step.confirmed for step in steps)
 
 
 def _flattened(slowdowns: Sequence[Slowdown]) -> Iterator[Slowdown]:

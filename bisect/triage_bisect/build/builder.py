@@ -1,7 +1,8 @@
 """Builds revisions one after another in one workspace, and says for each whether it was reused."""
 
+import os
 from collections import Counter
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
 from typing import Literal, Self
@@ -64,6 +65,8 @@ class Builder:
 
     def machine(self, alone: bool) -> AbstractContextManager[None]:
         """Hold this machine for a timed run, or share it with other builds and tests."""
+        if "TRIAGE_SOURCE" in os.environ:  # another triage runs this one, and holds the machine for it
+            return nullcontext()
         waiting = f"waiting for the {'work' if alone else 'timed runs'} of another triage on this machine"
         return locked(self.cache.machine_lock, not alone, lambda: self.progress.step(waiting))
 

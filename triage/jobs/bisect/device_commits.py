@@ -1,6 +1,7 @@
 """Guesses, without building them, which commits change device code."""
 
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
 from triage.jobs.bisect.judge import Range
 from triage.jobs.builds.gpu_sources import gpu_code
@@ -12,7 +13,7 @@ from triage_bisect.api.revisions import SourceFiles
 def device_commits(span: Range, line: Sequence[str], bad: BuiltRevision) -> set[str]:
     """Return the commits of a line that edit GPU code, or a file that a device compile of BAD read."""
     prefix = f"{span.path}/" if span.path else ""
-    options = ["-z", "--name-only", "--no-renames", "--no-show-signature", "--diff-merges=first-parent"]
+    options = ["-z", "--name-only", "--no-renames", "--no-show-signature", "-m", "--first-parent"]
     log = span.repository.git("log", *options, "--format=%x01%H", f"{line[0]}..{line[-1]}", "--")
     edited = {}
     for entry in printable(log).split("\x01")[1:]:
@@ -24,4 +25,6 @@ def device_commits(span: Range, line: Sequence[str], bad: BuiltRevision) -> set[
         path for path, readers in bad.build.details.readers.items() if any(units[i].targets for i in readers)
     }
     device |= {path for path, _ in gpu_code(files, filter(files.has, sorted(paths - device)))}
+    # git lists a submodule as one path, which is a folder above its files.
+    device |= {str(folder) for path in device for folder in PurePosixPath(path).parents}
     return {commit for commit in line if not device.isdisjoint(edited.get(commit, ()))}

@@ -161,6 +161,7 @@ def _why_not_searchable(judge: Judge, span: Range, fork: str, request: Request, 
         return (
             f"GOOD and BAD give the same result, so there is nothing to bisect. GOOD: {good.reason}. "
             f"BAD: {bad.reason}"
+            + ("\nIf the test is flaky, run it more often with --repeat." if request.test else "")
         )
     if verdicts == ["bad", "good"]:
         advice = "leave out --fix" if request.fix else "look for the fix with --fix"

@@ -68,7 +68,7 @@ def bisect_slowdown(
     if not whole.is_worse:
         for commit in (span.good, span.bad):
             is_worse = whole.is_better and commit == span.good
-            search.note_end(span, commit, "bad" if is_worse else "good", "an end of the range")
+            search.note_end(span, commit, "bad" if is_worse else "good")
         bisection.steps = search.steps()
         bisection.add_gaps([Gap(_why_no_search(bisection.measurement, request.fix), "kernels")])
         return

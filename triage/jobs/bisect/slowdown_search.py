@@ -23,6 +23,7 @@ from triage_bisect.api.search import Verdict
 
 # Sorts commits by history: the index in the outermost line, then that in each branch or submodule inside it.
 Place = tuple[int, ...]
+END_REASONS = ("the older end", "the newer end")
 INNER_PART = 0.25  # a branch or a submodule is searched if it seems to hold this much of a step
 
 
@@ -100,9 +101,10 @@ class HistorySearch:
                 found.append(step)
         return found
 
-    def note_end(self, span: Range, commit: str, verdict: Verdict, reason: str) -> None:
+    def note_end(self, span: Range, commit: str, verdict: Verdict, reason: str = "") -> None:
         """Record an end of a range that will not be searched."""
-        self._note(span, commit, (int(commit == span.bad),), verdict, reason)
+        is_newer = commit == span.bad
+        self._note(span, commit, (is_newer,), verdict, reason or END_REASONS[is_newer])
 
     def steps(self) -> list[Step]:
         """Return a step for each commit that was tried, in the order of the search."""
@@ -160,15 +162,15 @@ class HistorySearch:
         last = len(line) - 1
         for index in sorted({0, last, *search.placements, *search.skipped}):
             verdict: Verdict = "good" if index <= first.start else "bad"
-            reason = "an end of the range"
+            reason = END_REASONS[index == last]
             if index in search.skipped:
                 verdict, reason = "skip", search.skipped[index]
             elif index in search.placements:
                 old, new, placement = search.placements[index]
                 old_name, new_name = line[old][:12], line[new][:12]
                 reason = {
-                    "old": f"like {old_name}, unlike {new_name}",
-                    "new": f"like {new_name}, unlike {old_name}",
+                    "old": f"clearly nearer to {old_name} than to {new_name}",
+                    "new": f"clearly nearer to {new_name} than to {old_name}",
                     "neither": f"between {old_name} and {new_name}, unlike both",
                     "unknown": f"at the limit of runs, not clearly like {old_name} or {new_name}",
                 }[placement.like]
