@@ -1,15 +1,17 @@
 """`triage bisect --measure`."""
 
-import json
 import re
 import subprocess
 import sys
 
+import msgspec
 import pytest
 
+from tests.report.documents import rendered
 from tests.support.bisecting import COMPILE, Project, kernel, obstacle, step, wait_for
 from tests.support.command import triage
 from tests.support.repository import COPY_IR, Repository, ir_kernel
+from triage.model.bisection import Bisection
 
 SUM_OF_COSTS = "cat $(find . -name 'cost*') | awk '{ total += $1 } END { print \"took\", total, \"ms\" }'"
 # A matrix product on the host, timed by the processor time that it takes.
@@ -109,7 +111,16 @@ def test_timed_runs_wait_for_the_build_of_another_triage(tmp_path):
 def test_a_triage_that_another_one_runs_does_not_wait_for_it(tmp_path):
     project = costs(tmp_path, None)
     inner = f"{sys.executable} -m triage compare -C {project.path} HEAD~ HEAD --measure 'cat cost'"
-    done = project.triage("build", "HEAD", "--run", f"{inner} > {tmp_path}/inner", "--timeout", "120", "-o", tmp_path / "build.zip")
+    done = project.triage(
+        "build",
+        "HEAD",
+        "--run",
+        f"{inner} > {tmp_path}/inner",
+        "--timeout",
+        "120",
+        "-o",
+        tmp_path / "build.zip",
+    )
     assert "100 -> 100" in (tmp_path / "inner").read_text(), done.stderr
 
 
@@ -147,11 +158,8 @@ def test_several_steps_through_a_merge_and_a_submodule(tmp_path):
     assert [(each["commit"], each["path"]) for each in steps[1]["inside"]] == [(inner, "lib")]
     history = [each["commit"] for each in sorted(document["steps"], key=lambda each: each["position"])]
     assert history.index(on_branch) < history.index(merge) < history.index(inner) < history.index(bump)
-    (tmp_path / "report.json").write_text(json.dumps(document))
     for form in ("text", "markdown", "html"):
-        assert re.search(
-            f"34%.*{on_branch[:12]}", triage("report", tmp_path / "report.json", "--format", form).stdout
-        )
+        assert re.search(f"34%.*{on_branch[:12]}", rendered(msgspec.convert(document, Bisection), form))
 
 
 def test_device_commits_are_built_first(tmp_path):

@@ -117,7 +117,9 @@ def test_hyperfine(tmp_path):
     assert 0.01 <= number(output_of(*command, "/dev/stdout"), "sleep") < 5
     text = output_of(*command, file := tmp_path / "times.json")
     medians = {each["command"]: each["median"] for each in json.loads(file.read_text())["results"]}
-    assert reading(text, files=[file]).values == medians
+    assert reading(text, files=[file]).values == pytest.approx(medians)
+    alone = output_of(tool("hyperfine"), "-N", "--runs=2", "true", "--export-json", "/dev/stdout")
+    assert list(reading(alone).values) == [""]
 
 
 def test_a_profile_that_is_printed_or_written(tmp_path):

@@ -13,21 +13,41 @@ HOSTILE = "<script>alert(1)</script> | \x1b[2J"
 
 
 def measurement(**fields):
-    usual = {"good": 100, "bad": 108, "change": 0.08, "runs": 40, "interval": (0.061, 0.099), "confidence": 0.99}
+    usual = {
+        "good": 100,
+        "bad": 108,
+        "change": 0.08,
+        "runs": 40,
+        "interval": (0.061, 0.099),
+        "confidence": 0.99,
+    }
     return Measurement(**usual | {"effect": "worse", "detectable": 0.03, "unit": "ms"} | fields)
 
 
 def bisection():
     def step(commit, position, samples):
-        return Step(commit=commit * 40, verdict="bad", cached=False, subject=HOSTILE, position=position, samples=samples)
+        return Step(
+            commit=commit * 40,
+            verdict="bad",
+            cached=False,
+            subject=HOSTILE,
+            position=position,
+            samples=samples,
+        )
 
-    slowdown = Slowdown(commit="c" * 40, subject=HOSTILE, change=0.08, interval=(0.05, 0.11), share=1, confirmed=True)
+    slowdown = Slowdown(
+        commit="c" * 40, subject=HOSTILE, change=0.08, interval=(0.05, 0.11), share=1, confirmed=True
+    )
     steps = [step("c", 2, [107, 108, 108, 109, 900]), step("a", 0, [99, 100, 101]), step("b", 1, [])]
-    return Bisection(culprit="c" * 40, steps=steps, measurement=measurement(source=HOSTILE), slowdowns=[slowdown])
+    return Bisection(
+        culprit="c" * 40, steps=steps, measurement=measurement(source=HOSTILE), slowdowns=[slowdown]
+    )
 
 
 def test_the_terminal_plot_follows_history_and_leaves_room_despite_an_outlier():
-    [(first, fast), (second, slow)] = re.findall(r"^(. \w{12}) +\d+ ms \[(.*)\]$", rendered(bisection(), "text"), re.M)
+    [(first, fast), (second, slow)] = re.findall(
+        r"^(. \w{12}) +\d+ ms \[(.*)\]$", rendered(bisection(), "text"), re.M
+    )
     assert (first, second) == ("  " + "a" * 12, "* " + "c" * 12)
     assert slow.index("|") - fast.index("|") > len(slow) / 2 and slow.endswith(">")
 

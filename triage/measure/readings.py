@@ -32,6 +32,7 @@ NUMBER = re.compile(
 TIME_UNIT = re.compile(rf" ?({'|'.join(NANOSECONDS)})\b(?!/[sS]\b)")
 # The "{" that opens a JSON document: '{' on a line of its own, or '{"results": [' at the start of one
 JSON_START = re.compile(r'^\{(?=\s*")', re.MULTILINE)
+HYPERFINE = "hyperfine's median"
 RESULT_SUFFIXES = (".json", ".csv", ".db", ".gz")
 
 
@@ -102,6 +103,10 @@ class Metric(Struct, frozen=True):
         if not names:
             raise NoNumber(f"--metric matches none of the benchmarks {some(list(times), 5)}")
         names = [name for name in names if self.kernel and self.kernel.search(name)] or names
+        if (
+            len(times) == 1 and last.source == HYPERFINE
+        ):  # its name is a command line, with this machine's paths
+            return Reading(HYPERFINE, {"": times[names[0]]}, last.unit, is_time=True)
         return Reading(last.source, {name: times[name] for name in names}, last.unit, is_time=True)
 
     def _profile(self, text: str, files: Sequence[Path]) -> Reading | None:
@@ -146,7 +151,7 @@ def _benchmark_results(document: dict[str, Any]) -> Reading | None:
         if isinstance(results := document.get("results"), list) and any(
             isinstance(each, dict) and "command" in each for each in results
         ):
-            return Reading("hyperfine's median", dict(map(_hyperfine_median, results)), "s")
+            return Reading(HYPERFINE, dict(map(_hyperfine_median, results)), "s")
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise NoNumber(
             f"its JSON is not laid out as expected ({error!r}); pick a number with --metric"

@@ -52,7 +52,7 @@ def show_bisection(screen: Screen, bisection: Bisection, show_diff: str | None) 
     for note in bisection.notes:
         screen.paragraph(note, 2)
     show_slowdowns(screen, bisection)
-    if bisection.slowdowns:
+    if bisection.slowdowns or bisection.notes:
         screen.space()
     show_file_edits(screen, bisection.patch, bisection.more_patch_files, with_commits=False)
     _changes(screen, bisection)
