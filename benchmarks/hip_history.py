@@ -1,4 +1,4 @@
-"""A CMake project of 20 HIP sources, and a history in which each commit edits one of three."""
+"""A CMake project of HIP sources, and a history in which each commit edits one of three."""
 
 import os
 import subprocess

@@ -64,6 +64,7 @@ QUESTION_OPTIONS = (
 )
 @click.option("--scheduler", metavar="ADDRESS", help="Build and test on the workers of this Dask scheduler.")
 @click.option("--why", is_flag=True, help="Go on from the culprit to its hunk, line and compiler pass.")
+@click.option("--whole-builds", is_flag=True, help="With --kernel, build more than the sources that hold it.")
 @click.option("--no-ir", is_flag=True, help="Do not show the LLVM IR of what the culprit changed.")
 @options.selection_options
 @options.output_options(options.output_option, options.show_diff_option, options.allow_gap_option)

@@ -12,7 +12,7 @@ from triage.compare.selection import Selection
 from triage.jobs.benchmark import MeasureOptions
 from triage.jobs.compare import compare_revisions
 from triage.jobs.next_command import after_compare
-from triage.jobs.project.project import BuildOptions
+from triage.jobs.project.project import WORKTREE, BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.project.sides import SideOptions
 from triage.jobs.reproduction import with_commit_hashes
@@ -20,17 +20,18 @@ from triage.text.decoding import printable
 
 
 @click.command("compare")
-@click.argument("old")
+@click.argument("old", required=False)
 @click.argument("new", required=False)
 @comparison_output_options
 @judging_options
 @selection_options
 @side_options
 @measure_options
+@click.option("--changed-only", is_flag=True, help="Compile only the sources whose inputs or flags differ.")
 @click.option("--no-ir", is_flag=True, help="Do not compile changed sources again for their LLVM IR.")
 @build_options
 def command(
-    old: str,
+    old: str | None,
     new: str | None,
     output: Output,
     judging: Judging,
@@ -38,6 +39,7 @@ def command(
     old_side: SideOptions,
     new_side: SideOptions,
     measuring: MeasureOptions,
+    changed_only: bool,
     no_ir: bool,
     build_options: BuildOptions,
 ) -> None:
@@ -45,18 +47,28 @@ def command(
 
     \b
       triage compare HEAD~1 HEAD
-      triage compare HEAD WORKTREE    your uncommitted edits
+      triage compare                  your uncommitted edits: HEAD WORKTREE
       triage compare main...topic     a pull request against its merge base
       triage compare HEAD --new-flags=-ffast-math
       triage compare HEAD --new-compiler /opt/rocm-7.2
 
     Without -o, the reports and diffs are saved in the cache.
     """
+    if changed_only and measuring != MeasureOptions():
+        raise click.UsageError("--changed-only builds no program, so it cannot go with --measure")
     output.check_folder(kernels=True, logs=True)
     learn_configured_secrets(build_options.start)
     options = judging.options(selection, output)
+    revisions = ("HEAD", WORKTREE) if old is None else (old, new)
     comparison, folder = compare_revisions(
-        (old, new), (old_side, new_side), build_options, options, not no_ir, output.folder, measuring
+        revisions,
+        (old_side, new_side),
+        build_options,
+        options,
+        not no_ir,
+        output.folder,
+        measuring,
+        changed_only,
     )
     comparison.output = printable(str(folder))
     selected = [*map(printable, as_given(Selection.__struct_fields__)), *measure_arguments()]

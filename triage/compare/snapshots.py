@@ -47,6 +47,7 @@ def _gaps(old: Snapshot, new: Snapshot) -> list[Gap]:
         if (
             not snapshot.kernels
             and not snapshot.unread
+            and not snapshot.is_partial
             and not any(gap.hides == "kernels" for gap in snapshot.gaps)
         ):
             where = f" in {snapshot.side.label}" if snapshot.side else ""

@@ -1,13 +1,16 @@
 """`triage compare`: two builds and a diff."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
 from triage.compare.pairing.pairs import Pair
 from triage.compare.snapshots import Options, compare
+from triage.compare.timing import Profiles
 from triage.jobs.benchmark import MeasureOptions, measure_sides
+from triage.jobs.builds.changed_only import build_changed, doubt_about
 from triage.jobs.builds.edits import add_uncovered_edits, coverage_of_edits
 from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.kept_logs import keep_logs
@@ -20,7 +23,7 @@ from triage.model.comparison import Comparison
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.report.kernel_files import KernelFiles
-from triage_bisect.api.builds import BuildSpec
+from triage_bisect.api.builds import BuildSpec, SurveyedSource
 
 
 def compare_revisions(
@@ -31,6 +34,7 @@ def compare_revisions(
     with_ir: bool = True,
     folder: Path | None = None,
     measuring: MeasureOptions | None = None,
+    changed_only: bool = False,
 ) -> tuple[Comparison, Path]:
     """Build and compare two revisions.
 
@@ -43,9 +47,13 @@ def compare_revisions(
         folder.mkdir(parents=True, exist_ok=True)
         with TerminalProgress() as progress, new_builder(project, progress) as builder:
             measured = measure_sides(measuring or MeasureOptions(), options.selection, builder, specs)
-            # One after the other, so that the second finds most of its objects in ccache.
-            old, new = (BuiltRevision.build_now(project, builder, spec) for spec in specs)
-            comparison = compare_built(old, new, options, with_ir, folder)
+            build = partial(BuiltRevision.build_now, project, builder)
+            compare_sides = partial(compare_built, options=options, with_ir=with_ir, folder=folder)
+            if changed_only:
+                comparison = _compare_changed(build, specs, options, compare_sides)
+            else:
+                # One after the other, so that the second finds most of its objects in ccache.
+                comparison = compare_sides(*map(build, specs))
     if isinstance(measured, Gap):
         comparison.add_gaps([measured])
     else:
@@ -53,10 +61,37 @@ def compare_revisions(
     return comparison, folder
 
 
-def compare_built(
-    old: BuiltRevision, new: BuiltRevision, options: Options, with_ir: bool = True, folder: Path | None = None
+def _compare_changed(
+    build: Callable[[BuildSpec], BuiltRevision],
+    specs: list[BuildSpec],
+    options: Options,
+    compare_sides: Callable[..., Comparison],
 ) -> Comparison:
-    """Compare two finished builds, with the IR of the kernels that differ. `folder` gets diffs and logs."""
+    """Compare only the sources that differ, unless the others could change the answer."""
+    doubt = "a profile is matched against all the kernels" if options.profiles != Profiles() else None
+    if doubt is None:
+        builds = build_changed(build, *specs)
+        comparison = compare_sides(builds.old, builds.new, left_out=builds.left_out)
+        comparison.why_all_were_built = builds.why_whole
+        if not (doubt := doubt_about(comparison, builds, options.selection)):
+            return comparison
+    comparison = compare_sides(*map(build, specs))
+    comparison.why_all_were_built = doubt
+    return comparison
+
+
+def compare_built(
+    old: BuiltRevision,
+    new: BuiltRevision,
+    options: Options,
+    with_ir: bool = True,
+    folder: Path | None = None,
+    left_out: Sequence[SurveyedSource] = (),
+) -> Comparison:
+    """Compare two finished builds, with the IR of the kernels that differ.
+
+    `folder` gets the diffs and the logs. `left_out` has the identical sources that neither build compiled.
+    """
     options = structs.replace(options, renames=new.renames_since(old))
     new.audit_nodiscard(old)
     old.audit_nodiscard(new)
@@ -64,6 +99,7 @@ def compare_built(
     for built, snapshot in ((old, before), (new, after)):
         snapshot.failed = bool(built.manifest.failure)
         snapshot.files = frozenset(built.build.details.files)
+        snapshot.is_partial = any(source.targets for source in left_out)
 
     differing: list[Pair] = []
 
@@ -78,6 +114,7 @@ def compare_built(
             pair.old, pair.new = old_kernel, new_kernel
 
     comparison = compare(before, after, options, KernelFiles(folder) if folder else None, add_ir)
+    comparison.left_out_sources = len(left_out)
     comparison.add_gaps(list(unseen_submodule_changes(old, new)))
     if not before.failed and not after.failed:
         kernels = [*before.kernels, *after.kernels]

@@ -117,6 +117,8 @@ class Comparison(Document, tag="comparison", kw_only=True):
     ignored: int = 0
     unread_formats: list[str] = []  # of GPU code that triage does not read, and so compared by its bytes
     host_edits: list[str] = []  # if no kernel differs: the edited source files, whose host code could matter
+    left_out_sources: int = 0  # that --changed-only did not compile, since they are identical on both sides
+    why_all_were_built: str | None = None  # in spite of --changed-only
     fail_when: str | None = None
     measurement: Measurement | None = None  # with --measure
     profiles: list[ProfileSummary] = []

@@ -197,6 +197,7 @@ class Snapshot(Struct, kw_only=True):
     compilers: set[str] = set()  # as far as the files name them: "Triton 3.5.0"
     side: Side | None = None
     failed: bool = False  # of a build that stopped short
+    is_partial: bool = False  # of a build that left out device sources, since the other side has the same
     files: frozenset[str] = frozenset()  # of a build: those in its checkout
     coverage: Coverage | None = None  # of a saved build that records it
 

@@ -229,6 +229,10 @@ def _comparison_verdict(comparison: Comparison) -> str:
                 0, f"{summary.changed:,} of {count(total, 'kernel')} changed" + (judged and f" ({judged})")
             )
         return ", ".join(parts) if comparison.complete else f"Incomplete: {', '.join(parts)}"
+    if comparison.complete and comparison.left_out_sources:
+        compared = f" in {count(total, 'kernel')}" if total else ""
+        identical = count(comparison.left_out_sources, "identical source")
+        return f"No changes{compared}; {identical} left out (device code only)"
     if comparison.complete and total:
         return f"No changes in {count(total, 'kernel')} (device code only)"
     if comparison.complete and comparison.unread_formats:
@@ -325,6 +329,13 @@ def gap_lines(gaps: Iterable[Gap]) -> list[tuple[str, str]]:
     return [(GAP_LABELS[gap.hides] + (", allowed" if gap.allowed else ""), gap.message) for gap in gaps]
 
 
+def _left_out(comparison: Comparison) -> list[tuple[str, str]]:
+    if comparison.why_all_were_built:
+        return [("sources", f"all were built, because {comparison.why_all_were_built}")]
+    number = comparison.left_out_sources
+    return [("sources", f"{number:,} left out as identical on both sides")] if number else []
+
+
 def _host_edits(comparison: Comparison) -> list[tuple[str, str]]:
     if not comparison.host_edits:
         return []
@@ -338,7 +349,13 @@ def header_facts(document: Document) -> list[tuple[str, str]]:
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
         if isinstance(document, Explanation):
             return sides + toolchains(document)
-        return sides + toolchains(document) + _host_edits(document) + effects.profile_facts(document.profiles)
+        return (
+            sides
+            + toolchains(document)
+            + _left_out(document)
+            + _host_edits(document)
+            + effects.profile_facts(document.profiles)
+        )
     if isinstance(document, Bisection):
         old, new = ("broken", "fixed") if document.fix else ("good", "bad")
         facts = {"question": document.question, old: document.good, new: document.bad}

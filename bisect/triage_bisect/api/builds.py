@@ -4,6 +4,7 @@ from triage_bisect.build.builder import Builder
 from triage_bisect.build.compile_commands import compile_flags
 from triage_bisect.build.device_compiler import Compiled, DeviceCompiler, Option, Variation, options_of
 from triage_bisect.build.replay import replay_for_ir, replay_for_warnings
+from triage_bisect.build.single_source import SingleSource, SourceResult
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.folder import Cache, cache_folder
 from triage_bisect.cache.store import Build
@@ -20,6 +21,7 @@ from triage_bisect.model.manifest import (
 )
 from triage_bisect.model.recipe import FileName, Recipe, VariableName, checked_hooks, select_recipes
 from triage_bisect.model.settings import Overrides, PassLog, Settings
+from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, Survey, SurveyedSource
 from triage_bisect.shim.pass_logs import LOG_NAME as PASS_LOG_NAME
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.progress import Progress
@@ -29,6 +31,7 @@ __all__ = [
     "ARTIFACTS",
     "AUDIT_LOG",
     "BUILD_LOG",
+    "DEVICE_CODE_SUFFIX",
     "FORMAT_VERSION",
     "MANIFEST_FILE",
     "PASS_LOG_NAME",
@@ -48,6 +51,7 @@ __all__ = [
     "Progress",
     "Recipe",
     "Settings",
+ "Shortcut", "SingleSource", "SourceResult", "Survey", "SurveyedSource",
     "Unit",
     "VariableName",
     "Variation",

@@ -10,6 +10,7 @@ from typing import Literal, Self
 from triage_bisect.build.artifacts import GENERATED, ListKernels
 from triage_bisect.build.clean_build import run_clean_build
 from triage_bisect.build.cmake.detection import Detections
+from triage_bisect.build.cmake.partial import DeviceCode
 from triage_bisect.build.overrides import plan_overrides
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.folder import Cache
@@ -41,6 +42,7 @@ class Builder:
         self._list_kernels = list_kernels
         self._verbose = verbose
         self._detections = Detections()
+        self._device_code: DeviceCode = {}
         # The build that the workspace holds, and whether it holds all of it or only its sources.
         self._holds: tuple[Build, Literal["all", "sources"]] | None = None
 
@@ -72,6 +74,8 @@ class Builder:
 
     def reuse(self, spec: BuildSpec) -> Build | None:
         """Return a build that this run has already made from the same inputs, if there is one."""
+        if spec.settings.shortcut:
+            return None  # it is not known what such a build read, and making it again costs little
         if spec.key not in self.store.shared:
             unknown = "triage cannot know all that a build reads, so it keeps none from earlier runs"
             self.explain(spec, f"not reused: {unknown}")
@@ -88,7 +92,11 @@ class Builder:
     def build(self, spec: BuildSpec) -> Build:
         """Check the revision out and build it. A failed build is returned too; its manifest says so."""
         commit = spec.source.commit[:12]
-        self.progress.step(f"{spec.label}: building" + ("" if spec.label == commit else f" {commit}"))
+        is_survey = spec.settings.shortcut and spec.settings.shortcut.outputs == ()
+        self.progress.step(
+            f"{spec.label}: {'configuring' if is_survey else 'building'}"
+            + ("" if spec.label == commit else f" {commit}")
+        )
         self._holds = None
         ccache = self.cache.ccache_environment(spec.settings.recompile) if spec.settings.ccache else None
         with self.machine(alone=False):
@@ -97,6 +105,7 @@ class Builder:
                 self._workspace,
                 self.store.new_folder(),
                 detections=self._detections,
+                device_code=self._device_code,
                 ccache=ccache,
                 list_kernels=self._list_kernels,
                 progress=self.progress,

@@ -8,6 +8,7 @@ from functools import partial
 
 from triage_bisect.build.cmake.configure import build_with_cmake, plan_cmake
 from triage_bisect.build.cmake.detection import Detections
+from triage_bisect.build.cmake.partial import DeviceCode, PartialBuild
 from triage_bisect.build.interception import intercept
 from triage_bisect.build.overrides import plan_overrides
 from triage_bisect.build.python import instrumentation
@@ -39,7 +40,13 @@ class Commands:
         self._progress = progress
         self._deadline: float | None = None
 
-    def build(self, detections: Detections, ccache: Mapping[str, str] | None, file_names: list[str]) -> None:
+    def build(
+        self,
+        detections: Detections,
+        device_code: DeviceCode,
+        ccache: Mapping[str, str] | None,
+        file_names: list[str],
+    ) -> None:
         """Build the project, with the launcher in front of its compilers.
 
         `ccache` holds ccache's variables, or is None to do without. `file_names` are those of the checkout.
@@ -67,11 +74,20 @@ class Commands:
         else:
             plan = plan_cmake(self._workspace, settings, self.environment, self._spec.source.repository)
             self.environment = with_launcher(plan.environment, on_path=False)
+            part = PartialBuild(
+                self._spec,
+                self._workspace,
+                self.environment,
+                self._build.details,
+                device_code,
+                lambda step, shown: self._execute(step, BUILD_LOG, shown),
+            )
             result = build_with_cmake(
                 plan,
                 self._workspace,
                 detections,
                 lambda step: self._execute(step, BUILD_LOG, shlex.join(step)),
+                partial(part.run, settings.shortcut, plan.build[0]) if settings.shortcut else None,
             )
             self.build_outcome = result.outcome
             manifest.build_type, self.cmake_scripts = result.build_type, result.scripts

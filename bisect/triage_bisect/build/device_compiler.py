@@ -1,8 +1,4 @@
-"""Compiles the device side of one source again, with other flags, files, IR or passes.
-
-It runs the device jobs that the build's own command would run, as `-###` lists them. `--cuda-device-only`
-would be simpler, but under the new offload driver it skips the link-time optimisation, and gives other code.
-"""
+"""Compiles the device side of one source again, with other flags, files, IR or passes."""
 
 import json
 import os
@@ -17,15 +13,14 @@ from typing import Literal
 from msgspec import Struct
 
 from triage_bisect.build.builder import Builder
+from triage_bisect.build.device_jobs import Job, list_device_jobs, moved, prepare
 from triage_bisect.build.replay import FRONT_END_ACTIONS, Replay
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.store import Build
 from triage_bisect.launcher.arguments import TARGET_OPTIONS, Arguments
-from triage_bisect.launcher.probe import device_target, list_jobs
 from triage_bisect.system.process import execute
 
 Option = tuple[str, ...]  # an option with its value, if that is a word of its own
-Job = list[str]
 
 HIPCC_FLAGS = "HIPCC_COMPILE_FLAGS_APPEND"
 # A compressed bundle would hide the workspace's path, and it is the same code.
@@ -91,17 +86,14 @@ class DeviceCompiler:
         if not listed:
             log.write_text("error: the compiler does not accept these options\n")
             return Compiled(None, log)
-        front, *rest = ([word.replace(str(_stand_in(replay)), str(folder)) for word in job] for job in listed)
+        front, *rest = moved(listed, _stand_in(replay), folder)
         jobs = [_clang_job(front, variation, folder, replay)]
         if variation.emit == "code":
             jobs += [[*job, *_linker_options(job, variation, folder)] for job in rest]
-        products = [Path(job[job.index("-o") + 1]) for job in jobs]
-        for product in products:
-            product.parent.mkdir(exist_ok=True)  # some versions of clang give each source a folder
-        (folder / "jobs.sh").write_bytes(os.fsencode(" && ".join(map(shlex.join, jobs))))
+        command, products = prepare(jobs, folder)
         with log.open("wb") as stream:
             outcome = execute(
-                ["/bin/sh", str(folder / "jobs.sh")],
+                command,
                 folder=replay.folder(self._index),
                 environment=replay.environment(self._index) | {"TMPDIR": str(folder)},
                 log=stream,
@@ -123,22 +115,16 @@ class DeviceCompiler:
         """Return the jobs up to the code object, with their files in a stand-in folder."""
         if options not in self._listed:
             folder = _stand_in(replay)
-            folder.mkdir(exist_ok=True)
             if self._is_job:
                 jobs = _with_linker(list(map(replay.here, self.unit.command)), self._target, folder)
             else:
                 words = [self.unit.command[0], *(word for option in options for word in option)]
-                words += [
-                    f"--offload-arch={self._target}",
-                    "-w",
-                    "-c",
-                    self.unit.source,
-                    "-o",
-                    f"{folder}/out",
-                ]
-                environment = replay.environment(self._index) | {"TMPDIR": str(folder), HIPCC_FLAGS: ""}
-                jobs = list_jobs(list(map(replay.here, words)), str(replay.folder(self._index)), environment)
-            self._listed[options] = _device_jobs(jobs)
+                words += [f"--offload-arch={self._target}", "-w", self.unit.source]
+                environment = replay.environment(self._index) | {HIPCC_FLAGS: ""}
+                jobs = list_device_jobs(
+                    [*map(replay.here, words)], replay.folder(self._index), environment, folder
+                )
+            self._listed[options] = jobs
         return self._listed[options]
 
 
@@ -149,15 +135,6 @@ def options_of(words: Sequence[str]) -> tuple[Option, ...]:
 
 def _stand_in(replay: Replay) -> Path:
     return replay.workspace.scratch / "device-jobs"
-
-
-def _device_jobs(jobs: list[Job]) -> list[Job]:
-    """Keep the jobs before the host's compile, without the one that only wraps the code object."""
-    end = next((number for number, job in enumerate(jobs) if "-cc1" in job and not device_target(job)), None)
-    kept = [job for job in jobs[:end] if "offload-bundler" not in job[0] and "fatbinary" not in job[0]]
-    # For NVIDIA's assembler, -o is spelled out.
-    kept = [["-o" if word == "--output-file" else word for word in job] for job in kept]
-    return kept if kept and device_target(kept[0]) and all("-o" in job for job in kept) else []
 
 
 def _with_linker(job: Job, target: str, folder: Path) -> list[Job]:

@@ -4,6 +4,8 @@ import os
 
 from msgspec import Struct
 
+from triage_bisect.model.survey import Survey
+
 MANIFEST_FILE = "triage-build.json"
 FORMAT_VERSION = 1
 BUILD_LOG, RUN_LOG, AUDIT_LOG = "build.log", "run.log", "audit.log"
@@ -83,6 +85,8 @@ class BuildDetails(Struct, kw_only=True):
     transient_failure: bool = False  # a step was killed, or lacked disk, memory or network
     out_of_space: bool = False
     links: dict[str, str] = {}  # the links that the build made
+    survey: Survey | None = None  # of a partial build
+    why_whole: str | None = None  # why a partial build will not do; it has then left its work undone
     restorable: bool = False  # all that the build generated was kept
 
 

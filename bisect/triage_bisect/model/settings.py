@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from triage_bisect.model.recipe import Recipe
+from triage_bisect.model.survey import Shortcut
 
 
 class Overrides(Struct, frozen=True, kw_only=True):
@@ -33,6 +34,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     cmake_args: tuple[str, ...] = ()
     cmake_targets: tuple[str, ...] = ()  # if any, only these are built
     overrides: Overrides = Overrides()
+    shortcut: Shortcut | None = None
     artifacts: tuple[str, ...] = ()
     env: dict[str, str] = {}
     recipes: dict[str, Recipe] = {}

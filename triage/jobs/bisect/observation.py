@@ -64,7 +64,7 @@ class Observer:
         self.project = project
         self.pool = pool
         self._test = test
-        self._patches = patches
+        self.patches = patches
         self._seen: dict[PinnedCommit, Observation | str] = {}
 
     def observe(self, labels: Mapping[PinnedCommit, str]) -> list[Observation | str]:
@@ -79,12 +79,17 @@ class Observer:
         points, jobs = list(trials), self.pool.jobs
         for batch in (points[start : start + jobs] for start in range(0, len(points), jobs)):
             for point, result in zip(batch, self.pool.run([trials[p] for p in batch]), strict=True):
-                self._seen[point] = self._observation(trials[point], result)
+                seen = self._seen[point] = self._observation(trials[point], result)
+                if isinstance(seen, Observation):
+                    self.check(point, seen)
         return [self._seen[point] for point in labels]
+
+    def check(self, point: PinnedCommit, seen: Observation) -> None:
+        """Look at a new observation. An observer that takes a shortcut overrides this to check it."""
 
     def spec(self, point: PinnedCommit, label: str) -> BuildSpec:
         """Return how to build a commit, with the user's patches."""
-        return self.project.spec(label, point.source(self.project.sources, self._patches))
+        return self.project.spec(label, point.source(self.project.sources, self.patches))
 
     def test_again(self, order: Sequence[Observation], rebuild: bool) -> list[TestRun]:
         """Run the test once more in each of these commits, in this order and on one machine."""

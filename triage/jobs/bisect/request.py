@@ -45,6 +45,7 @@ class Request(Struct, frozen=True, kw_only=True):
     scheduler: str | None = None
     no_ir: bool = False
     why: bool = False
+    whole_builds: bool = False
     # As the user gave them, for the command that reproduces the result.
     build_arguments: Sequence[str] = ()
     question_arguments: Sequence[str] = ()

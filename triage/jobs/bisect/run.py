@@ -1,10 +1,13 @@
 """Runs a bisection from start to end."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 
 from msgspec import structs
 
+from triage.jobs.bisect import shortcut
 from triage.jobs.bisect.conclusion import Conclusion
 from triage.jobs.bisect.dependencies import Dependencies
 from triage.jobs.bisect.explanation import explain_culprit
@@ -25,7 +28,9 @@ from triage.model.bisection import Bisection
 from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
 from triage.report.output_folder import clear_search
+from triage.text.counting import count
 from triage.text.decoding import printable
+from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import PinnedCommit
 from triage_bisect.api.search import TestCommand, open_trial_pool
 
@@ -58,29 +63,72 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
             needs_findings = question is not None and "findings" in question.hidden_by
             observer = Observer(project, pool, _test(project, request), patches, needs_findings)
             dependencies = Dependencies(project.sources, load_config(find_config(request.build.start)).pins)
-            clear_search(folder)
             if question is None:
+                clear_search(folder)
                 if pool.jobs > 1:
                     progress.step("--measure builds and runs one commit at a time, on one machine")
                 bisect_slowdown(bisection, span, request, observer, dependencies, progress, folder)
             else:
-                ends = observe_ends(observer, span)
-                question.prepare(ends, observer)
-                searcher = Search(
-                    judge=(judge := Judge(request, question, observer, ends, progress)),
-                    dependencies=dependencies,
-                    progress=progress,
-                    jobs=pool.jobs,
-                    first_parent=request.first_parent,
-                )
-                _search(bisection, searcher, span, Conclusion(observer, ends, request), folder)
-                bisection.steps = judge.all_steps()
-                bisection.notes[:0] = question.notes() if bisection.culprit or bisection.candidates else []
-                bisection.add_gaps(judge.gaps)
+                search = partial(_answer, span, request, dependencies, progress, folder)
+                bisection = _by_the_shortest_way(bisection, observer, request, progress, search)
         bisection.add_gaps(dependencies.gaps)
         if request.why and bisection.comparison:
             bisection.explanation = explain_culprit(bisection.comparison, project, request, patches)
     return bisection, folder
+
+
+def _by_the_shortest_way(
+    blank: Bisection,
+    observer: Observer,
+    request: Request,
+    progress: Progress,
+    search: Callable[[Bisection, Observer], None],
+) -> Bisection:
+    """Search by the device code of a few sources if that will do, and by whole builds otherwise."""
+    if shortcut.applies(request, observer.project):
+        try:
+            bisection, device = deepcopy(blank), shortcut.DeviceObserver(observer, request.report.selection)
+            search(bisection, device)
+        except shortcut.Doubt as doubt:
+            progress.step(f"searching by whole builds, because {doubt}")
+        else:
+            sources = count(len(device.holders), "source")
+            note = f"The kernels are in {sources}. The rest was not built; --whole-builds builds it."
+            bisection.notes += [note] if device.holders else []
+            return bisection
+    search(blank, observer)
+    return blank
+
+
+def _answer(
+    span: Range,
+    request: Request,
+    dependencies: Dependencies,
+    progress: Progress,
+    folder: Path,
+    bisection: Bisection,
+    observer: Observer,
+) -> None:
+    """Fill a bisection in with the answer to any question but that of --measure."""
+    question = request.question()
+    assert question
+    clear_search(folder)
+    ends = observe_ends(observer, span)
+    question.prepare(ends, observer)
+    searcher = Search(
+        judge=(judge := Judge(request, question, observer, ends, progress)),
+        dependencies=dependencies,
+        progress=progress,
+        jobs=observer.pool.jobs,
+        first_parent=request.first_parent,
+    )
+    for_report = (
+        shortcut.HolderObserver(observer) if isinstance(observer, shortcut.DeviceObserver) else observer
+    )
+    _search(bisection, searcher, span, Conclusion(for_report, ends, request), folder)
+    bisection.steps = judge.all_steps()
+    bisection.notes[:0] = question.notes() if bisection.culprit or bisection.candidates else []
+    bisection.add_gaps(judge.gaps)
 
 
 def _asked(request: Request, question: Question | None) -> str:

@@ -40,7 +40,7 @@ def _limit(resources: Resources) -> str:
     return ",".join(limits) or resources.occupancy_limit or "-"
 
 
-def _table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
+def show_table(screen: Screen, rows: Sequence[InventoryRow]) -> None:
     """Print a line for each kernel, for grep and sort. The name comes last, since its length varies most."""
     columns = [["target", *(row.target or "-" for row in rows)]]
     for field, heading in HEADINGS.items():
@@ -84,7 +84,7 @@ def show_inventory(screen: Screen, inventory: Inventory) -> None:
         for row in inventory.kernels:
             _code(screen, row)
     elif inventory.kernels:
-        _table(screen, inventory.kernels)
+        show_table(screen, inventory.kernels)
     for by, totals in inventory.totals.items():
         _totals(screen, by, totals)
     # Last, since a long list scrolls its start away.

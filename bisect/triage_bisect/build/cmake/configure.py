@@ -85,9 +85,16 @@ def plan_cmake(
 
 
 def build_with_cmake(
-    plan: CMakeBuild, workspace: Workspace, detections: Detections, run: Callable[[list[str]], Outcome]
+    plan: CMakeBuild,
+    workspace: Workspace,
+    detections: Detections,
+    run: Callable[[list[str]], Outcome],
+    build_part: Callable[[file_api.Reply], Outcome] | None,
 ) -> CMakeResult:
-    """Configure and build. If neither the project nor the user chose how to optimise, build Release."""
+    """Configure and build. If neither the project nor the user chose how to optimise, build Release.
+
+    `build_part` builds a part of the project, in place of the whole.
+    """
     if plan.detection:
         detections.restore(plan.detection, workspace)
     file_api.request_reply(workspace.build)
@@ -98,14 +105,20 @@ def build_with_cmake(
     reply = file_api.Reply(workspace.build)
     if reply.is_multi_config:
         build_type = _configuration_to_build(reply, plan.environment)
-        return CMakeResult(run([*plan.build, "--config", build_type]), build_type, reply.scripts())
+        return CMakeResult(
+            build_part(reply) if build_part else run([*plan.build, "--config", build_type]),
+            build_type,
+            reply.scripts(),
+        )
     # Only now can it be known that the project sets no default of its own, perhaps in a package's script.
     chosen = any(reply.configurations) or any(map(SETS_BUILD_TYPE.match, plan.configure))
     if not chosen and not reply.sets_optimization():
         if not (outcome := run([*plan.configure, f"-DCMAKE_BUILD_TYPE={DEFAULT_BUILD_TYPE}"])).succeeded:
             return CMakeResult(outcome)
         reply = file_api.Reply(workspace.build)
-    return CMakeResult(run(plan.build), reply.configurations[0] or None, reply.scripts())
+    return CMakeResult(
+        build_part(reply) if build_part else run(plan.build), reply.configurations[0] or None, reply.scripts()
+    )
 
 
 def _configuration_to_build(reply: file_api.Reply, environment: Mapping[str, str]) -> str:
