@@ -9,7 +9,7 @@ from pathlib import Path
 from benchmarks import measure
 
 # Each module has `run(scratch: Path) -> Iterator[Result]`.
-NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds", "why")
+NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds", "shortcuts", "large", "why")
 
 
 def main(names: list[str]) -> int:

@@ -2,12 +2,26 @@
 
 import os
 import subprocess
+import sysconfig
 from pathlib import Path
 
 SOURCES, COMMITS, EDITED = 20, 64, 3
 # The commits, counted from 1, that first give a kernel LDS and that first draw a warning.
 USES_LDS, WARNS = 42, 23
 GIT_SETTINGS = ("-c", "user.name=benchmark", "-c", "user.email=benchmark@example.invalid")
+
+FLAGS = "-xhip -O3 -Wall --offload-arch=gfx90a"
+HIP = {"HIP_PLATFORM": "amd", "HCC_AMDGPU_TARGET": "gfx90a"}
+# With these, clang 22 takes the headers and the device libraries of Debian's HIP 5.2.
+CLANG_22_FLAGS = (
+    "--offload-new-driver --rocm-path=/usr -mcode-object-version=5 -D__AMDGCN_WAVEFRONT_SIZE=64 "
+    f"--rocm-device-lib-path=/usr/lib/{sysconfig.get_config_var('MULTIARCH')}/amdgcn/bitcode"
+)
+# The variables that choose each offload driver.
+DRIVERS = {
+    "old": HIP | {"CXX": "hipcc", "CXXFLAGS": ""},
+    "new": HIP | {"CXX": "clang++-22", "CXXFLAGS": CLANG_22_FLAGS},
+}
 
 CMAKE_LISTS = """\
 cmake_minimum_required(VERSION 3.16)
@@ -16,7 +30,7 @@ set(CMAKE_CXX_STANDARD 17)
 file(GLOB sources src/*.hip)
 set_source_files_properties(${sources} PROPERTIES LANGUAGE CXX)
 add_library(kernels STATIC ${sources})
-target_compile_options(kernels PRIVATE -xhip -O3 -Wall --offload-arch=gfx90a)
+target_compile_options(kernels PRIVATE FLAGS)
 """
 SOURCE = """\
 #include <hip/hip_runtime.h>
@@ -31,7 +45,12 @@ __global__ void blur{number}(const T* in, T* out, int n) {{
 template __global__ void blur{number}(const float*, float*, int);
 template __global__ void blur{number}(const double*, double*, int);
 """
-LDS = "  __shared__ T row[64];\n  row[i % 64] = sum;\n  __syncthreads();\n  sum += row[63 - i % 64];\n"
+LDS = """\
+  __shared__ T row[64];
+  row[i % 64] = sum;
+  __builtin_amdgcn_s_barrier();
+  sum += row[63 - i % 64];
+"""
 WARNING = "  int spare;\n"
 
 
@@ -42,11 +61,11 @@ def git(folder: Path, *arguments: str) -> str:
     return subprocess.run(command, check=True, capture_output=True, text=True, env=environment).stdout.strip()
 
 
-def make_history(folder: Path) -> list[str]:
+def make_history(folder: Path, sources: int = SOURCES) -> list[str]:
     """Make the repository, and return its first commit and the 64 after it."""
     (folder / "src").mkdir(parents=True)
-    (folder / "CMakeLists.txt").write_text(CMAKE_LISTS)
-    for number in range(SOURCES):
+    (folder / "CMakeLists.txt").write_text(CMAKE_LISTS.replace("FLAGS", FLAGS))
+    for number in range(sources):
         _write_source(folder, number, 0)
     git(folder, "init", "--quiet")
     commits = [_commit(folder, "Add the kernels")]

@@ -5,11 +5,10 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from benchmarks.hip_history import git
+from benchmarks.hip_history import HIP, git
 from benchmarks.measure import TRIAGE, Result, cost_of, program
 
 MOST_COMPILES = 29
-ENVIRONMENT = {"HIP_PLATFORM": "amd", "HCC_AMDGPU_TARGET": "gfx90a"}
 # Each value stands far enough from the next to be in a hunk of its own.
 SOURCE = ("\n" * 8).join(
     [
@@ -36,12 +35,12 @@ def run(scratch: Path) -> Iterator[Result]:
         git(project, "add", "k.hip")
         git(project, "commit", "--quiet", "--message", "Change")
     question = ["--when", "scratch > 0", "--build", "hipcc -c k.hip", "--format", "json"]
-    environment = ENVIRONMENT | {"TRIAGE_CACHE": str(scratch / "cache")}
+    environment = HIP | {"TRIAGE_CACHE": str(scratch / "cache")}
     cost = cost_of([TRIAGE, "why", "HEAD~1", "HEAD", *question], 0, report, project, environment)
     answer = json.loads(report.read_bytes())
     (kernel,), compiles = answer["kernels"], answer["device_compiles"]
     assert (kernel["hunks_searched"], len(kernel["hunks"]), kernel["not_tried"]) == (5, 2, [])
     if compiles > MOST_COMPILES:
         sys.exit(f"why took {compiles} device compiles, and the target is at most {MOST_COMPILES}")
-    peer = cost_of([program("hipcc"), "--cuda-device-only", "-c", "k.hip"], cwd=project, env=ENVIRONMENT)
+    peer = cost_of([program("hipcc"), "--cuda-device-only", "-c", "k.hip"], cwd=project, env=HIP)
     yield Result(f"`why`, 5 hunks: {compiles} device compiles", cost, "one device compile", peer, None)
