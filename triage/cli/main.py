@@ -15,6 +15,7 @@ COMMANDS = {
     "compare": "Build two revisions and compare their kernels and warnings.",
     "bisect": "Find the commit that changed a kernel or broke a test.",
     "why": "Find the hunk, the flag, the line and the pass behind a change.",
+    "reduce": "Shrink a failing compile or a regression to a small reproducer.",
     "build": "Save one build as a portable zip.",
     "diff": "Compare two files, folders, archives, wheels or builds.",
     "kernels": "List the kernels of a library, a dump or a source.",

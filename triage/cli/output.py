@@ -16,6 +16,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.explanation import Explanation
+from triage.model.reduction import Reduction
 from triage.redaction.documents import learn_secrets, redacted
 from triage.redaction.process import redactor
 from triage.report.formats import render
@@ -68,7 +69,7 @@ def finish(document: Document, output: Output, **overrides: object) -> NoReturn:
     NEVER_FREED.append(document)
     gate.allow_gaps(document, output.allow_gaps)
     document.command = document.command or ["triage", *map(printable, sys.argv[1:])]
-    if output.folder is not None and isinstance(document, Comparison | Bisection | Explanation):
+    if output.folder is not None and isinstance(document, Comparison | Bisection | Explanation | Reduction):
         document.output = printable(str(output.folder))
     status = gate.exit_status(document, output.fail_on)  # first, so that redaction cannot change it
     document = publish(document, output)

@@ -8,6 +8,7 @@ from triage.model.comparison import Comparison
 from triage.model.document import Document, Gap
 from triage.model.explanation import Explanation
 from triage.model.finding import Findings
+from triage.model.reduction import Reduction
 
 NOTHING_FLAGGED, FLAGGED, COULD_NOT_TELL = 0, 1, 2
 
@@ -61,7 +62,7 @@ def exit_status(document: Document, fail_on: Collection[str] = ()) -> int:
         hidden.discard("findings")
     if "kernels" in hidden or (isinstance(document, Findings) and "findings" in hidden):
         return COULD_NOT_TELL
-    if isinstance(document, Explanation):
+    if isinstance(document, Explanation | Reduction):
         return {"answered": NOTHING_FLAGGED, "partial": FLAGGED, "none": COULD_NOT_TELL}[document.outcome]
     if isinstance(document, Bisection):
         if document.candidates and not document.culprit:

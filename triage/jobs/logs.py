@@ -24,7 +24,7 @@ from triage.text.progress_bar import ProgressBar
 STANDARD_INPUT = "-"
 # {"kind": "findings", "schema": 1, ...   or with its keys sorted
 _REPORT_START = re.compile(
-    r'\s*\{\s*"(?:kind": ?"(?:findings|comparison|inventory|bisection)"|schema": ?\d|'
+    r'\s*\{\s*"(?:kind": ?"(?:findings|comparison|inventory|bisection|explanation|reduction)"|schema": ?\d|'
     r'(?:baseline|calls)":|command": ?\[)'
 )
 

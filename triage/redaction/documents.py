@@ -24,7 +24,7 @@ NAMES = frozenset(
     ("commit", "culprit", "candidates", "good", "bad", "fingerprint", "edit", "files", "producer", "flag")
 ) | frozenset(("name", "symbol", "old_name", "old_symbol", "target", "old_target", "targets", "callee"))
 CODE = frozenset(("diff", "code", "reproducer", "stages", "causes", "variant", "old_variant", "calls"))
-COMMAND_LINES = frozenset(("command", "next_command", "reproduce", "appended", "flags"))
+COMMAND_LINES = frozenset(("command", "next_command", "failing_command", "reproduce", "appended", "flags"))
 SCRIPTS = frozenset(("build_commands", "commands"))
 
 

@@ -13,6 +13,7 @@ from triage.model.document import SCHEMA, Document
 from triage.model.errors import TriageError
 from triage.model.explanation import Explanation
 from triage.model.finding import Findings
+from triage.model.reduction import Reduction
 from triage.report.formats import FILES
 from triage.text.decoding import as_utf8
 
@@ -69,7 +70,7 @@ def decode(data: bytes, name: str) -> Document:
         if header.complete is None:
             raise TriageError(f"{name} is not a whole triage report: it does not say whether it is complete")
         document: Document = msgspec.json.decode(
-            data, type=Comparison | Inventory | Findings | Bisection | Explanation
+            data, type=Comparison | Inventory | Findings | Bisection | Explanation | Reduction
         )
     except (msgspec.MsgspecError, UnicodeError, RecursionError) as error:
         raise TriageError(f"{name} is not a whole triage report: {error}") from error

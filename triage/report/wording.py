@@ -9,7 +9,8 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document, Gap, Hides, Side
 from triage.model.explanation import Explanation
 from triage.model.finding import Call, DroppedResults, Finding, Findings
-from triage.report import effects, explanations, measurements
+from triage.model.reduction import Reduction
+from triage.report import effects, explanations, measurements, reductions
 from triage.report.causes import problems
 from triage.text.counting import count, some
 
@@ -299,6 +300,8 @@ def verdict(document: Document) -> str:
         return _inventory_verdict(document)
     if isinstance(document, Explanation):
         return explanations.verdict(document)
+    if isinstance(document, Reduction):
+        return reductions.verdict(document)
     assert isinstance(document, Bisection)
     return _bisection_verdict(document)
 
@@ -307,7 +310,7 @@ def verdict_style(document: Document) -> str:
     """Return how to colour the verdict: "bad", "changed" or "good"."""
     if not document.complete or isinstance(document, Bisection):
         return "bad"
-    if isinstance(document, Explanation):
+    if isinstance(document, Explanation | Reduction):
         return {"answered": "good", "partial": "changed", "none": "bad"}[document.outcome]
     if isinstance(document, Inventory):
         return "good"
@@ -345,6 +348,8 @@ def _host_edits(comparison: Comparison) -> list[tuple[str, str]]:
 
 def header_facts(document: Document) -> list[tuple[str, str]]:
     """Return labelled facts about what was examined, for the top of a report."""
+    if isinstance(document, Reduction):
+        return reductions.facts(document)
     if isinstance(document, Comparison | Explanation):
         sides = [(name, side(each)) for name, each in (("old", document.old), ("new", document.new)) if each]
         if isinstance(document, Explanation):

@@ -17,7 +17,9 @@ from triage.writing.whole_files import write_whole
 RECORD = ".triage-files"
 # 5f0e2c1d9a8b7c6d kernels/saxpy-gfx90a-0a1b2c3d/isa.diff; a name cannot lead out of the folder
 LINE = re.compile(
-    r"^([0-9a-f]{16}) (report\.\w+|logs/(?:old|new)/\w+\.log|kernels/[\w+-]+/[\w+-]+\.[\w+-]+)$", re.MULTILINE
+    r"^([0-9a-f]{16}) ((?:report|reduced|regression)\.\w+|reproduce\.sh|compile\.py"
+    r"|logs/(?:old|new)/\w+\.log|kernels/[\w+-]+/[\w+-]+\.[\w+-]+)$",
+    re.MULTILINE,
 )
 
 

@@ -9,7 +9,7 @@ from contextlib import suppress
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 
-from . import copies, flags, programs
+from . import copies, flags, programs, triton_compiles
 from .finder import FINDER
 from .plan import HOME, note, plan
 
@@ -34,6 +34,9 @@ def start() -> None:
 
 
 def _install() -> None:
+    triton_compiles.install()
+    if not plan()["workspace"]:
+        return
     note("start")
     atexit.register(_finish)
     copies.check_script(getattr(sys, "argv", [""])[0])

@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -79,12 +79,23 @@ def _passing_signals_on(process: subprocess.Popen[bytes]) -> Iterator[None]:
         raise KeyboardInterrupt  # unlike the signal itself, this removes the temporary files
 
 
-def run(command: Sequence[str], log: Path, seconds: float | None, watch: bool) -> RunResult:
-    """Run the command with its output in `log`. With `watch`, a crash leaves a core file beside the log."""
+def run(
+    command: Sequence[str],
+    log: Path,
+    seconds: float | None,
+    watch: bool,
+    variables: Mapping[str, str] | None = None,
+) -> RunResult:
+    """Run the command with its output in `log`, and with these added variables.
+
+    The compilers that fail are noted beside the log. With `watch`, a crash leaves a core file there too.
+    """
     # The loader tells what it loads, dlopen and child processes included.
     trace = {} if "LD_DEBUG" in os.environ else {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.loader"}
     job, result = log.with_name("job.json"), log.with_name("outcome.json")
-    job.write_text(json.dumps({"command": list(command), "variables": trace, "watch": watch}))
+    job.write_text(
+        json.dumps({"command": list(command), "variables": {**trace, **(variables or {})}, "watch": watch})
+    )
     start, timed_out = time.monotonic(), False
     with log.open("wb") as output:
         # Open files stay open, for arguments such as <(zcat data.gz).

@@ -110,7 +110,11 @@ def located(match: Match, block: Block) -> None:
         finding.file = None
     if not column and _MAKEFILE.search(file):
         finding.category, finding.producer = "build-system", "make"
-    elif (file.endswith((".mlir", ".py")) and column) or (file, line, column) == ("<unknown>", "0", None):
+    elif (file.endswith((".mlir", ".ttir", ".ttgir", ".source", ".py")) and column) or (
+        file,
+        line,
+        column,
+    ) == ("<unknown>", "0", None):
         finding.producer = "mlir"
     if word.startswith("internal"):
         finding.category, finding.message = "crash", f"{word}: {finding.message}"

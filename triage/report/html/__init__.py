@@ -18,6 +18,7 @@ from triage.report import (
     explanations,
     json_text,
     measurements,
+    reductions,
     source_changes,
     wording,
 )
@@ -86,6 +87,7 @@ def render(document: Document) -> str:
         explanation=contents.explanation_of(document),
         explanations=explanations,
         listings=listings,
+        reductions=reductions,
         findings=contents.findings_of(document),
         has_dropped_results=bool(contents.dropped_results_of(document)),
         group_nodiscard=group_nodiscard,

@@ -5,11 +5,13 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
 from triage.model.finding import Findings
+from triage.model.reduction import Reduction
 from triage.report import changes, contents, wording
 from triage.report.markdown import sections
 from triage.report.markdown.explanation import explanation_sections
 from triage.report.markdown.measurements import measured
 from triage.report.markdown.page import Section, fit
+from triage.report.markdown.reduction import reduction_sections
 from triage.report.markdown.syntax import command
 
 
@@ -64,6 +66,8 @@ def render(document: Document) -> str:
         parts += explanation_sections(explanation)
     if isinstance(document, Comparison):
         parts += _comparison(document)
+    elif isinstance(document, Reduction):
+        parts += reduction_sections(document)
     elif isinstance(document, Bisection):
         parts += _bisection(document)
     elif isinstance(document, Findings):

@@ -14,6 +14,7 @@ from triage.model.document import Document
 from triage.model.effect import SourceLine
 from triage.model.explanation import Explanation
 from triage.model.finding import Finding
+from triage.model.reduction import Reduction
 from triage.model.source_change import FileEdit
 from triage.report import changes, contents, effects, escaping, explanations, source_changes, wording
 from triage.report.causes import problems
@@ -215,12 +216,20 @@ def _explanation(explanation: Explanation) -> Iterator[Json]:
         yield _result("why", "note", text, key, places[0] if places else location("."))
 
 
+def _reduction(reduction: Reduction) -> Json:
+    facts = (f"{label}: {text}" for label, text in wording.header_facts(reduction))
+    key = stable_hash(reduction.failure, reduction.unit, "reduce")
+    return _result("reduce", "note", "\n".join([wording.verdict(reduction), *facts]), key, location("."))
+
+
 def results_of(document: Document) -> Iterator[Json]:
     """Yield the results of any kind of document, in the order of its report."""
     if isinstance(document, Bisection):
         yield from _bisection(document)
     if explanation := contents.explanation_of(document):
         yield from _explanation(explanation)
+    if isinstance(document, Reduction):
+        yield _reduction(document)
     if isinstance(document, Inventory):
         yield from _inventory(document)
     if comparison := contents.comparison_of(document):

@@ -21,6 +21,7 @@ RULES = {
     "test": ("A test failed.", SEE_THE_LOG),
     "other": ("A line of a log reports a failure, in a form that triage does not know.", SEE_THE_LOG),
     "why": ("The cause of a change in a kernel.", "The HTML report of the same run has the machine code."),
+    "reduce": ("A reduced reproducer.", "The folder of the same run has the input and reproduce.sh."),
     "bisect": ("The commit that a bisection found.", "The HTML report of the same run has its patch."),
 }
 

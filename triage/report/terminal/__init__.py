@@ -7,12 +7,14 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
 from triage.model.explanation import Explanation
 from triage.model.finding import Findings
+from triage.model.reduction import Reduction
 from triage.report import contents
 from triage.report.terminal.bisection import show_bisection
 from triage.report.terminal.comparison import show_comparison
 from triage.report.terminal.explanation import show_explanation
 from triage.report.terminal.findings import show_findings
 from triage.report.terminal.inventory import show_inventory
+from triage.report.terminal.reduction import show_reduction
 from triage.report.terminal.screen import Screen
 
 
@@ -25,7 +27,7 @@ def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | 
     screen = Screen(
         stream,
         show_all,
-        document.output if isinstance(document, Comparison | Bisection | Explanation) else None,
+        document.output if isinstance(document, Comparison | Bisection | Explanation | Reduction) else None,
     )
     if isinstance(document, Comparison):
         show_comparison(screen, document, show_diff)
@@ -35,6 +37,8 @@ def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | 
         show_findings(screen, document)
     elif isinstance(document, Bisection):
         show_bisection(screen, document, show_diff)
+    elif isinstance(document, Reduction):
+        show_reduction(screen, document)
     if explanation := contents.explanation_of(document):
         show_explanation(screen, explanation, show_diff, is_whole_report=explanation is document)
     if screen.has_cut:

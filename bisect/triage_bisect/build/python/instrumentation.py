@@ -33,17 +33,22 @@ def shim_home(workspace: Workspace) -> Path:
 def install(spec: BuildSpec, workspace: Workspace, files: Iterable[str]) -> None:
     """Copy the shim and its plan into a workspace. `files` are those of the checkout, from its top."""
     home = shim_home(workspace)
+    copy_shim(home, _plan(spec, workspace, files))
+    for name in spec.settings.recipes:
+        (workspace.out / name).mkdir()
+    for name, program in _wrapped_programs(spec).items():
+        _write_wrapper(_wrapper_folder(workspace, name), program, home)
+
+
+def copy_shim(home: Path, plan: Plan) -> None:
+    """Make the folder that loads the shim with this plan when it is on PYTHONPATH."""
     for folder in (NOTES, TEXTS, "triage_shim"):
         (home / folder).mkdir(parents=True)
     for module in Path(shim.__file__).parent.glob("*.py"):
         shutil.copyfile(
             module, home / ("" if module.stem == "sitecustomize" else "triage_shim") / module.name
         )
-    (home / PLAN_FILE).write_text(json.dumps(_plan(spec, workspace, files)))
-    for name in spec.settings.recipes:
-        (workspace.out / name).mkdir()
-    for name, program in _wrapped_programs(spec).items():
-        _write_wrapper(_wrapper_folder(workspace, name), program, home)
+    (home / PLAN_FILE).write_text(json.dumps(plan))
 
 
 def environment(spec: BuildSpec, workspace: Workspace) -> dict[str, str]:

@@ -4,10 +4,10 @@ import ctypes
 import os
 
 CONT, DETACH = 7, 17
-GETSIGINFO, GETREGSET, SEIZE, INTERRUPT, LISTEN = 0x4202, 0x4204, 0x4206, 0x4207, 0x4208
-# PTRACE_O_TRACEFORK, TRACEVFORK, TRACECLONE and TRACEEXEC
-FOLLOW_EVERYTHING = 0x2 | 0x4 | 0x8 | 0x10
-EVENT_EXEC, EVENT_STOP = 4, 128
+GETEVENTMSG, GETSIGINFO, GETREGSET, SEIZE, INTERRUPT, LISTEN = 0x4201, 0x4202, 0x4204, 0x4206, 0x4207, 0x4208
+# PTRACE_O_TRACEFORK, TRACEVFORK, TRACECLONE, TRACEEXEC and TRACEEXIT
+FOLLOW_EVERYTHING = 0x2 | 0x4 | 0x8 | 0x10 | 0x40
+EVENT_EXEC, EVENT_EXIT, EVENT_STOP = 4, 6, 128
 WAIT_FOR_ALL = 0x40000000  # __WALL: waitpid also reports threads
 SIGINFO_BYTES, MOST_REGISTER_BYTES = 128, 4096
 
@@ -27,6 +27,13 @@ def signal_info(thread: int) -> bytes:
     buffer = ctypes.create_string_buffer(SIGINFO_BYTES)
     request(GETSIGINFO, thread, 0, ctypes.addressof(buffer))
     return buffer.raw
+
+
+def exit_status(thread: int) -> int:
+    """Return the wait status with which a thread that has stopped at EVENT_EXIT is about to end."""
+    status = ctypes.c_ulong()
+    request(GETEVENTMSG, thread, 0, ctypes.addressof(status))
+    return status.value
 
 
 def registers(thread: int, note_type: int) -> bytes:

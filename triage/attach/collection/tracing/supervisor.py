@@ -17,7 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from triage.attach.collection.tracing import CRASH_SIGNALS, Outcome, core_file, ptrace
+from triage.attach.collection.tracing import CRASH_SIGNALS, Outcome, core_file, failed_compilers, ptrace
 
 STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 # A process can have only one tracer, so these would fail while traced: gdb, lldb-19, strace.
@@ -52,8 +52,9 @@ def _traces_by_itself(process: int) -> bool:
 class Tracer:
     """Follows the command's processes and threads until the command itself has ended."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, saves_cores: bool) -> None:
         self.outcome = Outcome()
+        self._saves_cores = saves_cores
         self._folder = folder
         self._events = deque[tuple[int, int]]()  # collected while a core was saved, and not yet handled
         self._crashed: set[int] = set()
@@ -76,10 +77,15 @@ class Tracer:
         elif event == ptrace.EVENT_EXEC and _traces_by_itself(thread):
             self.outcome = self.outcome._replace(problem="a debugger or a sanitizer was watching the program")
             ptrace.request(ptrace.DETACH, thread)
+        elif event == ptrace.EVENT_EXIT:
+            with suppress(OSError):
+                if ptrace.exit_status(thread) and int(_status_field(thread, "Tgid")) == thread:
+                    failed_compilers.note(thread, self._folder)
+            ptrace.request(ptrace.CONT, thread)
         elif event:
             ptrace.request(ptrace.CONT, thread)
         else:
-            if _is_fatal(thread, number):
+            if self._saves_cores and _is_fatal(thread, number):
                 self._save_core(thread, number)
             ptrace.request(ptrace.CONT, thread, 0, number)
 
@@ -157,8 +163,8 @@ def supervise(command: list[str], variables: dict[str, str], watch: bool, folder
     os.close(report_error)
     # This process is in the command's group, and must outlive the signals that are sent to that group.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
-    tracer = Tracer(folder)
-    tracer.outcome = Outcome(problem=_start_tracing(child, command[0]) if watch else None)
+    tracer = Tracer(folder, saves_cores=watch)
+    tracer.outcome = Outcome(problem=_start_tracing(child, command[0]))
     os.write(open_gate, b".")
     return tracer.wait_for(child)._replace(start_error=os.read(errors, 1000).decode() or None)
 

@@ -1,0 +1,63 @@
+"""Notes each compiler that fails while a command is traced, however deep in a build it was started."""
+
+import json
+import os
+import re
+import shutil
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+FOLDER = "failed-compilers"
+# clang++-19, amdclang, llc, iree-compile, ld.lld
+COMPILER = re.compile(r"(?:(?:amd)?clang(?:\+\+)?|hipcc|llc|opt|iree-compile|(?:ld\.)?lld)(?:-[\d.]+)?")
+BITCODE = b"BC\xc0\xde"
+MOST_NOTED = 200
+
+
+class FailedProcess(NamedTuple):
+    """A compiler that ended with an error or a crash."""
+
+    command: list[str]
+    folder: str
+    environment: dict[str, str]
+
+
+def note(process: int, scratch: Path) -> None:
+    """Note a process that is about to end with a failure, if it is a compiler."""
+    proc = Path(f"/proc/{process}")
+    command = _words(proc / "cmdline")
+    if not command or not COMPILER.fullmatch(os.path.basename(command[0])):
+        return
+    folder = os.readlink(proc / "cwd")
+    noted = len(list(scratch.glob(f"{FOLDER}/*.json")))
+    if "/CMakeFiles/" in folder or noted >= MOST_NOTED:  # CMake's trial compiles are meant to fail
+        return
+    environment = dict(word.partition("=")[::2] for word in _words(proc / "environ"))
+    found = command[0] if "/" in command[0] else shutil.which(command[0], path=environment.get("PATH"))
+    command[0] = os.path.join(folder, found or os.readlink(proc / "exe"))
+    stem = scratch / FOLDER / f"{noted:04}"
+    stem.parent.mkdir(exist_ok=True)
+    if "lld" in os.path.basename(command[0]) and any("mcpu=gfx" in word for word in command):
+        command = [_kept(word, folder, f"{stem}-{index}.bc") for index, word in enumerate(command)]
+    stem.with_suffix(".json").write_text(json.dumps(FailedProcess(command, folder, environment)))
+
+
+def read(scratch: Path) -> list[FailedProcess]:
+    """Return the compilers that failed, in the order in which they ended."""
+    return [FailedProcess(*json.loads(path.read_text())) for path in sorted(scratch.glob(f"{FOLDER}/*.json"))]
+
+
+def _words(path: Path) -> list[str]:
+    return os.fsdecode(path.read_bytes()).split("\0")[:-1]
+
+
+def _kept(word: str, folder: str, copy: str) -> str:
+    """Copy an argument that is a file of bitcode, since clang deletes it as soon as the linker has ended."""
+    path = Path(folder, word)
+    with suppress(OSError):
+        if path.is_file():
+            with path.open("rb") as file:
+                if file.read(len(BITCODE)) == BITCODE:
+                    return shutil.copyfile(path, copy)
+    return word

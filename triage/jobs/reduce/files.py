@@ -1,0 +1,79 @@
+"""The files of a reduction, which follow from its document alone, and the check that they reproduce."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+from triage.jobs.reduce import scripts
+from triage.jobs.reduce.failures import Failure, failure_of
+from triage.jobs.reduce.session import Session
+from triage.model.errors import TriageError
+from triage.model.reduction import Reduction
+from triage.model.reproducer import Compiler
+from triage.redaction.redactor import Redactor
+from triage.report import reductions
+from triage.report.reductions import SCRIPT, VARIABLES
+from triage.writing import record
+
+OWN_PREFIXES = ("reduced.", "regression.", SCRIPT, scripts.TRITON_SCRIPT)
+
+
+def input_name(suffix: str) -> str:
+    """Return the name of a reduced input."""
+    return f"reduced{suffix}"
+
+
+def files_of(reduction: Reduction) -> dict[str, str]:
+    """Return the input, the script and any lit test, by their names."""
+    if not (standalone := reduction.reproducer):
+        return {}
+    file, compilers = input_name(standalone.suffix), reductions.compilers(reduction)
+    about = reductions.script_comments(reduction)
+    if reduction.when:
+        script = scripts.numbers_script({side: (each, file) for side, each in compilers.items()}, about)
+    else:
+        script = scripts.failure_script(standalone.compiler, file, about)
+    files = {file: standalone.code, SCRIPT: script, **scripts.supporting_files(*compilers.values())}
+    if reduction.lit_header:
+        files[f"regression{standalone.suffix}"] = f"{reduction.lit_header}\n{standalone.code}"
+    return files
+
+
+def redacted(redactor: Redactor, files: Mapping[str, str]) -> dict[str, str]:
+    """Return the files without their secrets."""
+    return {
+        name: redactor.text(text) if name.endswith(".sh") else redactor.code(text)
+        for name, text in files.items()
+    }
+
+
+def failure_of_script(
+    session: Session, files: Mapping[str, str], compiler: Compiler, seconds: float | None = None
+) -> Failure | None:
+    """Run reproduce.sh in a clean folder, and return how it failed."""
+    with session.folder(files) as folder:
+        environment = {**os.environ, VARIABLES[compiler.tool]: compiler.program}
+        return failure_of(session.run(["/bin/sh", SCRIPT], folder, environment, seconds))
+
+
+def check_folder(folder: Path) -> None:
+    """Raise TriageError if a file of the user's is where a reduction will write."""
+    record.check_free(folder, {path.name for prefix in OWN_PREFIXES for path in folder.glob(f"{prefix}*")})
+
+
+def refuse_input_in(folder: Path, path: Path) -> None:
+    """Raise TriageError if a reduction's own input is one of the files that it would replace."""
+    if path.resolve().parent == folder.resolve() and path.resolve().name.startswith(
+        (*OWN_PREFIXES, "report.")
+    ):
+        raise TriageError(f"{path} is an input, and would be overwritten; choose another -o")
+
+
+def save(folder: Path, files: Mapping[str, str]) -> None:
+    """Write the files, and remove those of an earlier reduction, which would pass for this one's."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for prefix in OWN_PREFIXES:
+        record.remove(folder, prefix)
+    record.write(folder, {name: [text.encode("utf-8", "replace")] for name, text in files.items()})
+    if SCRIPT in files:
+        (folder / SCRIPT).chmod(0o755)

@@ -1,0 +1,23 @@
+"""The Markdown sections of a reduction."""
+
+from triage.model.reduction import Reduction
+from triage.report import escaping, reductions
+from triage.report.markdown.page import Section
+from triage.report.markdown.syntax import code, command, fence, prose
+
+LINES_SHOWN = 120
+
+
+def reduction_sections(reduction: Reduction) -> list[Section]:
+    """Return the reduced input with its commands, and what was checked."""
+    sections = []
+    if standalone := reduction.reproducer:
+        language = reductions.FENCE_LANGUAGES.get(standalone.suffix, "mlir")
+        lines = standalone.code.splitlines()
+        commands = list(map(escaping.shell, reductions.compile_commands(reduction)))
+        sections.append(Section(f"### {code(reduction.file or '')} ({prose(standalone.stage)})"))
+        sections.append(Section(fence(lines, language, limit=LINES_SHOWN, width=400)))
+        sections.append(Section(fence(commands, "sh", width=4000)))
+    elif reduction.failing_command:
+        sections.append(Section(f"The job that failed:\n\n{command(reduction.failing_command)}"))
+    return [*sections, Section(" ".join(map(prose, reductions.sentences(reduction))))]
