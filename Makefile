@@ -2,6 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --disable-pip-version-check
+CPYTHONS := $(addprefix $(BIN)/cpython-,3.10 3.12 3.13 3.14 3.14t)
 
 .PHONY: demo test test-quick test-heavy lint bench fuzz lock clean
 
@@ -9,7 +10,7 @@ demo: .venv/runtime
 	@scripts/system-packages demo
 	$(BIN)/triage demo
 
-test: lint .venv/compilers $(BIN)/clang++-23
+test: lint .venv/compilers $(BIN)/clang++-23 $(CPYTHONS)
 	@scripts/system-packages test
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not heavy" $(ARGS)
 
@@ -71,3 +72,14 @@ $(BIN)/clang++-23: | .venv/runtime
 	rm .venv/clang23/bin/*-clang++.cfg
 	echo "-B/usr/lib/llvm-22/bin -fno-offload-lto" >.venv/clang23/bin/clang++.cfg
 	ln -sf ../clang23/bin/clang++ $@
+
+# The debugger commands read these Pythons' frames, from stripped copies. A final t means free-threaded.
+$(BIN)/cpython-%: | .venv/runtime
+	@command -v micromamba >/dev/null || { echo "The tests need micromamba, to install Python $*." >&2; exit 1; }
+	@scripts/system-packages test
+	@echo "Installing Python $* from conda-forge: 50 MB."
+	micromamba create --quiet --yes --prefix $(CURDIR)/.venv/cpython/$* --channel conda-forge \
+		'python=$(*:t=)' 'python_abi=*=*_cp$(subst .,,$*)' >/dev/null
+	mkdir -p .venv/cpython/$*/stripped
+	strip -o .venv/cpython/$*/stripped/python .venv/cpython/$*/bin/python
+	ln -sf ../cpython/$*/stripped/python $@

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import NamedTuple, Sequence
+from typing import Container, NamedTuple, Sequence
 
 LONGEST_NAME = 100_000
 LONGEST_ARGUMENTS = 32
+CPYTHON = "CPython"
 
 # Each pattern is matched against a name without return type, template arguments or parameters.
 GLUE = {
@@ -27,7 +28,7 @@ GLUE = {
         r"|at::_ops::\w+::(?:call|redispatch)$|at::redispatch::"
     ),
     # _PyEval_EvalFrameDefault
-    "CPython": re.compile(
+    CPYTHON: re.compile(
         r"(?:_?Py(?:Eval|Object|Function|Vectorcall|CFunction|Run|Method|Import|Number|Iter|Gen)_\w+"
         r"|Py_(?:RunMain|BytesMain|Main)|pymain_\w+|pyrun_\w+|_TAIL_CALL_\w+"
         r"|(?:cfunction|method|function|partial)_vectorcall\w*|slot_(?:tp|nb|mp|sq)_\w+"
@@ -56,7 +57,12 @@ class Run(NamedTuple):
     first: int
     last: int
     text: str
-    folded: bool
+    glue: tuple[str, ...]  # the families of the frames, if they are folded
+
+    @property
+    def folded(self) -> bool:
+        """Whether the line stands for glue."""
+        return bool(self.glue)
 
 
 def fold(functions: Sequence[str]) -> list[str]:
@@ -64,27 +70,31 @@ def fold(functions: Sequence[str]) -> list[str]:
     return [run.text for run in runs(functions)]
 
 
-def runs(functions: Sequence[str]) -> list[Run]:
+def runs(functions: Sequence[str], interpreter: Container[int] = (), alone: Container[int] = ()) -> list[Run]:
     """Group a stack's functions into lines.
 
-    The innermost frame is never folded, since a crash may be in the glue.
+    The innermost frame is never folded, since a crash may be in the glue. The frames at the indices in
+    `interpreter` are CPython's whatever their names, and those in `alone` share a line with no other.
     """
-    families = {name: glue_family(name) for name in set(functions)}
+    by_name = {name: glue_family(name) for name in set(functions)}
+    families = [CPYTHON if index in interpreter else by_name[name] for index, name in enumerate(functions)]
     found = []
     first = 0
     while first < len(functions):
         name = functions[first]
-        folded = first > 0 and families[name] is not None
+        folded = first > 0 and families[first] is not None
         end = first + 1
-        while end < len(functions) and (families[functions[end]] if folded else functions[end] == name):
+        while end < len(functions) and first not in alone and end not in alone:
+            if not (families[end] if folded else functions[end] == name and families[end] == families[first]):
+                break
             end += 1
         count = end - first
+        glue = tuple(dict.fromkeys(map(str, families[first:end]))) if folded else ()
         if folded:
-            kinds = ", ".join(dict.fromkeys(str(families[each]) for each in functions[first:end]))
-            text = f"[{count} {'frame' if count == 1 else 'frames'} folded: {kinds}]"
+            text = f"[{count} {'frame' if count == 1 else 'frames'} folded: {', '.join(glue)}]"
         else:
             text = shorten(name) + (f" [{count} times]" if count > 1 else "")
-        found.append(Run(first, end - 1, text, folded))
+        found.append(Run(first, end - 1, text, glue))
         first = end
     return found
 

@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import nullcontext
+from types import SimpleNamespace
 
 import pytest
 
@@ -109,6 +110,7 @@ def test_snapshot(stopped):
     document = json.loads((stopped[1] / "é b.json").read_text())
     assert (document["schema"], document["kind"], document["gaps"]) == (1, "snapshot", [])
     assert document["stop"]["signal"] == "SIGILL"
+    assert document["stop"]["address"] == document["stacks"][0]["frames"][0]["pc"]
     assert [stack["count"] for stack in document["stacks"]] == [1, 3, 200]
     assert document["stacks"][0]["threads"] == [document["stop"]["thread"]]
     innermost = document["stacks"][0]["frames"][0]
@@ -197,6 +199,11 @@ class Waves:
 
     def frames(self, thread, limit):
         return [Frame("gemm", "gemm.hip", 9 if thread.number == 7 else 30, None, thread.number, None)]
+
+    program = SimpleNamespace(read=None)
+
+    def symbol_address(self, name):
+        return None
 
     def keeping_selection(self):
         return nullcontext()

@@ -15,7 +15,7 @@ from triage_printers.families.hip.error_codes import describe_hip_error
 
 RETURN_REGISTERS = ("rax", "x0", "r3")
 # hipMalloc, but not hiprtcCompileProgram. LLDB is given this too, so it keeps to POSIX syntax.
-API_FUNCTION = re.compile(r"^hip[A-Z][A-Za-z0-9_]*$")
+API_FUNCTION = re.compile(r"^(hip[A-Z][A-Za-z0-9_]*|__hip(Push|Pop)CallConfiguration)$")
 # hipGetErrorString returns a string.
 OTHER_RESULT = re.compile(
     r"hip(?:ApiName|CreateChannelDesc|GetCmdName|GetError(?:Name|String)|GetStreamDeviceId|KernelNameRef\w*"
@@ -62,4 +62,5 @@ class Calls:
         code = register & 0xFFFFFFFF
         if function is None or code in NOT_FAILURES:
             return None
-        return f"triage: {function} returned {describe_hip_error(code)}"
+        skipped = "; the <<<>>> launch is skipped" if function == "__hipPushCallConfiguration" else ""
+        return f"triage: {function} returned {describe_hip_error(code)}{skipped}"

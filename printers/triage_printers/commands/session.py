@@ -5,22 +5,27 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, ContextManager, Iterator, NamedTuple
 
+from triage_printers.cpython.frames import PythonFrame
 from triage_printers.values import Program, Value
 
 
 class Thread(NamedTuple):
     """A thread or a GPU wave.
 
-    `number` is the debugger's, as in `thread 3`, and `handle` is the bridge's own.
+    `number` is the debugger's, as in `thread 3`, and `handle` is the bridge's own. `system_id` is Linux's.
     """
 
     number: int
     is_wave: bool
     handle: Any
+    system_id: int = 0
 
 
 class Frame(NamedTuple):
-    """A stack frame. `library` is None in the executable, and `handle` is the bridge's own."""
+    """A native stack frame. `library` is None in the executable, and `handle` is the bridge's own.
+
+    `python` has the Python frames that it is running, innermost first. `is_interpreter` marks CPython's glue.
+    """
 
     function: str
     file: str | None
@@ -28,13 +33,16 @@ class Frame(NamedTuple):
     library: str | None
     pc: int
     handle: Any
+    python: tuple[PythonFrame, ...] = ()
+    is_interpreter: bool = False
 
 
 class Stop(NamedTuple):
-    """Why the program stopped, and the name of the signal if it was one."""
+    """Why the program stopped, the name of the signal if it was one, and the address if that was a fault."""
 
     reason: str
     signal: str | None
+    address: int | None = None
 
 
 class Session(ABC):
@@ -64,6 +72,14 @@ class Session(ABC):
     @abstractmethod
     def frames(self, thread: Thread, limit: int) -> list[Frame]:
         """Return at most `limit` frames, innermost first. This may select the thread."""
+
+    @abstractmethod
+    def stack_pointer(self, frame: Frame) -> int:
+        """Return the stack pointer in one of the frames that `frames` has just returned, or 0."""
+
+    @abstractmethod
+    def symbol_address(self, name: str) -> int | None:
+        """Return the address of a C function or variable, which needs no debug information."""
 
     @abstractmethod
     def variables(self, thread: Thread, frame: Frame) -> Iterator[tuple[str, str]]:

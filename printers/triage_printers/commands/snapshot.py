@@ -7,11 +7,11 @@ import os
 import shlex
 from itertools import islice
 
+from triage_printers.commands.python_stacks import PythonStacks
 from triage_printers.commands.session import Frame, Session, Thread
-from triage_printers.commands.stacks import Stack, grouped_stacks, stack_lines
+from triage_printers.commands.stacks import Stack, grouped_stacks, runs_of, stack_lines
 from triage_printers.commands.table import usage
 from triage_printers.errors import CommandError
-from triage_printers.folding import runs
 from triage_printers.rendering import clipped
 
 MOST_FRAMES = 500
@@ -60,12 +60,16 @@ def _parse(argument: str) -> tuple[str, bool]:
 def _document(session: Session, with_locals: bool) -> dict[str, object]:
     stop = session.stop()
     thread = session.selected_thread().number
-    stacks = grouped_stacks(session, MOST_FRAMES)
+    python = PythonStacks(session)
+    stacks = grouped_stacks(session, python, MOST_FRAMES)
     gaps = [
         f"thread {each.threads[0].number} has more than {MOST_FRAMES} frames"
         for each in stacks
-        if each.truncated
+        if each.cut_at
     ]
+    if python.problem:
+        gaps.append(python.problem)
+    address = None if stop.address is None else f"{stop.address:#x}"
     if with_locals and len(stacks) > STACKS_WITH_LOCALS:
         gaps.append(f"only the first {STACKS_WITH_LOCALS} stacks have locals")
     return {
@@ -74,7 +78,7 @@ def _document(session: Session, with_locals: bool) -> dict[str, object]:
         "complete": True,
         "gaps": [{"message": message, "hides": "detail"} for message in gaps],
         "debugger": session.version(),
-        "stop": {"reason": stop.reason, "signal": stop.signal, "thread": thread},
+        "stop": {"reason": stop.reason, "signal": stop.signal, "address": address, "thread": thread},
         "stacks": [
             _stack(session, stack, with_locals and index < STACKS_WITH_LOCALS)
             for index, stack in enumerate(stacks)
@@ -85,7 +89,7 @@ def _document(session: Session, with_locals: bool) -> dict[str, object]:
 
 
 def _stack(session: Session, stack: Stack, with_locals: bool) -> dict[str, object]:
-    shown = [run.first for run in runs([frame.function for frame in stack.frames]) if not run.folded]
+    shown = [run.first for run in runs_of(stack.frames) if not run.folded]
     detailed = [index for index in shown if with_locals and stack.frames[index].file][:FRAMES_WITH_LOCALS]
     frames = [
         {
@@ -94,6 +98,7 @@ def _stack(session: Session, stack: Stack, with_locals: bool) -> dict[str, objec
             "line": frame.line,
             "library": frame.library,
             "pc": f"{frame.pc:#x}",
+            "python": [call._asdict() for call in frame.python],
             "locals": _locals(session, stack.threads[0], frame) if index in detailed else None,
         }
         for index, frame in enumerate(stack.frames)

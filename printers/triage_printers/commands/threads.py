@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from triage_printers.commands.python_stacks import PythonStacks
 from triage_printers.commands.session import Session
 from triage_printers.commands.stacks import Stack, frame_limit, grouped_stacks, ranges, stack_lines
 from triage_printers.display import listed
@@ -14,7 +15,8 @@ def run(session: Session, argument: str) -> str:
     """Return each distinct stack, with the threads or waves that have it."""
     limit = frame_limit("threads", argument, DEFAULT_FRAMES)
     with session.keeping_selection():
-        return "\n\n".join(map(_paragraph, grouped_stacks(session, limit)))
+        python = PythonStacks(session)
+        return "\n\n".join([*map(_paragraph, grouped_stacks(session, python, limit)), *python.notes()])
 
 
 def _paragraph(stack: Stack) -> str:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import gdb
 
+from triage_printers import elf
 from triage_printers.commands.catch import RETURN_REGISTERS, Calls, is_runtime, returns_error
-from triage_printers.gdb_bridge.exported_functions import exported_functions
 
 
 class EntryBreakpoint(gdb.Breakpoint):
@@ -83,8 +83,9 @@ class Catcher:
         if objfile.owner is not None or not is_runtime(path):
             return
         try:
-            functions = exported_functions(path)
-        except OSError as error:
+            with elf.opened(path) as library:  # GDB's Python lists no functions without debug information.
+                functions = [each.name for each in library.symbols(elf.SHT_DYNSYM) if each.is_function]
+        except (OSError, elf.BadElf) as error:
             gdb.write(f"triage catch: cannot watch the HIP runtime: {error}\n", gdb.STDERR)
             return
         for function in filter(returns_error, functions):

@@ -11,12 +11,15 @@ import gdb
 
 from triage_printers.commands.session import Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
+from triage_printers.faults import fault_address
 from triage_printers.gdb_bridge.values import PROGRAM, GdbValue, bad_value
 from triage_printers.rendering import marker, text_of
 from triage_printers.values import Program, Value
 
 # It stopped with signal SIGSEGV, Segmentation fault.
 STOP_REASON = re.compile(r"^It stopped (.+?)\.?$", re.MULTILINE)
+# Symbol "_PyRuntime" is static storage at address 0xa5b740.    Symbol "Py_Version" is at 0x8cc3e8 in a file
+SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
 SIGNAL_NAME = re.compile(r"\bSIG[A-Z0-9]+")
 
 
@@ -54,6 +57,16 @@ class GdbSession(Session):
             pass
         return frames
 
+    def stack_pointer(self, frame: Frame) -> int:
+        try:
+            return int(frame.handle.read_register("sp"))
+        except (gdb.error, ValueError):
+            return 0
+
+    def symbol_address(self, name: str) -> int | None:
+        found = SYMBOL_ADDRESS.search(_output(f"info address {name}") or "")
+        return int(found.group(1), 16) if found else None
+
     def variables(self, thread: Thread, frame: Frame) -> Iterator[tuple[str, str]]:
         thread.handle.switch()
         try:
@@ -82,12 +95,26 @@ class GdbSession(Session):
         stopped = STOP_REASON.search(_output("info program") or "")
         if stopped:
             name = SIGNAL_NAME.search(stopped.group(1))
-            return Stop(f"stopped {stopped.group(1)}", name.group() if name else None)
+            return Stop(f"stopped {stopped.group(1)}", name and name.group(), name and self._fault_address())
         try:  # A core file only has the kernel's record.
             number = signal.Signals(int(gdb.parse_and_eval("$_siginfo.si_signo")))
         except (gdb.error, ValueError):
             return Stop("unknown", None)
-        return Stop(f"stopped with signal {number.name}, {signal.strsignal(number)}", number.name)
+        return Stop(
+            f"stopped with signal {number.name}, {signal.strsignal(number)}",
+            number.name,
+            self._fault_address(),
+        )
+
+    def _fault_address(self) -> int | None:
+        if self.selected_thread().is_wave:  # The kernel keeps such a record only for a thread of the host.
+            return None
+        try:
+            record = gdb.parse_and_eval("$_siginfo")
+            address = record["_sifields"]["_sigfault"]["si_addr"]
+            return fault_address(int(record["si_signo"]), int(record["si_code"]), int(address))
+        except gdb.error:
+            return None
 
     def gpu_table(self, name: str) -> list[str] | None:
         output = _output(f"info {name}")
@@ -112,7 +139,7 @@ def _output(command: str) -> str | None:
 def _thread(thread: gdb.InferiorThread) -> Thread:
     # ROCgdb gives a wave the LWP 1, which otherwise only the init process has.
     process, lwp, _ = thread.ptid
-    return Thread(thread.num, lwp == 1 and process != 1, thread)
+    return Thread(thread.num, lwp == 1 and process != 1, thread, lwp)
 
 
 def _frame(frame: gdb.Frame) -> Frame:

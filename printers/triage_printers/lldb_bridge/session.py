@@ -9,6 +9,7 @@ import lldb
 
 from triage_printers.commands.session import Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
+from triage_printers.faults import fault_address, fault_address_in_core
 from triage_printers.lldb_bridge.values import LldbProgram, wrap
 from triage_printers.rendering import marker
 from triage_printers.values import Program, Value
@@ -44,10 +45,10 @@ class LldbSession(Session):
         thread = self._context.GetThread()
         if not thread.IsValid():
             raise CommandError("there is no stopped process or core file")
-        return Thread(thread.GetIndexID(), False, thread)
+        return _thread(thread)
 
     def threads(self) -> list[Thread]:
-        return [Thread(thread.GetIndexID(), False, thread) for thread in self._context.GetProcess()]
+        return [_thread(thread) for thread in self._context.GetProcess()]
 
     def frames(self, thread: Thread, limit: int) -> list[Frame]:
         frames: list[Frame] = []
@@ -57,6 +58,20 @@ class LldbSession(Session):
                 break
             frames.append(_frame(frame))
         return frames
+
+    def stack_pointer(self, frame: Frame) -> int:
+        pointer: int = frame.handle.GetSP()
+        return 0 if pointer == lldb.LLDB_INVALID_ADDRESS else pointer
+
+    def symbol_address(self, name: str) -> int | None:
+        target = self._context.GetTarget()
+        symbols = [each.GetSymbol() for each in target.FindSymbols(name)]
+        addresses = (
+            symbol.GetStartAddress().GetLoadAddress(target)
+            for symbol in symbols
+            if symbol.GetType() in (lldb.eSymbolTypeCode, lldb.eSymbolTypeData)
+        )
+        return next((address for address in addresses if address != lldb.LLDB_INVALID_ADDRESS), None)
 
     def variables(self, thread: Thread, frame: Frame) -> Iterator[tuple[str, str]]:
         arguments, locals, statics, only_in_scope = True, True, False, True
@@ -77,7 +92,9 @@ class LldbSession(Session):
         name = None
         if thread.GetStopReason() == lldb.eStopReasonSignal:
             name = thread.GetProcess().GetUnixSignals().GetSignalAsCString(thread.GetStopReasonDataAtIndex(0))
-        return Stop(thread.GetStopDescription(1024) or "unknown", name)
+        return Stop(
+            thread.GetStopDescription(1024) or "unknown", name, _fault_address(thread) if name else None
+        )
 
     def catch_hip_errors(self, enabled: bool) -> None:
         from triage_printers.lldb_bridge import catching
@@ -88,6 +105,21 @@ class LldbSession(Session):
         catching.stop(target)
         if enabled:
             catching.start(target)
+
+
+def _fault_address(thread: lldb.SBThread) -> int | None:
+    record = thread.GetSiginfo()
+    if record.GetError().Success():
+        paths = (".si_signo", ".si_code", "._sifields._sigfault.si_addr")
+        return fault_address(*(record.GetValueForExpressionPath(path).GetValueAsUnsigned() for path in paths))
+    # LLDB 19 keeps a core file's record to itself. Before 19, it does not even name the file.
+    process = thread.GetProcess()
+    core = process.GetCoreFile().fullpath if hasattr(process, "GetCoreFile") else None
+    return fault_address_in_core(core, thread.GetThreadID()) if core else None
+
+
+def _thread(thread: lldb.SBThread) -> Thread:
+    return Thread(thread.GetIndexID(), False, thread, thread.GetThreadID())
 
 
 def _frame(frame: lldb.SBFrame) -> Frame:
