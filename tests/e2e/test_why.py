@@ -149,6 +149,26 @@ def test_an_edit_behind_a_generated_header_is_found_by_whole_builds(project):
     assert (status, added(report["kernels"][0])) == (0, ["constexpr int TILE = 96;"])
 
 
+def test_in_a_cmake_project_only_the_kernels_own_source_is_ever_compiled(project):
+    options = f'add_compile_options("SHELL:{QUICK_FLAGS}")'
+    script = (
+        f"cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\ninclude_directories(include)\n{options}\n"
+    )
+    script += f"add_library(broken OBJECT broken.cpp){PADDING}add_library(k OBJECT k.cpp)\n"
+    sources = {
+        "k.cpp": KERNEL.replace("chosen = 1", "chosen = SLOW ? n : 1"),
+        "broken.cpp": "#error compiled\n",
+    }
+    flag = "target_compile_definitions(k PRIVATE SLOW={})\n"
+    project.commit(
+        {**sources, "CMakeLists.txt": script + flag.format(0), "include/config.h": CONFIG.replace("4", "96")}
+    )
+    project.commit({"CMakeLists.txt": f"# A comment.\n{script}{flag.format(1)}"})
+    status, report = project.triage_json("why", "HEAD~1", "HEAD", "--env", f"CXX={DRIVERS['old']}")
+    (kernel,) = report["kernels"]
+    assert (status, kernel["flags"], added(kernel)) == (0, ["-DSLOW=1"], [flag.format(1).strip()])
+
+
 def test_two_compilers_are_crossed_to_find_the_part_that_did_it(project):
     body = "*p = 1;\n#if __clang_major__ > 20\np[1] = p[2] * 1.1;\n#endif\n"
     project.commit({"k.hip": f'{QUICK_PRELUDE}extern "C" __global__ void k(float* p) {{ {body} }}\n'})

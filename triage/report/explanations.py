@@ -109,7 +109,7 @@ def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
 
 def _settings(kernel: KernelExplanation) -> Iterator[Finding]:
     if kernel.settings:
-        settings = " and ".join(kernel.settings)
+        settings = " or ".join(kernel.settings)
         yield Finding("Cause", f"the new {settings}: the old sources with the old flags have the effect too")
     if kernel.compiler_part:
         last = kernel.crossings[-1]

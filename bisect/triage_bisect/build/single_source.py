@@ -96,8 +96,14 @@ def _listed(source: Path) -> Iterator[tuple[Path, Path, list[str]]]:
     wanted = source.resolve()
     for start in (*source.parents, Path.cwd()):
         for database in (path for pattern in DATABASES for path in sorted(start.glob(pattern))):
+            # Its commands will be run, and anyone can put a file into a shared folder such as /tmp.
+            if not database.is_file() or database.stat().st_uid not in (os.getuid(), source.stat().st_uid):
+                continue
+            text = database.read_bytes()
             try:
-                for entry in json.loads(database.read_bytes()):
+                for entry in (
+                    json.loads(text) if os.fsencode(source.name) in text or not source.name.isascii() else ()
+                ):
                     folder = database.parent / entry["directory"]
                     if (
                         Path(entry["file"]).name == source.name

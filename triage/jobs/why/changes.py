@@ -10,6 +10,8 @@ from itertools import chain
 
 from msgspec import Struct, structs
 
+from triage.jobs.builds.artifacts import file_of
+from triage.jobs.builds.changed_only import with_shortcut
 from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.source_changes import BUILD_SCRIPT
 from triage.jobs.delta_debugging import DeltaDebugger
@@ -20,7 +22,7 @@ from triage.jobs.why.session import CannotTry
 from triage.model.explanation import FlagEdit, KernelExplanation, Note, Setting
 from triage.text.counting import count
 from triage.text.progress_bar import ProgressBar
-from triage_bisect.api.builds import BuildSpec, Option, Variation, options_of
+from triage_bisect.api.builds import BuildSpec, Option, Shortcut, Variation, options_of
 from triage_bisect.api.revisions import with_files
 
 Change = Hunk | FlagChange
@@ -111,6 +113,9 @@ def find_changes(case: Case) -> None:
     if is_needed is None or may_be_in_build:
 
         def has_effect(spec: BuildSpec) -> bool | None:
+            if spec.settings.shortcut:  # it links nothing, so the kernel's files are objects or generated
+                objects = tuple(file_of(kernel).removeprefix("build/") for kernel in (case.old, case.new))
+                spec = with_shortcut(spec, Shortcut(outputs=objects))
             verdict = case.verdict_of_build(case.session.build(spec))
             return verdict.has_effect if verdict else None
 
@@ -192,8 +197,11 @@ def blame_settings(sides: Sides, answer: KernelExplanation) -> None:
         "target": old.spec.settings.arch != new.spec.settings.arch,
         "environment": old.spec.settings.env != new.spec.settings.env,
     }
-    # A variable is how a user chooses a compiler, and then it is no second difference.
-    differing["environment"] &= not differing["compiler"]
+    # A single variable may be how the user chose the compiler, and then it is no second difference.
+    variables = {name for name, _ in old.spec.settings.env.items() ^ new.spec.settings.env.items()}
+    is_chosen_by_option = old.spec.settings.overrides.compiler != new.spec.settings.overrides.compiler
+    if differing["compiler"] and len(variables - {"ROCM_PATH", "HIP_PATH"}) <= (not is_chosen_by_option):
+        differing["environment"] = False
     answer.settings = [name for name, differs in differing.items() if differs]
     if not answer.settings:
         reason = "a second build of the old sources shows the effect too, so the build is not repeatable"

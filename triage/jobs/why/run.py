@@ -11,6 +11,7 @@ from triage.compare.condition import Condition
 from triage.compare.pairing.pairs import Pair
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare, side_of
+from triage.jobs.builds.changed_only import build_changed
 from triage.jobs.builds.definitions import plain_name
 from triage.jobs.compare import side_specs
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
@@ -92,7 +93,11 @@ def explain(project: Project, specs: list[BuildSpec], request: Request) -> Expla
 def _explain_kernels(
     session: Session, specs: list[BuildSpec], request: Request, explanation: Explanation
 ) -> None:
-    sides = Sides(session, *map(session.build, specs))
+    # A source that is identical on both sides holds no changed kernel.
+    builds = build_changed(session.build, *specs)
+    sides = Sides(session, builds.old, builds.new)
+    for side in (sides.old, sides.new):
+        side.snapshot.is_partial = any(source.targets for source in builds.left_out)
     cases = _choose_cases(session, sides, request, explanation)
     for case in cases:
         explanation.kernels.append(case.answer)
@@ -154,13 +159,14 @@ def _explain_kernel(case: Case) -> None:
         (("hunks", "flags"), lambda: find_changes(case)),
         (("compiler",), cross),
         (("lines",), lambda: find_lines(case)),
-        (("remarks",), lambda: find_remarks(case, extracted.functions())),
     ]
     if compiler := recipe_compiler(case.new, case.sides.new.built.spec.settings):
         passes = RecipePasses(case, compiler)
+        case.answer.not_tried.append(Note("remarks", "they are read only from clang"))
         steps += [(("first pass",), passes.find_first_pass), (("passes",), passes.switch_passes_off)]
     else:
         steps += [
+            (("remarks",), lambda: find_remarks(case, extracted.functions())),
             (("first pass",), lambda: find_first_pass(case, extracted)),
             (("passes",), lambda: switch_passes_off(case, extracted)),
         ]
