@@ -2,8 +2,11 @@ import gzip
 import json
 import os
 import random
+import re
 import resource
 import shlex
+import signal
+import subprocess
 import sys
 import zipfile
 from pathlib import Path
@@ -308,11 +311,61 @@ def test_a_failing_command_runs_once(attach, tmp_path):
     assert "msgspec==" in members["environment.txt"]
 
 
-def test_a_hanging_command_is_stopped_with_its_children(attach, tmp_path):
-    _, members = attach("--timeout", "4", "--", "sh", "-c", "sleep 600 & echo $! > child; wait")
-    assert "ran out of time" in members["issue.md"]
-    state = Path("/proc", (tmp_path / "child").read_text().strip(), "stat")
-    assert not state.exists() or ") Z " in state.read_text()
+RANKS = """
+import os, sys, threading, time
+def load_batch(): time.sleep(600)
+def all_reduce(): threading.Event().wait()
+password = "only-in-memory"
+os.write(1, b"%d " % os.getpid())
+load_batch() if os.environ["RANK"] == "1" else all_reduce()
+"""
+LAUNCHER = "for r in 0 1 2; do RANK=$r setsid /usr/bin/python3 -IS ranks.py --token=only-in-argv & done; wait"
+
+
+def check_ranks(members):
+    assert re.fullmatch(
+        r"Hang: rank 1 \(pid \d+\) is in load_batch \(ranks.py:3\),"
+        r" while 2 others are in all_reduce \(ranks.py:4\)",
+        json.loads(members["report.json"])["findings"][0]["message"],
+    )
+    headings = re.findall(
+        r"^== (.*?) (?:is|are) in", re.sub(r" \(pid \d+\)", "", members["stacks.txt"]), re.M
+    )
+    assert headings == ["rank 1", "rank 0, rank 2", "dash"]
+    assert re.search(r"load_batch at .*ranks.py:3 \[Python\](.*\n)+.*all_reduce at", members["issue.md"])
+    assert "load_batch" in members["snapshot.json"]
+    assert not [text for text in members.values() if "only-in" in text]
+
+
+def is_running(pid):
+    state = Path("/proc", pid, "stat")
+    return state.exists() and state.read_text().rpartition(")")[2].split()[0] in "RS"
+
+
+@pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+def test_a_hanging_command_gives_its_ranks_stacks_and_is_stopped(attach, tmp_path, debugger):
+    (tmp_path / "ranks.py").write_text(RANKS)
+    (tmp_path / "launch.sh").write_text(LAUNCHER)
+    done, members = attach("--debugger", debugger, "--no-redact", "--timeout", "3", "--", "sh", "launch.sh")
+    assert "ran out of time" in members["issue.md"] and "warning" not in done.stderr
+    check_ranks(members)
+    assert [is_running(pid) for pid in members["logs/command.log"].split()] == [False] * 3
+
+
+@pytest.mark.parametrize("debugger", ["gdb", "lldb"])
+def test_a_running_process_gives_its_ranks_stacks_and_goes_on(attach, tmp_path, debugger):
+    (tmp_path / "ranks.py").write_text(RANKS)
+    with subprocess.Popen(["sh", "-c", LAUNCHER], cwd=tmp_path, stdout=subprocess.PIPE) as launcher:
+        printed = b""
+        while printed.count(b" ") < 3:
+            printed += launcher.stdout.read1()
+        try:
+            _, members = attach("--debugger", debugger, "--no-redact", "--pid", launcher.pid)
+            assert all(map(is_running, printed.decode().split()))
+        finally:
+            for pid in printed.split():
+                os.kill(int(pid), signal.SIGKILL)
+    check_ranks(members)
 
 
 def test_the_reproducer_compiles_on_both_sides(attach, tmp_path):
@@ -349,6 +402,8 @@ def test_the_reproducer_compiles_on_both_sides(attach, tmp_path):
         (["notes.md"], "notes.md is not a whole triage report"),
         (["--core", "notes.md"], "--core and --exe go together"),
         (["--core", "notes.md", "--exe", "notes.md"], "notes.md is not a core file"),
+        (["--pid", "99999999"], "no process has the id 99999999"),
+        (["--pid", "99999999", "--", "true"], "--pid goes with neither a command nor --core"),
         (["--", "./gone"], "cannot run ./gone"),
         (["-o", "notes.zip"], "notes.md would be overwritten"),
         (["-o", "notes.md/a.zip", "--", "touch", "ran"], "cannot write notes.md/a.zip"),

@@ -12,7 +12,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from triage.attach import issue, overwriting
-from triage.attach.collection import environment
+from triage.attach.collection import environment, hang_groups
 from triage.attach.collection.debuggers import is_core, string_variables
 from triage.attach.collection.environment import Fact
 from triage.attach.collection.evidence import COMMAND_LOG, Evidence, collect, rereadable
@@ -78,6 +78,8 @@ def _check(request: Request) -> None:
     """
     if bool(request.core) != bool(request.exe):
         raise TriageError("--core and --exe go together: the core file, and the program that made it")
+    if request.pid and (request.command or request.core):
+        raise TriageError("--pid goes with neither a command nor --core; make an attachment for each")
     if not request.output.name or request.output.is_dir():
         raise TriageError(f"{request.output} is a folder; -o names the zip")
     folder = next(each for each in request.output.absolute().parents if each.exists())
@@ -154,11 +156,14 @@ def _fill(
     findings = reports.redacted(redactor, evidence.findings)
     reproductions = reports.move_reproducers(archive, report, programs) if report else []
     reports.add_report(archive, "report", report or findings)
-    if report and (evidence.logs or evidence.snapshot):
+    if report and (evidence.logs or evidence.snapshot or evidence.hang):
         reports.add_report(archive, "findings", findings)
     if evidence.snapshot:
         snapshot = json.dumps(documents.redacted(redactor, evidence.snapshot), indent=1).encode()
         archive.add_or_leave_out("snapshot.json", snapshot, archive.room // 3)
+    if evidence.hang:
+        stacks = redactor.text(hang_groups.text(evidence.hang)).encode("utf-8", "replace")
+        archive.add_or_leave_out("stacks.txt", stacks, archive.room // 3)
     return issue.Issue(
         zip_name=archive.file_name(request.output.name),
         title=request.title and redactor.text(request.title),

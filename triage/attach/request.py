@@ -16,6 +16,7 @@ class Request(Struct, kw_only=True):
     core: Path | None = None
     exe: Path | None = None
     command: Sequence[str] = ()
+    pid: int | None = None  # a running process, whose stacks and those of its children are taken
     timeout: float | None = None
     rerun: bool = False  # whether a command that crashes is run again, under the debugger itself
     debugger: str | None = None

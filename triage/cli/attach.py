@@ -42,7 +42,18 @@ from triage.jobs.project.secrets import learn_configured_secrets
     default=False,
     help="Include the values of the frames' variables, which may be private. Default: no.",
 )
-@click.option("--timeout", type=SECONDS, metavar="S", help="Stop COMMAND after S seconds.")
+@click.option(
+    "--timeout",
+    type=SECONDS,
+    metavar="S",
+    help="After S seconds, take the stacks of COMMAND and its children, and stop them.",
+)
+@click.option(
+    "--pid",
+    type=click.IntRange(min=1),
+    metavar="PID",
+    help="Take the stacks of this running process and its children.",
+)
 @click.option(
     "--rerun/--no-rerun",
     default=False,

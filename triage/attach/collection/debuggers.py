@@ -1,4 +1,4 @@
-"""Has rocgdb, gdb or lldb write a `triage snapshot` of a core file or of a crashing command."""
+"""Has rocgdb, gdb or lldb write a `triage snapshot` of a core file, a process or a crashing command."""
 
 import json
 import re
@@ -12,6 +12,7 @@ from triage.attach.debugger_init import STARTUP, lldb_quoted
 from triage.attach.processes import Command, Programs, output_of
 from triage.model.errors import TriageError
 from triage.model.finding import Finding
+from triage_printers.folding import shorten
 
 Snapshot = dict[str, Any]
 
@@ -25,7 +26,7 @@ STRING = re.compile(r'(?:0x\w+ )?"([^"]+)"')
 # error: Unable to find process plug-in for core file   "core" is not a core dump: file format not recognized
 DEBUGGER_ERROR = re.compile(
     r"^(?:error: |warning: |BFD: |Python Exception |During startup |\[Inferior .* exited|Process \d+ exited"
-    r"|\S+ is not a core dump|.*: not in executable format|there is no ).*",
+    r"|\S+ is not a core dump|.*: not in executable format|there is no |ptrace: ).*",
     re.MULTILINE,
 )
 # gdb stops whenever one of a script's children exits, so it is sent on until one of them crashes.
@@ -102,6 +103,12 @@ class Debugger:
         core, exe = core.absolute(), exe.absolute()
         return self._snapshot(lambda save, _: [self._command_option, save, "--core", core, exe], SECONDS)
 
+    def attach(self, pid: int) -> Snapshot:
+        """Return a snapshot of a running process, which goes on afterwards, or raise NoSnapshot."""
+        return self._snapshot(
+            lambda save, _: ["-p", str(pid), *_each(self._command_option, save, "detach")], SECONDS
+        )
+
     def run(self, command: Sequence[str], in_child: bool, seconds: float) -> Snapshot:
         """Run a command until it crashes, or with `in_child` until one of its children does, and return a
         snapshot.
@@ -146,15 +153,20 @@ def string_variables(snapshot: Snapshot) -> Iterator[tuple[str, str]]:
                 yield name, string[1]
 
 
+def own_frame(stack: dict[str, Any]) -> dict[str, Any]:
+    """Return the innermost frame outside libc, since abort() or a system call tells nothing."""
+    own = (frame for frame in stack["frames"] if "/libc.so" not in (frame["library"] or ""))
+    return next(own, {"function": "", "file": None, "line": None})
+
+
 def crash_finding(snapshot: Snapshot) -> Finding:
     """Return the stack of the thread that stopped, as a finding."""
     stop, stacks = snapshot["stop"], snapshot["stacks"]
     stopped = [stack for stack in stacks if stop["thread"] in stack["threads"]] or stacks
     stack = stopped[0] if stopped else {"frames": [], "backtrace": []}
-    # abort() and its callers inside libc say nothing about where the fault is.
-    own = [frame for frame in stack["frames"] if "/libc.so" not in (frame["library"] or "")]
-    frame: dict[str, Any] = next(iter(own), {"function": "", "file": None, "line": None})
-    where = f" in {frame['function']}" if frame["function"].strip("?") else ""
+    frame = own_frame(stack)
+    where = f" in {shorten(frame['function'])}" if frame["function"].strip("?") else ""
+    where += f" (fault address {stop['address']})" if stop["address"] else ""
     return Finding(
         category="crash",
         severity="error",

@@ -8,15 +8,18 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from triage.attach.collection import debuggers, failing_command
+from triage.attach.collection import debuggers, failing_command, hang, hang_groups
 from triage.attach.collection.debuggers import Debugger, NoSnapshot, Snapshot
 from triage.attach.collection.failing_command import RunResult
+from triage.attach.collection.hang_groups import Group
+from triage.attach.collection.process_tree import process_tree
 from triage.attach.processes import Programs
 from triage.attach.request import Request
 from triage.compare.logs.findings import group_nodiscard
 from triage.findings.results.collector import Collector
 from triage.findings.scanner.scan import scan_into
 from triage.model.document import Gap
+from triage.model.errors import TriageError
 from triage.model.finding import Findings
 
 SLOWER_UNDER_A_DEBUGGER = 10
@@ -38,6 +41,7 @@ class Evidence(Struct, kw_only=True):
     ending: RunResult | None
     snapshot: Snapshot | None
     problems: list[str]
+    hang: list[Group] = []
 
     def libraries(self) -> list[str] | None:
         """Return the libraries that the command or the core's program loaded, or None if there was
@@ -141,6 +145,26 @@ def _stack(
         return None, [*problems, f"no stack: {error}"]
 
 
+def _hang(
+    request: Request, ending: RunResult | None, programs: Programs, say: Callable[[str], None]
+) -> tuple[list[Group], list[str]]:
+    """Return the stacks of the given process, or of a command that ran out of time, and what went wrong."""
+    if request.pid:
+        processes, problems = process_tree(request.pid)
+        if not processes:
+            raise TriageError(problems[0] if problems else f"no process has the id {request.pid}")
+        hung: hang.HungProcesses | None = hang.select(processes, problems)
+    elif ending and ending.status is None:
+        hung = ending.hung
+    else:
+        return [], []
+    names = _debugger_names(request)
+    usable = list(debuggers.usable_debuggers(programs, names, request.with_locals))
+    if not usable:
+        return [], [f"no stack: found no {' or '.join(names)} that has Python"]
+    return hang.take_stacks(hung, usable, say) if hung else ([], [])
+
+
 def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[str], None]) -> Evidence:
     """Run the command if there is one, and read the logs and the stacks."""
     found = _named_logs(request, scratch)
@@ -149,15 +173,24 @@ def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[
         say("Running the command")
         found.append(Log(COMMAND_LOG, scratch / COMMAND_LOG))
         watch = not request.core and any(programs(name) for name in _debugger_names(request))
-        ending = failing_command.run(request.command, found[-1].path, request.timeout, watch)
+        ending = failing_command.run(
+            request.command, found[-1].path, request.timeout, watch, with_locals=request.with_locals
+        )
         say(f"It {ending}")
     snapshot, problems = _stack(request, ending, programs, say)
     problems += [gap["message"] for gap in snapshot["gaps"]] if snapshot else []
+    groups, hang_problems = _hang(request, ending, programs, say)
+    problems += hang_problems
     findings = _scan(found)
-    if snapshot:
-        findings.findings.insert(0, debuggers.crash_finding(snapshot))
+    if snapshot or groups:
+        # A crash comes first, since the other ranks then wait for the one that crashed.
+        crashes = [debuggers.crash_finding(snapshot)] if snapshot else []
+        findings.findings[:0] = [*crashes, *hang_groups.findings(groups)]
+        snapshot = snapshot or next(filter(None, (group.samples[0].snapshot for group in groups)), None)
     elif problems:
         findings.add_gaps([Gap(problem, "findings") for problem in problems])
     elif not found:
         findings.add_gaps([Gap("the attachment holds no log", "findings")])
-    return Evidence(logs=found, findings=findings, ending=ending, snapshot=snapshot, problems=problems)
+    return Evidence(
+        logs=found, findings=findings, ending=ending, snapshot=snapshot, problems=problems, hang=groups
+    )

@@ -13,12 +13,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from triage.attach import processes
-from triage.attach.collection.tracing import CRASH_SIGNALS, Outcome
+from triage.attach.collection import hang
+from triage.attach.collection.hang import HungProcesses
+from triage.attach.collection.process_tree import Process, process_tree
+from triage.attach.collection.tracing import CRASH_SIGNALS, HANG_ANSWER, HANG_REQUEST, HANG_SIGNAL, Outcome
 from triage.model.errors import TriageError
 
 # "     41:	calling init: /opt/rocm/lib/libamdhip64.so.6"
 LOADED = re.compile(r"calling init: (.+)")
 SHELL_SIGNAL_BASE = 128
+SECONDS_FOR_CORES = 120
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
@@ -29,6 +33,7 @@ class RunResult(NamedTuple):
     libraries: list[str]
     seconds: float = 0
     traced: Outcome = Outcome()
+    hung: HungProcesses | None = None  # if it ran out of time while it was watched
 
     @property
     def signal(self) -> str | None:
@@ -79,16 +84,45 @@ def _passing_signals_on(process: subprocess.Popen[bytes]) -> Iterator[None]:
         raise KeyboardInterrupt  # unlike the signal itself, this removes the temporary files
 
 
+def _with_cores(
+    hung: HungProcesses, supervisor: subprocess.Popen[bytes], folder: Path, with_locals: bool
+) -> HungProcesses:
+    """Have the supervisor save a core of each process. No debugger can attach to what it is tracing."""
+    pids = [each.pid for each in hung.stoppable]
+    (folder / HANG_REQUEST).write_text(json.dumps({"processes": pids, "stacks_only": not with_locals}))
+    supervisor.send_signal(HANG_SIGNAL)
+    answer, deadline = folder / HANG_ANSWER, time.monotonic() + SECONDS_FOR_CORES
+    while not answer.exists() and supervisor.poll() is None and time.monotonic() < deadline:
+        time.sleep(0.02)
+    cores = {pid: core for pid in pids if (core := folder / f"core.{pid}").exists()}
+    unanswered = {pid: "it could not be saved in time" for pid in pids if pid not in cores}
+    reasons = json.loads(answer.read_bytes()) if answer.exists() else unanswered
+    problems = [f"stacks of process {pid} are missing: {reason}" for pid, reason in reasons.items() if reason]
+    return hung._replace(cores=cores, problems=[*hung.problems, *problems])
+
+
+def _stop(supervisor: subprocess.Popen[bytes], descendants: Sequence[Process]) -> None:
+    """End the command. torchrun and mpirun give each rank a process group of its own, which ends too."""
+    processes.stop(supervisor)
+    for descendant in descendants:
+        with contextlib.suppress(OSError):
+            # Another program may have got the id since.
+            if Path(f"/proc/{descendant.pid}/exe").readlink() == descendant.executable:
+                os.kill(descendant.pid, signal.SIGKILL)
+
+
 def run(
     command: Sequence[str],
     log: Path,
     seconds: float | None,
     watch: bool,
     variables: Mapping[str, str] | None = None,
+    with_locals: bool = False,
 ) -> RunResult:
     """Run the command with its output in `log`, and with these added variables.
 
-    The compilers that fail are noted beside the log. With `watch`, a crash leaves a core file there too.
+    The compilers that fail are noted beside the log. With `watch`, a crash or a hang leaves cores there too.
+    Those of a hang hold more than stacks only `with_locals`.
     """
     # The loader tells what it loads, dlopen and child processes included.
     trace = {} if "LD_DEBUG" in os.environ else {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.loader"}
@@ -96,7 +130,7 @@ def run(
     job.write_text(
         json.dumps({"command": list(command), "variables": {**trace, **(variables or {})}, "watch": watch})
     )
-    start, timed_out = time.monotonic(), False
+    start, timed_out, hung = time.monotonic(), False, None
     with log.open("wb") as output:
         # Open files stay open, for arguments such as <(zcat data.gz).
         process = subprocess.Popen(
@@ -111,11 +145,21 @@ def run(
                 process.wait(seconds)
             except subprocess.TimeoutExpired:
                 timed_out = True
-                processes.stop(process)
+                tree, problems = process_tree(process.pid, with_orphans=True)
+                descendants = [each for each in tree if each.pid != process.pid]
+                try:
+                    if watch:
+                        hung = _with_cores(
+                            hang.select(descendants, problems), process, log.parent, with_locals
+                        )
+                finally:
+                    _stop(process, descendants)
     # There is no result if the command's whole process group was killed.
     outcome = Outcome(*json.loads(result.read_bytes())) if result.exists() else Outcome(process.returncode)
     if outcome.start_error:
         raise TriageError(f"cannot run {command[0]}: {outcome.start_error}")
     traces = log.parent.glob(f"{log.name}.loader.*")
     loaded = {path for file in traces for path in LOADED.findall(os.fsdecode(file.read_bytes()))}
-    return RunResult(None if timed_out else outcome.status, sorted(loaded), time.monotonic() - start, outcome)
+    return RunResult(
+        None if timed_out else outcome.status, sorted(loaded), time.monotonic() - start, outcome, hung
+    )

@@ -8,14 +8,17 @@ import struct
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain
+from itertools import chain, starmap
 from pathlib import Path
+from signal import SIGSTOP
 from typing import NamedTuple
 
 from triage.attach.collection.tracing import ptrace
+from triage.attach.collection.tracing.python_memory import python_memory
+from triage_printers.cpython.layouts import is_cpython_file
 
 MOST_BYTES = 512 << 20
-CHUNK = 256 << 10
+CHUNK, SMALL_CHUNK = 256 << 10, 64 << 10
 LARGEST_WHOLE = 64 << 20  # of a larger mapping, only the parts that something points at are saved
 MOST_LIBRARIES = 10_000
 PAGE = os.sysconf("SC_PAGE_SIZE")
@@ -79,25 +82,38 @@ def _library_list(read: Callable[[int, int], bytes], auxiliary: bytes) -> Iterat
             link_map = following
 
 
-def _ranges_to_save(mappings: Sequence[Mapping], pointers: Sequence[int]) -> list[Range]:
-    """Choose the memory around these addresses, and then as many whole mappings as fit, smallest first."""
+def _cpython_files(thread: int, mappings: Sequence[Mapping]) -> dict[str, int]:
+    """Return the start of the executable, and of libpython if it is loaded."""
+    executable = os.readlink(f"/proc/{thread}/exe")
+    starts = {os.fsdecode(each.path): each.start for each in reversed(mappings) if each.is_file}
+    paths = [executable, *filter(is_cpython_file, starts)]
+    return {path: starts[path] for path in paths if path in starts}
+
+
+def _ranges_to_save(
+    mappings: Sequence[Mapping], needed: Sequence[tuple[int, int]], stacks_only: bool
+) -> list[Range]:
+    """Choose the memory of each address and size, and then as many whole mappings as fit, smallest first."""
     starts = [mapping.start for mapping in mappings]
+    chunk = SMALL_CHUNK if stacks_only else CHUNK
 
     def chunks(mapping: Mapping, first: int, last: int) -> Iterator[Range]:
-        for start in range(first - first % CHUNK, min(last, mapping.end), CHUNK):
-            yield max(start, mapping.start), min(start + CHUNK, mapping.end)
+        for start in range(first - first % chunk, min(last, mapping.end), chunk):
+            yield max(start, mapping.start), min(start + chunk, mapping.end)
 
-    def around(address: int) -> Iterator[Range]:
+    def around(address: int, size: int) -> Iterator[Range]:
         # After a stack overflow, the stack pointer is a little below its mapping.
         index = bisect_right(starts, address)
         for mapping in mappings[max(index - 1, 0) : index + 1]:
             is_code = mapping.is_file and b"x" in mapping.permissions
             if mapping.start - CHUNK < address < mapping.end and not is_code:
-                yield from chunks(mapping, max(address, mapping.start), address + CHUNK)
+                yield from chunks(mapping, max(address, mapping.start), address + size)
 
     def whole(mapping: Mapping) -> Iterator[Range]:
         if mapping.is_file and b"w" not in mapping.permissions and mapping.offset == 0:
             yield from chunks(mapping, mapping.start, mapping.start + 1)  # the header, with the build id
+        elif stacks_only and mapping.path != b"[vdso]":
+            return
         elif mapping.end - mapping.start <= LARGEST_WHOLE and not (
             mapping.is_file and b"x" in mapping.permissions
         ):
@@ -107,7 +123,7 @@ def _ranges_to_save(mappings: Sequence[Mapping], pointers: Sequence[int]) -> lis
     ordered = sorted(mappings, key=lambda m: (m.is_file and b"w" not in m.permissions, m.end - m.start))
     chosen: set[Range] = set()
     room = MOST_BYTES
-    for start, end in chain(*map(around, pointers), *map(whole, ordered)):
+    for start, end in chain(*starmap(around, needed), *map(whole, ordered)):
         if room <= 0 or len(chosen) == 0xFFF0:  # ELF counts its segments in 16 bits
             break
         room -= 0 if (start, end) in chosen else end - start
@@ -126,10 +142,11 @@ def _file_note(mappings: Sequence[Mapping]) -> bytes:
     return _note(NT_FILE, struct.pack(f"={len(numbers)}Q", *numbers) + names)
 
 
-def write(path: Path, process: int, threads: Sequence[int], signal: int) -> None:
+def write(path: Path, process: int, threads: Sequence[int], signal: int, stacks_only: bool = False) -> None:
     """Write the process's core file.
 
-    All these threads are stopped, and the first is the one that got the signal.
+    All these threads are stopped, and the first is the one that got the signal. `stacks_only` makes the file
+    small enough to have one for every process, and leaves out what variables point at.
     """
     crashed = threads[0]
     with open(f"/proc/{crashed}/exe", "rb") as program:
@@ -146,10 +163,8 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int) -> None
             status = PRSTATUS.pack(*[signal if thread == crashed else 0] * 2, thread)
             notes.append(_note(NT_PRSTATUS, status + registers + struct.pack("=i4x", 1)))
             if thread == crashed:  # the order is the kernel's
-                notes += [
-                    _note(NT_PRPSINFO, PRPSINFO.pack(process)),
-                    _note(NT_SIGINFO, ptrace.signal_info(thread)),
-                ]
+                notes.append(_note(NT_PRPSINFO, PRPSINFO.pack(process)))
+                notes += [_note(NT_SIGINFO, ptrace.signal_info(thread))] if signal != SIGSTOP else []
                 notes += [_note(NT_AUXV, auxiliary), _file_note(mappings)]
             notes.append(_note(NT_FPREGSET, floats))
     with open(f"/proc/{crashed}/mem", "rb", buffering=0) as memory, path.open("wb") as core:
@@ -157,7 +172,12 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int) -> None
         def read(address: int, size: int) -> bytes:
             return os.pread(memory.fileno(), size, address)
 
-        ranges = _ranges_to_save(mappings, [*_library_list(read, auxiliary), *pointers])
+        needed = [
+            *((address, PAGE) for address in _library_list(read, auxiliary)),
+            *python_memory(read, _cpython_files(crashed, mappings)),
+            *((pointer, CHUNK) for pointer in pointers),
+        ]
+        ranges = _ranges_to_save(mappings, needed, stacks_only)
         count, note_data = len(ranges) + 1, b"".join(notes)
         offset = ELF_HEADER.size + count * PROGRAM_HEADER.size
         sizes = (ELF_HEADER.size, PROGRAM_HEADER.size, count, 0, 0, 0)

@@ -17,7 +17,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
-from triage.attach.collection.tracing import CRASH_SIGNALS, Outcome, core_file, failed_compilers, ptrace
+from triage.attach.collection.tracing import (
+    CRASH_SIGNALS,
+    HANG_ANSWER,
+    HANG_REQUEST,
+    HANG_SIGNAL,
+    Outcome,
+    core_file,
+    failed_compilers,
+    ptrace,
+)
 
 STOP_SIGNALS = (signal.SIGSTOP, signal.SIGTSTP, signal.SIGTTIN, signal.SIGTTOU)
 # A process can have only one tracer, so these would fail while traced: gdb, lldb-19, strace.
@@ -30,6 +39,18 @@ SECONDS_TO_STOP = 2
 
 def _status_field(thread: int, name: str) -> str:
     return Path(f"/proc/{thread}/status").read_text(errors="replace").partition(f"\n{name}:")[2].split()[0]
+
+
+def _threads(process: int) -> list[int]:
+    with suppress(OSError):
+        return [int(name) for name in os.listdir(f"/proc/{process}/task")]
+    return []
+
+
+def _is_traced(process: int) -> bool:
+    with suppress(OSError):
+        return int(_status_field(process, "TracerPid")) == os.getpid()
+    return False
 
 
 def _is_fatal(thread: int, number: int) -> bool:
@@ -63,13 +84,25 @@ class Tracer:
     def wait_for(self, command: int) -> Outcome:
         """Handle ptrace events until the process with this id has ended."""
         while True:
-            thread, status = self._events.popleft() if self._events else os.waitpid(-1, ptrace.WAIT_FOR_ALL)
+            thread, status = self._next_event()
             if os.WIFSTOPPED(status):
                 with suppress(ProcessLookupError, FileNotFoundError):  # it was killed meanwhile
                     self._resume(thread, os.WSTOPSIG(status), event=status >> 16)
             elif thread == command:
                 self._keep_deleted_executable()
                 return self.outcome._replace(status=os.waitstatus_to_exitcode(status))
+
+    def _next_event(self) -> tuple[int, int]:
+        """Wait for a thread to stop or end. A request for the cores of a hang is answered meanwhile."""
+        while not self._events:
+            thread, status = os.waitpid(-1, ptrace.WAIT_FOR_ALL | os.WNOHANG)
+            if thread:
+                return thread, status
+            received = signal.sigwaitinfo([signal.SIGCHLD, HANG_SIGNAL])
+            if (received.si_signo, received.si_pid) == (HANG_SIGNAL, os.getppid()):
+                with suppress(FileNotFoundError):
+                    self._save_hung(**json.loads((self._folder / HANG_REQUEST).read_bytes()))
+        return self._events.popleft()
 
     def _resume(self, thread: int, number: int, event: int) -> None:
         if event == ptrace.EVENT_STOP and number in STOP_SIGNALS:
@@ -89,10 +122,9 @@ class Tracer:
                 self._save_core(thread, number)
             ptrace.request(ptrace.CONT, thread, 0, number)
 
-    def _stop_threads(self, process: int, crashed: int) -> list[int]:
-        """Stops the other threads, and returns those that did stop. One inside a driver may not."""
+    def _stop_threads(self, threads: list[int]) -> list[int]:
+        """Stop the threads, and return those that did stop. One inside a driver may not."""
         stopped = {thread for thread, _ in self._events}
-        threads = [int(name) for name in os.listdir(f"/proc/{process}/task") if int(name) != crashed]
         running = set(threads) - stopped
         for thread in running:
             with suppress(OSError):
@@ -115,11 +147,37 @@ class Tracer:
         core, draft, program = self._folder / "core", self._folder / "core.part", f"/proc/{thread}/exe"
         self.outcome = self.outcome._replace(crashes=len(self._crashed))
         try:
-            core_file.write(draft, process, [thread, *self._stop_threads(process, thread)], number)
+            others = self._stop_threads([each for each in _threads(process) if each != thread])
+            core_file.write(draft, process, [thread, *others], number)
             name, self._executable = os.readlink(program), open(program, "rb")  # noqa: SIM115
             self.outcome = self.outcome._replace(core=str(draft.replace(core)), executable=name)
         except Exception as error:  # whatever went wrong here, the command must go on as it would alone
             self.outcome = self.outcome._replace(problem=f"the crashed process could not be read: {error}")
+
+    def _save_hung(self, processes: list[int], stacks_only: bool) -> None:
+        """Stop all the processes before any is saved, so that their stacks are of one moment."""
+        threads = {process: _threads(process) if _is_traced(process) else [] for process in processes}
+        stopped = set(self._stop_threads([thread for each in threads.values() for thread in each]))
+        problems: dict[int, str | None] = {}
+        for process, own in threads.items():
+            try:
+                if not own:
+                    raise ValueError(self.outcome.problem or "it has ended, or was not watched")
+                if process not in stopped:
+                    raise ValueError("its main thread did not stop")
+                others = [thread for thread in own if thread in stopped and thread != process]
+                core = self._folder / f"core.{process}"
+                core_file.write(
+                    core.with_name("core.part"), process, [process, *others], signal.SIGSTOP, stacks_only
+                )
+                core.with_name("core.part").replace(core)
+                missing = len(own) - len(others) - 1
+                problems[process] = f"{missing} of its threads did not stop" if missing else None
+            except Exception as error:  # the other processes are still worth having
+                problems[process] = str(error)
+        draft = self._folder / "answer.part"
+        draft.write_text(json.dumps(problems))
+        draft.replace(self._folder / HANG_ANSWER)
 
     def _keep_deleted_executable(self) -> None:
         """A script may delete or rebuild the program after it crashed."""
@@ -163,6 +221,7 @@ def supervise(command: list[str], variables: dict[str, str], watch: bool, folder
     os.close(report_error)
     # This process is in the command's group, and must outlive the signals that are sent to that group.
     signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # if it were ignored, the kernel would not send it
     tracer = Tracer(folder, saves_cores=watch)
     tracer.outcome = Outcome(problem=_start_tracing(child, command[0]))
     os.write(open_gate, b".")

@@ -1,0 +1,91 @@
+"""Takes the stacks of a hung command, or of a running process, and of all their children."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from triage.attach.collection import hang_groups, process_tree
+from triage.attach.collection.debuggers import Debugger, NoSnapshot, Snapshot
+from triage.attach.collection.hang_groups import Group, Sample, Stack
+from triage.attach.collection.process_tree import Process
+from triage.text.counting import count
+
+MOST_PROCESSES = 96
+MOST_DEBUGGERS_AT_ONCE = 8  # each can take a gigabyte for PyTorch's symbols
+
+
+class HungProcesses(NamedTuple):
+    """The processes to take stacks of, parents first."""
+
+    processes: list[Process]
+    kernel_waits: dict[int, str]
+    problems: list[str]
+    cores: Mapping[int, Path] | None = None  # by process; None if the processes are still running
+
+    @property
+    def stoppable(self) -> list[Process]:
+        """The processes that a debugger can stop."""
+        return [each for each in self.processes if each.pid not in self.kernel_waits]
+
+
+def select(processes: Sequence[Process], problems: Sequence[str]) -> HungProcesses:
+    """Choose among the processes of a tree, and note which of them are stuck in the kernel."""
+    chosen, notes = list(processes[:MOST_PROCESSES]), list(problems)
+    if len(processes) > len(chosen):
+        notes.append(
+            f"only the first {MOST_PROCESSES} of {len(processes):,} processes have their stacks taken"
+        )
+    return HungProcesses(chosen, process_tree.kernel_waits(chosen), notes)
+
+
+def _kernel_stack(function: str) -> Stack:
+    name = f"the kernel's {function}"
+    frame: dict[str, object] = {
+        "function": name,
+        "file": None,
+        "line": None,
+        "library": None,
+        "pc": "0x0",
+        "python": [],
+    }
+    backtrace = [f"(it waits in {name}, where no debugger can stop it)"]
+    return {"count": 1, "waves": False, "frames": [frame], "backtrace": backtrace}
+
+
+def take_stacks(
+    hung: HungProcesses, debuggers: Sequence[Debugger], say: Callable[[str], None]
+) -> tuple[list[Group], list[str]]:
+    """Read each process with the first debugger that can. Return their groups, and what is missing."""
+    names = process_tree.names(hung.processes)
+    problems = list(hung.problems)
+
+    def snapshot(debugger: Debugger, process: Process) -> Snapshot:
+        if hung.cores is None:
+            return debugger.attach(process.pid)
+        return debugger.read_core(hung.cores[process.pid], process.executable)
+
+    def sample(process: Process) -> Sample | None:
+        name = names[process.pid]
+        if process.pid in hung.kernel_waits:
+            return Sample(process, name, [_kernel_stack(hung.kernel_waits[process.pid])], None)
+        if hung.cores is not None and process.pid not in hung.cores:
+            return None  # `hung.problems` says why
+        failures = []
+        for debugger in debuggers:
+            try:
+                taken = snapshot(debugger, process)
+            except NoSnapshot as error:
+                failures.append(str(error))
+                continue
+            problems.extend(gap["message"] for gap in taken["gaps"])
+            return Sample(process, name, taken["stacks"], taken)
+        problems.append(f"no stack of {name} (pid {process.pid}): {failures[0]}")
+        return None
+
+    total = count(len(hung.processes), "process")
+    say(f"Reading the stacks of {total} with {debuggers[0].path.name}")
+    with ThreadPoolExecutor(min(MOST_DEBUGGERS_AT_ONCE, len(os.sched_getaffinity(0)))) as pool:
+        samples = [each for each in pool.map(sample, hung.processes) if each]
+    return hang_groups.grouped(samples), list(dict.fromkeys(problems))
