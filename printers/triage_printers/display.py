@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from itertools import islice
-from typing import Callable, Iterable, NamedTuple
+from typing import TYPE_CHECKING, Callable, Iterable, NamedTuple
 
 from triage_printers.values import Value
+
+if TYPE_CHECKING:
+    from triage_printers.buffers.buffer import Source
 
 LISTED_ITEMS = 32
 # One more than is listed shows that there are more.
@@ -29,6 +32,7 @@ class Display(NamedTuple):
     """How a value is shown: a one-line summary, and perhaps children.
 
     `contents` returns the first bytes of a container's numbers, or all if it has fewer, for `triage view`.
+    `source` does the same for a container that is large, or that knows its numbers' type and shape.
     `opens_to` is what an IDE shows when the user expands the value; the summary already covers it.
     """
 
@@ -36,6 +40,7 @@ class Display(NamedTuple):
     children: Children | None = None
     contents: Contents | None = None
     opens_to: Value | None = None
+    source: Callable[[], Source] | None = None
 
 
 def listed(items: Iterable[object], limit: int = LISTED_ITEMS) -> str:

@@ -6,9 +6,9 @@ All offsets in the printers are those of 64-bit little-endian hosts.
 from __future__ import annotations
 
 import struct
-from typing import Mapping
+from typing import Callable, Mapping
 
-from triage_printers.display import Children, Contents, Display, escaped, quoted
+from triage_printers.display import escaped, quoted
 from triage_printers.errors import BadValue, UnknownLayout, unreadable
 from triage_printers.type_names import template_arguments
 from triage_printers.values import Kind, Program, Type, Value
@@ -82,15 +82,9 @@ class Memory:
             if not self.is_readable(address + count * item_size - 1):
                 raise BadValue(f"invalid size {count}")
 
-    def contents(self, address: int, size: int = LARGEST_OBJECT) -> Contents:
-        """Return a `Display.contents` that reads from the `size` bytes at this address."""
-        return lambda wanted: self.read(address, min(wanted, size))
-
-    def array(self, address: int, count: int, item: Type) -> Display:
-        """Show `count` items at this address as a container."""
-        self.check_array(address, count, item.size)
-        children = Children(count, lambda index: self.program.value_at(address + index * item.size, item))
-        return Display(f"size={count}", children, self.contents(address, count * item.size))
+    def reader(self, address: int) -> Callable[[int, int], bytes]:
+        """Return a function that takes an offset from this address and a size, and reads with no limit."""
+        return lambda offset, size: self.program.read_buffer(address + offset, size)
 
     def word_array(self, address: int, count: int, most: int, code: str = "Q") -> tuple[int, ...]:
         """Check an array of 64-bit items, and read at most `most` of them. `code` is "q" for signed ones."""

@@ -5,7 +5,17 @@ from __future__ import annotations
 import math
 import struct
 from enum import Enum
-from typing import Callable, NamedTuple
+from functools import lru_cache
+from typing import Callable, NamedTuple, Sequence
+
+# The formats that both `struct` and NumPy have, with the code of each in `struct`.
+NATIVE_CODES = {
+    "f64": "d",
+    "f32": "f",
+    "f16": "e",
+    "bool": "?",
+    **dict(zip(("i8", "i16", "i32", "i64", "u8", "u16", "u32", "u64"), "bhiqBHIQ")),
+}
 
 
 class Specials(Enum):
@@ -23,6 +33,36 @@ class Format(NamedTuple):
     name: str
     bits: int
     decode: Callable[[int], float]
+
+    @property
+    def width(self) -> int:
+        """The bytes that one number takes when it is not packed."""
+        return (self.bits + 7) // 8
+
+    @property
+    def native(self) -> Format:
+        """This format if NumPy has it, or else one that NumPy has and that holds all its numbers exactly."""
+        if self.name in NATIVE_CODES:
+            return self
+        return FORMATS[{"i4": "i8", "u4": "u8"}.get(self.name, "f32")]
+
+    def to_native(self, data: bytes) -> bytes:
+        """Convert numbers of `width` bytes each to the `native` format."""
+        if self.name in NATIVE_CODES:
+            return data
+        wide = bytearray(len(data) // self.width * self.native.width)
+        if self.name == "bf16":
+            wide[2::4], wide[3::4] = data[0::2], data[1::2]
+        else:
+            for index, table in enumerate(_widening_tables(self)):
+                wide[index :: self.native.width] = data.translate(table)
+        return bytes(wide)
+
+    def decode_all(self, data: bytes) -> Sequence[float]:
+        """Decode many numbers of `width` bytes each, far quicker than `unpack` does."""
+        return struct.unpack(
+            f"<{len(data) // self.width}{NATIVE_CODES[self.native.name]}", self.to_native(data)
+        )
 
     def unpack(self, data: bytes, count: int, stride: int = 0) -> list[float]:
         """Decode `count` numbers, from the lowest bits up.
@@ -50,6 +90,14 @@ class Format(NamedTuple):
     def brief(self, number: float) -> str:
         """Print a number for a table. Six digits still tell any two 16-bit numbers apart."""
         return f"{number:.6g}" if isinstance(number, float) and self.bits < 32 else self.exact(number)
+
+
+@lru_cache(maxsize=None)
+def _widening_tables(format: Format) -> list[bytes]:
+    """Return a table for each byte of the native format, which gives that byte from a one-byte number."""
+    numbers = [format.decode(byte % (1 << format.bits)) for byte in range(256)]
+    wide = struct.pack(f"<256{NATIVE_CODES[format.native.name]}", *numbers)
+    return [wide[index :: format.native.width] for index in range(format.native.width)]
 
 
 def _is_f32(text: str, number: float) -> bool:

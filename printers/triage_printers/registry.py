@@ -40,6 +40,7 @@ class Printer(NamedTuple):
     pointers: bool
     derived: bool
     when: Callable[[Type], bool] | None
+    number: str | None
 
 
 class Match(NamedTuple):
@@ -62,18 +63,21 @@ def printer(
     pointers: bool = False,
     derived: bool = False,
     when: Callable[[Type], bool] | None = None,
+    number: str | None = None,
 ) -> Callable[[Show], Show]:
     """Registers a printer for the types or typedefs whose name, without template arguments, fits a regex.
 
     children: its Display may have children. pointers: it also shows what a pointer to the type points to.
     derived: it also shows subclasses. when: a further condition on the type.
+    number: the type holds one number of this format, such as "bf16", so `triage view` need not be told.
     """
     re.compile(pattern)  # A mistake should show where it was made, not at some later `print`.
 
     def register(show: Show) -> Show:
-        package, _, module = show.__module__.partition(".families.")
+        # A function that is typed at LLDB's `script` prompt has no module.
+        package, _, module = (show.__module__ or "").partition(".families.")
         family = module.partition(".")[0] if package == __package__ else USER_FAMILY
-        entry = Printer(family, pattern, show, children, pointers, derived, when)
+        entry = Printer(family, pattern, show, children, pointers, derived, when, number)
         # A user's newest printer wins, so that a file of them can be edited and sourced again.
         _printers[family].insert(0 if family == USER_FAMILY else len(_printers[family]), entry)
         if family == USER_FAMILY:

@@ -48,7 +48,9 @@ def _show_target(match: Match, pointer: Value) -> Display:
         display = match.printer.show(pointer.element(0))
     except BadValue as error:
         display = Display(marker(error))
-    return Display(f"{pointer.integer():#x} {display.summary}", contents=display.contents)
+    return Display(
+        f"{pointer.integer():#x} {display.summary}", contents=display.contents, source=display.source
+    )
 
 
 def _hint(match: Match, value: Value, reason: str) -> Display | None:

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from enum import Enum
 from typing import Any, Callable, Iterator, NamedTuple, TypeVar, cast
 
-from triage_printers.errors import UnknownLayout
+from triage_printers.errors import UnknownLayout, unreadable
 from triage_printers.type_names import QUALIFIERS
 
 T = TypeVar("T")
@@ -144,6 +144,10 @@ class Value(ABC):
     def raw_text(self) -> str:
         """Return the value on one line, without its own printer."""
 
+    def read_target(self, offset: int, size: int) -> bytes:
+        """Return some of the bytes that a pointer points to. On a GPU, this also takes an array."""
+        return self.program.read_buffer(self.integer() + offset, size)
+
     def spellings(self) -> list[str]:
         """Return how the source may have spelt the type, which is several ways if the debugger has
         merged types.
@@ -193,6 +197,12 @@ class Program(ABC):
         """Return the definition of a type, like `find_type`, but cached."""
         return self.remember(("type", name), lambda: self.find_type(name))
 
+    def read_buffer(self, address: int, size: int) -> bytes:
+        """Return a part of an array of numbers, which may be large, or raise BadValue."""
+        if not 0 < address <= (1 << 64) - size:
+            raise unreadable(address % (1 << 64))
+        return self.read(address, size)
+
     def type_named(self, spelling: str) -> Type | None:
         """Return the type that a template argument spells, such as `const float*`."""
         if spelling.endswith("*"):
@@ -219,6 +229,10 @@ class Program(ABC):
     @abstractmethod
     def libraries(self) -> list[str]:
         """Return the paths of the executable and of all that it has loaded."""
+
+    def reads_device_memory(self) -> bool:
+        """Return whether the debugger can read a GPU's global memory, as rocgdb can."""
+        return False
 
     def on_gpu(self) -> bool:
         """Return whether the selected thread is a GPU wave."""

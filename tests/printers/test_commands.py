@@ -14,7 +14,8 @@ from triage_printers.commands.session import Frame, Thread
 from triage_printers.commands.threads import run as threads
 
 VIEWS = {
-    "matrix bf16 2x3": "bf16[2x3]: min -2, max 10, NaN 1, Inf 1\n[0]  1.5  -2  nan\n[1]  inf   0   10",
+    "matrix bf16 2x3": "bf16[2x3]: min -2, max 10, NaN 1, Inf 1\nfirst NaN at [0, 2], first Inf at [1, 0]\n"
+    "[0]  1.5  -2  nan\n[1]  inf   0   10",
     "pointer + 4 bfloat16 [1, 2]": "bf16[1x2]: min 0, max 10, NaN 0, Inf 0\n[0]  0  10",
     "(long)pointer u16 1": "u16[1]: min 16320, max 16320, NaN 0, Inf 0\n[0]  16320",
     "nibbles fp4 2,2": "e2m1[2x2]: min -2, max 6, NaN 0, Inf 0\n[0]  1.5  -2\n[1]  0.5   6",

@@ -21,7 +21,15 @@ class Help(NamedTuple):
 COMMANDS = {
     "bt": Help("[FRAMES]", "Show the stack with glue frames folded and templates shortened."),
     "threads": Help("[FRAMES]", "Group threads, or GPU waves, by stack."),
-    "view": Help("EXPR TYPE SHAPE", "Show memory as a matrix of numbers, such as: triage view p bf16 4x8"),
+    "view": Help(
+        "EXPR [TYPE] [SHAPE] [SLICE] [--reinterpret]",
+        "Show numbers as a matrix, and find the first NaN and Inf.",
+    ),
+    "mismatch": Help(
+        "A B [TYPE] [SHAPE] [SLICE] [--rtol R] [--atol A] [--reinterpret]",
+        "Compare two buffers, and say whether the differences form rows, columns or tiles.",
+    ),
+    "save": Help("EXPR [TYPE] [SHAPE] [SLICE] [--reinterpret] FILE.npy", "Save numbers in a file for NumPy."),
     "catch": Help("[off]", "Stop when a HIP call returns an error."),
     "snapshot": Help("[--locals] FILE", "Save the stop reason, stacks and libraries as JSON."),
 }

@@ -73,7 +73,8 @@ def _register(
     stride: int = 0,
     when: Callable[[Type], bool] | None = None,
 ) -> None:
-    printer(pattern, when=when)(lambda value: Display(numbers_text(value, FORMATS[name], count, stride)))
+    register = printer(pattern, when=when, number=None if count else name)
+    register(lambda value: Display(numbers_text(value, FORMATS[name], count, stride)))
 
 
 def _register_vector(pattern: str, format: Format) -> None:
@@ -107,7 +108,8 @@ def _possible_readings(
     return Display(" or ".join(f"{text} ({label})" for label, text in texts.items()))
 
 
-@printer("__bf16|__fp16")
+@printer("__bf16", number="bf16")
+@printer("__fp16")
 def builtin_half(value: Value) -> Display:
     """Show a compiler's own 16-bit float, with both readings if the debugger cannot tell which it is."""
     return _possible_readings(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import partial
 
-from triage_printers.contents import contents_of
+from triage_printers.contents import array_source, source_of
 from triage_printers.display import Display
 from triage_printers.errors import UnknownLayout
 from triage_printers.memory import Memory, address_of, type_argument, words
@@ -28,9 +28,12 @@ def unique_ptr(value: Value) -> Display:
     if not address:
         return Display("nullptr")
     target = pointer.type.target() if pointer else type_argument(value, 0)
+    item = target.target() if target.kind is Kind.ARRAY else target
     has_printer = find(target) is not None
     if template_arguments(value.type.name)[0].endswith("]") or not (target.is_complete or has_printer):
-        return Display(f"{address:#x}", contents=Memory(value.program).contents(address))
+        return Display(
+            f"{address:#x}", source=partial(array_source, Memory(value.program), address, None, item)
+        )
     if (address, target.name) in _being_shown:
         return Display(f"{address:#x} -> <cycle>")
     if len(_being_shown) >= FOLLOWED_LINKS:
@@ -43,7 +46,7 @@ def unique_ptr(value: Value) -> Display:
     finally:
         _being_shown.pop()
     opens_to = pointer if target.kind is Kind.STRUCT and not has_printer else None
-    return Display(f"{address:#x} -> {text}", contents=partial(contents_of, pointee), opens_to=opens_to)
+    return Display(f"{address:#x} -> {text}", source=partial(source_of, pointee), opens_to=opens_to)
 
 
 def _pointer(value: Value) -> Value | None:

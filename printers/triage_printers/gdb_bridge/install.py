@@ -33,7 +33,7 @@ class Subcommand(gdb.Command):
     def __init__(self, name: str) -> None:
         self.__doc__ = help_text(name)
         self._name = name
-        completion = gdb.COMPLETE_FILENAME if name == "snapshot" else gdb.COMPLETE_EXPRESSION
+        completion = gdb.COMPLETE_FILENAME if name in ("snapshot", "save") else gdb.COMPLETE_EXPRESSION
         super().__init__(f"triage {name}", gdb.COMMAND_USER, completion)
 
     def invoke(self, argument: str, from_tty: bool) -> None:

@@ -28,6 +28,8 @@ SYMBOL = re.compile(r"(.+?)(?: \+ \d+)? in section ")
 UNREADABLE = re.compile(r"Cannot access memory at address (0x[0-9a-f]+)")
 LARGEST_CAST = 256
 NESTED_ELEMENTS = 64
+# GDB's default for `max-value-size`.
+LARGEST_VALUE = 1 << 16
 
 
 def bad_value(error: Exception) -> BadValue:
@@ -167,6 +169,25 @@ class GdbValue(Value):
         except gdb.error as error:
             raise bad_value(error) from None
 
+    def read_target(self, offset: int, size: int) -> bytes:
+        if not PROGRAM.on_gpu():
+            return super().read_target(offset, size)
+        # As an integer, a pointer may lose its address space. A cast of what it points to keeps the place.
+        try:
+            first, octet, pieces = self.native, gdb.lookup_type("unsigned char"), []
+            if self.type.kind is Kind.POINTER:  # An address such as `local#0x10` is a pointer to void.
+                first = (first if self.type.target().size else first.cast(octet.pointer())).dereference()
+            while first.type.strip_typedefs().code == gdb.TYPE_CODE_ARRAY:
+                first = first[0]
+            # One byte more than is needed, since a cast to the same size would not read the memory anew.
+            octets = first.cast(octet.array(first.type.sizeof + offset + size))
+            for start in range(offset, offset + size, LARGEST_VALUE):
+                length = min(LARGEST_VALUE, offset + size - start)
+                pieces.append(octets[start].cast(octet.array(length - 1)).string("latin-1", length=length))
+        except gdb.error as error:
+            raise bad_value(error) from None
+        return "".join(pieces).encode("latin-1")
+
     def text(self) -> str:
         return self._format(raw=False)
 
@@ -215,6 +236,13 @@ class GdbProgram(Program):
     def libraries(self) -> list[str]:
         # An objfile with an owner only holds another's debug information.
         return [each.username or "" for each in gdb.objfiles() if each.owner is None]
+
+    def reads_device_memory(self) -> bool:
+        try:
+            gdb.execute("help info agents", to_string=True)  # Only rocgdb has this command.
+        except gdb.error:
+            return False
+        return True
 
     def on_gpu(self) -> bool:
         try:

@@ -62,6 +62,7 @@ int main() {
   Type *array_type = global->getValueType(), *pointer_type = function->getArg(2)->getType();
   FunctionType *function_type = declaration->getFunctionType();
   Type *struct_type = StructType::get(add->getType(), convert->getType());
+  Type *target_type = TargetExtType::get(context, "spirv.Image", {add->getType()}, {1, 2});
   Value *null_value = nullptr, *dangling_value = (Value *)0x10, *garbage_value = &filled<Value>(0xAB, 256);
 
   StringRef text = StringRef("hello world").take_front(5), empty_text, accents = "caf\xc3\xa9\xff";

@@ -1,7 +1,9 @@
+#include <mlir/AsmParser/AsmParser.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/Parser/Parser.h>
+#include <mlir/Target/LLVMIR/Dialect/LLVMIR/LLVMToLLVMIRTranslation.h>
 
 #include "stop.h"
 
@@ -34,6 +36,7 @@ func.func @kernel(%x: tensor<4x8xf16>) -> tensor<4x8xf16> {
 int main() {
   MLIRContext context(MLIRContext::Threading::DISABLED);
   context.loadDialect<arith::ArithDialect, func::FuncDialect>();
+  registerLLVMDialectTranslation(context);
   context.allowUnregisteredDialects();
   OwningOpRef<ModuleOp> module = parseSourceString<ModuleOp>(SOURCE, &context, "input.mlir");
   auto function = cast<func::FuncOp>(module->getBody()->front());
@@ -53,6 +56,8 @@ int main() {
   DictionaryAttr all_types = types->getAttrDictionary(), all_attributes = attributes->getAttrDictionary();
   Location location = add->getLoc(), call_site = types->getLoc();
   SmallVector<Value, 2> values{argument, result};
+  Type dialect_types = parseType("tuple<!llvm.ptr<3>, !llvm.ptr, !llvm.array<4 x i8>>", &context);
+  Location annotated = cast<LocationAttr>(parseAttribute(R"(loc(fused<"why">["a", "b"]))", &context));
 
   Type null_type;
   Value null_value;

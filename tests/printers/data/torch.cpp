@@ -21,6 +21,12 @@ int main() {
     c10::InferenceMode mode;
     inference = at::arange(1, 3), inference_negated = at::_neg_view(at::arange(1, 3));
   }
+  at::Tensor large = at::empty({2048, 1024}, at::kBFloat16).fill_(1), large_transposed = large.t();
+  large[1000][17] = NAN;
+  // Host memory that claims to be on a GPU.
+  at::Tensor on_gpu = at::detail::make_tensor<c10::TensorImpl>(
+      c10::Storage({}, 12, c10::DataPtr(row.data_ptr(), c10::Device(at::kCUDA, 0))), c10::DispatchKeySet(c10::DispatchKey::CUDA), row.dtype());
+  on_gpu.unsafeGetTensorImpl()->set_sizes_contiguous({3});
   c10::SmallVector<int64_t, 5> dimensions{4, 8};
   c10::SymIntArrayRef symbolic_sizes = tensor.sym_sizes();
   c10::TensorImpl *implementation = row.unsafeGetTensorImpl();

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import re
 
-from triage_printers.display import Display
+from triage_printers.contents import array_source
+from triage_printers.display import Children, Display
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.llvm.big_numbers import apint_bits, float_text, signed
 from triage_printers.memory import Memory, address_of, expect_member, type_argument, words
 from triage_printers.registry import printer
 from triage_printers.rendering import text_of
-from triage_printers.values import Value
+from triage_printers.values import Type, Value
 
 # vtable for llvm::StringError
 VTABLE = re.compile(r"vtable for (.+)")
@@ -27,6 +28,13 @@ def pointer_and_length(value: Value) -> tuple[int, int]:
     return address, count
 
 
+def array_display(memory: Memory, address: int, count: int, item: Type) -> Display:
+    """Show `count` items at this address as a container."""
+    memory.check_array(address, count, item.size)
+    children = Children(count, lambda index: memory.program.value_at(address + index * item.size, item))
+    return Display(f"size={count}", children, source=lambda: array_source(memory, address, count, item))
+
+
 @printer("llvm::String(?:Ref|Literal)")
 def string_ref(value: Value) -> Display:
     """Show a StringRef as its text."""
@@ -37,7 +45,7 @@ def string_ref(value: Value) -> Display:
 def array_ref(value: Value) -> Display:
     """Show an ArrayRef as a container."""
     address, count = pointer_and_length(value)
-    return Memory(value.program).array(address, count, type_argument(value, 0))
+    return array_display(Memory(value.program), address, count, type_argument(value, 0))
 
 
 def _small_vector(value: Value, item_size: int) -> tuple[int, int]:
@@ -62,7 +70,7 @@ def small_vector(value: Value) -> Display:
         if _small_vector(value, 8)[1]:
             raise
         return Display("size=0")
-    return Memory(value.program).array(*_small_vector(value, item.size), item)
+    return array_display(Memory(value.program), *_small_vector(value, item.size), item)
 
 
 @printer("llvm::SmallString")

@@ -37,13 +37,15 @@ def type_text(memory: Memory, address: int, depth: int = 0) -> str:
     if kind == "Struct" and memory.word(address + STRUCT_NAME):
         entry = memory.word(address + STRUCT_NAME)
         return f"%{memory.string(entry + 16, memory.word(entry))}"
-    if kind == "TargetExt":
-        return f"target({memory.quoted(*memory.unpack('QQ', address + TARGET_NAME))})"
     if depth >= DEEPEST:
         return "..."
     parts = [
         type_text(memory, each, depth + 1) for each in memory.word_array(contained, count, MOST_LISTED + 1)
     ]
+    if kind == "TargetExt":
+        name, length, integers = memory.unpack("QQQ", address + TARGET_NAME)
+        numbers = memory.unpack(f"{min(data, MOST_LISTED)}I", integers)
+        return f"target({listed([memory.quoted(name, length), *parts, *numbers])})"
     if kind == "Pointer":
         space = f" addrspace({data})" if data else ""
         return f"{parts[0]}{space}*" if parts else f"ptr{space}"

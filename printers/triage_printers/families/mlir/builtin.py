@@ -1,6 +1,6 @@
 """Prints MLIR's builtin types and attributes, which can contain each other.
 
-Those of other dialects show only their name.
+Those of other dialects show their name, and `<...>` for whatever parameters they have.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ def type_text(storage: Storage, type: int) -> str:
     if plain:
         return plain.group(1)
     if kind not in TYPES:
-        return f"!{kind}"
+        return f"!{kind}<...>"
     with storage.nested():
         return TYPES[kind](storage, type)
 
@@ -84,7 +84,13 @@ def _memref(storage: Storage, type: int) -> str:
     return f"memref<{_shaped(storage, type)}{shown_layout}{_suffix(storage, space)}>"
 
 
+def _llvm_pointer(storage: Storage, type: int) -> str:
+    space = storage.u32(type + 8)
+    return f"!llvm.ptr<{space}>" if space else "!llvm.ptr"
+
+
 TYPES: dict[str, Callable[[Storage, int], str]] = {
+    "llvm.ptr": _llvm_pointer,
     "builtin.integer": _integer_type,
     "builtin.function": _function,
     "builtin.memref": _memref,

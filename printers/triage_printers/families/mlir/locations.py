@@ -49,7 +49,8 @@ def _call_site(storage: Storage, location: int) -> str:
 
 def _fused(storage: Storage, location: int) -> str:
     parts = storage.words_of(location + 8, most=MOST_LISTED)
-    return f"fused[{listed(location_text(storage, part) for part in parts)}]"
+    metadata = "<...>" if storage.word(location + 24) else ""
+    return f"fused{metadata}[{listed(location_text(storage, part) for part in parts)}]"
 
 
 LOCATIONS: dict[str, Callable[[Storage, int], str]] = {

@@ -1,13 +1,15 @@
-"""A host tensor's elements, in row-major order whatever its strides."""
+"""A tensor's elements, in row-major order whatever its strides."""
 
 from __future__ import annotations
 
 import math
-from typing import Iterator, NamedTuple
+from typing import NamedTuple
 
+from triage_printers.buffers.buffer import Source
+from triage_printers.buffers.layouts import Read, is_contiguous, strided
 from triage_printers.display import listed
 from triage_printers.errors import BadValue
-from triage_printers.memory import LARGEST_READ, Memory, offsets
+from triage_printers.memory import Memory, offsets
 from triage_printers.number_formats import Format, find_format
 from triage_printers.rendering import marker
 
@@ -17,6 +19,7 @@ SHOWN_VALUES = 16
 STORAGE_FIELDS = {"data_ptr_": 16, "size_bytes_": 48}
 # Releases renumber the dispatch keys, but these keep their distance below AutocastCPU.
 CONJUGATE, NEGATIVE, ZERO_TENSOR, IN_PLACE_OR_VIEW, AUTOGRAD = 8, 7, 6, 5, 3
+FLIPPED_SIGN = bytes(byte ^ 0x80 for byte in range(256))
 
 
 class Tensor(NamedTuple):
@@ -37,37 +40,35 @@ def values_text(memory: Memory, tensor: Tensor) -> str:
     format, parts = _format(tensor)
     if format is None:
         return ""
+    count = min(math.prod(tensor.sizes), SHOWN_VALUES + 1) * parts
     try:
-        data = element_bytes(memory, tensor, (SHOWN_VALUES + 1) * format.bits * parts // 8)
+        data = tensor_source(memory, tensor).read(0, count * format.bits // 8)
     except BadValue as error:
         return f"values={marker(error)}"
-    texts = [format.brief(number) for number in format.unpack(data, 8 * len(data) // format.bits)]
+    texts = [format.brief(number) for number in format.unpack(data, count)]
     if parts == 2:
         texts = [f"({first}, {second})" for first, second in zip(texts[::2], texts[1::2])]
     return f"values=[{listed(texts, SHOWN_VALUES)}]"
 
 
-def element_bytes(memory: Memory, tensor: Tensor, wanted: int) -> bytes:
-    """Return whole elements as `contiguous()` would store them, with a lazy conjugate or negation applied."""
+def tensor_source(memory: Memory, tensor: Tensor) -> Source:
+    """Return the numbers as `contiguous()` would store them, with a lazy conjugate or negation applied.
+
+    The halves of a complex number or of a packed pair form one more dimension.
+    """
     format, parts = _format(tensor)
     if format is None:
         raise BadValue(f"cannot decode {tensor.dtype}")
-    size = format.bits * parts // 8
-    count = min(math.prod(tensor.sizes), -(-wanted // size))
-    if not count or _has_key(tensor, ZERO_TENSOR):
-        return bytes(count * size)
-    data = _gather(memory, tensor, [index * size for index in _indices(tensor, count)], size)
-    negative = _has_key(tensor, NEGATIVE)
-    negated = (negative, negative != _has_key(tensor, CONJUGATE))[:parts]
-    if not any(negated):
-        return data
-    width = size // parts
-    if format.bits <= 8:  # Not all of these have a sign bit to flip.
-        raise BadValue("lazily negated")
-    return b"".join(
-        _negate(data[at : at + width], format) if negated[at // width % parts] else data[at : at + width]
-        for at in range(0, len(data), width)
-    )
+    element_size = format.bits * parts // 8
+    size = math.prod(tensor.sizes) * element_size
+    shape = tensor.sizes + (2,) * (parts - 1)
+    if not size or _has_key(tensor, ZERO_TENSOR):
+        return Source(lambda offset, size: bytes(size), size, format, shape, tensor.dtype)
+    read = _with_signs(_storage(memory, tensor, element_size), tensor, format, parts)
+    units = element_size // format.width
+    sizes, strides = (*tensor.sizes, units), (*(stride * units for stride in tensor.strides), 1)
+    read = strided(read, format.width, tensor.offset * units, sizes, strides)
+    return Source(read, size, format, shape, tensor.dtype, not is_contiguous(sizes, strides))
 
 
 def _format(tensor: Tensor) -> tuple[Format | None, int]:
@@ -86,29 +87,36 @@ def _has_key(tensor: Tensor, distance: int) -> bool:
     return bool(bits) and (anchors or bits)[0] - distance in bits
 
 
-def _indices(tensor: Tensor, count: int) -> Iterator[int]:
-    dimensions = list(zip(tensor.sizes, tensor.strides))[::-1]
-    for position in range(count):
-        offset = tensor.offset
-        for size, stride in dimensions:
-            position, index = divmod(position, size)
-            offset += index * stride
-        yield offset
-
-
-def _gather(memory: Memory, tensor: Tensor, starts: list[int], size: int) -> bytes:
+def _storage(memory: Memory, tensor: Tensor, element_size: int) -> Read:
     fields = offsets(memory.program, "c10::StorageImpl", STORAGE_FIELDS)
     address, capacity = (memory.word(tensor.storage + fields[name]) for name in STORAGE_FIELDS)
-    first, end = min(starts), max(starts) + size
-    if first < 0 or end > capacity:
+    last = tensor.offset + sum((size - 1) * stride for size, stride in zip(tensor.sizes, tensor.strides))
+    if min(tensor.strides, default=0) < 0 or (last + 1) * element_size > capacity:
         raise BadValue("outside its storage")
-    if end - first > min(LARGEST_READ, 256 * len(starts)):
-        return b"".join(memory.read(address + start, size) for start in starts)
-    span = memory.read(address + first, end - first)
-    return b"".join(span[start - first : start - first + size] for start in starts)
+    return memory.reader(address)
 
 
-def _negate(number: bytes, format: Format) -> bytes:
-    bits = int.from_bytes(number, "little")
-    negated = -bits % (1 << format.bits) if format.name[0] in "iu" else bits ^ 1 << (format.bits - 1)
-    return negated.to_bytes(len(number), "little")
+def _with_signs(read: Read, tensor: Tensor, format: Format, parts: int) -> Read:
+    """Apply a lazy negation or conjugate to what is read from the storage."""
+    negative = _has_key(tensor, NEGATIVE)
+    negated = (negative, negative != _has_key(tensor, CONJUGATE))[:parts]
+    if not any(negated):
+        return read
+    if format.bits <= 8:  # Not all of these have a sign bit to flip.
+        raise BadValue("lazily negated")
+    width, step = format.width, format.width * parts
+
+    def read_negated(offset: int, size: int) -> bytes:
+        skipped = offset % step
+        data = bytearray(read(offset - skipped, -(-(skipped + size) // step) * step))
+        if format.name[0] in "iu":
+            numbers = format.decode_all(bytes(data))
+            data[:] = b"".join(
+                (-int(each) % (1 << format.bits)).to_bytes(width, "little") for each in numbers
+            )
+        else:
+            for sign in (width * (part + 1) - 1 for part in range(parts) if negated[part]):
+                data[sign::step] = data[sign::step].translate(FLIPPED_SIGN)
+        return bytes(data[skipped : skipped + size])
+
+    return read_negated

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import struct
 
+from triage_printers.buffers.buffer import Source
 from triage_printers.display import Display, listed
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.llvm import adt
 from triage_printers.families.llvm.big_numbers import signed
 from triage_printers.memory import SIDECAR_HINT, Memory, address_of, words
+from triage_printers.number_formats import FORMATS
 from triage_printers.registry import printer
 from triage_printers.type_names import template_arguments
 from triage_printers.values import Type, Value
@@ -75,7 +77,7 @@ def int_array_ref(value: Value) -> Display:
     memory, (address, count) = Memory(value.program), words(value, 2, "Data")
     shown = listed(memory.word_array(address, count, 65, "q"), 64)
     text = f"[{shown}]" + (f" (size={count})" if count > 64 else "")
-    return Display(text, contents=memory.contents(address, 8 * count))
+    return Display(text, source=lambda: Source(memory.reader(address), 8 * count, FORMATS["i64"], (count,)))
 
 
 @printer("c10::(?:HeaderOnly)?ArrayRef", children=True)

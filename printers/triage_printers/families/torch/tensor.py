@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 import re
+from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
+from triage_printers.buffers.buffer import Source
 from triage_printers.display import Display, listed
 from triage_printers.errors import BadValue, UnknownLayout
-from triage_printers.families.torch.elements import Tensor, element_bytes, values_text
+from triage_printers.families.torch.elements import Tensor, tensor_source, values_text
 from triage_printers.families.torch.scalars import device_text
 from triage_printers.memory import SIDECAR_HINT, Memory, address_of, bit_field_in, offset_in, words
 from triage_printers.registry import printer
@@ -28,6 +30,8 @@ MOST_REFERENCES = 1 << 24
 INLINE_DIMENSIONS = 5
 # vtable for at::SparseCsrTensorImpl
 NOT_STRIDED = re.compile(r"::(Nested|Sparse|Opaque)\w*TensorImpl")
+# vtable for c10::TensorImpl
+TENSOR_VTABLE = re.compile(r"vtable for .*TensorImpl")
 
 
 class Layout(NamedTuple):
@@ -64,11 +68,24 @@ def tensor_impl(value: Value) -> Display:
     return _display(Memory(value.program), address_of(value))
 
 
+def tensor_near(memory: Memory, address: int) -> Display | None:
+    """Show the TensorImpl or the Tensor at a bare address, or return None if neither is there."""
+    with suppress(BadValue):
+        for candidate in (address, memory.word(address)):
+            if TENSOR_VTABLE.match(memory.program.symbol_at(memory.word(candidate)) or ""):
+                return _display(memory, candidate)
+        # A private subclass in a stripped library has no symbol, and is known by its fields alone.
+        for candidate in (address, memory.word(address)):
+            with suppress(BadValue):
+                return _display(memory, candidate)
+    return None
+
+
 def _display(memory: Memory, address: int) -> Display:
     vtable, references = memory.unpack("QQ", address)
     symbol = memory.program.symbol_at(vtable) or ""
     if symbol.endswith("UndefinedTensorImpl"):
-        return Display("Tensor(undefined)", contents=_no_numbers)
+        return Display("Tensor(undefined)", source=_no_numbers)
     # A stripped library has no symbol for the vtable of a private subclass.
     is_object = symbol.startswith("vtable for") if symbol else memory.is_readable(vtable)
     if not is_object or not 0 < references & 0xFFFFFFFF < MOST_REFERENCES:
@@ -82,15 +99,23 @@ def _display(memory: Memory, address: int) -> Display:
     if not kind:
         parts.append(f"strides=[{listed(found.strides)}]")
     parts.append(f"device={found.device}")
-    is_readable = found.device == "cpu" and found.storage and not kind
-    if is_readable:
+    has_numbers = found.storage and not kind and found.device != "meta"
+    if has_numbers and found.device == "cpu":
         parts.append(values_text(memory, found))
-    contents = partial(element_bytes, memory, found) if is_readable else _no_numbers
-    return Display(f"Tensor({', '.join(filter(None, parts))})", contents=contents)
+    source = partial(_numbers, memory, found) if has_numbers else _no_numbers
+    return Display(f"Tensor({', '.join(filter(None, parts))})", source=source)
 
 
-def _no_numbers(size: int) -> bytes:
-    raise BadValue("only a strided tensor on the host has numbers to show")
+def _numbers(memory: Memory, tensor: Tensor) -> Source:
+    # Another debugger may read the addresses that a driver has reserved as zeros, and not fail.
+    is_reachable = tensor.device.startswith(("cuda", "hip")) and memory.program.reads_device_memory()
+    if tensor.device != "cpu" and not is_reachable:
+        raise BadValue(f"the tensor is on {tensor.device}, and only rocgdb can read a GPU's memory")
+    return tensor_source(memory, tensor)
+
+
+def _no_numbers() -> Source:
+    raise BadValue("only a strided tensor that has storage has numbers to show")
 
 
 def _layouts(program: Program) -> list[Layout]:
