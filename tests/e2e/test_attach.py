@@ -384,10 +384,7 @@ def test_the_reproducer_compiles_on_both_sides(attach, tmp_path):
     triage("diff", "old.ll", "new.ll", "-o", "out", cwd=tmp_path)
     _, members = attach("out")
     folder = "reproducers/1-apply"
-    assert (
-        f"-mcpu=gfx90a {folder}/new.ll" in members["issue.md"]
-        and "compiles with llc-19" in members["issue.md"]
-    )
+    assert f"sh {folder}/compile.sh" in members["issue.md"] and "no numbers to check" in members["issue.md"]
     assert "someone" not in json.dumps(members) and "bystander" not in members[f"{folder}/new.ll"]
     zipfile.ZipFile(tmp_path / "bug.zip").extractall(tmp_path / "unpacked")
     run("sh", tmp_path / "unpacked" / folder / "compile.sh", env={**os.environ, "LLC": tool("llc-19")})

@@ -18,8 +18,10 @@ from triage.attach.collection.environment import Fact
 from triage.attach.collection.evidence import COMMAND_LOG, Evidence, collect, rereadable
 from triage.attach.packing import reports
 from triage.attach.packing.archive import Archive, Entry
-from triage.attach.packing.input_files import add_input
+from triage.attach.packing.input_files import add_crash_file, add_input
 from triage.attach.packing.logs import add_logs, learn_secrets
+from triage.attach.packing.reproducers import Reproducers, Sample, add_sample
+from triage.attach.packing.source_text import remove_source, without_quoted_code
 from triage.attach.processes import Programs
 from triage.attach.request import Request
 from triage.findings.input.text import NotText, plain_text
@@ -48,6 +50,7 @@ class Attachment(Struct, kw_only=True):
     entries: list[Entry]
     redacted: Counter[str] | None  # by kind; None if redaction was off
     warnings: list[str]
+    has_source: bool
 
     def summary_lines(self) -> list[str]:
         """Return lines for the terminal that say what went in, and what was redacted or cut."""
@@ -64,6 +67,7 @@ class Attachment(Struct, kw_only=True):
             f"Attachment: {self.zip} ({count(self.size, 'byte')})",
             *lines,
             redaction,
+            *["Source or IR of yours goes in, as listed above; --no-source leaves it out."] * self.has_source,
             f"Title: {self.title}",
             f"Text to paste: {self.text}",
             "Nothing was sent. Read both before you post them: anyone can read a public issue's files.",
@@ -92,8 +96,8 @@ def _check(request: Request) -> None:
             raise TriageError(f"cannot read {path}: {reason}")
         if path.resolve() in (request.output.resolve(), request.text.resolve()):
             raise TriageError(f"{path} is an input, and would be overwritten; choose another -o")
-        if path.is_dir() and path != request.report and path not in request.files:
-            raise TriageError(f"{path} is a folder; only --file takes one")
+        if path.is_dir() and path not in (request.report, *request.files, *request.logs):
+            raise TriageError(f"{path} is a folder; only --file and --log take one")
     if request.core:
         with request.core.open("rb") as core:
             if not is_core(core.read(20)):
@@ -136,12 +140,18 @@ def _run(archive: Archive, request: Request, evidence: Evidence) -> issue.Run | 
         text = archive.redactor.text(b"".join(plain_text(iter([end]))).decode("utf-8", "replace"))
     except NotText:
         text = "(binary)"
+    text = text if request.with_source else without_quoted_code(text).rstrip()
     command = commands.arguments(archive.redactor, request.command) if request.redact else request.command
     return issue.Run(list(command), str(evidence.ending), text.splitlines()[-LAST_LINES:])
 
 
 def _fill(
-    archive: Archive, request: Request, report: Document | None, evidence: Evidence, programs: Programs
+    archive: Archive,
+    request: Request,
+    report: Document | None,
+    evidence: Evidence,
+    samples: list[Sample],
+    programs: Programs,
 ) -> issue.Issue:
     """Add the reports, the snapshot and the environment.
 
@@ -154,7 +164,9 @@ def _fill(
     learn_secrets(redactor, evidence.logs)
     report = reports.redacted(redactor, report) if report else None
     findings = reports.redacted(redactor, evidence.findings)
-    reproductions = reports.move_reproducers(archive, report, programs) if report else []
+    for document in filter(None, [report, findings]) if not request.with_source else ():
+        remove_source(document)
+    reproductions = [add_sample(archive, sample, number) for number, sample in enumerate(samples, 1)]
     reports.add_report(archive, "report", report or findings)
     if report and (evidence.logs or evidence.snapshot or evidence.hang):
         reports.add_report(archive, "findings", findings)
@@ -177,17 +189,39 @@ def _fill(
     )
 
 
-def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -> Attachment:
+def _samples(
+    request: Request, report: Document | None, evidence: Evidence, reproducers: Reproducers
+) -> list[Sample]:
+    if not request.with_source:
+        return []
+    samples = list(reproducers.of_report(report)) if report else []
+    if evidence.ending and evidence.ending.status:
+        log = next(log for log in evidence.logs if log.name == COMMAND_LOG)
+        samples[:0] = reproducers.of_command(request.command, log.path)
+    return samples
+
+
+def assemble(
+    request: Request, programs: Programs, reproducers: Reproducers, say: Callable[[str], None]
+) -> Attachment:
     """Write the zip and the text to paste. `say` gets a line of progress at each slow step."""
     _check(request)
     report = load(request.report) if request.report else None
-    archive = Archive(_redactor(request, report), with_locals=request.with_locals or not request.redact)
+    archive = Archive(
+        _redactor(request, report),
+        with_locals=request.with_locals or not request.redact,
+        with_source=request.with_source,
+    )
     with tempfile.TemporaryDirectory(prefix="triage-attach-") as folder:
-        evidence = collect(request, programs, Path(folder), say)
-        described = _fill(archive, request, report, evidence, programs)
+        variables = reproducers.variables(Path(folder)) if request.command and request.with_source else {}
+        evidence = collect(request, programs, Path(folder), variables, say)
+        samples = _samples(request, report, evidence, reproducers)
+        described = _fill(archive, request, report, evidence, samples, programs)
         reserved = KEPT_FOR_LOGS if evidence.logs else 0
         for path in request.files:
             add_input(archive, Path(os.path.abspath(path)).name, rereadable(path, Path(folder)), reserved)
+        for path in evidence.crash_files if request.with_source else ():
+            add_crash_file(archive, path, reserved)
         add_logs(archive, evidence.logs, evidence.findings)
     text = overwriting.with_checksum(issue.render(described).encode("utf-8", "replace"))
     data = archive.finish(text)
@@ -201,4 +235,8 @@ def assemble(request: Request, programs: Programs, say: Callable[[str], None]) -
         entries=archive.entries,
         redacted=archive.redactor.counts if request.redact else None,
         warnings=[*described.problems, *archive.warnings],
+        has_source=request.with_source
+        and any(
+            [*(each.files for each in samples), evidence.crash_files, report and reports.source_note(report)]
+        ),
     )

@@ -11,10 +11,12 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.finding import Finding
-from triage.report import changes, contents, effects, escaping, wording
+from triage.model.reduction import Reduction
+from triage.report import changes, contents, effects, escaping, reductions, wording
 from triage.report.markdown import sections
 from triage.report.markdown.explanation import explanation_sections
 from triage.report.markdown.page import Section, fit, listing
+from triage.report.markdown.reduction import reduction_sections
 from triage.report.markdown.syntax import code, command, details, fence, prose
 
 SIGNATURE = "Written by `triage attach`"
@@ -60,7 +62,10 @@ class Issue(Struct, kw_only=True):
 def _proposed_title(issue: Issue) -> str:
     findings, kernels = issue.top_findings(), issue.kernels()
     culprit = issue.report.culprit if isinstance(issue.report, Bisection) else None
-    if findings and findings[0].severity == "error":
+    reduced = issue.report if isinstance(issue.report, Reduction) else None
+    if reduced and reduced.failure:
+        title = f"{reduced.unit}: {reduced.failure}" if reduced.when else reduced.failure
+    elif findings and findings[0].severity == "error":
         title = findings[0].message
     elif kernels and kernels[0].regressed:
         label, row = escaping.cut(kernels[0].label, 70), kernels[0].worst
@@ -112,17 +117,42 @@ def _problem(issue: Issue) -> list[Section]:
     return [Section("### Problem Description"), *_demoted(parts or [Section("_Say what went wrong._")])]
 
 
-def _reproduction(each: Reproduction) -> str:
-    lines = [escaping.shell(arguments) for arguments in each.commands]
-    opening = f"{code(each.kernel)} alone, in the unpacked zip ({prose(each.note)}):"
-    return f"{opening}\n\n{fence(lines, 'sh', width=4000)}\n"
+def _reproduction(each: Reproduction) -> list[Section]:
+    """Say how to run a reproducer, and show a reduced one whole."""
+    parts = []
+    if each.script and each.check:
+        opening = f"{code(each.kernel)} alone, in the unpacked zip ({prose(each.check.verdict, 1000)}):"
+        parts.append(Section(f"{opening}\n\n{command(['sh', each.script])}"))
+    if reduction := each.reduction:
+        facts = [f"- **{label}:** {prose(text)}\n" for label, text in reductions.facts(reduction)]
+        parts += [Section("".join(facts)), *_demoted(reduction_sections(reduction, with_check=False))]
+    return parts
+
+
+def _failed_compiles(report: Document | None) -> list[Section]:
+    comparison = contents.comparison_of(report) if report else None
+    sides = (("new", comparison.new), ("old", comparison.old)) if comparison else ()
+    return [
+        Section(f"The {name} side's build failed at:\n\n{command(side.failed_compile.command)}")
+        for name, side in sides
+        if side and side.failed_compile and side.failed_compile.command
+    ]
 
 
 def _steps(issue: Issue) -> list[Section]:
-    parts = [Section(command(issue.run.command))] if issue.run else []
-    if report := issue.report:
+    parts = [section for each in issue.reproductions for section in _reproduction(each)]
+    parts += _failed_compiles(issue.report)
+    if issue.run:
+        parts.append(Section("The original command:\n\n" * bool(parts) + command(issue.run.command)))
+    # Only the reporter has those commits, so they are no steps where a failure reproduces without them.
+    is_reproduced = any(
+        each.reduction and each.check and each.check.reproduces for each in issue.reproductions
+    )
+    if (report := issue.report) and not is_reproduced:
         if report.command:
-            parts.append(Section(command(report.command)))
+            parts.append(
+                Section("In the reporter's own project:\n\n" * bool(parts) + command(report.command))
+            )
         if isinstance(report, Comparison) and report.reproduce:
             parts.append(Section(f"With the commits that it compared:\n\n{command(report.reproduce)}"))
         if isinstance(report, Bisection) and report.reproduce:
@@ -131,7 +161,6 @@ def _steps(issue: Issue) -> list[Section]:
         if comparison and comparison.new and comparison.new.build_commands:
             built = fence(comparison.new.build_commands, "sh", limit=4, width=2000)
             parts.append(Section(f"The new side was built with:\n\n{built}"))
-    parts += listing("", issue.reproductions, _reproduction, "reproducer")
     return [Section("### Steps to Reproduce"), *(parts or [Section("_Add the commands that show it._")])]
 
 

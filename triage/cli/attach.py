@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from triage.attach.collection.debuggers import DEBUGGERS
-from triage.attach.request import Request
+from triage.attach.request import SHRINK_SECONDS, Request
 from triage.cli.main import complain
 from triage.cli.options import ANY_PATH, SECONDS
 from triage.cli.trailing_command import CommandWithTrailingArguments
@@ -24,7 +24,11 @@ from triage.jobs.project.secrets import learn_configured_secrets
     help="The text to paste goes to FILE.md. Default: attachment.zip.",
 )
 @click.option(
-    "--log", "logs", multiple=True, type=ANY_PATH, help='A log, or "-" for standard input. Repeatable.'
+    "--log",
+    "logs",
+    multiple=True,
+    type=ANY_PATH,
+    help='A log, a folder of logs, or "-" for standard input. Repeatable.',
 )
 @click.option(
     "--file",
@@ -59,6 +63,20 @@ from triage.jobs.project.secrets import learn_configured_secrets
     default=False,
     help="If COMMAND crashes, run it a second time under the debugger. Default: no.",
 )
+@click.option(
+    "--source/--no-source",
+    "with_source",
+    default=True,
+    help="Include reproducers, and a report's source hunks and IR, which may be private. Default: yes.",
+)
+@click.option(
+    "--shrink-for",
+    "shrink_seconds",
+    type=click.FloatRange(min=0),
+    default=SHRINK_SECONDS,
+    metavar="S",
+    help=f"Shrink the input of a failing compile for at most S seconds. Default: {SHRINK_SECONDS}.",
+)
 @click.option("--title", help="The issue's title, in place of the proposed one.")
 @click.option("--secret", "secrets", multiple=True, metavar="TEXT", help="Redact this text too. Repeatable.")
 @click.option("--redact/--no-redact", default=True, help="Take out secrets, and user and host names.")
@@ -66,6 +84,7 @@ def command(**options: Any) -> None:
     """Make a zip for an issue, and the text to paste beside it. Nothing is sent anywhere.
 
     REPORT is a saved report or its folder. COMMAND is run once, and its output, exit status and stack go in.
+    If a compile fails in it, a reduced input that reproduces the failure goes in too.
     """
     learn_configured_secrets()
     attachment = attach(Request(**options), complain)

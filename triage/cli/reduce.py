@@ -7,9 +7,11 @@ import click
 from triage.cli import options
 from triage.cli.output import Output, finish
 from triage.cli.trailing_command import CommandWithTrailingArguments
+from triage.compare.condition import Condition
+from triage.compare.selection import Selection
 from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.reduce import files
-from triage.jobs.reduce.run import reduce_command
+from triage.jobs.reduce.run import reduce_command, reduce_report
 
 folder_option = click.option(
     "-o",
@@ -23,25 +25,41 @@ folder_option = click.option(
 
 
 @click.command("reduce", cls=CommandWithTrailingArguments)
+@click.argument("report", required=False, type=options.ANY_PATH)
+@options.selection_options
+@click.option("--when", metavar="EXPR", help="What must stay true: 'vgpr > old'. Default: the worst signal.")
 @click.option(
     "--timeout", type=options.SECONDS, metavar="S", help="Stop after S seconds, and keep the best result."
 )
 @options.output_options(folder_option, options.whole_lists_option)
-def command(command: list[str], timeout: float | None, output: Output) -> None:
-    """Shrink a failing compile to a small input and a script that reproduces it.
+def command(
+    report: Path | None,
+    command: list[str],
+    selection: Selection,
+    when: str | None,
+    timeout: float | None,
+    output: Output,
+) -> None:
+    """Shrink a failing compile or a regression to a small input and a script that reproduces it.
 
     \b
       triage reduce -- hipcc -O3 -c gemm.hip
       triage reduce -- make -j8                 finds the compile that fails
       triage reduce -- python train.py          a Triton kernel
+      triage reduce out --kernel gemm --when 'vgpr_spills > 0'
 
-    COMMAND is run once. Ctrl-C keeps the best result so far.
+    COMMAND is run once. REPORT is a saved comparison or bisection. Ctrl-C keeps the best result so far.
     Exit status: 0 a checked result, 1 a partial one, 2 none.
     """
     assert output.folder
-    if not command:
-        raise click.UsageError("give a command after --")
+    if bool(report) == bool(command):
+        raise click.UsageError("give a report or a command after --" + ", not both" * bool(report))
+    if command and (selection or when is not None):
+        raise click.UsageError("--kernel, --target and --when are for a report, and not for a command")
+    condition = None if when is None else Condition(when)
     output.check_folder()
     files.check_folder(output.folder)
     learn_configured_secrets()
+    if report:
+        finish(reduce_report(report, selection, condition, output.folder, timeout), output)
     finish(reduce_command(command, output.folder, timeout), output)

@@ -12,6 +12,7 @@ from triage.compare.diff.stages import Difference
 from triage.compare.equality import shared_stages
 from triage.compare.first_pass import first_pass_between
 from triage.compare.pairing.pairs import Pair
+from triage.kernels.reproducers import dumps_of, standalone_ir
 from triage.model.comparison import KernelRow, Reproducer, StageDiff
 from triage.model.document import Gap
 from triage.model.errors import NoDetail, Unreadable
@@ -147,11 +148,16 @@ def add_reproducers(entries: list[Entry]) -> None:
 
 
 def _reproducer(pair: Pair) -> Reproducer | None:
-    for stages in stage_pairs(pair):
-        try:
-            old, new = (stage.standalone() if stage else None for stage in stages)
-        except (NoDetail, Unreadable):
-            continue
-        if (old or new) and len(old or "") + len(new or "") <= REPRODUCER_CHARACTERS:
-            return Reproducer(old=old, new=new)
-    return None
+    assert pair.old and pair.new
+    try:
+        old, new, old_dumps, new_dumps = (
+            standalone_ir(pair.old),
+            standalone_ir(pair.new),
+            dumps_of(pair.old),
+            dumps_of(pair.new),
+        )
+    except (NoDetail, Unreadable):
+        return None
+    size = sum(map(len, [old or "", new or "", *old_dumps.values(), *new_dumps.values()]))
+    fits = 0 < size <= REPRODUCER_CHARACTERS
+    return Reproducer(old=old, new=new, old_dumps=old_dumps, new_dumps=new_dumps) if fits else None

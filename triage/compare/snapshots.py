@@ -9,15 +9,17 @@ from msgspec import Struct
 from triage.compare import details, ranking, rows
 from triage.compare.budget import examine_changes
 from triage.compare.condition import Condition
+from triage.compare.equality import shared_stages
 from triage.compare.logs.findings import compare_findings, group_nodiscard
 from triage.compare.outside import compare_outside
 from triage.compare.pairing.pairs import Pair, one_target_each, pair_kernels
 from triage.compare.selection import Selection
 from triage.compare.timing import Profiles, add_times
 from triage.compare.unread import unread_gaps
+from triage.kernels.merging.iree import call_of
 from triage.model.comparison import Comparison, KernelRow, Summary
 from triage.model.document import Gap, Side
-from triage.model.kernel import Snapshot
+from triage.model.kernel import Resources, Snapshot
 from triage.text.counting import some
 
 
@@ -82,6 +84,34 @@ def selected_pairs(old: Snapshot, new: Snapshot, selection: Selection) -> list[P
     ]
 
 
+def _changes_before_failure(old: Snapshot, new: Snapshot, selection: Selection) -> list[Pair]:
+    """Return the kernels that differ in the stages that both sides dumped, though a build then failed.
+
+    Nothing is known of the other kernels: their later stages are missing, and not equal.
+    """
+    old_names, new_names = ({stage.name for k in side.kernels for stage in k.stages} for side in (old, new))
+
+    def so_far(side: Snapshot) -> Snapshot:
+        kernels = []
+        for kernel in side.kernels:
+            if stages := tuple(
+                each for each in kernel.stages if each.name in old_names and each.name in new_names
+            ):
+                resources = kernel.resources if stages[-1] is kernel.stages[-1] else Resources()
+                kernels.append(msgspec.structs.replace(kernel, stages=stages, resources=resources))
+        return Snapshot(kernels=kernels)
+
+    # IREE dumps all the dispatches of a model at once, so one that is missing there was really not made.
+    both_ran = {call_of(k) for k in old.kernels} & {call_of(k) for k in new.kernels} - {None}
+
+    def is_known(pair: Pair) -> bool:
+        if pair.old and pair.new:
+            return pair.status == "changed" and bool(shared_stages(pair.old, pair.new))
+        return call_of(pair.latest) in both_ran
+
+    return list(filter(is_known, selected_pairs(so_far(old), so_far(new), selection)))
+
+
 def compare(
     old: Snapshot,
     new: Snapshot,
@@ -95,7 +125,7 @@ def compare(
     gaps.
     """
     failed = old.failed or new.failed
-    pairs = [] if failed else selected_pairs(old, new, options.selection)
+    pairs = (_changes_before_failure if failed else selected_pairs)(old, new, options.selection)
     add_stages([pair for pair in pairs if pair.status not in ("unchanged", "renamed")])
     findings = compare_findings(old.findings, new.findings, options.renames, old.files & new.files)
     comparison = Comparison(
@@ -109,6 +139,8 @@ def compare(
     comparison.add_gaps(_gaps(old, new))
     if not failed:
         _add_kernels(comparison, old, new, pairs, options, keeper)
+    elif pairs:
+        _add_kernels(comparison, Snapshot(), Snapshot(), pairs, options, keeper)
     return comparison
 
 

@@ -5,8 +5,11 @@ from collections.abc import Callable
 from triage.attach.assembly import Attachment, assemble
 from triage.attach.request import Request
 from triage.jobs.programs import programs
+from triage.jobs.reduce.attaching import Reproducers
+from triage.jobs.reduce.session import scratch_folder
 
 
 def attach(request: Request, say: Callable[[str], None] = lambda _: None) -> Attachment:
     """Writes the zip and the text beside it. `say` gets a line of progress at each slow step."""
-    return assemble(request, programs, say)
+    with scratch_folder() as scratch:
+        return assemble(request, programs, Reproducers(scratch, request.shrink_seconds), say)

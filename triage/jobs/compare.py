@@ -14,6 +14,7 @@ from triage.jobs.builds.changed_only import build_changed, doubt_about
 from triage.jobs.builds.edits import add_uncovered_edits, coverage_of_edits
 from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.kept_logs import keep_logs
+from triage.jobs.builds.reproducers import add_compilers, build_noting_failure
 from triage.jobs.builds.revision import BuiltRevision, new_builder
 from triage.jobs.builds.source_changes import add_source_changes
 from triage.jobs.progress import TerminalProgress
@@ -47,7 +48,7 @@ def compare_revisions(
         folder.mkdir(parents=True, exist_ok=True)
         with TerminalProgress() as progress, new_builder(project, progress) as builder:
             measured = measure_sides(measuring or MeasureOptions(), options.selection, builder, specs)
-            build = partial(BuiltRevision.build_now, project, builder)
+            build = partial(build_noting_failure, project, builder)
             compare_sides = partial(compare_built, options=options, with_ir=with_ir, folder=folder)
             if changed_only:
                 comparison = _compare_changed(build, specs, options, compare_sides)
@@ -98,6 +99,8 @@ def compare_built(
     before, after = old.snapshot(), new.snapshot()
     for built, snapshot in ((old, before), (new, after)):
         snapshot.failed = bool(built.manifest.failure)
+        if snapshot.side:
+            snapshot.side.failed_compile = built.failed_compile
         snapshot.files = frozenset(built.build.details.files)
         snapshot.is_partial = any(source.targets for source in left_out)
 
@@ -120,6 +123,7 @@ def compare_built(
         kernels = [*before.kernels, *after.kernels]
         add_uncovered_edits(comparison, *coverage_of_edits(old, new, options.selection, kernels))
     if differing:
+        add_compilers(comparison, differing, old, new)
         difference = SourceDifference(old.spec.source, new.spec.source, options.renames)
         add_source_changes(comparison, differing, old, new, difference)
     if folder:

@@ -2,9 +2,8 @@
 
 import os
 import re
-import stat
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from io import BufferedReader
 from pathlib import Path
@@ -13,6 +12,7 @@ from typing import cast
 from triage.compare.logs.calls import compare_calls
 from triage.compare.logs.findings import compare_findings, group_nodiscard
 from triage.findings.ignore import Ignore, apply_ignores
+from triage.findings.input.folders import files_of
 from triage.findings.results.collector import Collector
 from triage.findings.scanner.scan import scan_into
 from triage.model.document import Document, Gap
@@ -43,20 +43,6 @@ def _is_report(stream: BufferedReader) -> bool:
     return bool(_REPORT_START.match(decode(stream.peek(256)[:256])))
 
 
-def _fail(error: OSError) -> None:
-    raise error
-
-
-def _files(path: str) -> Iterator[str]:
-    if not os.path.isdir(path):
-        yield path
-        return
-    for folder, folders, names in os.walk(path, onerror=_fail):
-        folders[:] = sorted(name for name in folders if name != ".git")
-        paths = (os.path.join(folder, name) for name in sorted(names))
-        yield from (each for each in paths if stat.S_ISREG(os.lstat(each).st_mode))
-
-
 def _scan_stream(
     collector: Collector, stream: BufferedReader, path: str, bar: ProgressBar | None = None
 ) -> None:
@@ -74,7 +60,7 @@ def read_logs(paths: Sequence[str], roots: Sequence[str] = ()) -> Findings:
     """Scan files, folders of them, or standard input. A problem that several logs show is one finding."""
     collector = Collector(roots)
     for path in paths:
-        files = list(_files(path))
+        files = list(files_of(path))
         if not files:
             raise TriageError(f"{path} holds no files")
         with ProgressBar("reading", sum(map(os.path.getsize, filter(os.path.isfile, files)))) as bar:

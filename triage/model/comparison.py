@@ -11,6 +11,7 @@ from triage.model.finding import DroppedResults, Finding
 from triage.model.kernel import Resources
 from triage.model.measurement import Measurement
 from triage.model.passes import FirstPass
+from triage.model.reproducer import Compiler, DumpName
 from triage.model.source_change import FileEdit
 
 Status = Literal["changed", "added", "removed", "renamed", "unchanged"]
@@ -30,6 +31,12 @@ class Reproducer(Struct, kw_only=True):
 
     old: str | None
     new: str | None
+    # What else a maintainer needs, by the ending of its file: Triton's ttir, ttgir and json, IREE's dispatch.
+    old_dumps: dict[DumpName, str] = {}
+    new_dumps: dict[DumpName, str] = {}
+    # The ways to generate the code as each side's build did, if triage saw that build.
+    old_compilers: list[Compiler] = []
+    new_compilers: list[Compiler] = []
 
 
 class KernelRow(Struct, kw_only=True, gc=False):

@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from triage.model.reproducer import FailedCompile
+
 SCHEMA = 1
 
 # What a gap could hide, the gravest first:
@@ -57,4 +59,5 @@ class Side(Struct, kw_only=True):
     flags: list[str] = []  # those that the user appended to its device compiles
     build_commands: list[str] = []
     failed: bool = False  # its build did
+    failed_compile: FailedCompile | None = None  # the one at which its build stopped, if that is known
     log: str | None = None  # path of the kept build log

@@ -159,6 +159,7 @@ class Kernel(Struct, gc=False):
     scope: str | None = None  # kernels pair only within one scope, such as a test id
     absent_from: tuple[str, ...] = ()  # the stages whose file of its compilation lacks it
     history: PassHistory | None = None  # if it was read from a pass log
+    dumps: tuple[tuple[str, Callable[[], str]], ...] = ()  # by stage, reads the whole file that it came from
 
 
 class Unreached(Struct, frozen=True):

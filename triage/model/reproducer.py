@@ -1,10 +1,16 @@
 """One file and the compile that shows a failure or a kernel's numbers, apart from any project."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 Tool = Literal["clang", "llc", "opt", "iree-compile", "triton"]
+# The names of a kernel's dumps, apart from "ttir" and "ttgir".
+DISPATCH, TRITON_METADATA = "dispatch.mlir", "json"
+DumpName = Annotated[str, Meta(pattern=r"\A[a-z]+(?:\.mlir)?\Z")]
+# These go into file names and scripts as they are.
+Suffix = Annotated[str, Meta(pattern=r"\A\.[a-z]+\Z")]
+VariableName = Annotated[str, Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
 
 
 class Compiler(Struct, frozen=True, kw_only=True):
@@ -14,14 +20,14 @@ class Compiler(Struct, frozen=True, kw_only=True):
     program: str  # its path on the machine that ran it; for Triton, that of Python
     version: str  # as it gives it: "Debian clang version 22.1.8"
     flags: list[str] = []
-    environment: dict[str, str] = {}  # the variables that bear on its output
+    environment: dict[VariableName, str] = {}  # the variables that bear on its output
 
 
 class Standalone(Struct, frozen=True, kw_only=True):
     """A file that compiles by itself, and how to compile it."""
 
     stage: str  # in words: "optimised LLVM IR"
-    suffix: str  # of the file's name: ".ll"
+    suffix: Suffix  # of the file's name: ".ll"
     code: str
     compiler: Compiler
 
@@ -31,4 +37,5 @@ class FailedCompile(Struct, kw_only=True):
 
     command: list[str]
     failure: str
+    kernel: str | None = None
     reproducer: Standalone | None = None  # not reduced; None if no file fails in that way by itself

@@ -222,7 +222,12 @@ def _comparison_verdict(comparison: Comparison) -> str:
     if comparison.outside_kernels:
         parts.append(f"{count(len(comparison.outside_kernels), 'change')} outside kernels")
     parts += finding_counts(with_status(comparison.findings, "new"), "new ")
-    if not comparison.complete and not (summary.changed or summary.renamed or summary.unchanged):
+    compared_so_far = comparison.kernels and any(
+        side and side.failed for side in (comparison.old, comparison.new)
+    )
+    if not comparison.complete and not (
+        summary.changed or summary.renamed or summary.unchanged or compared_so_far
+    ):
         return "; ".join(["Could not tell: no kernels could be compared", *parts])
     if summary.changed or parts:
         if total and (summary.changed or comparison.complete):

@@ -2,7 +2,15 @@
 
 from triage_bisect.build.builder import Builder
 from triage_bisect.build.compile_commands import compile_flags
-from triage_bisect.build.device_compiler import Compiled, DeviceCompiler, Option, Variation, options_of
+from triage_bisect.build.device_compiler import (
+    Compiled,
+    DeviceCompiler,
+    Option,
+    Variation,
+    device_jobs_of,
+    options_of,
+)
+from triage_bisect.build.failed_compiles import suspects_of_failure
 from triage_bisect.build.replay import replay_for_ir, replay_for_warnings
 from triage_bisect.build.single_source import SingleSource, SourceResult
 from triage_bisect.build.spec import BuildSpec
@@ -51,7 +59,11 @@ __all__ = [
     "Progress",
     "Recipe",
     "Settings",
- "Shortcut", "SingleSource", "SourceResult", "Survey", "SurveyedSource",
+    "Shortcut",
+    "SingleSource",
+    "SourceResult",
+    "Survey",
+    "SurveyedSource",
     "Unit",
     "VariableName",
     "Variation",
@@ -59,10 +71,12 @@ __all__ = [
     "check_hip",
     "checked_hooks",
     "compile_flags",
+    "device_jobs_of",
     "ir_name",
     "options_of",
     "replay_for_ir",
     "replay_for_warnings",
     "require_hip_compiler",
     "select_recipes",
+    "suspects_of_failure",
 ]  # fmt: skip

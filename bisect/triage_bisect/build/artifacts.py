@@ -83,6 +83,18 @@ def collect(
         build.details.restorable = True
 
 
+def collect_dumps(written: list[str], settings: Settings, workspace: Workspace, build: Build) -> None:
+    """Copy only what the recipes dumped, for a build that failed. Those stages can be compared."""
+    folders = tuple(f"{workspace.out.name}/{name}/" for name in settings.recipes)
+    dumps = [
+        name
+        for name in _regular_files(workspace, written)
+        if name.startswith(folders) and _is_wanted(name, settings)
+    ]
+    build.manifest.artifacts = sorted(map(printable, dumps))
+    _copy(workspace, dumps, build.folder / ARTIFACTS)
+
+
 def _regular_files(workspace: Workspace, names: Iterable[str]) -> list[str]:
     return [name for name in names if stat.S_ISREG((workspace.root / name).lstat().st_mode)]
 

@@ -66,13 +66,18 @@ def run_clean_build(
     records = (
         compile_commands.read_records(workspace, written, commands.environment) if manifest.commands else []
     )
-    calls = [*read_calls(workspace), *(Call(files=[script], status=1) for script in python.failed_scripts())]
+    calls = [
+        *read_calls(workspace),
+        *(Call(files=[script], status=1, command=[], folder="") for script in python.failed_scripts()),
+    ]
     _record_transient_failures(records, calls, commands.watcher, workspace, build)
     read = files_read(records, calls, workspace, at_end)
     blind_spots = BlindSpots(records, calls, read, workspace, checked_out, build)
     blind_spots.complete_the_log()
     compile_commands.record_units(records, spec, workspace, at_end, build)
+    python.record_compilers(details)
     if manifest.failure:
+        artifacts.collect_dumps(written, settings, workspace, build)
         return build
 
     artifacts.collect(written, at_end, settings, workspace, build, list_kernels)

@@ -47,7 +47,7 @@ def read_records(workspace: Workspace, written: list[str], environment: Mapping[
     known = {_absolute(record["folder"], source) for record in listed for source in record["sources"]}
     logged = [
         record
-        for record in _logged(workspace, plain)
+        for record in logged_jobs(workspace, plain)
         if known.isdisjoint(_absolute(record["folder"], source) for source in record["sources"])
     ]
     # These compilers share one log, so any of their folders may be the one that a name starts from.
@@ -195,7 +195,7 @@ def _listed(path: str, seen: set[str], workspace: Workspace, environment: dict[s
                 yield _record(command, folder, environment, about)
 
 
-def _logged(workspace: Workspace, environment: dict[str, str]) -> Iterator[Record]:
+def logged_jobs(workspace: Workspace, environment: dict[str, str]) -> Iterator[Record]:
     """Yield the device jobs of each clang that was called by its absolute path."""
     log = workspace.scratch / JOB_LOG
     versions: dict[str, str] = {}

@@ -61,15 +61,12 @@ class DeviceCompiler:
         self._index, self._target = index, target
         self._lock = threading.Lock()
         self._listed: dict[tuple[Option, ...], list[Job]] = {}
-        command = Arguments(self.unit.command)
         # triage knows only clang's own job if the build called the compiler by its absolute path.
-        self._is_job = command.has("-cc1")
-        words = [*command.flags(*NOT_REPLAYED), *["--cuda-device-only"] * command.has("--genco")]
-        if os.path.basename(command.program).startswith("hipcc"):
-            own = build.details.environments[index]
-            words += shlex.split(own.get(HIPCC_FLAGS, spec.environment.get(HIPCC_FLAGS, "")))
+        self._is_job = "-cc1" in self.unit.command
         # The options of the build's command. There are none to vary if only the job is known.
-        self.options: tuple[Option, ...] = () if self._is_job else options_of(words[1:])
+        self.options: tuple[Option, ...] = (
+            () if self._is_job else options_of(_replayed(spec, build, index)[1:])
+        )
 
     @property
     def optimises_at_link_time(self) -> bool:
@@ -126,6 +123,28 @@ class DeviceCompiler:
                 )
             self._listed[options] = jobs
         return self._listed[options]
+
+
+def _replayed(spec: BuildSpec, build: Build, index: int) -> list[str]:
+    """Return a unit's program and options, with those that hipcc adds and without its targets."""
+    command = Arguments(build.manifest.units[index].command)
+    words = [*command.flags(*NOT_REPLAYED), *["--cuda-device-only"] * command.has("--genco")]
+    if os.path.basename(command.program).startswith("hipcc"):
+        own = build.details.environments[index]
+        words += shlex.split(own.get(HIPCC_FLAGS, spec.environment.get(HIPCC_FLAGS, "")))
+    return words
+
+
+def device_jobs_of(spec: BuildSpec, build: Build, index: int, target: str) -> list[Job]:
+    """Return a unit's device jobs to read their options. That needs no workspace, and they cannot be run."""
+    unit = build.manifest.units[index]
+    if "-cc1" in unit.command:
+        return [unit.command]
+    with tempfile.TemporaryDirectory() as folder:
+        (source := Path(folder, os.path.basename(unit.source))).touch()
+        command = [*_replayed(spec, build, index), f"--offload-arch={target}", "-w", str(source)]
+        environment = spec.environment | build.details.environments[index] | {HIPCC_FLAGS: ""}
+        return list_device_jobs(command, Path(folder), environment, Path(folder))
 
 
 def options_of(words: Sequence[str]) -> tuple[Option, ...]:

@@ -55,6 +55,8 @@ class Call(TypedDict):
 
     files: list[str]  # those that its arguments name, and its standard input
     status: int
+    command: list[str]
+    folder: str
 
 
 def main(scratch: Path, command: list[str]) -> int:
@@ -103,7 +105,7 @@ def _note_call(scratch: Path, command: list[str], environment: dict[str, str]) -
     words = [word.rpartition("=")[2] for word in with_response_files(command, ".")[1:]]
     files = [os.path.realpath(word) for word in (*words, "/dev/stdin") if os.path.isfile(word)]
     status = shell_status(subprocess.call(command, env=environment, close_fds=False))
-    call = Call(files=files, status=status)
+    call = Call(files=files, status=status, command=command, folder=os.getcwd())
     write_atomically(scratch / CALLS / f"{digest(call)}.json", json.dumps(call))
     return status
 

@@ -24,7 +24,8 @@ def with_arguments(command: Sequence[str], folder: str) -> list[str]:
     if not addition or "/CMakeFiles/" in folder:  # CMake's trial compiles
         return list(command)
     note("read", files=[os.path.join(folder, word) for word in command[1:] if not word.startswith("-")])
-    note("program", file=shutil.which(command[0]) or os.path.join(folder, command[0]))
+    program = shutil.which(command[0]) or os.path.join(folder, command[0])
+    note("program", file=program, arguments=list(command[1:]), folder=folder)
     given = set(map(_option, command[1:]))
     words = [word for word in addition["words"] if not word.startswith("-") or _option(word) not in given]
     if not any(CALL in word for word in words):

@@ -68,7 +68,7 @@ def _finish() -> None:
         for name, label in COMPILER_MODULES.items():
             if version := getattr(sys.modules.get(name), "__dict__", {}).get("__version__"):
                 note("compiler", message=f"{label} {version}")
-        note("read", files=list(map(os.path.abspath, files.values())))
-        script = getattr(sys, "argv", [""])[0]
+        script = getattr(sys, "argv", [""])[0]  # by now, Python has taken the file's name out of __main__
+        note("read", files=list(map(os.path.abspath, [*files.values(), *filter(os.path.isfile, [script])])))
         if hasattr(sys, "last_value") and "pytest" not in sys.modules:  # which sets it for a failed test
             note("exception", file=os.path.abspath(script))

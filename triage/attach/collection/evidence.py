@@ -2,13 +2,15 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from msgspec import Struct
 
 from triage.attach.collection import debuggers, failing_command, hang, hang_groups
+from triage.attach.collection.crash_files import crash_files
 from triage.attach.collection.debuggers import Debugger, NoSnapshot, Snapshot
 from triage.attach.collection.failing_command import RunResult
 from triage.attach.collection.hang_groups import Group
@@ -16,20 +18,23 @@ from triage.attach.collection.process_tree import process_tree
 from triage.attach.processes import Programs
 from triage.attach.request import Request
 from triage.compare.logs.findings import group_nodiscard
+from triage.findings.input.folders import files_of
 from triage.findings.results.collector import Collector
 from triage.findings.scanner.scan import scan_into
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.model.finding import Findings
+from triage.text.decoding import printable
 
 SLOWER_UNDER_A_DEBUGGER = 10
 COMMAND_LOG = "command.log"
+MOST_LOGS = 2000
 
 
 class Log(NamedTuple):
     """A log that can be read more than once."""
 
-    name: str  # without its folder, and unlike any other log's
+    name: str  # without the folders above the one that the user named, and unlike any other log's
     path: Path
 
 
@@ -42,6 +47,7 @@ class Evidence(Struct, kw_only=True):
     snapshot: Snapshot | None
     problems: list[str]
     hang: list[Group] = []
+    crash_files: list[Path] = []  # those that clang wrote
 
     def libraries(self) -> list[str] | None:
         """Return the libraries that the command or the core's program loaded, or None if there was
@@ -76,10 +82,23 @@ def _scan(logs: Sequence[Log]) -> Findings:
     return document
 
 
+def _logs_in(path: Path, request: Request) -> list[tuple[str, Path]]:
+    """Return the name and the path of a log, or of each in a folder. Hidden files, such as .env, stay out."""
+    if str(path) == "-" or not path.is_dir():
+        return [("stdin.log" if str(path) == "-" else path.name, path)]
+    own = request.output.resolve(), request.text.resolve()
+    inside = [Path(each).relative_to(path) for each in files_of(str(path)) if Path(each).resolve() not in own]
+    shown = [each for each in inside if not any(part.startswith(".") for part in each.parts)]
+    if not shown or len(shown) > MOST_LOGS:
+        raise TriageError(
+            f"{path} holds {f'over {MOST_LOGS:,} files; name the logs among them' if shown else 'no files'}"
+        )
+    return [(printable(f"{path.resolve().name}/{each}"), path / each) for each in shown]
+
+
 def _named_logs(request: Request, scratch: Path) -> list[Log]:
     found: dict[str, Log] = {}
-    for path in request.logs:
-        name = "stdin.log" if str(path) == "-" else path.name
+    for name, path in (each for given in request.logs for each in _logs_in(given, request)):
         if name in found or (name == COMMAND_LOG and request.command):
             name = f"{len(found) + 1}-{name}"
         found[name] = Log(name, rereadable(path, scratch))
@@ -165,16 +184,22 @@ def _hang(
     return hang.take_stacks(hung, usable, say) if hung else ([], [])
 
 
-def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[str], None]) -> Evidence:
-    """Run the command if there is one, and read the logs and the stacks."""
+def collect(
+    request: Request,
+    programs: Programs,
+    scratch: Path,
+    variables: Mapping[str, str],
+    say: Callable[[str], None],
+) -> Evidence:
+    """Run the command with these added variables if there is one, and read the logs and the stacks."""
     found = _named_logs(request, scratch)
-    ending = None
+    ending, started = None, time.time()
     if request.command:
         say("Running the command")
         found.append(Log(COMMAND_LOG, scratch / COMMAND_LOG))
         watch = not request.core and any(programs(name) for name in _debugger_names(request))
         ending = failing_command.run(
-            request.command, found[-1].path, request.timeout, watch, with_locals=request.with_locals
+            request.command, found[-1].path, request.timeout, watch, variables, request.with_locals
         )
         say(f"It {ending}")
     snapshot, problems = _stack(request, ending, programs, say)
@@ -191,6 +216,13 @@ def collect(request: Request, programs: Programs, scratch: Path, say: Callable[[
         findings.add_gaps([Gap(problem, "findings") for problem in problems])
     elif not found:
         findings.add_gaps([Gap("the attachment holds no log", "findings")])
+    written = crash_files(scratch / COMMAND_LOG, started) if ending else []
     return Evidence(
-        logs=found, findings=findings, ending=ending, snapshot=snapshot, problems=problems, hang=groups
+        logs=found,
+        findings=findings,
+        ending=ending,
+        snapshot=snapshot,
+        problems=problems,
+        crash_files=written,
+        hang=groups,
     )

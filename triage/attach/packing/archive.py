@@ -30,9 +30,12 @@ class Entry(NamedTuple):
 class Archive:
     """A zip that is being built in memory. `room` is the number of compressed bytes that still fit."""
 
-    def __init__(self, redactor: Redactor, limit: int = LIMIT, with_locals: bool = False) -> None:
+    def __init__(
+        self, redactor: Redactor, limit: int = LIMIT, with_locals: bool = False, with_source: bool = True
+    ) -> None:
         self.redactor = redactor
         self._with_locals = with_locals
+        self.with_source = with_source
         self.entries: list[Entry] = []
         self.warnings: list[str] = []
         self.room = limit - KEPT_FOR_ISSUE
@@ -66,7 +69,9 @@ class Archive:
         if len(data) * 1.001 > room and len(zlib.compress(data)) > room:
             return False
         info = zipfile.ZipInfo(name, max(time.localtime()[:6], (1980, 1, 1, 0, 0, 0)))
-        info.external_attr = (0o100755 if name.endswith("/compile.sh") else 0o100644) << 16
+        info.external_attr = (
+            0o100755 if name.startswith("reproducers/") and name.endswith(".sh") else 0o100644
+        ) << 16
         self._zip.writestr(info, data, zipfile.ZIP_DEFLATED)
         self.room -= info.compress_size + HEADER_BYTES + 2 * len(name.encode())
         self.entries.append(Entry(name, len(data), note))

@@ -33,6 +33,19 @@ def _chunks(path: Path) -> Iterator[bytes]:
         yield from iter(lambda: file.read(1 << 20), b"")
 
 
+def add_crash_file(archive: Archive, path: Path, reserved: int) -> None:
+    """Add one of the files that clang wrote after a crash. A part of one would be of no use."""
+    name, text = archive.name("clang-crash", path.name), path.read_bytes().decode("utf-8", "surrogateescape")
+    is_script = path.suffix == ".sh"
+    note = (
+        "clang's own script, not checked" if is_script else "holds your source: all of it, with its headers"
+    )
+    data = (archive.redactor.text(text) if is_script else archive.redactor.code(text)).encode(
+        "utf-8", "surrogateescape"
+    )
+    archive.add_or_leave_out(name, data, (archive.room - reserved) // 2, note)
+
+
 def _add_text(archive: Archive, name: str, path: Path, room: int) -> None:
     data = path.read_bytes() if path.stat().st_size <= LARGEST_WHOLE else None
     # Redaction is slow, so it is not spent on a file that is far from fitting.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from triage.attach.collection.evidence import Log
 from triage.attach.packing.archive import Archive
 from triage.attach.packing.excerpts import excerpt
+from triage.attach.packing.source_text import without_quoted_code
 from triage.findings.input.text import NotText, plain_text
 from triage.findings.input.unpack import Unpacker
 from triage.model.errors import Unreadable
@@ -57,7 +58,8 @@ def add_excerpt(
         archive.leave_out(name, "it is binary, so it cannot be redacted; --file attaches it as it is")
         return
     note = "; ".join(filter(None, [kept.note(), *damage]))
-    if not archive.add_text(name, kept.text.decode("utf-8", "surrogateescape"), note):
+    text = kept.text.decode("utf-8", "surrogateescape")
+    if not archive.add_text(name, text if archive.with_source else without_quoted_code(text), note):
         archive.leave_out(name, "the zip is full")
 
 
@@ -69,5 +71,11 @@ def add_logs(archive: Archive, logs: Sequence[Log], findings: Findings) -> None:
             for label, chunks in Unpacker().logs(stream, log.name):
                 lines = [each.log_line for each in findings.findings if each.log == label and each.log_line]
                 plain = label.rpartition(".")[0] if label.endswith(PACKED_SUFFIXES) else label
-                add_excerpt(archive, archive.name("logs", plain), chunks, lines, archive.room // waiting)
+                add_excerpt(
+                    archive,
+                    archive.name("logs", *(plain.split("/") if "/" in log.name else [plain])),
+                    chunks,
+                    lines,
+                    archive.room // waiting,
+                )
                 waiting = max(waiting - 1, 1)

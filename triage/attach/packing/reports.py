@@ -2,14 +2,15 @@
 
 from typing import TypeVar
 
+from msgspec import structs
+
 from triage.attach.packing.archive import Archive
-from triage.attach.packing.reproducers import Reproduction, add_reproducer
-from triage.attach.processes import Programs
 from triage.model.bisection import Bisection
 from triage.model.document import Document, Gap
+from triage.model.reduction import Reduction
 from triage.redaction import documents
 from triage.redaction.redactor import Redactor
-from triage.report import changes, contents, explanations
+from triage.report import contents, explanations
 from triage.report.formats import pieces
 from triage.text.counting import some
 
@@ -28,19 +29,14 @@ def redacted(redactor: Redactor, document: D) -> D:
     if comparison := contents.comparison_of(copy):
         comparison.output, comparison.next_command = None, []
         for row in comparison.kernels:
-            row.files = None
+            row.files = row.reproducer = None  # reproducers get files of their own
+        for side in filter(None, [comparison.old, comparison.new]):
+            side.failed_compile = side.failed_compile and structs.replace(
+                side.failed_compile, reproducer=None
+            )
+    if isinstance(copy, Reduction):
+        copy.output, copy.next_command = None, []
     return copy
-
-
-def move_reproducers(archive: Archive, document: Document, programs: Programs) -> list[Reproduction]:
-    """Move the kernels' IR out of the report and into files of its own."""
-    comparison = contents.comparison_of(document)
-    rows = [row for row in comparison.kernels if row.reproducer] if comparison else []
-    labels = changes.labels(rows)
-    added = [add_reproducer(archive, row, labels[row.name], programs) for row in rows]
-    for row in rows:
-        row.reproducer = None
-    return [each for each in added if each]
 
 
 def _halve(document: Document) -> bool:
@@ -65,6 +61,7 @@ def source_note(document: Document) -> str:
     quoted = explanations.quoted_files(explanation) if explanation else []
     parts = [f"the edits to {some(paths, 5)}"] if paths else []
     parts += [f"lines of {some(quoted, 5)}"] if quoted else []
+    parts += [f"{document.file}"] if isinstance(document, Reduction) and document.reproducer else []
     return f"holds source text: {' and '.join(parts)}" if parts else ""
 
 

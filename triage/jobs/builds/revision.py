@@ -14,6 +14,7 @@ from triage.jobs.builds.ir import IrIndex, lacks_ir
 from triage.jobs.project.project import WORKTREE, Project
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Snapshot
+from triage.model.reproducer import FailedCompile
 from triage.text.counting import some
 from triage.text.decoding import printable
 from triage_bisect.api.builds import (
@@ -58,6 +59,7 @@ class BuiltRevision:
             commit=source.commit,
             subject=f"uncommitted changes to: {subject}" if spec.label == WORKTREE else subject,
         )
+        self.failed_compile: FailedCompile | None = None  # only `compare` looks for it
         self._audit: bytes | None = None
 
     @classmethod

@@ -4,13 +4,14 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 
+from triage.attach.packing.reproducers import redacted_files
 from triage.jobs.reduce import scripts
 from triage.jobs.reduce.failures import Failure, failure_of
 from triage.jobs.reduce.session import Session
 from triage.model.errors import TriageError
 from triage.model.reduction import Reduction
 from triage.model.reproducer import Compiler
-from triage.redaction.redactor import Redactor
+from triage.redaction.process import redactor
 from triage.report import reductions
 from triage.report.reductions import SCRIPT, VARIABLES
 from triage.writing import record
@@ -21,6 +22,11 @@ OWN_PREFIXES = ("reduced.", "regression.", SCRIPT, scripts.TRITON_SCRIPT)
 def input_name(suffix: str) -> str:
     """Return the name of a reduced input."""
     return f"reduced{suffix}"
+
+
+def lit_name(suffix: str) -> str:
+    """Return the name of a lit test."""
+    return f"regression{suffix}"
 
 
 def files_of(reduction: Reduction) -> dict[str, str]:
@@ -35,16 +41,13 @@ def files_of(reduction: Reduction) -> dict[str, str]:
         script = scripts.failure_script(standalone.compiler, file, about)
     files = {file: standalone.code, SCRIPT: script, **scripts.supporting_files(*compilers.values())}
     if reduction.lit_header:
-        files[f"regression{standalone.suffix}"] = f"{reduction.lit_header}\n{standalone.code}"
+        files[lit_name(standalone.suffix)] = f"{reduction.lit_header}\n{standalone.code}"
     return files
 
 
-def redacted(redactor: Redactor, files: Mapping[str, str]) -> dict[str, str]:
-    """Return the files without their secrets."""
-    return {
-        name: redactor.text(text) if name.endswith(".sh") else redactor.code(text)
-        for name, text in files.items()
-    }
+def as_saved(reduction: Reduction) -> dict[str, str]:
+    """Return the files of a reduction without their secrets."""
+    return redacted_files(redactor(), files_of(reduction))
 
 
 def failure_of_script(
@@ -54,6 +57,17 @@ def failure_of_script(
     with session.folder(files) as folder:
         environment = {**os.environ, VARIABLES[compiler.tool]: compiler.program}
         return failure_of(session.run(["/bin/sh", SCRIPT], folder, environment, seconds))
+
+
+def assembly_of_script(
+    session: Session, files: Mapping[str, str], script: str, compilers: Mapping[str, Compiler]
+) -> dict[str, bytes]:
+    """Run a script in a clean folder, and return the assembly that it wrote for each side."""
+    with session.folder(files) as folder:
+        paths = {scripts.side_variable(side, each): each.program for side, each in compilers.items()}
+        session.run(["/bin/sh", script], folder, {**os.environ, **paths})
+        outputs = {side: folder / f"{side}.s" for side in compilers}
+        return {side: path.read_bytes() if path.is_file() else b"" for side, path in outputs.items()}
 
 
 def check_folder(folder: Path) -> None:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -10,14 +11,15 @@ from msgspec import structs
 from triage.jobs.programs import programs
 from triage.jobs.reduce import files
 from triage.jobs.reduce.failing_compile import FailureTest, Found, last_failing_stage
+from triage.jobs.reduce.failures import Failure
+from triage.jobs.reduce.installed import CannotRun, runnable
 from triage.jobs.reduce.session import OutOfTime, Session
 from triage.jobs.reduce.shrinking.search import Search, line_count
 from triage.jobs.reduce.shrinking.shrink import polish_source, shrink, smallest
 from triage.jobs.reduce.shrinking.statements import LANGUAGES
 from triage.kernels.naming.mangling import demangle
 from triage.model.reduction import Reduction
-from triage.model.reproducer import Standalone
-from triage.redaction.process import redactor
+from triage.model.reproducer import FailedCompile, Standalone
 from triage.text.counting import count, some
 from triage.text.decoding import printable
 
@@ -41,12 +43,13 @@ NO_STAGE = (
 @contextmanager
 def until_stopped(session: Session, reduction: Reduction) -> Iterator[None]:
     """Run a search, which --timeout or Ctrl-C ends without an error. Note whether it came to its own end."""
+    start = time.monotonic()
     try:
         yield
         reduction.is_finished = True
     except (OutOfTime, KeyboardInterrupt):
         session.stop.set()
-    reduction.compiles = session.runs
+    reduction.compiles, reduction.seconds = session.runs, round(time.monotonic() - start, 1)
 
 
 @contextmanager
@@ -71,8 +74,8 @@ def searching(
         reduction.lines = before, line_count(search.best)
 
 
-def reduce_job(session: Session, found: Found) -> Reduction:
-    """Reduce the input of a job that failed."""
+def reduce_job(session: Session, found: Found, seconds: float | None = None) -> Reduction:
+    """Reduce the input of a job that failed. `seconds` limits the shrinking alone."""
     job, failure = found.job, found.failure
     reduction = Reduction(
         failure=failure.message,
@@ -86,7 +89,7 @@ def reduce_job(session: Session, found: Found) -> Reduction:
         session.say("Looking for the last stage that fails in the same way")
         if test := last_failing_stage(session, found):
             reduction.unit = job.kernel or failure.kernel
-            _shrink(session, reduction, test)
+            _shrink(session, reduction, test, seconds)
         else:
             reduction.notes.append(NO_STAGE)
     in_source = failure.file and failure.line and job.source and failure.file == job.source
@@ -97,15 +100,30 @@ def reduce_job(session: Session, found: Found) -> Reduction:
     return reduction
 
 
-def reduce_standalone(session: Session, reduction: Reduction, test: FailureTest) -> Reduction:
-    """Reduce a file that is known to fail."""
+def reduce_stored(session: Session, failed: FailedCompile, seconds: float | None = None) -> Reduction:
+    """Reduce the compile at which a build of a report stopped. `seconds` limits the shrinking alone."""
+    reduction = Reduction(failure=failed.failure, unit=failed.kernel, failing_command=failed.command)
+    test = None
     with until_stopped(session, reduction):
-        _shrink(session, reduction, test)
-    _finish(Session(session.scratch), reduction, test)
+        try:
+            if not failed.reproducer:
+                raise CannotRun("no single file failed in that way")
+            test = FailureTest.of(
+                session, runnable(session, failed.reproducer), Failure(message=failed.failure)
+            )
+            if not test:
+                raise CannotRun("the file in the report does not fail in that way here")
+            _shrink(session, reduction, test, seconds)
+        except CannotRun as reason:
+            reduction.notes.append(f"There is no reproducer: {reason}.")
+    if test:
+        _finish(Session(session.scratch), reduction, test)
     return reduction
 
 
-def _shrink(session: Session, reduction: Reduction, test: FailureTest) -> None:
+def _shrink(session: Session, reduction: Reduction, test: FailureTest, seconds: float | None) -> None:
+    if seconds is not None:
+        session.deadline = time.monotonic() + seconds
     with searching(session, reduction, test.standalone, test.holds) as search:
         shrink(search, test.standalone.compiler)
     assert reduction.reproducer
@@ -148,6 +166,6 @@ def _finish(session: Session, reduction: Reduction, test: FailureTest) -> None:
     values = (word.rpartition("=")[2] for word in standalone.compiler.flags)
     if paths := [value for value in dict.fromkeys(values) if os.path.isabs(value) and os.path.exists(value)]:
         reduction.notes.append(f"It is not self-contained: the compile also reads {some(paths, 3)}.")
-    shipped = files.redacted(redactor(), files.files_of(reduction))
+    shipped = files.as_saved(reduction)
     failure = files.failure_of_script(session, shipped, standalone.compiler, test.seconds)
     reduction.verified = failure is not None and failure.repeats(test.untraced)

@@ -9,14 +9,21 @@ from pathlib import Path
 from triage.attach.collection import failing_command
 from triage.attach.collection.tracing import failed_compilers
 from triage.attach.collection.tracing.failed_compilers import FailedProcess
+from triage.compare.condition import Condition
+from triage.compare.selection import Selection
 from triage.jobs.reduce import files
 from triage.jobs.reduce.failing_compile import Found, find_job, jobs_of
 from triage.jobs.reduce.failures import errors_in
-from triage.jobs.reduce.reducing import reduce_job
+from triage.jobs.reduce.reducing import reduce_job, reduce_stored
+from triage.jobs.reduce.regression import chosen_row, reduce_regression
 from triage.jobs.reduce.session import OutOfTime, Session, scratch_folder
+from triage.model.errors import TriageError
 from triage.model.reduction import Reduction
 from triage.redaction import commands
+from triage.redaction.documents import learn_secrets
 from triage.redaction.process import redactor
+from triage.report import contents
+from triage.report.load import REPORT, load
 from triage.text.decoding import printable
 from triage_bisect.api.compilers import failed_kernels, watch_triton
 
@@ -82,9 +89,34 @@ def _reduce_command(session: Session, command: Sequence[str], folder: Path) -> R
     return Reduction(failure=error or None, notes=notes)
 
 
+def reduce_report(
+    path: Path, selection: Selection, when: Condition | None, folder: Path, timeout: float | None
+) -> Reduction:
+    """Reduce a kernel of a saved report, or the compile at which one of its builds failed."""
+    start = time.monotonic()
+    files.refuse_input_in(folder, path / REPORT if path.is_dir() else path)
+    report = load(path)
+    learn_secrets(redactor(), report)
+    if not (comparison := contents.comparison_of(report)):
+        raise TriageError(
+            f"{path} holds no comparison; give the folder of `triage compare`, `diff` or `bisect`"
+        )
+    failed = next(
+        (side.failed_compile for side in (comparison.new, comparison.old) if side and side.failed_compile),
+        None,
+    )
+    with scratch_folder() as scratch:
+        session = Session(scratch, timeout)
+        if failed and not selection and not when:
+            reduction = reduce_stored(session, failed)
+        else:
+            reduction = reduce_regression(session, comparison, chosen_row(comparison, selection, when), when)
+    return saved(reduction, folder, start)
+
+
 def saved(reduction: Reduction, folder: Path, start: float) -> Reduction:
     """Write the files of a reduction, and return it."""
-    files.save(folder, files.redacted(redactor(), files.files_of(reduction)))
+    files.save(folder, files.as_saved(reduction))
     reduction.seconds = round(time.monotonic() - start, 1)
     if reduction.verified:
         reduction.next_command = ["triage", "attach", printable(str(folder))]

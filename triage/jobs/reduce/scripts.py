@@ -12,7 +12,7 @@ from triage.report.reductions import VARIABLES
 
 TRITON_SCRIPT = "compile.py"
 NO_OUTPUT = "/dev/null"
-PRINT_VERSION = {"triton": "-c 'import triton; print(\"Triton\", triton.__version__)'"}
+TRITON_VERSION = 'import triton; print("Triton", triton.__version__)'
 NUMBERS = r"\.([sva]gpr_count|[sv]gpr_spill_count|(private|group)_segment_fixed_size):|; Occupancy:"
 
 
@@ -25,6 +25,8 @@ def compile_line(
     if compiler.tool == "iree-compile" and output != NO_OUTPUT:  # its own output wraps the code
         dump = f"--iree-hal-dump-executable-intermediates-to={output}.d"
         return " ".join([*start, file, dump, "-o", NO_OUTPUT, "&&", f"cat {output}.d/*.rocmasm >{output}"])
+    if "-Wl,--lto-emit-asm" in compiler.flags:  # later versions of lld add an ending to the name
+        return " ".join([*start, file, "-o", f"{output}.link", "&&", f"cat {output}.link* >{output}"])
     return " ".join([*start, file, "-o", output])
 
 
@@ -39,7 +41,7 @@ def _choice(compiler: Compiler, variable: str, shared: str | None = None) -> lis
     """Return the lines that take the compiler from a variable, and warn if it is another version."""
     default = shlex.quote(compiler.program)
     version = escaping.line(compiler.version)
-    ask = PRINT_VERSION.get(compiler.tool, "--version")
+    ask = f"-c {shlex.quote(TRITON_VERSION)}" if compiler.tool == "triton" else "--version"
     warning = shlex.quote(f"note: this needs {version}; set {variable} to its path")
     return [
         f"# Needs {version}. Set {variable} to its path.",

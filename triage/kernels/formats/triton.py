@@ -112,6 +112,7 @@ def read(member: Member, context: Context) -> Snapshot:
         resources=Resources(lds=metadata.shared),
         stages=(SettingsStage(STAGE, dict(sorted(options.items()))),),
         variant=(*_constants(fields), *_unusual(options, TUNED).items()),
+        dumps=((STAGE, member.text),),
     )
     version = fields.get("triton_version")
     return Snapshot(kernels=[kernel], compilers={f"Triton {version}"} if version else set())

@@ -1,5 +1,6 @@
 """Holds IREE's rules for merging, which tie its phases, its executables and its .vmfb files together."""
 
+import re
 from collections.abc import Hashable
 from functools import partial
 from itertools import takewhile
@@ -11,6 +12,15 @@ from triage.kernels.merging.dump_paths import place_of
 from triage.kernels.merging.file_kernel import Group
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Snapshot
+
+# The recipe's folder for one run of iree-compile: out/iree/net_mlir_0a1b2c3d-0/phases/net.6.flow.mlir
+RECIPE_CALL = re.compile(r"(.*_[0-9a-f]{8}-\d+)/(?:phases|executables)/")
+
+
+def call_of(kernel: Kernel) -> str | None:
+    """Return the run of iree-compile under the recipe that dumped a kernel, if one did."""
+    call = RECIPE_CALL.match(kernel.origin)
+    return call[1] if call else None
 
 
 def _code(kernel: Kernel) -> Hashable:
@@ -40,13 +50,16 @@ def without_dumped_modules(snapshot: Snapshot) -> Snapshot:
 def with_phases_joined(compilations: list[Group]) -> list[Group]:
     """Join each dump of IREE's phases to the dump of its executables.
 
-    They go to different folders, so only equal code shows that they belong together.
+    They go to different folders, so only equal code shows that they belong together, or the folders that
+    the recipe gives them.
     """
     executables = [pieces for pieces in compilations if pieces[0].place.producer == "iree"]
     joined = []
     for pieces in compilations:
         if pieces[0].place.producer == "iree-phases":
-            matching = [other for other in executables if _same_sources(pieces, other)]
+            matching = [
+                other for other in executables if _same_sources(pieces, other) or _of_one_call(pieces, other)
+            ]
             if matching:
                 nearest = max(matching, key=partial(_shared_folders, pieces))
                 executables.remove(nearest)
@@ -54,6 +67,13 @@ def with_phases_joined(compilations: list[Group]) -> list[Group]:
                 continue
         joined.append(pieces)
     return joined
+
+
+def _of_one_call(phases: Group, executables: Group) -> bool:
+    """Return whether two dumps lie in the recipe's folders for one call, and the second has no sources."""
+    call = call_of(phases[0].kernel)
+    has_sources = any(piece.kind == "executable-sources" for piece in executables)
+    return call is not None and call == call_of(executables[0].kernel) and not has_sources
 
 
 def _shared_folders(first: Group, second: Group) -> int:

@@ -149,6 +149,7 @@ def _joined(group: Group) -> FileKernel:
         resources=_resources(group),
         stages=tuple(piece.named_stage() for piece in group if piece.kind != triton.STAGE),
         stem=stem,
+        dumps=tuple((piece.named_stage().name, read) for piece in group for _, read in piece.kernel.dumps),
         variant=tuple(
             {name: value for piece in reversed(group) for name, value in piece.kernel.variant}.items()
         ),

@@ -8,8 +8,8 @@ from triage.report.markdown.syntax import code, command, fence, prose
 LINES_SHOWN = 120
 
 
-def reduction_sections(reduction: Reduction) -> list[Section]:
-    """Return the reduced input with its commands, and what was checked."""
+def reduction_sections(reduction: Reduction, with_check: bool = True) -> list[Section]:
+    """Return the reduced input with its commands, and what was checked. An attachment has its own check."""
     sections = []
     if standalone := reduction.reproducer:
         language = reductions.FENCE_LANGUAGES.get(standalone.suffix, "mlir")
@@ -20,4 +20,5 @@ def reduction_sections(reduction: Reduction) -> list[Section]:
         sections.append(Section(fence(commands, "sh", width=4000)))
     elif reduction.failing_command:
         sections.append(Section(f"The job that failed:\n\n{command(reduction.failing_command)}"))
-    return [*sections, Section(" ".join(map(prose, reductions.sentences(reduction))))]
+    sentences = reductions.sentences(reduction) if with_check else reduction.notes
+    return [*sections, Section(" ".join(map(prose, sentences)))] if sentences else sections

@@ -15,6 +15,7 @@ from msgspec import Struct
 
 from triage_bisect.build.python.instrumentation import shim_home
 from triage_bisect.cache.workspace import Workspace
+from triage_bisect.model.manifest import BuildDetails
 from triage_bisect.model.settings import Settings
 from triage_bisect.shim.plan import NOTES, TEXTS
 from triage_bisect.system.folders import entries
@@ -49,6 +50,10 @@ class Note(Struct):
     repeat: bool = False
     hash: str = ""
     constants: dict[str, str] = {}
+    arguments: list[str] = []
+    folder: str | None = None
+    python: str = ""
+    environment: dict[str, str] = {}
 
 
 class PythonObservations:
@@ -86,6 +91,19 @@ class PythonObservations:
             *(program_version(p, environment) for p in programs),
         ]
         return sorted(set(map(printable, filter(None, versions))))
+
+    def programs_run(self) -> list[tuple[list[str], str]]:
+        """Return each command of a recipe's compiler as the build gave it, with its folder."""
+        return [([note.file, *note.arguments], note.folder or "/") for note in self._notes["program"]]
+
+    def record_compilers(self, details: BuildDetails) -> None:
+        """Record how Triton and IREE were run, so that a kernel of theirs can be compiled again."""
+        commands = (command for command, _ in self.programs_run() if command[0].endswith("iree-compile"))
+        details.iree_commands = [list(map(printable, command)) for command in commands]
+        details.triton_pythons = {
+            printable(note.python): {name: printable(value) for name, value in note.environment.items()}
+            for note in self._notes["triton-compile"]
+        }
 
     def failed_scripts(self) -> set[str]:
         """Return the Python scripts that ended with an exception."""

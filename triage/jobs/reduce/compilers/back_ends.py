@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from msgspec import structs
+
 from triage.jobs.reduce.compilers.job import beside, compiler_of
 from triage.model.reproducer import Compiler
 from triage_bisect.api.compilers import optimization
@@ -41,18 +43,22 @@ def clang_on_ir(job: Sequence[str], optimises: bool, action: str = "-emit-obj") 
 def code_generators(job: Sequence[str], assembly: bool) -> Iterator[Compiler]:
     """Yield the ways to run only the job's back end. Maintainers prefer llc, but not every LLVM has it."""
     if llc := beside(job[0], "llc"):
-        level = {"-Os": "-O2", "-Oz": "-O2", "-Og": "-O1", "-Ofast": "-O3"}.get(optimization(list(job)))
-        features = ",".join(_values(job, "-target-feature"))
-        flags = [
-            *(f"-mtriple={each}" for each in _values(job, "-triple")),
-            *(f"-mcpu={each}" for each in _values(job, "-target-cpu")),
-            *[f"-mattr={features}"] * bool(features),
-            level or optimization(list(job)),
-            *(each for each in _values(job, "-mllvm") if each not in NOT_FOR_LLC),
-            *["-filetype=obj"] * (not assembly),
-        ]
-        yield compiler_of("llc", llc, flags)
+        yield compiler_of("llc", llc, llc_flags(job, assembly))
     yield clang_on_ir(job, optimises=False, action="-S" if assembly else "-emit-obj")
+
+
+def llc_flags(job: Sequence[str], assembly: bool) -> list[str]:
+    """Return the options with which llc does what the job's back end does."""
+    level = optimization(list(job))
+    features = ",".join(_values(job, "-target-feature"))
+    return [
+        *(f"-mtriple={each}" for each in _values(job, "-triple")),
+        *(f"-mcpu={each}" for each in _values(job, "-target-cpu")),
+        *[f"-mattr={features}"] * bool(features),
+        {"-Os": "-O2", "-Oz": "-O2", "-Og": "-O1", "-Ofast": "-O3"}.get(level, level),
+        *(each for each in _values(job, "-mllvm") if each not in NOT_FOR_LLC),
+        *["-filetype=obj"] * (not assembly),
+    ]
 
 
 def linker_options(link: Sequence[str]) -> list[str]:
@@ -90,3 +96,9 @@ def clang_with_link(job: Sequence[str], target: str, link: Sequence[str]) -> Com
         *linker_options(link),
     ]
     return compiler_of("clang", job[0], flags)
+
+
+def to_assembly_by_link(job: Sequence[str], target: str, link: Sequence[str]) -> Compiler:
+    """Return the same command as `clang_with_link`, changed to write one file of assembly."""
+    compiler = clang_with_link(job, target, [word for word in link if "lto-partitions" not in word])
+    return structs.replace(compiler, flags=[*compiler.flags, "-Wl,--lto-emit-asm"])

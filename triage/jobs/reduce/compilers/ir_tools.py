@@ -98,6 +98,10 @@ class IreeJob(IrToolJob):
         if code := text_of(self.path(self.source or "")) or "":
             yield self._standalone("MLIR", code)
 
+    def code_options(self) -> list[str]:
+        """Return the options that may bear on the code of a dispatch."""
+        return [word for word in self._flags if word.startswith(("--iree-", "-O"))]
+
     def _standalone(self, stage: str, code: str, *more: str) -> Standalone:
         compiler = compiler_of("iree-compile", self.command[0], self._with(*more))
         return Standalone(stage=stage, suffix=".mlir", code=code, compiler=compiler)

@@ -9,7 +9,9 @@ from triage.attach.collection.tracing.failed_compilers import FailedProcess
 from triage.jobs.reduce.compilers.job import Job
 from triage.jobs.reduce.scripts import compile_alone
 from triage.jobs.reduce.session import Run, Session, text_of
+from triage.kernels.formats.triton import TUNED
 from triage.model.reproducer import Compiler, Standalone
+from triage.redaction.rules.names import is_secret
 from triage_bisect.api.compilers import FailedKernel
 
 # The endings of the files in Triton's cache, the latest stage first, with the ending that a reproducer gets.
@@ -25,10 +27,16 @@ def triton_compiler(
     python: str, version: str, target: str, options: Mapping[str, Any], environment: Mapping[str, str]
 ) -> Compiler:
     """Describe Triton for a target such as "hip:gfx942:64"."""
+    knobs = {name: value for name, value in environment.items() if not is_secret(name, value)}
     flags = [f"--target={target}", f"--options={json.dumps(options)}"]
-    return Compiler(
-        tool="triton", program=python, version=version, flags=flags, environment=dict(environment)
-    )
+    return Compiler(tool="triton", program=python, version=version, flags=flags, environment=knobs)
+
+
+def triton_of_metadata(python: str, metadata: Mapping[str, Any], environment: Mapping[str, str]) -> Compiler:
+    """Describe the Triton that wrote this JSON file beside a kernel."""
+    target = "{backend}:{arch}:{warp_size}".format_map(metadata["target"])
+    options = {name: metadata[name] for name in TUNED if metadata.get(name) is not None}
+    return triton_compiler(python, f"Triton {metadata['triton_version']}", target, options, environment)
 
 
 class TritonJob(Job):

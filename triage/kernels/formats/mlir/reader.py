@@ -52,6 +52,7 @@ def read(member: Member, context: Context) -> Snapshot:
         piece = _ModuleReader(outline, (whole, number), member, context).snapshot()
         for kernel in piece.kernels + piece.outside:
             kernel.variant += (("dump", title),) if title else ()
+            kernel.dumps = () if title else ((kernel.stages[0].name, member.text),)
         snapshot.extend(piece)
     return snapshot
 
