@@ -5,8 +5,9 @@ and all device passes read together, and never less. Where it cannot be sure of 
 """
 
 import os
+import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from triage_bisect.launcher.arguments import Arguments
@@ -27,6 +28,8 @@ OTHER_SEARCHES = (
     "-include-pch",
     "@",
 )
+# -Wp,-include,config.h
+HIDDEN_SEARCH = re.compile(r"-Wp,(?:.*,)?-[Ii]")
 SEARCH_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 CLOCK_MACROS = (b"__DATE__", b"__TIME__", b"__TIMESTAMP__")
 
@@ -42,7 +45,7 @@ class IncludeScanner:
 
     def __init__(self, workspace: str) -> None:
         self._workspace = workspace
-        self._is_file: dict[str, bool] = {}
+        self._file_at = cache(lambda path: _canonical(path) if os.path.isfile(path) else None)
         self._direct: dict[tuple[str, tuple[str, ...]], set[str] | None] = {}
 
     def possible_inputs(
@@ -53,12 +56,16 @@ class IncludeScanner:
         `words` are its command, followed by the flags that the compiler's driver adds.
         """
         arguments = Arguments(words)
-        if any(word.startswith(OTHER_SEARCHES) for word in words):
+        if any(word.startswith(OTHER_SEARCHES) or HIDDEN_SEARCH.match(word) for word in words):
+            return None
+        if not all(os.path.isfile(os.path.join(folder, source)) for source in arguments.sources):
             return None
         named = [*arguments.values(*SEARCH_OPTIONS), *SYSTEM_FOLDERS]
         named += [part for name in SEARCH_VARIABLES for part in environment.get(name, "").split(":") if part]
         searched = tuple(
-            filter(os.path.isdir, dict.fromkeys(_canonical(f"{folder}/", each) for each in named))
+            filter(
+                os.path.isdir, dict.fromkeys(os.path.realpath(os.path.join(folder, each)) for each in named)
+            )
         )
         found = self._resolved([*arguments.sources, *arguments.values(*FORCED_INCLUDES)], folder, searched)
         waiting = list(found)
@@ -81,19 +88,14 @@ class IncludeScanner:
         return self._resolved([*text.included, *(text.probed or ())], os.path.dirname(path), searched)
 
     def _resolved(self, names: Iterable[str], beside: str, searched: tuple[str, ...]) -> set[str]:
-        found = set()
-        for path in {os.path.join(folder, name) for name in names for folder in (beside, *searched)}:
-            if path not in self._is_file:
-                self._is_file[path] = os.path.isfile(path)
-            if self._is_file[path]:
-                found.add(_canonical("", path))
-        return found
+        paths = {os.path.join(folder, name) for name in names for folder in (beside, *searched)}
+        return set(filter(None, map(self._file_at, paths)))
 
 
-def _canonical(folder: str, path: str) -> str:
+def _canonical(path: str) -> str:
     """Resolve the links among a path's folders. A header that is a link looks for others beside the link."""
-    parent, name = os.path.split(os.path.join(folder, path))
-    return os.path.normpath(os.path.join(os.path.realpath(parent), name))
+    parent, name = os.path.split(path)
+    return os.path.join(os.path.realpath(parent), name)
 
 
 @lru_cache(maxsize=50_000)
