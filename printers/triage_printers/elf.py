@@ -112,6 +112,11 @@ class Elf:
                 position = start + (size + 3 & ~3)
 
 
+def shifted(read: Read, start: int) -> Read:
+    """Return the reader of a file that lies at `start` in something larger."""
+    return lambda offset, size: read(start + offset, size)
+
+
 def from_bytes(image: bytes) -> Elf:
     """Return the ELF file that these bytes are, or raise BadElf."""
     return Elf(lambda offset, size: image[offset : offset + size])

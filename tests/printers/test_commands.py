@@ -9,7 +9,7 @@ import pytest
 
 from tests.printers.debuggers import DEBUGGERS, session
 from tests.support.command import run, tool
-from triage_printers.commands.catch import Calls, returns_error
+from triage_printers.commands.catch import Watcher, returns_error
 from triage_printers.commands.session import Frame, Thread
 from triage_printers.commands.threads import run as threads
 
@@ -176,11 +176,12 @@ def test_catch_stops_at_each_failure_and_nowhere_else(debugger, program):
 
 
 def test_catch_lets_success_and_not_ready_pass():
-    calls = Calls()
+    calls = Watcher()
+    calls.errors = True
     for register in (0, 600, 0xFFFFFFFF00000000):
-        calls.enter(1, 0x10, "hipStreamQuery")
+        calls.enter(None, 1, 0x10, "hipStreamQuery")
         assert calls.leave(1, 0x10, register) is None
-    calls.enter(1, 0x10, "hipFree")
+    calls.enter(None, 1, 0x10, "hipFree")
     assert calls.leave(2, 0x10, 1) is None
     assert calls.leave(1, 0x10, 1) == "triage: hipFree returned hipErrorInvalidValue (1): invalid argument"
     assert not any(map(returns_error, ["hipGetErrorString", "hiprtcVersion", "__hipRegisterFunction"]))

@@ -20,6 +20,7 @@ COMMANDS = {
     "diff": "Compare two files, folders, archives, wheels or builds.",
     "kernels": "List the kernels of a library, a dump or a source.",
     "watch": "Compile a source on each save, and show what changed.",
+    "where": "Show the kernel and source line at an offset of GPU code.",
     "log": "List the warnings, errors and crashes in logs.",
     "report": "Render a saved report in another format.",
     "attach": "Make the attachment and text for an issue.",

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+import re
 from abc import ABC, abstractmethod
 from typing import Any, ContextManager, Iterator, NamedTuple
 
 from triage_printers.cpython.frames import PythonFrame
 from triage_printers.values import Program, Value
+
+# On x86-64, which is the host that ROCm runs on. Further arguments are on the stack.
+ARGUMENT_REGISTERS = ("rdi", "rsi", "rdx", "rcx", "r8", "r9")
+# _Z5saxpyfPKfPfi. Nothing else from the program's memory may become part of a debugger's command.
+MANGLED = re.compile(r"_Z[\w.$]+", re.ASCII)
 
 
 class Thread(NamedTuple):
@@ -97,8 +103,31 @@ class Session(ABC):
         """Return why the program stopped."""
 
     @abstractmethod
-    def catch_hip_errors(self, enabled: bool) -> None:
+    def watch_hip_calls(self, enabled: bool) -> None:
         """Set or remove the breakpoints of `triage catch`."""
+
+    @abstractmethod
+    def argument(self, index: int) -> int:
+        """Return one of the 64-bit words that the function which has just been entered was given."""
+
+    @abstractmethod
+    def symbol_starting_at(self, address: int) -> str | None:
+        """Return the demangled symbol that starts exactly at an address."""
+
+    @abstractmethod
+    def demangle(self, symbol: str) -> str:
+        """Return the C++ name of a symbol, or else the symbol."""
+
+    @abstractmethod
+    def process_id(self) -> int:
+        """Return the id of the running process."""
+
+    def text_sections(self) -> list[tuple[str, int]]:
+        """Return the path of each loaded file that may be GPU code, and the address of its `.text`.
+
+        LLDB 19 cannot load such a file.
+        """
+        return []
 
     def gpu_table(self, name: str) -> list[str] | None:
         """Return the lines of ROCgdb's `info agents`, `queues` or `dispatches`, or None in other

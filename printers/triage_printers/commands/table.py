@@ -30,7 +30,10 @@ COMMANDS = {
         "Compare two buffers, and say whether the differences form rows, columns or tiles.",
     ),
     "save": Help("EXPR [TYPE] [SHAPE] [SLICE] [--reinterpret] FILE.npy", "Save numbers in a file for NumPy."),
-    "catch": Help("[off]", "Stop when a HIP call returns an error."),
+    "catch": Help(
+        "[off] | launch [REGEX | off]", "Stop when a HIP call returns an error, or launches a kernel."
+    ),
+    "where": Help("ADDRESS", "Show the kernel, the source line and the instructions at a pc of the GPU."),
     "snapshot": Help("[--locals] FILE", "Save the stop reason, stacks and libraries as JSON."),
 }
 

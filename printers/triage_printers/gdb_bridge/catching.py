@@ -5,7 +5,9 @@ from __future__ import annotations
 import gdb
 
 from triage_printers import elf
-from triage_printers.commands.catch import RETURN_REGISTERS, Calls, is_runtime, returns_error
+from triage_printers.commands.catch import RETURN_REGISTERS, WATCHER, api_name, is_runtime
+from triage_printers.commands.session import Session
+from triage_printers.gdb_bridge.printing import printable
 
 
 class EntryBreakpoint(gdb.Breakpoint):
@@ -16,17 +18,19 @@ class EntryBreakpoint(gdb.Breakpoint):
         self.function = function
 
     def stop(self) -> bool:
-        """Set a breakpoint where this call will return to, and go on."""
+        """Stop at a launch that is watched for, and set a breakpoint where the call will return to."""
         frame = gdb.newest_frame()
-        caller = frame.older()
-        while caller is not None and caller.type() == gdb.TAILCALL_FRAME:
-            caller = caller.older()
+        caller = caller_of(frame)
         # The headers' C++ overloads share these names, and the runtime calls its own functions.
-        if caller is not None and _in_runtime(frame) and not _in_runtime(caller):
-            CATCHER.calls.enter(gdb.selected_thread().global_num, caller.pc(), self.function)
-            if caller.pc() not in CATCHER.returns:
-                CATCHER.returns[caller.pc()] = ReturnBreakpoint(f"*{caller.pc():#x}", internal=True)
-        return False
+        if caller is None or not _in_runtime(frame) or _in_runtime(caller):
+            return False
+        call = gdb.selected_thread().global_num, caller.pc()
+        reaction = WATCHER.enter(CATCHER.session, *call, self.function)
+        if call in WATCHER.under_way and caller.pc() not in CATCHER.returns:
+            CATCHER.returns[caller.pc()] = ReturnBreakpoint(f"*{caller.pc():#x}", internal=True)
+        if reaction.message:
+            gdb.write(f"\n{printable(reaction.message)}\n")
+        return reaction.stops
 
 
 class ReturnBreakpoint(gdb.Breakpoint):
@@ -37,10 +41,18 @@ class ReturnBreakpoint(gdb.Breakpoint):
         frame = gdb.newest_frame()
         known = {register.name for register in frame.architecture().registers("general")}
         result = int(frame.read_register(next(name for name in RETURN_REGISTERS if name in known)))
-        failure = CATCHER.calls.leave(gdb.selected_thread().global_num, frame.pc(), result)
+        failure = WATCHER.leave(gdb.selected_thread().global_num, frame.pc(), result)
         if failure:
             gdb.write(f"\n{failure}\n")
         return failure is not None
+
+
+def caller_of(frame: gdb.Frame) -> gdb.Frame | None:
+    """Return the frame that a function will return to."""
+    caller = frame.older()
+    while caller is not None and caller.type() == gdb.TAILCALL_FRAME:
+        caller = caller.older()
+    return caller
 
 
 def _in_runtime(frame: gdb.Frame) -> bool:
@@ -50,14 +62,16 @@ def _in_runtime(frame: gdb.Frame) -> bool:
 class Catcher:
     """Owns the breakpoints of `triage catch`."""
 
+    session: Session
+
     def __init__(self) -> None:
-        self.calls = Calls()
         self.entries: dict[str, EntryBreakpoint] = {}
         self.returns: dict[int, ReturnBreakpoint] = {}
         self._started = False
 
-    def start(self) -> None:
+    def start(self, session: Session) -> None:
         """Watch the HIP runtime, now or when it is loaded."""
+        self.session = session
         if not self._started:
             self._started = True
             gdb.events.new_objfile.connect(self._on_new_objfile)
@@ -88,13 +102,13 @@ class Catcher:
         except (OSError, elf.BadElf) as error:
             gdb.write(f"triage catch: cannot watch the HIP runtime: {error}\n", gdb.STDERR)
             return
-        for function in filter(returns_error, functions):
+        for function in filter(WATCHER.watches, map(api_name, functions)):
             if function not in self.entries:
                 self.entries[function] = EntryBreakpoint(function)
 
     def _forget_returns(self, event: object = None) -> None:
         """Delete the return breakpoints, since the next process may have other code at their addresses."""
-        self.calls = Calls()
+        WATCHER.under_way.clear()
         while self.returns:
             self.returns.popitem()[1].delete()
 

@@ -9,10 +9,11 @@ from typing import Iterator
 
 import gdb
 
-from triage_printers.commands.session import Frame, Session, Stop, Thread
+from triage_printers.commands.session import ARGUMENT_REGISTERS, MANGLED, Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
 from triage_printers.faults import fault_address
 from triage_printers.gdb_bridge.values import PROGRAM, GdbValue, bad_value
+from triage_printers.memory import Memory
 from triage_printers.rendering import marker, text_of
 from triage_printers.values import Program, Value
 
@@ -20,6 +21,16 @@ from triage_printers.values import Program, Value
 STOP_REASON = re.compile(r"^It stopped (.+?)\.?$", re.MULTILINE)
 # Symbol "_PyRuntime" is static storage at address 0xa5b740.    Symbol "Py_Version" is at 0x8cc3e8 in a file
 SYMBOL_ADDRESS = re.compile(r" at (?:address )?(0x[0-9a-f]+)")
+# "	0x00007ffff7fcb060 - 0x00007ffff7fefd51 is .text in /lib64/ld-linux-x86-64.so.2"
+TEXT_SECTION = re.compile(r"^\s*(0x[0-9a-f]+) - 0x[0-9a-f]+ is \.text(?: in (.+))?$", re.MULTILINE)
+# GDB 13 cannot demangle these types of kernels. It is given an unused old type's code for each, and that
+# type's name is then replaced.
+NEW_TYPES = {
+    "DF16_": ("Dh", "half", "_Float16"),
+    "DF16b": ("De", "decimal128", "__bf16"),
+    "DB8_": ("Df", "decimal32", "_BitInt(8)"),
+    "DU8_": ("Dd", "decimal64", "unsigned _BitInt(8)"),
+}
 SIGNAL_NAME = re.compile(r"\bSIG[A-Z0-9]+")
 
 
@@ -120,11 +131,49 @@ class GdbSession(Session):
         output = _output(f"info {name}")
         return None if output is None else output.splitlines()
 
-    def catch_hip_errors(self, enabled: bool) -> None:
+    def argument(self, index: int) -> int:
+        from triage_printers.gdb_bridge.catching import caller_of
+
+        frame = gdb.newest_frame()
+        try:
+            if index < len(ARGUMENT_REGISTERS):
+                return int(frame.read_register(ARGUMENT_REGISTERS[index])) % (1 << 64)
+            stack = int((caller_of(frame) or frame).read_register("sp"))
+        except (gdb.error, ValueError):
+            raise BadValue("only the calls of x86-64 are known") from None
+        return Memory(PROGRAM).word(stack + 8 * (index - len(ARGUMENT_REGISTERS)))
+
+    def symbol_starting_at(self, address: int) -> str | None:
+        name = PROGRAM.symbol_at(address)
+        is_exact = (_output(f"info symbol {address:#x}") or "").startswith(f"{name} in section")
+        return self.demangle(name) if name and is_exact else None
+
+    def demangle(self, symbol: str) -> str:
+        if not MANGLED.fullmatch(symbol):
+            return symbol
+        name = _output(f"demangle -l c++ {symbol}")
+        if name is None:
+            old = symbol
+            for code, (stand_in, _, _) in NEW_TYPES.items():
+                old = old.replace(code, stand_in)
+            name = _output(f"demangle -l c++ {old}") or symbol
+            for _, shown, meant in NEW_TYPES.values():
+                name = re.sub(rf"(?<![\w:]){shown}\b", meant, name)
+        return name.strip()
+
+    def text_sections(self) -> list[tuple[str, int]]:
+        executable = gdb.selected_inferior().progspace.filename or ""
+        sections = TEXT_SECTION.findall(_output("info files") or "")
+        return [(path or executable, int(address, 16)) for address, path in sections]
+
+    def process_id(self) -> int:
+        return gdb.selected_inferior().pid
+
+    def watch_hip_calls(self, enabled: bool) -> None:
         from triage_printers.gdb_bridge.catching import CATCHER
 
         if enabled:
-            CATCHER.start()
+            CATCHER.start(self)
         else:
             CATCHER.stop()
 

@@ -7,12 +7,15 @@ from typing import ContextManager, Iterator
 
 import lldb
 
-from triage_printers.commands.session import Frame, Session, Stop, Thread
+from triage_printers.commands.session import ARGUMENT_REGISTERS, MANGLED, Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
 from triage_printers.faults import fault_address, fault_address_in_core
 from triage_printers.lldb_bridge.values import LldbProgram, wrap
+from triage_printers.memory import Memory
 from triage_printers.rendering import marker
 from triage_printers.values import Program, Value
+
+UNNAMED = "___lldb_unnamed_symbol"
 
 
 class LldbSession(Session):
@@ -96,7 +99,33 @@ class LldbSession(Session):
             thread.GetStopDescription(1024) or "unknown", name, _fault_address(thread) if name else None
         )
 
-    def catch_hip_errors(self, enabled: bool) -> None:
+    def argument(self, index: int) -> int:
+        frame = self._context.GetFrame()
+        if index >= len(ARGUMENT_REGISTERS):
+            return Memory(self.program).word(frame.GetCFA() + 8 * (index - len(ARGUMENT_REGISTERS)))
+        register = frame.FindRegister(ARGUMENT_REGISTERS[index])
+        if not register.IsValid():
+            raise BadValue("only the calls of x86-64 are known")
+        return int(register.GetValueAsUnsigned())
+
+    def symbol_starting_at(self, address: int) -> str | None:
+        target = self._context.GetTarget()
+        symbol = target.ResolveLoadAddress(address).GetSymbol()
+        is_exact = symbol.IsValid() and symbol.GetStartAddress().GetLoadAddress(target) == address
+        return str(symbol.GetName()) if is_exact and not symbol.GetName().startswith(UNNAMED) else None
+
+    def demangle(self, symbol: str) -> str:
+        result = lldb.SBCommandReturnObject()
+        if MANGLED.fullmatch(symbol):
+            self._debugger.GetCommandInterpreter().HandleCommand(
+                f"language cplusplus demangle {symbol}", result
+            )
+        return (result.GetOutput() or "").partition(" ---> ")[2].strip() or symbol
+
+    def process_id(self) -> int:
+        return int(self._context.GetProcess().GetProcessID())
+
+    def watch_hip_calls(self, enabled: bool) -> None:
         from triage_printers.lldb_bridge import catching
 
         target = self._context.GetTarget()
@@ -104,7 +133,9 @@ class LldbSession(Session):
             raise CommandError("there is no target yet; use `file PROGRAM` first")
         catching.stop(target)
         if enabled:
-            catching.start(target)
+            catching.start(
+                target, lambda frame: LldbSession(target.GetDebugger(), lldb.SBExecutionContext(frame))
+            )
 
 
 def _fault_address(thread: lldb.SBThread) -> int | None:
@@ -127,6 +158,6 @@ def _frame(frame: lldb.SBFrame) -> Frame:
     in_executable = module == frame.GetThread().GetProcess().GetTarget().GetModuleAtIndex(0)
     library = None if in_executable else module.GetFileSpec().fullpath
     name = frame.GetFunctionName() or "??"
-    function = "??" if name.startswith("___lldb_unnamed_symbol") else name
+    function = "??" if name.startswith(UNNAMED) else name
     file = place.GetFileSpec().fullpath if place.IsValid() else None
     return Frame(function, file, place.GetLine() or None, library, frame.GetPC(), frame)

@@ -1,0 +1,154 @@
+"""Finds what is at an offset of a code object, or of the code objects in a library."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from triage.compare.selection import Selection
+from triage.containers import elf, walk
+from triage.containers.blob import File, Slice
+from triage.containers.member import Member
+from triage.jobs.programs import programs
+from triage.kernels.formats.codeobject import metadata
+from triage.kernels.naming.mangling import demangle
+from triage.model.document import Gap, unreadable_gap
+from triage.model.errors import TriageError, Unreadable
+from triage.text.counting import count
+from triage_printers import elf as tables
+from triage_printers.device_code.places import Place, function_at, place_at
+from triage_printers.device_code.uris import parse_uri
+
+MOST_PLACES = 8
+
+
+class Location(Struct):
+    """One place that the offset can stand for."""
+
+    name: str | None  # the demangled symbol
+    target: str
+    origin: str
+    is_file_offset: bool  # whether the offset was counted from the start of the file
+    place: Place
+
+
+class Locations(Struct):
+    """The first places that the offset can stand for, and how many there are in all."""
+
+    locations: list[Location]
+    total: int
+    gaps: list[Gap]
+
+
+class _Candidate(NamedTuple):
+    member: Member
+    target: str
+    address: int
+    is_file_offset: bool
+
+
+def _parse_offset(text: str) -> tuple[str, int]:
+    """Return the function's name, or "", and the number in 0x1620 or saxpy+0x20."""
+    name, _, number = text.rpartition("+")
+    try:
+        return name.strip(), int(number, 0)
+    except ValueError:
+        raise TriageError(f"{text} is no offset; write it as 0x1620, or as KERNEL+0x20") from None
+
+
+def _members(source: str) -> Iterator[Member | Gap]:
+    uri = parse_uri(source)
+    if uri and uri.path is None:
+        raise TriageError(
+            f"{source} was in a process's memory; use `triage where` in a debugger of that process"
+        )
+    path = Path(uri.path if uri and uri.path else source)
+    for file in walk.files(path):
+        if isinstance(file, Gap):
+            yield file
+        elif uri:
+            try:
+                yield from walk.leaves(Member(source, file.blob.slice(uri.offset, uri.size)))
+            except Unreadable as error:
+                yield unreadable_gap(source, error)
+        else:
+            yield from walk.leaves(file)
+
+
+def _is_named(symbol: str, name: str) -> bool:
+    """Whether the name is the symbol, or its demangled name with or without parameters and return type."""
+    whole = demangle(symbol).removeprefix("void ")
+    rest = whole.removeprefix(name.removeprefix("void "))
+    return name == symbol or (rest != whole and rest[:1] in ("", "(", "<"))
+
+
+def _addresses(member: Member, file: tables.Elf, name: str, offset: int) -> Iterator[tuple[int, bool]]:
+    """Yield each address in the code that the offset can stand for, and whether as an offset in the file."""
+    if name:
+        functions = {each for each in file.symbols(tables.SHT_SYMTAB, tables.SHT_DYNSYM) if each.is_function}
+        for function in sorted(functions):
+            if _is_named(function.name, name) and (offset < function.size or not function.size):
+                yield function.address + offset, False
+        return
+    blob, sections = member.blob, file.code_sections()
+    is_address = any(0 <= offset - each.address < each.size for each in sections)
+    if is_address:
+        yield offset, False
+    whole, start = (blob.whole, blob.start) if isinstance(blob, Slice) else (blob, 0)
+    if isinstance(whole, File) and not is_address:  # a compressed code object has no place in the file
+        for each in sections:
+            if 0 <= offset - start - each.offset < each.size:
+                yield offset - start - each.offset + each.address, True
+
+
+def _candidates(member: Member, name: str, offset: int, selection: Selection) -> Iterator[_Candidate]:
+    file = tables.Elf(member.blob.peek)
+    for address, is_file_offset in _addresses(member, file, name, offset):
+        whole = elf.Elf(member.blob)
+        target = member.target or metadata.target(whole, [])
+        function = function_at(file, address) if selection.kernel else None
+        names = [function.name, demangle(function.name)] if function else []
+        is_kept = any(each == selection.kernel or selection.pattern.search(each) for each in names)
+        if selection.keeps_target(target) and (is_kept or not selection.kernel):
+            yield _Candidate(member, target, address, is_file_offset)
+
+
+def _location(candidate: _Candidate) -> Location | None:
+    member, target, address, is_file_offset = candidate
+    place = place_at(member.blob.read(), address, lambda name: list(map(str, programs(name))))
+    name = demangle(place.symbol) if place and place.symbol else None
+    return place and Location(name, target, member.origin, is_file_offset, place)
+
+
+def where(source: str, offset: str, selection: Selection) -> Locations:
+    """Return what is at the offset in each code object of a path or URI. Raise TriageError if nothing is."""
+    name, number = _parse_offset(offset)
+    locations: list[Location] = []
+    gaps: list[Gap] = []
+    code_objects = total = 0
+    for member in _members(source):
+        if isinstance(member, Gap):
+            gaps.append(member)
+        elif elf.machine(member.magic) == elf.EM_AMDGPU:
+            code_objects += 1
+            try:
+                for candidate in _candidates(member, name, number, selection):
+                    if total >= MOST_PLACES:
+                        total += 1
+                    elif location := _location(candidate):
+                        total += 1
+                        locations.append(location)
+            except (Unreadable, tables.BadElf) as error:
+                gaps.append(unreadable_gap(member.origin, error))
+    if locations:
+        return Locations(locations, total, gaps)
+    if gaps:
+        raise TriageError(gaps[0].message)
+    if not code_objects:
+        raise TriageError(f"{source} holds no AMDGPU code object")
+    among = f" that {selection} selects" if selection else ""
+    raise TriageError(
+        f"no code{among} is at {offset} in {source}, which holds {count(code_objects, 'code object')};"
+        " give the pc less the address at which its code object was loaded, or KERNEL+OFFSET"
+    )
