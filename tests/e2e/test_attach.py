@@ -368,6 +368,16 @@ def test_a_running_process_gives_its_ranks_stacks_and_goes_on(attach, tmp_path, 
     check_ranks(members)
 
 
+def test_without_a_debugger_py_spy_takes_the_stacks_of_a_hang(attach, tmp_path):
+    (tmp_path / "py-spy").symlink_to(tool("py-spy"))
+    (tmp_path / "ranks.py").write_text(RANKS)
+    done, members = attach(
+        "--timeout", "2", "--", "sh", "-c", LAUNCHER, env={"TRIAGE_TOOL_PATH": str(tmp_path)}
+    )
+    assert re.search(r"Title: Hang: rank 1 .* load_batch .*, while 2 others are in all_reduce", done.stdout)
+    assert "no native frames" in done.stderr and "load_batch at " in members["stacks.txt"]
+
+
 def test_the_reproducer_compiles_on_both_sides(attach, tmp_path):
     (tmp_path / "k.hip").write_text(KERNELS)
     flags = [

@@ -124,6 +124,7 @@ def test_where_on_the_command_line(built, multiply):
     address, offset = multiply
     for arguments in (["k.hsaco", hex(address)], ["stripped", f"saxpy+{offset}", "--target", "gfx90a"]):
         check_place(triage("where", *arguments, cwd=built).stdout, address, offset)
+    assert triage("where", "k.hsaco", "axpy+0", cwd=built).returncode == 2
     _, both = triage_json("where", built / "stripped", "fill+0")
     assert sorted(each["target"] for each in both["locations"]) == ["gfx1030", "gfx90a"]
     assert {each["source"][0]["line"] for each in both["locations"]} == {19}

@@ -46,24 +46,27 @@ def check(folder, backtrace, threads):
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14", "3.14t"])
-def test_a_live_process_in_gdb_and_its_core_in_lldb(version, tmp_path):
-    python = stripped_python(version)
-    commands = [f"run -I {DATA}/deadlock.py", *COMMANDS, "gcore core"]
-    _, backtrace, threads, _, short, *_ = session("gdb", commands, python, cwd=tmp_path)
+def test_a_live_process_in_gdb(version, tmp_path):
+    commands = [f"run -I {DATA}/deadlock.py", *COMMANDS]
+    _, backtrace, threads, _, short = session("gdb", commands, stripped_python(version), cwd=tmp_path)
     check(tmp_path, backtrace, threads)
     assert not python_frames(short) and "more than 3 frames" in short
-    backtrace, threads, *_ = session("lldb", COMMANDS, python, tmp_path / "core", cwd=tmp_path)
-    check(tmp_path, backtrace, threads)
-    if version == "3.12":
-        backtrace, threads, *_ = session("gdb", COMMANDS, python, tmp_path / "core", cwd=tmp_path)
-        check(tmp_path, backtrace, threads)
-    (tmp_path / "core").unlink()
 
 
 def test_a_live_process_in_lldb(tmp_path):
     commands = [f"run -I {DATA}/deadlock.py", *COMMANDS]
-    _, backtrace, threads, *_ = session("lldb", commands, stripped_python("3.13"), cwd=tmp_path)
+    _, backtrace, threads, *_ = session("lldb", commands, stripped_python("3.11"), cwd=tmp_path)
     check(tmp_path, backtrace, threads)
+
+
+def test_a_core_file_in_both(tmp_path):
+    """LLDB 19 loses its way in this Python's ctypes, before it reaches the interpreter."""
+    python = stripped_python("3.13")
+    session("gdb", [f"run -I {DATA}/deadlock.py", "gcore core"], python, cwd=tmp_path)
+    for debugger in ("gdb", "lldb"):
+        backtrace, threads, *_ = session(debugger, COMMANDS, python, tmp_path / "core", cwd=tmp_path)
+        check(tmp_path, backtrace, threads)
+    (tmp_path / "core").unlink()
 
 
 def test_damaged_frames_are_named_as_missing(tmp_path):

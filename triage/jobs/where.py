@@ -1,5 +1,6 @@
 """Finds what is at an offset of a code object, or of the code objects in a library."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +22,8 @@ from triage_printers.device_code.places import Place, function_at, place_at
 from triage_printers.device_code.uris import parse_uri
 
 MOST_PLACES = 8
+# "void ck::(anonymous namespace)::": a return type and namespaces, any of which the user may leave out
+BEFORE_A_NAME = r"(?:void )?(?:(?:\w+|\(anonymous namespace\))::)*"
 
 
 class Location(Struct):
@@ -77,10 +80,8 @@ def _members(source: str) -> Iterator[Member | Gap]:
 
 
 def _is_named(symbol: str, name: str) -> bool:
-    """Whether the name is the symbol, or its demangled name with or without parameters and return type."""
-    whole = demangle(symbol).removeprefix("void ")
-    rest = whole.removeprefix(name.removeprefix("void "))
-    return name == symbol or (rest != whole and rest[:1] in ("", "(", "<"))
+    """Whether this is the symbol, or its demangled name with or without namespaces and parameters."""
+    return name == symbol or bool(re.match(rf"{BEFORE_A_NAME}{re.escape(name)}(?:[(<]|$)", demangle(symbol)))
 
 
 def _addresses(member: Member, file: tables.Elf, name: str, offset: int) -> Iterator[tuple[int, bool]]:

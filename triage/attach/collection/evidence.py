@@ -164,6 +164,10 @@ def _stack(
         return None, [*problems, f"no stack: {error}"]
 
 
+def _py_spy(programs: Programs) -> Path | None:
+    return next(iter(programs("py-spy")), None)
+
+
 def _hang(
     request: Request, ending: RunResult | None, programs: Programs, say: Callable[[str], None]
 ) -> tuple[list[Group], list[str]]:
@@ -177,8 +181,12 @@ def _hang(
         hung = ending.hung
     else:
         return [], []
+    if hung and hung.taken:
+        return hung.taken
     names = _debugger_names(request)
     usable = list(debuggers.usable_debuggers(programs, names, request.with_locals))
+    if not usable and hung and request.pid and (py_spy := _py_spy(programs)):
+        return hang.take_python_stacks(hung, py_spy)
     if not usable:
         return [], [f"no stack: found no {' or '.join(names)} that has Python"]
     return hang.take_stacks(hung, usable, say) if hung else ([], [])
@@ -199,7 +207,13 @@ def collect(
         found.append(Log(COMMAND_LOG, scratch / COMMAND_LOG))
         watch = not request.core and any(programs(name) for name in _debugger_names(request))
         ending = failing_command.run(
-            request.command, found[-1].path, request.timeout, watch, variables, request.with_locals
+            request.command,
+            found[-1].path,
+            request.timeout,
+            watch,
+            variables,
+            request.with_locals,
+            _py_spy(programs),
         )
         say(f"It {ending}")
     snapshot, problems = _stack(request, ending, programs, say)

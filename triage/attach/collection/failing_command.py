@@ -33,7 +33,7 @@ class RunResult(NamedTuple):
     libraries: list[str]
     seconds: float = 0
     traced: Outcome = Outcome()
-    hung: HungProcesses | None = None  # if it ran out of time while it was watched
+    hung: HungProcesses | None = None  # if it ran out of time, and its stacks can be had
 
     @property
     def signal(self) -> str | None:
@@ -118,11 +118,12 @@ def run(
     watch: bool,
     variables: Mapping[str, str] | None = None,
     with_locals: bool = False,
+    py_spy: Path | None = None,
 ) -> RunResult:
     """Run the command with its output in `log`, and with these added variables.
 
     The compilers that fail are noted beside the log. With `watch`, a crash or a hang leaves cores there too.
-    Those of a hang hold more than stacks only `with_locals`.
+    Those of a hang hold more than stacks only `with_locals`. Without `watch`, `py_spy` can read a hang.
     """
     # The loader tells what it loads, dlopen and child processes included.
     trace = {} if "LD_DEBUG" in os.environ else {"LD_DEBUG": "files", "LD_DEBUG_OUTPUT": f"{log}.loader"}
@@ -152,6 +153,9 @@ def run(
                         hung = _with_cores(
                             hang.select(descendants, problems), process, log.parent, with_locals
                         )
+                    elif py_spy:
+                        hung = hang.select(descendants, problems)
+                        hung = hung._replace(taken=hang.take_python_stacks(hung, py_spy))
                 finally:
                     _stop(process, descendants)
     # There is no result if the command's whole process group was killed.

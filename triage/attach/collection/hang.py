@@ -6,11 +6,12 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
-from triage.attach.collection import hang_groups, process_tree
+from triage.attach.collection import hang_groups, process_tree, py_spy
 from triage.attach.collection.debuggers import Debugger, NoSnapshot, Snapshot
 from triage.attach.collection.hang_groups import Group, Sample, Stack
 from triage.attach.collection.process_tree import Process
 from triage.text.counting import count
+from triage_printers.cpython.layouts import is_cpython_file
 
 MOST_PROCESSES = 96
 MOST_DEBUGGERS_AT_ONCE = 8  # each can take a gigabyte for PyTorch's symbols
@@ -23,6 +24,7 @@ class HungProcesses(NamedTuple):
     kernel_waits: dict[int, str]
     problems: list[str]
     cores: Mapping[int, Path] | None = None  # by process; None if the processes are still running
+    taken: tuple[list[Group], list[str]] | None = None  # what py-spy read before they were stopped
 
     @property
     def stoppable(self) -> list[Process]:
@@ -89,3 +91,15 @@ def take_stacks(
     with ThreadPoolExecutor(min(MOST_DEBUGGERS_AT_ONCE, len(os.sched_getaffinity(0)))) as pool:
         samples = [each for each in pool.map(sample, hung.processes) if each]
     return hang_groups.grouped(samples), list(dict.fromkeys(problems))
+
+
+def take_python_stacks(hung: HungProcesses, program: Path) -> tuple[list[Group], list[str]]:
+    """Read the running Python processes with this py-spy. Return their groups, and what is missing."""
+    names = process_tree.names(hung.processes)
+    samples, problems = [], [*hung.problems, "no native frames: found no debugger, so py-spy took the stacks"]
+    for process in filter(lambda each: is_cpython_file(str(each.executable)), hung.processes):
+        try:
+            samples.append(Sample(process, names[process.pid], py_spy.stacks_of(program, process.pid), None))
+        except NoSnapshot as error:
+            problems.append(f"no stack of {names[process.pid]} (pid {process.pid}): {error}")
+    return hang_groups.grouped(samples), problems

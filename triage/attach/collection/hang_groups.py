@@ -31,7 +31,7 @@ class Sample(NamedTuple):
     process: Process
     name: str
     stacks: list[Stack]
-    snapshot: Snapshot | None  # None for a process that is stuck in the kernel
+    snapshot: Snapshot | None  # None if no debugger has read the process
 
 
 class Group(NamedTuple):

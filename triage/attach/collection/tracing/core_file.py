@@ -26,8 +26,8 @@ PAGE = os.sysconf("SC_PAGE_SIZE")
 ELF_HEADER, PROGRAM_HEADER = struct.Struct("=16sHHIQQQIHHHHHH"), struct.Struct("=IIQQQQQQ")
 ET_CORE, PT_LOAD, PT_DYNAMIC, PT_NOTE, PT_PHDR, DT_DEBUG, AT_PHDR, AT_PHNUM = 4, 1, 2, 4, 6, 21, 3, 5
 NT_PRSTATUS, NT_FPREGSET, NT_PRPSINFO, NT_AUXV, NT_SIGINFO, NT_FILE = 1, 2, 3, 6, 0x53494749, 0x46494C45
-# The start of elf_prstatus (the signal, twice, and the thread's id), and elf_prpsinfo (the process's id)
-PRSTATUS, PRPSINFO = struct.Struct("=i8xh18xi76x"), struct.Struct("=24xi108x")
+# The start of elf_prstatus (the signal, twice, and the thread's id), and elf_prpsinfo (its id and name)
+PRSTATUS, PRPSINFO = struct.Struct("=i8xh18xi76x"), struct.Struct("=24xi12x16s80x")
 
 Range = tuple[int, int]
 
@@ -154,6 +154,8 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int, stacks_
     if identity[4] != 2:
         raise ValueError("it is a 32-bit program")
     mappings, auxiliary = _mappings(crashed), Path(f"/proc/{crashed}/auxv").read_bytes()
+    # Without a build id, gdb tells by this name whether the core is the program's.
+    name = os.path.basename(os.readlink(b"/proc/%d/exe" % crashed))[:15]
     notes: list[bytes] = []
     pointers: list[int] = []
     for thread in threads:
@@ -163,7 +165,7 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int, stacks_
             status = PRSTATUS.pack(*[signal if thread == crashed else 0] * 2, thread)
             notes.append(_note(NT_PRSTATUS, status + registers + struct.pack("=i4x", 1)))
             if thread == crashed:  # the order is the kernel's
-                notes.append(_note(NT_PRPSINFO, PRPSINFO.pack(process)))
+                notes.append(_note(NT_PRPSINFO, PRPSINFO.pack(process, name)))
                 notes += [_note(NT_SIGINFO, ptrace.signal_info(thread))] if signal != SIGSTOP else []
                 notes += [_note(NT_AUXV, auxiliary), _file_note(mappings)]
             notes.append(_note(NT_FPREGSET, floats))
