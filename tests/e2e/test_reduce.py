@@ -102,7 +102,9 @@ def test_a_clang_that_has_no_llc_or_llvm_reduce(reduce, tmp_path):
 
 def test_an_undefined_symbol_in_the_device_link(reduce):
     source = PRELUDE + SCALE + "__device__ int gone(); __global__ void use(int* p) { *p = gone(); }"
-    document = reduce({"k.hip": source}, tool("clang++-19"), *HIP, "-c", "k.hip", shows="symbol: gone()")
+    document = reduce(
+        {"k.hip": source}, tool("clang++-19"), *HIP, "-save-temps", "-c", "k.hip", shows="symbol: gone()"
+    )
     assert document["unit"] == "use(int*)"
 
 
@@ -149,6 +151,7 @@ def test_the_front_end_of_triton(reduce, tmp_path):
 
 def test_ctrl_c_keeps_a_checked_result(tmp_path):
     (tmp_path / "k.hip").write_text(MFMA)
+    (tmp_path / "reduced").mkdir()
     command = ["reduce", "--format", "json", "--", tool("clang++-19"), *HIP, "-c", "k.hip"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True, "cwd": tmp_path}
     restore = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)  # noqa: E731
@@ -157,7 +160,7 @@ def test_ctrl_c_keeps_a_checked_result(tmp_path):
         process.send_signal(signal.SIGINT)
         document = json.load(process.stdout)
     assert (process.returncode, document["verified"], document["is_finished"]) == (1, True, False)
-    assert CANNOT_SELECT in run_script(tmp_path / "reduced/reproduce.sh")[1]
+    assert CANNOT_SELECT in run_script(tmp_path / "reduced-2/reproduce.sh")[1]
 
 
 @pytest.mark.parametrize(
@@ -175,4 +178,4 @@ def test_nothing_to_reduce(tmp_path, arguments, message):
     (tmp_path / "reproduce.sh").write_text("mine")
     done = triage("reduce", *arguments, cwd=tmp_path)
     assert done.returncode == 2 and message in " ".join((done.stdout + done.stderr).split())
-    assert (tmp_path / "reproduce.sh").read_text() == "mine" and not (tmp_path / "ran").exists()
+    assert (tmp_path / "reproduce.sh").read_text() == "mine" and len(list(tmp_path.iterdir())) == 1

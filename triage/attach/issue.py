@@ -121,7 +121,8 @@ def _reproduction(each: Reproduction) -> list[Section]:
     """Say how to run a reproducer, and show a reduced one whole."""
     parts = []
     if each.script and each.check:
-        opening = f"{code(each.kernel)} alone, in the unpacked zip ({prose(each.check.verdict, 1000)}):"
+        subject = "The failure" if each.reduction and not each.reduction.unit else code(each.kernel)
+        opening = f"{subject} alone, in the unpacked zip ({prose(each.check.verdict, 1000)}):"
         parts.append(Section(f"{opening}\n\n{command(['sh', each.script])}"))
     if reduction := each.reduction:
         facts = [f"- **{label}:** {prose(text)}\n" for label, text in reductions.facts(reduction)]

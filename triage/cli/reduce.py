@@ -18,9 +18,8 @@ folder_option = click.option(
     "--output",
     "folder",
     type=click.Path(file_okay=False, path_type=Path),
-    default="reduced",
     metavar="DIR",
-    help="Where the reduced input, reproduce.sh and the reports go. Default: reduced.",
+    help="Where the reduced input, reproduce.sh and the reports go. Default: a new folder, reduced.",
 )
 
 
@@ -51,15 +50,17 @@ def command(
     COMMAND is run once. REPORT is a saved comparison or bisection. Ctrl-C keeps the best result so far.
     Exit status: 0 a checked result, 1 a partial one, 2 none.
     """
-    assert output.folder
     if bool(report) == bool(command):
         raise click.UsageError("give a report or a command after --" + ", not both" * bool(report))
     if command and (selection or when is not None):
         raise click.UsageError("--kernel, --target and --when are for a report, and not for a command")
     condition = None if when is None else Condition(when)
+    folder = output.folder or files.unused_folder()
     output.check_folder()
-    files.check_folder(output.folder)
+    files.check_folder(folder)
     learn_configured_secrets()
     if report:
-        finish(reduce_report(report, selection, condition, output.folder, timeout), output)
-    finish(reduce_command(command, output.folder, timeout), output)
+        reduction = reduce_report(report, selection, condition, folder, timeout)
+    else:
+        reduction = reduce_command(command, folder, timeout)
+    finish(reduction, output, folder=folder if reduction.file else output.folder)

@@ -16,13 +16,13 @@ VARIABLES: dict[Tool, str] = {
     "triton": "PYTHON",
 }
 NUMBER_NAMES = {
-    "vgpr": "VGPRs",
-    "agpr": "AGPRs",
-    "sgpr": "SGPRs",
-    "vgpr_spills": "VGPR spills",
-    "sgpr_spills": "SGPR spills",
-    "scratch": "bytes of scratch",
-    "lds": "bytes of LDS",
+    "vgpr": "VGPR",
+    "agpr": "AGPR",
+    "sgpr": "SGPR",
+    "vgpr_spills": "VGPR spill",
+    "sgpr_spills": "SGPR spill",
+    "scratch": "scratch byte",
+    "lds": "LDS byte",
 }
 FENCE_LANGUAGES = {".ll": "llvm", ".py": "python", ".hip": "cpp", ".cu": "cpp", ".cpp": "cpp", ".c": "c"}
 
@@ -30,7 +30,7 @@ FENCE_LANGUAGES = {".ll": "llvm", ".py": "python", ".hip": "cpp", ".cu": "cpp", 
 def numbers(resources: Resources) -> str:
     """Return the numbers of a kernel that are not zero: "116 VGPRs, 24 SGPRs"."""
     counts = ((getattr(resources, field), name) for field, name in NUMBER_NAMES.items())
-    return ", ".join(f"{number:,} {name}" for number, name in counts if number) or "no registers"
+    return ", ".join(count(number, name) for number, name in counts if number) or "no registers"
 
 
 def compilers(reduction: Reduction) -> dict[str, Compiler]:

@@ -138,14 +138,17 @@ class Reproducers:
         if all(each.kernel for _, each in compiled):
             compilers = {side.name: each.standalone.compiler for side, each in compiled}
             assembly = files.assembly_of_script(session, sent, KERNEL_SCRIPT, compilers)
-            compiled = [
-                (
-                    side,
-                    judged(side, each.standalone, kernel_in(session, assembly[side.name], side.symbol))
-                    if each.matches
-                    else each,
-                )
-                for side, each in compiled
-            ]
+            compiled = [(side, _as_sent(session, side, each, assembly[side.name])) for side, each in compiled]
         verdicts = (f"the {side.name} side {each.verdict}" for side, each in compiled)
         return Check(all(each.matches for _, each in compiled), "; ".join(verdicts))
+
+
+def _as_sent(session: Session, side: KernelSide, before: Compiled, assembly: bytes) -> Compiled:
+    """Judge a side again by what the redacted script gave."""
+    if not assembly:
+        return before._replace(matches=False, verdict="does NOT compile as it is attached")
+    return (
+        judged(side, before.standalone, kernel_in(session, assembly, side.symbol))
+        if before.matches
+        else before
+    )

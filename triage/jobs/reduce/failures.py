@@ -13,7 +13,9 @@ from triage.model.finding import Finding
 
 SHELL_SIGNAL_BASE = 128
 # What clang, llc and lld each put before the same message: "error in backend: ", "LLVM ERROR: "
-PREFIX = re.compile(r"^(?:(?:LLVM ERROR|error in backend|error|<unknown>:0:0|<inline asm>:\d+:\d+): )+")
+PREFIX = re.compile(
+    r"^(?:(?:LLVM ERROR|error in backend|error|<unknown>:0:0|(?:ld-temp\.o )?<inline asm>:\d+:\d+): )+"
+)
 # in function conv_stage void (ptr): unsupported dynamic alloca
 IN_FUNCTION = re.compile(r"^(?:\S+:\d+:\d+: )?in function (\S+) .*?\): ")
 # in function '_Z3bigPf', in 'big(float*)', function 'main_dispatch_0' uses

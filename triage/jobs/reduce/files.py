@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from itertools import chain, count
 from pathlib import Path
 
 from triage.attach.packing.reproducers import redacted_files
@@ -70,6 +71,12 @@ def assembly_of_script(
         return {side: path.read_bytes() if path.is_file() else b"" for side, path in outputs.items()}
 
 
+def unused_folder() -> Path:
+    """Return the default folder. A reduction can take hours, so a later one does not replace it unasked."""
+    names = chain(["reduced"], (f"reduced-{number}" for number in count(2)))
+    return next(Path(name) for name in names if not os.path.lexists(name))
+
+
 def check_folder(folder: Path) -> None:
     """Raise TriageError if a file of the user's is where a reduction will write."""
     record.check_free(folder, {path.name for prefix in OWN_PREFIXES for path in folder.glob(f"{prefix}*")})
@@ -85,9 +92,10 @@ def refuse_input_in(folder: Path, path: Path) -> None:
 
 def save(folder: Path, files: Mapping[str, str]) -> None:
     """Write the files, and remove those of an earlier reduction, which would pass for this one's."""
-    folder.mkdir(parents=True, exist_ok=True)
     for prefix in OWN_PREFIXES:
         record.remove(folder, prefix)
+    if not files:
+        return
+    folder.mkdir(parents=True, exist_ok=True)
     record.write(folder, {name: [text.encode("utf-8", "replace")] for name, text in files.items()})
-    if SCRIPT in files:
-        (folder / SCRIPT).chmod(0o755)
+    (folder / SCRIPT).chmod(0o755)

@@ -23,6 +23,7 @@ from triage.model.comparison import Comparison, KernelRow
 from triage.model.kernel import Kernel, Resources
 from triage.model.reproducer import DISPATCH, TRITON_METADATA, Compiler, Standalone
 from triage.report.reductions import NUMBER_NAMES, numbers
+from triage.text.counting import count
 
 # gfx90a:sramecc+:xnack-, sm_90a
 TARGET = re.compile(r"((?:gfx|sm_)[\w-]+)((?::\w+[+-])*)")
@@ -82,7 +83,7 @@ def differences(side: KernelSide, resources: Resources) -> list[str] | None:
     fields = [field for field in NUMBER_NAMES if field != "lds" or TRITON_METADATA not in side.dumps]
     pairs = ((field, getattr(resources, field), getattr(side.resources, field)) for field in fields)
     return [
-        f"{here} {NUMBER_NAMES[field]} for the report's {there}"
+        f"{count(here, NUMBER_NAMES[field])} for the report's {there}"
         for field, here, there in pairs
         if None not in (here, there) and here != there
     ]

@@ -25,6 +25,7 @@ MNEMONIC = re.compile(r"^\s+((?:[sv]|ds|global|flat|scratch|buffer|image)_\w+)",
 WORD = re.compile(r"\w+")
 PROGRAMS = {"clang": "%clang", "triton": "%python"}
 MOST_MNEMONICS = 8
+NO_CHECK = "No number or instruction tells the two compiles apart, so this test needs a line of your own."
 
 
 def _run_line(compiler: Compiler, check: str) -> str:
@@ -54,7 +55,12 @@ def _checks(prefix: str, when: str, assembly: str, other: str | None) -> list[st
     mnemonics, theirs = (dict.fromkeys(MNEMONIC.findall(text or "")) for text in (assembly, other))
     only_own = [f"{prefix}-DAG: {name}" for name in mnemonics if name not in theirs]
     only_theirs = [f"{prefix}-NOT: {name}" for name in theirs if name not in mnemonics]
-    return only_own[:MOST_MNEMONICS] or only_theirs[:MOST_MNEMONICS] or lines or [f"{prefix}: s_endpgm"]
+    return (
+        only_own[:MOST_MNEMONICS]
+        or only_theirs[:MOST_MNEMONICS]
+        or lines
+        or [f"{prefix}: s_endpgm", NO_CHECK]
+    )
 
 
 def header(reduction: Reduction, assembly: Mapping[str, str]) -> str:
@@ -67,11 +73,8 @@ def header(reduction: Reduction, assembly: Mapping[str, str]) -> str:
     compilers, when = reductions.compilers(reduction), reduction.when
     old, new = compilers.get("old"), compilers["new"]
     if old and old.version != new.version:
-        lines = [
-            _run_line(old, ""),
-            "",
-            f"This passes with {old.version}. With {new.version} it fails, as {when}.",
-        ]
+        expects = f"This expects what {old.version} gives, so it fails with {new.version}, where {when}."
+        lines = [_run_line(new, ""), "", expects]
         lines += ["", *_checks("CHECK", when, assembly["old"], assembly["new"])]
     else:
         lines = [_run_line(each, f"--check-prefix={side.upper()} ") for side, each in compilers.items()]

@@ -66,7 +66,9 @@ class ClangJob(Job):
     def _jobs(self) -> list[list[str]]:
         if "-cc1" in self.command:
             return [self.command]
-        return list_jobs(self.command, self.folder, {**self.environment, "TMPDIR": str(self.session.scratch)})
+        # With -save-temps, one compile would be several jobs that read each other's files.
+        command = [word for word in self.command if not word.startswith(("-save-temps", "--save-temps"))]
+        return list_jobs(command, self.folder, {**self.environment, "TMPDIR": str(self.session.scratch)})
 
     @cached_property
     def _front_ends(self) -> list[list[str]]:
