@@ -53,13 +53,14 @@ class Chunk:
     """Some numbers, whose planes are cut when they are first needed."""
 
     def __init__(self, data: bytes, format: Format) -> None:
-        self._data, self._format = data, format
+        # A bytearray translates twice as fast as bytes do.
+        self._data, self._format = bytearray(data), format
         self._count = len(data) // format.width
-        self._planes: dict[int, bytes] = {}
+        self._planes: dict[int, bytearray] = {}
         self._top_bytes = _distinct(self._plane(0))
-        self._not_finite = 0
+        self._not_finite = self._top_exponents = 0
 
-    def _plane(self, level: int) -> bytes:
+    def _plane(self, level: int) -> bytearray:
         if level not in self._planes:
             width = self._format.width
             self._planes[level] = self._data[width - 1 - level :: width]
@@ -76,11 +77,11 @@ class Chunk:
         """Return the masks of the NaNs and of the infinities. One that marks nothing may be empty."""
         if self._format.width == 1:
             nans, infinities = (_marking_numbers(self._format, test) for test in (math.isnan, math.isinf))
-            return self._data.translate(nans), self._data.translate(infinities)
+            return bytes(self._data.translate(nans)), bytes(self._data.translate(infinities))
         infinity = INFINITIES.get(self._format.name)
-        if infinity is None or not any(byte & infinity[0] == infinity[0] for byte in self._top_bytes):
+        if infinity is None or not any(map(self._has_top_exponent, self._top_bytes)):
             return b"", b""
-        self._not_finite = self._matching(0, infinity[0], infinity[0])
+        self._not_finite = self._top_exponents = self._matching(0, infinity[0], infinity[0])
         if infinity[1]:
             self._not_finite &= self._matching(1, infinity[1], infinity[1])
         infinite = self._not_finite
@@ -94,12 +95,21 @@ class Chunk:
         if self._format.width == 1:
             finite = list(filter(math.isfinite, self._format.decode_all(self._top_bytes)))
             return min([low, *finite]), max([high, *finite])
-        if self._not_finite.bit_length() == 8 * self._count and 0 not in self._mask_bytes(self._not_finite):
+        # A NaN or an infinity is usually told by its highest byte alone, and then it needs no mask.
+        top_bytes = bytes(byte for byte in self._top_bytes if not self._has_top_exponent(byte))
+        finite = None
+        if self._not_finite and self._not_finite == self._top_exponents:
+            self._top_bytes = top_bytes
+        elif self._not_finite:
+            finite = self._not_finite ^ ((1 << 8 * self._count) - 1)
+        if not self._top_bytes:
             return low, high
-        if self._not_finite:
-            candidates = self._not_finite ^ ((1 << 8 * self._count) - 1)
-            return self._extreme(low, -1, candidates), self._extreme(high, 1, candidates)
-        return self._extreme(low, -1, None), self._extreme(high, 1, None)
+        return self._extreme(low, -1, finite), self._extreme(high, 1, finite)
+
+    def _has_top_exponent(self, top_byte: int) -> bool:
+        """Return whether a number with this highest byte could be a NaN or an infinity."""
+        infinity = INFINITIES.get(self._format.name)
+        return infinity is not None and top_byte & infinity[0] == infinity[0]
 
     def _extreme(self, best: float, direction: int, candidates: int | None) -> float:
         """Return the highest number if the direction is 1, or the lowest if it is -1, unless `best` beats it.
@@ -130,25 +140,25 @@ class Chunk:
             if limit * direction <= best * direction:
                 return best
             if narrows and level < format.width - 1:
-                marked = plane.translate(_marking(0xFF, byte))
-                if candidates is None:
-                    mask = marked
-                else:
-                    mask = self._mask_bytes(candidates & int.from_bytes(marked, "little"))
-                if mask.count(0xFF) * FEW_CANDIDATES <= self._count:
+                mask = bytes(plane.translate(_marking(0xFF, byte)))
+                if candidates is not None:
+                    mask = self._mask_bytes(candidates & int.from_bytes(mask, "little"))
+                if 0xFF not in mask.replace(
+                    b"\xff", b"\0", self._count // FEW_CANDIDATES
+                ):  # quicker than count
                     numbers = format.decode_all(b"".join(self._marked_numbers(mask)))
                     return (max if direction > 0 else min)(best, *numbers)
                 candidates = int.from_bytes(mask, "little")
         return limit
 
-    def _marked_numbers(self, mask: bytes) -> Iterator[bytes]:
+    def _marked_numbers(self, mask: bytes) -> Iterator[bytearray]:
         width, at = self._format.width, mask.find(0xFF)
         while at >= 0:
             yield self._data[at * width : (at + 1) * width]
             at = mask.find(0xFF, at + 1)
 
 
-def _distinct(data: bytes) -> bytes:
+def _distinct(data: bytes | bytearray) -> bytes:
     """Return the bytes that occur in the data, in rising order."""
     return ALL_BYTES.translate(None, ALL_BYTES.translate(None, data))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+from contextlib import suppress
 from typing import Iterator
 
 import lldb
@@ -9,6 +11,7 @@ import lldb
 from triage_printers.display import listed
 from triage_printers.errors import BadValue, optimized_out, unreadable
 from triage_printers.lldb_bridge.half_floats import half_float_spellings
+from triage_printers.lldb_bridge.local_process import memory_file
 from triage_printers.lldb_bridge.registers import RegisterBytes, register_bytes
 from triage_printers.values import Field, Kind, Program, Type, Value
 
@@ -301,6 +304,16 @@ class LldbProgram(Program):
         if error.Fail() or data is None or len(data) != size:
             raise unreadable(address)
         return bytes(data)
+
+    def read_buffer(self, address: int, size: int) -> bytes:
+        # LLDB's own reads go through its server, ten times slower, and all of them stay in its cache.
+        path = self.remember("memory file", lambda: memory_file(self.target.GetProcess()))
+        if path:
+            with suppress(OSError, OverflowError), open(path, "rb", buffering=0) as memory:
+                data = os.pread(memory.fileno(), size, address)
+                if len(data) == size:
+                    return data
+        return super().read_buffer(address, size)
 
     def value_at(self, address: int, type: Type) -> Value:
         assert isinstance(type, LldbType)
