@@ -60,14 +60,20 @@ def _container(value: Value) -> Source | None:
     inner = value.get(*STD_ARRAY_MEMBERS)
     if inner:
         return source_of(inner)
+    items = vector_items(value)
+    return array_source(Memory(value.program), *items) if items else None
+
+
+def vector_items(value: Value) -> tuple[int, int, Type] | None:
+    """Return the address, the count and the type of a std::vector's items, or None if this is no vector."""
     vector = value.get("_M_impl") or value
     for first, last in STD_VECTOR_BOUNDS:
         start, end = vector.get(first), vector.get(last)
         if start and end and start.type.kind is end.type.kind is Kind.POINTER:
-            memory, item = Memory(value.program), start.type.target()
+            item = start.type.target()
             count = (end.integer() - start.integer()) // max(item.size, 1)
-            memory.check_array(start.integer(), count, item.size)
-            return array_source(memory, start.integer(), count, item)
+            Memory(value.program).check_array(start.integer(), count, item.size)
+            return start.integer(), count, item
     return None
 
 

@@ -20,7 +20,7 @@ FAMILIES = {
     "ck": r"ck(?:_tile)?::",
     "llvm": r"llvm::",
     "mlir": r"mlir::",
-    "torch": r"(?:at|c10|torch)::",
+    "torch": r"(?:at|c10|caffe2|torch)::",
     "absl": r"(?:absl|tensorflow|tsl)::",
     "xla": r"xla::",
     "iree": r"iree",

@@ -9,8 +9,9 @@ import shutil
 import pytest
 
 from tests.printers.debuggers import DEBUGGERS, machine_interface, mi_values, normal, session, show
-from tests.printers.expectations import COMMANDS, NULL_POINTERS, TABLE
+from tests.printers.expectations import BARE_COMMANDS, COMMANDS, NULL_POINTERS, TABLE
 from tests.printers.programs import COMPILERS, DATA
+from tests.support.command import run, tool
 
 # What an IDE may expand a unique_ptr to.
 POINTEE = " = {get() = 0x...}"
@@ -20,7 +21,7 @@ class Answers:
     """What each debugger said of one build."""
 
     def __init__(self, name, path):
-        self.rows, self.commands = TABLE[name], COMMANDS.get(name, {})
+        self.rows, self.commands = TABLE[name], COMMANDS.get(name, {}) | BARE_COMMANDS.get(name, {})
         core = path.with_suffix(".core")
         self.printed, self.said = {}, {}
         self.markers = self._gdb_live(path, core)
@@ -98,3 +99,15 @@ class Rows:
     def test_damaged_memory_gives_markers(self, answers):
         """`session` has already failed on any exception that a printer did not expect."""
         assert int(answers.markers) >= self.fewest_markers
+
+
+class BareAddresses:
+    """Runs a program's BARE_COMMANDS with no debug information. `Rows` runs them on core files too."""
+
+    @pytest.mark.parametrize("debugger", DEBUGGERS)
+    def test_without_debug_information(self, program, debugger, tmp_path):
+        run(tool("strip"), program(self.name), "-o", tmp_path / "stripped")
+        commands = BARE_COMMANDS[self.name]
+        answers = session(debugger, ["run", *commands], tmp_path / "stripped")[1:]
+        for (command, text), answer in zip(commands.items(), answers, strict=True):
+            assert text in answer, command

@@ -2,10 +2,14 @@ import pytest
 
 from tests.printers.debuggers import DEBUGGERS, normal, printed, session, show
 from tests.printers.expectations import TABLE
-from tests.printers.table import Rows
+from tests.printers.table import BareAddresses, Rows
 
 
 class TestLlvm(Rows):
+    name = "llvm"
+
+
+class TestBareLlvm(BareAddresses):
     name = "llvm"
 
 

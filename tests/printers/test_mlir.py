@@ -1,10 +1,14 @@
 import pytest
 
 from tests.printers.debuggers import DEBUGGERS, printed
-from tests.printers.table import Rows
+from tests.printers.table import BareAddresses, Rows
 
 
 class TestMlir(Rows):
+    name = "mlir"
+
+
+class TestBareMlir(BareAddresses):
     name = "mlir"
 
 

@@ -1,5 +1,9 @@
-from tests.printers.table import Rows
+from tests.printers.table import BareAddresses, Rows
 
 
 class TestTorch(Rows):
+    name = "torch"
+
+
+class TestBareTorch(BareAddresses):
     name = "torch"

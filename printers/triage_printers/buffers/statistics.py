@@ -93,13 +93,12 @@ class Chunk:
     def widen(self, low: float, high: float) -> tuple[float, float]:
         """Widen a range to take in the finite numbers. `nans_and_infinities` must have run."""
         if self._format.width == 1:
-            finite = list(filter(math.isfinite, self._format.decode_all(self._top_bytes)))
-            return min([low, *finite]), max([high, *finite])
+            numbers = list(filter(math.isfinite, self._format.decode_all(self._top_bytes)))
+            return min([low, *numbers]), max([high, *numbers])
         # A NaN or an infinity is usually told by its highest byte alone, and then it needs no mask.
-        top_bytes = bytes(byte for byte in self._top_bytes if not self._has_top_exponent(byte))
         finite = None
         if self._not_finite and self._not_finite == self._top_exponents:
-            self._top_bytes = top_bytes
+            self._top_bytes = bytes(byte for byte in self._top_bytes if not self._has_top_exponent(byte))
         elif self._not_finite:
             finite = self._not_finite ^ ((1 << 8 * self._count) - 1)
         if not self._top_bytes:

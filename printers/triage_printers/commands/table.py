@@ -34,6 +34,7 @@ COMMANDS = {
         "[off] | launch [REGEX | off]", "Stop when a HIP call returns an error, or launches a kernel."
     ),
     "where": Help("ADDRESS", "Show the kernel, the source line and the instructions at a pc of the GPU."),
+    "print": Help("KIND ADDRESS", "Print a tensor, or an MLIR or LLVM object, with no debug information."),
     "snapshot": Help("[--locals] FILE", "Save the stop reason, stacks and libraries as JSON."),
 }
 

@@ -23,6 +23,7 @@ def reachable_word(memory, value, chance):
 
 def damage_and_print(variables):
     """How many of the texts had a marker."""
+    gdb.execute("disable pretty-printer .* libstdc", to_string=True)  # Its own printers raise on a garbage length.
     memory, chance, markers = gdb.selected_inferior(), random.Random(gdb.current_progspace().filename.rpartition("/")[2]), 0
     for variable in variables:
         for _ in range(ROUNDS):

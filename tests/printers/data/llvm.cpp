@@ -1,4 +1,7 @@
 #include <llvm/ADT/APSInt.h>
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/SmallPtrSet.h>
 #include <llvm/ADT/SmallString.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/AsmParser/Parser.h>
@@ -85,6 +88,17 @@ int main() {
   small_map[7] = 1.5;
   StringMap<int> string_map{{"alpha", 1}, {"gone", 2}};
   string_map.erase("gone");
+  DenseSet<int> set{1, 2}, empty_set;
+  set.erase(2);
+  SmallDenseSet<Value *, 4> small_set{argument};
+  SetVector<int> ordered;
+  SmallSetVector<Value *, 2> small_ordered;
+  SetVector<int, std::vector<int>> std_ordered;
+  for (int number : {3, 1, 3, 2}) ordered.insert(number), std_ordered.insert(number);
+  small_ordered.insert(constant), small_ordered.insert(argument);
+  SmallPtrSet<Value *, 2> pointers{argument, constant}, grown_pointers{argument, constant, add}, no_pointers;
+  grown_pointers.erase(add), grown_pointers.erase(argument);
+  SmallPtrSetImpl<Value *> &pointers_impl = pointers;
   std::string world = "world";
   unsigned long count = 42;
   Twine left("hello ", world), separator(' '), digits(count), right = separator + digits, twine = left + right;
@@ -104,5 +118,5 @@ int main() {
   Twine cyclic_twine = left + right;
   *reinterpret_cast<Twine **>(&cyclic_twine) = &cyclic_twine;
   ArrayRef<int> ten_million((int *)calloc(10'000'000, sizeof(int)), 10'000'000);
-  STOP();
+  STOP_HOLDING(add, function, array_type, &text, constant);
 }

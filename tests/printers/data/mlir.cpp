@@ -56,6 +56,19 @@ int main() {
   DictionaryAttr all_types = types->getAttrDictionary(), all_attributes = attributes->getAttrDictionary();
   Location location = add->getLoc(), call_site = types->getLoc();
   SmallVector<Value, 2> values{argument, result};
+  OpFoldResult folded_attribute = tile, folded_value = result, null_folded;
+  OperandRange operands = add->getOperands();
+  ResultRange results = many->getResults().drop_front(5);
+  ValueRange of_values = values, of_operands = operands, of_results = results, no_values;
+  TypeRange of_types(type), value_types = of_values, operand_types = of_operands, result_types = of_results;
+  OpOperand &operand = add->getOpOperand(1), *first_use = &*argument.use_begin();
+  AffineMap map = cast<AffineMapAttr>(all_attributes.get("d")).getValue();
+  Block *block = &body.back(), empty_block;
+  Region *region = &body, empty_region;
+  Type integer_type = cast<IntegerAttr>(tile).getType();
+  Attribute fastmath = typed_add.getFastmathAttr();
+  ValueRange huge_range = ArrayRef<Value>(values.data(), 1ul << 60);
+  Block *garbage_block = &filled<Block>(0xAB);
   Type dialect_types = parseType("tuple<!llvm.ptr<3>, !llvm.ptr, !llvm.array<4 x i8>>", &context);
   Location annotated = cast<LocationAttr>(parseAttribute(R"(loc(fused<"why">["a", "b"]))", &context));
 
@@ -66,5 +79,5 @@ int main() {
   auto &garbage_type = filled<Type>(0xAB);
   auto cyclic_type = ComplexType::get(Float32Type::get(&context));
   ((const void **)cyclic_type.getAsOpaquePointer())[1] = cyclic_type.getAsOpaquePointer();
-  STOP();
+  STOP_HOLDING(add, result.getImpl(), type.getImpl(), &tile, region);
 }

@@ -1,4 +1,5 @@
 #include <ATen/core/Tensor.h>
+#include <ATen/core/ivalue.h>
 #include <ATen/ops/_efficientzerotensor.h>
 #include <ATen/ops/_neg_view.h>
 #include <ATen/ops/arange.h>
@@ -34,6 +35,13 @@ int main() {
   c10::ArrayRef<at::Tensor> tensors(single);
   c10::Scalar real = 1.5, integer = -7, truth = true;
   c10::Device device(at::kCUDA, 1), host(at::kCPU);
+  c10::IValue none, boxed_tensor = row, boxed_real = 1.5, boxed_integer = -7, boxed_truth = true, boxed_text = "text";
+  c10::IValue boxed_list = sizes, boxed_device = device, boxed_complex = c10::complex<double>(1, 2), boxed_storage = row.storage();
+  c10::IValue boxed_pair = c10::ivalue::Tuple::create(boxed_list, none), boxed_four = c10::ivalue::Tuple::create({1, 2, 3, 4});
+  at::TensorOptions no_options, options = at::TensorOptions(device).dtype(at::kHalf).requires_grad(true);
+  at::TensorOptions layout_options = sparse.options().memory_format(at::MemoryFormat::ChannelsLast).pinned_memory(false);
+  caffe2::TypeMeta dtype = bf16.dtype();
+  c10::DispatchKeySet keys = conjugate.key_set(), no_keys, mixed_keys({c10::DispatchKey::SparseCUDA, c10::DispatchKey::PythonDispatcher});
   c10::Half half = 1.5f;
   c10::BFloat16 bfloat = 1.5f;
   c10::Float8_e4m3fn e4m3 = 1.5f;
@@ -48,5 +56,5 @@ int main() {
     at::Tensor temporary = row.clone();
     std::memcpy(static_cast<void *>(&freed), &temporary, sizeof freed);
   }
-  STOP();
+  STOP_HOLDING(implementation, &transposed, &boxed_pair, &boxed_tensor, &freed);
 }

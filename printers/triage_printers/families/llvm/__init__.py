@@ -1,5 +1,5 @@
 """LLVM's containers and IR."""
 
-from triage_printers.families.llvm import adt, ir, maps, twine
+from triage_printers.families.llvm import adt, ir, maps, sets, twine
 
-__all__ = ["adt", "ir", "maps", "twine"]
+__all__ = ["adt", "ir", "maps", "sets", "twine"]

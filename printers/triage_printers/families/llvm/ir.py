@@ -37,17 +37,28 @@ MOST_COUNTED = 1000
 )
 def ir_value(value: Value) -> Display:
     """Show an instruction, a function, a global or a constant."""
-    reader, address = IrReader(Memory(value.program)), address_of(value)
+    return Display(_value_text(IrReader(Memory(value.program)), address_of(value)))
+
+
+def checked_value_text(memory: Memory, address: int) -> str:
+    """Return the text of the llvm::Value at a bare address. It must lead to a type and a context."""
+    reader = IrReader(memory)
+    context = memory.word(reader.field(address, "VTy"))
+    memory.word(memory.word(context))  # An LLVMContext is a pointer to its implementation.
+    return _value_text(reader, address)
+
+
+def _value_text(reader: IrReader, address: int) -> str:
     type, kind = reader.type(address), reader.kind(address)
     if kind == "Instruction":
         result = "" if type == "void" else f"{reader.reference(address)} = "
-        return Display(result + _instruction(reader, address, type))
+        return result + _instruction(reader, address, type)
     if kind == "Function":
-        return Display(_function(reader, address))
+        return _function(reader, address)
     if kind in GLOBAL_WORDS:
         content = type_text(reader.memory, reader.memory.word(address + PAYLOAD))
-        return Display(f"{reader.reference(address)} = {GLOBAL_WORDS[kind]} {content}")
-    return Display(reader.typed(address))
+        return f"{reader.reference(address)} = {GLOBAL_WORDS[kind]} {content}"
+    return reader.typed(address)
 
 
 @printer(

@@ -92,30 +92,28 @@ class DenseTable(NamedTuple):
 
     address: int
     count_of_buckets: int
-    bucket: Type
     used_bits: int | None  # the address of the bit array that marks occupied buckets, from LLVM 23 on
 
 
 def _dense_table(value: Value) -> DenseTable:
     """Find the buckets of a DenseMap or a SmallDenseMap, by the members that its type really has."""
     is_small_map = value.get("Buckets") is None
-    bucket = type_argument(value, 4) if is_small_map else value["Buckets"].type.target()
     is_inline = is_small_map and bool(value["Small"].integer())
     inline_count = int(template_arguments(value.type.name)[2].rstrip("uU")) if is_inline else 0
     holder = value["storage"].get("Inline" if is_inline else "Large") if is_small_map else value
     if holder and holder.get("Used"):
         if is_inline:
-            return DenseTable(address_of(holder["Buckets"]), inline_count, bucket, address_of(holder["Used"]))
+            return DenseTable(address_of(holder["Buckets"]), inline_count, address_of(holder["Used"]))
         table, count, used = (holder[name].integer() for name in ("Buckets", "NumBuckets", "Used"))
-        return DenseTable(table, count, bucket, used)
+        return DenseTable(table, count, used)
     if not value.get("NumTombstones"):
         # An erased entry may then keep its key, and would pass for a live one.
         raise UnknownLayout("it has neither a member Used nor a member NumTombstones")
     if not is_small_map:
-        return DenseTable(value["Buckets"].integer(), value["NumBuckets"].integer(), bucket, None)
+        return DenseTable(value["Buckets"].integer(), value["NumBuckets"].integer(), None)
     storage = address_of(value["storage"])
     table, count = (storage, inline_count) if is_inline else Memory(value.program).unpack("QI", storage)
-    return DenseTable(table, count, bucket, None)
+    return DenseTable(table, count, None)
 
 
 def _marked_buckets(memory: Memory, used_bits: int, count: int, entries: int) -> Iterator[int]:
@@ -147,30 +145,33 @@ def _aligned(offset: int, alignment: int) -> int:
     return -(-offset // alignment) * alignment
 
 
+def dense_entries(value: Value, key: Type, bucket_size: int) -> tuple[int, LazyAddresses]:
+    """Return the count of a DenseMap's or SmallDenseMap's entries, and the addresses of their buckets."""
+    memory, entries = Memory(value.program), value["NumEntries"].integer()
+    table, count, used_bits = _dense_table(value)
+    _check_table(memory, table, count, bucket_size, entries)
+    if not entries:
+        return 0, LazyAddresses(iter(()))
+    if used_bits is not None:
+        marked = _marked_buckets(memory, used_bits, count, entries)
+        return entries, LazyAddresses(table + index * bucket_size for index in marked)
+    sample = [data for _, data in _buckets(memory, table, min(count, BUCKETS_PER_READ), bucket_size)]
+    is_occupied = _occupancy_test(key, sample, count <= BUCKETS_PER_READ, entries)
+    buckets = _buckets(memory, table, count, bucket_size)
+    return entries, LazyAddresses(address for address, data in buckets if is_occupied(data))
+
+
 @printer("llvm::(?:Small)?DenseMap", children=True)
 def dense_map(value: Value) -> Display:
     """Show a DenseMap or SmallDenseMap as its keys and values."""
-    memory, program = Memory(value.program), value.program
-    entries = value["NumEntries"].integer()
-    table, count, bucket, used_bits = _dense_table(value)
+    program, buckets = value.program, value.get("Buckets")
+    bucket = buckets.type.target() if buckets else type_argument(value, 4)
     key, item = type_argument(value, 0), type_argument(value, 1)
     item_offset, size = _bucket_layout(key, item, bucket)
     second = bucket.path_to("second")
     if second:
         item_offset = sum(field.bit_offset for field in second) // 8
-    _check_table(memory, table, count, size, entries)
-    if not entries:
-        return Display("size=0")
-    if used_bits is not None:
-        found = LazyAddresses(
-            table + index * size for index in _marked_buckets(memory, used_bits, count, entries)
-        )
-    else:
-        sample = [data for _, data in _buckets(memory, table, min(count, BUCKETS_PER_READ), size)]
-        is_occupied = _occupancy_test(key, sample, count <= BUCKETS_PER_READ, entries)
-        found = LazyAddresses(
-            address for address, data in _buckets(memory, table, count, size) if is_occupied(data)
-        )
+    entries, found = dense_entries(value, key, size)
     children = Children(
         entries,
         at=lambda index: program.value_at(found[index] + item_offset, item),

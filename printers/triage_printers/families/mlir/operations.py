@@ -27,7 +27,7 @@ OPERATION_FIELDS = {
 }
 OPERATION_SIZE = 64
 OPERAND_STORAGE_SIZE = 16
-OPERAND_SIZE, OPERAND_VALUE = 32, 24
+OPERAND_SIZE, OPERAND_OWNER, OPERAND_VALUE = 32, 16, 24
 ATTRIBUTE_NAMES = 96
 # Results lie before their operation, last first. The low bits of a value's type say which it is.
 INLINE_RESULTS, INLINE_RESULT_SIZE, OTHER_RESULT_SIZE = 6, 16, 24
@@ -71,13 +71,13 @@ def operation_text(storage: Storage, operation: int) -> str:
     properties = operation + size + OPERAND_STORAGE_SIZE * fields["hasOperandStorage"]
     regions = fields["numRegions"]
     parts = [
-        f'"{name}"({listed(_distinct_references(storage, operands))})'
+        f'"{name}"({listed(distinct_references(storage, operands))})'
         + _successors(storage, properties + 8 * fields["propertiesStorageSize"], fields["numSuccs"]),
         _properties(storage, fields["name"], properties, fields["propertiesStorageSize"]),
         f"({regions} region{'s' * (regions > 1)})" if regions else "",
         "" if attributes == "{}" else attributes,
         ":",
-        function_text(*([_type_of(storage, each) for each in values] for values in (operands, results))),
+        function_text(*([type_of(storage, each) for each in values] for values in (operands, results))),
         f"loc({location})",
     ]
     return " ".join(filter(None, parts))
@@ -101,10 +101,10 @@ def _operands(storage: Storage, operand_storage: int) -> list[int]:
 def _successors(storage: Storage, address: int, count: int) -> str:
     uses = (address + index * OPERAND_SIZE for index in range(min(count, MOST_LISTED)))
     blocks = (storage.word(use + OPERAND_VALUE) for use in uses)
-    return f"[{listed(f'^bb{_block_place(storage, block)[1]}' for block in blocks)}]" if count else ""
+    return f"[{listed(f'^bb{block_place(storage, block)[1]}' for block in blocks)}]" if count else ""
 
 
-def _block_place(storage: Storage, block: int) -> tuple[int, str]:
+def block_place(storage: Storage, block: int) -> tuple[int, str]:
     """Return the operation that holds a block, if any, and the block's number in its region."""
     region = storage.word(block + BLOCK_REGION) & ~7 if block else 0
     if not region:
@@ -120,6 +120,20 @@ def _block_place(storage: Storage, block: int) -> tuple[int, str]:
 def _result(operation: int, index: int) -> int:
     inline = min(index + 1, INLINE_RESULTS)
     return operation - inline * INLINE_RESULT_SIZE - (index + 1 - inline) * OTHER_RESULT_SIZE
+
+
+def _result_place(storage: Storage, result: int) -> tuple[int, int]:
+    """Return a result's operation, and its number among that operation's results."""
+    index = storage.word(result + 8) & 7
+    if index == INLINE_RESULTS:
+        index += storage.word(result + 16)
+    return result - _result(0, index), index
+
+
+def following_results(storage: Storage, first: int, count: int) -> list[int]:
+    """Return `count` results of one operation, starting with this one."""
+    operation, start = _result_place(storage, first) if count else (0, 0)
+    return [_result(operation, index) for index in range(start, start + count)]
 
 
 def _properties(storage: Storage, name: int, address: int, slots: int) -> str:
@@ -145,15 +159,17 @@ def _properties(storage: Storage, name: int, address: int, slots: int) -> str:
         return "<{...}>"
 
 
-def _type_of(storage: Storage, value: int) -> str:
+def type_of(storage: Storage, value: int) -> str:
+    """Return the text of a value's type."""
     return type_text(storage, storage.word(value + 8) & ~7) if value else "<null>"
 
 
-def _name_of(storage: Storage, operation: int) -> str:
+def name_of(storage: Storage, operation: int) -> str:
+    """Return an operation's name."""
     return operation_name(storage, storage.bits(operation, _layout(storage.program)[0]["name"]))
 
 
-def _distinct_references(storage: Storage, values: list[int]) -> list[str]:
+def distinct_references(storage: Storage, values: list[int]) -> list[str]:
     """Name the operands, and number those that would read alike: the second constant is
     `%arith.constant_1`.
     """
@@ -169,10 +185,10 @@ def _distinct_references(storage: Storage, values: list[int]) -> list[str]:
 def _argument(storage: Storage, value: int) -> str:
     """Name a block argument: `%arg0` of a function, and otherwise as in `%scf.for.arg0` or `%bb1.arg0`."""
     block, index = storage.unpack("QQ", value + 16)
-    owner, number = _block_place(storage, block)
+    owner, number = block_place(storage, block)
     if number != "0" or not owner:
         return f"%bb{number}.arg{index}"
-    name = _name_of(storage, owner)
+    name = name_of(storage, owner)
     return f"%arg{index}" if name.endswith("func") else f"%{name}.arg{index}"
 
 
@@ -180,17 +196,25 @@ def _reference(storage: Storage, value: int) -> str:
     """Name a value. A result has the name of its operation, as in `%arith.addf` or `%scf.for#1`."""
     if not value:
         return "<null>"
-    index = storage.word(value + 8) & 7
-    if index == BLOCK_ARGUMENT:
+    if storage.word(value + 8) & 7 == BLOCK_ARGUMENT:
         return _argument(storage, value)
-    if index == INLINE_RESULTS:
-        index += storage.word(value + 16)
-    operation = value - _result(0, index)
+    operation, index = _result_place(storage, value)
     has_several = storage.bits(operation, _layout(storage.program)[0]["numResults"]) > 1
-    return f"%{_name_of(storage, operation)}" + (f"#{index}" if has_several else "")
+    return f"%{name_of(storage, operation)}" + (f"#{index}" if has_several else "")
 
 
 def value_text(storage: Storage, value: int) -> str:
     """Return a value's name and type."""
-    type = _type_of(storage, value)
+    type = type_of(storage, value)
     return f"{_reference(storage, value)} : {type}"
+
+
+def operand_text(storage: Storage, operand: int) -> str:
+    """Return an OpOperand's number, its operation's name and its value."""
+    owner, value = storage.unpack("QQ", operand + OPERAND_OWNER)
+    count, first = storage.unpack("4xIQ", owner + _layout(storage.program)[1])
+    index, rest = divmod(operand - first, OPERAND_SIZE)
+    if rest or not 0 <= index < count:
+        raise BadValue("invalid operand")
+    text = value_text(storage, value) if value else "<null>"
+    return f'operand {index} of "{name_of(storage, owner)}": {text}'

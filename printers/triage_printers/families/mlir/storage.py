@@ -22,17 +22,25 @@ class Storage(Memory):
 
     def __init__(self, program: Program) -> None:
         super().__init__(program)
-        self._kinds: dict[int, str] = {}
+        self._kinds: dict[int, tuple[str, int]] = {}
         self._depth = 0
 
     def kind(self, storage: int) -> str:
         """Return the registered name of a type's or an attribute's class, such as `builtin.integer`."""
+        return self._class_of(storage)[0]
+
+    def type_id(self, storage: int) -> int:
+        """Return the TypeID of a type's or an attribute's class, which is the address of a variable."""
+        return self.word(self._class_of(storage)[1] - 8)
+
+    def _class_of(self, storage: int) -> tuple[str, int]:
+        """Return the class's name, and the address at which the class keeps it."""
         abstract = self.word(storage)
         if abstract not in self._kinds:
             self._kinds[abstract] = self._registered_name(abstract)
         return self._kinds[abstract]
 
-    def _registered_name(self, abstract: int) -> str:
+    def _registered_name(self, abstract: int) -> tuple[str, int]:
         for offset in NAME_OFFSETS:
             try:
                 address, length = self.unpack("QQ", abstract + offset)
@@ -40,7 +48,7 @@ class Storage(Memory):
             except BadValue:
                 continue
             if KIND_NAME.fullmatch(name) and self._dialect_is(abstract, name.partition(b".")[0]):
-                return name.decode()
+                return name.decode(), abstract + offset
         if self._dialect_is(abstract, b"builtin"):
             raise UnknownLayout("this MLIR does not record the names of its types, as 18 and newer do")
         raise BadValue("invalid MLIR object")

@@ -59,13 +59,18 @@ KNOWN_LAYOUTS = [_layout_at(sizes) for sizes in (56, 64, 72)]
 @printer("at::Tensor(?:Base)?", pointers=True)
 def tensor(value: Value) -> Display:
     """Show a Tensor's dtype, sizes, strides and device, and its first values if it is on the host."""
-    return _display(Memory(value.program), words(value, 1, "impl_")[0])
+    return tensor_display(Memory(value.program), words(value, 1, "impl_")[0])
 
 
 @printer("c10::TensorImpl", pointers=True, derived=True)
 def tensor_impl(value: Value) -> Display:
     """Show a TensorImpl like the Tensor that holds it."""
-    return _display(Memory(value.program), address_of(value))
+    return tensor_display(Memory(value.program), address_of(value))
+
+
+def dtype_name(number: int) -> str:
+    """Return the name of a ScalarType, or its number if it is newer than our list."""
+    return DTYPES.get(number, f"dtype {number}")
 
 
 def tensor_near(memory: Memory, address: int) -> Display | None:
@@ -73,15 +78,16 @@ def tensor_near(memory: Memory, address: int) -> Display | None:
     with suppress(BadValue):
         for candidate in (address, memory.word(address)):
             if TENSOR_VTABLE.match(memory.program.symbol_at(memory.word(candidate)) or ""):
-                return _display(memory, candidate)
+                return tensor_display(memory, candidate)
         # A private subclass in a stripped library has no symbol, and is known by its fields alone.
         for candidate in (address, memory.word(address)):
             with suppress(BadValue):
-                return _display(memory, candidate)
+                return tensor_display(memory, candidate)
     return None
 
 
-def _display(memory: Memory, address: int) -> Display:
+def tensor_display(memory: Memory, address: int) -> Display:
+    """Show the TensorImpl at this address."""
     vtable, references = memory.unpack("QQ", address)
     symbol = memory.program.symbol_at(vtable) or ""
     if symbol.endswith("UndefinedTensorImpl"):
@@ -160,5 +166,5 @@ def _read_as(memory: Memory, address: int, layout: Layout) -> Tensor | None:
     if has_device != 1 or dtype > 255 or not (counts_agree or is_symbolic):
         return None
     offset, storage = memory.word(address + layout.storage_offset), memory.word(address + layout.storage)
-    name, keys = DTYPES.get(dtype, f"dtype {dtype}"), memory.word(address + layout.keys)
+    name, keys = dtype_name(dtype), memory.word(address + layout.keys)
     return Tensor(name, sizes, strides, offset, device, storage, keys, is_symbolic)
