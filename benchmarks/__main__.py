@@ -9,7 +9,19 @@ from pathlib import Path
 from benchmarks import measure
 
 # Each module has `run(scratch: Path) -> Iterator[Result]`.
-NAMES = ("startup", "library", "ir", "pairing", "log", "cores", "builds", "shortcuts", "large", "why")
+NAMES = (
+    "startup",
+    "library",
+    "ir",
+    "pairing",
+    "log",
+    "cores",
+    "builds",
+    "shortcuts",
+    "large",
+    "why",
+    "buffers",
+)
 
 
 def main(names: list[str]) -> int:
