@@ -423,6 +423,7 @@ BARE_COMMANDS = {
         "triage print ivalue $rdx": "([2, 3], None)",
         "triage print ivalue $rcx": TABLE["torch"]["row"],
         "triage print tensor $rbx": "no tensor at",
+        "triage view $rsi i32 2": "$rsi is a tensor of float32, not i32",
         "triage view $rsi[2]": "f32[3x2][2, 0:2]: min 2, max 5",
     },
 }

@@ -132,6 +132,16 @@ AT = np.s_
         ((100, 96), [AT[96:, 64:], AT[:32, :32]], "2 tiles of 32x32, at [0, 0], [96, 64]"),
         ((100, 96), [AT[5:9, 3:20]], "columns 3-19 of rows 5-8"),
         ((100, 96), [AT[1, 2], AT[50, 70], AT[80, 9]], "scattered, in 3 of 100 rows and 3 of 96 columns"),
+        (
+            (100, 96),
+            [AT[16:32, :16], AT[1, 50], AT[70, 70]],
+            "1 tile of 16x16, at [16, 0], and 2 stray elements",
+        ),
+        (
+            (100, 96),
+            [AT[16:32:2, :16:2], AT[17:32:2, 1:16:2]],
+            "1 tile of 16x16, at [16, 0] (50% of those elements differ)",
+        ),
         ((3, 20, 32), [AT[1, 4:6]], "rows [1, 4]-[1, 5]"),
         ((3, 20, 32), [AT[1, :8, 8:16], AT[2, 8:16, :8]], "2 tiles of 8x8, at [1, 0, 8], [2, 8, 0]"),
         ((5000,), [AT[1000:3000]], "one run, from [1000] to [2999]"),
@@ -163,3 +173,8 @@ def test_a_pattern_survives_numbers_that_are_right_by_chance(place, text):
     actual = np.zeros((128, 128))
     actual[place] = np.random.default_rng(4).random(actual[place].shape) < 0.9
     assert pattern_of(actual).startswith(text)
+
+
+@pytest.mark.parametrize("share", [0.001, 0.01, 0.1, 0.3, 0.6])
+def test_noise_forms_no_pattern(share):
+    assert pattern_of(np.random.default_rng(5).random((64, 96)) < share).startswith("scattered")

@@ -8,15 +8,17 @@ from __future__ import annotations
 import math
 import re
 from bisect import bisect_left
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import groupby, islice
 from operator import or_
 from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from triage_printers.buffers.buffer import index_at
 
-# A wrong number can be right by chance, so a pattern needs only this share of its cells to be bad.
-DENSE = 0.75
+# A wrong number can be right by chance, so a pattern needs only a share of its cells to be bad.
+DENSE, THIN = 0.75, 0.25
+# The share of the bad cells that may lie alone, outside the pattern.
+MOST_STRAYS = 0.1
 MOST_ROWS = 1 << 18
 TILE_SIZES = (2, 4, 8, 16, 32, 64, 128, 256, 512)
 LISTED_PLACES = 8
@@ -56,6 +58,10 @@ class Pattern(NamedTuple):
     cells: int
     pieces: int
 
+    def with_share(self, bad: int) -> str:
+        """Return the text, with the share of its cells that are bad unless all are."""
+        return self.text + f" ({100 * bad // self.cells}% of those elements differ)" * (bad < self.cells)
+
     def cost(self, bad: int, total: int) -> float:
         """Return how much it takes to name the pieces, and then which of their cells are bad."""
         choices = math.lgamma(self.cells + 1) - math.lgamma(bad + 1) - math.lgamma(self.cells - bad + 1)
@@ -74,22 +80,44 @@ def describe(bad: BadCells, axes: Sequence[range]) -> str:
         return f"one run, {ends}" if bad.last - bad.first < bad.count else f"spread {ends}"
     if len(bad.rows) > MOST_ROWS:
         return f"not sought, as over {MOST_ROWS} rows differ"
-    grid = _Grid(bad, axes)
-    patterns = [Pattern("most elements", total, 0), *grid.lines(), *grid.tiles(), grid.block()]
-    dense = [each for each in patterns if bad.count >= DENSE * each.cells]
-    if not dense:
-        return grid.scattered()
+    grid = _Grid(bad.rows, axes)
+    readings = [(each.cost(bad.count, total), each.with_share(bad.count)) for each in grid.fitting(bad.count)]
+    clustered = _without_strays(bad.rows)
+    count = sum(map(_bit_count, clustered.values()))
+    strays = bad.count - count
+    if 0 < strays <= MOST_STRAYS * bad.count:
+        rest = f", and {strays} stray element{'s' * (strays > 1)}"
+        for each in _Grid(clustered, axes).fitting(count):
+            readings.append(
+                (each.cost(count, total) + strays * math.log(total), each.with_share(count) + rest)
+            )
     # The shortest description of the bad cells is the likeliest to be their cause.
-    best = min(dense, key=lambda each: each.cost(bad.count, total))
-    share = "" if bad.count == best.cells else f" ({100 * bad.count // best.cells}% of those elements differ)"
-    return best.text + share
+    return min(readings, key=lambda reading: reading[0])[1] if readings else grid.scattered()
+
+
+def _without_strays(rows: dict[int, int]) -> dict[int, int]:
+    """Drop the bad cells that touch no other."""
+    touching = {
+        row: bits & (bits << 1 | bits >> 1 | rows.get(row - 1, 0) | rows.get(row + 1, 0))
+        for row, bits in rows.items()
+    }
+    return {row: bits for row, bits in touching.items() if bits}
 
 
 class _Grid:
-    def __init__(self, bad: BadCells, axes: Sequence[range]) -> None:
-        self._rows, self._axes, self._width = bad.rows, axes, bad.width
+    def __init__(self, rows: dict[int, int], axes: Sequence[range]) -> None:
+        self._rows, self._axes, self._width = rows, axes, len(axes[-1])
         self._height = math.prod(map(len, axes[:-1]))
-        self._columns = reduce(or_, bad.rows.values())
+        self._columns = reduce(or_, rows.values())
+
+    def fitting(self, bad: int) -> Iterator[Pattern]:
+        """Yield the patterns that are dense, and the thinner ones that chance could hardly have made."""
+        total = self._height * self._width
+        whole = Pattern("most elements", total, 0)
+        for each in (whole, *self.lines(), *self.tiles(), self.block()):
+            is_telling = each.cost(bad, total) < whole.cost(bad, total) / 2
+            if bad >= (THIN if is_telling else DENSE) * each.cells:
+                yield each
 
     def lines(self) -> Iterator[Pattern]:
         """Yield the rows, the columns, and both together, as a wrong bound on the edges gives."""
@@ -169,6 +197,7 @@ def _tile_sizes(suggested: int, limit: int) -> list[int]:
     return sorted({size for size in (*TILE_SIZES, suggested) if 1 < size <= limit}, reverse=True)
 
 
+@lru_cache(maxsize=256)  # The rows of a pattern are mostly alike.
 def _smeared(bits: int, width: int) -> int:
     """Set each bit that has a set bit among the `width` from it upwards."""
     reach = 1
@@ -178,6 +207,7 @@ def _smeared(bits: int, width: int) -> int:
     return bits
 
 
+@lru_cache(maxsize=256)
 def _bit_count(bits: int) -> int:
     return bin(bits).count("1")
 

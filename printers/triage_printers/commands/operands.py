@@ -11,6 +11,7 @@ from triage_printers.commands.session import Session
 from triage_printers.commands.table import usage
 from triage_printers.contents import source_of
 from triage_printers.errors import CommandError
+from triage_printers.families.torch.tensor import tensor_near
 from triage_printers.memory import LARGEST_OBJECT, Memory
 from triage_printers.number_formats import FORMATS, Format, find_format
 from triage_printers.values import Kind
@@ -31,6 +32,7 @@ SUBSCRIPT = re.compile(r"(-?\d{1,18})|(-?\d{1,18})?:(-?\d{1,18})?(?::(-?\d{1,18}
 VARIABLE = re.compile(r"[\w$]+(?:(?:\.|->)\w+)*")
 # --reinterpret
 REINTERPRET = re.compile(r"(?:^|\s+)--reinterpret(?=\s|$)")
+TENSOR_TYPES = ("at::Tensor", "at::TensorBase", "c10::IValue")
 MOST_DIMENSIONS = 32
 
 
@@ -46,7 +48,7 @@ class Request(NamedTuple):
 def buffers(session: Session, command: str, argument: str, count: int) -> tuple[list[Buffer], list[str]]:
     """Return the buffers of `count` expressions, and a note on each that is read as another type."""
     expressions, request = _parse(command, argument, count)
-    found = [_evaluate(session, expression, request) for expression in expressions]
+    found = [_evaluate(session, expression) for expression in expressions]
     # A bare pointer is compared in the type and the shape of the other operand.
     formats = [source.format for source, _ in found if source.format]
     shapes = [source.shape for source, _ in found if source.shape is not None]
@@ -126,33 +128,30 @@ def _subscripts(text: str) -> Subscripts:
     return subscripts
 
 
-def _evaluate(session: Session, expression: str, request: Request) -> tuple[Source, Subscripts]:
+def _evaluate(session: Session, expression: str) -> tuple[Source, Subscripts]:
     """Return an expression's numbers, and the slice that is written after it."""
     subscripted = SUBSCRIPTED.fullmatch(expression)
     if subscripted:
         base, inside = subscripted.groups()
         # One plain index is C's own, except on a tensor, whose operator[] would run code in the program.
         if ":" in inside or "," in inside or (VARIABLE.fullmatch(base) and _is_tensor(session, base)):
-            return _source(session, base, request), _subscripts(inside)
-    return _source(session, expression, request), ()
+            return _source(session, base), _subscripts(inside)
+    return _source(session, expression), ()
 
 
 def _is_tensor(session: Session, variable: str) -> bool:
-    return variable.startswith("$r") or session.evaluate(variable).type.name in (
-        "at::Tensor",
-        "at::TensorBase",
-    )
+    """Return whether this can be a tensor: by its type, or as a bare address, which C cannot index."""
+    type = session.evaluate(variable).type
+    return type.name in TENSOR_TYPES or type.kind in (Kind.SIGNED, Kind.UNSIGNED)
 
 
-def _source(session: Session, expression: str, request: Request) -> Source:
+def _source(session: Session, expression: str) -> Source:
     value = session.evaluate(expression)
     type = value.type
     # A narrower variable is no address: it holds packed numbers, as a register does.
     is_address = type.kind in (Kind.SIGNED, Kind.UNSIGNED) and (type.size == 8 or expression[0].isdigit())
     is_untyped = is_address or (type.kind is Kind.POINTER and type.target().name == "void")
-    if is_untyped and request.format is None:
-        from triage_printers.families.torch.tensor import tensor_near
-
+    if is_untyped:
         display = tensor_near(Memory(value.program), value.integer())
         if display and display.source:
             return display.source()
