@@ -160,6 +160,21 @@ def test_a_warning_that_an_identical_source_has_too_is_not_new(project):
     assert (status, findings) == (0, set()) and "include/value.h" in report["why_all_were_built"]
 
 
+def test_a_launcher_of_the_projects_own_may_change_any_compile(project):
+    launcher = '#!/bin/sh\nexec "$@" -DEXTRA={}\n'
+    script = CMAKE_LISTS.replace(
+        "add_library", "set(CMAKE_CXX_COMPILER_LAUNCHER ${CMAKE_SOURCE_DIR}/run.sh)\nadd_library"
+    )
+    project.commit(
+        {"CMakeLists.txt": script, "run.sh": launcher.format(1), "include/value.h": "#define VALUE EXTRA\n"}
+    )
+    project.write({"run.sh": launcher.format(2)})
+    (status, kernels, *_), report = answer(project, "--changed-only")
+    assert (status, kernels) == (1, {"header": "changed"}) and "through run.sh" in report[
+        "why_all_were_built"
+    ]
+
+
 def test_a_prebuilt_library_that_differs_has_everything_built(project):
     link = "add_library(whole SHARED src/header.cpp)\ntarget_include_directories(whole PRIVATE include)\n"
     link += "target_link_libraries(whole ${CMAKE_SOURCE_DIR}/libold.a)\n"

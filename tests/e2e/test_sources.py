@@ -72,6 +72,17 @@ def test_a_command_of_nvcc_is_run_as_it_is(project):
     assert (status, {row["target"] for row in listed["kernels"]}) == (0, {"sm_80"})
 
 
+def test_a_second_command_and_bitcode_are_told_and_no_flag_leaves_a_file(project):
+    database = project / "build/compile_commands.json"
+    (entry,) = json.loads(database.read_text())
+    database.write_text(json.dumps([entry, entry | {"command": entry["command"] + " -DOTHER"}]))
+    files = set(project.rglob("*"))
+    done = triage("kernels", "src/k.hip", "--", "-fgpu-rdc", "-save-temps", cwd=project)
+    text = " ".join(done.stdout.split())
+    assert (done.returncode, set(project.rglob("*"))) == (2, files)
+    assert "the build has 1 other command" in text and "-fno-gpu-rdc" in text
+
+
 def test_a_compile_error_is_shown_and_is_no_empty_list(project):
     done = triage("kernels", "src/k.hip", "--", "-Dscale=1", cwd=project)
     assert done.returncode == 2 and "error: expected unqualified-id" in " ".join(done.stdout.split())
@@ -95,5 +106,6 @@ def test_watch_follows_a_header_of_the_device_through_an_error(project):
             process.send_signal(signal.SIGINT)
     assert "compile_commands.json" in tries[0] and "VGPRs to spare" in tries[0]
     assert "Against the last try: 1 of 1 kernel changed (1 worse)" in tries[1] and "worse: f64" in tries[1]
+    assert "Gaps" not in tries[1]
     assert "Try 3 did not compile" in tries[2] and "error: stop" in tries[2]
     assert "better: f64" in tries[3] and "Against the start: No changes" in tries[3]

@@ -12,6 +12,10 @@ from tests.support.command import triage, triage_json
 from tests.support.repository import DRIVERS, QUICK_COMPILE, QUICK_FLAGS, QUICK_PRELUDE, Repository, gaps
 
 BUILD = ("--build", f"{QUICK_COMPILE} -Iinclude k.hip")
+OLD_BUILD = (
+    "--build",
+    f"{DRIVERS['old']} {QUICK_FLAGS} -Iinclude -c k.hip",
+)  # it has fewer passes to switch off
 PADDING = "\n" * 8  # keeps edits in separate hunks
 CONFIG = PADDING.join(["constexpr int TILE = 4;", "constexpr int STEP = 1;", "constexpr int START = 0;\n"])
 # Its array lives in scratch memory only if it is both large and indexed by a value that is not known.
@@ -110,6 +114,41 @@ def test_a_rename_that_only_compiles_whole_and_a_neighbouring_edit_are_left_out(
     assert added(report["kernels"][0]) == ["p[0] = local[chosen] * 1.1;"]
 
 
+def test_a_hunk_that_does_harm_only_on_the_old_side_is_not_blamed(project):
+    kernel = KERNEL.replace("chosen = 1", "chosen = n")
+    project.commit({"k.hip": kernel.replace("float local[TILE];", "float local[TILE * (1 + START)];")})
+    config = CONFIG.replace("START = 0", "START = 30")
+    # The only use of START that matters goes, and TILE grows.
+    project.commit(
+        {
+            "include/config.h": config,
+            "k.hip": kernel.replace("float local[TILE];", "constexpr int TILE = 96;\n  float local[TILE];"),
+        }
+    )
+    _, report = project.triage_json("why", "HEAD~1", "HEAD", "--when", "scratch > 0", *OLD_BUILD)
+    (kernel,) = report["kernels"]
+    assert ("constexpr int TILE = 96;" in added(kernel), len(kernel["hunks"]), kernel["other_causes"]) == (
+        True,
+        1,
+        [],
+    )
+
+
+def test_two_causes_that_each_do_it_alone_are_both_named(project):
+    project.commit(
+        {"k.hip": KERNEL.replace("chosen = 1", "chosen = n").replace("local[TILE];", "local[TILE + STEP];")}
+    )
+    project.write(
+        {"include/config.h": CONFIG.replace("TILE = 4", "TILE = 96").replace("STEP = 1", "STEP = 96")}
+    )
+    _, report = project.triage_json("why", "--when", "scratch > 0", *OLD_BUILD)
+    (kernel,) = report["kernels"]
+    assert list(map(added, [kernel, *kernel["other_causes"]])) == [
+        ["constexpr int TILE = 96;"],
+        ["constexpr int STEP = 96;"],
+    ]
+
+
 def test_fast_math_is_split_and_followed_to_its_pass_its_line_and_its_remark(project):
     project.commit({"k.hip": GEMM})
     build = ("--build", f"{DRIVERS['new']} {QUICK_FLAGS} -c k.hip")
@@ -167,6 +206,25 @@ def test_in_a_cmake_project_only_the_kernels_own_source_is_ever_compiled(project
     status, report = project.triage_json("why", "HEAD~1", "HEAD", "--env", f"CXX={DRIVERS['old']}")
     (kernel,) = report["kernels"]
     assert (status, kernel["flags"], added(kernel)) == (0, ["-DSLOW=1"], [flag.format(1).strip()])
+
+
+def test_a_side_of_a_cmake_project_gets_its_flags_and_remarks_name_the_repositorys_files(project):
+    script = (
+        f'cmake_minimum_required(VERSION 3.16)\nproject(p CXX)\nadd_compile_options("SHELL:{QUICK_FLAGS}")\n'
+    )
+    project.commit(
+        {
+            "CMakeLists.txt": f"{script}add_library(k OBJECT src/k.cpp)\n",
+            "src/k.cpp": KERNEL,
+            "src/config.h": CONFIG,
+        }
+    )
+    status, report = project.triage_json(
+        "why", "HEAD", "--new-flags=-fno-unroll-loops", "--env", f"CXX={DRIVERS['old']}"
+    )
+    (kernel,) = report["kernels"]
+    assert (status, kernel["flags"]) == (0, ["-fno-unroll-loops"])
+    assert {remark["file"] for remark in kernel["remarks"]} == {"src/k.cpp"}
 
 
 def test_two_compilers_are_crossed_to_find_the_part_that_did_it(project):

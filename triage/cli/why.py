@@ -9,14 +9,14 @@ from triage.cli.output import Output, finish
 from triage.cli.side_options import side_options
 from triage.compare.condition import Condition
 from triage.compare.selection import Selection
-from triage.jobs.project.project import BuildOptions
+from triage.jobs.project.project import WORKTREE, BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.project.sides import SideOptions
 from triage.jobs.why.run import KERNELS_EXPLAINED, Request, why
 
 
 @click.command("why")
-@click.argument("old")
+@click.argument("old", required=False)
 @click.argument("new", required=False)
 @click.option(
     "--when", metavar="EXPR", help="Explain why this holds: 'vgpr > old'. Default: the worst signal."
@@ -40,7 +40,7 @@ from triage.jobs.why.run import KERNELS_EXPLAINED, Request, why
 @side_options
 @build_options
 def command(
-    old: str,
+    old: str | None,
     new: str | None,
     when: str | None,
     test: str | None,
@@ -77,5 +77,6 @@ def command(
         timeout=build_options.timeout,
     )
     building = structs.replace(build_options, timeout=None)
-    explanation, folder = why((old, new), (old_side, new_side), building, request, output.folder)
+    revisions = ("HEAD", WORKTREE) if old is None else (old, new)
+    explanation, folder = why(revisions, (old_side, new_side), building, request, output.folder)
     finish(explanation, output, folder=folder)

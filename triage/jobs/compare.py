@@ -156,7 +156,9 @@ def _revisions(project: Project, old: str, new: str | None, settings_differ: boo
             return [(f"merge base with {base}", fork), (head, head)]
     if settings_differ:
         return [(old, old), (old, old)]
-    raise TriageError(f"compare {old} with what? Name a second revision or WORKTREE, or write main...{old}")
+    raise TriageError(
+        f"what is {old} to be compared with? Name a second revision or WORKTREE, or write main...{old}"
+    )
 
 
 def unseen_submodule_changes(old: BuiltRevision, new: BuiltRevision) -> Iterator[Gap]:

@@ -15,6 +15,7 @@ from triage.kernels.snapshot import read_members
 from triage.model.document import Gap, Side
 from triage.model.errors import TriageError
 from triage.model.kernel import Snapshot
+from triage.text.counting import count
 from triage.text.decoding import decode, printable
 from triage.text.escapes import strip_ansi
 from triage_bisect.api.builds import SingleSource, SourceResult
@@ -37,15 +38,22 @@ def snapshot_of(path: Path, source: SingleSource, result: SourceResult) -> Snaps
     if result.code is None:
         snapshot.failed = True
         said = strip_ansi(decode(result.diagnostics)).rstrip()
-        snapshot.gaps.append(Gap(f"{name} did not compile {origin_of_flags(source)}:\n{said}", "kernels"))
+        snapshot.gaps.append(Gap(f"{name} did not compile. {origin_of_flags(source)}\n{said}", "kernels"))
+    if source.other_commands:
+        others = count(source.other_commands, "other command")
+        message = f"{name} was compiled as for {printable(source.output)}; the build has {others} for it"
+        snapshot.gaps.append(Gap(message, "detail"))
+    if any(kernel.stages[-1].name == "llvm" for kernel in snapshot.kernels):
+        advice = "with -fgpu-rdc, add `-- -fno-gpu-rdc` to see it alone"
+        snapshot.gaps.append(Gap(f"{name} gives bitcode, which has no resources yet; {advice}", "kernels"))
     return snapshot
 
 
 def origin_of_flags(source: SingleSource) -> str:
-    """Say where a source's flags came from, as a phrase that starts with "with"."""
+    """Say in a sentence where a source's flags came from."""
     if source.database:
-        return f"with its flags from {printable(str(source.database))}"
-    return f"with {Path(source.command[0]).name}, as no compile_commands.json has it (flags go after --)"
+        return f"Its flags are from {printable(str(source.database))}."
+    return "No compile_commands.json lists it, so it has only the flags after --."
 
 
 def read_source(path: Path, flags: Sequence[str], arch: Sequence[str]) -> Snapshot:

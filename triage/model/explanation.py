@@ -31,6 +31,13 @@ class FlagEdit(Struct, frozen=True):
     new: str | None
 
 
+class OtherCause(Struct, kw_only=True):
+    """Further changes that bring the same effect about by themselves."""
+
+    hunks: list[Hunk]
+    flag_edits: list[FlagEdit]
+
+
 class Crossing(Struct, kw_only=True):
     """A compile in which each part of the compiler was taken from one side or the other."""
 
@@ -127,6 +134,7 @@ class KernelExplanation(Struct, kw_only=True):
     hunks_searched: int = 0
     flags: list[str] = []
     flag_edits: list[FlagEdit] = []  # says whether each of `flags` was added or removed
+    other_causes: list[OtherCause] = []
     settings: list[Setting] = []  # if the effect needs no hunk and no flag: what else differs
     compiler_part: CompilerPart | None = None
     crossings: list[Crossing] = []

@@ -61,6 +61,8 @@ def title(kernel: KernelExplanation, label: str) -> str:
     for field in HEADLINE_RESOURCES if kernel.old and kernel.new else ():
         old, new = getattr(kernel.old, field), getattr(kernel.new, field)
         facts += [f"{LABELS[field]} {old:,} -> {new:,}"] if None not in (old, new) and old != new else []
+    if not kernel.symbol:  # a test that is not put down to one kernel
+        return kernel.question.capitalize()
     target = f" ({kernel.target})" if kernel.target else ""
     return f"{label}{target}: {', '.join(dict.fromkeys(facts))}"
 
@@ -92,6 +94,8 @@ def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
     for number, hunk in enumerate(shown, 1):
         if len(kernel.hunks) > 1:
             share = f"is {number} of {len(kernel.hunks)} that are needed together"
+        elif kernel.other_causes:
+            share = "is enough"
         elif kernel.hunks_searched > 1:
             share = f"is the one of {kernel.hunks_searched:,} hunks that matters"
         else:
@@ -105,6 +109,10 @@ def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
             yield Finding("Flags", f"{', '.join(flags[:-1])} and {flags[-1]} are needed together")
         else:
             yield Finding("Flag", f"{flags[0]} is {'needed' if kernel.hunks else 'enough'}")
+    for other in kernel.other_causes:
+        changes = [*map(_place, other.hunks), *map(_flag, other.flag_edits)]
+        diff = other.hunks[0].diff if len(other.hunks) == 1 else ""
+        yield Finding("Also", f"{some(changes, 4)} would have the same effect without the above", diff=diff)
 
 
 def _settings(kernel: KernelExplanation) -> Iterator[Finding]:
@@ -206,7 +214,8 @@ def quoted_files(explanation: Explanation) -> list[str]:
     files = []
     for kernel in explanation.kernels:
         listed = [line for each in (kernel.old_listing, kernel.new_listing) if each for line in each.lines]
-        files += [hunk.file for hunk in kernel.hunks if hunk.diff]
+        hunks = [*kernel.hunks, *(hunk for other in kernel.other_causes for hunk in other.hunks)]
+        files += [hunk.file for hunk in hunks if hunk.diff]
         files += [cost.file for cost in kernel.lines if cost.text]
         files += [line.file for line in listed if line.text]
     return list(dict.fromkeys(files))

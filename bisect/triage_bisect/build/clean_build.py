@@ -85,7 +85,9 @@ def run_clean_build(
         after_build.get(name) != at_end.get(name) for name in manifest.artifacts
     )
     blind_spots.record(spec, commands.cmake_scripts, list_kernels)
-    manifest.blind_spots += missed_compiles(settings.overrides, records)
+    # A partial build may have been asked to compile nothing.
+    if not settings.shortcut or any(record["probe"]["targets"] for record in records):
+        manifest.blind_spots += missed_compiles(settings.overrides, records)
     used = {*read, *python.files_read(), *(str(workspace.root / name) for name in manifest.artifacts)}
     details.read = blind_spots.in_checkout(used | copied_sources(used, workspace, checked_out))
     details.read_outside = sorted(printable(path) for path in read if not is_under(path, str(workspace.root)))

@@ -23,6 +23,7 @@ from triage_bisect.launcher.main import CALLS, PLAN_FILE, RECORDS, Plan
 from triage_bisect.launcher.overrides import OverridePlan
 from triage_bisect.launcher.probe_cache import DEVICE_PREPROCESSOR, DEVICE_PREPROCESSOR_SCRIPT
 
+LAUNCHER_NAME = "launch"
 JOB_LOG = "clang-jobs.log"
 HEADER_LOG = "clang-headers.log"
 GCC_LOG = "gcc-headers.d"
@@ -55,7 +56,7 @@ def intercept(
     With `on_path`, each compiler on PATH gets a wrapper. `ccache` holds its variables, or is None to do
     without.
     """
-    launcher = workspace.scratch / "launch"
+    launcher = workspace.scratch / LAUNCHER_NAME
     code = f"import sys; sys.path.append({str(Path(triage_bisect.__file__).parent.parent)!r}); "
     code += "from triage_bisect.launcher.main import run; run()"
     quoted = {"python": sys.executable, "code": code, "scratch": str(workspace.scratch)}

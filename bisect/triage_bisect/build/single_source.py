@@ -12,12 +12,12 @@ from typing import Self
 from msgspec import Struct
 
 from triage_bisect.build.device_jobs import Job, list_device_jobs, moved, prepare
-from triage_bisect.launcher.arguments import TARGET_OPTIONS, Arguments, with_response_files
+from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, TARGET_OPTIONS, Arguments, with_response_files
 from triage_bisect.launcher.headers import GCC_LOG_VARIABLE, logging_to, read_log, read_rules
 from triage_bisect.model.settings import Settings
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.process import execute
-from triage_bisect.system.stamps import stamp
+from triage_bisect.system.stamps import is_under, stamp
 from triage_bisect.toolchain.hip import NO_HIP_COMPILER, build_environment, hip_compiler
 
 # Where a project keeps its compile commands, from a folder above the source or from the current one.
@@ -29,7 +29,7 @@ class SourceResult(Struct, frozen=True):
 
     code: list[bytes] | None  # the files that hold its GPU code; None if it did not compile
     diagnostics: bytes
-    inputs: set[str]  # the files that were read, as far as the compile came
+    inputs: set[str]  # the files that were read as far as the compile came, and those that could shadow them
 
 
 class SingleSource:
@@ -53,11 +53,17 @@ class SingleSource:
 
     def _choose_command(self) -> None:
         """Find the command, and ask the compiler for its jobs, which then serve every compile."""
-        self.database, self._folder, command = next(_listed(self.source), None) or self._default_command()
+        listed = next(
+            filter(None, (_commands_for(self.source, each) for each in _databases(self.source))), []
+        )
+        self.database, self._folder, command = listed[0] if listed else self._default_command()
+        self.output = Arguments(command).output(self.source.name)
+        self.other_commands = len({tuple(Arguments(each).flags()) for _, _, each in listed} or {()}) - 1
         self._database_stamp = stamp(str(self.database))
         is_nvcc = os.path.basename(command[0]).startswith("nvcc")
         options = ("-arch", "--generate-code", "-gencode=") if is_nvcc else TARGET_OPTIONS
-        words = [*Arguments(command).flags(*(options if self._arch else ())), *self._flags]
+        words = Arguments(command).flags(*(options if self._arch else ()))
+        words = Arguments([*words, *self._flags]).flags()  # without any option that writes a file
         words += [f"-arch={each}" if is_nvcc else f"--offload-arch={each}" for each in self._arch]
         # hipcc finds its own default, and clang would take gfx906.
         if self.database is None and not Arguments(words).targets:
@@ -86,30 +92,44 @@ class SingleSource:
             outcome = execute(command, folder=self._folder, environment=self._environment | own, log=log)
             headers = read_log(folder / "headers") | read_rules(folder / "rules")
             inputs = {os.path.normpath(self._folder / path) for path in headers}
+            inputs.update(self._shadows(inputs))
             inputs.update(str(path) for path in (self.source, self.database) if path)
             code = [path.read_bytes() for path in products if path.is_file()] if outcome.succeeded else None
             return SourceResult(code, log.getvalue(), inputs)
 
+    def _shadows(self, headers: set[str]) -> list[str]:
+        """Return the paths at which a new file could take the place of one of the project's headers."""
+        named = Arguments(self.command).values(*INCLUDE_OPTIONS)
+        folders = {str(self.source.parent), *(os.path.normpath(self._folder / each) for each in named)}
+        names = {
+            os.path.relpath(path, folder) for path in headers for folder in folders if is_under(path, folder)
+        }
+        return [f"{folder}/{name}" for folder in folders for name in names]
 
-def _listed(source: Path) -> Iterator[tuple[Path, Path, list[str]]]:
-    """Yield each compile_commands.json that has a source, the nearest first, with its folder and command."""
-    wanted = source.resolve()
+
+def _databases(source: Path) -> Iterator[Path]:
+    """Yield each compile_commands.json that may be a source's, the nearest first."""
     for start in (*source.parents, Path.cwd()):
         for database in (path for pattern in DATABASES for path in sorted(start.glob(pattern))):
             # Its commands will be run, and anyone can put a file into a shared folder such as /tmp.
-            if not database.is_file() or database.stat().st_uid not in (os.getuid(), source.stat().st_uid):
-                continue
-            text = database.read_bytes()
-            try:
-                for entry in (
-                    json.loads(text) if os.fsencode(source.name) in text or not source.name.isascii() else ()
-                ):
-                    folder = database.parent / entry["directory"]
-                    if (
-                        Path(entry["file"]).name == source.name
-                        and (folder / entry["file"]).resolve() == wanted
-                    ):
-                        command = entry.get("arguments") or shlex.split(entry["command"])
-                        yield database, folder, with_response_files(command, str(folder))
-            except (ValueError, LookupError, TypeError) as error:
-                raise DriverError(f"{database} is no list of compile commands: {error}") from error
+            if database.is_file() and database.stat().st_uid in (os.getuid(), source.stat().st_uid):
+                yield database
+
+
+def _commands_for(source: Path, database: Path) -> list[tuple[Path, Path, list[str]]]:
+    """Return each command that a database has for a source, after the database and the command's folder."""
+    text, found = database.read_bytes(), []
+    if source.name.isascii() and source.name.encode() not in text:
+        return []  # it is another project's, and may be damaged for all that it matters here
+    try:
+        for entry in json.loads(text):
+            folder = database.parent / entry["directory"]
+            if (
+                Path(entry["file"]).name == source.name
+                and (folder / entry["file"]).resolve() == source.resolve()
+            ):
+                command = entry.get("arguments") or shlex.split(entry["command"])
+                found.append((database, folder, with_response_files(command, str(folder))))
+    except (ValueError, LookupError, TypeError) as error:
+        raise DriverError(f"{database} is no list of compile commands: {error}") from error
+    return found

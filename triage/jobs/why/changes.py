@@ -4,101 +4,30 @@ It compiles only the kernel's source where it can. Whole builds serve where it c
 generated header, and for an edit to the build scripts.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
-from itertools import chain
 
-from msgspec import Struct, structs
+from msgspec import structs
 
 from triage.jobs.builds.artifacts import file_of
 from triage.jobs.builds.changed_only import with_shortcut
 from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.source_changes import BUILD_SCRIPT
-from triage.jobs.delta_debugging import DeltaDebugger
 from triage.jobs.why.case import Case, Sides
-from triage.jobs.why.flags import FlagChange, FlagDifference
-from triage.jobs.why.hunks import Hunk, Patch, single_edits
+from triage.jobs.why.flags import FlagDifference
+from triage.jobs.why.hunks import Hunk, Patch
+from triage.jobs.why.question import Verdict
+from triage.jobs.why.search import Change, Outcome, Search
 from triage.jobs.why.session import CannotTry
-from triage.model.explanation import FlagEdit, KernelExplanation, Note, Setting
+from triage.model.explanation import KernelExplanation, Note, Setting
 from triage.text.counting import count
 from triage.text.progress_bar import ProgressBar
 from triage_bisect.api.builds import BuildSpec, Option, Shortcut, Variation, options_of
 from triage_bisect.api.revisions import with_files
 
-Change = Hunk | FlagChange
-# Takes the files that differ from the new side's, and the options. Says whether they have the effect.
-Experiment = Callable[[dict[str, bytes | None], tuple[Option, ...]], bool | None]
 
-
-class Search(Struct):
-    """A search among hunks and flags. The new side is known to have the effect."""
-
-    patch: Patch
-    flags: FlagDifference
-    experiment: Experiment
-    answer: KernelExplanation
-    workers: int = 1
-    guess: Callable[[Change], bool] | None = None
-
-    def run(self) -> bool | None:
-        """Put a smallest set into the answer. Return False if none is needed, and None if that is unknown."""
-        changes: list[Change] = [*self.patch.hunks, *self.flags.changes]
-        if not changes:
-            return False
-        if (without_any := self._test([])) is not False:
-            return None if without_any is None else False
-        self.answer.hunks_searched = len(self.patch.hunks)
-        clusters: list[Sequence[Change]] = [*self.patch.clusters(), *([flag] for flag in self.flags.changes)]
-        if len(clusters) < len(changes):
-            changes = self._minimise(clusters)
-        found = self._minimise([[change] for change in changes])
-        hunks, flags = _hunks(found), _flags(found)
-        whole_flags = self.flags
-        self.flags, parts = whole_flags.with_umbrellas_split(flags)
-        if len(parts) == len(flags) or not self._test([*hunks, *parts]) or self._test(hunks) is not False:
-            self.flags, parts = whole_flags, flags
-        finer: list[Change] = [*single_edits(hunks), *parts]
-        if len(finer) > len(found):
-            self.guess = None
-            self._minimise([[change] for change in finer])
-        return True
-
-    def _test(self, changes: Sequence[Change]) -> bool | None:
-        return self.experiment(self.patch.files(_hunks(changes)), self.flags.options(changes))
-
-    def _minimise(self, groups: Sequence[Sequence[Change]]) -> list[Change]:
-        """Return the changes of a smallest set of these groups, and put them into the answer."""
-        search = DeltaDebugger(groups, lambda chosen: self._test([*chain(*chosen)]), self.workers)
-        guess = self.guess
-        try:
-            found = [*chain(*search.minimise(guess and (lambda group: any(map(guess, group)))))]
-        except BaseException:
-            if len(search.best) < len(groups):
-                self._record([*chain(*search.best)])
-            if self.answer.hunks or self.answer.flags:
-                text = "These changes are enough for the effect, but fewer may be: the search was cut short."
-                self.answer.notes.append(Note("hunks", text))
-            raise
-        self._record(found, [*chain(*search.entangled())])
-        return found
-
-    def _record(self, changes: list[Change], entangled: Sequence[Change] = ()) -> None:
-        self.answer.hunks = self.patch.described(_hunks(changes), _hunks(entangled))
-        if flags := _flags(changes):
-            edits = [FlagEdit(_text(flag.old), _text(flag.new)) for flag in flags]
-            self.answer.flag_edits, self.answer.flags = edits, [edit.new or edit.old or "" for edit in edits]
-
-
-def _text(option: Option | None) -> str | None:
-    return None if option is None else " ".join(option)
-
-
-def _hunks(changes: Sequence[Change]) -> list[Hunk]:
-    return [change for change in changes if isinstance(change, Hunk)]
-
-
-def _flags(changes: Sequence[Change]) -> list[FlagChange]:
-    return [change for change in changes if isinstance(change, FlagChange)]
+def _outcome(verdict: Verdict | None) -> Outcome:
+    return Outcome(verdict.has_effect, verdict.is_like_new) if verdict else Outcome(None)
 
 
 def find_changes(case: Case) -> None:
@@ -112,14 +41,13 @@ def find_changes(case: Case) -> None:
     may_be_in_build = sides.difference.paths and (not is_needed or (answer.flags and old_flags == new_flags))
     if is_needed is None or may_be_in_build:
 
-        def has_effect(spec: BuildSpec) -> bool | None:
+        def try_build(spec: BuildSpec) -> Outcome:
             if spec.settings.shortcut:  # it links nothing, so the kernel's files are objects or generated
                 objects = tuple(file_of(kernel).removeprefix("build/") for kernel in (case.old, case.new))
                 spec = with_shortcut(spec, Shortcut(outputs=objects))
-            verdict = case.verdict_of_build(case.session.build(spec))
-            return verdict.has_effect if verdict else None
+            return _outcome(case.verdict_of_build(case.session.build(spec)))
 
-        is_needed = search_in_builds(sides, answer, has_effect)
+        is_needed = search_in_builds(sides, answer, try_build)
     if is_needed is False and not answer.flags:
         blame_settings(sides, answer)
 
@@ -128,16 +56,16 @@ def _search_in_source(case: Case) -> bool | None:
     old, new = case.compilers
     tried = 0
 
-    def experiment(files: dict[str, bytes | None], options: tuple[Option, ...]) -> bool | None:
+    def experiment(files: tuple[tuple[str, bytes | None], ...], options: tuple[Option, ...]) -> Outcome:
         nonlocal tried
         # clang can be given other contents for a file, but not made to miss it.
-        contents = tuple((path, content or b"") for path, content in files.items())
+        contents = tuple((path, content or b"") for path, content in files)
         same = options == new.device.options
         verdict = case.try_compile(new, Variation(files=contents, options=None if same else options))
         tried += 1
         bar.detail = count(tried, "compile")
         bar.update(tried)
-        return verdict.has_effect if verdict else None
+        return _outcome(verdict)
 
     can_vary = old.device.options and new.device.options
     flags = FlagDifference.between(old.device.options if can_vary else new.device.options, new.device.options)
@@ -146,7 +74,7 @@ def _search_in_source(case: Case) -> bool | None:
 
 
 def search_in_builds(
-    sides: Sides, answer: KernelExplanation, has_effect: Callable[[BuildSpec], bool | None]
+    sides: Sides, answer: KernelExplanation, try_build: Callable[[BuildSpec], Outcome]
 ) -> bool | None:
     """Search among all edited files and the sides' own flags, with a whole build for each try."""
     old, new = sides.old.built, sides.new.built
@@ -156,17 +84,15 @@ def search_in_builds(
     flags = FlagDifference.between(*(options_of(each.spec.settings.overrides.flags) for each in (old, new)))
     tried = 0
 
-    def experiment(files: dict[str, bytes | None], options: tuple[Option, ...]) -> bool | None:
+    def experiment(files: tuple[tuple[str, bytes | None], ...], options: tuple[Option, ...]) -> Outcome:
         nonlocal tried
         tried += 1
         settings = new.spec.settings
         overrides = structs.replace(
             settings.overrides, flags=tuple(word for each in options for word in each)
         )
-        source = with_files(new.spec.source, files, old.spec.source)
-        return has_effect(
-            BuildSpec.of(f"try {tried}", source, structs.replace(settings, overrides=overrides))
-        )
+        source = with_files(new.spec.source, dict(files), old.spec.source)
+        return try_build(BuildSpec.of(f"try {tried}", source, structs.replace(settings, overrides=overrides)))
 
     read = (
         {hunk.file for hunk in answer.hunks}

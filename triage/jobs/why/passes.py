@@ -168,7 +168,7 @@ def record_cures(case: Case, verdicts: Mapping[str, Verdict | None], options: Ma
     elif not cures:
         case.note(
             "passes",
-            f"The effect stays if any one of {count(len(verdicts), 'pass')} is switched off.",
+            f"Each of {count(len(verdicts), 'pass')} was switched off in turn, and the effect stayed.",
         )
 
 

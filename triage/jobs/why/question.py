@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import cache
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from triage.compare import effects, rows
 from triage.compare.condition import Condition
@@ -23,6 +23,7 @@ class Verdict(Struct, frozen=True):
     is_cured: bool  # nothing is left of the effect
     has_other_harm: bool  # it is worse in a way in which the new side is not
     is_old_code: bool
+    is_like_new: bool  # it has the signals and the resources of the new side
 
 
 class Question:
@@ -60,7 +61,14 @@ class Question:
             is_cured = not alike
         else:
             has_effect, is_cured = same_code(self._new, kernel), is_old_code
-        return Verdict(kernel, has_effect, is_cured, not _harms(row) <= _harms(self.row), is_old_code)
+        return Verdict(
+            kernel,
+            has_effect,
+            is_cured,
+            not _harms(row) <= _harms(self.row),
+            is_old_code,
+            _figures(row) == _figures(self.row),
+        )
 
     def _judged(self, kernel: Kernel) -> KernelRow:
         pair = Pair(self._old, kernel, "unchanged" if same_code(self._old, kernel) else "changed")
@@ -73,6 +81,12 @@ class Question:
     def _parts(self, stage: Stage) -> list[Part]:
         index = next((index for index, own in enumerate(self._old.stages) if own is stage), None)
         return stage.parts() if index is None else self._old_parts(index)
+
+
+def _figures(row: KernelRow) -> tuple[object, ...]:
+    """SGPRs and the size of the code and its loops are left out, since nearly any edit moves them."""
+    resources = row.new and structs.replace(row.new, code_bytes=None, sgpr=None)
+    return resources, {(each.measure, each.new) for each in row.signals if each.kind != "loop-size"}
 
 
 def _harms(row: KernelRow) -> set[str]:

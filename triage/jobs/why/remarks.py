@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 import yaml
@@ -79,11 +80,19 @@ def _remarks(compiler: SourceCompiler, built: BuiltRevision, functions: set[str]
             continue
         words = (value for part in record.get("Args", []) for key, value in part.items() if key != "DebugLoc")
         place = record.get("DebugLoc")
-        file = place and os.path.normpath(os.path.join(compiler.device.unit.folder, place["File"]))
-        root = built.manifest.root
         yield _Said(
             record["Pass"],
-            file and file.removeprefix(f"{root}/src/").removeprefix(f"{root}/"),
+            place and _project_path(place["File"], compiler.device.unit.folder, built),
             (place and int(place["Line"])) or None,
             COST.sub("", "".join(words)).strip(),
         )
+
+
+def _project_path(name: str, folder: str, built: BuiltRevision) -> str:
+    """clang names a file from the deepest folder that holds both that file and the folder that it runs in."""
+    root = built.manifest.root
+    paths = [
+        os.path.normpath(os.path.join(start, name)) for start in (folder, *map(str, Path(folder).parents))
+    ]
+    own = (path for path in paths if path.removeprefix(f"{root}/src/") in built.build.details.read)
+    return next(own, paths[0]).removeprefix(f"{root}/src/").removeprefix(f"{root}/")

@@ -26,9 +26,11 @@ from triage.jobs.why.question import Question
 from triage.jobs.why.recipe_compilers import recipe_compiler
 from triage.jobs.why.recipe_passes import RecipePasses
 from triage.jobs.why.remarks import find_remarks
+from triage.jobs.why.search import Outcome
 from triage.jobs.why.session import OutOfTime, Session
 from triage.model.comparison import KernelRow
 from triage.model.document import Gap
+from triage.model.errors import TriageError
 from triage.model.explanation import Explanation, KernelExplanation, Note, Part
 from triage.report import explanations
 from triage.report.short_names import ShortNames
@@ -36,6 +38,7 @@ from triage_bisect.api.builds import BuildSpec
 from triage_bisect.api.search import TestCommand
 
 KERNELS_EXPLAINED = 3
+COMMAND_NOT_FOUND = 127  # the status that a shell gives
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -204,6 +207,10 @@ def _explain_test(
         if run is None:
             explanation.add_gaps([gap for gap in side.snapshot.gaps if gap.hides == "kernels"])
             return
+        if run.outcome.status == COMMAND_NOT_FOUND:
+            raise TriageError(
+                f"the test could not be run in the checkout of {built.spec.label}: {run.tail.strip()[-300:]}"
+            )
         if failing_test.fails(run) is not must_fail:
             wanted = "fail" if must_fail else "pass"
             message = f"the test must {wanted} for {built.spec.label}, but it {run.description}"
@@ -216,8 +223,8 @@ def _explain_test(
             failing_test.Miscompile(session, results[0][0], test, answer).find()
     else:
 
-        def fails(spec: BuildSpec) -> bool | None:
-            return failing_test.fails(session.test(session.build(spec), test))
+        def fails(spec: BuildSpec) -> Outcome:
+            return Outcome(failing_test.fails(session.test(session.build(spec), test)))
 
         with _announced(session, answer):
             if search_in_builds(sides, answer, fails) is False:

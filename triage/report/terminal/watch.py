@@ -17,7 +17,7 @@ def show_round(screen: Screen, result: Round) -> None:
         f"Try {result.number}" + ("" if result.compiled else " did not compile"),
         "" if result.compiled else "bad",
     )
-    screen.paragraph(f"Compiled {result.origin_of_flags}." if result.number == 1 else "", style="dim")
+    screen.paragraph(result.origin_of_flags if result.number == 1 else "", style="dim")
     for line in screen.first(result.diagnostics.splitlines(), DIAGNOSTIC_LINES, 0):
         screen.line(line.expandtabs(4))
     if listed := result.kernels:
@@ -54,4 +54,6 @@ def _changes(screen: Screen, title: str, comparison: Comparison) -> None:
             screen.listed(f"{signal.effect}: {effects.signal_summary(signal)}", 6, style, hang=4)
         screen.listed(change.resource_summary(), 6)
         screen.listed(changes.hot_loop_note(row), 6)
-    screen.gaps(comparison)
+    # The list of kernels has shown the gaps of this try, and diffs are never shown here.
+    for gap in comparison.gaps:
+        screen.paragraph(gap.message if gap.hides == "regression" else "", 2, "dim")

@@ -5,6 +5,7 @@ import os
 import shlex
 import subprocess
 from collections.abc import Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ class Steps(NamedTuple):
     links: list[str]  # the shell command of each library and program
     others: list[str]  # the outputs of custom commands, of other languages, and of links with added steps
     outputs: set[str]  # of all those
+    launchers: set[str]  # the words that stand in front of a compiler
 
 
 def read_steps(
@@ -49,7 +51,7 @@ def read_steps(
         compiles = {_object_of(entry, build): entry["command"] for entry in listed}
     except (subprocess.CalledProcessError, OSError, ValueError, KeyError):
         return None
-    steps = Steps({}, [], [], {edge["output"] for edge in edges})
+    steps = Steps({}, [], [], {edge["output"] for edge in edges}, set())
     # compdb has no step that lacks inputs, which a custom command often does.
     if unlisted := needed - {edge["command"] for edge in edges}:
         custom = [name for name, rule in rules.items() if rule == "CUSTOM_COMMAND" and name not in expanded]
@@ -63,6 +65,8 @@ def read_steps(
         rule, command = rules[output], expanded[output]
         if rule.startswith(COMPILE_RULES) and output in compiles:
             steps.compiles[output] = with_response_files(shlex.split(compiles[output]), str(build))
+            # compile_commands.json leaves a launcher out, and one can change the command.
+            steps.launchers.update(takewhile(steps.compiles[output][0].__ne__, shlex.split(command)))
             continue
         is_link = LINK_RULE in rule
         steps.links.extend([command] if is_link else [])

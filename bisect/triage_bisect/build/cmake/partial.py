@@ -12,6 +12,7 @@ from triage_bisect.build.cmake.file_api import Reply
 from triage_bisect.build.cmake.ninja import Steps, read_steps
 from triage_bisect.build.cmake.survey import Surveyor
 from triage_bisect.build.device_jobs import list_device_jobs, prepare
+from triage_bisect.build.interception import LAUNCHER_NAME
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.workspace import Workspace
 from triage_bisect.launcher.arguments import TARGET_OPTIONS, Arguments
@@ -19,10 +20,12 @@ from triage_bisect.launcher.main import JOB_LOG_VARIABLES
 from triage_bisect.model.manifest import BuildDetails
 from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, SurveyedSource
 from triage_bisect.system.process import Outcome
-from triage_bisect.system.text import first_of
+from triage_bisect.system.stamps import is_under
+from triage_bisect.system.text import first_of, printable
 
 # With these, the code of a kernel is generated when all the objects are linked.
 WHOLE_PROGRAM_FLAGS = ("-fgpu-rdc", "-fcuda-rdc", "-flto", "-foffload-lto", "-rdc=true", "-dlink")
+COMPILE_CACHES = ("ccache", "sccache")  # launchers that leave a command as it is
 SUCCESS = Outcome(0)
 # The code objects of the compiles that a builder has run for the device side alone, by their digests.
 DeviceCode = dict[str | None, list[bytes]]
@@ -55,7 +58,7 @@ class PartialBuild:
         )
         is_ninja = reply.cache.get("CMAKE_GENERATOR") == "Ninja"
         steps = read_steps(ninja, self._workspace.build, targets, self._environment) if is_ninja else None
-        self._details.why_whole = _obstacle(steps)
+        self._details.why_whole = _obstacle(steps, self._workspace)
         if steps is None or self._details.why_whole:
             return SUCCESS
         if not (outcome := self._build(cmake, steps.others)).succeeded:
@@ -127,9 +130,14 @@ class PartialBuild:
         return SUCCESS
 
 
-def _obstacle(steps: Steps | None) -> str | None:
+def _obstacle(steps: Steps | None, workspace: Workspace) -> str | None:
     if steps is None:
         return "the steps of the build are not known in advance; that takes CMake's Ninja generator"
+    for launcher in sorted(steps.launchers - {str(workspace.scratch / LAUNCHER_NAME)}):
+        if os.path.basename(launcher) not in COMPILE_CACHES or is_under(launcher, str(workspace.root)):
+            return f"the project runs its compiler through {printable(os.path.basename(launcher))}"
+    if any("&&" in command for command in steps.compiles.values()):
+        return "the project adds steps of its own to a compile"
     words = (word for command in (*steps.compiles.values(), *map(str.split, steps.links)) for word in command)
     flag = next((word for word in words if word.startswith(WHOLE_PROGRAM_FLAGS)), None)
     return flag and f"with {flag}, code is generated from all the sources together"
