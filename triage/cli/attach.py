@@ -7,8 +7,8 @@ import click
 from triage.attach.collection.debuggers import DEBUGGERS
 from triage.attach.request import SHRINK_SECONDS, Request
 from triage.cli.main import complain
-from triage.cli.options import ANY_PATH, SECONDS
-from triage.cli.trailing_command import CommandWithTrailingArguments
+from triage.cli.options.general import ANY_PATH, SECONDS
+from triage.cli.options.trailing_command import CommandWithTrailingArguments
 from triage.jobs.attachment import attach
 from triage.jobs.project.secrets import learn_configured_secrets
 

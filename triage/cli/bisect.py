@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from triage.cli import options
-from triage.cli.build_options import build_arguments, build_options
-from triage.cli.measure_options import measure_arguments, measure_options
+from triage.cli.options import general
+from triage.cli.options.build import build_arguments, build_options
+from triage.cli.options.measure import measure_arguments, measure_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
@@ -27,12 +27,12 @@ QUESTION_OPTIONS = (
 @click.argument("good")
 @click.argument("bad")
 @click.option("--when", metavar="EXPR", help="Find where this first holds for a kernel: 'occupancy < old'.")
-@click.option("--finding", type=options.regex, help="Find the first commit with such a warning or error.")
+@click.option("--finding", type=general.regex, help="Find the first commit with such a warning or error.")
 @click.option("--test", metavar="CMD", help="Run this in each built checkout: 0 good, 125 skip, else bad.")
 @measure_options
 @click.option("--build-failure", is_flag=True, help="Find the commit that broke the build.")
 @click.option("--each", is_flag=True, help="Attribute every changed kernel to the commits that changed it.")
-@click.option("--expect", type=options.regex, help="Only a failure whose output matches is bad; skip others.")
+@click.option("--expect", type=general.regex, help="Only a failure whose output matches is bad; skip others.")
 @click.option(
     "--repeat",
     type=click.IntRange(min=1),
@@ -42,7 +42,7 @@ QUESTION_OPTIONS = (
 )
 @click.option(
     "--test-timeout",
-    type=options.SECONDS,
+    type=general.SECONDS,
     metavar="S",
     help="A test that takes longer is bad, and such a benchmark is skipped. Default: --timeout.",
 )
@@ -66,9 +66,9 @@ QUESTION_OPTIONS = (
 @click.option("--why", is_flag=True, help="Go on from the culprit to its hunk, line and compiler pass.")
 @click.option("--whole-builds", is_flag=True, help="With --kernel, build more than the sources that hold it.")
 @click.option("--no-ir", is_flag=True, help="Do not show the LLVM IR of what the culprit changed.")
-@options.selection_options
-@options.output_options(options.output_option, options.show_diff_option, options.allow_gap_option)
-@options.diffs_option
+@general.selection_options
+@general.output_options(general.output_option, general.show_diff_option, general.allow_gap_option)
+@general.diffs_option
 @build_options
 def command(
     output: Output, selection: Selection, diffs: int | None, build_options: BuildOptions, **asked: Any
@@ -94,7 +94,7 @@ def command(
         allow_gaps=output.allow_gaps,
         build_arguments=build_arguments(),
         measure_arguments=measure_arguments(),
-        question_arguments=list(options.as_given(QUESTION_OPTIONS)),
+        question_arguments=list(general.as_given(QUESTION_OPTIONS)),
         **asked,
     )
     bisection, folder = bisect(request)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from triage.cli.build_options import build_options
 from triage.cli.main import complain
+from triage.cli.options.build import build_options
 from triage.jobs.builds.saved import check_replaceable, save_build
 from triage.jobs.project.project import BuildOptions
 from triage.jobs.project.secrets import learn_configured_secrets

@@ -2,12 +2,12 @@
 
 import click
 
-from triage.cli.build_options import build_arguments, build_options
-from triage.cli.judging_options import Judging, judging_options
-from triage.cli.measure_options import measure_arguments, measure_options
-from triage.cli.options import as_given, comparison_output_options, selection_options
+from triage.cli.options.build import build_arguments, build_options
+from triage.cli.options.general import as_given, comparison_output_options, selection_options
+from triage.cli.options.judging import Judging, judging_options
+from triage.cli.options.measure import measure_arguments, measure_options
+from triage.cli.options.side import side_arguments, side_options
 from triage.cli.output import Output, finish
-from triage.cli.side_options import side_arguments, side_options
 from triage.compare.selection import Selection
 from triage.jobs.benchmark import MeasureOptions
 from triage.jobs.compare import compare_revisions

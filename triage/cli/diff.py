@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from triage.cli.judging_options import Judging, judging_options
 from triage.cli.main import NEVER_FREED
-from triage.cli.options import as_given, comparison_output_options, selection_options
+from triage.cli.options.general import as_given, comparison_output_options, selection_options
+from triage.cli.options.judging import Judging, judging_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.jobs.diff import diff_sides

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.build_options import directory_option
+from triage.cli.options.build import directory_option
 from triage.jobs.project.config import write_template
 
 

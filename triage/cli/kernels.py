@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 
 from triage.cli.main import NEVER_FREED
-from triage.cli.options import allow_gap_option, output_options, profile_option, selection_options
+from triage.cli.options.general import allow_gap_option, output_options, profile_option, selection_options
+from triage.cli.options.source import SOURCE_SUFFIXES, CommandWithFlags, arch_option
 from triage.cli.output import Output, finish
-from triage.cli.source_options import SOURCE_SUFFIXES, CommandWithFlags, arch_option
 from triage.compare.inventory import GROUPS, inventory
 from triage.compare.selection import Selection
 from triage.jobs.paths import read_side

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import (
+from triage.cli.options.general import (
     allow_gap_option,
     fail_on_option,
     output_option,

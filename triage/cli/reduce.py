@@ -4,9 +4,9 @@ from pathlib import Path
 
 import click
 
-from triage.cli import options
+from triage.cli.options import general
+from triage.cli.options.trailing_command import CommandWithTrailingArguments
 from triage.cli.output import Output, finish
-from triage.cli.trailing_command import CommandWithTrailingArguments
 from triage.compare.condition import Condition
 from triage.compare.selection import Selection
 from triage.jobs.project.secrets import learn_configured_secrets
@@ -24,13 +24,13 @@ folder_option = click.option(
 
 
 @click.command("reduce", cls=CommandWithTrailingArguments)
-@click.argument("report", required=False, type=options.ANY_PATH)
-@options.selection_options
+@click.argument("report", required=False, type=general.ANY_PATH)
+@general.selection_options
 @click.option("--when", metavar="EXPR", help="What must stay true: 'vgpr > old'. Default: the worst signal.")
 @click.option(
-    "--timeout", type=options.SECONDS, metavar="S", help="Stop after S seconds, and keep the best result."
+    "--timeout", type=general.SECONDS, metavar="S", help="Stop after S seconds, and keep the best result."
 )
-@options.output_options(folder_option, options.whole_lists_option)
+@general.output_options(folder_option, general.whole_lists_option)
 def command(
     report: Path | None,
     command: list[str],

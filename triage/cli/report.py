@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import ANY_PATH, output_options, show_diff_option, whole_lists_option
+from triage.cli.options.general import ANY_PATH, output_options, show_diff_option, whole_lists_option
 from triage.cli.output import Output, publish
 from triage.report.load import decode, load
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import selection_options
-from triage.cli.source_options import CommandWithFlags, arch_option
+from triage.cli.options.general import selection_options
+from triage.cli.options.source import CommandWithFlags, arch_option
 from triage.compare.selection import Selection
 from triage.jobs.watch import watch
 from triage.redaction import commands

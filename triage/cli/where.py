@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 import msgspec
 
-from triage.cli.options import selection_options
+from triage.cli.options.general import selection_options
 from triage.compare.selection import Selection
 from triage.jobs.where import Location, Locations, where
 from triage.model.document import SCHEMA

@@ -3,10 +3,10 @@
 import click
 from msgspec import structs
 
-from triage.cli import options
-from triage.cli.build_options import build_options
+from triage.cli.options import general
+from triage.cli.options.build import build_options
+from triage.cli.options.side import side_options
 from triage.cli.output import Output, finish
-from triage.cli.side_options import side_options
 from triage.compare.condition import Condition
 from triage.compare.selection import Selection
 from triage.jobs.project.project import WORKTREE, BuildOptions
@@ -23,7 +23,7 @@ from triage.jobs.why.run import KERNELS_EXPLAINED, Request, why
 )
 @click.option("--test", metavar="CMD", help="Explain why this fails in the built checkout. 125 means skip.")
 @click.option(
-    "--test-timeout", type=options.SECONDS, metavar="S", help="A test that takes longer has failed."
+    "--test-timeout", type=general.SECONDS, metavar="S", help="A test that takes longer has failed."
 )
 @click.option(
     "--top",
@@ -33,9 +33,9 @@ from triage.jobs.why.run import KERNELS_EXPLAINED, Request, why
     help="Explain the worst N kernels.",
     show_default=True,
 )
-@options.selection_options
-@options.output_options(
-    options.output_option, options.whole_lists_option, options.show_diff_option, options.allow_gap_option
+@general.selection_options
+@general.output_options(
+    general.output_option, general.whole_lists_option, general.show_diff_option, general.allow_gap_option
 )
 @side_options
 @build_options

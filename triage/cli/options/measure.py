@@ -2,7 +2,7 @@
 
 import click
 
-from triage.cli.options import as_given, option_group, regex
+from triage.cli.options.general import as_given, option_group, regex
 from triage.jobs.benchmark import MeasureOptions
 from triage.measure.estimate import FEWEST_ROUNDS
 from triage.measure.sampler import MOST_RUNS

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 from msgspec import Struct
 
-from triage.cli.options import diffs_option, option_group, profile_option
+from triage.cli.options.general import diffs_option, option_group, profile_option
 from triage.cli.output import Output
 from triage.compare.condition import Condition
 from triage.compare.selection import Selection

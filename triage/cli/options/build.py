@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from triage.cli.options import SECONDS, Decorator, as_given, option_group
+from triage.cli.options.general import SECONDS, Decorator, as_given, option_group
 from triage.jobs.project.project import BuildOptions
 from triage.text.decoding import printable
 

@@ -6,8 +6,8 @@ from typing import Any
 
 import click
 
-from triage.cli.build_options import environment_option
-from triage.cli.options import as_given
+from triage.cli.options.build import environment_option
+from triage.cli.options.general import as_given
 from triage.jobs.project.sides import SideOptions
 from triage.text.decoding import printable
 

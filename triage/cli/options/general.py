@@ -1,4 +1,4 @@
-"""Options that several commands share."""
+"""The options that choose kernels and shape the output, and the means to pass options on as a group."""
 
 import functools
 import re
