@@ -44,7 +44,11 @@ KERNEL(cas_loop) {
   int* p = (int*)b + T;
   EITHER(atomicAdd(p, n), for (int seen = *p; atomicCAS(p, seen, seen * n) != seen;) seen = *(volatile int*)p)
 }
-KERNEL(scratch) { float t[64]; for (int j = 0; j < 64; j++) t[j] = a[T + j * n]; EITHER(b[T] = t[3], b[T] = t[n & 63]) }
+KERNEL(scratch) {  // ptxas indexes a smaller array in registers
+  float t[512];
+  _Pragma("unroll") for (int j = 0; j < 512; j++) t[j] = a[T + j * n];
+  EITHER(b[T] = t[3], b[T] = t[n & 511])
+}
 KERNEL(flat_access) { __shared__ float t[256]; t[T] = s; __syncthreads(); EITHER(b[T] = t[T ^ 1], b[T] = (T < n ? t : a)[T ^ 1]) }
 KERNEL(loop_size) { __shared__ float t[256]; ROWS { t[T] = a[i]; __syncthreads(); b[i] = t[T ^ 1]; if (NEW) __syncthreads(); } }
 KERNEL(matrix) {
