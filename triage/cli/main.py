@@ -8,7 +8,7 @@ import sys
 
 import click
 
-from triage.cli.options.show_diff import with_stage_marked
+from triage.cli.show_diff import with_stage_marked
 from triage.text.escapes import blank_controls
 
 COMMANDS = {
