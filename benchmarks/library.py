@@ -45,7 +45,9 @@ def run(scratch: Path) -> Iterator[Result]:
         document = json.loads(report.read_bytes())
         diffs = [bool(row["stages"][0]["diff"]) for row in document["kernels"]]
         if changed is None:
-            assert not document["summary"]["unchanged"] and diffs[0]
+            # A kernel that gets a diff is judged, and a neutral one then ranks after those that were not.
+            assert not document["summary"]["unchanged"] and any(diffs)
+            assert diffs == [row["code_was_judged"] for row in document["kernels"]]
             assert "only the worst" in document["gaps"][0]["message"]
         else:
             assert diffs == [True] * changed
