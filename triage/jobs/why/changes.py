@@ -123,10 +123,12 @@ def blame_settings(sides: Sides, answer: KernelExplanation) -> None:
         "target": old.spec.settings.arch != new.spec.settings.arch,
         "environment": old.spec.settings.env != new.spec.settings.env,
     }
-    # A single variable may be how the user chose the compiler, and then it is no second difference.
+    # The variables that chose the compiler are no second difference. Without --old-compiler or
+    # --new-compiler, that may be one of any name.
     variables = {name for name, _ in old.spec.settings.env.items() ^ new.spec.settings.env.items()}
     is_chosen_by_option = old.spec.settings.overrides.compiler != new.spec.settings.overrides.compiler
-    if differing["compiler"] and len(variables - {"ROCM_PATH", "HIP_PATH"}) <= (not is_chosen_by_option):
+    may_have_chosen_it = 0 if is_chosen_by_option else 1
+    if differing["compiler"] and len(variables - {"ROCM_PATH", "HIP_PATH"}) <= may_have_chosen_it:
         differing["environment"] = False
     answer.settings = [name for name, differs in differing.items() if differs]
     if not answer.settings:

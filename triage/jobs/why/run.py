@@ -35,10 +35,9 @@ from triage.model.explanation import Explanation, KernelExplanation, Note, Part
 from triage.report import explanations
 from triage.report.short_names import ShortNames
 from triage_bisect.api.builds import BuildSpec
-from triage_bisect.api.search import TestCommand
+from triage_bisect.api.search import NOT_FOUND_STATUS, TestCommand
 
 KERNELS_EXPLAINED = 3
-COMMAND_NOT_FOUND = 127  # the status that a shell gives
 
 
 class Request(Struct, frozen=True, kw_only=True):
@@ -207,7 +206,7 @@ def _explain_test(
         if run is None:
             explanation.add_gaps([gap for gap in side.snapshot.gaps if gap.hides == "kernels"])
             return
-        if run.outcome.status == COMMAND_NOT_FOUND:
+        if run.outcome.status == NOT_FOUND_STATUS:
             raise TriageError(
                 f"the test could not be run in the checkout of {built.spec.label}: {run.tail.strip()[-300:]}"
             )
