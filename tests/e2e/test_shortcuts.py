@@ -160,6 +160,16 @@ def test_a_warning_that_an_identical_source_has_too_is_not_new(project):
     assert (status, findings) == (0, set()) and "include/value.h" in report["why_all_were_built"]
 
 
+def test_a_kernel_in_an_identical_source_is_unchanged_and_a_misspelt_one_is_missing(project):
+    project.commit({"src/plain.cpp": source("plain", "#define VALUE 1")})
+    project.write({"src/plain.cpp": source("plain", "#define VALUE 2")})
+    assert answer(project, "--changed-only", "--kernel", "header")[0] == (0, {}, set(), [])
+    (status, *_, gaps), _ = answer(project, "--changed-only", "--kernel", "haeder")
+    assert status == 2 and "no kernel matches" in gaps[0]["message"]
+    _, explanation = project.triage_json("why", "--kernel", "header", "--env", f"CXX={COMPILER}")
+    assert ["no kernel was seen to change" in gap["message"] for gap in explanation["gaps"]] == [True]
+
+
 def test_a_launcher_of_the_projects_own_may_change_any_compile(project):
     launcher = '#!/bin/sh\nexec "$@" -DEXTRA={}\n'
     script = CMAKE_LISTS.replace(

@@ -154,7 +154,9 @@ def _add_kernels(
 ) -> None:
     gaps = unread_gaps(old.unread, new.unread, options.selection)
     comparison.unread_formats = sorted({code.format for code in (*old.unread, *new.unread)})
-    if options.selection and not pairs and (old.kernels or new.kernels or old.unread or new.unread):
+    has_code = old.kernels or new.kernels or old.unread or new.unread
+    # The kernel may be in a source that a partial build left out.
+    if options.selection and not pairs and has_code and not new.is_partial:
         gaps.append(Gap(f"no kernel matches {options.selection}", "kernels"))
     gaps += filter(None, map(rows.gap_of, pairs))
     results = rows.merge_copies(pairs)
