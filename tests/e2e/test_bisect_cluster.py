@@ -19,7 +19,9 @@ class Cluster:
         self.folder = folder
         self.processes = {}
         file = folder / "scheduler.json"
-        self._start("scheduler", "scheduler", {}, "--port", "0", "--scheduler-file", file)
+        # Stealing would spread the trials now and then, and so hide it if triage did not.
+        settings = {"DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING": "False"}
+        self._start("scheduler", "scheduler", settings, "--port", "0", "--scheduler-file", file)
         wait_for(lambda: file.exists() and file.read_text().rstrip().endswith("}"))
         self.address = json.loads(file.read_text())["address"]
 
@@ -118,6 +120,16 @@ def test_workers_whose_outside_headers_differ_stop_the_search(cluster, tmp_path)
     cluster.add_worker("two")
     done = project.triage("bisect", project.commits[0], "HEAD", "--no-ir", "--scheduler", cluster.address)
     assert (done.returncode, f"different versions of {header}" in done.stderr) == (2, True)
+
+
+def test_the_trials_of_a_round_go_to_different_workers(cluster, tmp_path):
+    project = Project(tmp_path, {"cost": "1"}, build="true")
+    project.grow(None, None, None, {"cost": "2"}, None, None, None)
+    cluster.add_worker("one")
+    cluster.add_worker("two")
+    test = f"echo $WORKER >> {tmp_path}/testers; grep -q 1 cost"
+    project.culprit("--scheduler", cluster.address, "--test", test)
+    assert sorted((tmp_path / "testers").read_text().split()[:2]) == ["one", "two"]
 
 
 def test_a_commit_is_compared_only_with_runs_from_the_same_worker(cluster, tmp_path):

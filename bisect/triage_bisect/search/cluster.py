@@ -5,6 +5,7 @@ import logging
 import secrets
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError, Executor, Future, wait
 from contextlib import contextmanager, suppress
@@ -68,6 +69,7 @@ class Cluster(LocalRunner):
         self._packer = packer
         self._sent: dict[str, Any] = {}
         self._headers: dict[str, tuple[str, str]] = {}  # by path: the first worker to read it, and its hash
+        self._running = Counter[str]()  # by address: how many of this search's trials each worker has
         self._lock = threading.Lock()
 
     def workers(self) -> list[str]:
@@ -96,15 +98,33 @@ class Cluster(LocalRunner):
         spec = trial.spec
         task, bases = self.task(trial)
         for _ in range(MOST_LOSSES):
-            workers = self.workers()
-            self._progress.step(f"{task.label}: sent to a worker")
-            if reply := self.call(workers, worker.work, task, [self.held(base, workers) for base in bases]):
+            with self._least_busy_worker() as address:
+                self._progress.step(f"{task.label}: sent to a worker")
+                reply = self.call(address, worker.work, task, [self.held(base, address) for base in bases])
+            if reply:
                 self._check_headers(reply)
                 result = read_result(io.BytesIO(reply.archive), builder.store)
                 builder.share(spec, result.build)
                 return result
             self._progress.step(f"{spec.label}: its worker was lost")
         raise WorkerLost("every worker that took it was lost")
+
+    @contextmanager
+    def _least_busy_worker(self) -> Iterator[str]:
+        """Yield the worker for one trial.
+
+        Left to choose, Dask queues every trial on the worker that already holds the sources.
+        """
+        workers = self.workers()
+        tasks = self._client.processing()  # other users' tasks too
+        with self._lock:
+            chosen = min(workers, key=lambda address: (self._running[address], len(tasks.get(address, ()))))
+            self._running[chosen] += 1
+        try:
+            yield chosen
+        finally:
+            with self._lock:
+                self._running[chosen] -= 1
 
     def bench(self, builder: Builder) -> Bench:
         """Return a bench on one of the workers."""
@@ -135,21 +155,21 @@ class Cluster(LocalRunner):
                         "install the same libraries on every worker"
                     )
 
-    def call(self, workers: list[str], function: Callable[..., Reply], *arguments: object) -> Reply | None:
-        """Call a function on one of these workers. Return its reply, or None if all of them were lost."""
-        placement: dict[str, Any] = {"workers": workers, "key": f"triage-{secrets.token_hex(8)}"}
+    def call(self, address: str, function: Callable[..., Reply], *arguments: object) -> Reply | None:
+        """Call a function on a worker. Return its reply, or None if the worker was lost."""
+        placement: dict[str, Any] = {"workers": [address], "key": f"triage-{secrets.token_hex(8)}"}
         future = self._executor.submit(function, *arguments, **placement)
         try:
-            return self._reply(future, workers)
+            return self._reply(future, address)
         finally:
             # Even a finished task, or the scheduler would run it again on losing the worker with its result.
             with suppress(Exception):  # such as a lost scheduler, which the next call reports
                 self._client.cancel([distributed.Future(placement["key"], self._client)])
 
-    def _reply(self, future: Future[Reply], workers: list[str]) -> Reply | None:
+    def _reply(self, future: Future[Reply], address: str) -> Reply | None:
         while not wait([future], POLL_SECONDS).done:
             raise_if_cancelled()
-            if not self._present() & set(workers):
+            if address not in self._present():
                 return None
         try:
             return future.result()
@@ -160,7 +180,7 @@ class Cluster(LocalRunner):
         except OSError as error:
             raise DriverError(f"on a worker: {error}") from error
 
-    def held(self, base: Pack, workers: list[str]) -> Any:
+    def held(self, base: Pack, address: str) -> Any:
         """Put a pack on the cluster as a task's result, so that the scheduler can replace a lost copy."""
         with self._lock:
             if base.tree not in self._sent:
@@ -170,7 +190,7 @@ class Cluster(LocalRunner):
                     base.tree,
                     base.data,
                     pure=False,
-                    workers=workers,
+                    workers=[address],
                     allow_other_workers=True,
                 )
             return self._sent[base.tree]
@@ -215,7 +235,7 @@ class RemoteBench:
         self._list_kernels = list_kernels
         self._progress = progress
         self._tasks: dict[str, tuple[worker.Task, list[Pack]]] = {}
-        self._place: tuple[list[str], Any] | None = None  # the worker, and Dask's future for the bench on it
+        self._place: tuple[str, Any] | None = None  # the worker, and Dask's future for the bench on it
 
     def run(
         self, trials: Sequence[Trial], read: Reader | None = None, rebuild: bool = False
@@ -227,22 +247,22 @@ class RemoteBench:
                 self._tasks[key] = self._cluster.task(trial)
         tasks = [(key, self._tasks[key][0]) for key in keys]
         for _ in range(MOST_LOSSES):
-            workers, bench = self._place = self._place or self._open()
-            bases = [[self._cluster.held(base, workers) for base in self._tasks[key][1]] for key in keys]
+            address, bench = self._place = self._place or self._open()
+            bases = [[self._cluster.held(base, address) for base in self._tasks[key][1]] for key in keys]
             with suppress(WorkerLost):
                 if reply := self._cluster.call(
-                    workers, worker.WorkerBench.run, bench, tasks, bases, read, rebuild
+                    address, worker.WorkerBench.run, bench, tasks, bases, read, rebuild
                 ):
                     return reply
-            self._progress.step(f"the worker {workers[0]} was lost")
+            self._progress.step(f"the worker {address} was lost")
             self.close()
         raise WorkerLost("every worker that took the runs was lost")
 
-    def _open(self) -> tuple[list[str], Any]:
-        workers = self._cluster.workers()[:1]
-        self._progress.step(f"the runs that are compared with each other go to the worker {workers[0]}")
-        return workers, self._client.submit(
-            worker.WorkerBench, self._list_kernels, workers=workers, pure=False
+    def _open(self) -> tuple[str, Any]:
+        address = self._cluster.workers()[0]
+        self._progress.step(f"the runs that are compared with each other go to the worker {address}")
+        return address, self._client.submit(
+            worker.WorkerBench, self._list_kernels, workers=[address], pure=False
         )
 
     def close(self) -> None:
