@@ -12,12 +12,13 @@ from triage.model.comparison import Comparison
 from triage.model.document import Document
 from triage.model.finding import Finding
 from triage.model.reduction import Reduction
-from triage.report import changes, contents, effects, escaping, reductions, wording
+from triage.report import contents, escaping
 from triage.report.markdown import sections
 from triage.report.markdown.explanation import explanation_sections
 from triage.report.markdown.page import Section, fit, listing
 from triage.report.markdown.reduction import reduction_sections
 from triage.report.markdown.syntax import code, command, details, fence, prose
+from triage.report.wording import changes, effects, logs, overview, reductions
 
 SIGNATURE = "Written by `triage attach`"
 LONGEST_TITLE = 160
@@ -50,7 +51,7 @@ class Issue(Struct, kw_only=True):
         """Return the distinct new findings of the logs and the report, with errors first."""
         reported = contents.findings_of(self.report) if self.report else []
         distinct = {(each.file, each.line, each.message): each for each in [*self.findings, *reported]}
-        return wording.new_findings(distinct.values())
+        return logs.new_findings(distinct.values())
 
     def kernels(self) -> list[changes.KernelChange]:
         """Return the report's changed kernels, worst first."""
@@ -77,7 +78,7 @@ def _proposed_title(issue: Issue) -> str:
     elif findings and not kernels:
         title = findings[0].message
     elif issue.report:
-        return escaping.cut(wording.verdict(issue.report), LONGEST_TITLE)
+        return escaping.cut(overview.verdict(issue.report), LONGEST_TITLE)
     else:
         title = "A problem with the attached files"
     return escaping.cut(title, LONGEST_TITLE) + (f", since {culprit[:12]}" if culprit else "")

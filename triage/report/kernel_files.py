@@ -8,7 +8,7 @@ import xxhash
 from triage.isa.program import DECODERS
 from triage.model.comparison import KernelRow, StageDiff
 from triage.redaction.process import redactor
-from triage.report.changes import located_lines
+from triage.report.wording.changes import located_lines
 from triage.writing import record
 
 # "<", "(" and " " in "gemm<16>(float const*)"

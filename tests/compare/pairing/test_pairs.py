@@ -11,7 +11,7 @@ from triage.jobs.diff import diff_sides
 from triage.kernels.canonical.graph import Definition, Graph, GraphStage
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Resources, Snapshot
-from triage.report.changes import first_difference
+from triage.report.wording.changes import first_difference
 
 
 def stage(name, code):

@@ -10,8 +10,9 @@ from triage.model.document import Document, Gap
 from triage.model.reduction import Reduction
 from triage.redaction import documents
 from triage.redaction.redactor import Redactor
-from triage.report import contents, explanations
+from triage.report import contents
 from triage.report.formats import pieces
+from triage.report.wording import explanations
 from triage.text.counting import some
 
 D = TypeVar("D", bound=Document)

@@ -18,9 +18,9 @@ from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
 from triage.redaction.documents import redacted
 from triage.redaction.process import redactor
-from triage.report import wording
 from triage.report.output_folder import INSIDE
 from triage.report.save import save
+from triage.report.wording import comparisons
 from triage.text.decoding import printable
 from triage_bisect.api.search import TestRun
 
@@ -109,7 +109,7 @@ class Conclusion(Struct, frozen=True):
 def _changes_kernels(comparison: Comparison | None) -> bool | None:
     if comparison is None:
         return None
-    if comparison.outside_kernels or wording.kernel_total(comparison) > comparison.summary.unchanged:
+    if comparison.outside_kernels or comparisons.kernel_total(comparison) > comparison.summary.unchanged:
         return True
     return False if comparison.complete and comparison.summary.unchanged else None
 

@@ -11,7 +11,7 @@ from triage.jobs.bisect.request import Request
 from triage.model.bisection import Step
 from triage.model.document import Gap
 from triage.model.errors import TriageError
-from triage.report import wording
+from triage.report.wording import bisections
 from triage.text.decoding import printable
 from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import PinnedCommit, Repository
@@ -166,5 +166,5 @@ class Judge:
         )
         self._history[span.point(commit)] = step, seen
         if self._request.build.verbose:  # the report lists the steps
-            verdict = wording.step_verdict(step, self._request.fix)
-            self._progress.step(f"{span.label(commit)}: {verdict}; {wording.step_note(step)}")
+            verdict = bisections.step_verdict(step, self._request.fix)
+            self._progress.step(f"{span.label(commit)}: {verdict}; {bisections.step_note(step)}")

@@ -20,7 +20,7 @@ from triage.measure.slowdowns import shortfall
 from triage.model.bisection import Bisection
 from triage.model.document import Gap, Side
 from triage.model.measurement import Measurement, Slowdown
-from triage.report import measurements
+from triage.report.wording import measurements
 from triage.text.decoding import printable
 from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import PinnedCommit

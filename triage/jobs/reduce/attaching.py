@@ -26,7 +26,8 @@ from triage.model.comparison import Comparison, KernelRow
 from triage.model.document import Document
 from triage.model.reduction import Reduction
 from triage.model.reproducer import DISPATCH
-from triage.report import changes, contents, reductions
+from triage.report import contents
+from triage.report.wording import changes, reductions
 
 KERNEL_SCRIPT = "compile.sh"
 

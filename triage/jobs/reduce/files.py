@@ -13,8 +13,8 @@ from triage.model.errors import TriageError
 from triage.model.reduction import Reduction
 from triage.model.reproducer import Compiler
 from triage.redaction.process import redactor
-from triage.report import reductions
-from triage.report.reductions import SCRIPT, VARIABLES
+from triage.report.wording import reductions
+from triage.report.wording.reductions import SCRIPT, VARIABLES
 from triage.writing import record
 
 OWN_PREFIXES = ("reduced.", "regression.", SCRIPT, scripts.TRITON_SCRIPT)

@@ -13,7 +13,7 @@ from triage.jobs.reduce.compilers.job import version_of
 from triage.jobs.reduce.scripts import TRITON_VERSION
 from triage.jobs.reduce.session import Session
 from triage.model.reproducer import Compiler, Standalone, Tool
-from triage.report.reductions import VARIABLES
+from triage.report.wording.reductions import VARIABLES
 
 # /usr/lib/llvm-19/bin/clang, /opt/rocm/bin/amdclang++, /srv/venv/bin/python3.12
 PROGRAM = re.compile(

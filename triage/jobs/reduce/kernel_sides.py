@@ -22,7 +22,7 @@ from triage.kernels.snapshot import read_members
 from triage.model.comparison import Comparison, KernelRow
 from triage.model.kernel import Kernel, Resources
 from triage.model.reproducer import DISPATCH, TRITON_METADATA, Compiler, Standalone
-from triage.report.reductions import NUMBER_NAMES, numbers
+from triage.report.wording.reductions import NUMBER_NAMES, numbers
 from triage.text.counting import count
 
 # gfx90a:sramecc+:xnack-, sm_90a

@@ -6,7 +6,8 @@ from collections.abc import Mapping
 from triage.jobs.reduce.scripts import TRITON_SCRIPT, compile_line
 from triage.model.reduction import Reduction
 from triage.model.reproducer import Compiler
-from triage.report import escaping, reductions
+from triage.report import escaping
+from triage.report.wording import reductions
 
 # How assembly gives each number: "    .vgpr_count:     116", "; Occupancy: 4"
 KEYS = {

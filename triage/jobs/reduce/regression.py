@@ -24,7 +24,7 @@ from triage.model.errors import TriageError
 from triage.model.kernel import Kernel
 from triage.model.reduction import Reduction
 from triage.model.reproducer import Compiler, Standalone
-from triage.report import reductions
+from triage.report.wording import reductions
 
 ONLY_NEW = (
     "No one file shows the difference under both sides' compiles, so its cause lies before the back end. "

@@ -8,7 +8,7 @@ from pathlib import Path
 from triage.jobs.reduce.session import Run, Session
 from triage.model.reproducer import Compiler, Standalone
 from triage.report import escaping
-from triage.report.reductions import VARIABLES
+from triage.report.wording.reductions import VARIABLES
 
 TRITON_SCRIPT = "compile.py"
 NO_OUTPUT = "/dev/null"

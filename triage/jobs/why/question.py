@@ -12,7 +12,7 @@ from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow
 from triage.model.effect import Signal
 from triage.model.kernel import Kernel, Part, Stage
-from triage.report.effects import signal_numbers
+from triage.report.wording.effects import signal_numbers
 
 
 class Verdict(Struct, frozen=True):

@@ -32,8 +32,8 @@ from triage.model.comparison import KernelRow
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.model.explanation import Explanation, KernelExplanation, Note, Part
-from triage.report import explanations
 from triage.report.short_names import ShortNames
+from triage.report.wording import explanations
 from triage_bisect.api.builds import BuildSpec
 from triage_bisect.api.search import NOT_FOUND_STATUS, TestCommand
 

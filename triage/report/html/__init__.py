@@ -10,22 +10,22 @@ from markupsafe import Markup
 
 from triage.compare.logs.findings import group_nodiscard
 from triage.model.document import Document
-from triage.report import (
-    changes,
-    contents,
-    effects,
-    escaping,
-    explanations,
-    json_text,
-    measurements,
-    reductions,
-    source_changes,
-    wording,
-)
+from triage.report import contents, escaping, json_text
 from triage.report.causes import problems
 from triage.report.html import listings
 from triage.report.html.data import page_data, row_keys
 from triage.report.short_names import ShortNames
+from triage.report.wording import (
+    bisections,
+    changes,
+    effects,
+    explanations,
+    logs,
+    measurements,
+    overview,
+    reductions,
+    source_changes,
+)
 from triage.text.counting import count
 
 SCRIPTS = (
@@ -91,10 +91,12 @@ def render(document: Document) -> str:
         findings=contents.findings_of(document),
         has_dropped_results=bool(contents.dropped_results_of(document)),
         group_nodiscard=group_nodiscard,
-        gaps=wording.gap_lines(contents.gaps_of(document)),
+        gaps=overview.gap_lines(contents.gaps_of(document)),
         regressions=_regressions(document),
         has_kernels=bool(data["rows"]),
-        wording=wording,
+        overview=overview,
+        bisections=bisections,
+        logs=logs,
         effects=effects,
         measurements=measurements,
         source_changes=source_changes,

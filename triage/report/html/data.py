@@ -11,8 +11,9 @@ from triage.model.document import Document
 from triage.model.effect import Direction, Signal
 from triage.model.kernel import COUNTS, Resources
 from triage.model.source_change import FileEdit
-from triage.report import changes, contents, effects, escaping, source_changes, wording
+from triage.report import contents, escaping
 from triage.report.short_names import ShortNames
+from triage.report.wording import changes, comparisons, effects, source_changes
 
 
 class Texts(dict[str, int]):
@@ -200,7 +201,7 @@ def _listed(inventory: Inventory, texts: Texts) -> list[Row]:
             origin=texts[row.origin],
             target=escaping.line(row.target or ""),
             group=number,
-            variant=escaping.line(wording.assignments(row.variant or {})),
+            variant=escaping.line(comparisons.assignments(row.variant or {})),
             new=_counts(row.resources),
             limit=effects.limits_of(row.resources),
             headroom=effects.headroom_of(row.resources),

@@ -6,23 +6,24 @@ from triage.model.comparison import Comparison, Inventory
 from triage.model.document import Document
 from triage.model.finding import Findings
 from triage.model.reduction import Reduction
-from triage.report import changes, contents, wording
+from triage.report import contents
 from triage.report.markdown import sections
 from triage.report.markdown.explanation import explanation_sections
 from triage.report.markdown.measurements import measured
 from triage.report.markdown.page import Section, fit
 from triage.report.markdown.reduction import reduction_sections
 from triage.report.markdown.syntax import command
+from triage.report.wording import changes, comparisons, logs
 
 
 def _findings(document: Comparison | Findings) -> list[Section]:
-    fresh = wording.new_findings(document.findings)
+    fresh = logs.new_findings(document.findings)
     return [
         *sections.findings("New findings" if any(each.status for each in fresh) else "Findings", fresh),
         *sections.dropped_results(
             group_nodiscard(fresh) if isinstance(document, Comparison) else document.nodiscard
         ),
-        *sections.fixed(wording.with_status(document.findings, "fixed")),
+        *sections.fixed(logs.with_status(document.findings, "fixed")),
     ]
 
 
@@ -30,7 +31,7 @@ def _comparison(comparison: Comparison, with_source: bool = True) -> list[Sectio
     kernels = changes.by_kernel(comparison.kernels)
     regressed = [change for change in kernels if change.regressed]
     others = [change for change in kernels if not change.regressed]
-    counts = wording.other_findings(comparison)
+    counts = comparisons.other_findings(comparison)
     edits = sections.file_edits("Source changes", comparison.source_changes, comparison.more_source_changes)
     return [
         *measured(comparison),

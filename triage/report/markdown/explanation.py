@@ -1,9 +1,9 @@
 """The Markdown sections of an explanation."""
 
 from triage.model.explanation import Explanation
-from triage.report import changes, explanations
 from triage.report.markdown.page import Section
 from triage.report.markdown.syntax import code, details, fence, prose
+from triage.report.wording import changes, explanations
 
 
 def _finding(finding: explanations.Finding) -> str:

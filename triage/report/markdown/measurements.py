@@ -2,9 +2,9 @@
 
 from triage.model.bisection import Bisection
 from triage.model.document import Document
-from triage.report import measurements
 from triage.report.markdown.page import Section, listing
 from triage.report.markdown.syntax import prose, row, table_head
+from triage.report.wording import measurements
 
 
 def measured(document: Document) -> list[Section]:

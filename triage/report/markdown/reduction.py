@@ -1,9 +1,10 @@
 """The Markdown sections of a reduction."""
 
 from triage.model.reduction import Reduction
-from triage.report import escaping, reductions
+from triage.report import escaping
 from triage.report.markdown.page import Section
 from triage.report.markdown.syntax import code, command, fence, prose
+from triage.report.wording import reductions
 
 LINES_SHOWN = 120
 

@@ -8,12 +8,21 @@ from triage.model.document import Document, Gap
 from triage.model.finding import Call, DroppedResults, Finding
 from triage.model.kernel import COUNTS
 from triage.model.source_change import FileEdit
-from triage.report import changes, effects, grouping, source_changes, wording
 from triage.report.causes import Problem, problems
-from triage.report.changes import KernelChange
 from triage.report.markdown.page import Section, listing
 from triage.report.markdown.syntax import cell_code, code, details, fence, prose, row, table_head
 from triage.report.short_names import ShortNames
+from triage.report.wording import (
+    bisections,
+    changes,
+    comparisons,
+    effects,
+    grouping,
+    logs,
+    overview,
+    source_changes,
+)
+from triage.report.wording.changes import KernelChange
 from triage.text.counting import some
 
 KERNELS_LISTED = 300
@@ -29,8 +38,8 @@ def facts(pairs: Sequence[tuple[str, str]]) -> str:
 
 def opening(document: Document, template: str = "## {}") -> Section:
     """Return the document's verdict, put in the template, and the facts about what was examined."""
-    title = template.format(prose(wording.verdict(document)))
-    return Section(f"{title}\n\n{facts(wording.header_facts(document))}")
+    title = template.format(prose(overview.verdict(document)))
+    return Section(f"{title}\n\n{facts(overview.header_facts(document))}")
 
 
 def gaps(found: Sequence[Gap]) -> list[Section]:
@@ -39,7 +48,7 @@ def gaps(found: Sequence[Gap]) -> list[Section]:
     def write(gap: tuple[str, str]) -> str:
         return f"- {prose(gap[1], 1000)} _({gap[0]})_\n"
 
-    return listing("### Gaps: what was not checked\n\n", wording.gap_lines(found), write, "gap")
+    return listing("### Gaps: what was not checked\n\n", overview.gap_lines(found), write, "gap")
 
 
 def _with_arrows(text: str) -> str:
@@ -127,14 +136,14 @@ def outside(comparison: Comparison) -> list[Section]:
 
 
 def _brief_finding(finding: Finding) -> str:
-    where = code(wording.location(finding))
-    return " ".join(filter(None, [f"**{wording.finding_kind(finding)}**", where, prose(finding.message)]))
+    where = code(logs.location(finding))
+    return " ".join(filter(None, [f"**{logs.finding_kind(finding)}**", where, prose(finding.message)]))
 
 
 def _finding(finding: Finding) -> str:
-    about = prose("; ".join(wording.finding_facts(finding)))
+    about = prose("; ".join(logs.finding_facts(finding)))
     text = _brief_finding(finding) + (f" ({about})" if about else "") + "\n\n"
-    if labelled := wording.finding_details(finding):
+    if labelled := logs.finding_details(finding):
         text += "".join(f"- {label}: {code(value, 300)}\n" for label, value in labelled) + "\n"
     if lines := finding.stack or finding.excerpt.strip("\n").splitlines():
         text += fence(lines, limit=25 if finding.stack else 8) + "\n"
@@ -148,7 +157,7 @@ def _problem(problem: Problem) -> str:
     body = "".join(map(_finding, problem.consequences[:CONSEQUENCES_SHOWN]))
     if total > CONSEQUENCES_SHOWN:
         body += f"_And {total - CONSEQUENCES_SHOWN:,} more._\n"
-    summary = f"Which led to {', '.join(wording.finding_counts(problem.consequences))}"
+    summary = f"Which led to {', '.join(logs.finding_counts(problem.consequences))}"
     folded = f"<details><summary>{summary}</summary>\n\n{body}\n</details>\n\n"
     return f"**Likely cause:** {_finding(problem.finding)}{folded}"
 
@@ -167,11 +176,11 @@ def dropped_results(groups: Sequence[DroppedResults]) -> list[Section]:
     """List the ignored [[nodiscard]] results by type and by function."""
 
     def write(entry: tuple[str, list[DroppedResults]]) -> str:
-        callees = [f"  - {prose(wording.dropped_callee(group))}\n" for group in entry[1][:20]]
+        callees = [f"  - {prose(logs.dropped_callee(group))}\n" for group in entry[1][:20]]
         rest = f"  - and {len(entry[1]) - 20:,} more calls\n" if len(entry[1]) > 20 else ""
         return f"- {prose(entry[0])}\n{''.join(callees)}{rest}"
 
-    return listing("### Dropped results (nodiscard)\n\n", wording.dropped_by_type(groups), write, "type")
+    return listing("### Dropped results (nodiscard)\n\n", logs.dropped_by_type(groups), write, "type")
 
 
 def calls(listed: Sequence[Call]) -> list[Section]:
@@ -179,8 +188,8 @@ def calls(listed: Sequence[Call]) -> list[Section]:
 
     def write(call: Call) -> str:
         name = cell_code(f"{call.library} {call.function}")
-        arguments = cell_code(wording.call_arguments(call), 600)
-        return row(name, arguments, prose(wording.call_count(call)), call.status or "")
+        arguments = cell_code(logs.call_arguments(call), 600)
+        return row(name, arguments, prose(logs.call_count(call)), call.status or "")
 
     head = "### Library calls\n\n" + table_head("Call", "Arguments", "Count", "Status")
     return listing(head, sorted(listed, key=lambda call: call.status == "same"), write, "call")
@@ -193,7 +202,7 @@ def inventory(document: Inventory) -> list[Section]:
         return row(cell_code(each.name), str(each.kernels), changes.number(each.code_bytes))
 
     def kernel(each: InventoryRow) -> str:
-        variant = wording.assignments(each.variant or {})
+        variant = comparisons.assignments(each.variant or {})
         numbers = [changes.number(getattr(each.resources, field)) for field in COUNTS]
         share = f"{effects.percent(each.time_share)} of GPU time" if each.time_share else ""
         notes = prose("; ".join(filter(None, [effects.headroom_of(each.resources), share])))
@@ -219,30 +228,30 @@ def suspects(bisection: Bisection) -> list[Section]:
     """List the commits that a bisection blames, beyond the culprit in its verdict."""
 
     def candidate(commit: str) -> str:
-        return f"- {prose(wording.commit(commit, bisection.subjects.get(commit)))}\n"
+        return f"- {prose(bisections.commit(commit, bisection.subjects.get(commit)))}\n"
 
     def change(commit: Change) -> str:
         short = list(ShortNames(commit.kernels).values())
-        skipped = wording.other_candidates(commit)
+        skipped = bisections.other_candidates(commit)
         doubt = prose(f"(or {some(skipped, 10)}, skipped)") if skipped else ""
         names = some([cell_code(label) for label in short], 10)
-        return row(f"{prose(wording.commit_with_path(commit))} {doubt}", names)
+        return row(f"{prose(bisections.commit_with_path(commit))} {doubt}", names)
 
     submodule = bisection.submodule
-    sections = [Section(f"**{prose(wording.submodule_result(submodule))}**")] if submodule else []
+    sections = [Section(f"**{prose(bisections.submodule_result(submodule))}**")] if submodule else []
     sections += [Section(prose(note, 1000)) for note in bisection.notes]
     sections += listing(
         "### Candidates\n\n", [] if bisection.culprit else bisection.candidates, candidate, "commit"
     )
     head = "### Commits\n\n" + table_head("Commit", "Kernels")
-    return sections + listing(head, wording.changes_of(bisection), change, "commit")
+    return sections + listing(head, bisections.changes_of(bisection), change, "commit")
 
 
 def steps(bisection: Bisection) -> list[Section]:
     """Return a table of the commits that a bisection tested."""
 
     def write(step: Step) -> str:
-        verdict = wording.step_verdict(step, bisection.fix)
-        return row(prose(wording.commit_with_path(step)), verdict, prose(wording.step_note(step)))
+        verdict = bisections.step_verdict(step, bisection.fix)
+        return row(prose(bisections.commit_with_path(step)), verdict, prose(bisections.step_note(step)))
 
     return listing("### Steps\n\n" + table_head("Commit", "Verdict", "Why"), bisection.steps, write, "step")

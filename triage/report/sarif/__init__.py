@@ -8,10 +8,11 @@ from typing import NamedTuple
 import msgspec
 
 from triage.model.document import Document
-from triage.report import contents, escaping, json_text, wording
+from triage.report import contents, escaping, json_text
 from triage.report.sarif.parts import SOURCE_ROOT, Json, message
 from triage.report.sarif.results import results_of
 from triage.report.sarif.rules import rule
+from triage.report.wording import overview
 from triage.text.counting import count
 
 SCHEMA_URI = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
@@ -68,7 +69,7 @@ def _log(document: Document, results: list[_Encoded], total: int) -> bytes:
         "invocations": [invocation],
         "originalUriBaseIds": {SOURCE_ROOT: {"description": message("The top of the repository.")}},
         "results": [],
-        "properties": {"verdict": escaping.line(wording.verdict(document))},
+        "properties": {"verdict": escaping.line(overview.verdict(document))},
     }
     frame = json_text.encode({"$schema": SCHEMA_URI, "version": "2.1.0", "runs": [run]})
     before, key, after = frame.partition(b'"results":[')

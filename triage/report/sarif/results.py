@@ -16,11 +16,12 @@ from triage.model.explanation import Explanation
 from triage.model.finding import Finding
 from triage.model.reduction import Reduction
 from triage.model.source_change import FileEdit
-from triage.report import changes, contents, effects, escaping, explanations, source_changes, wording
+from triage.report import contents, escaping
 from triage.report.causes import problems
-from triage.report.changes import stable_hash
 from triage.report.sarif.parts import Json, is_absolute, location, message
 from triage.report.short_names import ShortNames
+from triage.report.wording import bisections, changes, effects, explanations, logs, overview, source_changes
+from triage.report.wording.changes import stable_hash
 from triage.text.counting import some
 
 FINGERPRINT = "gpuTriage/v1"
@@ -70,8 +71,8 @@ def _finding_location(finding: Finding) -> Json:
 
 
 def _finding_text(finding: Finding, lead: str, cause: Finding | None) -> str:
-    details = [f"{label}: {value}" for label, value in wording.finding_details(finding)]
-    origin = f"Follows from: {wording.brief_finding(cause)}" if cause else None
+    details = [f"{label}: {value}" for label, value in logs.finding_details(finding)]
+    origin = f"Follows from: {logs.brief_finding(cause)}" if cause else None
     return "\n".join(filter(None, [lead + finding.message, origin, *details, *finding.stack, finding.hint]))
 
 
@@ -190,8 +191,8 @@ def _inventory(inventory: Inventory) -> Iterator[Json]:
 
 def _bisection(bisection: Bisection) -> Iterator[Json]:
     if suspects := [bisection.culprit] if bisection.culprit else bisection.candidates:
-        inside = [wording.submodule_result(bisection.submodule)] if bisection.submodule else []
-        text = "\n".join([wording.verdict(bisection), *suspects, *inside])
+        inside = [bisections.submodule_result(bisection.submodule)] if bisection.submodule else []
+        text = "\n".join([overview.verdict(bisection), *suspects, *inside])
         if bisection.submodule:  # its files are another repository's
             edited, place = [], location(bisection.submodule.path)
         else:
@@ -200,8 +201,8 @@ def _bisection(bisection: Bisection) -> Iterator[Json]:
         yield _result(
             "bisect", "warning", text, stable_hash(*suspects), place, edited[1:], baselineState="new"
         )
-    for change in wording.changes_of(bisection):
-        text = f"{wording.commit_with_path(change)} changed {some(change.kernels, 10)}"
+    for change in bisections.changes_of(bisection):
+        text = f"{bisections.commit_with_path(change)} changed {some(change.kernels, 10)}"
         key = stable_hash(change.commit, "each")
         yield _result("bisect", "warning", text, key, location(change.path or "."), baselineState="new")
 
@@ -217,9 +218,9 @@ def _explanation(explanation: Explanation) -> Iterator[Json]:
 
 
 def _reduction(reduction: Reduction) -> Json:
-    facts = (f"{label}: {text}" for label, text in wording.header_facts(reduction))
+    facts = (f"{label}: {text}" for label, text in overview.header_facts(reduction))
     key = stable_hash(reduction.failure, reduction.unit, "reduce")
-    return _result("reduce", "note", "\n".join([wording.verdict(reduction), *facts]), key, location("."))
+    return _result("reduce", "note", "\n".join([overview.verdict(reduction), *facts]), key, location("."))
 
 
 def results_of(document: Document) -> Iterator[Json]:

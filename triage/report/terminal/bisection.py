@@ -1,12 +1,13 @@
 """Prints a bisection: its steps, the culprit, what that changed, and how to reproduce it."""
 
 from triage.model.bisection import Bisection
-from triage.report import escaping, wording
+from triage.report import escaping
 from triage.report.short_names import ShortNames
 from triage.report.terminal.comparison import show_comparison
 from triage.report.terminal.diffs import show_file_edits
 from triage.report.terminal.measurements import show_measurement, show_slowdowns
 from triage.report.terminal.screen import Screen
+from triage.report.wording import bisections, overview
 
 KERNELS_SHOWN = 10
 CANDIDATES_SHOWN = 40
@@ -18,19 +19,19 @@ def _steps(screen: Screen, bisection: Bisection) -> None:
         screen.heading("Steps")
     width = len("broken" if bisection.fix else "good")
     for step in bisection.steps:
-        verdict = wording.step_verdict(step, bisection.fix)
-        style = STEP_STYLES[wording.step_style(step, bisection.fix)]
-        screen.clipped(f"  {verdict:<{width}}  {wording.commit_with_path(step)}", style)
-        if screen.is_new(note := wording.step_note(step)) or step.verdict == "skip":
+        verdict = bisections.step_verdict(step, bisection.fix)
+        style = STEP_STYLES[bisections.step_style(step, bisection.fix)]
+        screen.clipped(f"  {verdict:<{width}}  {bisections.commit_with_path(step)}", style)
+        if screen.is_new(note := bisections.step_note(step)) or step.verdict == "skip":
             screen.paragraph(escaping.cut(note, 300), width + 4, "dim")
 
 
 def _changes(screen: Screen, bisection: Bisection) -> None:
-    changes = wording.changes_of(bisection)
+    changes = bisections.changes_of(bisection)
     short = ShortNames(kernel for change in changes for kernel in change.kernels)
     for change in changes:
-        screen.heading(wording.commit_with_path(change))
-        if others := wording.other_candidates(change):
+        screen.heading(bisections.commit_with_path(change))
+        if others := bisections.other_candidates(change):
             screen.paragraph(f"or {', '.join(others)}: skipped commits hide which", 2, "changed")
         for kernel in screen.first(change.kernels, KERNELS_SHOWN):
             screen.paragraph(short[kernel], 2)
@@ -38,15 +39,15 @@ def _changes(screen: Screen, bisection: Bisection) -> None:
 
 def show_bisection(screen: Screen, bisection: Bisection, show_diff: str | None) -> None:
     """Print a bisection, followed by the comparison of its culprit with the parent."""
-    screen.facts(wording.header_facts(bisection))
+    screen.facts(overview.header_facts(bisection))
     _steps(screen, bisection)
     show_measurement(screen, bisection)
     screen.verdict(bisection)
     if not bisection.culprit and not bisection.changes:
         for commit in screen.first(bisection.candidates, CANDIDATES_SHOWN):
-            screen.clipped(f"  {wording.commit(commit, bisection.subjects.get(commit))}")
+            screen.clipped(f"  {bisections.commit(commit, bisection.subjects.get(commit))}")
     if bisection.submodule:
-        screen.paragraph(wording.submodule_result(bisection.submodule), style="bold bad")
+        screen.paragraph(bisections.submodule_result(bisection.submodule), style="bold bad")
         if bisection.submodule.output:
             screen.saved("What that commit did: ", bisection.submodule.output, "report.html")
     for note in bisection.notes:

@@ -5,13 +5,13 @@ from pathlib import PurePath
 
 from triage.compare.logs.findings import group_nodiscard
 from triage.model.comparison import Comparison
-from triage.report import changes, effects, grouping, source_changes, wording
 from triage.report.causes import problems
-from triage.report.changes import KernelChange
 from triage.report.terminal.diffs import show_file_edits, show_first_diffs, show_whole_diffs
 from triage.report.terminal.findings import show_dropped_results, show_problem
 from triage.report.terminal.measurements import show_measurement
 from triage.report.terminal.screen import Screen
+from triage.report.wording import changes, comparisons, effects, grouping, logs, overview, source_changes
+from triage.report.wording.changes import KernelChange
 
 REGRESSIONS_SHOWN = 10
 SIGNALS_SHOWN = 4
@@ -124,7 +124,7 @@ def _outside(screen: Screen, comparison: Comparison) -> None:
 
 
 def _findings(screen: Screen, comparison: Comparison) -> None:
-    if fresh := wording.new_findings(comparison.findings):
+    if fresh := logs.new_findings(comparison.findings):
         only_warnings = all(finding.severity == "warning" for finding in fresh)
         screen.heading("New warnings" if only_warnings else "New errors and warnings", "changed")
     for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
@@ -135,13 +135,15 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
 
 
 def _old_findings(screen: Screen, comparison: Comparison) -> None:
-    if counts := wording.other_findings(comparison):
+    if counts := comparisons.other_findings(comparison):
         screen.space()
         screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
 
 
 def _where(screen: Screen, comparison: Comparison, show_diff: str | None) -> None:
-    differs = wording.kernel_total(comparison) > comparison.summary.unchanged or comparison.outside_kernels
+    differs = (
+        comparisons.kernel_total(comparison) > comparison.summary.unchanged or comparison.outside_kernels
+    )
     screen.space()
     if screen.output:
         screen.saved("Report: ", screen.output, "report.html")
@@ -175,7 +177,7 @@ def show_comparison(
 ) -> None:
     """Print the verdict, regressions, new findings and gaps, then the other changes and the source edits."""
     screen.show_all |= any(row.status == "unchanged" for row in comparison.kernels)
-    screen.facts(wording.header_facts(comparison))
+    screen.facts(overview.header_facts(comparison))
     screen.verdict(comparison)
     show_measurement(screen, comparison)
 

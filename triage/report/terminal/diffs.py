@@ -5,9 +5,10 @@ from collections.abc import Sequence
 
 from triage.model.comparison import Comparison, StageDiff
 from triage.model.source_change import FileEdit
-from triage.report import changes, escaping, source_changes
-from triage.report.changes import KernelChange
+from triage.report import escaping
 from triage.report.terminal.screen import Screen
+from triage.report.wording import changes, source_changes
+from triage.report.wording.changes import KernelChange
 
 FILES_SHOWN = 4
 COMMITS_SHOWN = 3

@@ -1,9 +1,10 @@
 """Prints an explanation: a few labelled lines for each kernel."""
 
 from triage.model.explanation import Explanation
-from triage.report import changes, escaping, explanations, wording
+from triage.report import escaping
 from triage.report.terminal.diffs import DIFF_STYLES, SOURCE_LINES_SHOWN
 from triage.report.terminal.screen import Screen
+from triage.report.wording import changes, explanations, overview
 
 LABEL_WIDTH = 8
 INDENT = " " * (2 + LABEL_WIDTH)
@@ -14,7 +15,7 @@ def show_explanation(
 ) -> None:
     """Print the answer for each kernel. With `show_diff`, the diff of the first pass is printed too."""
     if is_whole_report:
-        screen.facts(wording.header_facts(explanation))
+        screen.facts(overview.header_facts(explanation))
     if not is_whole_report or explanation.outcome != "answered":
         screen.verdict(explanation)
     screen.gaps(explanation)

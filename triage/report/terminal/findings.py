@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from triage.model.finding import Call, DroppedResults, Finding, Findings
-from triage.report import escaping, wording
+from triage.report import escaping
 from triage.report.causes import Problem, problems
 from triage.report.terminal.screen import Screen
+from triage.report.wording import logs
 from triage.text.counting import count
 
 FINDINGS_SHOWN = 100
@@ -19,12 +20,12 @@ CALL_STYLES = {"new": "good", "gone": "bad", "changed": "changed"}
 
 def _show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
     style = "bad" if finding.severity == "error" else "changed"
-    where, kind = wording.location(finding), wording.finding_kind(finding)
+    where, kind = logs.location(finding), logs.finding_kind(finding)
     if where:
         screen.path("  ", escaping.cut_middle(where, 300), screen.existing(finding.file or ""), "bold")
     screen.paragraph(f"{kind}: {escaping.cut(finding.message, 500)}", 4 if where else 2, style)
-    screen.paragraph("; ".join(wording.finding_facts(finding)), 4, "dim")
-    for label, value in wording.finding_details(finding):
+    screen.paragraph("; ".join(logs.finding_facts(finding)), 4, "dim")
+    for label, value in logs.finding_details(finding):
         screen.paragraph(value, 4, lead=f"{label + ':':<10}")
     if finding.stack:
         for frame in screen.first(finding.stack, FRAMES_SHOWN, 6):
@@ -47,9 +48,9 @@ def show_problem(screen: Screen, problem: Problem, excerpt_lines: int) -> None:
     if problem.consequences:
         screen.line("    which led to:", "dim")
     for finding in screen.first(problem.consequences, CONSEQUENCES_SHOWN, 6):
-        where = wording.location(finding)
+        where = logs.location(finding)
         text = escaping.cut(finding.message, 500 if screen.show_all else 200) + (where and f" ({where})")
-        screen.paragraph(f"{wording.finding_kind(finding)}: {text}", 6, lead="- ")
+        screen.paragraph(f"{logs.finding_kind(finding)}: {text}", 6, lead="- ")
         for frame in finding.stack if screen.show_all else ():
             screen.clipped(f"          {frame}")
 
@@ -58,10 +59,10 @@ def show_dropped_results(screen: Screen, groups: Sequence[DroppedResults]) -> No
     """Print the ignored [[nodiscard]] results by type and by function."""
     if groups:
         screen.heading("Dropped results (nodiscard)")
-    for summary, callees in screen.first(wording.dropped_by_type(groups), CALLEES_SHOWN):
+    for summary, callees in screen.first(logs.dropped_by_type(groups), CALLEES_SHOWN):
         screen.paragraph(summary, 2)
         for group in screen.first(callees, CALLEES_SHOWN, 4):
-            screen.paragraph(wording.dropped_callee(group), 4, lead="- ")
+            screen.paragraph(logs.dropped_callee(group), 4, lead="- ")
 
 
 def _calls(screen: Screen, calls: Sequence[Call]) -> None:
@@ -71,8 +72,8 @@ def _calls(screen: Screen, calls: Sequence[Call]) -> None:
     for call in screen.first(shown, CALLS_SHOWN):
         title = f"{call.library} {call.function}" + (f"  [{call.status}]" if call.status else "")
         style = CALL_STYLES.get(call.status or "", "")
-        screen.paragraph(title, 2, style, lead=f"{wording.call_count(call):>7} x ")
-        screen.paragraph(wording.call_arguments(call), 12, "dim")
+        screen.paragraph(title, 2, style, lead=f"{logs.call_count(call):>7} x ")
+        screen.paragraph(logs.call_arguments(call), 12, "dim")
     if hidden := len(calls) - len(shown):
         screen.line(f"  {count(hidden, 'distinct call')} as in the baseline", "dim")
 
@@ -80,17 +81,17 @@ def _calls(screen: Screen, calls: Sequence[Call]) -> None:
 def show_findings(screen: Screen, document: Findings) -> None:
     """Print the report of `triage log`."""
     screen.verdict(document)
-    fresh = wording.new_findings(document.findings)
+    fresh = logs.new_findings(document.findings)
     if any(finding.status for finding in fresh):
         screen.heading("New")
     for problem in screen.first(problems(fresh), FINDINGS_SHOWN):
         screen.space()
         show_problem(screen, problem, excerpt_lines=6 if problem.finding.category == "other" else 4)
     for status in ("fixed", "existing") if screen.show_all else ("fixed",):
-        if others := wording.with_status(document.findings, status):
+        if others := logs.with_status(document.findings, status):
             screen.heading(status.capitalize())
         for finding in screen.first(others, FIXED_SHOWN):
-            screen.clipped(f"  {wording.brief_finding(finding)}")
+            screen.clipped(f"  {logs.brief_finding(finding)}")
     show_dropped_results(screen, document.nodiscard)
     if document.calls:
         _calls(screen, document.calls)

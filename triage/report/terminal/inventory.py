@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from triage.model.comparison import Inventory, InventoryRow, Total
 from triage.model.kernel import Resources
-from triage.report import changes, effects, escaping, wording
+from triage.report import escaping
 from triage.report.short_names import ShortNames
 from triage.report.terminal.screen import Screen
+from triage.report.wording import changes, comparisons, effects
 
 HEADINGS = {
     "vgpr": "vgpr",
@@ -23,7 +24,7 @@ SHOWN_IF_USED = ("agpr", "vgpr_spills", "sgpr_spills")
 
 
 def _variant(row: InventoryRow) -> str:
-    return f"  [{wording.assignments(row.variant)}]" if row.variant else ""
+    return f"  [{comparisons.assignments(row.variant)}]" if row.variant else ""
 
 
 def _limit(resources: Resources) -> str:

@@ -4,9 +4,9 @@ from collections import Counter
 
 from triage.model.bisection import Bisection
 from triage.model.document import Document
-from triage.report import measurements
-from triage.report.measurements import Axis, Row
 from triage.report.terminal.screen import Screen
+from triage.report.wording import measurements
+from triage.report.wording.measurements import Axis, Row
 
 WIDEST_STRIP, NARROWEST_STRIP = 60, 10
 

@@ -1,8 +1,9 @@
 """Prints a reduction: what fails, the reduced input, and how to run it."""
 
 from triage.model.reduction import Reduction
-from triage.report import escaping, reductions
+from triage.report import escaping
 from triage.report.terminal.screen import Screen
+from triage.report.wording import reductions
 
 LINES_SHOWN = 30
 

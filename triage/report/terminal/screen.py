@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import TextIO, TypeVar
 
 from triage.model.document import Document
-from triage.report import escaping, wording
+from triage.report import escaping
 from triage.report.terminal.wrapping import wrap_code
+from triage.report.wording import overview
 
 T = TypeVar("T")
 
@@ -140,13 +141,13 @@ class Screen:
 
     def verdict(self, document: Document) -> None:
         """Print the document's verdict in its colour."""
-        self.heading(wording.verdict(document), wording.verdict_style(document))
+        self.heading(overview.verdict(document), overview.verdict_style(document))
 
     def gaps(self, document: Document) -> None:
         """Print what was not checked."""
         if document.gaps:
             self.heading("Gaps: what was not checked", "" if document.complete else "bad")
-        for hides, message in self.first(wording.gap_lines(document.gaps), GAPS_SHOWN):
+        for hides, message in self.first(overview.gap_lines(document.gaps), GAPS_SHOWN):
             first, *rest = message.split("\n")
             self.paragraph(f"{first} ({hides})", 2, lead="- ")
             for line in rest[:20]:

@@ -12,11 +12,12 @@ from rich.table import Table
 from rich.text import Text
 
 from triage.model.comparison import KernelRow
-from triage.report import changes, effects, escaping, grouping
-from triage.report.changes import KernelChange
+from triage.report import escaping
 from triage.report.terminal.screen import Screen
 from triage.report.terminal.styles import style_of
 from triage.report.terminal.wrapping import wrap_code
+from triage.report.wording import changes, effects, grouping
+from triage.report.wording.changes import KernelChange
 
 HEADINGS = {
     "occupancy": "occupancy",

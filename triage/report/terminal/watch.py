@@ -2,10 +2,10 @@
 
 from triage.model.comparison import Comparison
 from triage.model.watch import Round
-from triage.report import changes, effects, wording
 from triage.report.short_names import ShortNames
 from triage.report.terminal.inventory import show_table
 from triage.report.terminal.screen import Screen
+from triage.report.wording import changes, effects, overview
 
 DIAGNOSTIC_LINES = 30
 KERNELS_SHOWN = 8
@@ -43,7 +43,7 @@ def show_round(screen: Screen, result: Round) -> None:
 
 
 def _changes(screen: Screen, title: str, comparison: Comparison) -> None:
-    screen.heading(f"Against {title}: {wording.verdict(comparison)}", wording.verdict_style(comparison))
+    screen.heading(f"Against {title}: {overview.verdict(comparison)}", overview.verdict_style(comparison))
     for change in screen.first(changes.by_kernel(comparison.kernels), KERNELS_SHOWN):
         row = change.worst
         screen.listed(

@@ -12,8 +12,8 @@ import xxhash
 from triage.kernels.naming.ordinals import xla_stem
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
 from triage.model.kernel import COUNTS, Resources
-from triage.report import effects, passes
 from triage.report.short_names import ShortNames
+from triage.report.wording import effects, passes
 from triage.text.counting import count, some
 
 LABELS = {

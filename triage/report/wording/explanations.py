@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from triage.model.effect import SourceLine
 from triage.model.explanation import Explanation, FlagEdit, Hunk, KernelExplanation, LineCost, PassSwitch
-from triage.report.changes import LABELS
-from triage.report.passes import describe
 from triage.report.short_names import ShortNames
+from triage.report.wording.changes import LABELS
+from triage.report.wording.passes import describe
 from triage.text.counting import count, some
 
 HUNKS_SHOWN = 4

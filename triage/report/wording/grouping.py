@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
-from triage.report import changes
-from triage.report.changes import KernelChange
+from triage.report.wording import changes
+from triage.report.wording.changes import KernelChange
 from triage.text.counting import count, some
 
 SMALLEST_GROUP = 3  # two kernels take hardly more room than one and a line about the other

@@ -2,7 +2,7 @@ import pytest
 
 from tests.report.documents import comparison, regressed, rendered, row
 from triage.model.effect import Signal
-from triage.report import changes, grouping
+from triage.report.wording import changes, grouping
 
 
 def signal(kind):
