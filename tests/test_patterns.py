@@ -10,8 +10,8 @@ import re
 from re import _constants, _parser
 
 import triage
-from triage.findings.regex import Uncompiled
 from triage.findings.scanner.triggers import all_forms
+from triage.text.regex import Uncompiled
 
 
 def nodes(tree):

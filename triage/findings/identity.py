@@ -1,7 +1,7 @@
 """Decides when two messages tell of the same problem, by removing what differs between runs."""
 
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 _QUOTES = str.maketrans('\u2018\u2019`"', "''''")
 # /tmp/dev-gfx942-75c28a.o   /tmp/ccX9a1bQ.s   /tmp/tmpxft_00001f3a_00000000-6_mix.ptx   (.text+0x1a)

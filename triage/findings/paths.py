@@ -4,7 +4,7 @@ import posixpath
 from collections.abc import Sequence
 from functools import lru_cache
 
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # src/kernels/gemm.hip
 _PLAIN = regex(r"(?!.*\.\.\.)[\w./+-]+")

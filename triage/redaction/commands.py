@@ -7,17 +7,18 @@ from triage.redaction import REDACTED
 from triage.redaction.redactor import Redactor
 from triage.redaction.rules import forms
 from triage.redaction.rules.names import is_secret
+from triage.text.regex import regex
 
 # The value of each of these options is run by a shell.
 SCRIPT_OPTIONS = ("--build", "--run", "--test", "-c")
 # HF_TOKEN=a, --env=HF_TOKEN=a, -DAPI_KEY:STRING=a
-SETTING = re.compile(
+SETTING = regex(
     r"(?P<head>(?:(?P<option>--[\w-]+)=)?(?:-D)?(?P<name>[A-Za-z_]\w*)(?::[A-Z]+)?=)(?P<value>.*)", re.DOTALL
 )
 # API_TOKEN=[redacted], -DAPI_KEY='[redacted]'
-REDACTED_SETTING = re.compile(r"(?<![\w-])((?:-D)?([A-Za-z_]\w*)(?::[A-Z]+)?=)(['\"]?)\[redacted\]\3")
+REDACTED_SETTING = regex(r"(?<![\w-])((?:-D)?([A-Za-z_]\w*)(?::[A-Z]+)?=)(['\"]?)\[redacted\]\3")
 # 'a b', "a b", or the text between such strings
-SHELL_PIECE = re.compile(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|(?:\\.|[^'\"\\])+|.", re.DOTALL)
+SHELL_PIECE = regex(r"'[^']*'|\"(?:\\.|[^\"\\])*\"|(?:\\.|[^'\"\\])+|.", re.DOTALL)
 # The two sides of a comparison may give one variable two values.
 SIDE_PREFIXES = {"--old-env": "OLD_", "--new-env": "NEW_"}
 WORDS_OF_CONTEXT = 20

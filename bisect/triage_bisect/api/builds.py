@@ -27,7 +27,7 @@ from triage_bisect.model.manifest import (
     Unit,
     ir_name,
 )
-from triage_bisect.model.recipe import FileName, Recipe, VariableName, checked_hooks, select_recipes
+from triage_bisect.model.recipe import checked_hooks, select_recipes
 from triage_bisect.model.settings import Overrides, PassLog, Settings
 from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, Survey, SurveyedSource
 from triage_bisect.shim.pass_logs import LOG_NAME as PASS_LOG_NAME
@@ -51,13 +51,11 @@ __all__ = [
     "Compiled",
     "DeviceCompiler",
     "DriverError",
-    "FileName",
     "Manifest",
     "Option",
     "Overrides",
     "PassLog",
     "Progress",
-    "Recipe",
     "Settings",
     "Shortcut",
     "SingleSource",
@@ -65,7 +63,6 @@ __all__ = [
     "Survey",
     "SurveyedSource",
     "Unit",
-    "VariableName",
     "Variation",
     "cache_folder",
     "check_hip",

@@ -1,6 +1,6 @@
 """Removes what CI systems, launchers and loggers put in front of a line."""
 
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _CLOCK = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _DATE_TIME = rf"\d{{4}}-\d\d-\d\d[T ]{_CLOCK}(?:Z|[+-]\d\d:?\d\d)?"

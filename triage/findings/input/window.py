@@ -8,8 +8,8 @@ from msgspec import Struct
 from rapidfuzz.distance import Hamming
 
 from triage.findings.input.prefixes import split_prefixes
-from triage.findings.regex import regex
 from triage.model.errors import Unreadable
+from triage.text.regex import regex
 
 LINE_BYTES = 8192  # of a longer line, this much is read around each trigger
 _LEAD_BYTES = 1200  # of which this much is before the trigger: enough for a path

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # 0x7f20c4200000, POINTER (IN HEX:0x0x7f196b8b58d0), 000001F4A3C2B0E0. A null pointer means something.
 _POINTER = regex(r"(?:POINTER \(IN HEX:0x)?0[xX]0*[1-9a-fA-F][0-9a-fA-F]{4,}\)?$|0000[0-9A-F]{12}$")

@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from triage.findings.parsing.form import Block
 from triage.findings.parsing.stacks import Frame, frame_number, parse_frame
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # Thread 2 (Thread 0x7ff6 (LWP 146) "app"):   [Switching to thread 2 (...)]   * thread #1, name = ...
 _THREAD = regex(r"(?:Thread |\[Switching to thread )([\d.]+)(?: \(|, lane)| *(?:\* )?thread #(\d+)\b")

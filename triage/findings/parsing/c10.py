@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.form import Block
 from triage.findings.parsing.stacks import Frame, take_frames
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 RAISED_FROM = (
     r"Exception raised from .{1,500}? at (?P<file>.{1,1000}):(?P<line>\d{1,9}) \(most recent call first\):"

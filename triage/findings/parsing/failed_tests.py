@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 
 from triage.findings.parsing.form import Block
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 _WIDTH = 300
 # "  Actual: false"    " ACTUAL: array([1.])"    "Obtained: 0.5"

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from triage.findings.input.window import Line, Window
 from triage.findings.paths import path_start
-from triage.findings.regex import regex
 from triage.findings.results.causes import Occurrence, OutputOfTest, Role
 from triage.findings.results.collector import Collector
 from triage.model.finding import Category, Finding, Severity
+from triage.text.regex import regex
 
 Match = re.Match[str]
 Pattern = re.Pattern[str]

@@ -6,7 +6,7 @@ from triage.findings.input.prefixes import GLOG_HEAD
 from triage.findings.input.window import Line
 from triage.findings.parsing.form import Block
 from triage.findings.parsing.stacks import Frame, report_crash
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # The letter and the start of the date, PyTorch's forms, and TensorFlow's.
 TRIGGERS = (*(letter + digit for letter in "EF" for digit in "012"), "[E", "[F", " E ", ": F ")

@@ -1,8 +1,8 @@
 """Finds the pass and the kernel of an MLIR error in the notes and IR dumps that follow it."""
 
 from triage.findings.parsing.form import Block
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 # // -----// IR Dump After ConvertToHALPass Failed: iree-hal-conversion //----- //
 DUMP_AFTER_FAILURE = r"// (?:-----// |\*\*\* )IR Dump After (?P<name>\S+) Failed\b.*"

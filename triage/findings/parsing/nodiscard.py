@@ -1,7 +1,7 @@
 """Recognises a dropped result in every compiler's wording, and finds the call that was dropped."""
 
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 _WORDINGS = regex(
     r"ignoring (?:return(?:ed)? value|temporary (?:created by a constructor|of type))"  # gcc, clang, nvcc

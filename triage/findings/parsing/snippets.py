@@ -5,8 +5,8 @@ import itertools
 from triage.findings.input.window import Line
 from triage.findings.parsing import nodiscard
 from triage.findings.parsing.form import Block, Pattern
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 #     5 |   reserve(4096);        |   ~~~~~~~^~~~~~
 _GUTTER = regex(r" *(\d*|\+\+\+) \|(?: |$|\+)")

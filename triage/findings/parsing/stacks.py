@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from triage.findings.parsing.form import Block
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 # "#1  0x00005555 in ...", "  * frame #0: 0x0000...", and LLVM's unsymbolised "3  libLLVM.so 0x00007f..."
 FRAME_PATTERN = (

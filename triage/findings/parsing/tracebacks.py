@@ -9,7 +9,7 @@ from triage.findings.input.window import Line
 from triage.findings.parsing.c10 import take_raised_from
 from triage.findings.parsing.form import Block, Match
 from triage.findings.parsing.stacks import Frame
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 TRACEBACK_HEADER = "Traceback (most recent call last)"
 #   File "/src/train.py", line 212, in main     (faulthandler has no second comma)

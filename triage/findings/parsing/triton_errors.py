@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from triage.findings.parsing.stacks import Frame
 from triage.findings.parsing.tracebacks import first_user_frame
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 # triton.compiler.errors.CompilationError: at 4:20:
 _POSITION = regex(

@@ -7,7 +7,7 @@ from triage.findings.parsing.backtraces import take_backtrace
 from triage.findings.parsing.c10 import take_raised_from
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import DUMP_ENTRY, Frame, report_crash, take_frames, take_llvm_dump
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _WHAT = regex(r"^ *what\(\): *(.*)")
 _ABORTED = regex(

@@ -1,7 +1,7 @@
 """Reads the messages of the amdgpu kernel driver, in dmesg or the journal."""
 
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _INCIDENT = regex(
     r"\[\w+\] (?:(?:no-)?retry |VMC )?page fault \(src_id|GPU fault detected: |ring \S+ timeout, "

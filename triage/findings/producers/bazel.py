@@ -1,7 +1,7 @@
 """Reads Bazel's messages. Many programs print "ERROR:", so only its own places and phrases count."""
 
 from triage.findings.parsing.form import Block, Match, form, severity_of
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _CONSEQUENCE = regex(
     r".{1,500} failed: (?:\((?:Exit \d+|Killed|Aborted|Segmentation fault)\)|.{0,200}error executing)"

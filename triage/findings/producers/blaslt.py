@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.arguments import parse_options, parse_settings, profile_entry, stable_arguments
 from triage.findings.parsing.form import Block, Match, form, severity_of
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _NAMES = {"HIPBLASLT": "hipBLASLt", "cublasLt": "cuBLASLt"}
 # After "Cannot read" comes "Could not load" for the same file.

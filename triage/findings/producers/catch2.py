@@ -4,7 +4,7 @@ import itertools
 
 from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _DETAIL = regex(r"  \S|(?:with|due to|explicitly with) .*:$")
 _RULE = regex(r"-{70,}$")

@@ -4,7 +4,7 @@ These have no fixed form. A status name alone is no sign, as tests and sources a
 """
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _RUNTIME_STATUS = r"(?:hip|cuda)Error[A-Z][A-Za-z]+|(?:HSA_STATUS|CUDA|HIP)_ERROR\w*"
 _LIBRARY_STATUS = (

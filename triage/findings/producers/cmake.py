@@ -3,7 +3,7 @@
 import itertools
 
 from triage.findings.parsing.form import Block, Match, form, severity_of
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # Indented text, but not the snippet of a compiler that runs at the same time.
 _BODY = regex(

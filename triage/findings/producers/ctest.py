@@ -2,8 +2,8 @@
 
 from triage.findings.parsing.failed_tests import failed_test
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
-from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
+from triage.text.regex import regex
 
 # With --output-on-failure, a test's output runs from its verdict to one of these.
 _END_OF_OUTPUT = regex(r"^(?: *Start +\d+: |.{0,20}Test +#\d+: |\d+% tests passed)")

@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.arguments import stable_arguments
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _BODY = {letter: regex(rf" *{letter.lower()}!(?P<text>.*)") for letter in "IWE"}
 # "    dimA: type=int; val=[2,2];"   "    xDesc: type=cudnnTensorDescriptor_t:"

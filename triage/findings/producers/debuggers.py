@@ -3,7 +3,7 @@
 from triage.findings.parsing.backtraces import take_backtrace
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import parse_frame, report_crash
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _FATAL = regex(r"SIG(?:SEGV|ABRT|FPE|ILL|BUS|SYS|KILL)|EXC_(?:BAD|ARITHMETIC)|[Ee]xception")
 # Where it stopped, which is all there is without `bt`: "0x00007ffff7b700a0 in ?? () from /lib/libhsa.so.1"

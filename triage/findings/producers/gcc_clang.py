@@ -6,8 +6,8 @@ from triage.findings.parsing.mlir_failures import add_pass_and_kernel
 from triage.findings.parsing.snippets import show_instantiation, take_notes, take_source
 from triage.findings.parsing.stacks import folded_stack, name_llvm_pass, take_llvm_dump
 from triage.findings.paths import path_start
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 _SEVERITY = r"(?P<severity>warning|(?:fatal |internal compiler )?error|sorry, unimplemented)"
 _TRIGGERS = ("rror:", "rning:", "unimplemented:")

@@ -3,7 +3,7 @@
 from triage.findings.parsing.backtraces import take_backtrace
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import Frame, report_crash
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # ggml attaches gdb to itself for the backtrace, and gdb first lists every thread.
 _GDB_STARTS = regex(r"\[New LWP |\[Thread debugging|Using host libthread_db|0x[0-9a-f]+ in |warning: \d+\s")

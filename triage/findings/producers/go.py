@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, report_crash
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # goroutine 9 gp=0xc000102380 m=4 mp=0xc000080008 [syscall]:
 _GOROUTINE = regex(r"goroutine \d+ .*\[.+\]:$")

@@ -6,9 +6,9 @@ from triage.findings.input.window import Line
 from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.paths import path_start
-from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 # scan_test.cpp:96: Failure    unknown file: Failure    and MSVC's pool_test.cpp(88): error: Value of: n == 0
 # Its messages start with a capital, and those of nvcc, which are placed alike, do not.

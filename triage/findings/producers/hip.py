@@ -3,8 +3,8 @@
 import itertools
 
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
 from triage.findings.results.hints import explain_missing_target, targets_in
+from triage.text.regex import regex
 
 # Before the message, by release: nothing, "4821 : [tid:0x7f3c]", "[pid:4821  tid:0x7f3c]"
 _HEAD = (

@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _CODES = (
     *("CANCELLED", "UNKNOWN", "INVALID_ARGUMENT", "DEADLINE_EXCEEDED", "NOT_FOUND", "ALREADY_EXISTS"),

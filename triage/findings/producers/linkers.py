@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.paths import path_start
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # >>> referenced by bench.cpp:4 (/src/bench.cpp:4)
 _REFERENCE = regex(r">>>")

@@ -5,9 +5,9 @@ from itertools import pairwise
 from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.snippets import take_notes, take_snippet
-from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 _REASONS = {"FAIL": "", "XPASS": "passed unexpectedly", "UNRESOLVED": "unresolved", "TIMEOUT": "timed out"}
 _OPENING = regex(r"^\*{10,} TEST '")

@@ -1,7 +1,7 @@
 """Reads the reports of LLVM's machine verifier. The fatal error after them only counts them."""
 
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # - function:    scale
 _FIELD = regex(r"- (?P<name>[\w. ]+): +(?P<value>.*)")

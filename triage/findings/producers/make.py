@@ -1,7 +1,7 @@
 """Reads the messages of make, ninja, Meson and configure."""
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _CONSEQUENCE = regex(r"\[.*\] (?!.*\(ignored\))|rebuilding '.*': subcommand failed")
 _NO_PROBLEM = regex(r"\[.*\(ignored\)|Waiting for unfinished|Deleting (?:intermediate )?file|wait: ")

@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.arguments import parse_options, stable_arguments
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # Recent releases name no back end. The elapsed time, or the date, may stand before the colon.
 _HEAD = r"MIOpen(?:\((?:HIP|OpenCL)\))? *[\d.]*(?: \([^()]{1,40}\))?:"

@@ -6,7 +6,7 @@ With the file at hand they look like clang's, and gcc_clang.py reads them.
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.parsing.mlir_failures import DUMP_AFTER_FAILURE, add_pass_and_kernel
 from triage.findings.parsing.snippets import take_notes, take_snippet
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # The first in: callsite("softmax.py":12:4 at "model.py":80:9)
 _PLACE = regex(r'"([^"]{1,1000})":(\d{1,9}):(\d{1,9})')

@@ -2,8 +2,8 @@
 
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.parsing.snippets import report_diagnostic
-from triage.findings.regex import regex
 from triage.model.finding import Category
+from triage.text.regex import regex
 
 _DETAIL = regex(
     r" *\(compiling source file|.{1,500}\(\d+(?:,\d+)?\) ?: +(?:note|message) ?:| +(?:with|\[|\]|\w+=.*)$"

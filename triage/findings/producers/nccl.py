@@ -1,7 +1,7 @@
 """Reads the messages of RCCL and NCCL. Both print "NCCL"."""
 
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # gpu-a07:2210:2210 [0]
 _WRITER = regex(r"([\w.-]{1,100}):\d+:\d+ \[(\d+)\]")

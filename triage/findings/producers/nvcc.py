@@ -2,8 +2,8 @@
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form, severity_of
 from triage.findings.parsing.snippets import report_diagnostic
-from triage.findings.regex import regex
 from triage.model.finding import Category
+from triage.text.regex import regex
 
 # Indented, under the snippet: "detected during instantiation of ...", "argument types are: (int)"
 _DETAIL = regex(r" {8,}\S|\S.{0,500}\(\d+\): (?:here|note\b)")

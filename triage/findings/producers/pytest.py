@@ -5,8 +5,8 @@ from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.passing_tests import in_passing_pytest_run
 from triage.findings.parsing.stacks import Frame
 from triage.findings.parsing.tracebacks import CHAINED, TRACEBACK_HEADER, first_user_frame, take_tracebacks
-from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
+from triage.text.regex import regex
 
 # ____ TestNorm.test_rms[4] ____    ____ ERROR at setup of test_rms ____
 # ____ ERROR collecting test_a.py ____

@@ -5,7 +5,7 @@ from triage.findings.parsing.c10 import take_raised_from
 from triage.findings.parsing.failed_tests import add_comparison, take_comparison
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, crash, report_crash
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _DUMP_LINE = regex(
     r"(?:(?P<current>Current thread|Stack)|Thread) .*\(most recent call first\):|  File \"|  <no Py|  Garb|$"

@@ -2,8 +2,8 @@
 
 from triage.findings.parsing.failed_tests import failed_test, record_values
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
+from triage.text.regex import regex
 
 # Each caller repeats the failure:  .. node2 pid 4410: Test failure common.cu:1170
 _CALLER = regex(r" *\.\. .*Test failure ")

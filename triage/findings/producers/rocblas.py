@@ -3,8 +3,8 @@
 from triage.findings.parsing.arguments import parse_options, profile_entry, stable_arguments
 from triage.findings.parsing.form import Block, Match, form, severity_of
 from triage.findings.producers.blaslt import rocblas_falls_back
-from triage.findings.regex import regex
 from triage.findings.results.hints import explain_missing_target, targets_in
+from triage.text.regex import regex
 
 _DETAIL = regex(
     r" *(?:List of available TensileLibrary|(?!roc)\S.{0,500}TensileLibrary_\w*gfx[\w.+-]+\"?$"

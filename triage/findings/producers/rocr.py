@@ -1,7 +1,7 @@
 """Reads the messages of ROCr, the HSA runtime."""
 
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _DETAIL = regex(
     r"GPU core ?dump|Failed to create GPU coredump|Nearby memory map:|0x[0-9a-f]+, 0x[0-9a-f]+, \w+"

@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import Frame, report_crash
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _TEXT = regex(r"\S.*")
 

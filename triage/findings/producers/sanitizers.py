@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import FRAME_PATTERN, Frame, report_crash, take_frames
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _START = r"(?:==\d+== ?)?(?:ERROR|WARNING|FATAL): (?P<message>\w+Sanitizer:? .+)"
 _NEXT_REPORT = regex(_START)

@@ -1,8 +1,8 @@
 """Reads torchrun's table of the ranks that failed."""
 
 from triage.findings.parsing.form import Block, Match, form
-from triage.findings.regex import regex
 from triage.findings.results.causes import ROOT_CAUSE
+from triage.text.regex import regex
 
 #   rank      : 1 (local_rank: 1)      exitcode  : -11 (pid: 12726)
 _FIELD = regex(

@@ -4,8 +4,8 @@ from triage.findings.parsing.failed_tests import failed_test
 from triage.findings.parsing.form import Block, Match, form
 from triage.findings.parsing.stacks import Frame
 from triage.findings.parsing.tracebacks import TRACEBACK_HEADER, first_user_frame, take_tracebacks
-from triage.findings.regex import regex
 from triage.findings.results.causes import OutputOfTest
+from triage.text.regex import regex
 
 # test_rms (tests.test_norm.Norm.test_rms); before Python 3.11, test_rms (tests.test_norm.Norm)
 _TEST = r"(?P<method>\w+) \((?P<owner>\w+(?:\.\w+)+)\)"

@@ -2,7 +2,7 @@
 
 from triage.findings.parsing.form import Block, Match, NotThisForm, form
 from triage.findings.parsing.stacks import Frame, report_crash, take_frames
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 # The names are those of ntstatus.h.
 _MEANINGS = {

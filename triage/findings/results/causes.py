@@ -11,8 +11,8 @@ from typing import Literal
 from msgspec import Struct
 
 from triage.findings.identity import FROM_BUILDS
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 # Messages that only say that something else failed, and whose cause may be printed before or after them.
 # subprocess.CalledProcessError: Command '['ninja']' returned non-zero exit status 1.

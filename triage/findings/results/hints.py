@@ -7,8 +7,8 @@ MIOpen's page on its kernel cache.
 from collections.abc import Sequence
 
 from triage.findings.identity import FROM_BUILDS
-from triage.findings.regex import regex
 from triage.model.finding import Finding
+from triage.text.regex import regex
 
 _FIND_THE_KERNEL = (
     "Rerun with AMD_SERIALIZE_KERNEL=3 AMD_LOG_LEVEL=3: the last kernel launched is the suspect"

@@ -1,6 +1,6 @@
 """Recognises lines that only quote a message, by what stands before the message."""
 
-from triage.findings.regex import regex
+from triage.text.regex import regex
 
 _SIGNS = (
     # 4be91d0 Fix ...    HEAD is now at 4be91d0 Fix ...

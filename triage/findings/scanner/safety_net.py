@@ -8,8 +8,8 @@ import re
 from triage.findings.parsing import glog
 from triage.findings.parsing.form import Block
 from triage.findings.parsing.passing_tests import in_passing_test
-from triage.findings.regex import regex
 from triage.findings.scanner.quotations import is_quoted
+from triage.text.regex import regex
 
 # Only lines that hold one of these words are tried, so each sign below must hold one.
 # None is part of -Werror, ErrorHandling.cpp or HAS_ERROR_LIMIT, of which build logs are full.

@@ -14,7 +14,6 @@ from triage.findings.input.unpack import Unpacker
 from triage.findings.input.window import LINE_BYTES, Line, Window, without_controls
 from triage.findings.parsing import glog
 from triage.findings.parsing.form import Block, NotThisForm
-from triage.findings.regex import regex
 from triage.findings.results.collector import Collector
 from triage.findings.scanner import safety_net
 from triage.findings.scanner.quotations import is_quoted
@@ -23,6 +22,7 @@ from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.finding import Findings
 from triage.text.progress_bar import ProgressBar
+from triage.text.regex import regex
 
 STEP_BYTES = 1 << 20
 LOOK_BEHIND = 16 << 10

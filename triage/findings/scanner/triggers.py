@@ -1,12 +1,14 @@
 """Finds the few lines of a log that are worth reading, and the forms that match each."""
 
 import importlib
-import math
+import threading
 from collections.abc import Sequence
 from functools import cache, lru_cache
 from operator import itemgetter
+from typing import cast
 
-from ahocorasick_rs import AhoCorasick, BytesAhoCorasick, Implementation, MatchKind
+import hyperscan
+from ahocorasick_rs import AhoCorasick, Implementation
 
 from triage.findings.input.window import Line
 from triage.findings.parsing import glog
@@ -14,9 +16,6 @@ from triage.findings.parsing.form import Form, Match
 from triage.findings.producers import PRODUCERS
 from triage.findings.scanner import safety_net
 
-# The library's SIMD filter clogs as literals are added. Run `python -m benchmarks log` after adding many.
-_LITERALS_PER_PASS = 42
-_FILTER_BYTES = 4
 # Forms rely on these being sought, as they do on the safety net's words for errors.
 _WARNING_WORDS = ("rning:", " warning ", " Warning ", "WARNING: ")
 _SUCCESS = (b"_status_success", b"_STATUS_SUCCESS")
@@ -27,11 +26,6 @@ def is_harmless_word(data: bytes, end: int) -> bool:
     if data[end - 2 : end] in glog.SHORT_TRIGGERS:
         return not glog.could_start_at(data, end - 2)
     return data.endswith(b"LastError:", 0, end) or data.startswith(_SUCCESS, max(0, end - len("_status_")))
-
-
-def _filter_bucket(literal: bytes) -> list[int]:
-    """Return a sort key that puts literals of one bucket of the SIMD filter in the same pass."""
-    return [byte & 0xF for byte in literal[:_FILTER_BYTES]]
 
 
 class Triggers:
@@ -46,29 +40,19 @@ class Triggers:
         self._for_safety_net = AhoCorasick(safety_net.TRIGGERS)
         triggers = {trigger for form in forms for trigger in form.triggers}
         triggers |= {*safety_net.TRIGGERS, *glog.TRIGGERS, *_WARNING_WORDS}
-        literals = sorted(
-            each.encode() for each in triggers if not any(other in each for other in triggers - {each})
-        )
-        # The filter looks at no more bytes than the shortest literal of a pass has, so the short ones go
-        # apart. Their pass takes twice as long with 17 literals as with 16.
-        short, long = (
-            [each for each in literals if (len(each) < _FILTER_BYTES) == is_short]
-            for is_short in (True, False)
-        )
-        long.sort(key=_filter_bucket)
-        count = math.ceil(len(long) / _LITERALS_PER_PASS)
-        groups = [long[len(long) * at // count : len(long) * (at + 1) // count] for at in range(count)]
-        self._passes = [BytesAhoCorasick(group, MatchKind.LeftmostFirst) for group in (short, *groups)]
+        literals = sorted(each.encode() for each in triggers)
         self.longest = max(map(len, literals))
+        self._in_log = hyperscan.Database()
+        self._in_log.compile(expressions=literals, literal=True)
+        self._searching = threading.Lock()  # a database has scratch space for one search at a time
 
     def ends(self, data: bytes, start: int, stop: int) -> list[int]:
         """Return the offsets, counted from `start`, at which a trigger ends in `data[start:stop]`."""
-        view = memoryview(data)[start:stop]
-        ends: list[int] = []
-        for each in self._passes:
-            ends += map(itemgetter(2), each.find_matches_as_indexes(view))
-        ends.sort()
-        return ends
+        ends: set[int] = set()
+        view = cast(bytes, memoryview(data)[start:stop])  # any buffer will do, whatever the stubs say
+        with self._searching:
+            self._in_log.scan(view, lambda _number, _start, end, _flags, _context: ends.add(end))
+        return sorted(ends)
 
     def safety_net_column(self, line: Line) -> int | None:
         """Return where the safety net's first trigger is in the line's text: 0 if in a prefix, or None."""

@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from triage.findings.ignore import Ignore
 from triage.model.errors import TriageError
 from triage.text.decoding import decode
-from triage_bisect.api.builds import FileName, Recipe, VariableName
+from triage_bisect.api.recipes import FileName, Recipe, VariableName
 
 FILE_NAME = "triage.toml"
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from triage.redaction import REDACTED
 from triage.redaction.rules.names import Secrecy, is_secret, looks_random, secrecy
+from triage.text.regex import regex
 
 Span = tuple[int, int]
 
@@ -47,43 +48,43 @@ YAML_KEY = rf"{NAME_END}(?P<between>[\"']?:[ \t]*(?P<block>[|>][-+\d]{{0,2}})?[ 
 
 NAME_CHARACTERS = string.ascii_letters + string.digits + "_.-"
 # "API " before "key: a"
-SPACED_NAME = re.compile(r"(?:api|access|secret|private|licen[sc]e|auth) (?:key|token)\Z", re.IGNORECASE)
+SPACED_NAME = regex(r"(?:api|access|secret|private|licen[sc]e|auth) (?:key|token)\Z", re.IGNORECASE)
 # "a b", b'a', \"a\"; a closing quote may have been cut off
-QUOTED = re.compile(
+QUOTED = regex(
     r"[bru$]?(?P<quote>\"\"\"|'{3}|\\?[\"'`]|&quot;)"
     r"(?P<secret>(?:(?!(?P=quote))(?:\\[^\n]|[^\r\n])){0,4000})(?P=quote)?"
 )
 # three quotes, and a value on the lines between them
-QUOTED_LINES = re.compile(r"(?P<quote>\"{3}|'{3})\r?\n(?P<secret>.{1,4000}?)\r?\n(?P=quote)", re.DOTALL)
+QUOTED_LINES = regex(r"(?P<quote>\"{3}|'{3})\r?\n(?P<secret>.{1,4000}?)\r?\n(?P=quote)", re.DOTALL)
 # ["a", "b"]
-QUOTED_LIST = re.compile(r"\[(?P<secret>[\"'][^\]\n]{1,4000})\]")
+QUOTED_LIST = regex(r"\[(?P<secret>[\"'][^\]\n]{1,4000})\]")
 # ab'c[d; it ends at a space, at a quote that closes the text around it, or at the next &name= or ;name=
-BARE = re.compile(r"(?:(?!\\?[\"'`]+(?:[,;:)\]}>]|\s|\Z)|\\n|[&;][\w-]{1,40}=)\S){1,4000}")
+BARE = regex(r"(?:(?!\\?[\"'`]+(?:[,;:)\]}>]|\s|\Z)|\\n|[&;][\w-]{1,40}=)\S){1,4000}")
 # the same in a shell command, where an operator ends a word too
-SHELL_WORD = re.compile(r"(?:\\.|\"[^\"\n]*\"|'[^'\n]*'|[^\s;&|<>()\"']){1,4000}")
+SHELL_WORD = regex(r"(?:\\.|\"[^\"\n]*\"|'[^'\n]*'|[^\s;&|<>()\"']){1,4000}")
 # " horse battery staple" after a passphrase's first word; not " make all", " -v", " ./run" or " USER=ann"
-MORE_WORDS = re.compile(
+MORE_WORDS = regex(
     r"(?>(?: (?!(?:make|cmake|ninja|python|pip|psql|mysql|ssh|sudo|docker|git|bash|sh|curl|hipcc|clang|gcc"
     r"|env)[\d+.-]*(?!\S))[^\s=:/$&|;#<>\"'(\[{.-][^\s=:/\"']{0,60}(?![^\s\"'])){1,20})(?! [-./])"
 )
 # %5, !async.token, tl.load(p), token[], ::kind, == 3, self.key, BLOCK_N
-CODE = re.compile(
+CODE = regex(
     r"[%!@][\w.]+(?:[,:)<]|\Z)|[{\[(:=]|[\w.:]+[(\[<]|(?:self|args|config|cfg)\.|[A-Z]+(?:_[A-Z]+)+\Z"
 )
 # the "{" of a table, the rest of "==" or "::", config.password, DEFAULT_PASSWORD, secrets[0], getenv("A")
-CODE_BESIDE_A_PASSWORD = re.compile(
+CODE_BESIDE_A_PASSWORD = regex(
     r"[{\[(]+[)\]}]*\Z|[:=]|(?:self|args|config|cfg|os)\.|[A-Z]+(?:_[A-Z]+)+\Z|\w+[(\[](?:[\"')]|\d+\]|\Z)"
     r"|[{\[(][\"']|\{\{"
 )
 # ")s" in p(a)ss: no expression goes on like that
-TEXT_AFTER_BRACKET = re.compile(r"[)\]}][A-Za-z0-9]")
+TEXT_AFTER_BRACKET = regex(r"[)\]}][A-Za-z0-9]")
 # "ENV ", "setenv ", "set(", "#define ", "aws configure set "
-SETTER = re.compile(r"(?:\bENV |\bsetenv |\bset[ (]|\bset \S{1,200}:|#define )\Z")
+SETTER = regex(r"(?:\bENV |\bsetenv |\bset[ (]|\bset \S{1,200}:|#define )\Z")
 # a word that is no part of a path, a file's name or an identifier with underscores
-LONE_WORD = re.compile(r"(?<![^\s\"'(:=])[A-Za-z0-9+]{12,200}={0,2}(?![\w/(<=-]|\.\w)")
+LONE_WORD = regex(r"(?<![^\s\"'(:=])[A-Za-z0-9+]{12,200}={0,2}(?![\w/(<=-]|\.\w)")
 REACH = 200  # characters to either side of a name
 # wrong, required, not: what a sentence says about a password, as opposed to the password
-REMARK = re.compile(
+REMARK = regex(
     r"(?:[a-z]+(?:ed|ing|ly|able)|wrong|(?:in)?correct|(?:in)?valid|empty|not|too|an?|the|set|unset|in|on|to"
     r"|being|weak|bad|ok|good|blank|hidden|(?:un)?known|sent|read|null|now|still|also|only|no|never|always"
     r"|optional|mandatory|present|absent|unique|different|secret|for|at|as|from|about|out|true|false)\W*\Z"

@@ -12,6 +12,7 @@ from triage.redaction import REDACTED
 from triage.redaction.rules import assignments
 from triage.redaction.rules.assignments import Span
 from triage.redaction.rules.names import PLACEHOLDER
+from triage.text.regex import regex
 
 # Kinds of secret, as the summary of an attachment counts them.
 PASSWORD, NAMED_SECRET, URL_CREDENTIAL = "password", "password or key", "URL credential"
@@ -37,9 +38,9 @@ def matching(
 
 
 # the end of "\\n", "%3D", "ESC[31m" or " -I": a word starts after these, though they end in a letter
-BEFORE_A_WORD = re.compile(r"(?:\\[nrt]|\\0A|%[0-9A-F]{2}|\[[0-9;]*m|(?:^|[\s'\"])-[A-Za-z]|[\W_]|^)\Z")
+BEFORE_A_WORD = regex(r"(?:\\[nrt]|\\0A|%[0-9A-F]{2}|\[[0-9;]*m|(?:^|[\s'\"])-[A-Za-z]|[\W_]|^)\Z")
 # _ZN2ck10highp_gemm
-MANGLED = re.compile(r"(?<!\w)_Z\w*\Z")
+MANGLED = regex(r"(?<!\w)_Z\w*\Z")
 
 
 def starts_a_word(match: re.Match[str]) -> bool:
@@ -75,7 +76,7 @@ TOKEN_SHAPES = {
 
 
 # $PASSWORD, ann:${PASSWORD}, ann:[redacted]
-ENDS_IN_A_PLACEHOLDER = re.compile(r":(?:\$\{\w+\}|\$[A-Z_]+|\[redacted\]|\*+)\Z")
+ENDS_IN_A_PLACEHOLDER = regex(r":(?:\$\{\w+\}|\$[A-Z_]+|\[redacted\]|\*+)\Z")
 
 
 def _is_real_value(match: re.Match[str]) -> bool:

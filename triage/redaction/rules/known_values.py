@@ -11,17 +11,18 @@ from urllib.parse import quote, quote_plus
 from triage.redaction.rules.assignments import Span
 from triage.redaction.rules.forms import Form
 from triage.redaction.rules.names import looks_random
+from triage.text.regex import regex
 
 SHORTEST = 6
 SHORTEST_START = 10
 # 3f9a8c7b6d5e4f3a, the last part of a UUID, or the middle of tr0ub4dor&3x
-UNLIKE_CODE = re.compile(r"(?=[a-zA-Z]{0,40}\d)(?=\d{0,40}[a-zA-Z])[a-zA-Z0-9]{12}|\w[!#$%&*?@^~]+\w")
+UNLIKE_CODE = regex(r"(?=[a-zA-Z]{0,40}\d)(?=\d{0,40}[a-zA-Z])[a-zA-Z0-9]{12}|\w[!#$%&*?@^~]+\w")
 # /run/secrets/token, ~/.ssh/id_ed25519; not /K7MDENG+bPxRfiCY
-PATH = re.compile(r"[~.]{0,2}(?:/[\w.-]+)+/?")
+PATH = regex(r"[~.]{0,2}(?:/[\w.-]+)+/?")
 # kernel, 123456: text that also occurs inside other words and numbers
-PLAIN = re.compile(r"[A-Za-z][a-z_-]*|[\d.]+")
+PLAIN = regex(r"[A-Za-z][a-z_-]*|[\d.]+")
 # These may well be someone's password, but taking them out everywhere would ruin the rest.
-COMMON_WORD = re.compile(
+COMMON_WORD = regex(
     r"password|secret|default|enabled|disabled|required|kernel|warning|device|global|shared|tensor|vector"
     r"|stream|target|module|private|public|double|python|triton|amdgpu|ubuntu|docker|gfx\w+",
     re.IGNORECASE,

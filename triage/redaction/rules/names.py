@@ -3,9 +3,10 @@
 Compilers have passes, tokens and keys too, so those words count only in certain company.
 """
 
-import re
 from enum import Enum
 from functools import lru_cache
+
+from triage.text.regex import regex
 
 
 class Secrecy(Enum):
@@ -22,15 +23,15 @@ def _words(text: str) -> frozenset[str]:
 
 
 # "AWS", "secret" and "Key" in AWS_secretKey2
-WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+WORD = regex(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # password, pgpassword, apikey, authtoken
-CERTAIN_WORD = re.compile(
+CERTAIN_WORD = regex(
     r"\w*(?:passw(?:or)?ds?|passphrase|passcode|secrets?|credentials?|webhooks?)|creds|jwt"
     r"|(?:ssh|db|pg|smtp|store|key|user|admin|root)(?:pass|pwd|pw)"
     r"|(?:api|access|secret|private|auth|licen[cs]e|hf|gh)(?:key|token)s?"
 )
 # CODECOVTOKEN, MYSQLPWD
-RUN_TOGETHER = re.compile(r"(?<=[A-Z]{2})(?=(?:TOKEN|PWD)(?![A-Z]))")
+RUN_TOGETHER = regex(r"(?<=[A-Z]{2})(?=(?:TOKEN|PWD)(?![A-Z]))")
 SHORT_FOR_PASSWORD = _words("pass pwd pw psw pswd")
 AMBIGUOUS = SHORT_FOR_PASSWORD | _words("token key auth pat cookie")
 # These settle an ambiguous word that follows them: api_key, hf_token, db_pass.
@@ -95,24 +96,24 @@ def secrecy(name: str) -> Secrecy:
 
 
 # ON, ***, $TOKEN, ${TOKEN}, <optimized out>, a pointer in a backtrace, a type, a comment after a label
-PLACEHOLDER = re.compile(
+PLACEHOLDER = regex(
     r"(?:(?i:true|false|on|off|yes|no|none|null|nullptr)|\*+|0x0|0x[0-9a-f]{12,16}|i\d+|\$[A-Z_][A-Z0-9_]*"
     r"|[;#|>]|//|\.\.\.|str|int|float|bool|bytes|(?:tl|torch)\.\w+)[,;:)]*\Z"
     r"|\[redacted\]|<(?:[a-z]+\Z|[A-Za-z _:-]*>)|\$[({]"
 )
 # a run of letters and digits, as in "Lm2PxRaB7"
-ALPHANUMERIC = re.compile(r"[A-Za-z0-9]{6,}")
+ALPHANUMERIC = regex(r"[A-Za-z0-9]{6,}")
 # LowerKernelArgs2, MT128x64x32
-MADE_OF_WORDS = re.compile(r"(?:(?>[A-Z]?[a-z]{3,}|\d+(?:x\d+)*|[A-Z]{2,}(?![a-z])|To|Of|In))+")
+MADE_OF_WORDS = regex(r"(?:(?>[A-Z]?[a-z]{3,}|\d+(?:x\d+)*|[A-Z]{2,}(?![a-z])|To|Of|In))+")
 # 3f9a8c7b6d5e4f3a; not logits_argmax_2d or /src/v2
-LETTERS_AND_DIGITS = re.compile(
+LETTERS_AND_DIGITS = regex(
     r"(?![a-z_.]*[_-][a-z0-9_.-]*\Z(?<![0-9a-f]{12})|/|_Z|\w*\dx\d+x\d)(?=\D*\d)(?=[^A-Za-z]*[A-Za-z])"
     r"[\w+/=.-]{12}"
 )
 # summer24, s3cret!; not mem2reg
-LIKE_A_PASSWORD = re.compile(r"[A-Z]?[a-z]{4,}\d+\Z|\w+[!@#$%^&*]")
+LIKE_A_PASSWORD = regex(r"[A-Z]?[a-z]{4,}\d+\Z|\w+[!@#$%^&*]")
 # "create", "Lower" and "Type" in createX86LowerAMXType
-ENGLISH_WORD = re.compile(r"(?=[A-Za-z][a-z]{0,2}?[aeiouy]|[AEIOU])[A-Z]?[a-z]{3,}")
+ENGLISH_WORD = regex(r"(?=[A-Za-z][a-z]{0,2}?[aeiouy]|[AEIOU])[A-Z]?[a-z]{3,}")
 
 
 def _is_identifier(run: str) -> bool:

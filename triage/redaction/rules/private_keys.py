@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterable, Iterator
 
+from triage.text.regex import regex
+
 # -----BEGIN OPENSSH PRIVATE KEY-----
-KEY_MARKER = re.compile(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
+KEY_MARKER = regex(r"-----(BEGIN|END) [A-Z0-9 ]{0,30}PRIVATE KEY(?: BLOCK)?-----")
 # b3BlbnNzaC1rZXktdjEAAAAABG5vbmU=
-BASE64 = re.compile(r"[A-Za-z0-9+/]{16,}={0,2}")
+BASE64 = regex(r"[A-Za-z0-9+/]{16,}={0,2}")
 # what parts the lines of a key: "\n", or a log's prefix such as "\n2026-01-02T08:00:00.1Z "
-BETWEEN_KEY_LINES = re.compile(r"(?:[^A-Za-z]|\\[nr]|(?<=\d)[TZ]){0,80}")
+BETWEEN_KEY_LINES = regex(r"(?:[^A-Za-z]|\\[nr]|(?<=\d)[TZ]){0,80}")
 LONGEST_KEY = 32_000
 
 

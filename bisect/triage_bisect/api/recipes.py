@@ -1,0 +1,5 @@
+"""The types of the recipes in a project's settings."""
+
+from triage_bisect.model.recipe import FileName, Recipe, VariableName
+
+__all__ = ["FileName", "Recipe", "VariableName"]
