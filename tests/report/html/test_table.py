@@ -26,6 +26,7 @@ def test_a_label_from_another_format_is_found(show):
     page = show(comparison([row("attend", variant={"BLOCK_M": size}) for size in ("64", "128")]))
     assert found(page, "attend (BLOCK_M=128)") == ["attend"]
     assert texts(page, ".kernel small") == ["BLOCK_M=128"]
+    assert found(page, "attend (BLOCK_M=64)  [gfx90a; neutral on gfx942]") == ["attend"]
 
 
 def test_no_match_mentions_the_unchanged_kernels(show):
@@ -42,6 +43,7 @@ def test_numbers_can_be_compared(show):
         assert found(page, query) == ["stencil(float*)"]
     assert found(page, "vgpr <= 64 l") == ["blur", "axpy", "scratch<4>(int)"]
     assert found(page, "scratch<4>") == ["scratch<4>(int)"]
+    assert found(page, "code bytes < 1,000 sten") == ["stencil(float*)"]  # as the table writes numbers
     assert found(page, "agpr < 5") == []  # an unknown count is not zero
     assert found(page, "registers > 5") == [] and "vgpr_spills" in page.inner_text("#table")
 

@@ -11,18 +11,20 @@ const COMPARISONS = {
 };
 // A resource goes by its name in the JSON, or by its column's heading.
 const FIELD_INDEXES = new Map(data.fields.flatMap((field, index) => [[field, index], [data.labels[field].toLowerCase(), index]]));
-// "scratch > 0", "vgpr spills>=4 and ", "occupancy < old"
+// "scratch > 1,000", "vgpr spills>=4 and ", "occupancy < old"
 const CONDITION = new RegExp(
-  `(?<!\\S)(${[...FIELD_INDEXES.keys()].join("|")})\\s*(${Object.keys(COMPARISONS).join("|")})\\s*(\\d+|old)(?:\\s+and)?(?!\\S)`,
+  `(?<!\\S)(${[...FIELD_INDEXES.keys()].join("|")})\\s*(${Object.keys(COMPARISONS).join("|")})\\s*(\\d[\\d,]*|old)(?:\\s+and)?(?!\\S)`,
   "g",
 );
 // What parts the words of "merge<..., 4> (block_m=64)": a label as the other formats print it
 const WORD_BREAK = /\.\.\.|\s\(|\)$|\s/;
+// "  [gfx90a, gfx942]", which the text format prints after a name
+const TARGET_LIST = /\s+\[[^\]]*\]$/;
 
 function holds(row, [, name, operator, operand]) {
   const index = FIELD_INDEXES.get(name);
   const value = (row.new ?? row.old)?.[index];
-  const other = operand === "old" ? row.old?.[index] : Number(operand);
+  const other = operand === "old" ? row.old?.[index] : Number(operand.replaceAll(",", ""));
   return known(value) && known(other) && COMPARISONS[operator](value, other);
 }
 
@@ -40,7 +42,7 @@ const statusesOf = (row) => [...new Set([isRegression(row) && "regressed", row.e
 const targetsOf = (row) => data.targets[row.target];
 
 function matchingRows(order) {
-  const query = view.search.trim();
+  const query = view.search.trim().replace(TARGET_LIST, "");
   const conditions = [...query.toLowerCase().matchAll(CONDITION)];
   const words = query.toLowerCase().replace(CONDITION, " ").split(WORD_BREAK).filter(Boolean);
   const rows = data.rows.filter(
