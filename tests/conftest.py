@@ -13,6 +13,7 @@ settings.load_profile("seeded")
 def private_cache(tmp_path_factory):
     os.environ["TRIAGE_CACHE"] = str(tmp_path_factory.mktemp("cache"))
     os.environ["TRIAGE_DEBUG"] = "1"
+    os.environ.pop("CI", None)  # with it, a terminal gets what a pipe does
 
 
 def pytest_addoption(parser):

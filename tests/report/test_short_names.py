@@ -128,3 +128,8 @@ PIECES = st.sampled_from(
 @given(st.lists(st.lists(PIECES, min_size=1, max_size=14).map("".join), min_size=1, max_size=8, unique=True))
 def test_different_names_get_different_labels(names):
     assert len(set(labels(*names))) == len(names)
+
+
+def test_a_short_name_in_an_anonymous_namespace_loses_its_return_type_too():
+    name = "void (anonymous namespace)::scale<1>(float*)"
+    assert ShortNames([name])[name] == "(anonymous namespace)::scale<1>(float*)"

@@ -6,6 +6,9 @@ import pytest
 
 from tests.report.documents import HOSTILE, comparison, regressed, rendered, row, with_text
 from tests.support.terminal import STYLE_OR_LINK, terminal
+from triage.model.comparison import StageDiff
+from triage.model.document import Gap
+from triage.model.source_change import FileEdit
 from triage.report.formats import render
 
 RED, GREEN = "\x1b[31m", "\x1b[32m"
@@ -79,3 +82,40 @@ def test_a_users_text_brings_no_control_code_or_markup(show):
     for document in with_text(HOSTILE + "[bold]x[/]"):
         assert not set(STYLE_OR_LINK.sub("", show(document, 200).text)) & set("\x1b\x07\x9b\r")
     assert "k[bold]x[/] :smile:" in show(comparison([row("k[bold]x[/] :smile:", stages=[])])).plain
+
+
+def test_ci_gets_plain_text_even_on_a_terminal(show, monkeypatch):
+    monkeypatch.setenv("CI", "true")
+    assert show(three_kernels()).text.replace("\r\n", "\n") == rendered(three_kernels())
+
+
+def test_an_edited_file_is_a_link_from_any_folder_of_the_repository(show, tmp_path, monkeypatch):
+    for folder in (".git", "src"):
+        (tmp_path / folder).mkdir()
+    for file in ("a.h", "src/a.h"):
+        (tmp_path / file).touch()
+    monkeypatch.chdir(tmp_path / "src")
+    document = comparison([row()], source_changes=[FileEdit(path="a.h", status="changed")])
+    assert f";{(tmp_path / 'a.h').as_uri()}\x1b" in show(document).text
+
+
+@pytest.mark.parametrize("columns", [200, 40])
+def test_every_kernel_names_its_edited_files_and_shared_flags_are_said_once(show, columns):
+    files = {"a()": "one.h", "b()": "two.h", "c()": "one.h"}
+    rows = [row(name, edited_files=[file], added_flags=["-O1"]) for name, file in files.items()]
+    text = show(comparison(rows, output="out"), columns).plain
+    assert re.findall(r"\w\(\)|\w+\.h\b", text) == [word for pair in files.items() for word in pair]
+    assert text.count("-O1") == 1
+
+
+def test_a_kernel_that_a_gap_may_hide_is_not_simply_called_removed(show):
+    document = comparison([row(status="removed", new=None)], gaps=[Gap("new: lib.so is cut", "kernels")])
+    texts = [show(document).plain, *(rendered(document, each) for each in ("markdown", "html", "sarif"))]
+    assert all("hidden by a gap" in text for text in texts)
+
+
+def test_show_diff_offers_more_diffs_only_if_there_can_be_any(show):
+    stages = [StageDiff(name="llvm", differs=False), StageDiff(name="isa", differs=True)]
+    document = comparison([row(stages=stages)])
+    assert "--diffs all" in show(document, 200, "isa").plain
+    assert "--diffs all" not in show(document, 200, "llvm").plain

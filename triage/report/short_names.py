@@ -7,6 +7,7 @@ from functools import lru_cache
 from itertools import groupby
 
 from triage.kernels.naming.signatures import (
+    ANONYMOUS,
     DROPPED,
     SHORT_ARGUMENT,
     USUAL_START,
@@ -163,7 +164,10 @@ def _disambiguated(label: str, names: list[str]) -> list[str]:
 @lru_cache(maxsize=1 << 12)  # each format of a saved report asks for the same
 def _labels(names: tuple[str, ...]) -> dict[str, str]:
     if max(map(len, names)) <= WIDTH:
-        labels = [name.removeprefix("void ") if USUAL_START.match(name) else name for name in names]
+        labels = [
+            name.removeprefix("void ") if USUAL_START.match(name.replace(ANONYMOUS, "")) else name
+            for name in names
+        ]
     else:
         # Namesakes from different namespaces must not look like instances of one template.
         whole_scope = len(set(map(function_scope, names))) > 1

@@ -10,7 +10,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import Self, TypeVar
+from typing import Self, TextIO, TypeVar
 
 Item = TypeVar("Item")
 
@@ -20,9 +20,14 @@ BAR_WIDTH = 20
 ERASE_LINE = "\r\x1b[K"
 
 
+def is_interactive(stream: TextIO) -> bool:
+    """Return whether a person watches this stream. Some CI services give a job a terminal, but keep a log."""
+    return stream.isatty() and os.environ.get("CI", "").lower() in ("", "0", "false")
+
+
 def is_terminal() -> bool:
     """Return whether standard error is a terminal on which a line can be drawn again."""
-    return sys.stderr.isatty() and os.environ.get("TERM") != "dumb"
+    return is_interactive(sys.stderr) and os.environ.get("TERM") != "dumb"
 
 
 class _LastLine:

@@ -10,6 +10,7 @@ from triage.kernels.naming.ck_templates import argument_names
 DEEPEST = 8
 LONGEST_PARSED = 50_000
 SHORT_ARGUMENT = 36
+ANONYMOUS = "(anonymous namespace)::"
 DROPPED = "..."  # stands in a shortened name for one or more arguments
 
 # the marks in "f<a, g<b>>(int)", less the ">" of "->"
@@ -123,7 +124,7 @@ def _function_and_parameters(name: str) -> tuple[str, list[str]]:
 
     The return type is dropped.
     """
-    text = CAST.sub("", name.replace("(anonymous namespace)::", ""))
+    text = CAST.sub("", name.replace(ANONYMOUS, ""))
     call = _split(text, "(") if text.endswith(")") else None
     if call is None or call[2] or not call[0]:
         return text, []

@@ -18,6 +18,7 @@ from triage.report.short_names import ShortNames
 from triage.report.wording import (
     bisections,
     changes,
+    comparisons,
     effects,
     explanations,
     logs,
@@ -96,6 +97,7 @@ def render(document: Document) -> str:
         has_kernels=bool(data["rows"]),
         overview=overview,
         bisections=bisections,
+        comparisons=comparisons,
         logs=logs,
         effects=effects,
         measurements=measurements,

@@ -39,6 +39,7 @@ def _comparison(comparison: Comparison, with_source: bool = True) -> list[Sectio
         *sections.signal_meanings(regressed),
         *_findings(comparison),
         *sections.kernels("Other kernels" if regressed else "Kernels", others),
+        *([Section(caveat)] if (caveat := comparisons.gap_caveat(comparison)) else []),
         *sections.outside(comparison),
         *(edits if with_source else []),
         *sections.diffs(kernels),

@@ -69,7 +69,7 @@ def _kernel(group: list[KernelChange]) -> str:
     judgement = effect + _with_arrows("; ".join(filter(None, [*signals, effects.timing(worst)])))
     resources = _with_arrows("; ".join(filter(None, [change.resource_summary(), change.occupancy_note()])))
     facts = [change.old_name_note(), changes.hot_loop_note(worst), *change.notes()]
-    facts += [source_changes.files_note(worst), source_changes.flags_note(worst)]
+    facts += source_changes.suspects(worst)
     notes = _with_arrows("; ".join(filter(None, facts)))
     return row(name, prose(change.targets(), 80), judgement, status + resources, notes)
 

@@ -157,13 +157,14 @@ def _comparison(comparison: Comparison) -> Iterator[Json]:
         if row.status == "unchanged":
             continue
         what = "regressed" if row.is_regression else row.status
+        doubt = " or hidden by a gap" if what in ("added", "removed") and not comparison.complete else ""
         edits = [existing[path] for path in row.edited_files if path in existing]
         if row.added_flags or row.removed_flags:
             edits += build_scripts
         yield _result(
             f"kernel/{what}",
             "warning" if row.is_regression else "note",
-            _kernel_text(row, what, short),
+            _kernel_text(row, what + doubt, short),
             key,
             _kernel_location(row.name, row.symbol, row.origin, _best_source_line(row, edits)),
             _edited_places(edits[:LINKS_SHOWN]),

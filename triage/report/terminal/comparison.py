@@ -48,8 +48,8 @@ def _kernel(
     if row.status in ("changed", "added"):
         screen.listed(change.occupancy_note(), 6)
     screen.listed(changes.hot_loop_note(row), 6, "dim")
-    for note in (source_changes.files_note(row), source_changes.flags_note(row)):
-        if row.signals or screen.is_new(note):
+    for note in source_changes.suspects(row):
+        if note not in (said or ()):
             screen.listed(note, 6, hang=4)
     if said is not None:
         screen.listed(change.old_name_note(), 6, "dim", hang=4)
@@ -61,7 +61,7 @@ def _shared_notes(kernels: list[KernelChange]) -> list[str]:
     """Return the notes that hold for all of three or more kernels, so that they can be printed once."""
     if len(kernels) < 3:
         return []
-    first, *others = map(_notes, kernels)
+    first, *others = (_notes(change) + source_changes.suspects(change.worst) for change in kernels)
     return [note for note in first if all(note in notes for notes in others)]
 
 
@@ -103,10 +103,17 @@ def _table(screen: Screen, kernels: list[KernelChange], with_targets: bool) -> b
     from triage.report.terminal.table import show_table  # only a terminal pays for importing rich
 
     shown, left = _groups(screen, kernels, TABLE_ROWS)
-    was_shown = show_table(screen, shown, with_targets)
-    if was_shown and left:
+    # The kernels with signals are described below the table. The others have only their row.
+    plain = [source_changes.suspects(change.worst) for change, *_ in shown if not change.worst.signals]
+    shared = [note for note in plain[0] if all(note in notes for notes in plain)] if plain[1:] else []
+    if not show_table(screen, shown, with_targets, shared):
+        return False
+    if left:
         screen.more(left, 0)
-    return was_shown
+    if shared:
+        which = "each" if len(plain) == len(shown) else "each without signals"
+        screen.listed(f"({which} above: {'; '.join(shared)})", 0, "dim")
+    return True
 
 
 def _has_several_targets(comparison: Comparison) -> bool:
@@ -184,6 +191,7 @@ def show_comparison(
     kernels = changes.by_kernel(comparison.kernels)
     with_targets = _has_several_targets(comparison)
     has_table = _table(screen, kernels, with_targets)
+    screen.paragraph(comparisons.gap_caveat(comparison) if has_table else "", style="changed")
     regressed = [change for change in kernels if change.regressed]
     _kernels(screen, "Regressions", regressed, REGRESSIONS_SHOWN, with_targets, has_table)
     _findings(screen, comparison)

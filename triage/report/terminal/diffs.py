@@ -28,7 +28,7 @@ def show_file_edits(screen: Screen, edits: Sequence[FileEdit], more: int, with_c
     for index, edit in enumerate(edits if whole else edits[:FILES_SHOWN]):
         if index:
             screen.space()
-        screen.path("  ", source_changes.edit_title(edit), screen.existing(edit.path), "bold")
+        screen.path("  ", source_changes.edit_title(edit), screen.source(edit.path), "bold")
         for line in screen.first(source_changes.edit_commits(edit) if with_commits else [], COMMITS_SHOWN, 4):
             screen.clipped(f"    {line}", "changed")
         for line in screen.first(changes.diff_lines(edit.diff) if edit.diff else [], SOURCE_LINES_SHOWN, 4):
@@ -70,12 +70,14 @@ def show_first_diffs(screen: Screen, comparison: Comparison, kernels: Sequence[K
             screen.clipped(f"  {line}", DIFF_STYLES.get(line[:1], ""))
 
 
-def _diff_at(stages: Sequence[StageDiff], name: str) -> StageDiff | None:
-    """Return the diff of a stage.
+def _names_of(stage: str) -> tuple[str, str]:
+    """Return a stage's name and its stand-in. A code object has only isa, and an assembly file only asm."""
+    return stage, {"isa": "asm", "asm": "isa"}.get(stage, stage)
 
-    A code object has only isa, and an assembly file only asm: either will do.
-    """
-    for wanted in (name, {"isa": "asm", "asm": "isa"}.get(name, name)):
+
+def _diff_at(stages: Sequence[StageDiff], name: str) -> StageDiff | None:
+    """Return the stage of this name if it has a diff."""
+    for wanted in _names_of(name):
         if found := [stage for stage in stages if stage.diff and wanted in (HIGHEST_STAGE, stage.name)]:
             return found[0]
     return None
@@ -106,9 +108,11 @@ def show_whole_diffs(
     if missing:
         others = ", ".join(dict.fromkeys(stage.name for _, row in rows for stage in row.stages if stage.diff))
         where = f" at the stage {name}" if name else ""
-        advice = (
-            f"There are diffs of {others}, and " * bool(others and name)
-            + "--diffs all makes one for every kernel."
+        advice = f" There are diffs of {others}." if others and name else ""
+        wanted = (
+            stage for _, row in rows for stage in row.stages if stage.name in _names_of(name) or not name
         )
+        if any(stage.differs and not stage.diff for stage in wanted):
+            advice += " --diffs all makes one for every kernel."
         screen.space()
-        screen.paragraph(f"{missing:,} of the changed kernels have no diff{where}. {advice}", style="dim")
+        screen.paragraph(f"{missing:,} of the changed kernels have no diff{where}.{advice}", style="dim")

@@ -22,7 +22,8 @@ def _show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
     style = "bad" if finding.severity == "error" else "changed"
     where, kind = logs.location(finding), logs.finding_kind(finding)
     if where:
-        screen.path("  ", escaping.cut_middle(where, 300), screen.existing(finding.file or ""), "bold")
+        link = screen.existing(finding.file or "") or screen.source(finding.file or "")
+        screen.path("  ", escaping.cut_middle(where, 300), link, "bold")
     screen.paragraph(f"{kind}: {escaping.cut(finding.message, 500)}", 4 if where else 2, style)
     screen.paragraph("; ".join(logs.finding_facts(finding)), 4, "dim")
     for label, value in logs.finding_details(finding):

@@ -11,6 +11,7 @@ from triage.model.document import Document
 from triage.report import escaping
 from triage.report.terminal.wrapping import wrap_code
 from triage.report.wording import overview
+from triage.text.progress_bar import is_interactive
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ class Screen:
         self.stream = stream
         self.show_all = show_all
         self.output = output  # the folder in which the report was saved
-        self.is_terminal = stream.isatty()
+        self.is_terminal = is_interactive(stream)
         self.width = max(40, shutil.get_terminal_size().columns) if self.is_terminal else 80
         self.colour = self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
         self._encoding = getattr(stream, "encoding", None) or "utf-8"
@@ -58,6 +59,11 @@ class Screen:
     def existing(self, *parts: str) -> Path | None:
         """Return a path if this stream can show links, and there is a file to open."""
         return Path(*parts) if self.colour and os.path.exists(os.path.join(*parts)) else None
+
+    def source(self, path: str) -> Path | None:
+        """Return the link for a path that starts at the top of the repository, which may lie above us."""
+        tops = (folder for folder in (Path.cwd(), *Path.cwd().parents) if os.path.exists(folder / ".git"))
+        return self.existing(str(next(tops, ".")), path) if self.colour else None
 
     def path(self, lead: str, text: str, link: Path | None, style: str = "") -> None:
         """Print the name of a file after `lead`, so that a click on it opens the file."""

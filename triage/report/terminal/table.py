@@ -16,7 +16,7 @@ from triage.report import escaping
 from triage.report.terminal.screen import Screen
 from triage.report.terminal.styles import style_of
 from triage.report.terminal.wrapping import wrap_code
-from triage.report.wording import changes, effects, grouping
+from triage.report.wording import changes, effects, grouping, source_changes
 from triage.report.wording.changes import KernelChange
 
 HEADINGS = {
@@ -56,7 +56,7 @@ def _columns(rows: Sequence[KernelRow], with_targets: bool) -> dict[str, list[tu
     return columns
 
 
-def _name(screen: Screen, group: Sequence[KernelChange], width: int) -> Text:
+def _name(screen: Screen, group: Sequence[KernelChange], width: int, shared: Sequence[str]) -> Text:
     """Return the kernel's name, linked to its diffs, above the notes on it."""
     change = group[0]
     folder = (
@@ -64,9 +64,9 @@ def _name(screen: Screen, group: Sequence[KernelChange], width: int) -> Text:
     )
     link = Style(link=Path(folder).absolute().as_uri()) if folder and screen.colour else Style()
     targets = f"on {change.targets()}" if len(change.rows) > 1 else ""
-    notes = "; ".join(
-        filter(None, [targets, change.old_name_note(), *change.notes(), grouping.rest_of(group)])
-    )
+    suspects = [] if change.worst.signals else source_changes.suspects(change.worst)
+    facts = [targets, change.old_name_note(), *change.notes(), *suspects, grouping.rest_of(group)]
+    notes = "; ".join(fact for fact in facts if fact and fact not in shared)
     lines = [Text(line, link) for line in wrap_code(screen.encodable(change.label), width, 0, 2)]
     lines += [Text(line, "dim") for line in wrap_code(screen.encodable(notes), width, 2, 0)]
     return Text("\n").join(lines)
@@ -77,8 +77,10 @@ def _heading(word: str) -> Text:
     return Text.assemble((word, "bold"))
 
 
-def show_table(screen: Screen, groups: Sequence[Sequence[KernelChange]], with_targets: bool) -> bool:
-    """Print a row for each group of kernels.
+def show_table(
+    screen: Screen, groups: Sequence[Sequence[KernelChange]], with_targets: bool, shared: Sequence[str]
+) -> bool:
+    """Print a row for each group of kernels, without the `shared` notes, which the caller prints once.
 
     Return False, and print nothing, if the terminal is too narrow.
     """
@@ -95,7 +97,7 @@ def show_table(screen: Screen, groups: Sequence[Sequence[KernelChange]], with_ta
     table.add_column(_heading("kernel"), overflow="fold")
     for group, *cells in zip(groups, *columns.values(), strict=True):
         numbers = (Text(text, style_of(style)) for text, style in cells)
-        table.add_row(*numbers, _name(screen, group, screen.width - used))
+        table.add_row(*numbers, _name(screen, group, screen.width - used, shared))
     colours = "standard" if screen.colour else None
     console = Console(width=screen.width, force_terminal=True, color_system=colours)  # type: ignore[arg-type]
     with console.capture() as capture:

@@ -56,20 +56,31 @@ class KernelChange(NamedTuple):
         return self.worst.is_regression
 
     def targets(self) -> str:
-        """Name the kernel's targets, or count them if there are more than two."""
-        names = list(dict.fromkeys(filter(None, map(target, self.rows))))
-        return ", ".join(names) if len(names) <= 2 else count(len(names), "target")
+        """Name the kernel's targets. Those on which it fared otherwise come last, with their effect.
+
+        An example is "gfx90a, gfx942; neutral on 3 targets".
+        """
+        worst_effects = {target(row): row.effect for row in reversed(self.rows)}
+        by_effect: dict[str | None, list[str]] = defaultdict(list)
+        for name in dict.fromkeys(filter(None, map(target, self.rows))):
+            by_effect[worst_effects[name]].append(name)
+        return "; ".join(
+            ("" if effect == self.worst.effect else f"{effect or 'not judged'} on ")
+            + (", ".join(names) if len(names) <= 2 else count(len(names), "target"))
+            for effect, names in by_effect.items()
+        )
 
     def resource_summary(self) -> str:
         """Describe the old and new resources. If the targets disagree, describe those of the worst."""
-        text = ", ".join(resource_changes(self.worst))
-        if text and any(resource_changes(row) != resource_changes(self.worst) for row in self.rows[1:]):
+        worst = resource_changes(self.worst)
+        if any(resource_changes(row) != worst for row in self.rows[1:]):
             where = self.worst.target if len({row.target for row in self.rows}) > 1 else self.worst.origin
             worse = sum(row.is_regression for row in self.rows)
             rank = ", the worst" if worse > 1 else ""
             share = f"; {worse} of {len(self.rows)} regressed" if 0 < worse < len(self.rows) else ""
+            text = ", ".join(worst) or (SAME_RESOURCES if usage(self.worst.new) else "resources not known")
             return f"{text} (on {where}{rank}{share})"
-        return SAME_RESOURCES if self.has_same_resources else text
+        return SAME_RESOURCES if self.has_same_resources else ", ".join(worst)
 
     @property
     def has_same_resources(self) -> bool:
@@ -113,6 +124,8 @@ def by_kernel(rows: Sequence[KernelRow]) -> list[KernelChange]:
     kernels: dict[object, list[KernelRow]] = defaultdict(list)
     for row in sorted(rows, key=lambda row: not row.is_regression):
         kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
+    for each in kernels.values():  # the first row speaks for the others, so it must have the most to say
+        each.sort(key=lambda row: (not row.is_regression, not row.signals, row.old == row.new))
     distinguishing = _distinguishing_constants(each[0] for each in kernels.values())
     return [KernelChange(each, short, distinguishing.get(_series(each[0]), ())) for each in kernels.values()]
 
@@ -266,7 +279,7 @@ def located_lines(stage: StageDiff) -> list[str]:
             continue
         place = stage.old_locations.get(old) if line.startswith("-") else stage.new_locations.get(new)
         if place and (line[0], place) != last:
-            lines[index], last = f"{line}  ; {place}", (line[0], place)
+            lines[index], last = f"{line}  ; {place.removeprefix('$SOURCE/')}", (line[0], place)
         old, new = old + (not line.startswith("+")), new + (not line.startswith("-"))
     return lines
 

@@ -66,6 +66,12 @@ def kernel_total(comparison: Comparison) -> int:
     return summary.changed + summary.added + summary.removed + summary.renamed + summary.unchanged
 
 
+def gap_caveat(comparison: Comparison) -> str:
+    """Warn that a kernel which only one side has may just be unread on the other, if a gap allows that."""
+    is_doubtful = not comparison.complete and (comparison.summary.added or comparison.summary.removed)
+    return "A kernel that is listed as added or removed may only be hidden by a gap." if is_doubtful else ""
+
+
 def _optimization_caveat(comparison: Comparison) -> str:
     """Say so if device code was not optimised, since an edit can then cost nothing that shows."""
     levels = {level for side in (comparison.old, comparison.new) if side for level in side.optimization}

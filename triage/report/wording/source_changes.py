@@ -22,6 +22,11 @@ def edit_commits(edit: FileEdit) -> list[str]:
     return lines + ([f"and {count(edit.more_commits, 'older commit')}"] if edit.more_commits else [])
 
 
+def suspects(row: KernelRow) -> list[str]:
+    """Return the notes on a kernel's edited files and on its changed flags, where it has any."""
+    return [note for note in (files_note(row), flags_note(row)) if note]
+
+
 def files_note(row: KernelRow) -> str:
     """Name the edited files that may have changed a kernel. None of them is claimed to be the cause."""
     if not row.edited_files:
