@@ -158,7 +158,9 @@ def test_a_failed_comparison_gives_its_failing_command_and_a_reproducer(project,
     assert "--offload-arch=gfx1030 -c k.hip" in steps and commit[:12] not in steps and "HEAD" not in steps
     status, output = run_script(tmp_path / "unpacked/reproducers/1-product/reproduce.sh")
     assert status and CANNOT_SELECT in output and "scale" not in members["reproducers/1-product/reduced.ll"]
-    assert "_Z5scalePf" not in members["report.json"]
+    assert "_Z5scalePf" not in members["report.json"] + (tmp_path / "out/report.json").read_text()
+    elsewhere = triage("reduce", "out", cwd=tmp_path, env={"TRIAGE_CACHE": str(tmp_path / "another")})
+    assert elsewhere.returncode == 1 and "only in the cache" in " ".join(elsewhere.stdout.split())
 
 
 def test_a_crash_of_clang_brings_its_crash_files_unless_no_source(attach, tmp_path):
@@ -232,7 +234,8 @@ def test_the_iree_recipe_blames_the_model_and_compares_what_was_dumped(
     assert sorted(rows) == ["added", "changed", "removed"] and "400000" in rows["added"]["name"]
     stages = {stage["name"]: stage["diff"] for stage in rows["changed"]["stages"]}
     assert "fastmath" in stages["flow"] and "isa" not in stages
-    assert comparison["new"]["failed_compile"]["reproducer"]["stage"] == "IREE dispatch"
+    _, members = attach("--shrink-for", "0", "out")
+    assert any(name.endswith("/reduced.mlir") and "hal.executable" in members[name] for name in members)
 
 
 def test_a_folder_of_logs(attach, tmp_path):

@@ -38,4 +38,7 @@ class FailedCompile(Struct, kw_only=True):
     command: list[str]
     failure: str
     kernel: str | None = None
-    reproducer: Standalone | None = None  # not reduced; None if no file fails in that way by itself
+    # The path, inside the cache's folder, of a file that fails in that way by itself. It is not reduced, and
+    # may be a whole source with its headers, so it stays out of a report, which gets published.
+    cached_input: str | None = None
+    reproducer: Standalone | None = None  # some stored reports hold that file themselves

@@ -8,6 +8,7 @@ from triage.compare.pairing.pairs import Pair
 from triage.jobs.builds.ir import IrIndex
 from triage.jobs.builds.revision import BuiltRevision
 from triage.jobs.project.project import Project
+from triage.jobs.reduce.cached_inputs import keep_input
 from triage.jobs.reduce.compilers import back_ends
 from triage.jobs.reduce.compilers.ir_tools import IreeJob
 from triage.jobs.reduce.compilers.job import compiler_of
@@ -23,7 +24,6 @@ from triage.text.decoding import printable
 from triage_bisect.api.builds import BUILD_LOG, Builder, BuildSpec, device_jobs_of, suspects_of_failure
 
 SECONDS_FOR_A_FAILURE = 120
-MOST_CHARACTERS = 8 << 20
 
 
 def build_noting_failure(project: Project, builder: Builder, spec: BuildSpec) -> BuiltRevision:
@@ -53,9 +53,8 @@ def _failed_compile(built: BuiltRevision, builder: Builder) -> FailedCompile | N
                 failure=found.failure.message,
                 kernel=found.job.kernel or found.failure.kernel,
             )
-            test = last_failing_stage(session, found)
-            if test and len(test.standalone.code) <= MOST_CHARACTERS:
-                failed.reproducer = test.standalone
+            if test := last_failing_stage(session, found):
+                failed.cached_input = keep_input(builder.cache, test.standalone)
     return failed
 
 

@@ -10,6 +10,7 @@ from msgspec import structs
 
 from triage.jobs.programs import programs
 from triage.jobs.reduce import files
+from triage.jobs.reduce.cached_inputs import input_of
 from triage.jobs.reduce.failing_compile import FailureTest, Found, last_failing_stage
 from triage.jobs.reduce.failures import Failure
 from triage.jobs.reduce.installed import CannotRun, runnable
@@ -106,13 +107,10 @@ def reduce_stored(session: Session, failed: FailedCompile, seconds: float | None
     test = None
     with until_stopped(session, reduction):
         try:
-            if not failed.reproducer:
-                raise CannotRun("no single file failed in that way")
-            test = FailureTest.of(
-                session, runnable(session, failed.reproducer), Failure(message=failed.failure)
-            )
+            standalone = runnable(session, input_of(failed))
+            test = FailureTest.of(session, standalone, Failure(message=failed.failure))
             if not test:
-                raise CannotRun("the file in the report does not fail in that way here")
+                raise CannotRun("the compile's input does not fail in that way here")
             _shrink(session, reduction, test, seconds)
         except CannotRun as reason:
             reduction.notes.append(f"There is no reproducer: {reason}.")
