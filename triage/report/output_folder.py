@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from triage.model.bisection import Bisection
-from triage.model.document import Document
+from triage.model.document import Document, Side
 from triage.model.errors import TriageError
 from triage.report import contents
 from triage.report.formats import FILES
@@ -84,6 +84,12 @@ def _holds(folder: Path, name: str, signature: re.Pattern[bytes]) -> bool:
     return record.is_plain_file(folder, name) and bool(signature.search((folder / name).read_bytes()))
 
 
+def _ran_a_command(side: Side) -> bool:
+    """Return whether a side's last step followed its build, which is the user's one command or CMake's."""
+    is_cmake_build = ["--build" in step.split() for step in side.build_commands]
+    return not side.failed and (is_cmake_build == [False, False] or is_cmake_build[-2:] == [True, False])
+
+
 def _accounted_for(document: Document, folder: Path) -> Iterator[str]:
     yield from (name for name, signature in SIGNATURES.items() if _holds(folder, name, signature))
     if not (comparison := contents.comparison_of(document)):
@@ -96,13 +102,9 @@ def _accounted_for(document: Document, folder: Path) -> Iterator[str]:
         if not (built and built.log and built.log.endswith(f"logs/{side}/build.log")):
             continue
         yield f"logs/{side}/build.log"
-        # Version 0.1 recorded --run only in the command line, and not at all if triage.toml gave it. The log
-        # was written before the report, though a copy of the folder may not show that.
-        run_log = folder / f"logs/{side}/run.log"
-        was_asked_for = any(word.partition("=")[0] == "--run" for word in document.command)
-        if run_log.exists() and (
-            was_asked_for or run_log.stat().st_mtime <= (folder / REPORT).stat().st_mtime
-        ):
+        # This log was written before the report, though a copy of the folder may not show that.
+        run_log, written = folder / f"logs/{side}/run.log", (folder / REPORT).stat().st_mtime
+        if run_log.exists() and (_ran_a_command(built) or run_log.stat().st_mtime <= written):
             yield f"logs/{side}/run.log"
         may_have_tested = isinstance(document, Bisection) or folder.name == INSIDE
         if may_have_tested and _holds(folder, f"logs/{side}/test.log", END_OF_TEST_LOG):
