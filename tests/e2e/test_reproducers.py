@@ -234,6 +234,8 @@ def test_the_iree_recipe_blames_the_model_and_compares_what_was_dumped(
     assert sorted(rows) == ["added", "changed", "removed"] and "400000" in rows["added"]["name"]
     stages = {stage["name"]: stage["diff"] for stage in rows["changed"]["stages"]}
     assert "fastmath" in stages["flow"] and "isa" not in stages
+    command = [tool("iree-compile"), "net.mlir", *IREE, "-o", "net.vmfb"]
+    assert comparison["new"]["failed_compile"]["command"] == command
     _, members = attach("--shrink-for", "0", "out")
     assert any(name.endswith("/reduced.mlir") and "hal.executable" in members[name] for name in members)
 

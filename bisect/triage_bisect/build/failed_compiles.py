@@ -12,6 +12,7 @@ from triage_bisect.build.python.observations import PythonObservations
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.workspace import Workspace
 from triage_bisect.launcher.main import RECORDS, Record
+from triage_bisect.system.stamps import is_under
 
 LATEST = 4  # of the commands whose exit status is not known
 
@@ -32,9 +33,11 @@ def suspects_of_failure(workspace: Workspace, spec: BuildSpec) -> tuple[list[Com
     failed = [
         Command(each["command"], each["folder"], each["environment"]) for each in records if each["status"]
     ]
-    others = [(call["command"], call["folder"]) for call in read_calls(workspace) if call["status"]]
-    others += PythonObservations(workspace, spec.settings).programs_run()[::-1][:LATEST]
+    others = PythonObservations(workspace, spec.settings).programs_run()[-LATEST:]
+    others += [(call["command"], call["folder"]) for call in read_calls(workspace) if call["status"]]
     logged = list(logged_jobs(workspace, dict(environment)))
     others += [(each["command"], each["folder"]) for each in logged[::-1][:LATEST]]
-    commands = [*failed, *(Command(words, folder, dict(environment)) for words, folder in others)]
+    # A wrapper of triage's own goes with the workspace, and the program behind it is listed too.
+    real = [(words, folder) for words, folder in others if not is_under(words[0], str(workspace.scratch))]
+    commands = [*failed, *(Command(words, folder, dict(environment)) for words, folder in real)]
     return commands, failed_kernels(shim_home(workspace))
