@@ -114,7 +114,26 @@ def test_an_error_of_llc_that_names_no_pass(reduce, tmp_path):
     assert "small" not in document["text"] and "fmul" not in document["text"]
     again = triage("reduce", "-o", "out", "--", tool("llc-22"), *LLC, "out/reduced.ll", cwd=tmp_path)
     assert again.returncode == 2 and "is an input, and would be overwritten" in again.stderr
+    assert triage("reduce", "-o", "out", "--", "true", cwd=tmp_path).returncode == 2
     assert (tmp_path / "out/reduced.ll").read_text() == document["text"]
+    assert json.loads((tmp_path / "out/report.json").read_text())["verified"]
+
+
+def test_a_build_s_trial_compiles_are_not_taken_for_its_failure(tmp_path):
+    (tmp_path / "k.ll").write_text(LDS)
+    (tmp_path / "trial.ll").write_text("no such IR")
+    llc = tool("llc-19")
+    trials = f"for n in $(seq 21); do {llc} trial.ll 2>/dev/null; done"
+
+    def reduced(last):
+        done = triage("reduce", "--format", "json", "--", "sh", "-c", f"{trials}; {last}", cwd=tmp_path)
+        return done.returncode, json.loads(done.stdout)
+
+    status, document = reduced("echo 'k.cu:3:1: error: of another compiler'; false")
+    assert (status, document["failure"], document["file"]) == (2, "of another compiler", None)
+    status, document = reduced(f"{llc} -no-such-option k.ll")
+    assert (status, document["source"], document["lines"][1]) == (0, "k.ll", 0)
+    assert document["notes"] == ["Even an empty file fails in that way, so the cause lies in the options."]
 
 
 def test_an_error_of_the_front_end_among_system_headers(reduce, tmp_path):

@@ -63,4 +63,5 @@ def command(
         reduction = reduce_report(report, selection, condition, folder, timeout)
     else:
         reduction = reduce_command(command, folder, timeout)
-    finish(reduction, output, folder=folder if reduction.file else output.folder)
+    is_saved = reduction.file or (output.folder and not files.holds_reduction(folder))
+    finish(reduction, output, folder=folder if is_saved else None)

@@ -20,6 +20,11 @@ def failure(log, status=1):
             "error: <unknown>:0:0: local memory (81920) exceeds limit (65536) in function '_Z3bigPf'",
         ),
         (
+            "k.hip:3:17: error: local memory (81920) exceeds limit (65536) in 'big(float*)'",
+            "error: <unknown>:0:0: local memory (81920) exceeds limit (65536) in function '_Z3bigPf'"
+            " () exceeds limit () in ''",
+        ),
+        (
             "k.hip:6:9: error: unsupported dynamic alloca",
             "error: <unknown>:0:0: in function stage void (ptr): unsupported dynamic alloca",
         ),

@@ -27,7 +27,8 @@ JOBS: dict[str, type[Job]] = {
 }
 # The "-19" of clang++-19
 VERSION_SUFFIX = re.compile(r"-[\d.]+$")
-MOST_JOBS_TRIED = 20
+# The trials of a configure script come before the compile that matters, and `make -k` goes on after it.
+JOBS_TRIED_AT_EACH_END = 10
 # A candidate may hang the compiler. It gets this many times as long as the first input took, and a minimum.
 PATIENCE, LEAST_SECONDS = 10, 20
 TRACE_PASSES = "-debug-pass=Executions"
@@ -53,17 +54,21 @@ def jobs_of(
 
 
 def find_job(session: Session, jobs: Sequence[Job], log: bytes) -> Found | None:
-    """Return the first job that fails again with an error of the log, or else the last that fails again.
+    """Return the first job that fails again with an error of the log.
 
-    Builds try compilers out, and go on after those failures. Others hide what their compilers print.
+    Builds try compilers out, and go on after those failures. Others hide what their compilers print, so if
+    the log has no error of a compiler or a linker, return the last job that fails again.
     """
-    logged = {error.signature for error in errors_in(log)}
+    errors = errors_in(log)
+    logged = {error.signature for error in errors}
+    may_be_hidden = not any(error.category in ("compiler", "linker") for error in errors)
     hidden = None
-    for job in jobs[:MOST_JOBS_TRIED]:
+    for job in [*jobs[:JOBS_TRIED_AT_EACH_END], *jobs[JOBS_TRIED_AT_EACH_END:][-JOBS_TRIED_AT_EACH_END:]]:
         if (run := job.replay()) and (failure := failure_of(run)):
-            if failure.signature in logged:
+            if failure.signature in logged or (not failure.category and failure.message.encode() in log):
                 return Found(job, failure, is_in_log=True)
-            if not isinstance(job, TritonJob):  # an autotuner expects some of its kernels to fail
+            # An autotuner expects some of Triton's kernels to fail.
+            if may_be_hidden and not isinstance(job, TritonJob):
                 hidden = Found(job, failure, is_in_log=False)
     return hidden
 

@@ -4,18 +4,20 @@ import io
 import re
 import signal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from triage.findings.scanner.scan import scan
 from triage.jobs.reduce.session import Run
 from triage.kernels.naming.mangling import demangle
-from triage.model.finding import Finding
+from triage.model.finding import Category, Finding
 
 SHELL_SIGNAL_BASE = 128
 # What clang, llc and lld each put before the same message: "error in backend: ", "LLVM ERROR: "
 PREFIX = re.compile(
     r"^(?:(?:LLVM ERROR|error in backend|error|<unknown>:0:0|(?:ld-temp\.o )?<inline asm>:\d+:\d+): )+"
 )
+# What clang leaves of its own wording when it has no source: "in function '_Z1k' () exceeds limit () in ''"
+EMPTY_WORDING = " () exceeds limit () in ''"
 # in function conv_stage void (ptr): unsupported dynamic alloca
 IN_FUNCTION = re.compile(r"^(?:\S+:\d+:\d+: )?in function (\S+) .*?\): ")
 # in function '_Z3bigPf', in 'big(float*)', function 'main_dispatch_0' uses
@@ -41,6 +43,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     """The first error of a compile."""
 
     message: str
+    category: Category | None = None  # None if no error was recognised, and the message is the last line
     failed_pass: str | None = None
     kernel: str | None = None
     file: str | None = None
@@ -49,7 +52,7 @@ class Failure(Struct, frozen=True, kw_only=True):
     @property
     def signature(self) -> str:
         """The message without what differs between two tools, or between a large input and a small one."""
-        text = IN_FUNCTION.sub("", PREFIX.sub("", self.message))
+        text = IN_FUNCTION.sub("", PREFIX.sub("", self.message)).removesuffix(EMPTY_WORDING)
         text = MANGLED.sub(lambda symbol: demangle(symbol[0]), text).replace("in function '", "in '")
         return " ".join(VOLATILE.sub("", text).split())
 
@@ -80,12 +83,10 @@ def failure_of(run: Run) -> Failure | None:
     # MLIR may print several errors before the one that names the pass.
     named = next((each.failed_pass for each in errors if each.failed_pass), None)
     running = _running_pass(run.log)
-    return Failure(
-        message=first.message,
+    return structs.replace(
+        first,
         failed_pass=named or (running and running["name"]),
         kernel=first.kernel or (running and running["function"] and demangle(running["function"])) or None,
-        file=first.file,
-        line=first.line,
     )
 
 
@@ -95,6 +96,7 @@ def _failure(finding: Finding) -> Failure:
     kernel = finding.kernel or (named and named[1])
     return Failure(
         message=finding.message,
+        category=finding.category,
         failed_pass=finding.failed_pass,
         kernel=demangle(kernel) if kernel else None,
         file=finding.file,

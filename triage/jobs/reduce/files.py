@@ -77,6 +77,11 @@ def unused_folder() -> Path:
     return next(Path(name) for name in names if not os.path.lexists(name))
 
 
+def holds_reduction(folder: Path) -> bool:
+    """Return whether an earlier reduction is in the folder. A run with no result must not replace it."""
+    return (folder / SCRIPT).exists()
+
+
 def check_folder(folder: Path) -> None:
     """Raise TriageError if a file of the user's is where a reduction will write."""
     record.check_free(folder, {path.name for prefix in OWN_PREFIXES for path in folder.glob(f"{prefix}*")})
@@ -94,8 +99,6 @@ def save(folder: Path, files: Mapping[str, str]) -> None:
     """Write the files, and remove those of an earlier reduction, which would pass for this one's."""
     for prefix in OWN_PREFIXES:
         record.remove(folder, prefix)
-    if not files:
-        return
     folder.mkdir(parents=True, exist_ok=True)
     record.write(folder, {name: [text.encode("utf-8", "replace")] for name, text in files.items()})
     (folder / SCRIPT).chmod(0o755)

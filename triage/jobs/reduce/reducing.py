@@ -161,6 +161,8 @@ def _finish(session: Session, reduction: Reduction, test: FailureTest) -> None:
     reduction.unit = (
         reduction.unit or test.failure.kernel or (demangle(kernels[0]) if len(kernels) == 1 else None)
     )
+    if not standalone.code.strip():
+        reduction.notes.append("Even an empty file fails in that way, so the cause lies in the options.")
     values = (word.rpartition("=")[2] for word in standalone.compiler.flags)
     if paths := [value for value in dict.fromkeys(values) if os.path.isabs(value) and os.path.exists(value)]:
         reduction.notes.append(f"It is not self-contained: the compile also reads {some(paths, 3)}.")

@@ -27,8 +27,8 @@ from triage.model.reproducer import Compiler, Standalone
 from triage.report.wording import reductions
 
 ONLY_NEW = (
-    "No one file shows the difference under both sides' compiles, so its cause lies before the back end. "
-    "The new side's file was reduced against the old side's numbers; `triage why` finds the cause."
+    "Neither side's IR shows the difference when both sides' back ends are given it, so the new side's was "
+    "reduced against the old side's numbers. `triage why` finds the cause, which may lie before the back end."
 )
 
 
@@ -150,7 +150,7 @@ def reduce_regression(
         if not test:
             reduction.notes.append(f"{when.text} does not hold when the kernel is compiled by itself.")
             return reduction
-        if old and not test.old_compiler and old.standalone.compiler != new.standalone.compiler:
+        if old and old.kernel and not test.old_compiler and old.standalone.compiler != standalone.compiler:
             reduction.notes.append(ONLY_NEW)
         reduction.old_compiler = test.old_compiler
         # The reducer must write IR that both compilers read, so it is that of the side whose IR this is.

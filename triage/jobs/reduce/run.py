@@ -116,7 +116,10 @@ def reduce_report(
 
 def saved(reduction: Reduction, folder: Path, start: float) -> Reduction:
     """Write the files of a reduction, and return it."""
-    files.save(folder, files.as_saved(reduction))
+    if reduction.file:
+        files.save(folder, files.as_saved(reduction))
+    elif files.holds_reduction(folder):
+        reduction.notes.append(f"Nothing was saved, so {printable(str(folder))} keeps its earlier reduction.")
     reduction.seconds = round(time.monotonic() - start, 1)
     if reduction.verified:
         reduction.next_command = ["triage", "attach", printable(str(folder))]
