@@ -27,9 +27,9 @@ def examine_changes(
         # What is found in the code decides which kernels are the worst, so it is read before they are chosen.
         affordable = judge_all or sum(details.code_size(row) for row, _ in entries) <= JUDGED_BYTES
         wanted = [
-            entry
-            for entry in entries
-            if (affordable or entry[0].time_share) and details.needs_judging(*entry)
+            (row, pair)
+            for row, pair in entries
+            if (affordable or row.time_share) and details.needs_judging(row)
         ]
         if wanted:
             gaps += details.examine(wanted, details.Work(judge=True))
@@ -59,7 +59,7 @@ def _unjudged_gaps(entries: list[details.Entry], is_gated: bool, are_all_examine
             "it needs machine code or assembly on both sides, and a disassembler"
         )
         return [Gap(message, "regression")] if names else []
-    left = 0 if are_all_examined else sum(details.needs_judging(*entry) for entry in entries)
+    left = 0 if are_all_examined else sum(details.needs_judging(row) for row, _ in entries)
     message = (
         f"the code of {count(left, 'changed kernel')} was not read, so only their resources were judged; "
         "--fail-on regression reads it all, and --kernel or --target narrows the work"

@@ -1,8 +1,9 @@
 """Does the costly work on the rows that are worth it: judging their code, diffs, and reproducers."""
 
-from collections.abc import Iterator
-from functools import partial
+from collections.abc import Callable, Iterator
+from functools import cache, partial
 from itertools import chain
+from operator import attrgetter, methodcaller
 from typing import Protocol
 
 from msgspec import Struct
@@ -12,6 +13,7 @@ from triage.compare.diff.stages import Difference
 from triage.compare.equality import shared_stages
 from triage.compare.first_pass import first_pass_between
 from triage.compare.pairing.pairs import Pair
+from triage.isa.program import DECODERS
 from triage.kernels.reproducers import dumps_of, standalone_ir
 from triage.model.comparison import KernelRow, Reproducer, StageDiff
 from triage.model.document import Gap
@@ -37,7 +39,7 @@ class CodeKeeper(Protocol):
 
 def code_size(row: KernelRow) -> int:
     """Return the bytes of machine code on both sides of a row, which tell how long examining it takes."""
-    return sum(side.code_bytes or 0 for side in (row.old, row.new) if side)
+    return ((row.old and row.old.code_bytes) or 0) + ((row.new and row.new.code_bytes) or 0)
 
 
 def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
@@ -84,9 +86,9 @@ def _examine_batch(work: Work, entries: list[Entry]) -> tuple[list[KernelRow], l
             stage.expect_parts()
     gaps = []
     for row, pair in entries:
-        parts_of = _PartsOnce()
+        parts_of = cache(methodcaller("parts"))  # getting them may take a run of the disassembler
         try:
-            if work.judge and needs_judging(row, pair):
+            if work.judge and needs_judging(row):
                 effects.judge_code(row, pair, parts_of)
         except Unreadable as error:
             gaps.append(Gap(str(error), "detail"))
@@ -95,24 +97,16 @@ def _examine_batch(work: Work, entries: list[Entry]) -> tuple[list[KernelRow], l
     return [row for row, _ in entries], gaps
 
 
-class _PartsOnce:
-    """Gets the text of each stage of one kernel only once, since that may take a run of the disassembler."""
-
-    def __init__(self) -> None:
-        self._parts: dict[int, list[Part]] = {}
-
-    def __call__(self, stage: Stage) -> list[Part]:
-        if id(stage) not in self._parts:
-            self._parts[id(stage)] = stage.parts()
-        return self._parts[id(stage)]
-
-
-def needs_judging(row: KernelRow, pair: Pair) -> bool:
+def needs_judging(row: KernelRow) -> bool:
     """Return whether a row has machine code that differs and that has not been judged yet."""
-    return row.status == "changed" and not row.code_was_judged and bool(effects.machine_code_stages(pair))
+    if row.status != "changed" or row.code_was_judged:
+        return False
+    return not DECODERS.keys().isdisjoint(map(attrgetter("name"), row.stages))
 
 
-def _add_diffs(row: KernelRow, pair: Pair, parts_of: _PartsOnce, keeper: CodeKeeper | None) -> Iterator[Gap]:
+def _add_diffs(
+    row: KernelRow, pair: Pair, parts_of: Callable[[Stage], list[Part]], keeper: CodeKeeper | None
+) -> Iterator[Gap]:
     for index, stages in enumerate(stage_pairs(pair)):
         if not row.stages[index].differs:
             continue

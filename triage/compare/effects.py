@@ -17,12 +17,6 @@ from triage.model.kernel import Part, Resources, Stage
 WATCHED = ("vgpr_spills", "scratch", "occupancy", "sgpr_spills", "vgpr", "agpr", "lds", "sgpr")
 
 
-def machine_code_stages(pair: Pair) -> list[tuple[Stage, Stage]]:
-    """Return the stages that both sides have and whose instructions triage can read, lowest first."""
-    shared = shared_stages(pair.old, pair.new) if pair.old and pair.new else []
-    return [stages for stages in reversed(shared) if stages[0].name in DECODERS]
-
-
 def judge_resources(row: KernelRow) -> None:
     """Judge a row by its resources alone, which costs nothing. Its code may add to that later."""
     if row.status == "added" and row.new and row.new.cannot_launch:
@@ -38,7 +32,9 @@ def judge_resources(row: KernelRow) -> None:
 def judge_code(row: KernelRow, pair: Pair, parts_of: Callable[[Stage], list[Part]]) -> None:
     """Judge a changed row by its machine code. Without a disassembler, its assembly serves if it has any."""
     assert pair.old and pair.new
-    for old_stage, new_stage in machine_code_stages(pair):
+    for old_stage, new_stage in reversed(shared_stages(pair.old, pair.new)):
+        if old_stage.name not in DECODERS:
+            continue
         try:
             old = Program(pair.old, old_stage.name, parts_of(old_stage))
             new = Program(pair.new, new_stage.name, parts_of(new_stage))

@@ -78,20 +78,21 @@ class _Placement:
     """How the workgroups of one kernel fit on a compute unit, or on a pair of them that works as one."""
 
     def __init__(self, row: Processor, workgroup_size: int, wave_size: int, cu_mode: bool) -> None:
-        self._row = row
+        self.row = row
         self._units = 2 if row.paired and not cu_mode else 1
         self._simds = 2 * self._units if row.paired else 4
         self._group_waves = _ceiling(workgroup_size, wave_size)
         self.vgpr_granule = row.vgpr_granule * 64 // wave_size
         self.waves_of_one_group = _ceiling(self._group_waves, self._simds)
-
-    def limits(self, vgpr: int, sgpr: int, lds: int) -> dict[str, int]:
-        """Return the waves per SIMD that each limit allows."""
-        row = self._row
         groups = row.waves * self._simds // self._group_waves
         if self._group_waves > 1:
             groups = min(groups, BARRIERS * self._units)
-        limits = {"hardware": row.waves, "workgroup": _ceiling(groups * self._group_waves, self._simds)}
+        self._waves_by_workgroup = _ceiling(groups * self._group_waves, self._simds)
+
+    def limits(self, vgpr: int, sgpr: int, lds: int) -> dict[str, int]:
+        """Return the waves per SIMD that each limit allows."""
+        row = self.row
+        limits = {"hardware": row.waves, "workgroup": self._waves_by_workgroup}
         if lds:
             groups = row.lds * self._units // (_ceiling(lds, row.lds_granule) * row.lds_granule)
             limits["lds"] = _ceiling(groups * self._group_waves, self._simds)
@@ -104,13 +105,16 @@ class _Placement:
 
     def most(self, resource: str, waves: int) -> int:
         """Return the most of a resource with which this many waves fit on a SIMD."""
-        row = self._row
+        row = self.row
         if resource == "vgpr":
             return row.vgprs // row.vgpr_granule // waves * self.vgpr_granule
         if resource == "sgpr":
             return (row.sgprs // waves - TRAP_HANDLER_SGPRS) // row.sgpr_granule * row.sgpr_granule
         groups = (waves - 1) * self._simds // self._group_waves + 1
         return min(row.lds * self._units // groups // row.lds_granule * row.lds_granule, row.lds)
+
+
+_placement = cache(_Placement)
 
 
 def occupancy(
@@ -135,7 +139,13 @@ def occupancy(
     if workgroup_size > LARGEST_WORKGROUP:
         problem = LaunchProblem("workgroup", workgroup_size, LARGEST_WORKGROUP)
         return Occupancy(0, "workgroup", ("workgroup",), None, problem)
-    placement = _Placement(row, workgroup_size, wave_size, cu_mode)
+    placement = _placement(row, workgroup_size, wave_size, cu_mode)
+    return _fit(placement, vgpr, sgpr, _ceiling(lds, row.lds_granule) * row.lds_granule, reserved)
+
+
+@lru_cache(maxsize=1 << 14)  # a library has each kernel for several processors of one family
+def _fit(placement: _Placement, vgpr: int, sgpr: int, lds: int, reserved: tuple[int, int]) -> Occupancy:
+    row = placement.row
     used = {"vgpr": max(vgpr, reserved[0]), "sgpr": max(sgpr, reserved[1]), "lds": lds}
     limits = placement.limits(**used)
     waves = max(min(limits.values()), 1)

@@ -162,7 +162,7 @@ def _judged(pairs: list[Pair], with_signals: bool) -> list[KernelRow]:
         for row, _ in entries:
             effects.judge_resources(row)
         details.examine(
-            [entry for entry in entries if details.needs_judging(*entry)], details.Work(judge=True)
+            [entry for entry in entries if details.needs_judging(entry[0])], details.Work(judge=True)
         )
     return [row for row, _ in entries]
 

@@ -17,7 +17,7 @@ def read(member: Member, context: Context, is_hand_written: bool = False) -> Sna
     """Return the kernels of a code object. Code that was written by hand can branch between functions."""
     file = elf.Elf(member.blob)
     listed = read_kernel_list(file)
-    code = CodeObject(file, member.origin, listed.target, context, is_hand_written)
+    code = CodeObject(file, member.origin, listed.target, listed.notes_digest, context, is_hand_written)
     kernels = listed.kernels(code)
     if not kernels and (table := file.symbol_table()):
         # A module with no entry points: the functions that it exports stand in for them.

@@ -42,7 +42,7 @@ class Image:
             and symbol.name.endswith(".kd")
         }
         places = list(descriptors.values())
-        self.descriptors = {name: self.memory.read(at, descriptor.SIZE) for name, at in descriptors.items()}
+        self.descriptors = dict(zip(descriptors, self.memory.read_each(places, descriptor.SIZE), strict=True))
         self.entries = dict(zip(descriptors, self._entries(places), strict=True))
         self._links: dict[int, list[Link]] = {}
         self._set_regions(split_into_regions(self.memory, self.entries.values()))

@@ -129,6 +129,7 @@ class KernelList(NamedTuple):
     names: Names
     words: "array[int]"
     resources: list[Resources]
+    notes_digest: Hashable
 
     def kernels(self, code: CodeObject) -> list[Kernel]:
         """Return the kernels, each with a stage that reads its code from this code object on demand."""
@@ -138,7 +139,9 @@ class KernelList(NamedTuple):
         return list(map(Kernel, symbols, names, *where, self.resources, stages, stems))
 
 
-def _make(file: Elf, notes: list[metadata.Note], symbols: SymbolColumns) -> KernelList:
+def _make(
+    file: Elf, notes: list[metadata.Note], notes_digest: Hashable, symbols: SymbolColumns
+) -> KernelList:
     target = metadata.target(file, notes)
     symbol_index, sizes = _symbol_index(symbols.names), symbols.sizes
     entries = [*chain.from_iterable(note.kernels for note in notes)]
@@ -153,9 +156,8 @@ def _make(file: Elf, notes: list[metadata.Note], symbols: SymbolColumns) -> Kern
     if set(_picked(sizes, names.descriptors)) - {descriptor.SIZE}:
         raise Unreadable(NO_DESCRIPTOR)
     words = _descriptor_words(file, symbols, names.descriptors)
-    return KernelList(
-        target, names, words, _resources(entries, target, words, _picked(sizes, names.functions))
-    )
+    resources = _resources(entries, target, words, _picked(sizes, names.functions))
+    return KernelList(target, names, words, resources, notes_digest)
 
 
 _recent: dict[Hashable, KernelList] = {}  # most code objects of the new side list what the old side's did
@@ -164,21 +166,16 @@ _recent: dict[Hashable, KernelList] = {}  # most code objects of the new side li
 def read_kernel_list(file: Elf) -> KernelList:
     """Return the target of a code object, and the name and resources of each of its kernels."""
     notes = metadata.raw_notes(file)
+    notes_digest = tuple(map(digest, notes))
     # The table that the loader uses, if there are two.
     tables = [section for section in file.sections if section.type in (elf.SHT_DYNSYM, elf.SHT_SYMTAB)]
     symbols = file.symbol_columns(max(tables, key=lambda table: table.type, default=None))
-    key = (
-        file.flags,
-        file.abi_version,
-        digest(symbols.data),
-        digest(symbols.names.table),
-        *map(digest, notes),
-    )
+    key = file.flags, file.abi_version, digest(symbols.data), digest(symbols.names.table), notes_digest
     kernel_list = _recent.get(key)
     if kernel_list is None or kernel_list.words != _descriptor_words(
         file, symbols, kernel_list.names.descriptors
     ):
         if len(_recent) >= REMEMBERED:
             _recent.clear()
-        kernel_list = _recent[key] = _make(file, metadata.decode(notes), symbols)
+        kernel_list = _recent[key] = _make(file, metadata.decode(notes), notes_digest, symbols)
     return kernel_list

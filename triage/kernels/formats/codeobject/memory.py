@@ -117,6 +117,14 @@ class Memory:
         data, offset = self._data(address, size)
         return bytes(data[offset : offset + size])
 
+    def read_each(self, addresses: list[int], size: int) -> list[bytes]:
+        """Do as `read` does for many addresses, which is quick if they all lie in one section."""
+        first, last = min(addresses, default=0), max(addresses, default=0)
+        if not addresses or self.section_at(first) is not self.section_at(last):
+            return [self.read(address, size) for address in addresses]
+        data = self.read(first, last + size - first)
+        return [data[address - first : address - first + size] for address in addresses]
+
     def _write(self, address: int, value: int) -> None:
         data, offset = self._data(address, 4)
         if isinstance(data, bytes):

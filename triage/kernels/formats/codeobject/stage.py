@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import Struct
 
-from triage.containers.elf import SHF_ALLOC, Elf, Section
-from triage.kernels.canonical.graph import digest_chunks
+from triage.containers.elf import SHF_ALLOC, SHT_NOTE, Elf, Section
+from triage.kernels.canonical.graph import digest, digest_chunks
 from triage.kernels.naming.mangling import name_and_stem
 from triage.kernels.reader import Context
 from triage.model.errors import Unreadable
@@ -35,20 +35,29 @@ def _definitions(code: CodeObject) -> Definitions:
     return Definitions(Image(code.file, code.target, code.is_hand_written), code.context)
 
 
-def _is_debug_info(section: Section) -> bool:
-    """Return whether a section is debug info, which can be most of a file and never counts."""
-    return section.name.startswith(".debug") and not section.flags & SHF_ALLOC
+def _is_debug_info_or_note(section: Section) -> bool:
+    """Debug info can be most of a file and never counts. The notes were hashed to list the kernels."""
+    return section.type == SHT_NOTE or (section.name.startswith(".debug") and not section.flags & SHF_ALLOC)
 
 
 class CodeObject:
     """The state that the kernels of one code object share. Each result is computed when first asked for."""
 
-    def __init__(self, file: Elf, origin: str, target: str, context: Context, is_hand_written: bool) -> None:
+    def __init__(
+        self,
+        file: Elf,
+        origin: str,
+        target: str,
+        notes_digest: Hashable,
+        context: Context,
+        is_hand_written: bool,
+    ) -> None:
         self.file = file
         self.origin = origin
         self.target = target
         self.context = context
         self.is_hand_written = is_hand_written
+        self._notes_digest = notes_digest
         self._digest: int | None = None
         self._fingerprints: dict[Key, int] = {}
         self.possible_tables: dict[Key, Mapping[str, int]] = {}  # filled with the fingerprints
@@ -59,8 +68,9 @@ class CodeObject:
     def digest(self) -> int:
         """Return a hash of the whole file without its debug info."""
         if self._digest is None:
-            stretches = self.file.without(_is_debug_info)
-            self._digest = digest_chunks(chunk for _, stretch in stretches for chunk in stretch.chunks(CHUNK))
+            stretches = self.file.without(_is_debug_info_or_note)
+            chunks = (chunk for _, stretch in stretches for chunk in stretch.chunks(CHUNK))
+            self._digest = digest(f"{digest_chunks(chunks)} {self._notes_digest}")
         return self._digest
 
     def unreached(self) -> list[Kernel]:
