@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from triage_printers import registry
 from triage_printers.buffers.buffer import Source
-from triage_printers.display import Contents
+from triage_printers.display import Children, Contents, elements
 from triage_printers.errors import BadValue
 from triage_printers.memory import Memory
 from triage_printers.number_formats import FORMATS, Format
@@ -23,7 +23,7 @@ def source_of(value: Value) -> Source:
     source = _container(holder)
     if source:
         return source
-    if _has_pointers(holder.type) and not (is_pointer and holder is value):
+    if _has_pointers(type.target() if is_pointer else type):
         raise BadValue("it holds pointers; name the member or element that has the numbers")
     if is_pointer:
         format, shape = _elements(type.target())
@@ -62,6 +62,18 @@ def _container(value: Value) -> Source | None:
         return source_of(inner)
     items = vector_items(value)
     return array_source(Memory(value.program), *items) if items else None
+
+
+def items_of(value: Value) -> Children | None:
+    """Return the items of an array, a std::array or a std::vector, or None if this is none of them."""
+    array = value.get(*STD_ARRAY_MEMBERS) or value
+    if array.type.kind is Kind.ARRAY:
+        return elements(array) if array.type.size else None
+    items = vector_items(value)
+    if not items:
+        return None
+    address, count, item = items
+    return Children(count, lambda index: value.program.value_at(address + index * item.size, item))
 
 
 def vector_items(value: Value) -> tuple[int, int, Type] | None:

@@ -45,7 +45,7 @@ class Buffer:
         padded = [*subscripts, *[slice(None)] * (len(shape) - len(subscripts))]
         self.format = format
         self._whole_shape = shape
-        self._chosen = [_chosen_indices(*each) for each in zip(padded, shape)]
+        self._chosen = [chosen_indices(*each) for each in zip(padded, shape)]
         self._is_kept = [isinstance(each, slice) for each in padded]
         # The indices along each dimension that a plain number has not removed.
         self.axes = [axis for axis, is_kept in zip(self._chosen, self._is_kept) if is_kept]
@@ -104,7 +104,8 @@ def index_at(position: int, axes: Sequence[range]) -> list[int]:
     return index
 
 
-def _chosen_indices(subscript: int | slice, size: int) -> range:
+def chosen_indices(subscript: int | slice, size: int) -> range:
+    """Return the indices that a subscript chooses from a dimension, or raise CommandError."""
     if isinstance(subscript, int):
         if not -size <= subscript < size:
             raise CommandError(f"the index {subscript} is outside a dimension of size {size}")

@@ -6,15 +6,15 @@ import math
 import re
 from typing import NamedTuple, Sequence, Union
 
-from triage_printers.buffers.buffer import Buffer, Source
+from triage_printers.buffers.buffer import Buffer, Source, chosen_indices
 from triage_printers.commands.session import Session
 from triage_printers.commands.table import usage
-from triage_printers.contents import source_of
+from triage_printers.contents import items_of, source_of
 from triage_printers.errors import CommandError
 from triage_printers.families.torch.tensor import tensor_near
 from triage_printers.memory import LARGEST_OBJECT, Memory
 from triage_printers.number_formats import FORMATS, Format, find_format
-from triage_printers.values import Kind
+from triage_printers.values import Kind, Value
 
 Subscripts = Sequence[Union[int, slice]]
 
@@ -30,6 +30,8 @@ SUBSCRIPTED = re.compile(r"(.*)\[([-\d\s:,]+)\]")
 SUBSCRIPT = re.compile(r"(-?\d{1,18})|(-?\d{1,18})?:(-?\d{1,18})?(?::(-?\d{1,18})?)?")
 # self.weight, this->bias, $rsi
 VARIABLE = re.compile(r"[\w$]+(?:(?:\.|->)\w+)*")
+# tiles[-1], this->rows[2][0]
+INDEXED = re.compile(rf"(?P<array>{VARIABLE.pattern}(?:\[-?\d+\])*)\[(?P<index>-?\d{{1,18}})\]")
 # --reinterpret
 REINTERPRET = re.compile(r"(?:^|\s+)--reinterpret(?=\s|$)")
 TENSOR_TYPES = ("at::Tensor", "at::TensorBase", "c10::IValue")
@@ -133,7 +135,7 @@ def _evaluate(session: Session, expression: str) -> tuple[Source, Subscripts]:
     subscripted = SUBSCRIPTED.fullmatch(expression)
     if subscripted:
         base, inside = subscripted.groups()
-        # One plain index is C's own, except on a tensor, whose operator[] would run code in the program.
+        # One plain index picks an item, except from a tensor, which has no items to pick.
         if ":" in inside or "," in inside or (VARIABLE.fullmatch(base) and _is_tensor(session, base)):
             return _source(session, base), _subscripts(inside)
     return _source(session, expression), ()
@@ -145,8 +147,20 @@ def _is_tensor(session: Session, variable: str) -> bool:
     return type.name in TENSOR_TYPES or type.kind in (Kind.SIGNED, Kind.UNSIGNED)
 
 
+def _value(session: Session, expression: str) -> Value:
+    """Evaluate an expression. An index into an array or a vector counts as in Python.
+
+    The debugger would read outside the array for -1, and would run a vector's operator[] in the program.
+    """
+    indexed = INDEXED.fullmatch(expression)
+    items = items_of(_value(session, indexed["array"])) if indexed else None
+    if not indexed or not items:
+        return session.evaluate(expression)
+    return items.at(chosen_indices(int(indexed["index"]), items.size)[0])
+
+
 def _source(session: Session, expression: str) -> Source:
-    value = session.evaluate(expression)
+    value = _value(session, expression)
     type = value.type
     # A narrower variable is no address: it holds packed numbers, as a register does.
     is_address = type.kind in (Kind.SIGNED, Kind.UNSIGNED) and (type.size == 8 or expression[0].isdigit())
