@@ -240,6 +240,19 @@ def test_the_iree_recipe_blames_the_model_and_compares_what_was_dumped(
     assert any(name.endswith("/reduced.mlir") and "hal.executable" in members[name] for name in members)
 
 
+def test_the_ir_in_a_report_is_listed_and_left_out_by_no_source(attach, tmp_path):
+    for side, factor in (("old", "3.0"), ("new", "5.0")):
+        body = f"%own_algorithm = fmul float %x, {factor}\n  store float %own_algorithm, ptr %p\n  ret void"
+        (tmp_path / f"{side}.ll").write_text(
+            f"define amdgpu_kernel void @k(ptr %p, float %x) {{\n  {body}\n}}\n"
+        )
+    for command in (["kernels", "new.ll", "--show", "llvm"], ["diff", "old.ll", "new.ll"]):
+        (tmp_path / "r.json").write_text(triage(*command, "--format", "json", cwd=tmp_path).stdout)
+        done, members = attach("r.json")
+        assert "fmul" in members["report.json"] and "json  (holds source text: IR of kernels)" in done.stdout
+        assert "fmul" not in json.dumps(attach("r.json", "--no-source")[1])
+
+
 def test_a_folder_of_logs(attach, tmp_path):
     for name in ("ci/a/build.log", "ci/b/build.log", "ci/.env"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)

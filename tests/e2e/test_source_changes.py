@@ -79,7 +79,7 @@ def test_show_diff_prints_the_stage_that_was_asked_for(history):
 
 def test_attach_says_that_source_text_went_in(history, tmp_path):
     done = triage("attach", history.out, "-o", tmp_path / "bug.zip")
-    assert "report.json  (holds source text: the edits to value.h)" in done.stdout
+    assert "report.json  (holds source text: the edits to value.h and IR of kernels)" in done.stdout
     with zipfile.ZipFile(tmp_path / "bug.zip") as attachment:
         assert b"#define VALUE 77" in attachment.read("report.json")
         assert not any(SECRET.encode() in attachment.read(name) for name in attachment.namelist())

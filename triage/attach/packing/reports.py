@@ -5,6 +5,7 @@ from typing import TypeVar
 from msgspec import structs
 
 from triage.attach.packing.archive import Archive
+from triage.attach.packing.source_text import holds_ir
 from triage.model.bisection import Bisection
 from triage.model.document import Document, Gap
 from triage.model.reduction import Reduction
@@ -56,13 +57,14 @@ def _halve(document: Document) -> bool:
 
 
 def source_note(document: Document) -> str:
-    """Say which source files have hunks in the report, since a user may not want to publish those."""
+    """Say which of the user's source and IR is in the report, since they may not want to publish that."""
     paths = list(dict.fromkeys(edit.path for edit in contents.file_edits_of(document) if edit.diff))
     explanation = contents.explanation_of(document)
     quoted = explanations.quoted_files(explanation) if explanation else []
     parts = [f"the edits to {some(paths, 5)}"] if paths else []
     parts += [f"lines of {some(quoted, 5)}"] if quoted else []
     parts += [f"{document.file}"] if isinstance(document, Reduction) and document.reproducer else []
+    parts += ["IR of kernels"] if holds_ir(document) else []
     return f"holds source text: {' and '.join(parts)}" if parts else ""
 
 

@@ -2,9 +2,10 @@
 
 import re
 
-from msgspec import structs
+from msgspec import UNSET, structs
 
 from triage.isa.program import DECODERS
+from triage.model.comparison import Inventory
 from triage.model.document import Document
 from triage.model.explanation import Explanation
 from triage.model.reduction import Reduction
@@ -50,8 +51,27 @@ def remove_source(document: Document) -> None:
             outside.diff = None
     if explanation := contents.explanation_of(document):
         _remove_from_explanation(explanation)
+    if isinstance(document, Inventory):  # it does not say which stage `kernels --show` printed
+        for kernel in document.kernels:
+            kernel.code = UNSET
     if isinstance(document, Reduction):
         document.reproducer = document.lit_header = None
+
+
+def holds_ir(document: Document) -> bool:
+    """Return whether a document holds the kernels' code or diffs that `remove_source` takes out."""
+    if isinstance(document, Inventory):
+        return any(kernel.code for kernel in document.kernels)
+    explanation = contents.explanation_of(document)
+    diffs: list[str | None] = []
+    diffs += (
+        [kernel.first_pass.diff for kernel in explanation.kernels if kernel.first_pass] if explanation else []
+    )
+    if comparison := contents.comparison_of(document):
+        diffs += [outside.diff for outside in comparison.outside_kernels]
+        diffs += [row.first_pass.diff for row in comparison.kernels if row.first_pass]
+        diffs += [each.diff for row in comparison.kernels for each in row.stages if each.name not in DECODERS]
+    return any(diffs)
 
 
 def _remove_from_explanation(explanation: Explanation) -> None:
