@@ -46,11 +46,6 @@ class Instruction(Struct, gc=False):
     depth: int = 0  # the number of loops around it
 
     @property
-    def is_access(self) -> bool:
-        """Whether it is a plain load or store."""
-        return self.operation.kind in ("load", "store")
-
-    @property
     def category(self) -> str:
         """The class that the instruction is counted under in a report's instruction mix."""
         kind, space = self.operation.kind, self.operation.space

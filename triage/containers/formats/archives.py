@@ -137,6 +137,6 @@ def _ar_members(member: Member) -> Iterator[Member | Gap]:
         raise Unreadable("truncated: its index names members that it lacks")
 
 
-ZIP = Container("zip", lambda member: member.magic.startswith((b"PK\x03\x04", b"PK\x05\x06")), _zip_members)
-TAR = Container("tar", lambda member: member.magic[257:263] in (b"ustar\0", b"ustar "), _tar_members)
-AR = Container("ar", lambda member: member.magic.startswith((b"!<arch>\n", b"!<thin>\n")), _ar_members)
+ZIP = Container(lambda member: member.magic.startswith((b"PK\x03\x04", b"PK\x05\x06")), _zip_members)
+TAR = Container(lambda member: member.magic[257:263] in (b"ustar\0", b"ustar "), _tar_members)
+AR = Container(lambda member: member.magic.startswith((b"!<arch>\n", b"!<thin>\n")), _ar_members)

@@ -132,7 +132,5 @@ def _text_members(member: Member) -> Iterator[Member]:
         raise Unreadable("truncated: its last bundle entry has no end marker")
 
 
-BUNDLE = Container("offload bundle", lambda member: member.magic.startswith(tuple(KINDS)), _members)
-TEXT_BUNDLE = Container(
-    "text offload bundle", lambda member: bool(TEXT_MARKER.match(member.head.lstrip())), _text_members
-)
+BUNDLE = Container(lambda member: member.magic.startswith(tuple(KINDS)), _members)
+TEXT_BUNDLE = Container(lambda member: bool(TEXT_MARKER.match(member.head.lstrip())), _text_members)

@@ -14,4 +14,4 @@ def _members(member: Member) -> Iterator[Member]:
         yield Member(member.origin.removesuffix(compression.suffix), blob, member.target)
 
 
-COMPRESSED = Container("compressed file", lambda member: bool(compression_of(member.magic)), _members)
+COMPRESSED = Container(lambda member: bool(compression_of(member.magic)), _members)

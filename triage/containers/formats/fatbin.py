@@ -71,4 +71,4 @@ def _members(member: Member) -> Iterator[Member]:
         position += header + size
 
 
-FATBIN = Container("CUDA fatbin", lambda member: member.magic.startswith(MAGIC), _members)
+FATBIN = Container(lambda member: member.magic.startswith(MAGIC), _members)

@@ -68,5 +68,5 @@ def _coff_members(member: Member) -> Iterator[Member]:
             yield member.child("", contents, holds_code=True)
 
 
-HOST_ELF = Container("host ELF", _is_host_elf, _elf_members)
-HOST_COFF = Container("Windows binary", lambda member: _coff_header(member) is not None, _coff_members)
+HOST_ELF = Container(_is_host_elf, _elf_members)
+HOST_COFF = Container(lambda member: _coff_header(member) is not None, _coff_members)

@@ -103,4 +103,4 @@ def _members(member: Member) -> Iterator[Member]:
             yield child
 
 
-KPACK = Container("kpack", lambda member: member.magic.startswith(b"KPAK") and not member.head, _members)
+KPACK = Container(lambda member: member.magic.startswith(b"KPAK") and not member.head, _members)

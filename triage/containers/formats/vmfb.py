@@ -60,4 +60,4 @@ def _members(member: Member) -> Iterator[Member]:
     yield member.child("", Program(member.blob, kernels_are_apart=bool(images)))
 
 
-VMFB = Container("IREE module", lambda member: bool(START.match(member.magic)), _members)
+VMFB = Container(lambda member: bool(START.match(member.magic)), _members)
