@@ -108,6 +108,18 @@ def test_an_undefined_symbol_in_the_device_link(reduce):
     assert document["unit"] == "use(int*)"
 
 
+def test_the_link_of_relocatable_device_code_with_a_static_library(reduce, tmp_path):
+    source = PRELUDE + SCALE + "__device__ int gone(); __global__ void use(int* p) { *p = gone(); }"
+    options = "-fgpu-rdc -nogpulib -nogpuinc --offload-arch=gfx90a"
+    steps = [
+        f"{tool('clang++-19')} {options} -c k.hip other.hip",
+        "ar rc libother.a other.o",
+        f"{tool('clang++-19')} {options} --hip-link k.o -L. -lother",
+    ]
+    files = {"k.hip": source, "other.hip": PRELUDE + "__device__ int other() { return 1; }"}
+    assert reduce(files, "sh", "-c", " && ".join(steps), shows="symbol: gone()")["unit"] == "use(int*)"
+
+
 def test_an_error_of_llc_that_names_no_pass(reduce, tmp_path):
     document = reduce({"k.ll": LDS}, tool("llc-22"), *LLC, "k.ll", "-o=k.s", shows="local memory (81920)")
     assert (document["pass"], document["unit"]) == ("AMDGPU Assembly Printer", "big")

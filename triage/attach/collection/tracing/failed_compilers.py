@@ -11,7 +11,8 @@ from typing import NamedTuple
 FOLDER = "failed-compilers"
 # clang++-19, amdclang, llc, iree-compile, ld.lld
 COMPILER = re.compile(r"(?:(?:amd)?clang(?:\+\+)?|hipcc|llc|opt|iree-compile|(?:ld\.)?lld)(?:-[\d.]+)?")
-BITCODE = b"BC\xc0\xde"
+# How a file of bitcode starts, and an archive of such files
+BITCODE_STARTS = (b"BC\xc0\xde", b"!<arch>\n")
 MOST_NOTED = 200
 
 
@@ -53,11 +54,11 @@ def _words(path: Path) -> list[str]:
 
 
 def _kept(word: str, folder: str, copy: str) -> str:
-    """Copy an argument that is a file of bitcode, since clang deletes it as soon as the linker has ended."""
+    """Copy an argument that names a file with bitcode, since clang deletes it once the linker has ended."""
     path = Path(folder, word)
     with suppress(OSError):
         if path.is_file():
             with path.open("rb") as file:
-                if file.read(len(BITCODE)) == BITCODE:
+                if file.read(8).startswith(BITCODE_STARTS):
                     return shutil.copyfile(path, copy)
     return word
