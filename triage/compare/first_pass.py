@@ -59,7 +59,7 @@ def early_end(old: Kernel, new: Kernel) -> str | None:
     """Say which side's log stops at a pass from which the other's goes on, as a truncated one would."""
     if not old.history or not new.history:
         return None
-    before, after = old.history.pipeline(), new.history.pipeline()
+    before, after = old.history.pipeline, new.history.pipeline
     for which, kernel, own, other in (("old", old, before, after), ("new", new, after, before)):
         is_prefix = len(own) < len(other) and own == other[: len(own)]
         if is_prefix or (own[-1] != other[-1] and own[-1] in other):

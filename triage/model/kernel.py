@@ -133,16 +133,15 @@ class PassStep(Struct, frozen=True):
     caveat: str | None = None  # what else may have changed the code since the step before
 
 
-class PassHistory:
+class PassHistory(Struct, frozen=True, eq=False):
     """What a pass log shows of one kernel."""
 
-    @abstractmethod
+    _steps: Callable[[bool], list[PassStep]]
+    pipeline: Sequence[str]  # the name of each pass of the kernel's compilation, in order, whatever it ran on
+
     def steps(self, with_flags: bool = True) -> list[PassStep]:
         """Return the input and then each pass. The code can leave out flags, attributes and metadata."""
-
-    @abstractmethod
-    def pipeline(self) -> Sequence[str]:
-        """Return the name of each pass of the kernel's compilation, in order, whatever it ran on."""
+        return self._steps(with_flags)
 
 
 class Kernel(Struct, gc=False):

@@ -43,7 +43,6 @@ class Dump(Struct, frozen=True):
     functions: tuple[str, ...]  # those that the banner says the pass ran on
     text: str
     is_for_module: bool = False  # the banner says that the pass ran on all functions
-    is_unchanged: bool = False  # the banner says so, in place of showing the code
     removes_loop: bool = False
     has_failed: bool = False
 
@@ -96,7 +95,6 @@ def _llvm_dump(banner: re.Match[str], text: str) -> Dump:
         _functions_in(unit),
         text,
         is_for_module=unit == "[module]",
-        is_unchanged=banner["remark"] == " omitted because no change",
         removes_loop=bool(banner["skipped"]),
     )
 

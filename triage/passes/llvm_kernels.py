@@ -1,7 +1,7 @@
 """Finds the kernels of one run of LLVM, and their code after each pass."""
 
 import re
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 from itertools import count
 
@@ -32,14 +32,6 @@ DESCRIPTOR_ATTRIBUTES = ('"amdgpu-', '"target-', "denormal", '"denormal', '"nvvm
 ADVICE = "log it with -print-module-scope and without -filter-print-funcs"
 
 
-class LoggedStage(GraphStage, kw_only=True):
-    """A kernel's code at one time of a log."""
-
-    def omission(self) -> str | None:
-        """Say what the kernel depends on that no dump has shown."""
-        return next(filter(None, (self.graph[key].omission for key in self.graph.reach([self.root]))), None)
-
-
 class LlvmCompilation:
     """One run of LLVM on one module."""
 
@@ -62,7 +54,7 @@ class LlvmCompilation:
         kernels = [name for name, code in firsts.items() if name in marked or KERNEL.match(code.text)]
         kept = set(map(symbol, module.module.functions)) if module else firsts.keys()
         others = [name for name in firsts if name in kept and is_exported(firsts[name].text[:100])]
-        reached = self.reach(kernels) if set(others) - set(kernels) else kernels
+        reached = reachable(kernels, self._callees) if set(others) - set(kernels) else kernels
         return Snapshot(
             kernels=[*map(self._kernel, kernels)],
             outside=[self._kernel(name) for name in others if name not in reached],
@@ -71,9 +63,16 @@ class LlvmCompilation:
 
     def _kernel(self, name: str) -> Kernel:
         times = self.timeline.last_times(name, lambda code: code.stage)
-        stages = tuple(self.code_at(name, True, time) for time in times)
+        stages = tuple(self._code_at(name, True, time) for time in times)
         kernel = exports.unit(name, self._target(), self._origin, stages[-1])
-        return replace(kernel, stages=stages, history=LlvmHistory(self, name))
+        return replace(
+            kernel, stages=stages, history=PassHistory(partial(self._steps, name), self.timeline.names)
+        )
+
+    def _steps(self, name: str, with_flags: bool) -> list[PassStep]:
+        """Return the input, and then each pass that ran on a function or on its callees."""
+        start, code_at = self.timeline.versions(name)[0][0], partial(self._code_at, name, with_flags)
+        return self.timeline.steps(name, [*reachable([name], self._callees), MODULE], start, code_at)
 
     @cached_method
     def _target(self) -> str | None:
@@ -81,21 +80,19 @@ class LlvmCompilation:
         processor = module and PROCESSOR.search(module.text)
         return processor[1] if processor else target_in(module.triple) if module else None
 
-    def reach(self, names: Iterable[str]) -> list[str]:
-        """Return these functions and all that they call at any time."""
-        return list(reachable(names, self._callees))
-
     @cached_method
     def _callees(self, name: str) -> list[str]:
         texts = {code.text for _, code in self.timeline.versions(name)}
         named = {symbol(plain(name)) for text in texts for name in GLOBAL.findall(text)}
         return sorted(named & self._log.functions.keys())
 
-    def code_at(self, name: str, with_flags: bool, time: int) -> LoggedStage:
+    def _code_at(self, name: str, with_flags: bool, time: int) -> GraphStage:
         """Return a function, with all that it reaches, as it was at a time."""
         code = self.timeline.at(name, time)
         assert code
-        return LoggedStage(code.stage, Graph(partial(self._define, time, with_flags)), name, NUMBERED)
+        return GraphStage(
+            code.stage, Graph(partial(self._define, time, with_flags)), name, NUMBERED, elided=True
+        )
 
     def _module_at(self, time: int) -> Canonical | None:
         module = self.timeline.at(MODULE, time)
@@ -188,22 +185,3 @@ class LlvmCompilation:
         lines = [*dict.fromkeys(rewriter.line(each).lstrip(", ") for each in used), *rewriter.nodes()]
         lines += [*module.annotations(key), *module.shared_lines]
         return [line.replace(REFERENCE, "@") for line in [*own, *lines] if line]
-
-
-class LlvmHistory(PassHistory):
-    """The passes that ran on one function and on its callees."""
-
-    def __init__(self, compilation: LlvmCompilation, name: str) -> None:
-        self._compilation = compilation
-        self._name = name
-
-    def steps(self, with_flags: bool = True) -> list[PassStep]:
-        """Return the input and then each pass."""
-        compilation, name = self._compilation, self._name
-        start = compilation.timeline.versions(name)[0][0]
-        code_at = partial(compilation.code_at, name, with_flags)
-        return compilation.timeline.steps(name, [*compilation.reach([name]), MODULE], start, code_at)
-
-    def pipeline(self) -> list[str]:
-        """Return the name of each pass of the compilation."""
-        return self._compilation.timeline.names

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.formats.llvm.syntax import GLOBAL, plain, symbol
 from triage.model.errors import Unreadable
 from triage.passes.dumps import Dump
@@ -34,7 +35,6 @@ class LlvmLog:
         self.timeline = Timeline[Function]()
         self.functions: dict[str, None] = {}  # every symbol that was shown, in order
         self.damage: str | None = None
-        self._parsed: dict[str, dict[str, Function]] = {}
         self._texts: dict[Function, Function] = {}
         self._current: str | None = None  # the function of the last dump that had only one
 
@@ -93,16 +93,12 @@ class LlvmLog:
             return {name: code}
         return {name: replace(code, loops=(*code.loops, loop))}
 
+    @cached_method
     def _defined(self, text: str) -> dict[str, Function]:
-        if text not in self._parsed:
-            self._parsed[text] = {
-                name: self._texts.setdefault(code, code) for name, code in self._split(text)
-            }
-            if not self._parsed[text] and DIFF_LINE.search(text):
-                raise Unreadable(
-                    "-print-changed=diff shows too little; use -print-changed or -print-after-all"
-                )
-        return self._parsed[text]
+        functions = {name: self._texts.setdefault(code, code) for name, code in self._split(text)}
+        if not functions and DIFF_LINE.search(text):
+            raise Unreadable("-print-changed=diff shows too little; use -print-changed or -print-after-all")
+        return functions
 
     def _split(self, text: str) -> Iterator[tuple[str, Function]]:
         """Yield each function that a dump defines."""

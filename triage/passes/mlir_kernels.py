@@ -20,7 +20,6 @@ from triage.kernels.naming.ordinals import iree_stem
 from triage.kernels.reader import Context
 from triage.model.kernel import Kernel, PassHistory, PassStep, Snapshot, Stage
 from triage.passes.dumps import Dump
-from triage.passes.llvm_kernels import LoggedStage
 from triage.passes.mlir_log import ROLES, MlirLog, Piece, code_in
 from triage.passes.timeline import MODULE
 
@@ -69,13 +68,14 @@ class MlirCompilation:
 
     def _kernel(self, key: str) -> Kernel:
         times = self.timeline.last_times(key, lambda piece: piece.stage)
-        stages = tuple(self.code_at(key, True, time) for time in times)
+        stages = tuple(self._code_at(key, True, time) for time in times)
         name = key.partition("#")[0]
         kernel = exports.unit(name, self._target(key), self._origin, stages[-1])
         triton = [piece for _, piece in self.timeline.versions(key) if piece.stage != "mlir"]
         variant = targets.triton_variant(triton[-1].operation) if triton else ()
         stem = kernel.stem or iree_stem(name)
-        return replace(kernel, stages=stages, stem=stem, variant=variant, history=MlirHistory(self, key))
+        history = PassHistory(partial(self._steps, key), self.timeline.names)
+        return replace(kernel, stages=stages, stem=stem, variant=variant, history=history)
 
     def _target(self, key: str) -> str | None:
         around = (
@@ -84,12 +84,12 @@ class MlirCompilation:
         found = (targets.container_target(piece.operation, piece.outline.aliases) for piece in around)
         return next(filter(None, found), None)
 
-    def steps(self, key: str, with_flags: bool) -> list[PassStep]:
+    def _steps(self, key: str, with_flags: bool) -> list[PassStep]:
         """Return the steps of the whole program up to the pass that makes a kernel, and then the kernel's."""
         timeline = self.timeline
         birth = timeline.versions(key)[0][0]
         keys = [*reachable([key], self._mentioned), *(f"{role} of {key}" for role in ROLES)]
-        own = timeline.steps(key, keys, birth, partial(self.code_at, key, with_flags))
+        own = timeline.steps(key, keys, birth, partial(self._code_at, key, with_flags))
         modules = timeline.versions(MODULE)
         if not modules or modules[0][0] >= birth:
             return own
@@ -107,11 +107,13 @@ class MlirCompilation:
             name for name in names if self.timeline.versions(name) and name != key.partition("#")[0]
         )
 
-    def code_at(self, key: str, with_flags: bool, time: int) -> Stage:
+    def _code_at(self, key: str, with_flags: bool, time: int) -> Stage:
         """Return a function, with all that it reaches, as it was at a time."""
         piece = self.timeline.at(key, time)
         assert piece
-        return LoggedStage(piece.stage, Graph(partial(self._define, time, with_flags)), key, NUMBERED)
+        return GraphStage(
+            piece.stage, Graph(partial(self._define, time, with_flags)), key, NUMBERED, elided=True
+        )
 
     @cached_method
     def _program_at(self, with_flags: bool, time: int) -> Stage:
@@ -184,19 +186,3 @@ class MlirCompilation:
         # Whether a module is printed with its dialect's name depends on what the dump has around it.
         label, text = (each.removeprefix("builtin.") for each in (operation.name, "".join(pieces)))
         return Definition("attributes", label, text, references)
-
-
-class MlirHistory(PassHistory):
-    """The passes that ran on one function, and on the program that it was cut out of."""
-
-    def __init__(self, compilation: MlirCompilation, key: str) -> None:
-        self._compilation = compilation
-        self._key = key
-
-    def steps(self, with_flags: bool = True) -> list[PassStep]:
-        """Return the input and then each pass."""
-        return self._compilation.steps(self._key, with_flags)
-
-    def pipeline(self) -> list[str]:
-        """Return the name of each pass of the compilation."""
-        return self._compilation.timeline.names

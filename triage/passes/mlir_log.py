@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.formats.mlir import targets
 from triage.kernels.formats.mlir.outline import CONTAINERS, EXECUTABLES, Operation, Outline, outlines
 from triage.kernels.formats.mlir.reader import EXPORTS, KERNEL_MARK
@@ -51,7 +52,6 @@ class MlirLog:
         self._has_left_out = False
         self._repeated: set[str] = set()
         self._first_targets: dict[str, str | None] = {}
-        self._contents: dict[str, Contents] = {}
         self._known: dict[object, Piece] = {}
 
     def starts_another(self, dump: Dump) -> bool:
@@ -60,9 +60,7 @@ class MlirLog:
 
     def add(self, dump: Dump) -> None:
         """Add the next dump."""
-        if dump.text not in self._contents:
-            self._contents[dump.text] = self._read(code_in(dump.text))
-        found = self._contents[dump.text]
+        found = self._read(dump.text)
         if dump.has_failed:
             self.damage = f"the pass {dump.name} failed"
         # Once there are executables, a module without any is the inside of one, or the end of the program.
@@ -94,8 +92,9 @@ class MlirLog:
     def _was_triton(self, name: str) -> bool:
         return any(piece.stage != "mlir" for _, piece in self.timeline.versions(name)[:1])
 
+    @cached_method
     def _read(self, text: str) -> Contents:
-        outline = outlines(text)[0]
+        outline = outlines(code_in(text))[0]
         if outline.cut or not outline.top.children:
             self.damage = "a dump is cut short"
             return Contents({}, [], [], False, False)

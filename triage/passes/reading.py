@@ -94,9 +94,8 @@ class _PassLogs:
 
                 add_histories(snapshot, module, members, self._context)
         llvm = self._llvm
-        if (
-            not llvm.kernels and not self._mlir.kernels
-        ):  # as in a file of IR, each function then counts as one
+        # As in a file of IR without kernels, each function then counts as one.
+        if not llvm.kernels and not self._mlir.kernels:
             llvm.kernels, llvm.outside = llvm.outside or self._hosts, []
         snapshot.kernels += _joined(self._mlir.kernels, llvm.kernels)
         snapshot.outside += self._mlir.outside + llvm.outside
@@ -126,27 +125,16 @@ def _joined(mlir: list[Kernel], llvm: list[Kernel]) -> Iterator[Kernel]:
 
 
 def _join(higher: Kernel, lower: Kernel) -> Kernel:
-    assert higher.history and lower.history
-    return replace(
-        higher,
-        target=higher.target or lower.target,
-        stages=higher.stages + lower.stages,
-        history=_JoinedHistory(higher.history, lower.history),
-    )
+    """Return one kernel that has the MLIR stages and passes, and then those of LLVM."""
+    mlir, llvm = higher.history, lower.history
+    assert mlir and llvm
 
-
-class _JoinedHistory(PassHistory):
-    """A kernel's MLIR passes, and then its LLVM passes."""
-
-    def __init__(self, mlir: PassHistory, llvm: PassHistory) -> None:
-        self._mlir = mlir
-        self._llvm = llvm
-
-    def steps(self, with_flags: bool = True) -> list[PassStep]:
-        first, *rest = self._llvm.steps(with_flags)
+    def steps(with_flags: bool) -> list[PassStep]:
+        first, *rest = llvm.steps(with_flags)
         caveat = "no dump stands between the last MLIR pass, the linking of libraries and the first LLVM pass"
         translation = replace(first, name=TRANSLATION, title=TRANSLATION, caveat=caveat)
-        return [*self._mlir.steps(with_flags), translation, *rest]
+        return [*mlir.steps(with_flags), translation, *rest]
 
-    def pipeline(self) -> list[str]:
-        return [*self._mlir.pipeline(), *self._llvm.pipeline()]
+    history = PassHistory(steps, [*mlir.pipeline, *llvm.pipeline])
+    target = higher.target or lower.target
+    return replace(higher, target=target, stages=higher.stages + lower.stages, history=history)

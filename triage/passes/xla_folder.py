@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from itertools import starmap
+from functools import partial
+from typing import ClassVar
 
 from msgspec import Struct
-from msgspec.structs import replace
 
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
@@ -29,60 +29,42 @@ PIPELINE_START = "pipeline-start"
 class HloFile(Struct, frozen=True):
     """A module as it was after one pass."""
 
+    origin: str
+    text: str
     order: float
     name: str
     title: str
-    pipeline: str
-    text: str
-    origin: str
+    pipeline: str = ""
     caveat: str | None = None
 
 
-def hlo_file(rest_of_name: str, member: Member) -> HloFile | None:
+def hlo_file(rest_of_name: str, origin: str, text: str) -> HloFile | None:
     """Return the step that a file of a module's dump holds, or None if it holds none."""
-    caveat: str | None = None
+    step = partial(HloFile, origin, text)
     if rest_of_name == FIRST_FILE:
-        return HloFile(-1, INPUT, INPUT, "", member.text(), member.origin)
+        return step(-1, INPUT, INPUT)
     if rest_of_name.endswith(LAST_FILE_END):
         caveat = "no dump of a pass shows this difference, only that of the scheduled module"
-        return HloFile(
-            float("inf"),
-            "after-optimizations",
-            "after-optimizations",
-            "",
-            member.text(),
-            member.origin,
-            caveat,
-        )
+        return step(float("inf"), "after-optimizations", "after-optimizations", caveat=caveat)
     if not (file := PASS_FILE.fullmatch(rest_of_name)):
         return None
-    name, pipeline = file["name"], file["pipeline"]
-    title = f"{name} in {pipeline}"
+    number, name, pipeline = int(file["number"]), file["name"], file["pipeline"]
     if name == PIPELINE_START:
-        name, caveat = (
-            f"before {pipeline}",
-            "the module changed between two pipelines, where XLA dumps nothing",
-        )
-    elif not file["next"]:  # a pass that dumps its own steps names itself where the pipeline would stand
-        name, title = pipeline, f"{pipeline}, after {name}"
-    return HloFile(int(file["number"]), name, title, pipeline, member.text(), member.origin, caveat)
+        caveat = "the module changed between two pipelines, where XLA dumps nothing"
+        return step(number, f"before {pipeline}", f"{name} in {pipeline}", pipeline, caveat)
+    if not file["next"]:  # a pass that dumps its own steps names itself where the pipeline would stand
+        return step(number, pipeline, f"{pipeline}, after {name}", pipeline)
+    return step(number, name, f"{name} in {pipeline}", pipeline)
 
 
-class FileStage(Stage):
+class FileStage(Struct, Stage, eq=False):
     """A computation of one file, or its whole module. The file is parsed when that is first needed."""
 
-    def __init__(self, module: "XlaModule", text: str, symbol: str | None) -> None:
-        self._module, self._text, self._symbol = module, text, symbol
-
-    @property
-    def name(self) -> str:
-        """The name of the stage."""
-        return "hlo"
-
-    @property
-    def numbered(self) -> re.Pattern[str]:
-        """Matches the numbered values."""
-        return reader.NUMBERED
+    _module: "XlaModule"
+    _text: str
+    _symbol: str | None
+    name: ClassVar[str] = "hlo"
+    numbered: ClassVar[re.Pattern[str]] = reader.NUMBERED
 
     def _stages(self) -> list[Stage]:
         kernels = self._module.parse(self._text).kernels
@@ -118,26 +100,18 @@ class XlaModule:
         """Return one computation of a file, or the whole module."""
         return FileStage(self, text, symbol)
 
-
-class XlaHistory(PassHistory):
-    """The passes that ran on a module, as they bear on one of its fusions or on its entry."""
-
-    def __init__(self, module: XlaModule, symbol: str) -> None:
-        self._module = module
-        self._symbol = symbol
-
-    def steps(self, with_flags: bool = True) -> list[PassStep]:
-        """Return the whole module's steps up to the pass that makes the kernel, and then the kernel's."""
-        module, files = self._module, self._module.files
+    def steps(self, symbol: str, with_flags: bool) -> list[PassStep]:
+        """Return the whole module's steps up to the pass that makes a fusion, and then the fusion's."""
+        files = self.files
         # %fused_computation.1 (param_0: f32[8]) -> f32[8] {
-        definition = re.compile(rf"{re.escape(self._symbol)} [({{]")
+        definition = re.compile(rf"{re.escape(symbol)} [({{]")
         birth = len(files)
         while birth and definition.search(files[birth - 1].text):
             birth -= 1
         steps = []
         for index, file in enumerate(files):
-            whole = module.code(file.text, None) if index <= birth and birth else None
-            code = module.code(file.text, self._symbol if index >= birth else None)
+            whole = self.code(file.text, None) if index <= birth and birth else None
+            code = self.code(file.text, symbol if index >= birth else None)
             name, title = (file.name, file.title) if index else (INPUT, INPUT)
             caveat = (
                 file.caveat if index or file.name == INPUT else f"the first dump is from after {file.name}"
@@ -145,19 +119,14 @@ class XlaHistory(PassHistory):
             steps.append(PassStep(name, title, file.pipeline if index else "", code, whole, caveat))
         return steps
 
-    def pipeline(self) -> list[str]:
-        """Return the name of each pass that has a file."""
-        return [file.name for file in self._module.files]
-
 
 def add_histories(snapshot: Snapshot, prefix: str, members: Mapping[str, Member], context: Context) -> None:
     """Give the kernels of one module their passes. `members` are its files, by the ends of their names."""
     texts: dict[str, str] = {}
     try:
-        found = filter(None, starmap(hlo_file, members.items()))
-        module = XlaModule(
-            [replace(file, text=texts.setdefault(file.text, file.text)) for file in found], context
-        )
+        read = ((rest, member.origin, member.text()) for rest, member in members.items())
+        found = (hlo_file(rest, origin, texts.setdefault(text, text)) for rest, origin, text in read)
+        module = XlaModule(list(filter(None, found)), context)
         last = module.files[-1]
         if not last.origin.endswith(LAST_FILE_END):
             snapshot.kernels += module.parse(last.text).kernels
@@ -166,6 +135,7 @@ def add_histories(snapshot: Snapshot, prefix: str, members: Mapping[str, Member]
     except Unreadable as error:
         snapshot.gaps.append(unreadable_gap(prefix, error))
         return
+    pipeline = [file.name for file in module.files]
     for kernel in snapshot.kernels:
         if kernel.origin.startswith(f"{prefix}.") and any(stage.name == "hlo" for stage in kernel.stages):
-            kernel.history = XlaHistory(module, kernel.symbol)
+            kernel.history = PassHistory(partial(module.steps, kernel.symbol), pipeline)

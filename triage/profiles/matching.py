@@ -6,11 +6,12 @@ spelling. So names are compared in several forms, from the most exact to the loo
 
 import re
 from bisect import bisect_left
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
+from triage.kernels.canonical.caching import cached_method
 from triage.kernels.naming.mangling import demangle
+from triage.model.groups import by_key
 
 # rocprof names the kernel's descriptor: "_Z4gemmPf.kd", "gemm(float*) [clone .kd]", "gemm(float*) (.kd)"
 DESCRIPTOR_SUFFIX = re.compile(r"(?: \[clone \.kd\]| \(\.kd\)|\.kd)$")
@@ -47,7 +48,6 @@ class NameIndex:
     def __init__(self, kernels: Iterable[tuple[str, str]]) -> None:
         """Each kernel is given as its symbol and its demangled name."""
         self._names = dict(kernels)
-        self._indices: dict[Callable[[str], str], dict[str, set[str]]] = {}
 
     def symbols_for(self, profiled: str) -> set[str]:
         """Return the symbols that a profiler's name can mean. It may be none, or several instances."""
@@ -61,14 +61,11 @@ class NameIndex:
         # Another overload is another kernel, unless the profiler left the parameters out or renamed them.
         forms += [_without_parameters] if "<" in name or "(" not in name else []
         forms += [_base_name] if name.isidentifier() else []  # as with `rocprofv3 --truncate-kernels`
-        return next(filter(None, (self._index(form).get(form(name)) for form in forms)), set())
+        return set(next(filter(None, (self._index(form).get(form(name)) for form in forms)), ()))
 
-    def _index(self, form: Callable[[str], str]) -> dict[str, set[str]]:
-        if form not in self._indices:
-            index = self._indices[form] = defaultdict(set)
-            for symbol, name in self._names.items():
-                index[form(name)].add(symbol)
-        return self._indices[form]
+    @cached_method
+    def _index(self, form: Callable[[str], str]) -> dict[str, list[str]]:
+        return by_key(self._names, lambda symbol: form(self._names[symbol]))
 
     @cached_property
     def _sorted(self) -> list[str]:

@@ -4,7 +4,7 @@ from triage.model.bisection import Bisection
 from triage.model.comparison import Comparison
 from triage.model.document import Document, Gap
 from triage.model.explanation import Explanation
-from triage.model.finding import DroppedResults, Finding, Findings
+from triage.model.finding import Finding, Findings
 from triage.model.source_change import FileEdit
 
 
@@ -24,19 +24,10 @@ def explanation_of(document: Document) -> Explanation | None:
     return document if isinstance(document, Explanation) else None
 
 
-def findings_holder(document: Document) -> Findings | Comparison | None:
-    """Return the part of the document that lists findings, if it has one."""
-    return document if isinstance(document, Findings) else comparison_of(document)
-
-
 def findings_of(document: Document) -> list[Finding]:
     """Return the document's findings."""
-    return holder.findings if (holder := findings_holder(document)) else []
-
-
-def dropped_results_of(document: Document) -> list[DroppedResults]:
-    """Return the document's groups of ignored [[nodiscard]] results."""
-    return holder.nodiscard if (holder := findings_holder(document)) else []
+    holder = document if isinstance(document, Findings) else comparison_of(document)
+    return holder.findings if holder else []
 
 
 def gaps_of(document: Document) -> list[Gap]:

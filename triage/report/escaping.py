@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 # "\x1b[2J", "\u202e": control codes, marks that reorder text, and bytes that were not valid UTF-8
 CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -12,13 +12,9 @@ FROM_THE_ENVIRONMENT = re.compile(
 )
 
 
-def _escape(match: re.Match[str]) -> str:
-    return match[0].encode("unicode_escape").decode()
-
-
 def block(text: str) -> str:
     """Spell out the control codes in a text, but keep its line breaks and tabs."""
-    return text if text.isprintable() else CONTROL.sub(_escape, text)
+    return text if text.isprintable() else CONTROL.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def line(text: str) -> str:
@@ -37,12 +33,6 @@ def cut_middle(text: str, limit: int) -> str:
         return text
     end = limit // 3
     return f"{text[: limit - end - 3]}...{text[len(text) - end :]}"
-
-
-def shared_start(texts: Sequence[str]) -> int:
-    """Return the length of the texts' common prefix."""
-    first, last = min(texts), max(texts)
-    return next((at for at, (a, b) in enumerate(zip(first, last, strict=False)) if a != b), len(first))
 
 
 def quote(argument: str) -> str:

@@ -2,31 +2,19 @@
 
 import importlib
 from collections.abc import Iterable
-from typing import NamedTuple, TextIO
+from typing import TextIO
 
 from triage.model.document import Document
 
-
-class Format(NamedTuple):
-    """A report format, which is drawn by the function `render` of a module in this package."""
-
-    module: str
-    file: str | None  # its name in an output folder; text is not saved, since it depends on the terminal
-
-
-FORMATS = {
-    "text": Format("terminal", None),
-    "json": Format("json_text", "report.json"),
-    "markdown": Format("markdown", "report.md"),
-    "html": Format("html", "report.html"),
-    "sarif": Format("sarif", "report.sarif"),
-}
-FILES = {name: format.file for name, format in FORMATS.items() if format.file}
+# For each format, the module of this package whose function `render` draws it.
+FORMATS = {"text": "terminal", "json": "json_text", "markdown": "markdown", "html": "html", "sarif": "sarif"}
+# Its name in an output folder. Text is not saved, since it depends on the terminal.
+FILES = {"json": "report.json", "markdown": "report.md", "html": "report.html", "sarif": "report.sarif"}
 
 
 def pieces(document: Document, format: str) -> Iterable[bytes]:
     """Return the document as pieces of UTF-8, in any format that has a file."""
-    rendered = importlib.import_module(f"triage.report.{FORMATS[format].module}").render(document)
+    rendered = importlib.import_module(f"triage.report.{FORMATS[format]}").render(document)
     return [rendered.encode("utf-8", "replace")] if isinstance(rendered, str) else rendered
 
 

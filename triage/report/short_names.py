@@ -1,10 +1,10 @@
 """Shortens long C++ names to what tells them apart."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from itertools import groupby
+from os.path import commonprefix
 
 from triage.kernels.naming.signatures import (
     ANONYMOUS,
@@ -17,7 +17,8 @@ from triage.kernels.naming.signatures import (
     function_word,
     signature,
 )
-from triage.report.escaping import cut_middle, shared_start
+from triage.model.groups import by_key
+from triage.report.escaping import cut_middle
 
 WIDTH = 64  # a name this long is left alone
 WIDTH_OF_DIFFERENCES = 120
@@ -48,9 +49,7 @@ def _distinguishing_places(words: list[dict[Place, str]]) -> list[set[Place]]:
     for place in sorted({place for each in words for place in each}):
         still_alike = []
         for group in alike:
-            by_word = defaultdict(list)
-            for index in group:
-                by_word[words[index].get(place)].append(index)
+            by_word = by_key(group, {index: words[index].get(place) for index in group}.get)
             if len(by_word) > 1:
                 for index in group:
                     distinguishing[index].add(place)
@@ -152,8 +151,8 @@ def _family_labels(family: list[Signature]) -> list[str]:
 
 def _disambiguated(label: str, names: list[str]) -> list[str]:
     """Make distinct labels for names that got the same one, by adding the stretch in which they differ."""
-    start = shared_start(names)
-    end = shared_start([name[start:][::-1] for name in names])
+    start = len(commonprefix(names))  # noqa: RUF071
+    end = len(commonprefix([name[start:][::-1] for name in names]))  # noqa: RUF071
     stretches = [name[max(start - 8, 0) : len(name) - max(end - 8, 0)] for name in names]
     labels = [f"{label} [{cut_middle(stretch, 48)}]" for stretch in stretches]
     if len(set(labels)) < len(labels):
@@ -175,11 +174,9 @@ def _labels(names: tuple[str, ...]) -> dict[str, str]:
         if len(set(family)) < len(family):  # some differ only in the namespace of a type
             family = [signature(name, whole_scope=whole_scope, qualified_types=True) for name in names]
         labels = _family_labels(family)
-    owners: dict[str, list[str]] = defaultdict(list)
-    for name, label in zip(names, labels, strict=True):
-        owners[cut_middle(label or name, LONGEST)].append(name)
+    cut = {name: cut_middle(label or name, LONGEST) for name, label in zip(names, labels, strict=True)}
     short: dict[str, str] = {}
-    for label, alike in owners.items():
+    for label, alike in by_key(names, cut.__getitem__).items():
         short.update(zip(alike, [label] if len(alike) == 1 else _disambiguated(label, alike), strict=True))
     return short
 
@@ -192,9 +189,7 @@ class ShortNames(Mapping[str, str]):
 
     def __init__(self, names: Iterable[str]) -> None:
         self._functions = {name: function_word(name)[:WIDTH] for name in dict.fromkeys(names)}
-        self._families: dict[str, list[str]] = defaultdict(list)
-        for name, function in self._functions.items():
-            self._families[function].append(name)
+        self._families = by_key(self._functions, self._functions.__getitem__)
         self._labels: dict[str, str] = {}
 
     def __getitem__(self, name: str) -> str:

@@ -7,6 +7,7 @@ run that was killed. A file that someone has edited no longer has its hash, and 
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from hashlib import file_digest
 from pathlib import Path
 
 import xxhash
@@ -29,11 +30,8 @@ def refusal(path: Path, reason: str = "triage did not write it, or it was edited
 
 
 def _hash(path: Path) -> str:
-    hasher = xxhash.xxh3_64()
     with path.open("rb") as file:
-        while data := file.read(1 << 20):
-            hasher.update(data)
-    return hasher.hexdigest()
+        return file_digest(file, xxhash.xxh3_64).hexdigest()
 
 
 def _link_on_the_way(folder: Path, name: str) -> Path | None:

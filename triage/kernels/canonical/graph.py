@@ -136,6 +136,7 @@ class GraphStage(Struct, Stage, eq=False):
     graph: Graph
     root: Hashable
     numbered: re.Pattern[str] | None = None
+    elided: bool = False  # its module may leave values out, which `omission` then looks for
     _fingerprint: int | None = None
 
     def fingerprint(self) -> int:
@@ -147,3 +148,8 @@ class GraphStage(Struct, Stage, eq=False):
     def parts(self) -> list[Part]:
         """Return the text of the kernel's definition and all that it reaches."""
         return self.graph.parts(self.root)
+
+    def omission(self) -> str | None:
+        """Return the omission of the first definition that the kernel reaches and that has one."""
+        reached = self.graph.reach([self.root]) if self.elided else ()
+        return next(filter(None, (self.graph[key].omission for key in reached)), None)

@@ -5,12 +5,13 @@ kernel would show in the launch code too. So a launch names the group of kernels
 each other, and the kernel's rank in it. Two kernels that trade places then change the launch code.
 """
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Hashable, Mapping
 
 from msgspec.structs import replace
 
 from triage.kernels.canonical.graph import Definition, Graph, GraphStage
+from triage.model.groups import by_key
 from triage.model.kernel import Part, Stage
 
 MENTION = "mention of "
@@ -27,10 +28,8 @@ class Ranks:
     def __init__(self, kernels: Mapping[Hashable, tuple[Hashable, Stage]]) -> None:
         """`kernels` gives each kernel's group and code."""
         self._kernels = kernels
-        self._groups: dict[Hashable, list[Hashable]] = defaultdict(list)
+        self._groups = by_key(kernels, lambda key: kernels[key][0])
         self._ranks: dict[Hashable, int] = {}
-        for key, (group, _) in kernels.items():
-            self._groups[group].append(key)
 
     def suffix(self, key: Hashable) -> str:
         """Return "" for the first kernel of its group, "~1" for the second, and so on."""
@@ -55,16 +54,10 @@ class DumpStage(GraphStage, kw_only=True):
 
     source: Hashable = None  # equal only for the same kernel of an identical file
     emitted_as: tuple[str, ...] = ()  # the kernel's symbols in other stages, where they are not its own
-    elided: bool = False  # its module leaves values out, which `omission` then looks for
 
     def quick_hash(self) -> Hashable:
         """Return the kernel's place in its file and the file's hash, where those are known."""
         return self.source or self.fingerprint()
-
-    def omission(self) -> str | None:
-        """Return the message of the first elided constant that the kernel reaches, if there is one."""
-        reached = self.graph.reach([self.root]) if self.elided else ()
-        return next(filter(None, (self.graph[key].omission for key in reached)), None)
 
     def parts(self) -> list[Part]:
         """Return the kernel's text without mentions.

@@ -69,22 +69,19 @@ def recognises(member: Member) -> bool:
     head = member.head
     if START.match(head) or _is_stub(member):
         return True
+    # Another tool may have written the keys in another order.
     keys = ('"num_warps"', '"shared"', '"warp_size"', '"backend"', '"hash"')
-    return member.origin.endswith(".json") and head.startswith("{") and _has_keys(head, keys)
+    is_alike = member.origin.endswith(".json") and head.startswith("{") and all(key in head for key in keys)
+    try:
+        return is_alike and "num_warps" in msgspec.json.decode(head)
+    except msgspec.DecodeError:
+        return False
 
 
 def _is_stub(member: Member) -> bool:
     """Return whether the member is a file of Triton's cache that is too short to be whole."""
     cached = CACHED.search(member.origin) if member.blob.size < SHORTEST["json"] else None
     return bool(cached and member.blob.size < SHORTEST[cached[1]] and not member.head.rstrip().endswith("}"))
-
-
-def _has_keys(text: str, keys: tuple[str, ...]) -> bool:
-    """Return whether the text is a JSON object with these keys, in any order."""
-    try:
-        return all(key in text for key in keys) and "num_warps" in msgspec.json.decode(text)
-    except msgspec.DecodeError:
-        return False
 
 
 def triton_target(arch: str) -> str:

@@ -1,7 +1,5 @@
 """A kernel as one file has it, before it is joined with its other stages."""
 
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 
 from triage.kernels.canonical.settings import AdaptedStage
@@ -54,11 +52,3 @@ class FileKernel:
 
 
 Group = list[FileKernel]
-
-
-def group_by(pieces: Iterable[FileKernel], key: Callable[[FileKernel], Hashable]) -> list[Group]:
-    """Split the kernels into groups with equal keys, in order of first appearance."""
-    groups: dict[Hashable, Group] = defaultdict(list)
-    for piece in pieces:
-        groups[key(piece)].append(piece)
-    return list(groups.values())

@@ -1,9 +1,8 @@
 """Holds Inductor's rule for merging: its source is the first stage of the kernels that Triton compiles."""
 
-from collections import Counter
-
 from msgspec.structs import replace
 
+from triage.model.groups import by_key
 from triage.model.kernel import Kernel
 
 # The first stage in a folder of Triton's cache, with and without a .source file.
@@ -21,8 +20,8 @@ def with_inductor_sources(kernels: list[Kernel]) -> list[Kernel]:
     sources = [
         kernel for kernel in kernels if kernel.symbol in compiled and kernel.stages[0].name == "inductor"
     ]
-    counts = Counter(kernel.symbol for kernel in sources)
-    unique = {kernel.symbol: kernel for kernel in sources if counts[kernel.symbol] == 1}
+    by_symbol = by_key(sources, lambda kernel: kernel.symbol)
+    unique = {symbol: found[0] for symbol, found in by_symbol.items() if len(found) == 1}
     result = []
     for kernel in kernels:
         source = unique.get(kernel.symbol)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from triage.containers.targets import processor_of
 from triage.kernels.merging.dump_paths import LAST, place_of
+from triage.model.groups import by_key
 from triage.model.kernel import Kernel
 
 
@@ -42,10 +43,7 @@ class MissingKernels:
 
     def note(self, kernels: Iterable[Kernel]) -> None:
         """Set `absent_from` of each kernel to the stages whose file lacks it."""
-        by_origin: dict[str, list[Kernel]] = defaultdict(list)
-        for kernel in kernels if self._files else ():
-            by_origin[kernel.origin].append(kernel)
-        for origin, own in by_origin.items():
+        for origin, own in by_key(kernels if self._files else (), lambda kernel: kernel.origin).items():
             place = place_of(origin)
             others = [
                 file for file in self._files[place.producer, place.compilation] if file.origin != origin

@@ -13,7 +13,8 @@ from triage.kernels.canonical.settings import SettingsStage
 from triage.kernels.formats import triton
 from triage.kernels.merging import inductor, iree, xla
 from triage.kernels.merging.dump_paths import Place, place_of
-from triage.kernels.merging.file_kernel import FileKernel, Group, group_by
+from triage.kernels.merging.file_kernel import FileKernel, Group
+from triage.model.groups import group_by
 from triage.model.kernel import Kernel, Resources, Snapshot
 
 

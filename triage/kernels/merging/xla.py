@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from triage.kernels.canonical.launches import DumpStage
-from triage.kernels.merging.file_kernel import FileKernel, Group, group_by
+from triage.kernels.merging.file_kernel import FileKernel, Group
+from triage.model.groups import group_by
 
 
 def is_hlo(piece: FileKernel) -> bool:

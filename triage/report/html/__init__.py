@@ -29,17 +29,7 @@ from triage.report.wording import (
 )
 from triage.text.counting import count
 
-SCRIPTS = (
-    "dom.js",
-    "address.js",
-    "search.js",
-    "diff.js",
-    "edits.js",
-    "detail.js",
-    "plot.js",
-    "table.js",
-    "page.js",
-)
+SCRIPTS = ("dom", "address", "search", "diff", "edits", "detail", "plot", "table", "page")
 REGRESSIONS_SHOWN = 4
 # The browser runs only our style and script, and fetches nothing, whatever else got into the page.
 POLICY = "default-src 'none'; style-src '{style}'; script-src '{script}'; img-src data:"
@@ -80,7 +70,7 @@ def render(document: Document) -> str:
     environment.filters["arrows"] = lambda text: text.replace(" -> ", "\u00a0\u2192\u00a0")
     data = page_data(document)
     style = _asset("style.css")
-    script = '"use strict";\n' + "\n".join(map(_asset, SCRIPTS))
+    script = '"use strict";\n' + "\n".join(_asset(f"{name}.js") for name in SCRIPTS)
     return environment.get_template("page.html").render(
         document=document,
         kind=type(document).__name__.lower(),
@@ -90,7 +80,6 @@ def render(document: Document) -> str:
         listings=listings,
         reductions=reductions,
         findings=contents.findings_of(document),
-        has_dropped_results=bool(contents.dropped_results_of(document)),
         group_nodiscard=group_nodiscard,
         gaps=overview.gap_lines(contents.gaps_of(document)),
         regressions=_regressions(document),

@@ -96,12 +96,6 @@ def _edit(edit: FileEdit, texts: Texts) -> Edit:
     )
 
 
-def _measured(row: KernelRow) -> str:
-    if row.old_time and row.new_time and row.old_time.mean_ns:
-        return f"{row.new_time.mean_ns / row.old_time.mean_ns - 1:+.0%} a launch"
-    return ""
-
-
 def _resources_of(signal: Signal, old: Resources, new: Resources) -> list[str]:
     """Name the resources that a signal is about. For occupancy, those include what limits the worse side."""
     worse_side = new if signal.effect == "worse" else old
@@ -171,7 +165,7 @@ def _compared(comparison: Comparison, texts: Texts) -> list[Row]:
             ],
             share=row.time_share,
             timing=effects.timing(row),
-            measured=_measured(row),
+            measured=f"{moved} a launch" if (moved := effects.time_change(row)) else "",
             marks=resources_behind_effect(row),
             notes=texts["; ".join(changes.explanation(row))],
             stages=[_stage(stage, texts) for stage in changes.shown_stages(row)],

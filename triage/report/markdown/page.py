@@ -20,10 +20,6 @@ class Section(NamedTuple):
     total: int = 0  # of items, with those that were never written
     noun: str = ""
 
-    def size(self) -> int:
-        """Return the size of the whole section in bytes."""
-        return _size(self.head) + sum(map(_size, self.items))
-
 
 def listing(
     head: str, things: Sequence[T], write: Callable[[T], str], noun: str, most: int = 200
@@ -37,8 +33,8 @@ def _size(text: str) -> int:
 
 
 def _within(section: Section, room: int) -> str:
+    """Return the section with the items that fit in `room` bytes."""
     kept = []
-    room -= _size(section.head)
     for item in section.items:
         if _size(item) <= room:
             kept.append(item)
@@ -57,13 +53,10 @@ def fit(sections: Sequence[Section], limit: int = LIMIT) -> str:
     Small ones stay whole, and the large ones share the rest equally.
     """
     room = limit - sum(_size(section.head) + NOTE_BYTES for section in sections)
+    sizes = [sum(map(_size, section.items)) for section in sections]
     texts = {}
-    order = sorted(
-        range(len(sections)), key=lambda index: sections[index].size() - _size(sections[index].head)
-    )
-    for done, index in enumerate(order):
-        head = _size(sections[index].head)
-        share = min(room // (len(sections) - done), sections[index].size() - head)
-        texts[index] = _within(sections[index], head + share)
+    for done, index in enumerate(sorted(range(len(sections)), key=sizes.__getitem__)):
+        share = min(room // (len(sections) - done), sizes[index])
+        texts[index] = _within(sections[index], share)
         room -= share
     return "\n".join(texts[index] for index in range(len(sections)))

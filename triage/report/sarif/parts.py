@@ -18,10 +18,6 @@ WINDOWS_PATH = re.compile(r"[A-Za-z]:/")
 LINK_SYNTAX = re.compile(r"[\\\[\]]")
 
 
-def _without_placeholders(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
-
-
 def message(text: str, links: Sequence[str] = ()) -> Json:
     """Return a SARIF message. Braces and [a](b) are escaped, since they mark placeholders and links.
 
@@ -31,7 +27,7 @@ def message(text: str, links: Sequence[str] = ()) -> Json:
     for index, link in enumerate(links):
         words = LINK_SYNTAX.sub(r"\\\g<0>", escaping.line(escaping.cut(link, 200)).replace("](", "] ("))
         lines.append(f"[{words}]({index})")
-    return {"text": _without_placeholders("\n".join(lines))}
+    return {"text": "\n".join(lines).replace("{", "{{").replace("}", "}}")}
 
 
 def is_absolute(file: str) -> bool:

@@ -37,8 +37,7 @@ def _kernel(
     screen.listed(change.label + (f"  [{targets}]" if targets else ""), 2, "bold", hang=2)
     screen.listed(effects.timing(row), 6)
     for signal in screen.first(row.signals, SIGNALS_SHOWN, 6):
-        style = "bad" if signal.effect == "worse" else "good"
-        screen.listed(f"{signal.effect}: {effects.signal_summary(signal)}", 6, style, hang=4)
+        screen.signal(signal)
         if screen.is_new(signal.message):
             screen.paragraph(signal.message, 10, "dim")
     if said is not None and row.status != "unchanged" and not change.has_same_resources:
@@ -69,8 +68,7 @@ def _groups(screen: Screen, kernels: list[KernelChange], limit: int) -> tuple[li
     """Return the groups of kernels to show, and how many kernels that leaves out."""
     if screen.show_all:
         return [[change] for change in kernels], 0
-    groups = grouping.alike(kernels, limit)
-    shown = groups if len(groups) <= limit + 1 else groups[:limit]
+    shown = list(screen.fitting(grouping.alike(kernels, limit), limit))
     screen.has_cut |= len(shown) < len(kernels)
     return shown, len(kernels) - sum(map(len, shown))
 
@@ -92,8 +90,7 @@ def _kernels(
         screen.listed(f"(each below: {'; '.join(said)})", 2, "dim")
     for group in shown:
         _kernel(screen, group, with_targets, said)
-    if left:
-        screen.more(left)
+    screen.more(left)
 
 
 def _table(screen: Screen, kernels: list[KernelChange], with_targets: bool) -> bool:
@@ -108,8 +105,7 @@ def _table(screen: Screen, kernels: list[KernelChange], with_targets: bool) -> b
     shared = [note for note in plain[0] if all(note in notes for notes in plain)] if plain[1:] else []
     if not show_table(screen, shown, with_targets, shared):
         return False
-    if left:
-        screen.more(left, 0)
+    screen.more(left, 0)
     if shared:
         which = "each" if len(plain) == len(shown) else "each without signals"
         screen.listed(f"({which} above: {'; '.join(shared)})", 0, "dim")
@@ -139,12 +135,6 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
     dropped = group_nodiscard(fresh) if not screen.show_all else comparison.nodiscard
     if sum(sum(group.files.values()) for group in dropped) > 1:
         show_dropped_results(screen, dropped)
-
-
-def _old_findings(screen: Screen, comparison: Comparison) -> None:
-    if counts := comparisons.other_findings(comparison):
-        screen.space()
-        screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
 
 
 def _where(screen: Screen, comparison: Comparison, show_diff: str | None) -> None:
@@ -209,5 +199,7 @@ def show_comparison(
         show_whole_diffs(screen, comparison, changed, show_diff)
     elif not screen.output:
         show_first_diffs(screen, comparison, changed)
-    _old_findings(screen, comparison)
+    if counts := comparisons.other_findings(comparison):
+        screen.space()
+        screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
     _where(screen, comparison, show_diff)

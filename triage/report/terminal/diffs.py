@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
+from os.path import commonprefix
 
 from triage.model.comparison import Comparison, StageDiff
 from triage.model.source_change import FileEdit
@@ -24,18 +25,22 @@ def show_file_edits(screen: Screen, edits: Sequence[FileEdit], more: int, with_c
 
     `more` counts the files that the report lacks.
     """
-    whole = screen.show_all or len(edits) <= FILES_SHOWN + 1
-    for index, edit in enumerate(edits if whole else edits[:FILES_SHOWN]):
+    shown = screen.fitting(edits, FILES_SHOWN)
+    for index, edit in enumerate(shown):
         if index:
             screen.space()
-        screen.path("  ", source_changes.edit_title(edit), screen.source(edit.path), "bold")
+        screen.line(source_changes.edit_title(edit), "bold", "  ", screen.source(edit.path))
         for line in screen.first(source_changes.edit_commits(edit) if with_commits else [], COMMITS_SHOWN, 4):
             screen.clipped(f"    {line}", "changed")
-        for line in screen.first(changes.diff_lines(edit.diff) if edit.diff else [], SOURCE_LINES_SHOWN, 4):
-            screen.line(f"    {escaping.cut(line.expandtabs(4), 300)}", DIFF_STYLES.get(line[:1], ""))
+        show_hunks(screen, edit.diff, 4)
         screen.paragraph(edit.note or "", 4, "dim")
-    if left := more + (0 if whole else len(edits) - FILES_SHOWN):
-        screen.more(left)
+    screen.more(more + len(edits) - len(shown))
+
+
+def show_hunks(screen: Screen, diff: str | None, indent: int, limit: int = SOURCE_LINES_SHOWN) -> None:
+    """Print the first `limit` lines of a diff, if there is one."""
+    for line in screen.first(changes.diff_lines(diff) if diff else [], limit, indent):
+        screen.line(" " * indent + escaping.cut(line.expandtabs(4), 300), DIFF_STYLES.get(line[:1], ""))
 
 
 def _differences_in_view(lines: list[str], width: int) -> list[str]:
@@ -49,11 +54,15 @@ def _differences_in_view(lines: list[str], width: int) -> list[str]:
             deleted.clear()
         elif deleted:
             pair = (deleted.popleft(), index)
-            start = escaping.shared_start([lines[each][1:] for each in pair])
+            start = len(commonprefix([lines[each][1:] for each in pair]))  # noqa: RUF071
             if start > width - 20 and max(len(lines[each]) for each in pair) > width - 2:
                 for each in pair:
                     lines[each] = f"{lines[each][0]}...{lines[each][start - width // 3 :]}"
     return lines
+
+
+def _outside_diffs(comparison: Comparison) -> list[tuple[str, list[str]]]:
+    return [(unit.name, changes.diff_lines(unit.diff)) for unit in comparison.outside_kernels if unit.diff]
 
 
 def show_first_diffs(screen: Screen, comparison: Comparison, kernels: Sequence[KernelChange]) -> None:
@@ -63,8 +72,7 @@ def show_first_diffs(screen: Screen, comparison: Comparison, kernels: Sequence[K
     diffs = [
         (f"{first.label} ({stage.name})", changes.located_lines(stage)) for first, stage in stages if stage
     ]
-    diffs += [(unit.name, changes.diff_lines(unit.diff)) for unit in comparison.outside_kernels if unit.diff]
-    for title, lines in diffs[:DIFFS_SHOWN]:
+    for title, lines in (diffs + _outside_diffs(comparison))[:DIFFS_SHOWN]:
         screen.heading(f"Diff of {title}")
         for line in screen.first(_differences_in_view(lines, screen.width), DIFF_LINES_SHOWN):
             screen.clipped(f"  {line}", DIFF_STYLES.get(line[:1], ""))
@@ -88,19 +96,14 @@ def show_whole_diffs(
 ) -> None:
     """Print every diff of one stage in full, for --show-diff."""
     rows = [(change, row) for change in kernels for row in change.rows if row.status == "changed"]
-    diffs = [
-        (
-            f"{change.label} ({', '.join(filter(None, [stage.name, changes.target(row)]))})",
-            changes.located_lines(stage),
-        )
-        for change, row in rows
-        if (stage := _diff_at(changes.shown_stages(row), name))
-    ]
+    diffs = []
+    for change, row in rows:
+        if stage := _diff_at(changes.shown_stages(row), name):
+            title = f"{change.label} ({', '.join(filter(None, [stage.name, changes.target(row)]))})"
+            diffs.append((title, changes.located_lines(stage)))
     missing = len(rows) - len(diffs)
     if name == HIGHEST_STAGE:
-        diffs += [
-            (unit.name, changes.diff_lines(unit.diff)) for unit in comparison.outside_kernels if unit.diff
-        ]
+        diffs += _outside_diffs(comparison)
     for title, lines in diffs:
         screen.heading(f"Diff of {title}")
         for line in lines:

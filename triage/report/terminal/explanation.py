@@ -1,10 +1,9 @@
 """Prints an explanation: a few labelled lines for each kernel."""
 
 from triage.model.explanation import Explanation
-from triage.report import escaping
-from triage.report.terminal.diffs import DIFF_STYLES, SOURCE_LINES_SHOWN
+from triage.report.terminal.diffs import show_hunks
 from triage.report.terminal.screen import Screen
-from triage.report.wording import changes, explanations, overview
+from triage.report.wording import explanations, overview
 
 LABEL_WIDTH = 8
 INDENT = " " * (2 + LABEL_WIDTH)
@@ -26,17 +25,12 @@ def show_explanation(
             screen.paragraph(finding.text, 2, lead=finding.label.ljust(LABEL_WIDTH))
             if finding.code:
                 screen.clipped(f"{INDENT}  {finding.code}", "dim")
-            _diff(screen, finding.diff, SOURCE_LINES_SHOWN)
+            show_hunks(screen, finding.diff, len(INDENT))
             if show_diff is not None:
-                _diff(screen, finding.pass_diff, len(finding.pass_diff))
+                show_hunks(screen, finding.pass_diff, len(INDENT), limit=len(finding.pass_diff))
         for label, text in explanations.caveats(kernel):
             screen.paragraph(text, 2, "dim", label.ljust(LABEL_WIDTH))
     screen.space()
     screen.paragraph(explanations.effort(explanation), style="dim")
     if is_whole_report and explanation.output:
         screen.saved("Report: ", explanation.output, "report.html")
-
-
-def _diff(screen: Screen, diff: str, limit: int) -> None:
-    for line in screen.first(changes.diff_lines(diff) if diff else [], limit, len(INDENT)):
-        screen.line(INDENT + escaping.cut(line.expandtabs(4), 300), DIFF_STYLES.get(line[:1], ""))

@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TextIO, TypeVar
 
 from triage.model.document import Document
+from triage.model.effect import Signal
 from triage.report import escaping
 from triage.report.terminal.wrapping import wrap_code
-from triage.report.wording import overview
+from triage.report.wording import effects, overview
 from triage.text.progress_bar import is_interactive
 
 T = TypeVar("T")
@@ -43,18 +44,18 @@ class Screen:
         text = text if self._encoding.lower().startswith("utf") else text.translate(PLAIN_QUOTES)
         return text.encode(self._encoding, "backslashreplace").decode(self._encoding)
 
-    def _styled(self, text: str, style: str, link: Path | None = None) -> str:
-        if not (self.colour and text and (style or link)):
-            return text
-        from triage.report.terminal.styles import styled
+    def line(self, text: str = "", style: str = "", lead: str = "", link: Path | None = None) -> None:
+        """Print one line without wrapping it, as is right for code, paths and commands, which people copy.
 
-        return styled(text, style, link)
-
-    def line(self, text: str = "", style: str = "") -> None:
-        """Print one line without wrapping it, as is right for code, paths and commands, which people copy."""
+        A click on the text opens `link`. `lead` comes before it, and has no style.
+        """
         text = self.encodable(text)
-        self.stream.write(self._styled(text, style) + "\n")
         self._blank = not text
+        if self.colour and text and (style or link):
+            from triage.report.terminal.styles import styled
+
+            text = styled(text, style, link)
+        self.stream.write(f"{lead}{text}\n")
 
     def existing(self, *parts: str) -> Path | None:
         """Return a path if this stream can show links, and there is a file to open."""
@@ -65,14 +66,9 @@ class Screen:
         tops = (folder for folder in (Path.cwd(), *Path.cwd().parents) if os.path.exists(folder / ".git"))
         return self.existing(str(next(tops, ".")), path) if self.colour else None
 
-    def path(self, lead: str, text: str, link: Path | None, style: str = "") -> None:
-        """Print the name of a file after `lead`, so that a click on it opens the file."""
-        self.stream.write(lead + self._styled(self.encodable(text), style, link) + "\n")
-        self._blank = False
-
     def saved(self, lead: str, *parts: str) -> None:
         """Print the path of something that triage saved."""
-        self.path(lead, str(Path(*parts)), self.existing(*parts))
+        self.line(str(Path(*parts)), lead=lead, link=self.existing(*parts))
 
     def drawn(self, text: str) -> None:
         """Print lines that rich has drawn from text that `encodable` returned."""
@@ -128,22 +124,29 @@ class Screen:
 
     def first(self, items: Sequence[T], limit: int, indent: int = 2) -> Iterator[T]:
         """Yield the first items, and then print a line that counts the rest."""
-        if self.show_all or len(items) <= limit + 1:
-            yield from items
-        else:
-            yield from items[:limit]
-            self.more(len(items) - limit, indent)
+        yield from (shown := self.fitting(items, limit))
+        self.more(len(items) - len(shown), indent)
+
+    def fitting(self, items: Sequence[T], limit: int) -> Sequence[T]:
+        """Return the items to show. A single extra one takes no more room than a line that counts it."""
+        return items if self.show_all or len(items) <= limit + 1 else items[:limit]
 
     def more(self, number: int, indent: int = 2) -> None:
-        """Print the line that says how many items were left out."""
-        self.line(f"{' ' * indent}... and {number:,} more", "dim")
-        self.has_cut = True
+        """Print the line that says how many items were left out, if any were."""
+        if number:
+            self.line(f"{' ' * indent}... and {number:,} more", "dim")
+            self.has_cut = True
 
     def facts(self, facts: Sequence[tuple[str, str]]) -> None:
         """Print labelled facts in two columns."""
         width = max((len(label) for label, _ in facts), default=0)
         for label, value in facts:
             self.paragraph(escaping.cut(value, 300), lead=f"{label:<{width}}  ")
+
+    def signal(self, signal: Signal) -> None:
+        """Print a signal under its kernel, in the colour of its direction."""
+        style = "bad" if signal.effect == "worse" else "good"
+        self.listed(f"{signal.effect}: {effects.signal_summary(signal)}", 6, style, hang=4)
 
     def verdict(self, document: Document) -> None:
         """Print the document's verdict in its colour."""

@@ -10,12 +10,12 @@ MEANINGS = {"bad": "red", "good": "green", "changed": "yellow", "hunk": "cyan"}
 
 
 @cache
-def style_of(words: str) -> Style:
-    """Return the style for words such as "bold bad"."""
-    return Style.parse(" ".join(MEANINGS.get(word, word) for word in words.split()))
+def style_of(words: str, path: Path | None = None) -> Style:
+    """Return the style for words such as "bold bad", with a link to a file if there is one."""
+    style = Style.parse(" ".join(MEANINGS.get(word, word) for word in words.split()))
+    return style + Style(link=path.absolute().as_uri()) if path else style
 
 
-def styled(text: str, words: str, path: Path | None = None) -> str:
-    """Return a text with the escape codes for its style, and for a link to a file if it has one."""
-    style = style_of(words) + Style(link=path.absolute().as_uri()) if path else style_of(words)
-    return style.render(text, color_system=ColorSystem.STANDARD)
+def styled(text: str, words: str, path: Path | None) -> str:
+    """Return a text with the escape codes for its style and its link."""
+    return style_of(words, path).render(text, color_system=ColorSystem.STANDARD)

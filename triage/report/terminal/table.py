@@ -4,10 +4,8 @@ A pipe gets sentences instead, which suit grep and logs.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from rich.console import Console
-from rich.style import Style
 from rich.table import Table
 from rich.text import Text
 
@@ -59,10 +57,8 @@ def _columns(rows: Sequence[KernelRow], with_targets: bool) -> dict[str, list[tu
 def _name(screen: Screen, group: Sequence[KernelChange], width: int, shared: Sequence[str]) -> Text:
     """Return the kernel's name, linked to its diffs, above the notes on it."""
     change = group[0]
-    folder = (
-        screen.existing(screen.output, change.worst.files) if screen.output and change.worst.files else None
-    )
-    link = Style(link=Path(folder).absolute().as_uri()) if folder and screen.colour else Style()
+    files = change.worst.files
+    link = style_of("", screen.existing(screen.output, files) if screen.output and files else None)
     targets = f"on {change.targets()}" if len(change.rows) > 1 else ""
     suspects = [] if change.worst.signals else source_changes.suspects(change.worst)
     facts = [targets, change.old_name_note(), *change.notes(), *suspects, grouping.rest_of(group)]

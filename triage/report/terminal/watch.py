@@ -25,7 +25,7 @@ def show_round(screen: Screen, result: Round) -> None:
             row.symbol for each in (result.against_last, result.against_start) if each for row in each.kernels
         }
         rows = sorted(listed.kernels, key=lambda row: row.symbol not in changed)
-        shown = rows if len(rows) <= KERNELS_SHOWN + 1 else rows[:KERNELS_SHOWN]
+        shown = screen.fitting(rows, KERNELS_SHOWN)
         if shown:
             show_table(screen, shown)
         if len(shown) < len(rows):
@@ -50,8 +50,7 @@ def _changes(screen: Screen, title: str, comparison: Comparison) -> None:
             change.label + ("" if row.status == "changed" else f"  [{row.status}]"), 2, "bold", hang=2
         )
         for signal in row.signals:
-            style = "bad" if signal.effect == "worse" else "good"
-            screen.listed(f"{signal.effect}: {effects.signal_summary(signal)}", 6, style, hang=4)
+            screen.signal(signal)
         screen.listed(change.resource_summary(), 6)
         screen.listed(changes.hot_loop_note(row), 6)
     # The list of kernels has shown the gaps of this try, and diffs are never shown here.

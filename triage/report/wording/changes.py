@@ -3,7 +3,7 @@ kernels.
 """
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ import xxhash
 
 from triage.kernels.naming.ordinals import xla_stem
 from triage.model.comparison import InventoryRow, KernelRow, StageDiff
+from triage.model.groups import by_key, group_by
 from triage.model.kernel import COUNTS, Resources
 from triage.report.short_names import ShortNames
 from triage.report.wording import effects, passes
@@ -61,9 +62,7 @@ class KernelChange(NamedTuple):
         An example is "gfx90a, gfx942; neutral on 3 targets".
         """
         worst_effects = {target(row): row.effect for row in reversed(self.rows)}
-        by_effect: dict[str | None, list[str]] = defaultdict(list)
-        for name in dict.fromkeys(filter(None, map(target, self.rows))):
-            by_effect[worst_effects[name]].append(name)
+        by_effect = by_key(dict.fromkeys(filter(None, map(target, self.rows))), worst_effects.get)
         return "; ".join(
             ("" if effect == self.worst.effect else f"{effect or 'not judged'} on ")
             + (", ".join(names) if len(names) <= 2 else count(len(names), "target"))
@@ -121,13 +120,14 @@ def labels(rows: Sequence[KernelRow]) -> ShortNames:
 def by_kernel(rows: Sequence[KernelRow]) -> list[KernelChange]:
     """Group the rows by kernel. Regressions come first, and the order is otherwise kept."""
     short = labels(rows)
-    kernels: dict[object, list[KernelRow]] = defaultdict(list)
-    for row in sorted(rows, key=lambda row: not row.is_regression):
-        kernels[row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())].append(row)
-    for each in kernels.values():  # the first row speaks for the others, so it must have the most to say
+    kernels = group_by(
+        sorted(rows, key=lambda row: not row.is_regression),
+        lambda row: (row.name, row.old_name, row.status, row.scope, tuple(row.variant.items())),
+    )
+    for each in kernels:  # the first row speaks for the others, so it must have the most to say
         each.sort(key=lambda row: (not row.is_regression, not row.signals, row.old == row.new))
-    distinguishing = _distinguishing_constants(each[0] for each in kernels.values())
-    return [KernelChange(each, short, distinguishing.get(_series(each[0]), ())) for each in kernels.values()]
+    distinguishing = _distinguishing_constants(each[0] for each in kernels)
+    return [KernelChange(each, short, distinguishing.get(_series(each[0]), ())) for each in kernels]
 
 
 def _series(row: KernelRow) -> str:
@@ -137,21 +137,15 @@ def _series(row: KernelRow) -> str:
 
 def _distinguishing_constants(rows: Iterable[KernelRow]) -> dict[str, set[str]]:
     """Return, for each kernel name, the constants whose values differ among its specialisations."""
-    first: dict[str, dict[str, str]] = {}
-    distinguishing: dict[str, set[str]] = defaultdict(set)
-    for row in rows:
-        if row.variant:
-            other = first.setdefault(_series(row), row.variant)
-            distinguishing[_series(row)].update(key for key, _ in row.variant.items() ^ other.items())
-    return distinguishing
+    return {
+        series: {key for row in alike for key, _ in row.variant.items() ^ alike[0].variant.items()}
+        for series, alike in by_key((row for row in rows if row.variant), _series).items()
+    }
 
 
 def by_edit(changes: Iterable[KernelChange]) -> list[list[KernelChange]]:
     """Group the kernels whose diffs make the same edit."""
-    edits: dict[object, list[KernelChange]] = defaultdict(list)
-    for index, change in enumerate(changes):
-        edits[change.worst.edit or index].append(change)
-    return list(edits.values())
+    return group_by(changes, lambda change: change.worst.edit or id(change))
 
 
 def rest_of_group(group: Sequence[KernelChange]) -> str:

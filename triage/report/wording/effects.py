@@ -67,10 +67,8 @@ def signal_summary(signal: Signal) -> str:
         "in a loop" if signal.in_loop and signal.kind != "loop-size" else "",
         f"{where} {signal.lines[0].file}:{signal.lines[0].line}" if signal.lines else "",
     ]
-    lead = {"cannot-launch": "cannot launch: " if signal.effect == "worse" else "can launch: "}.get(
-        signal.kind, ""
-    )
-    return lead + ", ".join(filter(None, facts))
+    lead = "cannot launch: " if signal.effect == "worse" else "can launch: "
+    return (lead if signal.kind == "cannot-launch" else "") + ", ".join(filter(None, facts))
 
 
 def signal_summaries(row: KernelRow) -> list[str]:
@@ -88,6 +86,12 @@ def _duration(nanoseconds: float) -> str:
     return f"{nanoseconds / size:.4g} {unit}"
 
 
+def time_change(row: KernelRow) -> str:
+    """Say how the measured time of a launch moved, as in "+12%", if both sides have one."""
+    old, new = row.old_time, row.new_time
+    return f"{new.mean_ns / old.mean_ns - 1:+.0%}" if old and old.mean_ns and new else ""
+
+
 def timing(row: KernelRow) -> str:
     """Give a kernel's share of GPU time and its measured time per launch, if there is a profile."""
     if row.time_share is None:
@@ -95,13 +99,9 @@ def timing(row: KernelRow) -> str:
     facts = [f"{percent(row.time_share)} of GPU time" if row.time_share else "not in the profile"]
     if row.old_time or row.new_time:
         old, new = (_duration(time.mean_ns) if time else "?" for time in (row.old_time, row.new_time))
-        ratio = (
-            row.old_time
-            and row.old_time.mean_ns
-            and row.new_time
-            and row.new_time.mean_ns / row.old_time.mean_ns
+        facts.append(
+            f"measured {old} -> {new} a launch" + (f" ({moved})" if (moved := time_change(row)) else "")
         )
-        facts.append(f"measured {old} -> {new} a launch" + (f" ({ratio - 1:+.0%})" if ratio else ""))
     return ", ".join(facts) + (", with the other kernels of its name" if row.shares_time else "")
 
 

@@ -1,11 +1,11 @@
 """Words an explanation, for every format."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from triage.model.effect import SourceLine
 from triage.model.explanation import Explanation, FlagEdit, Hunk, KernelExplanation, LineCost, PassSwitch
+from triage.model.groups import by_key
 from triage.report.short_names import ShortNames
 from triage.report.wording.changes import LABELS
 from triage.report.wording.passes import describe
@@ -185,10 +185,8 @@ def _remarks(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
 
 def caveats(kernel: KernelExplanation) -> list[tuple[str, str]]:
     """Return the notes, and what was not tried with the reason, each after its label."""
-    parts: defaultdict[str, list[str]] = defaultdict(list)
-    for note in kernel.not_tried:
-        parts[note.text].append(note.part)
-    untried = [("Skipped", f"{', '.join(names)}: {reason}") for reason, names in parts.items()]
+    by_reason = by_key(kernel.not_tried, lambda note: note.text).items()
+    untried = [("Skipped", f"{', '.join(note.part for note in notes)}: {why}") for why, notes in by_reason]
     return [*(("Note", note.text) for note in kernel.notes), *untried]
 
 

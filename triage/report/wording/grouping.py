@@ -1,9 +1,9 @@
 """Groups the kernels that changed in the same way, so that a list shows each kind of change once."""
 
 import re
-from collections import defaultdict
 from collections.abc import Hashable, Sequence
 
+from triage.model.groups import group_by
 from triage.report.wording import changes
 from triage.report.wording.changes import KernelChange
 from triage.text.counting import count, some
@@ -41,11 +41,9 @@ def alike(kernels: Sequence[KernelChange], limit: int) -> list[list[KernelChange
 
     If more than `limit` groups remain, single kernels without signals are also grouped by their edit.
     """
-    by_kind: dict[Hashable, list[KernelChange]] = defaultdict(list)
-    for change in kernels:
-        by_kind[_kind_of_change(change)].append(change)
-    groups = [group for group in by_kind.values() if len(group) >= SMALLEST_GROUP]
-    single = [change for group in by_kind.values() if len(group) < SMALLEST_GROUP for change in group]
+    by_kind = group_by(kernels, _kind_of_change)
+    groups = [group for group in by_kind if len(group) >= SMALLEST_GROUP]
+    single = [change for group in by_kind if len(group) < SMALLEST_GROUP for change in group]
     is_long = len(groups) + len(single) > limit + 1
     groups += changes.by_edit(change for change in single if is_long and _is_plain(change))
     groups += [[change] for change in single if not (is_long and _is_plain(change))]

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from triage.model.finding import Call, DroppedResults, Finding, Findings
+from triage.model.groups import by_key
 from triage.report.causes import problems
 from triage.text.counting import count, some
 
@@ -77,20 +78,13 @@ def finding_facts(finding: Finding) -> list[str]:
 
 
 def dropped_by_type(groups: Sequence[DroppedResults]) -> list[tuple[str, list[DroppedResults]]]:
-    """Group ignored results by their type, most frequent first, under titles such as "hipError_t:
-    41 in 9 files".
-    """
-    types: dict[str, list[DroppedResults]] = {}
-    for group in sorted(groups, key=lambda group: -sum(group.files.values())):
-        types.setdefault(group.dropped_type or "other types", []).append(group)
-    totals = {
-        name: sum((Counter(group.files) for group in each), Counter[str]()) for name, each in types.items()
-    }
-    order = sorted(types, key=lambda name: -totals[name].total())
-    return [
-        (f"{name}: {totals[name].total():,} in {count(len(totals[name]), 'file')}", types[name])
-        for name in order
-    ]
+    """Group ignored results by type, most frequent first, with titles such as "hipError_t: 41 in 9 files"."""
+    ordered = sorted(groups, key=lambda group: -sum(group.files.values()))
+    types = []
+    for name, callees in by_key(ordered, lambda group: group.dropped_type or "other types").items():
+        files = sum((Counter(group.files) for group in callees), Counter[str]())
+        types.append((files.total(), f"{name}: {files.total():,} in {count(len(files), 'file')}", callees))
+    return [(title, callees) for _, title, callees in sorted(types, key=lambda each: -each[0])]
 
 
 def dropped_callee(group: DroppedResults) -> str:

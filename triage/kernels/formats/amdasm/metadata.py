@@ -35,7 +35,6 @@ class Metadata:
 
     def __init__(self, lines: list[str]) -> None:
         self.kernels: dict[str, Record] = {}
-        self.formats: list[str] = []  # printf's
         self.shared: list[str] = []
         sections: dict[str, list[str]] = {}
         key = ""
@@ -45,7 +44,7 @@ class Metadata:
             if line.strip() not in ("", "---", "...", "[]"):
                 sections.setdefault(key, []).append(line)
         self._add_kernels(sections.pop("amdhsa.kernels", []))
-        self.formats = [line.strip() for line in sections.pop("amdhsa.printf", [])]
+        self.formats = [line.strip() for line in sections.pop("amdhsa.printf", [])]  # printf's
         self.shared += (" ".join(f"{key}: {' '.join(lines)}".split()) for key, lines in sections.items())
 
     def _add_kernels(self, lines: list[str]) -> None:

@@ -6,7 +6,6 @@ line of it could belong to any of its kernels.
 """
 
 import re
-from functools import cache
 
 from msgspec.structs import replace
 
@@ -15,7 +14,7 @@ from triage.containers.elf import Elf
 from triage.containers.member import Member
 from triage.containers.targets import target_in
 from triage.kernels.canonical import exports
-from triage.kernels.canonical.graph import digest
+from triage.kernels.canonical.graph import Definition, Graph, GraphStage, literal
 from triage.kernels.canonical.settings import AdaptedStage
 from triage.kernels.formats import codeobject
 from triage.kernels.formats.amdasm import AMDGPU_STATEMENT, ASSEMBLER_INCLUDE
@@ -25,7 +24,7 @@ from triage.kernels.formats.amdasm.text_reader import TARGET, ModuleReader, is_c
 from triage.kernels.reader import Context
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
-from triage.model.kernel import Kernel, Part, Snapshot, Stage, UnreadCode
+from triage.model.kernel import Kernel, Snapshot, Stage, UnreadCode
 
 # amdhsa.target: amdgcn-amd-amdhsa--gfx90a
 METADATA_TARGET = re.compile(r"^[ \t]*+amdhsa\.target:[ \t'\"]*+([^\s'\"]++)", re.MULTILINE)
@@ -37,26 +36,11 @@ NO_TARGET = "it has no .amdgcn_target; name its GPU with --target"
 MISSING_INCLUDE = "the file {} that it includes was not found; name a folder that holds both"
 
 
-class WholeText(Stage):
-    """The stage of every kernel of a file that only an assembler could take apart."""
-
-    name = "asm"
-
-    def __init__(self, source: Source) -> None:
-        self._source = source
-        self._fingerprint = cache(lambda: digest(source.statements))
-
-    def fingerprint(self) -> int:
-        """Return a hash of every statement in the file."""
-        return self._fingerprint()
-
-    def omission(self) -> str | None:
-        """Name the first included file that was not found, if there is one."""
-        return MISSING_INCLUDE.format(self._source.missing[0][:200]) if self._source.missing else None
-
-    def parts(self) -> list[Part]:
-        """Return every statement in the file."""
-        return [Part("body", "", self._source.statements)]
+def _whole_text(source: Source) -> Stage:
+    """Return the stage of every kernel of a file that only an assembler could take apart."""
+    omission = MISSING_INCLUDE.format(source.missing[0][:200]) if source.missing else None
+    graph = Graph(lambda _: Definition("body", "", literal(source.statements), omission=omission))
+    return GraphStage("asm", graph, root=None, elided=bool(omission))
 
 
 def read(member: Member, context: Context) -> Snapshot:
@@ -112,9 +96,9 @@ def _assembled(source: Source, as_text: Snapshot | None, member: Member, context
             raise NotAssembled(f"its object cannot be read ({error})") from error
     if not snapshot.kernels:
         raise NotAssembled("it assembles to no kernel")
-    if source.missing and takes_symbols:
-        raise NotAssembled(MISSING_INCLUDE.format(source.missing[0][:200]))
-    whole = WholeText(source)
+    whole = _whole_text(source)
+    if takes_symbols and (omission := whole.omission()):
+        raise NotAssembled(omission)
     own_text = {kernel.symbol: kernel.stages[0] for kernel in as_text.kernels} if as_text else {}
     # The object shows only what the file gives without -defsym, so all of the text has to count too.
     counted = {"hash": f"{whole.fingerprint():032x}"} if takes_symbols else None
@@ -130,7 +114,7 @@ def _has_undefined_symbols(file: Elf) -> bool:
 
 def _as_a_whole(source: Source, reason: str, member: Member, context: Context) -> Snapshot:
     """Return the kernels whose names are written out. If there may be others, the text is unread code too."""
-    whole = WholeText(source)
+    whole = _whole_text(source)
     reason = whole.omission() or reason
     names = set(DESCRIPTOR.findall(source.statements))
     reader = ModuleReader(source.text, member, context)

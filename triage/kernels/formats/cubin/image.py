@@ -10,6 +10,7 @@ from triage.containers import elf
 from triage.containers.blob import Blob
 from triage.kernels.canonical.caching import cached_method
 from triage.model.errors import Unreadable
+from triage.model.groups import by_key
 from triage.model.kernel import Resources
 
 STO_ENTRY = 0x10
@@ -110,11 +111,11 @@ class Image:
     @cached_property
     def objects(self) -> dict[int, list[int]]:
         """Return the symbols of the variables in each section, in order of address."""
-        objects: dict[int, list[int]] = {}
-        for index, symbol in sorted(enumerate(self.symbols), key=lambda pair: pair[1].value):
-            if symbol.type not in (elf.STT_FUNC, elf.STT_SECTION) and symbol.size and symbol.section:
-                objects.setdefault(symbol.section, []).append(index)
-        return objects
+        symbols, others = self.symbols, (elf.STT_FUNC, elf.STT_SECTION)
+        found = [
+            n for n, each in enumerate(symbols) if each.type not in others and each.size and each.section
+        ]
+        return by_key(sorted(found, key=lambda n: symbols[n].value), lambda n: symbols[n].section)
 
     @cached_property
     def _reserves_shared(self) -> bool:

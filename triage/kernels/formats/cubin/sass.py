@@ -35,16 +35,13 @@ class Disassembly:
     @cached_property
     def _sections(self) -> tuple[dict[str, str], str]:
         """The text of each section, and the reason to give for one that is missing."""
-        installs, arguments = (
-            self._context.programs("nvdisasm"),
-            ["--print-code", "--print-line-info", "{file}"],
-        )
+        installs = self._context.programs("nvdisasm")
+        arguments = ["--print-code", "--print-line-info", "{file}"]
         try:
-            pieces = SECTION.split(
-                first_output("nvdisasm", installs, arguments, file=[(0, self._blob.read())])
-            )
+            text = first_output("nvdisasm", installs, arguments, file=[(0, self._blob.read())])
         except ProgramFailed as error:
             return {}, str(error)
+        pieces = SECTION.split(text)
         return dict(zip(pieces[1::2], pieces[2::2], strict=True)), "nvdisasm left a function out"
 
     def function(

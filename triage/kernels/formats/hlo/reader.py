@@ -115,13 +115,7 @@ class _ModuleReader:
         emitted_as = (*callers, *(re.sub("[.-]", "_", name) for name in callers))
         source = (self._source, computation.name)
         stage = DumpStage(
-            "hlo",
-            self._graph,
-            computation,
-            NUMBERED,
-            source=source,
-            emitted_as=emitted_as,
-            elided=self._elided,
+            "hlo", self._graph, computation, NUMBERED, self._elided, source=source, emitted_as=emitted_as
         )
         variant = {"module": self._module.name}
         # Most fusions share one stem, so these guide their pairing.
@@ -180,11 +174,9 @@ class _ModuleReader:
             return ", ".join(_operand(operand, values) for operand in BRACKETS.split(instruction.operands))
         if len(instruction.operands) <= INLINE_CONSTANT:
             return " ".join(instruction.operands.split())
-        references.append(digest(instruction.operands))
-        values_text = instruction.operands
-        self._made[references[-1]] = Definition(
-            "table", "constant", values_text, omission=_omission(values_text)
-        )
+        text = instruction.operands
+        references.append(digest(text))
+        self._made[references[-1]] = Definition("table", "constant", text, omission=_omission(text))
         return REFERENCE
 
     def _callee(self, match: re.Match[str], caller: Computation, references: list[Hashable]) -> str:

@@ -75,20 +75,15 @@ def without_comments(text: str, language: Language) -> str:
     return "\n".join(filter(None, map(str.rstrip, text.split("\n"))))
 
 
-def renamed(text: str, language: Language, rename: Callable[[str], str]) -> str:
-    """Pass each name, and each whole string, through `rename`."""
-    return language.token.sub(lambda match: rename(match[0]), text)
-
-
 def with_counted_names(text: str, language: Language) -> str:
     """Renumber the names that Inductor counts, such as tmp12, for the text that people read."""
     families: dict[str, ValueNumbers] = {}
 
-    def rename(name: str) -> str:
-        counted = COUNTED.fullmatch(name)
+    def rename(token: re.Match[str]) -> str:
+        counted = COUNTED.fullmatch(name := token[0])
         return families.setdefault(counted[1], ValueNumbers(counted[1])).use(name) if counted else name
 
-    return renamed(text, language, rename)
+    return language.token.sub(rename, text)
 
 
 def with_anonymous_locals(text: str, language: Language) -> str:
@@ -97,4 +92,4 @@ def with_anonymous_locals(text: str, language: Language) -> str:
     # The launcher knows a parameter by its name, and one that is assigned to is still a parameter.
     names -= {name for line in PARAMETERS.findall(text) for name in re.findall(NAME, line)}
     values = ValueNumbers("$")
-    return renamed(text, language, lambda name: values.use(name) if name in names else name)
+    return language.token.sub(lambda token: values.use(token[0]) if token[0] in names else token[0], text)

@@ -97,10 +97,6 @@ class Metadata:
         title = TEXT.search(text)
         return f"!{{{title[0] if title and len(title[0]) < 60 else ''}...{digest(text) >> 64:016x}}}"
 
-    def operands(self, text: str) -> list[str]:
-        """Return the nodes that a node or a named list holds."""
-        return [token for token in TOKEN.findall(text) if token[0] == "!"]
-
     def subject(self, name: str) -> str | None:
         """Return the function or variable that a node, such as one of !nvvm.annotations, is about."""
         names = (token for token in TOKEN.findall(self.content(name)) if GLOBAL.match(token))

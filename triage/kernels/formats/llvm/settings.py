@@ -45,7 +45,7 @@ class Settings:
         self._metadata = metadata
         for name, text in module.lists.items():
             if name not in IGNORED_LISTS:
-                for node in dict.fromkeys(metadata.operands(text)):
+                for node in dict.fromkeys(token for token in TOKEN.findall(text) if token[0] == "!"):
                     self._add(name, node)
 
     def _add(self, name: str, node: str) -> None:

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Hashable
 from functools import cache, cached_property, partial
+from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -30,6 +31,7 @@ from triage.kernels.formats.mlir.symbols import Symbol, Symbols
 from triage.kernels.naming.ordinals import iree_stem
 from triage.kernels.reader import Context
 from triage.model.document import unreadable_gap
+from triage.model.groups import by_key
 from triage.model.kernel import Kernel, Snapshot
 
 # gpu.func @k() kernel {, attributes {rocdl.kernel}, llvm.func amdgpu_kernelcc @k
@@ -124,12 +126,9 @@ class _ModuleReader:
         """Return what the modules of an executable define, by name."""
         modules = [child for child in table.children if child.name in CONTAINERS]
         modules += [child for module in modules for child in module.children if child.name in CONTAINERS]
-        found: dict[str, list[Symbol]] = {}
-        for module in modules:
-            for name in dict.fromkeys(child.symbol for child in module.children):
-                if symbol := name and self._symbols.get(module, name):
-                    found.setdefault(symbol.name, []).append(symbol)
-        return found
+        names = ((module, child.symbol) for module in modules for child in module.children)
+        found = (self._symbols.get(module, name) for module, name in dict.fromkeys(names) if name)
+        return by_key(filter(None, found), lambda symbol: symbol.name)
 
     def _add_export(self, symbol: Symbol) -> None:
         export = symbol.operations[0]
@@ -208,14 +207,16 @@ class _ModuleReader:
         it is compared too.
         """
         visible = [each for each in self._symbols if each.visible and not each.is_container]
-        rest = [operation for symbol in sorted(visible, key=_name) for operation in symbol.operations]
+        rest = [
+            operation for symbol in sorted(visible, key=attrgetter("name")) for operation in symbol.operations
+        ]
         roots = set(self._roots)
         rest = [operation for operation in rest + self._symbols.nameless if operation not in roots]
         reached = self._symbols.reach(roots) if rest else set()
         rest = [operation for operation in rest if operation not in reached]
         containers = (each for each in self._symbols.operations if each.name in CONTAINERS)
         rest += [each for each in containers if each not in roots and self._has_attributes(each)]
-        binaries = (symbol.operations[0] for symbol in sorted(self._binaries, key=_name))
+        binaries = (symbol.operations[0] for symbol in sorted(self._binaries, key=attrgetter("name")))
         rest += [options_of(binary) for binary in binaries if binary.name == "gpu.binary"]
         if rest and (unit := self._kernel(Unit(REST, rest), "mlir", None)):
             self._result.outside.append(unit)
@@ -248,10 +249,6 @@ class _ModuleReader:
         return Ranks(
             {key: ((each.stem or each.symbol, each.target), each.stages[-1]) for key, each in groups.items()}
         )
-
-
-def _name(symbol: Symbol) -> str:
-    return symbol.name
 
 
 def _shared(table: Operation) -> list[Operation]:

@@ -54,35 +54,29 @@ class Module:
         self.settings: list[str] = []  # what holds for every kernel, and whatever is not understood
         self.damage: str | None = None
         self._text = text
-        position: int | None = 0
-        end = len(text.rstrip())
-        while position is not None and position < end:
+        position, end = 0, len(text.rstrip())
+        while position < end:
             position = self._statement(position)
         for name, symbol in self.symbols.items():
             if symbol.kind != "variable" and symbol.body is None and not symbol.head.startswith(".extern"):
                 self.damage = self.damage or f"it is cut short: {name[:200]} is declared but not defined"
 
-    def _statement(self, start: int) -> int | None:
-        """Read one top-level statement and return its end, or None if the text ends first."""
+    def _statement(self, start: int) -> int:
+        """Read one top-level statement and return its end, which is that of the text if it is cut short."""
         text = self._text
         if match := LINE_DIRECTIVE.match(text, start):
             self._setting(match[1] or "", (match[2] or "").replace(",", " ").split())
             return match.end()
         stop = skip(HEAD, text, start)
         head, mark = " ".join(text[start:stop].split()), text[stop : stop + 1]
-        end = self._closing_brace(stop) if mark == "{" else text.find(";", stop)
-        if end < 0:
+        try:
+            end = BRACES.end(text, stop) - 1 if mark == "{" else text.index(";", stop)
+        except (Unclosed, ValueError):
             function = FUNCTION.search(head)
             self.damage = f"it is cut short in {function[2][:200] if function else f'`{head[:60]}`'}"
-            return None
+            return len(text)
         self._add(head, None if mark == ";" else text[stop + 1 : end])
         return end + 1
-
-    def _closing_brace(self, start: int) -> int:
-        try:
-            return BRACES.end(self._text, start) - 1
-        except Unclosed:
-            return -1
 
     def _setting(self, directive: str, values: list[str]) -> None:
         if directive == ".target" and values:

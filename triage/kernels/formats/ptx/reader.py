@@ -22,14 +22,10 @@ def read(member: Member, context: Context) -> Snapshot:
     text = member.text()
     modules = NEXT_MODULE.split(COMMENT.sub(r"\1", text.rstrip("\0")))
     snapshot = exports.combined(_read_module(module, member, context) for module in modules)
-    if not snapshot.gaps and _ends_in_an_announcement(text):
+    announcement = text.rfind(ANNOUNCEMENT)
+    if not snapshot.gaps and announcement >= 0 and text.find("{", announcement) < 0:
         snapshot.gaps += exports.damage(member.origin, "it is cut short in front of a function")
     return snapshot
-
-
-def _ends_in_an_announcement(text: str) -> bool:
-    at = text.rfind(ANNOUNCEMENT)
-    return at >= 0 and text.find("{", at) < 0
 
 
 def _read_module(text: str, member: Member, context: Context) -> Snapshot:
