@@ -1,4 +1,4 @@
-"""The compiler pass at which two versions of a kernel part ways."""
+"""The compiler pass at which two versions of a kernel diverge."""
 
 from typing import Literal
 
@@ -16,7 +16,7 @@ class FirstPass(Struct):
     title: str | None = None  # as the log prints it, such as "LoopVectorizePass", where that is another name
     # The sides differ in the first dump and never agree again, so the cause lies before the passes.
     is_input: bool = False
-    # Flags, attributes or metadata differed earlier already. This pass is where the instructions part.
+    # Flags, attributes or metadata differed earlier already. This pass is where the instructions diverge.
     flags_differ_before: bool = False
     # If flags differed: a later pass from which on the sides differ in more than order and operands.
     reshaped_by: str | None = None

@@ -87,17 +87,17 @@ class MlirCompilation:
     def _steps(self, key: str, with_flags: bool) -> list[PassStep]:
         """Return the steps of the whole program up to the pass that makes a kernel, and then the kernel's."""
         timeline = self.timeline
-        birth = timeline.versions(key)[0][0]
+        created = timeline.versions(key)[0][0]
         keys = [*reachable([key], self._mentioned), *(f"{role} of {key}" for role in ROLES)]
-        own = timeline.steps(key, keys, birth, partial(self._code_at, key, with_flags))
+        own = timeline.steps(key, keys, created, partial(self._code_at, key, with_flags))
         modules = timeline.versions(MODULE)
-        if not modules or modules[0][0] >= birth:
+        if not modules or modules[0][0] >= created:
             return own
         earlier = timeline.steps(
-            key, [MODULE, *self._log.functions], modules[0][0], partial(self._program_at, with_flags), birth
+            key, [MODULE, *self._log.functions], modules[0][0], partial(self._program_at, with_flags), created
         )
-        *earlier, born = (replace(step, module=step.code) for step in earlier)
-        return [*earlier, replace(born, code=own[0].code), *own[1:]]
+        *earlier, creation = (replace(step, module=step.code) for step in earlier)
+        return [*earlier, replace(creation, code=own[0].code), *own[1:]]
 
     @cached_method
     def _mentioned(self, key: str) -> list[str]:

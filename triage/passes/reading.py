@@ -131,7 +131,7 @@ def _join(higher: Kernel, lower: Kernel) -> Kernel:
 
     def steps(with_flags: bool) -> list[PassStep]:
         first, *rest = llvm.steps(with_flags)
-        caveat = "no dump stands between the last MLIR pass, the linking of libraries and the first LLVM pass"
+        caveat = "the log has no dump between the last MLIR pass, linking and the first LLVM pass"
         translation = replace(first, name=TRANSLATION, title=TRANSLATION, caveat=caveat)
         return [*mlir.steps(with_flags), translation, *rest]
 

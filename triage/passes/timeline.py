@@ -20,7 +20,7 @@ UNLISTED = "a pass that the log does not show"
 class Timeline(Generic[Code]):
     """Each version of each piece of a module, such as a function.
 
-    A time is the number of a run of a pass. Time 0 is the input.
+    A time counts the runs of passes so far, so time 0 is the input.
     """
 
     def __init__(self) -> None:
@@ -60,14 +60,14 @@ class Timeline(Generic[Code]):
         unlisted = None
         # A new piece was made by the last pass on what holds it. With no such pass it is a part of the input.
         holders = [MODULE] if MODULE in shown else [MODULE, *shown]
-        birth = max(self._awaited.get(key, 0) for key in holders)
+        created = max(self._awaited.get(key, 0) for key in holders)
         for key, code in shown.items():
             if self.latest(key) == code:
                 continue
             if key in self._awaited:
                 time = self._awaited[key]
             elif key not in self._versions:
-                time = birth
+                time = created
             else:
                 time = unlisted = unlisted or self._add_run(f"before {dump.name}", UNLISTED, "")
                 self._caveats[time] = "the log does not show every pass"

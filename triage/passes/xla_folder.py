@@ -105,13 +105,13 @@ class XlaModule:
         files = self.files
         # %fused_computation.1 (param_0: f32[8]) -> f32[8] {
         definition = re.compile(rf"{re.escape(symbol)} [({{]")
-        birth = len(files)
-        while birth and definition.search(files[birth - 1].text):
-            birth -= 1
+        created = len(files)
+        while created and definition.search(files[created - 1].text):
+            created -= 1
         steps = []
         for index, file in enumerate(files):
-            whole = self.code(file.text, None) if index <= birth and birth else None
-            code = self.code(file.text, symbol if index >= birth else None)
+            whole = self.code(file.text, None) if index <= created and created else None
+            code = self.code(file.text, symbol if index >= created else None)
             name, title = (file.name, file.title) if index else (INPUT, INPUT)
             caveat = (
                 file.caveat if index or file.name == INPUT else f"the first dump is from after {file.name}"

@@ -9,9 +9,7 @@ from triage.model.source_change import FileEdit
 
 
 def comparison_of(document: Document) -> Comparison | None:
-    """Return the document if it is a comparison, or a bisection's comparison of its culprit with
-    the parent.
-    """
+    """Return the document if it is a comparison, or a bisection's comparison of culprit and parent."""
     if isinstance(document, Bisection):
         return document.comparison
     return document if isinstance(document, Comparison) else None

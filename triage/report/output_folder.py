@@ -62,8 +62,7 @@ def _kernel_files(folder: Path) -> Iterator[str]:
 
 
 def _unrecorded_files(folder: Path) -> Iterator[str]:
-    """Yield triage's files in a folder without a record. Version 0.1 kept none, and uploads drop hidden
-    files.
+    """Yield triage's files in a folder without a record, as version 0.1 or an upload leaves it.
 
     They are the files that report.json accounts for, unless they were changed after it was written.
     """

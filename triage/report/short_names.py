@@ -67,9 +67,7 @@ def _tile_places(node: Node, place: Place) -> Iterator[Place]:
 
 
 def _opening_places(function: Node) -> set[Place]:
-    """Choose what to show of a template's only instance: its tile size, or else the first arguments
-    that fit.
-    """
+    """Choose what to show of a template's only instance: its tile size, or the first arguments that fit."""
     if tile := set(_tile_places(function, FUNCTION)):
         return tile
     places: set[Place] = set()

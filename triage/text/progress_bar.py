@@ -1,7 +1,7 @@
 """Shows how far slow work has come, on the last line of a terminal. A pipe gets nothing.
 
-The line is drawn only when work reports progress. A thread that drew it would stop `compare.parallel` from
-forking.
+The line is drawn only when work reports progress. With a thread to draw it, `compare.parallel` could
+not fork safely.
 """
 
 import os

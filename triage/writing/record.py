@@ -61,7 +61,7 @@ def own_files(folder: Path, prefix: str = "") -> dict[str, str]:
 
 
 def check_free(folder: Path, names: Iterable[str]) -> None:
-    """Raises TriageError if writing one of these files would destroy something of the user's."""
+    """Raise TriageError if writing one of these files would destroy something of the user's."""
     own = None
     for name in names:
         path = folder / name
@@ -76,7 +76,7 @@ def check_free(folder: Path, names: Iterable[str]) -> None:
 
 
 def start_again(folder: Path, names: Iterable[str]) -> None:
-    """Replaces the record by one of just these files, as they are now."""
+    """Replace the record by one of just these files, as they are now."""
     lines = [f"{_hash(folder / name)} {name}\n".encode() for name in sorted(names)]
     write_whole({folder / RECORD: lines})
 
@@ -93,14 +93,14 @@ def _recorded(folder: Path, name: str, pieces: Iterable[bytes]) -> Iterator[byte
 
 
 def write(folder: Path, files: Mapping[str, Iterable[bytes]]) -> None:
-    """Writes and records these files, or none of them if one of the user's is in the way."""
+    """Write and record these files, or none of them if one of the user's is in the way."""
     refuse_links(folder, RECORD)
     check_free(folder, files)
     write_whole({folder / name: _recorded(folder, name, pieces) for name, pieces in files.items()})
 
 
 def remove(folder: Path, prefix: str = "") -> None:
-    """Deletes triage's own files whose names start like this, and the folders that this leaves empty."""
+    """Delete triage's own files whose names start like this, and the folders that this leaves empty."""
     for name in own_files(folder, prefix):
         (folder / name).unlink()
         with suppress(OSError):

@@ -44,13 +44,12 @@ class AssemblyText(Struct, frozen=True):
         attributes: str = "",
         local_names: Callable[[Iterable[str]], Mapping[str, str]] = lambda words: {},
     ) -> Definition:
-        """Return the definition of a function or variable, with its labels numbered and its symbols as
-        references.
+        """Return a function's or variable's definition, with numbered labels and symbols as references.
 
         Each line is one statement or label, without comments. `local_names` is given the words in order of
         first use, and returns new names for those that are local.
         """
-        located = self._without_idle_labels([*self._located(lines)])
+        located = self._without_unused_labels([*self._located(lines)])
         statements, locations = [line for line, _ in located], [location for _, location in located]
         labels = dict.fromkeys(line[:-1] for line in statements if line[-1] == ":")
         pieces = self.word.split(literal("\n".join(s if s[-1] == ":" else "  " + s for s in statements)))
@@ -74,7 +73,7 @@ class AssemblyText(Struct, frozen=True):
             elif line:
                 yield line, location
 
-    def _without_idle_labels(self, lines: list[tuple[str, str | None]]) -> list[tuple[str, str | None]]:
+    def _without_unused_labels(self, lines: list[tuple[str, str | None]]) -> list[tuple[str, str | None]]:
         """Drop the labels that no instruction uses, which debug info adds."""
         prefix = self.private_prefix
         used = set(self.word.findall("\n".join(s for s, _ in lines if prefix in s and s[-1] != ":")))

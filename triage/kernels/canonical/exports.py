@@ -30,8 +30,7 @@ def listed(
     variables: Iterable[str],
     quick_hash: Callable[[], Hashable],
 ) -> Snapshot:
-    """Return a module's kernels, with a way to find the exported functions and variables that they do not
-    reach.
+    """Return a module's kernels, with a way to find the exported code and data that they do not reach.
 
     In a module without kernels, each exported function counts as one. `quick_hash` must be equal only for
     modules whose unreached code cannot differ.

@@ -48,9 +48,7 @@ def _order(stage: Stage) -> tuple[str, int]:
 
 
 class DumpStage(GraphStage, kw_only=True):
-    """The stage of a kernel in an MLIR or HLO dump, where launch code mentions kernels and
-    constants can be elided.
-    """
+    """The stage of a kernel in an MLIR or HLO dump, whose launch code refers to kernels by `mention`."""
 
     source: Hashable = None  # equal only for the same kernel of an identical file
     emitted_as: tuple[str, ...] = ()  # the kernel's symbols in other stages, where they are not its own

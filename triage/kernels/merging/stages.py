@@ -19,9 +19,7 @@ from triage.model.kernel import Kernel, Resources, Snapshot
 
 
 def merge(snapshot: Snapshot) -> Snapshot:
-    """Return the snapshot with each kernel's stages, which were read from separate files, joined in
-    one kernel.
-    """
+    """Return the snapshot with the stages of each kernel joined, which were read from separate files."""
     units = snapshot.kernels + snapshot.outside
     files = {(unit.origin, unit.stages[-1].name) for unit in units if unit.stages}
     places = {origin: place_of(origin) for origin, _ in files}
@@ -46,9 +44,7 @@ def merge(snapshot: Snapshot) -> Snapshot:
 
 
 def _with_host_code_outside(snapshot: Snapshot, places: dict[str, Place]) -> Snapshot:
-    """Move the functions of the host's IR outside the kernels, if the device's half of the
-    compilation is here too.
-    """
+    """Count the functions of the host's IR as no kernels, if the same compilation's device code is here."""
     with_kernels = {place.compilation for place in places.values() if not place.is_host}
     hosts = {
         origin for origin, place in places.items() if place.is_host and place.compilation in with_kernels

@@ -62,9 +62,7 @@ def _marks(text: str) -> Iterator[tuple[int, str, int]]:
 
 
 def _split(text: str, bracket: str) -> tuple[str, list[str], str] | None:
-    """Split at the first outermost bracket of this kind: the text before it, its arguments, and the
-    text after.
-    """
+    """Split at the first outermost bracket of this kind into what precedes, its arguments and the rest."""
     cuts: list[int] = []
     for at, mark, depth in _marks(text) if bracket in text else ():
         if not cuts:

@@ -6,7 +6,7 @@ from triage.report.markdown.syntax import code, details, fence, prose
 from triage.report.wording import changes, explanations
 
 
-def _finding(finding: explanations.Finding) -> str:
+def _finding(finding: explanations.AnswerLine) -> str:
     text = f"**{finding.label}:** {prose(finding.text)}" + (
         f"<br>{code(finding.code)}" if finding.code else ""
     )

@@ -30,7 +30,8 @@ def _kernel(
 ) -> None:
     """Print the first kernel of a group.
 
-    `said` has the notes that were printed, or is None after the table.
+    `said` holds the notes that were printed once for the whole list. It is None below the table, which has
+    shown the resources and notes already.
     """
     change, row = group[0], group[0].worst
     targets = change.targets() if with_targets else ""
@@ -137,7 +138,7 @@ def _findings(screen: Screen, comparison: Comparison) -> None:
         show_dropped_results(screen, dropped)
 
 
-def _where(screen: Screen, comparison: Comparison, show_diff: str | None) -> None:
+def _saved_files(screen: Screen, comparison: Comparison, show_diff: str | None) -> None:
     differs = (
         comparisons.kernel_total(comparison) > comparison.summary.unchanged or comparison.outside_kernels
     )
@@ -202,4 +203,4 @@ def show_comparison(
     if counts := comparisons.other_findings(comparison):
         screen.space()
         screen.paragraph(f"Also: {', '.join(counts)}", style="dim")
-    _where(screen, comparison, show_diff)
+    _saved_files(screen, comparison, show_diff)

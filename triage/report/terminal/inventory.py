@@ -28,9 +28,7 @@ def _variant(row: InventoryRow) -> str:
 
 
 def _limit(resources: Resources) -> str:
-    """Name what binds occupancy in one word, with the excess over the next occupancy's limit:
-    "vgpr+7,lds+512".
-    """
+    """Name what limits occupancy, with the excess over the next occupancy's limit: "vgpr+7,lds+512"."""
     if resources.cannot_launch:
         return f"cannot-launch:{resources.cannot_launch.resource}"
     limits = []

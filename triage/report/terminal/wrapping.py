@@ -8,8 +8,9 @@ MARK = re.compile(r"[<(\[{)\]}]|(?<!-)>|[,; ] ")
 
 
 def _best_break(text: str, room: int, depth: int) -> tuple[int, int]:
-    """Return the position and depth of the best line break: the last of the least nested that fill
-    a third of it.
+    """Return the position and the nesting depth of the best line break.
+
+    Of the breaks that fill at least a third of the line, that is the last of the least nested.
     """
     breaks = []
     for match in MARK.finditer(text, 0, room + 1):

@@ -1,6 +1,4 @@
-"""Groups and describes a comparison's rows: one kernel on all its targets, and one edit in all its
-kernels.
-"""
+"""Groups and describes a comparison's rows: a kernel on all its targets, and an edit in all its kernels."""
 
 import re
 from collections import Counter
@@ -155,7 +153,9 @@ def rest_of_group(group: Sequence[KernelChange]) -> str:
     """
     if len(group) < 2:
         return ""
-    how = "with the same edit" if highest_diff(group[0].worst) else "with no diff and like resource changes"
+    how = (
+        "with the same edit" if highest_diff(group[0].worst) else "with no diff and similar resource changes"
+    )
     return f"and {count(len(group) - 1, 'more kernel')} {how}"
 
 
@@ -279,9 +279,7 @@ def located_lines(stage: StageDiff) -> list[str]:
 
 
 def identities(rows: Sequence[KernelRow | InventoryRow]) -> list[str]:
-    """Return a key for each row that stays the same from one report to the next, for links and
-    fingerprints.
-    """
+    """Return a key for each row that stays the same from report to report, for links and fingerprints."""
     seen = Counter[str]()
     facts = ((row.name, row.target, getattr(row, "scope", None), row.variant or None) for row in rows)
     return [numbered(stable_hash(*each)[:12], seen) for each in facts]

@@ -131,8 +131,7 @@ def verdict(comparison: Comparison) -> str:
 def other_findings(comparison: Comparison) -> list[str]:
     """Count the findings that are not new: the fixed, the existing and the ignored.
 
-    The errors of a failed build are left out, since its gap names the first, and the rest often follow from
-    that.
+    The errors of a failed build are left out, since its gap names the first and the rest often follow.
     """
     existing = logs.with_status(comparison.findings, "existing")
     if comparison.new and comparison.new.failed:

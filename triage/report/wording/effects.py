@@ -48,7 +48,7 @@ def headroom_of(resources: Resources | None) -> str:
         name: getattr(resources, name) - most for name in UNITS if (most := getattr(room, name)) is not None
     }
     if min(excess.values()) <= 0:
-        return "held there by the registers that its descriptor reserves"
+        return "limited by the registers that its descriptor reserves"
     amounts = (count(over, UNITS[name]) + " of LDS" * (name == "lds") for name, over in excess.items())
     return f"{' and '.join(amounts)} over the limit for {room.waves} waves"
 

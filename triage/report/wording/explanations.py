@@ -18,8 +18,8 @@ SWITCHES_SHOWN = 3
 HEADLINE_RESOURCES = ("occupancy", "vgpr", "vgpr_spills", "scratch", "lds")
 
 
-class Finding(NamedTuple):
-    """One line of an answer."""
+class AnswerLine(NamedTuple):
+    """One labelled line of an explanation's answer."""
 
     label: str
     text: str
@@ -67,7 +67,7 @@ def title(kernel: KernelExplanation, label: str) -> str:
     return f"{label}{target}: {', '.join(dict.fromkeys(facts))}"
 
 
-def findings(kernel: KernelExplanation, show_all: bool = False) -> list[Finding]:
+def findings(kernel: KernelExplanation, show_all: bool = False) -> list[AnswerLine]:
     """Return the lines of the answer for one kernel: first what differs, and then what that does."""
     return [
         *_changes(kernel, show_all),
@@ -88,7 +88,7 @@ def _flag(edit: FlagEdit) -> str:
     return edit.new or f"dropping {edit.old}"
 
 
-def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
+def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[AnswerLine]:
     decisive = [hunk for hunk in kernel.hunks if not hunk.needed_to_compile]
     shown = kernel.hunks if show_all else (decisive or kernel.hunks)[:HUNKS_SHOWN]
     for number, hunk in enumerate(shown, 1):
@@ -100,30 +100,34 @@ def _changes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
             share = f"is the one of {kernel.hunks_searched:,} hunks that matters"
         else:
             share = "is the edit that matters"
-        yield Finding("Hunk", f"{_place(hunk)} {share}", diff=hunk.diff)
+        yield AnswerLine("Hunk", f"{_place(hunk)} {share}", diff=hunk.diff)
     if rest := kernel.hunks[len(shown) :]:
         reason = " for the source to compile" if all(hunk.needed_to_compile for hunk in rest) else ""
-        yield Finding("Hunks", f"also needed{reason}: {some(list(map(_place, rest)), 4)}")
+        yield AnswerLine("Hunks", f"also needed{reason}: {some(list(map(_place, rest)), 4)}")
     if flags := list(map(_flag, kernel.flag_edits)):
         if len(flags) > 1:
-            yield Finding("Flags", f"{', '.join(flags[:-1])} and {flags[-1]} are needed together")
+            yield AnswerLine("Flags", f"{', '.join(flags[:-1])} and {flags[-1]} are needed together")
         else:
-            yield Finding("Flag", f"{flags[0]} is {'needed' if kernel.hunks else 'enough'}")
+            yield AnswerLine("Flag", f"{flags[0]} is {'needed' if kernel.hunks else 'enough'}")
     for other in kernel.other_causes:
         changes = [*map(_place, other.hunks), *map(_flag, other.flag_edits)]
         diff = other.hunks[0].diff if len(other.hunks) == 1 else ""
-        yield Finding("Also", f"{some(changes, 4)} would have the same effect without the above", diff=diff)
+        yield AnswerLine(
+            "Also", f"{some(changes, 4)} would have the same effect without the above", diff=diff
+        )
 
 
-def _settings(kernel: KernelExplanation) -> Iterator[Finding]:
+def _settings(kernel: KernelExplanation) -> Iterator[AnswerLine]:
     if kernel.settings:
         settings = " or ".join(kernel.settings)
-        yield Finding("Cause", f"the new {settings}: the old sources with the old flags have the effect too")
+        yield AnswerLine(
+            "Cause", f"the new {settings}: the old sources with the old flags have the effect too"
+        )
     if kernel.compiler_part:
         last = kernel.crossings[-1]
         parts = f"{last.front_end} front end, {last.optimiser} optimiser and {last.back_end} back end"
         outcome = "is there" if last.has_effect else "is gone"
-        yield Finding("Part", f"the {kernel.compiler_part}: with the {parts}, the effect {outcome}")
+        yield AnswerLine("Part", f"the {kernel.compiler_part}: with the {parts}, the effect {outcome}")
 
 
 def _switch(switch: PassSwitch, kernel: KernelExplanation) -> str:
@@ -136,19 +140,19 @@ def _switch(switch: PassSwitch, kernel: KernelExplanation) -> str:
     return f"{switch.name}: without it, {result}"
 
 
-def _passes(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
+def _passes(kernel: KernelExplanation, show_all: bool) -> Iterator[AnswerLine]:
     first, execution = kernel.first_pass, kernel.pass_execution
     if first and execution:
         run = f"run {execution.number:,} of {execution.total:,}" + " in the linker" * execution.at_link_time
-        yield Finding(
+        yield AnswerLine(
             "Pass", f"{first.name} on {execution.on}: the test fails from this {run} on", pass_diff=first.diff
         )
     shown = kernel.pass_switches if show_all else kernel.pass_switches[:SWITCHES_SHOWN]
-    yield from (Finding("Pass", _switch(switch, kernel), code=switch.option) for switch in shown)
+    yield from (AnswerLine("Pass", _switch(switch, kernel), code=switch.option) for switch in shown)
     if rest := kernel.passes[len(shown) :]:
-        yield Finding("Pass", f"the effect also goes without {some(rest, 4)}")
+        yield AnswerLine("Pass", f"the effect is also gone without {some(rest, 4)}")
     if first and not execution:
-        yield Finding("Kernel", describe(first), pass_diff=first.diff)
+        yield AnswerLine("Kernel", describe(first), pass_diff=first.diff)
 
 
 def _line(cost: LineCost, kernel: KernelExplanation) -> str:
@@ -167,20 +171,20 @@ def _line(cost: LineCost, kernel: KernelExplanation) -> str:
     return f"{_place(cost)} {' and '.join(facts)}" + "".join(f"; {each}" for each in through)
 
 
-def _lines(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
+def _lines(kernel: KernelExplanation, show_all: bool) -> Iterator[AnswerLine]:
     if show_all:
         shown = [cost for cost in kernel.lines if len({*cost.live_vgprs}) > 1 or len({*cost.scratch}) > 1]
     else:
         # A line that rose by a tenth as much as the first is noise beside it.
         least = max(1, kernel.lines[0].rise // 10) if kernel.lines else 0
         shown = [cost for cost in kernel.lines[:LINES_SHOWN] if cost.rise > least]
-    return (Finding("Line", _line(cost, kernel), code=cost.text or "") for cost in shown)
+    return (AnswerLine("Line", _line(cost, kernel), code=cost.text or "") for cost in shown)
 
 
-def _remarks(kernel: KernelExplanation, show_all: bool) -> Iterator[Finding]:
+def _remarks(kernel: KernelExplanation, show_all: bool) -> Iterator[AnswerLine]:
     for remark in kernel.remarks if show_all else kernel.remarks[:REMARKS_SHOWN]:
         place = f"{remark.file}:{remark.line}: " if remark.file and remark.line else ""
-        yield Finding("Remark", f"{place}{remark.message} ({remark.status})")
+        yield AnswerLine("Remark", f"{place}{remark.message} ({remark.status})")
 
 
 def caveats(kernel: KernelExplanation) -> list[tuple[str, str]]:

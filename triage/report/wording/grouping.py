@@ -45,13 +45,13 @@ def alike(kernels: Sequence[KernelChange], limit: int) -> list[list[KernelChange
     groups = [group for group in by_kind if len(group) >= SMALLEST_GROUP]
     single = [change for group in by_kind if len(group) < SMALLEST_GROUP for change in group]
     is_long = len(groups) + len(single) > limit + 1
-    groups += changes.by_edit(change for change in single if is_long and _is_plain(change))
-    groups += [[change] for change in single if not (is_long and _is_plain(change))]
+    groups += changes.by_edit(change for change in single if is_long and _is_unremarkable(change))
+    groups += [[change] for change in single if not (is_long and _is_unremarkable(change))]
     position = {id(change): index for index, change in enumerate(kernels)}
     return sorted(groups, key=lambda group: position[id(group[0])])
 
 
-def _is_plain(change: KernelChange) -> bool:
+def _is_unremarkable(change: KernelChange) -> bool:
     row = change.worst
     return row.status == "changed" and not (row.signals or row.is_regression or row.time_share or row.flagged)
 

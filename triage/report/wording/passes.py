@@ -5,7 +5,7 @@ from triage.model.passes import FirstPass
 
 
 def describe(found: FirstPass) -> str:
-    """Say where the sides part, as in "first differs after loop-unroll (llvm)", with what qualifies it."""
+    """Say where the sides diverge, as in "first differs after loop-unroll (llvm)", with any caveats."""
     if found.is_input:
         what = "the module differs" if found.whole_module else "differs"
         return f"{what} from the first dump on, so no pass is to blame" + _bracketed(found.caveat)

@@ -85,11 +85,11 @@ def _run(command: list[str], source: bytes) -> bytes:
                 process.kill()
         if process.returncode != 0:
             errors.seek(0)
-            raise NotAssembled(_complaint(errors.read(1 << 20).decode(errors="replace")))
+            raise NotAssembled(_failure_reason(errors.read(1 << 20).decode(errors="replace")))
         return Path(folder, "object").read_bytes()
 
 
-def _complaint(output: str) -> str:
+def _failure_reason(output: str) -> str:
     error = ERROR.search(output)
     if error is None:
         return "the assembler crashed, or went past its limit of memory or output"

@@ -39,9 +39,7 @@ class Banks:
                 self._addresses[row.offset] = row._replace(addend=row.addend + written)
 
     def resolve(self, section: int) -> tuple[bytes, list[Use]]:
-        """Return a function's code without its offsets into the banks, and the variables that they
-        stood for.
-        """
+        """Return a function's code with its offsets into the banks zeroed, and the variables they named."""
         data = self._image.contents(section)
         # In an object that is not linked yet, relocations say it all.
         if self._image.file.type == elf.ET_REL or not (self.constants or self._addresses):
@@ -52,12 +50,12 @@ class Banks:
         uses: list[Use] = []
         is_computed = False
         reads = [*code.reads()]
-        walked = self._walked(reads)
+        unrolled = self._unrolled_offsets(reads)
         for read in reads:
             if read.bank == ADDRESSES:
                 uses += self._address(code, read)
             elif read.bank == CONSTANTS:
-                uses += self._constant(code, read, walked)
+                uses += self._constant(code, read, unrolled)
                 is_computed |= read.is_indexed and (read.offset == 0 or read.offset not in self._starts)
             elif read.bank == 0 and read.offset & ~4 == operands.window_offset(self._image.version):
                 uses += [Use(None, index, "") for index in self.constants[:1]]
@@ -76,13 +74,13 @@ class Banks:
         if self._image.file.type == elf.ET_REL or self._image.version < operands.FIRST_VERSION:
             return False
         reads = [*Code(self._image.contents(section)).reads()]
-        certain = self._walked(reads).union(self._starts)
+        certain = self._unrolled_offsets(reads).union(self._starts)
         if any(read.bank == CONSTANTS and read.is_indexed and read.offset not in certain for read in reads):
             return True
         # Where the register holds the whole offset, the variables that it may name are only guessed.
         return any(use.position is None and use.symbol in self.constants for use in self.resolve(section)[1])
 
-    def _holder(self, offset: int) -> int | None:
+    def _variable_at(self, offset: int) -> int | None:
         """Return the number of the __constant__ variable that holds an offset, if one does."""
         number = bisect_right(self._starts, offset) - 1
         is_inside = number >= 0 and offset - self._starts[number] < self._size(number)
@@ -91,20 +89,20 @@ class Banks:
     def _size(self, number: int) -> int:
         return self._image.symbols[self.constants[number]].size
 
-    def _walked(self, reads: list[Read]) -> set[int]:
+    def _unrolled_offsets(self, reads: list[Read]) -> set[int]:
         """Return the offsets of an unrolled loop, which go through a table from its start in small steps."""
         offsets = {read.offset for read in reads if read.bank == CONSTANTS and read.is_indexed}
-        starts, walked = offsets.intersection(self._starts), set()
+        starts, unrolled = offsets.intersection(self._starts), set()
         last = None
         for offset in sorted(offsets):
             if offset in starts:
                 last = offset
             elif last is not None and offset - last <= SCALAR_BYTES:
-                walked.add(last := offset)
-        return walked
+                unrolled.add(last := offset)
+        return unrolled
 
-    def _constant(self, code: Code, read: Read, walked: set[int]) -> list[Use]:
-        number = self._holder(read.offset)
+    def _constant(self, code: Code, read: Read, unrolled: set[int]) -> list[Use]:
+        number = self._variable_at(read.offset)
         if number is None:
             # In [R0+-0x4] the register holds the table's offset, which leaves no trace if it is zero.
             is_relative = read.is_indexed and read.offset >= NEGATIVE
@@ -114,7 +112,7 @@ class Banks:
         uses = [Use(read.position, self.constants[number], f"+{inside:#x}")]
         left = self._size(number) - inside
         is_near_end = left <= (max(inside, NEAR_BYTES) if inside else SCALAR_BYTES)
-        if read.is_indexed and is_near_end and read.offset not in walked:
+        if read.is_indexed and is_near_end and read.offset not in unrolled:
             # The offset of table[i - 1] lies in front of the table.
             uses += [Use(None, index, "") for index in self.constants[number + 1 : number + 2]]
         return uses
@@ -128,7 +126,7 @@ class Banks:
                 values.update((word, True) for (word,) in struct.iter_unpack("<I", data[: len(data) & ~3]))
         numbers = set()
         for value, is_moved in values:
-            number = self._holder(value)
+            number = self._variable_at(value)
             if number is not None and value and (is_moved or value == self._starts[number]):
                 numbers.add(number)
         return [self.constants[number] for number in sorted(numbers)]

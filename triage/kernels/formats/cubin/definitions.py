@@ -73,9 +73,7 @@ class Definitions:
         return self._variable(symbol)
 
     def _function(self, index: int, symbol: elf.Symbol) -> Definition:
-        """Return the definition of a function's whole section, which also holds private copies of
-        its callees.
-        """
+        """Return the definition of a function's whole section, with the private copies of its callees."""
         code, uses = self.banks.resolve(symbol.section)
         lines = [f"{digest(code)} from {symbol.value}"]
         lines += (f"{use.position} {REFERENCE}{use.note}" for use in uses)

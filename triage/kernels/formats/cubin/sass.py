@@ -49,8 +49,7 @@ class Disassembly:
     ) -> tuple[list[str], list[str | None]]:
         """Return a function's lines and their source locations, or raise NoDetail.
 
-        `names` gives the variable that an instruction reads from a constant bank, by the instruction's
-        offset.
+        `names` maps an instruction's offset to the variable that it reads from a constant bank.
         """
         sections, reason = self._sections
         if (text := sections.get(section)) is None:

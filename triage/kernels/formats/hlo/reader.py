@@ -248,7 +248,6 @@ def _attribute(key: str, value: str) -> str:
 def _is_one_value(value: str) -> bool:
     """Return whether an attribute's value has nothing after it.
 
-    A line that is not understood is joined to the attribute above it, and must not be dropped with that
-    attribute.
+    A line that is not understood is joined to the attribute above it, and must not be dropped with it.
     """
     return BRACKETS.find(value, 0, " ") == len(value)

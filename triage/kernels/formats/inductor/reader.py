@@ -92,9 +92,7 @@ class SourceStage(Stage):
         return [entry.rstrip(",}") for line in lines for entry in GRID_SETTING.findall(line)]
 
     def parts(self) -> list[Part]:
-        """Return the source, with Inductor's counted names renumbered and one line for each
-        metadata entry.
-        """
+        """Return the source, with names such as tmp12 renumbered and a line for each metadata entry."""
         text = META_LINE.sub(_one_entry_a_line, source.with_counted_names(self._text, self._language))
         return [Part("body", "", text)]
 
@@ -146,9 +144,7 @@ def _read_module(text: str, origin: str) -> Snapshot:
 
 
 def _kernels_only(block: re.Match[str]) -> str:
-    """Return the Triton kernels of the autotuning block if the wrapper is C++, since nothing else
-    then has them.
-    """
+    """Return the Triton kernels of the autotuning block if the wrapper is C++, which does not repeat them."""
     if "cpp_wrapper_src = " not in block.string:
         return ""
     return "".join(statement for statement in source.statements(block[1]) if KERNEL.match(statement))

@@ -28,8 +28,7 @@ MAX_INLINE_DEPTH = 50
 class Metadata:
     """A module's metadata nodes.
 
-    A node is spelled out where it is used, unless its identity matters, in which case each function numbers
-    it.
+    A node is spelled out where it is used. If its identity matters, each function numbers it instead.
     """
 
     def __init__(self, module: Module) -> None:

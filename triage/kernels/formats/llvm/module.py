@@ -128,8 +128,9 @@ class Module:
         return position
 
     def _usual_end(self, start: int) -> int | None:
-        """Return the end of a function as LLVM prints it: the last brace that starts a line before
-        the next function.
+        """Return the end of a function that is laid out as LLVM prints it, or else None.
+
+        That is the last brace that starts a line before the next function.
         """
         text = self.text
         following = text.find("define ", start + 1)

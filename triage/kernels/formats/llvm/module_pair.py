@@ -29,9 +29,7 @@ class ModulePair:
 
     @cached_property
     def same_reachable_code(self) -> bool:
-        """Return whether all that any kernel could reach is the same, so that no references need
-        following.
-        """
+        """Whether all that any kernel could reach is the same, so that no reference has to be followed."""
         same_settings = self._ours.shared == self._theirs.shared
         return same_settings and self._same_names and all(map(self._is_alike, self._ours.reachable))
 

@@ -76,9 +76,7 @@ class QuickHashes:
         return without_debug_lines(text) if self.canonical.metadata.has_debug_info else text
 
     def _text(self, name: str) -> str | None:
-        """Return a function with its metadata and groups resolved, or None if only the canonical
-        form is safe.
-        """
+        """Return a function with metadata and groups resolved, or None if it needs the canonical form."""
         text = self.written(name)
         if text is None or has_sigil_in_string(text):
             return None
@@ -126,9 +124,7 @@ class QuickHashes:
 
     @cached_method
     def resolve(self, used: tuple[str | None, ...]) -> tuple[dict[str | None, str], str]:
-        """Return the text that stands for each of these metadata numbers, and the lines of the
-        numbered nodes.
-        """
+        """Return the text for each of these metadata numbers, and the lines of the nodes left numbered."""
         numbering = Numbering(self.canonical.metadata)
 
         def resolve(match: re.Match[str]) -> str:

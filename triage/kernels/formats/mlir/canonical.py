@@ -65,7 +65,7 @@ class Canonical:
         context: Context,
         elsewhere: Callable[[Launched], Definition | None],
     ) -> None:
-        """`elsewhere` gives a mention for a symbol or name that is compared on its own."""
+        """`elsewhere` gives the placeholder for a kernel or binary that is compared on its own."""
         self._outline = outline
         self._symbols = symbols
         self._context = context

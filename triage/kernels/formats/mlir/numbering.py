@@ -56,7 +56,5 @@ class _Numbering:
 
 
 def numbered(lines: Iterable[str]) -> list[str]:
-    """Return the lines of an operation, indented, with its values and blocks numbered in order of
-    appearance.
-    """
+    """Return an operation's lines, indented, with its values and blocks numbered in order of appearance."""
     return list(map(_Numbering().line, lines))

@@ -203,9 +203,7 @@ class _ModuleReader:
                 self._result.outside.append(replace(launch, target=None, stem=iree_stem(launch.symbol)))
 
     def _add_rest(self) -> None:
-        """Add one unit for all that is visible or not understood and belongs to no other, so that
-        it is compared too.
-        """
+        """Add one unit for whatever is visible or not understood and is in no other, so that it counts."""
         visible = [each for each in self._symbols if each.visible and not each.is_container]
         rest = [
             operation for symbol in sorted(visible, key=attrgetter("name")) for operation in symbol.operations
@@ -252,9 +250,7 @@ class _ModuleReader:
 
 
 def _shared(table: Operation) -> list[Operation]:
-    """Return the nameless operations that hold for all the kernels of a table, such as a variant's
-    condition.
-    """
+    """Return the nameless operations, such as a variant's condition, that all a table's kernels share."""
     return [each for each in table.children if each.symbol is None and each.name not in CONTAINERS]
 
 

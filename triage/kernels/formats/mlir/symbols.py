@@ -62,9 +62,7 @@ class Symbol:
 
     @property
     def name_counts(self) -> bool:
-        """Return whether its name is a part of its identity, as for a declaration or a global that
-        others can set.
-        """
+        """Whether its name is part of its identity, as for a declaration or a global that others can set."""
         return not self.is_function and (self.visible or not self.is_data or self.is_writable)
 
 

@@ -108,9 +108,7 @@ class Canonical:
         return self._assembly.define(kind, name, [f"{head} = {values}" if values else head], attributes)
 
     def _without_roots(self, head: str, values: str) -> tuple[str, str]:
-        """Replace the build's folders in a string, which PTX writes as a list of numbers: {47, 115,
-        114, 99}.
-        """
+        """Replace the build's folders in a string, which PTX writes as numbers: {47, 115, 114, 99}."""
         array = BYTE_ARRAY.search(head)
         if not (array and self._context.roots and "47" in values):
             return head, values

@@ -53,7 +53,7 @@ function groupButton(group) {
   const regressed = group.filter(isRegression).length;
   const seen = group[0].stages?.some((stage) => stage.diff !== undefined);
   const words = [
-    kernels > 1 && `${counted(kernels, "kernel")} ${seen ? "with the same edit" : "with no diff and like resource changes"}`,
+    kernels > 1 && `${counted(kernels, "kernel")} ${seen ? "with the same edit" : "with no diff and similar resource changes"}`,
     targets > 1 && counted(targets, "target"),
     kernels === 1 && targets === 1 && `${group.length} copies`,
     regressed > 0 && regressed < group.length && `${figure(regressed)} regressed`,
