@@ -47,6 +47,7 @@ def output_of(*command):
         ("12.5ms on gfx90a with fp16, ROCm 6.2.1, run-7", 12.5),
         ("took 1,234.5 us.", 1234.5),
         ("4096,12", 12),
+        ("gemm,512,123.4", 123.4),
         ("time=3e-4", 0.0003),
         ("\x1b[32m.5\x1b[0m\r\n", 0.5),
         ("It took 7.", 7),
@@ -85,7 +86,32 @@ def test_a_change_of_unit_is_no_change():
     meter = Meter()
     assert [meter.number(reading(text)) for text in ("999 ms", "1.001 s")] == pytest.approx([999, 1001])
     with pytest.raises(NoNumber, match="without a unit"):
-        meter.number(reading("999 ms\n3 warnings"))
+        meter.number(reading("3 warnings"))
+
+
+def test_a_rate_is_converted_too():
+    meter = Meter()
+    texts = ("980 GFLOPS", "1.01 TFlops")
+    assert [meter.number(reading(text)) for text in texts] == pytest.approx([980, 1010])
+    with pytest.raises(NoNumber, match="in GB/s"):
+        meter.number(reading("5 GB/s"))
+
+
+@pytest.mark.parametrize(
+    ("first", "later"),
+    [
+        ("gemm: 5 ms", "gemm: 7 ms\ntotal: 300 ms"),
+        ("gemm: 5", "gemm: 7, checksum 42"),
+        ("size 64: 1\nsize 128: 5", "size 64: 1\nsize 128: 7\nsize 256: 30"),
+        ("seed 11: 5", "seed 12: 7\nPASSED 3 checks"),
+        ("5 ms kernel", "7 ms kernel\n2 s in all"),
+        ("warm-up: 9\ngemm: 5", "warm-up: 9\nmatmul: 7"),
+    ],
+)
+def test_printing_more_is_no_change(first, later):
+    meter = Meter()
+    assert [meter.number(reading(text)) for text in (first, later)] == [5, 7]
+    assert first.splitlines()[-1] in meter.source
 
 
 def test_google_benchmark(tmp_path):
@@ -97,6 +123,9 @@ def test_google_benchmark(tmp_path):
         assert [number(text), number(text, "fixed/8"), number(text, kernel="fixed/2")] == pytest.approx(
             [4, 8, 2]
         )
+    for options in ((), ("--benchmark_repetitions=3",), ("--benchmark_format=csv",)):
+        table = output_of(program, *options)
+        assert [number(table), number(table, "fixed/8")] == pytest.approx([4, 8])
     with pytest.raises(NoNumber, match="matches none of the benchmarks fixed/2"):
         number(text, "gemm")
     with pytest.raises(NoNumber, match="failed, or none ran"):
@@ -118,6 +147,8 @@ def test_hyperfine(tmp_path):
     text = output_of(*command, file := tmp_path / "times.json")
     medians = {each["command"]: each["median"] for each in json.loads(file.read_text())["results"]}
     assert reading(text, files=[file]).values == pytest.approx(medians)
+    assert 0.01 <= number(text, "sleep") / {"ms": 1000, "s": 1}[reading(text, "sleep").unit] < 5
+    assert reading(text).values.keys() == medians.keys()
     alone = output_of(tool("hyperfine"), "-N", "--runs=2", "true", "--export-json", "/dev/stdout")
     assert list(reading(alone).values) == [""]
 

@@ -1,24 +1,30 @@
 """Runs the command of --measure in built revisions, for `bisect` and for `compare`."""
 
 import math
-from collections.abc import Callable, Sequence
+import os
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from pathlib import Path
 from statistics import median
 from typing import Generic
 
 from msgspec import Struct
 
 from triage.compare.selection import Selection
+from triage.jobs.builds.file_edits import SourceDifference
 from triage.measure.estimate import CONFIDENCE, Estimate
 from triage.measure.meter import Meter
 from triage.measure.readings import Metric, NoNumber
 from triage.measure.sampler import MOST_RUNS, Commit, Sample, Sampler, Unmeasurable
+from triage.measure.units import is_rate
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.model.measurement import Measurement
 from triage.text.decoding import printable
 from triage_bisect.api.builds import Builder, BuildSpec, DriverError, Progress
-from triage_bisect.api.search import Bench, BenchRun, LocalBench, TestCommand, Trial, Unbuilt
+from triage_bisect.api.search import Bench, BenchRun, LocalBench, TestCommand, Trial, Unbuilt, named_paths
+
+ELF_MAGIC = b"\x7fELF"
 
 
 class MeasureOptions(Struct, frozen=True):
@@ -59,10 +65,10 @@ class Benchmark(Generic[Commit]):
             most_runs=options.max_runs or MOST_RUNS,
         )
         self.trials: dict[Commit, Trial] = {}  # in the order in which they were first needed
-        self._options = options
+        self.meter = Meter()
+        self._higher_is_better = options.higher_is_better
         self._command = TestCommand(options.measure, timeout=timeout)
         self._metric = Metric(options.metric, None if selection.kernel is None else selection.pattern)
-        self._meter = Meter()
         self._bench = bench
         self._spec_of = spec_of
         self._progress = progress
@@ -81,7 +87,7 @@ class Benchmark(Generic[Commit]):
         """Return the record of a comparison that ran to its end."""
         before, after = map(list, zip(*self.sampler.pairs(old, new), strict=True))
         change, interval = self.change_of(estimate)
-        is_worse = (change > 0) != self._options.higher_is_better
+        is_worse = (change > 0) != self._higher_is_better
         return Measurement(
             good=median(before),
             bad=median(after),
@@ -91,9 +97,9 @@ class Benchmark(Generic[Commit]):
             confidence=CONFIDENCE,
             effect="none" if interval[0] <= 0 <= interval[1] else "worse" if is_worse else "better",
             detectable=math.expm1(estimate.detectable),
-            higher_is_better=self._options.higher_is_better,
-            unit=self._meter.unit,
-            source=printable(self._meter.source),
+            higher_is_better=self._higher_is_better,
+            unit=self.meter.unit,
+            source=printable(self.meter.source),
             good_samples=before,
             bad_samples=after,
         )
@@ -135,32 +141,56 @@ class Benchmark(Generic[Commit]):
         try:
             if isinstance(reading, NoNumber):
                 raise reading
-            if reading.is_time and self._options.higher_is_better:
+            if reading.is_time and self._higher_is_better:
                 raise TriageError(
                     f"{reading.source} is a time, so lower is better; leave out --higher-is-better, "
                     "or pick a rate with a group in --metric"
                 )
-            return Sample(self._meter.number(reading), result.earlier_runs)
+            number = self.meter.number(reading)
         except NoNumber as error:
             raise Unmeasurable(commit, printable(f"the command gave no usable number: {error}")) from error
+        if is_rate(self.meter.unit) and not self._higher_is_better:
+            self._higher_is_better, self.sampler.sign = True, -self.sampler.sign
+        return Sample(number, result.earlier_runs)
 
 
 def measure_sides(
     options: MeasureOptions, selection: Selection, builder: Builder, specs: Sequence[BuildSpec]
-) -> Measurement | Gap | None:
-    """Compare the sides of `compare --measure`, or return why that failed. The builds can be reused."""
+) -> tuple[Measurement | None, list[Gap]]:
+    """Compare the sides of `compare --measure`, and say what could hide a change."""
     if options.measure is None:
         if options.max_runs:
             raise TriageError("--max-runs needs --measure")
-        return None
+        return None, []
     with closing(LocalBench(builder)) as bench:
         timeout = specs[0].settings.timeout
         benchmark = Benchmark[int](
             options, selection, bench, specs.__getitem__, builder.progress, timeout=timeout
         )
         try:
-            return benchmark.measurement(0, 1, benchmark.sampler.compare(0, 1))
+            found = benchmark.measurement(0, 1, benchmark.sampler.compare(0, 1))
         except Unmeasurable as error:
-            return Gap(
-                f"the {'new' if error.commit else 'old'} side cannot be measured: {error}", "regression"
-            )
+            side = "new" if error.commit else "old"
+            return None, [Gap(f"the {side} side cannot be measured: {error}", "regression")]
+    doubts = [
+        f"--measure names your working tree's {name} for both sides; use a relative path or $TRIAGE_BUILD"
+        for name in _from_working_tree(options.measure, *specs)
+        if found.effect == "none"
+    ]
+    if benchmark.meter.passes_over_a_unit and len({*found.good_samples, *found.bad_samples}) == 1:
+        doubts.append("the last number printed never varied, and is no time or rate; pick one with --metric")
+    return found, [Gap(printable(doubt), "regression") for doubt in doubts]
+
+
+def _from_working_tree(command: str, old: BuildSpec, new: BuildSpec) -> Iterator[str]:
+    """Yield the files of the working tree that a command names, and that each side should have its own of.
+
+    Those are programs that the user built there, and files in which the sides differ.
+    """
+    root = os.path.realpath(new.source.repository.root)
+    for path in {Path(os.path.realpath(each)) for each in named_paths(command, new.environment)}:
+        if path.is_relative_to(root) and os.path.isfile(path):
+            name = str(path.relative_to(root))
+            with path.open("rb") as file:
+                if file.read(4) == ELF_MAGIC or name in SourceDifference(old.source, new.source).paths:
+                    yield name

@@ -47,7 +47,9 @@ def compare_revisions(
         folder = folder or project.cache.new_report_folder()
         folder.mkdir(parents=True, exist_ok=True)
         with TerminalProgress() as progress, new_builder(project, progress) as builder:
-            measured = measure_sides(measuring or MeasureOptions(), options.selection, builder, specs)
+            measurement, doubts = measure_sides(
+                measuring or MeasureOptions(), options.selection, builder, specs
+            )
             build = partial(build_noting_failure, project, builder)
             compare_sides = partial(compare_built, options=options, with_ir=with_ir, folder=folder)
             if changed_only:
@@ -55,10 +57,8 @@ def compare_revisions(
             else:
                 # One after the other, so that the second finds most of its objects in ccache.
                 comparison = compare_sides(*map(build, specs))
-    if isinstance(measured, Gap):
-        comparison.add_gaps([measured])
-    else:
-        comparison.measurement = measured
+    comparison.measurement = measurement
+    comparison.add_gaps(doubts)
     return comparison, folder
 
 

@@ -1,18 +1,20 @@
 """Finds the number that a benchmark gave, in what it printed and in the files that it wrote."""
 
+import csv
 import json
 import re
 import tempfile
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from statistics import median
 from typing import Any, BinaryIO
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from triage.kernels.naming.mangling import demangle
+from triage.measure.units import NANOSECONDS, UNIT
 from triage.model.effect import KernelTime
 from triage.model.errors import TriageError
 from triage.profiles.matching import DESCRIPTOR_SUFFIX
@@ -22,17 +24,28 @@ from triage.text.decoding import decode
 from triage.text.escapes import strip_ansi
 
 MOST_BYTES = 64 << 20  # of a run's output, from its end
-NANOSECONDS = {"ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9}
-# "12.5", "1,024", "3e-4", "12.5ms"; but nothing in "gfx90a", "fp16", "1.2.3" or "run-7"
+MOST_NUMBERS = 200  # of those printed, from the end
+LONGEST_LINE = 200  # of those that a report quotes
+# "12.5", "1,024", "3e-4", "12.5ms"; but nothing in "gfx90a", "fp16", "1.2.3" or "run-7". In "gemm,512,123.4",
+# the commas part fields and not thousands.
 NUMBER = re.compile(
-    r"(?<![\w.])(?<!\w-)-?(?>(?:(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\.\d)"
+    r"(?<![\w.])(?<!\w-)-?"
+    r"(?>(?:(?:(?<!,)\d{1,3}(?:,\d{3})+(?!,?\d)|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d+)?)(?!\.\d)"
     r"|(?<![\w.])-?(?i:nan|inf)\b"
 )
-# " ms" after a number
-TIME_UNIT = re.compile(rf" ?({'|'.join(NANOSECONDS)})\b(?!/[sS]\b)")
 # The "{" that opens a JSON document: '{' on a line of its own, or '{"results": [' at the start of one
 JSON_START = re.compile(r'^\{(?=\s*")', re.MULTILINE)
-HYPERFINE = "hyperfine's median"
+# Benchmark           Time             CPU   Iterations
+GOOGLE_HEADING = re.compile(r"^Benchmark +Time +CPU +Iterations", re.MULTILINE)
+# BM_gemm/64_median        1234 ns         1230 ns       567000
+GOOGLE_ROW = re.compile(r"^(\S.{0,1000}?)(?<! ) +([\d.]+) ([num]?s) +[\d.]+ [num]?s +\d+", re.MULTILINE)
+GOOGLE_CSV_HEADING = "name,iterations,real_time,cpu_time,time_unit"
+# The "_median" of "BM_gemm/64_median"
+GOOGLE_AGGREGATE = re.compile(r"_(mean|median|stddev|cv|BigO|RMS)$")
+# Benchmark 1: ./bench
+#   Time (mean ± sigma):      11.2 ms ±   0.1 ms
+HYPERFINE_ROW = re.compile(r"^Benchmark #?\d+: (.*)\n +Time \(.*?\): +([\d.]+) ([µm]?s)\b", re.MULTILINE)
+HYPERFINE_MEDIAN, HYPERFINE_MEAN = "hyperfine's median", "hyperfine's mean"
 RESULT_SUFFIXES = (".json", ".csv", ".db", ".gz")
 
 
@@ -45,8 +58,12 @@ class Reading(Struct, frozen=True):
 
     source: str  # where they come from, in words
     values: dict[str, float]  # by benchmark; a single number has the empty name
-    unit: str = ""  # a key of NANOSECONDS, if they are known to be times
-    is_time: bool = False  # the format says so, whatever the user says
+    unit: str = ""  # if they are known to be times or rates
+    is_time: bool = False  # and the user did not pick it out by a pattern, so lower must be better
+    # For the last number printed: its line, the words that say what it is, and the numbers before it.
+    line: str = ""
+    label: str = ""
+    earlier: "list[Reading]" = []
 
 
 class Metric(Struct, frozen=True):
@@ -69,16 +86,18 @@ class Metric(Struct, frozen=True):
 
     def _printed(self, text: str) -> Reading:
         """Return the last number in the text, or in the last match of --metric."""
-        start, end, source = 0, len(text), "the last number printed"
-        if self.pattern is not None:
-            if not (matches := list(re.finditer(self.pattern, text, re.MULTILINE))):
-                raise NoNumber("it printed nothing that matches --metric")
-            start, end = matches[-1].span(min(1, matches[-1].re.groups))
-            source = "the number of --metric"
-        if not (numbers := list(NUMBER.finditer(text[start:end]))):
-            raise NoNumber("it printed no number" + (" where --metric matches" if self.pattern else ""))
-        unit = TIME_UNIT.match(text, start + numbers[-1].end())
-        return Reading(source, {"": float(numbers[-1][0].replace(",", ""))}, unit[1] if unit else "")
+        if self.pattern is None:
+            if not (numbers := deque(NUMBER.finditer(text), MOST_NUMBERS)):
+                raise NoNumber("it printed no number")
+            *earlier, last = map(_labelled, numbers)
+            return structs.replace(last, earlier=earlier)
+        if not (matches := list(re.finditer(self.pattern, text, re.MULTILINE))):
+            raise NoNumber("it printed nothing that matches --metric")
+        start, end = matches[-1].span(min(1, matches[-1].re.groups))
+        if not (numbers := deque(NUMBER.finditer(text[start:end]), 1)):
+            raise NoNumber("it printed no number where --metric matches")
+        unit = UNIT.match(text, start + numbers[0].end())
+        return Reading("the number of --metric", _value(numbers[0]), unit[1] if unit else "")
 
     def _benchmarks(self, text: str, files: Sequence[Path]) -> Reading | None:
         small = (file for file in files if file.suffix == ".json" and file.stat().st_size <= MOST_BYTES)
@@ -90,6 +109,9 @@ class Metric(Struct, frozen=True):
             raise NoNumber(
                 "other output cuts into Google Benchmark's JSON; use --benchmark_out=$TRIAGE_OUT/b.json"
             )
+        # The last number of a table counts runs or iterations, so it would mislead.
+        tables = () if found else _tables(text)
+        found += [table for table in tables if any(re.search(self.pattern or "", n) for n in table.values)]
         if not found:
             return None
         # hyperfine writes its document again after each command, and a script may run several programs.
@@ -103,10 +125,9 @@ class Metric(Struct, frozen=True):
         if not names:
             raise NoNumber(f"--metric matches none of the benchmarks {some(list(times), 5)}")
         names = [name for name in names if self.kernel and self.kernel.search(name)] or names
-        if (
-            len(times) == 1 and last.source == HYPERFINE
-        ):  # its name is a command line, with this machine's paths
-            return Reading(HYPERFINE, {"": times[names[0]]}, last.unit, is_time=True)
+        # hyperfine's name for a benchmark is a command line, with this machine's paths.
+        if len(times) == 1 and last.source in (HYPERFINE_MEDIAN, HYPERFINE_MEAN):
+            return Reading(last.source, {"": times[names[0]]}, last.unit, is_time=True)
         return Reading(last.source, {name: times[name] for name in names}, last.unit, is_time=True)
 
     def _profile(self, text: str, files: Sequence[Path]) -> Reading | None:
@@ -131,6 +152,48 @@ class Metric(Struct, frozen=True):
         )
 
 
+def _value(number: re.Match[str]) -> dict[str, float]:
+    return {"": float(number[0].replace(",", ""))}
+
+
+def _labelled(number: re.Match[str]) -> Reading:
+    """Read a printed number. Its label is the text before it on its line, or else the text after it."""
+    text, (start, end) = number.string, number.span()
+    unit = UNIT.match(text, end)
+    before = text[max(0, start - LONGEST_LINE) : start].rpartition("\n")[2]
+    after = text[end : end + LONGEST_LINE].partition("\n")[0]
+    line, label = before + number[0] + after, before.strip() or after.removeprefix(unit[0] if unit else "")
+    return Reading(
+        "the last number printed",
+        _value(number),
+        unit[1] if unit else "",
+        is_time=bool(unit and unit[1] in NANOSECONDS),
+        line=line.strip() if label and len(line) < LONGEST_LINE else "",  # a part could cut a secret in two
+        label=label,
+    )
+
+
+def _tables(text: str) -> Iterator[Reading]:
+    """Yield the times in what Google Benchmark and hyperfine print when they are not asked for JSON."""
+    rows = GOOGLE_ROW.findall(text) if GOOGLE_HEADING.search(text) else []
+    with suppress(csv.Error):
+        fields = csv.reader(text.partition(GOOGLE_CSV_HEADING)[2].splitlines())
+        rows += [(row[0], row[2], row[4]) for row in fields if len(row) > 4 and row[4] in NANOSECONDS]
+    if entries := [
+        {
+            "name": GOOGLE_AGGREGATE.sub("", name),
+            "aggregate_name": aggregate[1] if (aggregate := GOOGLE_AGGREGATE.search(name)) else "median",
+            "real_time": float(time),
+            "time_unit": unit,
+        }
+        for name, time, unit in rows
+        if NUMBER.fullmatch(time)
+    ]:
+        yield _google_benchmark(entries)
+    for name, time, unit in HYPERFINE_ROW.findall(text):
+        yield Reading(HYPERFINE_MEAN, {name: float(time)}, unit)
+
+
 def _documents(text: str) -> Iterator[Any]:
     """Yield the JSON objects in a text, among whatever else was printed."""
     decoder, end = json.JSONDecoder(), 0
@@ -151,7 +214,7 @@ def _benchmark_results(document: dict[str, Any]) -> Reading | None:
         if isinstance(results := document.get("results"), list) and any(
             isinstance(each, dict) and "command" in each for each in results
         ):
-            return Reading(HYPERFINE, dict(map(_hyperfine_median, results)), "s")
+            return Reading(HYPERFINE_MEDIAN, dict(map(_hyperfine_median, results)), "s")
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         raise NoNumber(
             f"its JSON is not laid out as expected ({error!r}); pick a number with --metric"

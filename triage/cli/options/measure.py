@@ -19,7 +19,7 @@ measure_options = option_group(
     click.option(
         "--metric", type=regex, help="Take the number from this expression's first group, or name benchmarks."
     ),
-    click.option("--higher-is-better", is_flag=True, help="The number is a rate, such as GB/s."),
+    click.option("--higher-is-better", is_flag=True, help="The number is a score, or a rate with no unit."),
     click.option(
         "--warmup",
         type=click.IntRange(0, 100),
