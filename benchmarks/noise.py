@@ -29,6 +29,7 @@ class Slowdown(NamedTuple):
     noise: float = 0.03
     heavy_tails: bool = False  # Student's t with 3 degrees of freedom, and 1 run in 20 is up to twice as slow
     drift: bool = False  # 0.2% slower with each run, and a random walk of 1% a run
+    reverted: float = 0  # a further step, which a later commit takes back
     device_commits: int = 0
     culprit_is_device: bool = False
 
@@ -62,6 +63,7 @@ SLOWDOWNS = (
     Slowdown("4% slower, 3% noise", steps=(0.04,)),
     Slowdown("two steps of 8%", steps=(0.08, 0.08)),
     Slowdown("steps of 20%, 10% and 5%, 1% noise", steps=(0.2, 0.1, 0.05), noise=0.01),
+    Slowdown("8%, and a step of 50% that was reverted", reverted=0.5),
     Slowdown("nothing slowed, 3% noise", steps=()),
     Slowdown("nothing slowed, heavy tails", steps=(), heavy_tails=True),
     Slowdown("nothing slowed, drift", steps=(), drift=True),
@@ -109,7 +111,8 @@ def simulate_slowdown(case: Slowdown, seed: int) -> Outcome:
     commits = chance.sample(range(1, COMMITS + 1), COMMITS)
     steps = dict(zip(commits, case.steps, strict=False))
     device = (commits if case.culprit_is_device else commits[::-1])[: case.device_commits]
-    machine = Machine(case, steps, chance)
+    passing = dict(zip(sorted(commits[-2:]), (case.reverted, 1 / (1 + case.reverted) - 1), strict=True))
+    machine = Machine(case, passing | steps, chance)
     sampler = Sampler(machine.run, chance=chance)
     whole = sampler.compare(0, COMMITS)
     jumps = SlowdownSearch(sampler, range(COMMITS + 1), device).jumps(whole) if whole.is_worse else []

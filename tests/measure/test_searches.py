@@ -1,5 +1,6 @@
 """Short runs of the simulations of benchmarks/noise.py, and histories that need special care."""
 
+import math
 import random
 from statistics import fmean
 
@@ -91,6 +92,30 @@ def test_a_suspect_that_is_never_confirmed_leaves_the_whole_range():
     sampler = Sampler(run)
     jumps = SlowdownSearch(sampler, range(5)).jumps(sampler.compare(0, 4))
     assert [(jump.start, jump.end, jump.confirmed) for jump in jumps] == [(0, 4, False)]
+
+
+@pytest.mark.parametrize(
+    ("levels", "culprits"),
+    [
+        ({5: 160, 11: 100, 14: 110}, {14: 1.1}),  # reverted
+        ({2: 110, 5: 55, 10: 110}, {2: 1.1}),  # quick for a while, because it was wrong
+        ({3: 160, 5: 176, 11: 110}, {5: 1.1}),
+        ({3: 160, 11: 102, 14: 112.2}, {14: 1.1}),  # nearly all taken back
+        ({3: 160, 11: 110}, {3: 1.1}),
+    ],
+)
+def test_a_step_counts_only_as_far_as_it_lasts(levels, culprits):
+    jumps = jumps_of(lambda commit: [100, *(levels[each] for each in levels if each <= commit)][-1])
+    found = {jump.end: math.exp(jump.lasting) for jump in jumps if jump.has_culprit}
+    assert found == pytest.approx(culprits)
+
+
+def test_a_slope_in_noise_is_given_up_in_time():
+    machine = Machine(Slowdown("", noise=0.02), dict.fromkeys(range(1, 25), 0.005), random.Random(1))
+    sampler = Sampler(machine.run, chance=random.Random(1))
+    jumps = SlowdownSearch(sampler, range(25)).jumps(sampler.compare(0, 24))
+    assert jumps and not any(jump.has_culprit for jump in jumps)
+    assert sampler.runs < 2000
 
 
 def test_a_slope_has_no_culprit():

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Container, Sequence
-from itertools import accumulate, groupby
+from itertools import accumulate, groupby, pairwise
 from typing import Generic, NamedTuple
 
 from triage.measure.estimate import Estimate
@@ -10,6 +10,7 @@ from triage.measure.placement import Placement, place
 from triage.measure.sampler import Commit, Sampler, Unmeasurable
 
 MOST_ATTEMPTS = 5  # to confirm a step in one range
+PATIENCE = 20  # the search ends after this many times --max-runs runs that confirm no step
 SMALLEST_SHARE = 0.05  # of the whole change; no smaller step is sought
 LIKELY_WEIGHT = 0.8  # the chance that is given to the likely commits together
 UNEXPLAINED_ERRORS = 2  # standard errors by which a step must fall short for others to be sought
@@ -22,6 +23,12 @@ class Jump(NamedTuple):
     end: int
     change: Estimate
     confirmed: bool  # by fresh runs of the two, with nothing between them but commits that cannot be measured
+    undone: float = 0  # the part of its change that other commits took back
+
+    @property
+    def lasting(self) -> float:
+        """The part of its change that is left at the end of the line."""
+        return self.change.centre - self.undone
 
     @property
     def has_culprit(self) -> bool:
@@ -31,6 +38,10 @@ class Jump(NamedTuple):
 
 class _EndsAlike(Exception):
     """The ends of a range seemed to differ, but many more rounds do not bear that out."""
+
+
+class _OutOfRuns(Exception):
+    """So many runs have confirmed nothing that more are not worth their time."""
 
 
 def shortfall(whole: Estimate, parts: Sequence[Estimate], errors: float = 3) -> float:
@@ -53,7 +64,9 @@ class SlowdownSearch(Generic[Commit]):
         """The `likely` commits are looked at first. `on_step` is told how many commits are still suspects."""
         self.placements: dict[int, tuple[int, int, Placement]] = {}  # each commit's latest, after its ends
         self.skipped: dict[int, str] = {}  # with the reason
+        self.undone: list[tuple[Jump, list[Jump]]] = []  # each step that did not last, with what undid it
         self._sampler = sampler
+        self._confirmed_at = sampler.runs  # the count of runs when a step was last confirmed
         self._line = line
         self._on_step = on_step
         self._smallest = 0.0
@@ -83,12 +96,15 @@ class SlowdownSearch(Generic[Commit]):
                 self._on_step(1)
                 step = self._compare(start, end, whole.centre / 2 ** (attempt + 1))
                 if step.is_worse:
+                    self._confirmed_at = self._sampler.runs
                     return self._with_other_steps(old, new, Jump(start, end, step, confirmed=True))
                 # The two are alike, so one of them was put on the wrong side.
                 for index in {start, end} - {old, new}:
                     placed[index] = self._place(old, index, new, care=attempt + 2)
             except _EndsAlike:
                 return []
+            except _OutOfRuns:
+                break
             except Unmeasurable as error:  # it gave numbers before
                 self._skip(error)
                 if old in self.skipped or new in self.skipped:
@@ -128,12 +144,39 @@ class SlowdownSearch(Generic[Commit]):
         return min(stretch, key=lambda index: abs(weight[index] - middle))
 
     def _with_other_steps(self, old: int, new: int, jump: Jump) -> list[Jump]:
-        """Search before and after a step if it is too small to be the whole change."""
+        """Search before and after a step if it is too small or too large to be the whole change."""
         whole = self._sampler.change(self._line[old], self._line[new])
+        if excess := shortfall(jump.change, [whole]):
+            gains = [*self._gains(old, jump.start, excess / 2), *self._gains(jump.end, new, excess / 2)]
+            if gains:
+                return self._around_gains(old, new, jump, gains, whole)
         rest = shortfall(whole, [jump.change], UNEXPLAINED_ERRORS)
         if rest < self._smallest:
             return [jump]
         return sorted([jump, *self._search_parts([(old, jump.start), (jump.end, new)], rest / 2)])
+
+    def _gains(self, start: int, end: int, sought: float) -> list[Jump]:
+        """Return the steps by which a part of the line got better. Going backwards, those are slowdowns."""
+        backwards = SlowdownSearch(self._sampler, self._line[start : end + 1][::-1], on_step=self._on_step)
+        backwards._smallest = self._smallest
+        steps = backwards._search_parts([(0, end - start)], sought)
+        for index, (old, new, placement) in backwards.placements.items():
+            self.placements[end - index] = end - old, end - new, placement
+        self.skipped |= {end - index: reason for index, reason in backwards.skipped.items()}
+        return [step._replace(start=end - step.end, end=end - step.start) for step in steps]
+
+    def _around_gains(self, old: int, new: int, jump: Jump, gains: list[Jump], whole: Estimate) -> list[Jump]:
+        """Keep what is left of a step after the gains, and search all that lies between them.
+
+        The step may have been reverted, or may be the repair of a commit that was quick because it was wrong.
+        """
+        lasting = shortfall(jump.change, [gain.change for gain in gains])
+        if not lasting:
+            self.undone.append((jump, gains))
+        cuts = [(old, old), *sorted(each[:2] for each in (jump, *gains)), (new, new)]
+        steps = self._search_parts([(a[1], b[0]) for a, b in pairwise(cuts)], whole.centre / 4)
+        steps += [jump._replace(undone=jump.change.centre - lasting)] if lasting else []
+        return sorted(steps) or [Jump(old, new, whole, confirmed=False)]
 
     def _search_parts(self, parts: Sequence[tuple[int, int]], sought: float) -> list[Jump]:
         found = []
@@ -151,6 +194,8 @@ class SlowdownSearch(Generic[Commit]):
         return self._sampler.compare(self._line[start], self._line[end], sought)
 
     def _place(self, old: int, index: int, new: int, care: int = 1) -> Placement:
+        if self._sampler.runs - self._confirmed_at > PATIENCE * self._sampler.most_runs:
+            raise _OutOfRuns
         placement = place(self._sampler, self._line[old], self._line[index], self._line[new], care)
         self.placements[index] = old, new, placement
         ends = self._sampler.change(self._line[old], self._line[new])

@@ -88,7 +88,7 @@ def bisect_slowdown(
     Conclusion(observer, ends, request).write(
         bisection, max(found, key=lambda each: each.size).result, folder
     )
-    bisection.notes += _notes(bisection, found, whole)
+    bisection.notes += [*search.notes, *_notes(bisection, found, whole)]
 
 
 def _why_unmeasurable(
@@ -142,14 +142,11 @@ def _notes(bisection: Bisection, found: Sequence[Found], whole: Estimate) -> lis
     notes = []
     if bisection.doubt == "noise":
         notes.append(
-            "The ends differ, but fresh runs showed no single commit to be worse than its parent. The "
-            "change may be spread over many commits, or need more runs (--max-runs) or a quieter machine."
+            "The ends differ, but fresh runs pinned the largest part of that on no single commit. It may "
+            "be spread over many commits, or need more runs (--max-runs) or a quieter machine."
         )
     if (missing := 1 - sum(each.share for each in bisection.slowdowns)) > 0.01:
         notes.append(f"About {missing:.0%} of the change was not traced to any commit.")
-    if sum(each.change.low for each in found if each.size == each.change.centre) > whole.high:
-        notes.append(
-            "Other commits undid a part of this, since GOOD and BAD differ by less. What remains at BAD "
-            "may have another cause: bisect again from a later GOOD."
-        )
+    if max(each.change.low for each in found) > whole.high:
+        notes.append("Other commits undid a part of this, since GOOD and BAD differ by less.")
     return notes

@@ -32,7 +32,7 @@ class Found(Struct):
 
     result: SearchResult
     change: Estimate
-    size: float  # its part of the whole; less than its change for a merge whose branch has steps of its own
+    size: float  # its part of the whole; less than its change if that was partly undone, or lies in a branch
     inside: "list[Found]" = []
 
 
@@ -48,6 +48,7 @@ class HistorySearch:
         first_parent: bool,
     ) -> None:
         """`labels` is filled with the name of each commit before the benchmark is asked to build it."""
+        self.notes: list[str] = []
         self._benchmark = benchmark
         self._sampler = benchmark.sampler
         self._dependencies = dependencies
@@ -75,6 +76,12 @@ class HistorySearch:
         jumps = search.jumps(whole)
         last = len(line) - 1
         self._record(span, line, search, range(*(jumps[0][:2] if jumps else (last, last))), place)
+        for jump, gains in search.undone:
+            others = ", ".join(span.label(line[gain.end]) for gain in gains)
+            self.notes.append(
+                f"{span.label(line[jump.end])} is worse than the commit before it, but is not to blame: "
+                f"it only matches a change the other way at {others}."
+            )
         found = []
         for jump in jumps:
             start, end, inner_place = line[jump.start], line[jump.end], (*place, jump.start)
@@ -84,18 +91,20 @@ class HistorySearch:
                 result = SearchResult(
                     span, candidates, confirmed=False, doubt="skips" if jump.confirmed else "noise"
                 )
-                found.append(Found(result, jump.change, jump.change.centre))
+                found.append(Found(result, jump.change, jump.lasting))
                 continue
-            step = Found(SearchResult(span, [end], start, confirmed=True), jump.change, jump.change.centre)
-            others = [] if self._first_parent else [each for each in history.parents[end] if each != start]
+            step = Found(SearchResult(span, [end], start, confirmed=True), jump.change, jump.lasting)
+            merged = [] if self._first_parent else [each for each in history.parents[end] if each != start]
             in_branches = [
                 each
-                for branch in self._branches(span, start, others)
+                for branch in self._branches(span, start, merged)
                 for each in self._inside([branch], step, bad, inner_place)
             ]
             if in_branches:
-                found += in_branches
                 step.size = shortfall(jump.change, [each.change for each in in_branches])
+                for each in (step, *in_branches):
+                    each.size *= jump.lasting / jump.change.centre
+                found += in_branches
             if step.size > 0:
                 self._search_dependencies(span, start, end, step, bad, inner_place)
                 found.append(step)
