@@ -59,6 +59,7 @@ def test_a_real_program_that_gets_slower(tmp_path):
     assert measured["bad"] > 2 * measured["good"] and measured["unit"] == "ms"
     assert 0 < measured["interval"][0] <= measured["change"] <= measured["interval"][1]
     assert document["changes_kernels"] is False
+    assert document["next_command"] == ["triage", "attach", str(report)]
     assert len(step(document, culprit)["samples"]) >= 10
 
     text = triage("report", report / "report.json").stdout
@@ -194,6 +195,21 @@ def test_a_rate_and_an_improvement(tmp_path):
     status, document = project.bisect("--measure", "cat cost", "--higher-is-better")
     assert (status, document["measurement"]["change"]) == (0, pytest.approx(-0.5))
     assert project.culprit("--measure", "cat cost", "--fix") == project.commits[1]
+    assert project.culprit("--measure", "echo $(cat cost) GB/s") == project.commits[1]
+    done = project.triage("bisect", "HEAD~", "HEAD", "--measure", SUM_OF_COSTS, "--higher-is-better")
+    assert (done.returncode, "is a time" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("command", "advice"),
+    [("echo $(cat cost) ms, 3 checks", "--metric"), ("cat {project}/cost", "relative path")],
+)
+def test_a_measurement_that_could_show_no_change_is_a_gap(tmp_path, command, advice):
+    project = costs(tmp_path, {"cost": "150\n"})
+    status, document = project.triage_json(
+        "compare", "HEAD~", "HEAD", "--measure", command.format(project=project.path)
+    )
+    assert (status, advice in document["gaps"][0]["message"]) == (2, True)
 
 
 def test_the_time_of_a_kernel_in_a_profile(tmp_path):

@@ -43,6 +43,8 @@ def test_the_first_change_with_its_report_and_command(project, tmp_path):
     assert [stage["name"] for stage in row["stages"] if stage["diff"]] == ["llvm", "isa"]
     status, again = project.triage_json(*document["reproduce"][1:])
     assert (status, again["kernels"][0]["stages"]) == (1, row["stages"])
+    commits = [commit[:12] for commit in project.commits[1:3]]
+    assert document["next_command"] == ["triage", "why", *commits, "--kernel", "a", "--env", "A=b c"]
     assert before == (
         project.git("status", "--porcelain"),
         project.git("reflog"),

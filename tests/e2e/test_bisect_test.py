@@ -65,6 +65,14 @@ def test_a_culprit_is_confirmed_by_fresh_runs_in_turn(tmp_path):
     runs = (tmp_path / "runs").read_text().split()[-8:]
     assert [{*pair} for pair in zip(runs[::2], runs[1::2], strict=True)] == [{*project.commits[1:3]}] * 4
     assert step(document, project.commits[2])["runs"] == {"failed (status 1)": 5}
+    commits = [commit[:12] for commit in project.commits[1:3]]
+    assert document["next_command"] == ["triage", "why", *commits, "--test", "./check"]
+
+
+def test_a_culprit_that_fails_in_another_way_than_bad_is_pointed_out(tmp_path):
+    project = history(tmp_path, "exit 3", "kill -SEGV $$")
+    [note] = project.bisect("--test", "./check")[1]["notes"]
+    assert "here it failed (status 3), and at BAD it crashed (SIGSEGV)" in note
 
 
 @pytest.mark.parametrize("repeat", ["1", "5"])
@@ -82,6 +90,7 @@ def test_a_flaky_test_is_judged_by_the_failure_rates_of_the_ends(tmp_path):
     status, document = project.bisect("--test", "./check", "--repeat", "3")
     assert (status, document["culprit"], document["confirmed"]) == (0, project.commits[2], True)
     assert "The test is flaky" in document["notes"][-1]
+    assert document["next_command"][1] == "attach"  # `why` would take each run at its word
 
 
 def test_a_test_that_is_as_flaky_at_both_ends_blames_nothing(tmp_path):

@@ -35,11 +35,16 @@ def after_compare(
         return ["triage", "bisect", *revisions, "--build-failure", *build_arguments]
     if comparison.measurement and comparison.measurement.effect == "worse" and can_bisect:
         return ["triage", "bisect", *revisions, *measure_arguments, *build_arguments]
-    changed = [row for row in comparison.kernels if row.status == "changed"]
-    if worst := next((row for row in changed if row.is_regression), next(iter(changed), None)):
-        kernel = ["--kernel", kernel_argument(worst, comparison.kernels)]
+    if kernel := worst_kernel(comparison):
         return ["triage", "why", *dict.fromkeys(revisions), *kernel, *side_arguments, *build_arguments]
     return []
+
+
+def worst_kernel(comparison: Comparison) -> list[str]:
+    """Return the arguments that select the worst of the changed kernels, or none if no kernel changed."""
+    changed = [row for row in comparison.kernels if row.status == "changed"]
+    worst = next((row for row in changed if row.is_regression), next(iter(changed), None))
+    return ["--kernel", kernel_argument(worst, comparison.kernels)] if worst else []
 
 
 def after_diff(comparison: Comparison, arguments: Sequence[str]) -> list[str]:

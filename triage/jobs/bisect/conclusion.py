@@ -14,6 +14,7 @@ from triage.jobs.bisect.search import SearchResult
 from triage.jobs.builds.file_edits import FILES_SHOWN, SourceDifference
 from triage.jobs.builds.kept_logs import TEST_LOG, keep_log
 from triage.jobs.compare import compare_built
+from triage.jobs.next_command import worst_kernel
 from triage.model.bisection import Bisection, Submodule
 from triage.model.comparison import Comparison
 from triage.redaction.documents import redacted
@@ -48,12 +49,29 @@ class Conclusion(Struct, frozen=True):
         if bisection.changes_kernels is False and found.confirmed:
             which = f"no kernel that {options.selection} selects" if options.selection else "no kernel"
             bisection.notes.append(f"This commit changes {which}, so look at its host code or its data.")
-        bisection.reproduce = list(
-            map(printable, _reproduction(found.parent, found.culprit, self.request, options))
-        )
+        commits = [found.parent[:12], found.culprit[:12]]
+        bisection.reproduce = list(map(printable, _reproduction(commits, self.request, options)))
+        why = self._why_arguments(bisection.comparison, options)
+        next_command = ["why", *commits, *why] if why else ["attach", str(folder)]
+        bisection.next_command = list(map(printable, ["triage", *next_command]))
         if found.inside:
             bisection.submodule = self._submodule(found.inside, folder / INSIDE)
         self._add_patch(bisection, found)
+
+    def _why_arguments(self, against_parent: Comparison | None, options: Options) -> list[str]:
+        """Return the arguments that put the same question to `triage why`, if that can tell more."""
+        request = self.request
+        if against_parent is None or request.why or request.patches or request.finding is not None:
+            return []
+        if request.test is not None:
+            # `why` takes each run at its word, and explains only a failure.
+            if request.fix or any(len(seen.outcomes) > 1 for seen in (self.ends.good, self.ends.bad)):
+                return []
+            timeout = ["--test-timeout", f"{request.test_timeout:g}"] if request.test_timeout else []
+            question = ["--test", request.test, *timeout]
+        elif (question := worst_kernel(against_parent)) and request.when_for_why:
+            question = [*_selecting(options), "--when", request.when_for_why]
+        return question and [*question, *request.build_arguments]
 
     def _add_patch(self, bisection: Bisection, found: SearchResult) -> None:
         """Add the innermost culprit's patch. The files that the changed kernels read come first."""
@@ -122,14 +140,15 @@ def _test_log(runs: Sequence[TestRun]) -> str:
     return "".join(list(dict.fromkeys(texts))[:RUNS_LOGGED])
 
 
-def _reproduction(parent: str, culprit: str, request: Request, options: Options) -> list[str]:
-    """Return the command that shows the culprit's effect. `compare` can neither patch nor test, but `bisect`
-    can.
-    """
+def _selecting(options: Options) -> list[str]:
     selection = options.selection
-    narrowed = [] if selection.kernel is None else ["--kernel", selection.kernel]
-    narrowed += [word for target in selection.targets for word in ("--target", target)]
-    arguments = [parent[:12], culprit[:12], *narrowed, *request.build_arguments, *request.measure_arguments]
+    kernel = [] if selection.kernel is None else ["--kernel", selection.kernel]
+    return [*kernel, *(word for target in selection.targets for word in ("--target", target))]
+
+
+def _reproduction(commits: list[str], request: Request, options: Options) -> list[str]:
+    """Return the command that shows the culprit's effect. Only `bisect` can apply patches and run tests."""
+    arguments = [*commits, *_selecting(options), *request.build_arguments, *request.measure_arguments]
     if request.test is not None or request.patches:
         return ["triage", "bisect", *arguments, "--first-parent", *request.question_arguments]
     return ["triage", "compare", *arguments]

@@ -19,10 +19,9 @@ def explain_culprit(
     commits = [side.commit for side in (against_parent.old, against_parent.new) if side and side.commit]
     sources = (structs.replace(project.source(commit), patches=tuple(patches)) for commit in commits)
     specs = [project.spec(source.commit[:12], source) for source in sources]
-    when = request.when and (f"not ({request.when})" if request.fix else request.when)
     asked = why.Request(
         selection=request.report.selection,
-        when=Condition(when) if when else None,
+        when=Condition(request.when_for_why) if request.when_for_why else None,
         test=None if request.fix else request.test,
         test_timeout=request.test_timeout,
     )

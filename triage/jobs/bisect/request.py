@@ -51,6 +51,11 @@ class Request(Struct, frozen=True, kw_only=True):
     question_arguments: Sequence[str] = ()
     measure_arguments: Sequence[str] = ()
 
+    @property
+    def when_for_why(self) -> str | None:
+        """The condition that holds from the culprit on, which is what `triage why` explains."""
+        return self.when and (f"not ({self.when})" if self.fix else self.when)
+
     def question(self) -> Question | None:
         """Return the question that the options ask, or raise TriageError if they contradict each other.
 

@@ -63,7 +63,21 @@ class TestFails(Question):
             f"Confirmed by fresh runs in turn: the test failed {_times(after)} at "
             f"{culprit.trial.spec.label}, and {_times(before)} before it."
         )
+        if not self._fix:
+            self._confirmations[culprit] += self._caveat(culprit, before)
         return True
+
+    def _caveat(self, culprit: Observation, before: Tally) -> str:
+        """Return a sentence if the culprit may not be where BAD's failure began."""
+        here, at_bad = (
+            sorted({run.description for run in seen.runs if _failed(run)})
+            for seen in (culprit, self._ends.bad)
+        )
+        if at_bad and set(here).isdisjoint(at_bad):
+            return f" But here it {here[0]}, and at BAD it {at_bad[0]}; name BAD's failure with --expect."
+        if before.failed > 1 and not self._rates.tallies[self._ends.good].failed:
+            return " It never failed at GOOD, so an earlier commit may have made it flaky."
+        return ""
 
     def obstacle(self) -> str | None:
         """Say so if a flaky test does not tell the ends apart."""
