@@ -20,3 +20,8 @@ class Uncompiled:
 def regex(source: str, flags: int = 0) -> re.Pattern[str]:
     """Return a pattern that is compiled when it is first used."""
     return cast(re.Pattern[str], Uncompiled(source, flags))
+
+
+def any_of(*sources: str) -> re.Pattern[str]:
+    """Return a pattern that matches wherever one of these does."""
+    return regex("|".join(sources))

@@ -8,6 +8,57 @@ from triage.findings.scanner.scan import MAX_UNKNOWN_IN_LINE
 
 FAILURES = """\
 Pooling Backward Failed: 0.25
+Disposition: Failed
+launch() returned error 98
+Error code: 719
+Accuracy check did not pass
+cuda eval  resnet50   fail_accuracy
+NaN detected in the output
+GPU hang detected
+Device lost!
+Check result: NOT PASSED
+assert(n > 0) failed
+Precondition violated: n > 0
+Subprocess crashed
+Child process exited abnormally
+[Inferior 1 (process 123) exited with code 01]
+[CRIT] the heap is damaged
+Status: Incorrect
+fp16, b:2, h:8, 0.12 ms, 91.3 TFlops, valid:n
+Loss is NaN at step 300
+Results differ!
+❌ Triton and Torch differ
+Mismatch found at index 12: expected 1.0, got 2.0
+max err: 3.5, number of errors: 100, 12% wrong values
+Tests run: 4, Failures: 1, Errors: 0, Skipped: 0
+Found 12 errors
+*** 1 failure is detected in the test module "gemm"
+Kernel launch failure: invalid argument
+CUBLAS_STATUS_EXECUTION_FAILED when calling cublasGemmEx
+hipfftExecC2C: HIPFFT_EXEC_FAILED
+rocsparse_status_invalid_pointer
+cudaErrorLaunchFailure: unspecified launch failure
+No HIP GPUs are available
+vk::DeviceLostError
+MemoryError
+CRAY_ACC_ERROR - Host region overlaps present region
+BUG: kernel NULL pointer dereference, address: 0000000000000008
+Kernel panic - not syncing: Fatal exception
+Xid (PCI:0000:3b:00): 79, GPU has fallen off the bus.
+traps: app[123] general protection fault ip:7f sp:7ffc error:0 in libc.so.6
+INFO: task python:123 blocked for more than 120 seconds.
+srun: Job step aborted: Waiting up to 32 seconds for job step to finish.
+pure virtual method called
+A worker died while it ran a task
+Main process exited, code=dumped, status=11/SEGV
+Speicherzugriffsfehler (Speicherabzug geschrieben)
+已中止 (核心已转储)
+The command '/bin/sh -c make' returned a non-zero code: 2
+bench finished, rc=139
+Exited (139)
+Timeout (0:05:00)!
+//gpu:gemm_test    TIMEOUT in 300.0s
+./app: /lib/libstdc++.so.6: version `GLIBCXX_3.4.32' not found (required by ./app)
 FAILED: 0.125
 Mismatch at 7: 3 != 4
 Found 17 mismatches
@@ -50,6 +101,22 @@ HIP error: invalid argument, expected a device pointer
 """.splitlines()
 HEALTHY = """\
 Tests failed: 0
+Tests run: 4, Failures: 0, Errors: 0, Skipped: 0
+Found 0 errors
+0 of 40 tests failed
+No tests failed.
+No NaN detected in the output
+Error code: 0
+HIPRTC_ERROR_INTERNAL_ERROR = 11
+Disposition: Passed
+fp16, b:2, h:8, 0.12 ms, 91.3 TFlops, valid:y
+Results differed by less than the tolerance
+bench finished, rc=0
+Exited (0)
+[3/9] Building CXX object stack_overflow.cpp.o
+hipErrorNotReady: the stream is still busy
+RX packets 12, errors: 3
+WARNING: a worker died, and was replaced
 ok=12 changed=3 failed=0
 12 passed, 0 failed
 Found 0 mismatches

@@ -118,7 +118,8 @@ def failed_check(match: Match, block: Block) -> None:
 
 @form(
     r"(?:double free or corruption \(\S+\)|corrupted (?:size vs\. prev_size|double-linked list))$"
-    r"|\b(?:free|malloc|realloc|munmap_chunk)\(\): (?:invalid|corrupted|double free) .+"
+    r"|\b(?:free|malloc\w*|realloc|mremap_chunk|munmap_chunk|tcache_thread_shutdown)\(\): "
+    r"(?:\w+bin |unsorted )?(?:invalid|corrupted|double|unaligned|mismatching|memory corruption|too many)\b.*"
     r"|\*\*\* (?:stack smashing|buffer overflow) detected \*\*\*.*",
     "corrupt",
     "(): ",

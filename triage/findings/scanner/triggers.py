@@ -14,7 +14,7 @@ from triage.findings.input.window import Line
 from triage.findings.parsing import glog
 from triage.findings.parsing.form import Form, Match
 from triage.findings.producers import PRODUCERS
-from triage.findings.scanner import safety_net
+from triage.findings.scanner import signs
 
 # Forms rely on these being sought, as they do on the safety net's words for errors.
 _WARNING_WORDS = ("rning:", " warning ", " Warning ", "WARNING: ")
@@ -37,9 +37,9 @@ class Triggers:
         self._in_line = AhoCorasick(self._words, implementation=Implementation.DFA)
         self._forms_for = lru_cache(1024)(self._forms_with_words)
         self.candidates = lru_cache(1024)(self._candidates)
-        self._for_safety_net = AhoCorasick(safety_net.TRIGGERS)
+        self._for_safety_net = AhoCorasick(signs.TRIGGERS)
         triggers = {trigger for form in forms for trigger in form.triggers}
-        triggers |= {*safety_net.TRIGGERS, *glog.TRIGGERS, *_WARNING_WORDS}
+        triggers |= {*signs.TRIGGERS, *glog.TRIGGERS, *_WARNING_WORDS}
         literals = sorted(each.encode() for each in triggers)
         self.longest = max(map(len, literals))
         self._in_log = hyperscan.Database()
