@@ -29,51 +29,8 @@ from triage_bisect.model.manifest import (
 )
 from triage_bisect.model.recipe import checked_hooks, select_recipes
 from triage_bisect.model.settings import Overrides, PassLog, Settings
-from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, Survey, SurveyedSource
+from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, SurveyedSource
 from triage_bisect.shim.pass_logs import LOG_NAME as PASS_LOG_NAME
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.progress import Progress
 from triage_bisect.toolchain.hip import check_hip, require_hip_compiler
-
-__all__ = [
-    "ARTIFACTS",
-    "AUDIT_LOG",
-    "BUILD_LOG",
-    "DEVICE_CODE_SUFFIX",
-    "FORMAT_VERSION",
-    "MANIFEST_FILE",
-    "PASS_LOG_NAME",
-    "RUN_LOG",
-    "Build",
-    "BuildSpec",
-    "Builder",
-    "Cache",
-    "Compiled",
-    "DeviceCompiler",
-    "DriverError",
-    "Manifest",
-    "Option",
-    "Overrides",
-    "PassLog",
-    "Progress",
-    "Settings",
-    "Shortcut",
-    "SingleSource",
-    "SourceResult",
-    "Survey",
-    "SurveyedSource",
-    "Unit",
-    "Variation",
-    "cache_folder",
-    "check_hip",
-    "checked_hooks",
-    "compile_flags",
-    "device_jobs_of",
-    "ir_name",
-    "options_of",
-    "replay_for_ir",
-    "replay_for_warnings",
-    "require_hip_compiler",
-    "select_recipes",
-    "suspects_of_failure",
-]  # fmt: skip

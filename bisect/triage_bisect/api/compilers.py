@@ -5,8 +5,3 @@ from triage_bisect.launcher.arguments import Arguments, with_response_files
 from triage_bisect.launcher.probe import device_target, list_jobs, optimization
 from triage_bisect.system.process import execute
 from triage_bisect.toolchain.versions import program_version
-
-__all__ = [
-    "Arguments", "FailedKernel", "device_target", "execute", "failed_kernels", "list_jobs", "optimization",
-    "program_version", "watch_triton", "with_response_files",
-]  # fmt: skip

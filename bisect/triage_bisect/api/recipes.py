@@ -1,5 +1,3 @@
 """The types of the recipes in a project's settings."""
 
 from triage_bisect.model.recipe import FileName, Recipe, VariableName
-
-__all__ = ["FileName", "Recipe", "VariableName"]

@@ -12,9 +12,3 @@ from triage_bisect.git.repository import Repository
 from triage_bisect.git.sample_repository import commit_sample
 from triage_bisect.git.source import Source, Sources, path_matches, renamed_files
 from triage_bisect.git.source_files import SourceFiles, with_files
-
-__all__ = [
-    "DependencyUpdate", "History", "PinnedCommit", "Repository", "Source", "SourceFiles", "Sources",
-    "check_patch", "commit_sample", "path_matches", "pin_updates", "renamed_files", "submodule_updates",
-    "with_files",
-]  # fmt: skip

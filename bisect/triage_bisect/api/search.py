@@ -9,10 +9,3 @@ from triage_bisect.search.trial import Trial, run_trial
 from triage_bisect.search.trial_pool import TrialPool, WorkerLost
 from triage_bisect.search.user_test import NOT_FOUND_STATUS, TestCommand, TestRun, log_matches, run_test
 from triage_bisect.toolchain.identity import named_paths
-
-__all__ = [
-    "NOT_FOUND_STATUS",
-    "Bench", "BenchRun", "ChangeFinder", "LocalBench", "TestCommand", "TestRun", "Trial", "TrialPool",
-    "TrialResult", "Unbuilt", "Verdict", "WorkerLost", "find_first_bad", "log_matches", "named_paths",
-    "open_trial_pool", "rounds_left", "run_test", "run_trial",
-]  # fmt: skip
