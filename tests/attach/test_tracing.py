@@ -12,6 +12,7 @@ import pytest
 from tests.support.command import run, tool, triage
 from triage.attach.collection import failing_command
 from triage.attach.collection.debuggers import Debugger
+from triage.attach.processes import signal_name
 
 PROGRAM = """
 #include <pthread.h>
@@ -74,7 +75,7 @@ def test_each_way_to_crash_gives_every_threads_stack(
 ):
     ending, _ = watched(tmp_path, program, way)
     names, *rest = functions(ending, debugger)
-    assert (ending.signal, *rest) == (name, name, threads)
+    assert (signal_name(ending.status), *rest) == (name, name, threads)
     assert function in names and len(names) > 2
 
 

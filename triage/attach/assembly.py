@@ -15,7 +15,7 @@ from triage.attach import issue, overwriting
 from triage.attach.collection import environment, hang_groups
 from triage.attach.collection.debuggers import is_core, string_variables
 from triage.attach.collection.environment import Fact
-from triage.attach.collection.evidence import COMMAND_LOG, Evidence, collect, rereadable
+from triage.attach.collection.evidence import Evidence, collect, rereadable
 from triage.attach.packing import reports
 from triage.attach.packing.archive import Archive, Entry
 from triage.attach.packing.input_files import add_crash_file, add_input
@@ -133,7 +133,7 @@ def _add_environment(
 def _run(archive: Archive, request: Request, evidence: Evidence) -> issue.Run | None:
     if not evidence.ending:
         return None
-    with next(log for log in evidence.logs if log.name == COMMAND_LOG).path.open("rb") as log:
+    with evidence.logs[-1].path.open("rb") as log:
         start = log.seek(max(log.seek(0, os.SEEK_END) - LAST_BYTES, 0))
         end = log.read().partition(b"\n")[2] if start else log.read()
     try:
@@ -196,8 +196,7 @@ def _samples(
         return []
     samples = list(reproducers.of_report(report)) if report else []
     if evidence.ending and evidence.ending.status:
-        log = next(log for log in evidence.logs if log.name == COMMAND_LOG)
-        samples[:0] = reproducers.of_command(request.command, log.path)
+        samples[:0] = reproducers.of_command(request.command, evidence.logs[-1].path)
     return samples
 
 
@@ -227,6 +226,11 @@ def assemble(
     data = archive.finish(text)
     overwriting.check_replaceable(request.output, request.text)  # again, since the command may have made one
     write_whole({request.output: [data], request.text: [text]})
+    private = [
+        *(each.files for each in samples),
+        evidence.crash_files,
+        report and reports.source_note(report),
+    ]
     return Attachment(
         zip=request.output,
         text=request.text,
@@ -235,8 +239,5 @@ def assemble(
         entries=archive.entries,
         redacted=archive.redactor.counts if request.redact else None,
         warnings=[*described.problems, *archive.warnings],
-        has_source=request.with_source
-        and any(
-            [*(each.files for each in samples), evidence.crash_files, report and reports.source_note(report)]
-        ),
+        has_source=request.with_source and any(private),
     )

@@ -7,9 +7,9 @@ from pathlib import Path
 import xxhash
 
 from triage.attach.issue import SIGNATURE
+from triage.attach.packing.archive import ISSUE
 from triage.writing.record import refusal
 
-ISSUE = "issue.md"
 CHECKSUM = b"Checksum: "
 
 

@@ -1,4 +1,4 @@
-"""Runs the programs that an attachment needs: probes, debuggers and llc."""
+"""Runs the programs that an attachment needs, such as probes and debuggers, and tells how they ended."""
 
 import contextlib
 import os
@@ -14,13 +14,21 @@ Command = Sequence[str | Path]
 
 LONGEST_OUTPUT = 4 << 20
 SECONDS_TO_DIE = 2
+SHELL_SIGNAL_BASE = 128
+CANNOT_RUN = 127  # as a shell reports it
 
 
-class Output(NamedTuple):
+class Run(NamedTuple):
     """How a program ended, and what it printed on both streams."""
 
     status: int | None  # negative for a signal; None if it ran out of time
-    text: str
+    log: str
+
+
+def signal_name(status: int) -> str | None:
+    """Return the name of the signal that killed a process, or the child of a shell with this exit status."""
+    number = -status if status < 0 else status - SHELL_SIGNAL_BASE
+    return signal.Signals(number).name if number in set(signal.Signals) else None
 
 
 def stop(process: subprocess.Popen[bytes]) -> None:
@@ -32,7 +40,7 @@ def stop(process: subprocess.Popen[bytes]) -> None:
             process.wait(SECONDS_TO_DIE)
 
 
-def output_of(command: Command, seconds: float | None, variables: Mapping[str, str] | None = None) -> Output:
+def output_of(command: Command, seconds: float | None, variables: Mapping[str, str] | None = None) -> Run:
     """Run a program for at most `seconds`, and return its status and the end of what it printed."""
     # A pipe would stay open for as long as any child of the program lives, so the output goes to a file.
     with tempfile.TemporaryFile() as file:
@@ -46,7 +54,7 @@ def output_of(command: Command, seconds: float | None, variables: Mapping[str, s
                 start_new_session=True,
             )
         except OSError as error:
-            return Output(127, f"{command[0]}: {error.strerror}")
+            return Run(CANNOT_RUN, f"{command[0]}: {error.strerror}")
         try:
             status = process.wait(seconds)
         except subprocess.TimeoutExpired:
@@ -55,4 +63,4 @@ def output_of(command: Command, seconds: float | None, variables: Mapping[str, s
             if process.returncode is None:
                 stop(process)
         file.seek(max(file.seek(0, os.SEEK_END) - LONGEST_OUTPUT, 0))
-        return Output(status, file.read().decode("utf-8", "replace"))
+        return Run(status, file.read().decode("utf-8", "replace"))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -42,13 +41,6 @@ class Locations(Struct):
     locations: list[Location]
     total: int
     gaps: list[Gap]
-
-
-class _Candidate(NamedTuple):
-    member: Member
-    target: str
-    address: int
-    is_file_offset: bool
 
 
 def _parse_offset(text: str) -> tuple[str, int]:
@@ -103,49 +95,47 @@ def _addresses(member: Member, file: tables.Elf, name: str, offset: int) -> Iter
                 yield offset - start - each.offset + each.address, True
 
 
-def _candidates(member: Member, name: str, offset: int, selection: Selection) -> Iterator[_Candidate]:
+def _is_selected(file: tables.Elf, address: int, selection: Selection) -> bool:
+    """Return whether --kernel, if it was given, selects the function at this address."""
+    function = function_at(file, address) if selection.kernel else None
+    names = [function.name, demangle(function.name)] if function else []
+    return not selection.kernel or any(
+        each == selection.kernel or selection.pattern.search(each) for each in names
+    )
+
+
+def _search(member: Member, name: str, offset: int, selection: Selection, found: Locations) -> None:
+    """Count the places in one code object that the offset can stand for, and describe the first few."""
     file = tables.Elf(member.blob.peek)
     for address, is_file_offset in _addresses(member, file, name, offset):
-        whole = elf.Elf(member.blob)
-        target = member.target or metadata.target(whole, [])
-        function = function_at(file, address) if selection.kernel else None
-        names = [function.name, demangle(function.name)] if function else []
-        is_kept = any(each == selection.kernel or selection.pattern.search(each) for each in names)
-        if selection.keeps_target(target) and (is_kept or not selection.kernel):
-            yield _Candidate(member, target, address, is_file_offset)
-
-
-def _location(candidate: _Candidate) -> Location | None:
-    member, target, address, is_file_offset = candidate
-    place = place_at(member.blob.read(), address, lambda name: list(map(str, programs(name))))
-    name = demangle(place.symbol) if place and place.symbol else None
-    return place and Location(name, target, member.origin, is_file_offset, place)
+        target = member.target or metadata.target(elf.Elf(member.blob), [])
+        if not (selection.keeps_target(target) and _is_selected(file, address, selection)):
+            continue
+        if found.total >= MOST_PLACES:
+            found.total += 1
+        elif place := place_at(member.blob.read(), address, programs):
+            found.total += 1
+            function = demangle(place.symbol) if place.symbol else None
+            found.locations.append(Location(function, target, member.origin, is_file_offset, place))
 
 
 def where(source: str, offset: str, selection: Selection) -> Locations:
     """Return what is at the offset in each code object of a path or URI. Raise TriageError if nothing is."""
     name, number = _parse_offset(offset)
-    locations: list[Location] = []
-    gaps: list[Gap] = []
-    code_objects = total = 0
+    found, code_objects = Locations([], 0, []), 0
     for member in _members(source):
         if isinstance(member, Gap):
-            gaps.append(member)
+            found.gaps.append(member)
         elif elf.machine(member.magic) == elf.EM_AMDGPU:
             code_objects += 1
             try:
-                for candidate in _candidates(member, name, number, selection):
-                    if total >= MOST_PLACES:
-                        total += 1
-                    elif location := _location(candidate):
-                        total += 1
-                        locations.append(location)
+                _search(member, name, number, selection, found)
             except (Unreadable, tables.BadElf) as error:
-                gaps.append(unreadable_gap(member.origin, error))
-    if locations:
-        return Locations(locations, total, gaps)
-    if gaps:
-        raise TriageError(gaps[0].message)
+                found.gaps.append(unreadable_gap(member.origin, error))
+    if found.locations:
+        return found
+    if found.gaps:
+        raise TriageError(found.gaps[0].message)
     if not code_objects:
         raise TriageError(f"{source} holds no AMDGPU code object")
     among = f" that {selection} selects" if selection else ""

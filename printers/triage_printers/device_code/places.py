@@ -22,7 +22,9 @@ LONGEST_INSTRUCTION = 20
 # "	s_cbranch_scc1 90      // 000000001C10: BF85005A <kernel+0x17c>"
 INSTRUCTION = re.compile(r"^\s+(\S.*?)\s*// ([0-9A-F]{12,16}):", re.MULTILINE)
 
-Programs = Callable[[str], Sequence[str]]  # every install of one of LLVM's programs, best first
+Programs = Callable[
+    [str], Sequence["str | os.PathLike[str]"]
+]  # every install of one of LLVM's programs, best first
 
 
 class SourceLine(NamedTuple):
@@ -88,7 +90,7 @@ def place_at(image: bytes, address: int, programs: Programs) -> Place | None:
     return Place(address, function.name, address - function.address, is_kernel, source, instructions, gaps)
 
 
-def _outputs(installs: Sequence[str], *arguments: str) -> Iterator[str]:
+def _outputs(installs: Sequence[str | os.PathLike[str]], *arguments: str) -> Iterator[str]:
     """Yield the output of each install that succeeds. An old one cannot read what a new compiler wrote."""
     for program in installs:
         try:

@@ -1,7 +1,7 @@
 import pytest
 
+from triage.attach.processes import Run
 from triage.jobs.reduce.failures import Failure, failure_of
-from triage.jobs.reduce.session import Run
 
 
 def failure(log, status=1):

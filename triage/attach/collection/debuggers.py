@@ -9,7 +9,7 @@ from typing import Any
 
 from triage.attach.collection.tracing import CRASH_SIGNALS
 from triage.attach.debugger_init import STARTUP, lldb_quoted
-from triage.attach.processes import Command, Programs, output_of
+from triage.attach.processes import Command, output_of
 from triage.model.errors import TriageError
 from triage.model.finding import Finding
 from triage_printers.folding import shorten
@@ -133,16 +133,6 @@ class Debugger:
             return [*_each("-ex", *setup), "-x", script, "-ex", save, "--args", "/usr/bin/env", *command]
 
         return self._snapshot(under_lldb if self._is_lldb else under_gdb, seconds + SECONDS)
-
-
-def usable_debuggers(programs: Programs, names: Sequence[str], with_locals: bool) -> Iterator[Debugger]:
-    """Yield, for each of the names, the first install that can load the printers."""
-    for name in names:
-        for path in programs(name):
-            debugger = Debugger(path, name == "lldb", with_locals)
-            if debugger.has_printers():
-                yield debugger
-                break
 
 
 def string_variables(snapshot: Snapshot) -> Iterator[tuple[str, str]]:

@@ -3,7 +3,8 @@
 import shutil
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class Log(NamedTuple):
 class Evidence(Struct, kw_only=True):
     """All that was collected. `problems` says what could not be."""
 
-    logs: list[Log]
+    logs: list[Log]  # if there is a command, its output comes last
     findings: Findings
     ending: RunResult | None
     snapshot: Snapshot | None
@@ -109,22 +110,17 @@ def _debugger_names(request: Request) -> Sequence[str]:
     return [request.debugger] if request.debugger else debuggers.DEBUGGERS
 
 
-def _snapshot(request: Request, programs: Programs, take: Callable[[Debugger], Snapshot]) -> Snapshot:
-    """Return the snapshot of the first debugger that can take one."""
-    names = _debugger_names(request)
-    failure = NoSnapshot(f"found no {' or '.join(names)} that has Python")
-    for debugger in debuggers.usable_debuggers(programs, names, request.with_locals):
-        try:
-            return take(debugger)
-        except NoSnapshot as error:
-            failure = error
-    raise failure
+def _debuggers(request: Request, programs: Programs) -> Iterator[Debugger]:
+    """Yield, for each debugger that the request allows, the first install that can load the printers."""
+    for name in _debugger_names(request):
+        installs = (Debugger(path, name == "lldb", request.with_locals) for path in programs(name))
+        yield from islice(filter(Debugger.has_printers, installs), 1)
 
 
 def _second_run(
     request: Request, ending: RunResult, programs: Programs, say: Callable[[str], None]
 ) -> Snapshot:
-    for debugger in debuggers.usable_debuggers(programs, _debugger_names(request), request.with_locals):
+    for debugger in _debuggers(request, programs):
         say(f"Running it again under {debugger.path.name}, as --rerun asks")
         seconds = request.timeout or SLOWER_UNDER_A_DEBUGGER * ending.seconds
         return debugger.run(request.command, (ending.status or 0) > 0, seconds)
@@ -149,19 +145,19 @@ def _stack(
             return None, problems
         if ending.traced.crashes > 1:
             problems.append(f"{ending.traced.crashes} processes crashed; the stack is that of the last")
-
-    def read(debugger: Debugger) -> Snapshot:
+    if not (core or ending):
+        return None, problems
+    reason = f"found no {' or '.join(_debugger_names(request))} that has Python"
+    for debugger in _debuggers(request, programs):
         if not (core and exe):
-            raise NoSnapshot(
-                (ending and ending.traced.problem) or "no process of the command was seen to crash"
-            )
+            reason = (ending and ending.traced.problem) or "no process of the command was seen to crash"
+            break
         say(f"Reading the stacks with {debugger.path.name}")
-        return debugger.read_core(core, exe)
-
-    try:
-        return (_snapshot(request, programs, read) if core or ending else None), problems
-    except NoSnapshot as error:
-        return None, [*problems, f"no stack: {error}"]
+        try:
+            return debugger.read_core(core, exe), problems
+        except NoSnapshot as error:
+            reason = str(error)
+    return None, [*problems, f"no stack: {reason}"]
 
 
 def _py_spy(programs: Programs) -> Path | None:
@@ -183,12 +179,11 @@ def _hang(
         return [], []
     if hung and hung.taken:
         return hung.taken
-    names = _debugger_names(request)
-    usable = list(debuggers.usable_debuggers(programs, names, request.with_locals))
+    usable = list(_debuggers(request, programs))
     if not usable and hung and request.pid and (py_spy := _py_spy(programs)):
         return hang.take_python_stacks(hung, py_spy)
     if not usable:
-        return [], [f"no stack: found no {' or '.join(names)} that has Python"]
+        return [], [f"no stack: found no {' or '.join(_debugger_names(request))} that has Python"]
     return hang.take_stacks(hung, usable, say) if hung else ([], [])
 
 

@@ -17,11 +17,11 @@ from triage.attach.collection import hang
 from triage.attach.collection.hang import HungProcesses
 from triage.attach.collection.process_tree import Process, process_tree
 from triage.attach.collection.tracing import CRASH_SIGNALS, HANG_ANSWER, HANG_REQUEST, HANG_SIGNAL, Outcome
+from triage.attach.processes import SHELL_SIGNAL_BASE
 from triage.model.errors import TriageError
 
 # "     41:	calling init: /opt/rocm/lib/libamdhip64.so.6"
 LOADED = re.compile(r"calling init: (.+)")
-SHELL_SIGNAL_BASE = 128
 SECONDS_FOR_CORES = 120
 ENDING_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
@@ -36,26 +36,17 @@ class RunResult(NamedTuple):
     hung: HungProcesses | None = None  # if it ran out of time, and its stacks can be had
 
     @property
-    def signal(self) -> str | None:
-        """The name of the signal that killed the command or its child, whose death a shell reports
-        as 128 plus it.
-        """
-        number = -self.status if self.status and self.status < 0 else (self.status or 0) - SHELL_SIGNAL_BASE
-        return signal.Signals(number).name if number in set(signal.Signals) else None
-
-    @property
     def crashed(self) -> bool:
         """Whether the command died of a fault or an abort."""
-        return self.signal in CRASH_SIGNALS
+        return processes.signal_name(self.status or 0) in CRASH_SIGNALS
 
     def __str__(self) -> str:
         if self.status is None:
             return "ran out of time and was stopped"
+        name = processes.signal_name(self.status)
         if self.status < 0:
-            return (
-                f"was killed by {self.signal or 'a signal'} (exit status {SHELL_SIGNAL_BASE - self.status})"
-            )
-        return f"ended with exit status {self.status}" + (f" ({self.signal})" if self.crashed else "")
+            return f"was killed by {name or 'a signal'} (exit status {SHELL_SIGNAL_BASE - self.status})"
+        return f"ended with exit status {self.status}" + (f" ({name})" if self.crashed else "")
 
 
 @contextlib.contextmanager
@@ -149,12 +140,10 @@ def run(
                 tree, problems = process_tree(process.pid, with_orphans=True)
                 descendants = [each for each in tree if each.pid != process.pid]
                 try:
-                    if watch:
-                        hung = _with_cores(
-                            hang.select(descendants, problems), process, log.parent, with_locals
-                        )
-                    elif py_spy:
-                        hung = hang.select(descendants, problems)
+                    hung = hang.select(descendants, problems) if watch or py_spy else None
+                    if hung and watch:
+                        hung = _with_cores(hung, process, log.parent, with_locals)
+                    elif hung and py_spy:
                         hung = hung._replace(taken=hang.take_python_stacks(hung, py_spy))
                 finally:
                     _stop(process, descendants)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from triage.attach.collection import hang_groups, process_tree, py_spy
 from triage.attach.collection.debuggers import Debugger, NoSnapshot, Snapshot
-from triage.attach.collection.hang_groups import Group, Sample, Stack
+from triage.attach.collection.hang_groups import Group, Sample, one_frame_stack
 from triage.attach.collection.process_tree import Process
 from triage.text.counting import count
 from triage_printers.cpython.layouts import is_cpython_file
@@ -42,20 +42,6 @@ def select(processes: Sequence[Process], problems: Sequence[str]) -> HungProcess
     return HungProcesses(chosen, process_tree.kernel_waits(chosen), notes)
 
 
-def _kernel_stack(function: str) -> Stack:
-    name = f"the kernel's {function}"
-    frame: dict[str, object] = {
-        "function": name,
-        "file": None,
-        "line": None,
-        "library": None,
-        "pc": "0x0",
-        "python": [],
-    }
-    backtrace = [f"(it waits in {name}, where no debugger can stop it)"]
-    return {"count": 1, "waves": False, "frames": [frame], "backtrace": backtrace}
-
-
 def take_stacks(
     hung: HungProcesses, debuggers: Sequence[Debugger], say: Callable[[str], None]
 ) -> tuple[list[Group], list[str]]:
@@ -71,7 +57,9 @@ def take_stacks(
     def sample(process: Process) -> Sample | None:
         name = names[process.pid]
         if process.pid in hung.kernel_waits:
-            return Sample(process, name, [_kernel_stack(hung.kernel_waits[process.pid])], None)
+            function = f"the kernel's {hung.kernel_waits[process.pid]}"
+            stack = one_frame_stack(function, [f"(it waits in {function}, where no debugger can stop it)"])
+            return Sample(process, name, [stack], None)
         if hung.cores is not None and process.pid not in hung.cores:
             return None  # `hung.problems` says why
         failures = []

@@ -48,6 +48,14 @@ class Group(NamedTuple):
         return some([f"{each.name} (pid {each.process.pid})" for each in self.samples], NAMES_SHOWN)
 
 
+def one_frame_stack(
+    function: str, backtrace: list[str], python: Sequence[object] = (), threads: int = 1
+) -> Stack:
+    """Return a stack in the form of a snapshot's, for threads that no debugger has read."""
+    frame = {"function": function, "file": None, "line": None, "library": None, "pc": "0x0", "python": python}
+    return {"count": threads, "waves": False, "frames": [frame], "backtrace": backtrace}
+
+
 def _telling_frame(stack: Stack) -> dict[str, Any]:
     """Return the frame that best tells where a thread is: the innermost of the user's own code."""
     calls = _python_calls(stack)

@@ -36,7 +36,7 @@ class Process(NamedTuple):
         return self.depth, self.executable, NUMBER.sub("", script)
 
 
-def _status(pid: int) -> dict[str, str]:
+def status_of(pid: int) -> dict[str, str]:
     """Return the fields of /proc/PID/status, or none if the process has ended."""
     with suppress(OSError):
         lines = Path(f"/proc/{pid}/status").read_text(errors="replace").split("\n")
@@ -44,21 +44,26 @@ def _status(pid: int) -> dict[str, str]:
     return {}
 
 
-def _words(pid: int, name: str) -> list[str]:
-    return os.fsdecode(Path(f"/proc/{pid}/{name}").read_bytes()).split("\0")
+def arguments_of(pid: int) -> list[str]:
+    """Return the command line of a process, or raise OSError."""
+    return os.fsdecode(Path(f"/proc/{pid}/cmdline").read_bytes()).removesuffix("\0").split("\0")
+
+
+def environment_of(pid: int) -> dict[str, str]:
+    """Return the variables that a process was started with, or raise OSError."""
+    words = os.fsdecode(Path(f"/proc/{pid}/environ").read_bytes()).split("\0")
+    return dict(word.partition("=")[::2] for word in words if word)
 
 
 def _process(pid: int, parent: int, depth: int) -> Process:
-    variables = dict(word.partition("=")[::2] for word in _words(pid, "environ"))
-    ranks = {
-        name: int(variables[name]) for name in RANK_VARIABLES if NUMBER.fullmatch(variables.get(name, ""))
-    }
-    return Process(pid, parent, depth, Path(f"/proc/{pid}/exe").readlink(), _words(pid, "cmdline"), ranks)
+    given = environment_of(pid)
+    ranks = {name: int(given[name]) for name in RANK_VARIABLES if NUMBER.fullmatch(given.get(name, ""))}
+    return Process(pid, parent, depth, Path(f"/proc/{pid}/exe").readlink(), arguments_of(pid), ranks)
 
 
 def _ids(root: int, with_orphans: bool) -> Iterator[tuple[int, int, int]]:
     """Yield each process's id, its parent's and its depth."""
-    statuses = {int(name): _status(int(name)) for name in os.listdir("/proc") if name.isdigit()}
+    statuses = {int(name): status_of(int(name)) for name in os.listdir("/proc") if name.isdigit()}
     parents = {pid: int(status["PPid"]) for pid, status in statuses.items() if status and pid != os.getpid()}
     children: dict[int, list[int]] = {}
     session = {pid for pid in parents if with_orphans and statuses[pid]["NSsid"].split()[0] == str(root)}
@@ -93,12 +98,12 @@ def kernel_waits(processes: Sequence[Process]) -> dict[int, str]:
     No debugger can stop such a thread.
     """
     waiting = {
-        each.pid: status for each in processes if (status := _status(each.pid)).get("State", " ")[0] == "D"
+        each.pid: status for each in processes if (status := status_of(each.pid)).get("State", " ")[0] == "D"
     }
     time.sleep(SECONDS_IN_THE_KERNEL if waiting else 0)
     waits = {}
     for pid, before in waiting.items():
-        now = _status(pid)
+        now = status_of(pid)
         if all(now.get(field) == before[field] for field in ("State", "voluntary_ctxt_switches")):
             with suppress(OSError):
                 waits[pid] = Path(f"/proc/{pid}/wchan").read_text().removeprefix("0") or "??"

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from triage.attach.collection.debuggers import NoSnapshot
-from triage.attach.collection.hang_groups import Stack
+from triage.attach.collection.hang_groups import Stack, one_frame_stack
 from triage.attach.processes import output_of
 
 SECONDS = 60
@@ -13,9 +13,8 @@ SECONDS = 60
 
 def _stack(frames: list[dict[str, Any]], threads: int) -> Stack:
     calls = [{"function": each["name"], "file": each["filename"], "line": each["line"]} for each in frames]
-    frame = {"function": "??", "file": None, "line": None, "library": None, "pc": "0x0", "python": calls}
     backtrace = [f"{call['function']} at {call['file']}:{call['line']} [Python]" for call in calls]
-    return {"count": threads, "waves": False, "frames": [frame], "backtrace": backtrace}
+    return one_frame_stack("??", backtrace, calls, threads)
 
 
 def stacks_of(program: Path, pid: int) -> list[Stack]:

@@ -12,6 +12,7 @@ from triage.redaction.redactor import Redactor
 from triage.redaction.rules.memory_values import without_locals
 from triage.report import escaping
 
+ISSUE = "issue.md"
 LIMIT = 24_500_000  # GitHub takes 25 MB
 KEPT_FOR_ISSUE = 200_000
 HEADER_BYTES = 200
@@ -101,6 +102,6 @@ class Archive:
 
     def finish(self, issue: bytes) -> bytes:
         """Add the text to paste as the last member, and return the zip's bytes."""
-        self.add("issue.md", issue, room=self.room + KEPT_FOR_ISSUE)
+        self.add(ISSUE, issue, room=self.room + KEPT_FOR_ISSUE)
         self._zip.close()
         return self._data.getvalue()

@@ -33,15 +33,15 @@ def _shortened(line: bytes) -> bytes:
     return (start[: word.start()] if word else start[:-4096]) + b" [... the rest of this line was cut ...]"
 
 
-def _batches(chunks: Iterable[bytes]) -> Iterator[list[bytes]]:
-    """Yield lists of whole lines. Of an endless line, only enough is held to show that it is too long."""
+def _lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield the lines. Of an endless line, only enough is held to show that it is too long."""
     rest = b""
     for chunk in chunks:
         *lines, rest = (rest + chunk).split(b"\n")
         rest = rest[: LONGEST_LINE + 1]
-        yield lines
+        yield from lines
     if rest:
-        yield [rest]
+        yield rest
 
 
 def _wanted(finding_lines: Sequence[int], room: int) -> set[int]:
@@ -57,26 +57,24 @@ def _cut(chunks: Iterable[bytes], finding_lines: Sequence[int], room: int) -> Ex
     tail: deque[tuple[int, bytes]] = deque()
     head_room, tail_room, context_room, finding_room = room // 5, room // 4, room // 3, room // 8
     number = shortened = 0
-    for lines in _batches(chunks):
-        for line in lines:
-            number += 1
-            if len(line) > LONGEST_LINE:
-                line = _shortened(line)
-                shortened += 1
-            size = len(line) + 1
-            if head_room > 0:
-                head_room -= size
-            elif number in findings and finding_room > 0:
-                finding_room -= size
-            elif number in wanted and context_room > 0:
-                context_room -= size
-            else:
-                tail.append((number, line))
-                tail_room -= size
-                while tail_room < 0:
-                    tail_room += len(tail.popleft()[1]) + 1
-                continue
-            kept.append((number, line))
+    for number, line in enumerate(_lines(chunks), 1):
+        if len(line) > LONGEST_LINE:
+            line = _shortened(line)
+            shortened += 1
+        size = len(line) + 1
+        if head_room > 0:
+            head_room -= size
+        elif number in findings and finding_room > 0:
+            finding_room -= size
+        elif number in wanted and context_room > 0:
+            context_room -= size
+        else:
+            tail.append((number, line))
+            tail_room -= size
+            while tail_room < 0:
+                tail_room += len(tail.popleft()[1]) + 1
+            continue
+        kept.append((number, line))
     pieces, last = [], 0
     for at, line in sorted([*kept, *tail]):
         if at > last + 1:

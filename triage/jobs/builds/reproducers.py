@@ -10,11 +10,10 @@ from triage.jobs.builds.revision import BuiltRevision
 from triage.jobs.project.project import Project
 from triage.jobs.reduce.cached_inputs import keep_input
 from triage.jobs.reduce.compilers import back_ends
-from triage.jobs.reduce.compilers.ir_tools import IreeJob
+from triage.jobs.reduce.compilers.ir_tools import AS_DISPATCH, IreeJob
 from triage.jobs.reduce.compilers.job import compiler_of
 from triage.jobs.reduce.compilers.triton import triton_of_metadata
 from triage.jobs.reduce.failing_compile import find_job, jobs_of, last_failing_stage
-from triage.jobs.reduce.kernel_sides import AS_DISPATCH
 from triage.jobs.reduce.run import end_of
 from triage.jobs.reduce.session import OutOfTime, Session, scratch_folder
 from triage.model.comparison import Comparison

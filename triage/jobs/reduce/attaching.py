@@ -1,5 +1,6 @@
 """Makes the reproducers of an attachment, each with the check that `attach` runs on what it really sends."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,7 @@ from triage.model.reduction import Reduction
 from triage.model.reproducer import DISPATCH
 from triage.report import contents
 from triage.report.wording import changes, reductions
+from triage_bisect.api.compilers import watch_triton
 
 KERNEL_SCRIPT = "compile.sh"
 
@@ -37,10 +39,11 @@ class Reproducers:
 
     def __init__(self, scratch: Path, seconds: float) -> None:
         self._scratch, self._seconds = scratch, seconds
+        self._checking = Session(scratch)  # it has no deadline, unlike the session of each reduction
 
     def variables(self, folder: Path) -> dict[str, str]:
         """Return the variables that let triage see a command's failing compile. Its log goes in `folder`."""
-        return run.watching_variables(folder)
+        return watch_triton(folder / run.SHIM, os.environ)
 
     def of_command(self, command: Sequence[str], log: Path) -> list[Sample]:
         """Return the reduced input of the compile that made a command fail, if there was one."""
@@ -71,10 +74,9 @@ class Reproducers:
 
     def _of_saved_reduction(self, reduction: Reduction) -> Sample:
         assert reduction.reproducer
-        session = Session(self._scratch)
         try:
-            old = reduction.old_compiler and installed(session, reduction.old_compiler, "old")
-            here = runnable(session, reduction.reproducer, "new" if reduction.when else "")
+            old = reduction.old_compiler and installed(self._checking, reduction.old_compiler, "old")
+            here = runnable(self._checking, reduction.reproducer, "new" if reduction.when else "")
         except CannotRun as reason:
             earlier = "It did reproduce when it was made" if reduction.verified else "It never reproduced"
             check = Check(False, f"is NOT checked again: {reason}. {earlier}")
@@ -93,7 +95,7 @@ class Reproducers:
     def _check_failure(self, reduction: Reduction, sent: Mapping[str, str]) -> Check:
         assert reduction.reproducer and reduction.failure
         compiler = reduction.reproducer.compiler
-        failure = files.failure_of_script(Session(self._scratch), sent, compiler, SECONDS)
+        failure = files.failure_of_script(self._checking, sent, compiler, SECONDS)
         if failure and failure.agrees_with(
             Failure(message=reduction.failure, failed_pass=reduction.failed_pass)
         ):
@@ -102,7 +104,7 @@ class Reproducers:
         return Check(False, f"does NOT reproduce the failure with {compiler.version}: {instead}")
 
     def _check_numbers(self, reduction: Reduction, sent: Mapping[str, str]) -> Check:
-        session, compilers = Session(self._scratch), reductions.compilers(reduction)
+        session, compilers = self._checking, reductions.compilers(reduction)
         for side, assembly in files.assembly_of_script(session, sent, reductions.SCRIPT, compilers).items():
             kernel = kernel_in(session, assembly, reduction.symbol or "")
             if not kernel or kernel.resources != getattr(reduction, side):
@@ -111,11 +113,10 @@ class Reproducers:
         return Check(True, f"gives the reduction's numbers with {versions}")
 
     def _of_kernel(self, comparison: Comparison, row: KernelRow, label: str) -> Sample:
-        session = Session(self._scratch)
-        session.say(f"Checking the reproducer of {label}")
+        self._checking.say(f"Checking the reproducer of {label}")
         sides = sides_of(comparison, row)
         texts = {f"{side.name}.{name}": text for side in sides for name, text in side.dumps.items()}
-        compiled = [(side, each) for side in sides if (each := compile_side(session, side))]
+        compiled = [(side, each) for side in sides if (each := compile_side(self._checking, side))]
         inputs = {}
         for side, each in compiled:
             is_dispatch = each.standalone.compiler.tool == "iree-compile"
@@ -134,7 +135,7 @@ class Reproducers:
         )
 
     def _check_kernel(self, compiled: list[tuple[KernelSide, Compiled]], sent: Mapping[str, str]) -> Check:
-        session = Session(self._scratch)
+        session = self._checking
         # The script compiles both sides, so it is run only if each was fit to run.
         if all(each.kernel for _, each in compiled):
             compilers = {side.name: each.standalone.compiler for side, each in compiled}
@@ -144,12 +145,10 @@ class Reproducers:
         return Check(all(each.matches for _, each in compiled), "; ".join(verdicts))
 
 
-def _as_sent(session: Session, side: KernelSide, before: Compiled, assembly: bytes) -> Compiled:
+def _as_sent(session: Session, side: KernelSide, before: Compiled, assembly: str) -> Compiled:
     """Judge a side again by what the redacted script gave."""
     if not assembly:
         return before._replace(matches=False, verdict="does NOT compile as it is attached")
-    return (
-        judged(side, before.standalone, kernel_in(session, assembly, side.symbol))
-        if before.matches
-        else before
-    )
+    if not before.matches:
+        return before
+    return judged(side, before.standalone, kernel_in(session, assembly, side.symbol))

@@ -15,7 +15,7 @@ from triage.jobs.reduce.compilers.job import Job
 from triage.jobs.reduce.compilers.triton import TritonJob
 from triage.jobs.reduce.failures import Failure, errors_in, failure_of
 from triage.jobs.reduce.scripts import compile_alone
-from triage.jobs.reduce.session import Run, Session
+from triage.jobs.reduce.session import Session
 from triage.model.reproducer import Standalone
 from triage_bisect.api.compilers import FailedKernel
 
@@ -80,7 +80,7 @@ class FailureTest:
         self.standalone, self.failure = standalone, failure
         self.untraced = failure  # as the script shows it, which may be without its pass
         self.seconds = max(PATIENCE * seconds, LEAST_SECONDS)
-        self._session = session
+        self.session = session
         self._tracing: list[str] = []
 
     @classmethod
@@ -112,8 +112,8 @@ class FailureTest:
     def _failure_of(self, standalone: Standalone) -> Failure | None:
         compiler = structs.replace(standalone.compiler, flags=[*standalone.compiler.flags, *self._tracing])
         traced = structs.replace(standalone, compiler=compiler)
-        run: Run = compile_alone(self._session, traced, seconds=self.seconds)[0]
-        with self._session.reading:
+        run = compile_alone(self.session, traced, seconds=self.seconds)[0]
+        with self.session.reading:
             return failure_of(run)
 
     def holds(self, standalone: Standalone) -> bool:

@@ -2,16 +2,14 @@
 
 import io
 import re
-import signal
 
 from msgspec import Struct, structs
 
+from triage.attach.processes import Run, signal_name
 from triage.findings.scanner.scan import scan
-from triage.jobs.reduce.session import Run
 from triage.kernels.naming.mangling import demangle
 from triage.model.finding import Category, Finding
 
-SHELL_SIGNAL_BASE = 128
 # What clang, llc and lld each put before the same message: "error in backend: ", "LLVM ERROR: "
 PREFIX = re.compile(
     r"^(?:(?:LLVM ERROR|error in backend|error|<unknown>:0:0|(?:ld-temp\.o )?<inline asm>:\d+:\d+): )+"
@@ -105,9 +103,8 @@ def _failure(finding: Finding) -> Failure:
 
 
 def _last_words(status: int, log: str) -> str:
-    number = -status if status < 0 else status - SHELL_SIGNAL_BASE
-    if number in set(signal.Signals):
-        return f"killed by {signal.Signals(number).name}"
+    if name := signal_name(status):
+        return f"killed by {name}"
     return log.strip().rpartition("\n")[2][:500] or f"exit status {status}"
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from triage.attach.packing.reproducers import redacted_files
 from triage.jobs.reduce import scripts
 from triage.jobs.reduce.failures import Failure, failure_of
-from triage.jobs.reduce.session import Session
+from triage.jobs.reduce.session import Session, text_of
 from triage.model.errors import TriageError
 from triage.model.reduction import Reduction
 from triage.model.reproducer import Compiler
@@ -62,13 +62,12 @@ def failure_of_script(
 
 def assembly_of_script(
     session: Session, files: Mapping[str, str], script: str, compilers: Mapping[str, Compiler]
-) -> dict[str, bytes]:
+) -> dict[str, str]:
     """Run a script in a clean folder, and return the assembly that it wrote for each side."""
     with session.folder(files) as folder:
         paths = {scripts.side_variable(side, each): each.program for side, each in compilers.items()}
         session.run(["/bin/sh", script], folder, {**os.environ, **paths})
-        outputs = {side: folder / f"{side}.s" for side in compilers}
-        return {side: path.read_bytes() if path.is_file() else b"" for side, path in outputs.items()}
+        return {side: text_of(folder / f"{side}.s") or "" for side in compilers}
 
 
 def unused_folder() -> Path:

@@ -38,10 +38,6 @@ def version_number(version: str | None) -> str | None:
     return next(iter(VERSION_NUMBER.findall(version or "")), None)
 
 
-def _name(tool: Tool) -> str:
-    return "python" if tool == "triton" else tool
-
-
 def installs(session: Session, tool: Tool, *first: str | None) -> Iterator[tuple[str, str]]:
     """Yield the path and the version of each install of a compiler, starting with these paths."""
     others = [sys.executable, "python3", "python"] if tool == "triton" else map(str, programs(tool))
@@ -62,7 +58,8 @@ def installed(session: Session, compiler: Compiler, side: str = "") -> Compiler:
     ]:
         raise CannotRun(f"triage does not run {odd[0]} from a saved report")
     named = PROGRAM.fullmatch(compiler.program)
-    recorded = compiler.program if named and named["name"] == _name(compiler.tool) else None
+    name = "python" if compiler.tool == "triton" else compiler.tool
+    recorded = compiler.program if named and named["name"] == name else None
     variable = "_".join(filter(None, [side.upper(), VARIABLES[compiler.tool]]))
     for path, version in installs(session, compiler.tool, os.environ.get(variable), recorded):
         if version == compiler.version:

@@ -11,6 +11,7 @@ from msgspec import structs
 from triage.containers.blob import Bytes
 from triage.containers.member import Member
 from triage.jobs.reduce.compilers import back_ends
+from triage.jobs.reduce.compilers.ir_tools import AS_DISPATCH
 from triage.jobs.reduce.compilers.job import compiler_of
 from triage.jobs.reduce.compilers.triton import triton_of_metadata
 from triage.jobs.reduce.installed import CannotRun, installed, installs, version_number
@@ -29,7 +30,6 @@ from triage.text.counting import count
 TARGET = re.compile(r"((?:gfx|sm_)[\w-]+)((?::\w+[+-])*)")
 # target triple = "amdgcn-amd-amdhsa"
 TRIPLE = re.compile(r'^target triple = "([\w.-]+)"', re.MULTILINE)
-AS_DISPATCH = "--compile-mode=hal-executable"
 SECONDS = 300
 
 
@@ -68,10 +68,11 @@ def sides_of(comparison: Comparison, row: KernelRow) -> list[KernelSide]:
     ]
 
 
-def kernel_in(session: Session, assembly: bytes, symbol: str) -> Kernel | None:
+def kernel_in(session: Session, assembly: str, symbol: str) -> Kernel | None:
     """Return one kernel of some assembly."""
+    member = Member("kernel.s", Bytes(assembly.encode()))
     with session.reading:
-        kernels = read_members([Member("kernel.s", Bytes(assembly))], Context()).kernels if assembly else []
+        kernels = read_members([member], Context()).kernels if assembly else []
     return next((each for each in kernels if without_hashes(each.symbol) == without_hashes(symbol)), None)
 
 
@@ -94,17 +95,14 @@ def judged(side: KernelSide, standalone: Standalone, kernel: Kernel | None) -> C
     version = standalone.compiler.version
     wrong = differences(side, kernel.resources if kernel else Resources())
     if wrong is None:
-        return Compiled(
-            standalone, kernel, False, f"compiles with {version}; the report has no numbers to check"
+        verdict = f"compiles with {version}; the report has no numbers to check"
+    elif not kernel or wrong:
+        verdict = (
+            f"does NOT give the report's numbers: {version} gives {', '.join(wrong) or 'no such kernel'}"
         )
-    if not kernel or wrong:
-        cause = ", ".join(wrong) or "no such kernel"
-        return Compiled(
-            standalone, kernel, False, f"does NOT give the report's numbers: {version} gives {cause}"
-        )
-    return Compiled(
-        standalone, kernel, True, f"gives the report's {numbers(kernel.resources)} with {version}"
-    )
+    else:
+        verdict = f"gives the report's {numbers(kernel.resources)} with {version}"
+    return Compiled(standalone, kernel, bool(kernel) and wrong == [], verdict)
 
 
 def compile_side(session: Session, side: KernelSide) -> Compiled | None:
@@ -130,11 +128,8 @@ def compile_side(session: Session, side: KernelSide) -> Compiled | None:
         if tried[-1].matches or side.resources.vgpr is None:
             return tried[-1]
     nearest = next(iter([*tried, *refused]), None)
-    if (
-        nearest
-        and side.version
-        and version_number(side.version) != version_number(nearest.standalone.compiler.version)
-    ):
+    used = nearest and version_number(nearest.standalone.compiler.version)
+    if nearest and side.version and version_number(side.version) != used:
         return nearest._replace(verdict=f"{nearest.verdict}; that side was built with {side.version}")
     return nearest
 

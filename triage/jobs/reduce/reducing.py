@@ -96,9 +96,7 @@ def reduce_job(session: Session, found: Found, seconds: float | None = None) -> 
     in_source = failure.file and failure.line and job.source and failure.file == job.source
     reduction.source = job.source and printable(f"{job.source}:{failure.line}" if in_source else job.source)
     reduction.target = job.target
-    if test:
-        _finish(Session(session.scratch), reduction, test)
-    return reduction
+    return _checked(reduction, test)
 
 
 def reduce_stored(session: Session, failed: FailedCompile, seconds: float | None = None) -> Reduction:
@@ -108,15 +106,12 @@ def reduce_stored(session: Session, failed: FailedCompile, seconds: float | None
     with until_stopped(session, reduction):
         try:
             standalone = runnable(session, input_of(failed))
-            test = FailureTest.of(session, standalone, Failure(message=failed.failure))
-            if not test:
+            if not (test := FailureTest.of(session, standalone, Failure(message=failed.failure))):
                 raise CannotRun("the compile's input does not fail in that way here")
             _shrink(session, reduction, test, seconds)
         except CannotRun as reason:
             reduction.notes.append(f"There is no reproducer: {reason}.")
-    if test:
-        _finish(Session(session.scratch), reduction, test)
-    return reduction
+    return _checked(reduction, test)
 
 
 def _shrink(session: Session, reduction: Reduction, test: FailureTest, seconds: float | None) -> None:
@@ -152,10 +147,10 @@ def _with_fewest_options(session: Session, standalone: Standalone, test: Failure
     return keeping(smallest(optional, lambda kept: test.holds(keeping(kept)), session.workers))
 
 
-def _finish(session: Session, reduction: Reduction, test: FailureTest) -> None:
+def _checked(reduction: Reduction, test: FailureTest | None) -> Reduction:
     """Name the pass and the kernel, and check the files. This has a session of its own, with no deadline."""
-    if not (standalone := reduction.reproducer):
-        return
+    if not test or not (standalone := reduction.reproducer):
+        return reduction
     kernels = KERNEL_DEFINITION.findall(standalone.code)
     reduction.failed_pass = test.failure.failed_pass or reduction.failed_pass
     reduction.unit = (
@@ -167,5 +162,8 @@ def _finish(session: Session, reduction: Reduction, test: FailureTest) -> None:
     if paths := [value for value in dict.fromkeys(values) if os.path.isabs(value) and os.path.exists(value)]:
         reduction.notes.append(f"It is not self-contained: the compile also reads {some(paths, 3)}.")
     shipped = files.as_saved(reduction)
-    failure = files.failure_of_script(session, shipped, standalone.compiler, test.seconds)
+    failure = files.failure_of_script(
+        Session(test.session.scratch), shipped, standalone.compiler, test.seconds
+    )
     reduction.verified = failure is not None and failure.repeats(test.untraced)
+    return reduction

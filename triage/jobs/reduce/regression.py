@@ -1,7 +1,7 @@
 """Shrinks a kernel of a report while a condition on its numbers or its code still holds."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import structs
@@ -170,17 +170,10 @@ def _finish(reduction: Reduction, test: RegressionTest) -> None:
     assembly = files.assembly_of_script(
         test.session, shipped, reductions.SCRIPT, reductions.compilers(reduction)
     )
-    kernels = kernels_in(test.session, assembly, test.symbol)
+    kernels = {side: kernel_in(test.session, text, test.symbol) for side, text in assembly.items()}
     new, old = kernels["new"], kernels.get("old", test.old_kernel)
     reduction.verified = test.holds_for(new, old)
     reduction.new, reduction.old = (kernel.resources if kernel else None for kernel in (new, old))
     if reduction.verified and reduction.reproducer:
-        reduction.lit_header = lit.header(
-            reduction, {side: text.decode(errors="replace") for side, text in assembly.items()}
-        )
+        reduction.lit_header = lit.header(reduction, assembly)
         reduction.lit_test = files.lit_name(reduction.reproducer.suffix)
-
-
-def kernels_in(session: Session, assembly: Mapping[str, bytes], symbol: str) -> dict[str, Kernel | None]:
-    """Return the kernel in each side's assembly."""
-    return {side: kernel_in(session, text, symbol) for side, text in assembly.items()}

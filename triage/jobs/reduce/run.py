@@ -27,13 +27,10 @@ from triage.report.load import REPORT, load
 from triage.text.decoding import printable
 from triage_bisect.api.compilers import failed_kernels, watch_triton
 
-SHIM = "python"
+SHIM = (
+    "python"  # the folder beside a command's log in which its Python notes the kernels that Triton fails on
+)
 LOG_END_BYTES = 50 << 20
-
-
-def watching_variables(scratch: Path) -> dict[str, str]:
-    """Return the variables with which a command's Python notes the kernels that Triton fails on."""
-    return watch_triton(scratch / SHIM, os.environ)
 
 
 def end_of(log: Path) -> bytes:
@@ -65,7 +62,7 @@ def reduce_command(command: Sequence[str], folder: Path, timeout: float | None) 
 def _reduce_command(session: Session, command: Sequence[str], folder: Path) -> Reduction:
     log = session.scratch / "command.log"
     session.say("Running the command")
-    variables = watching_variables(session.scratch)
+    variables = watch_triton(session.scratch / SHIM, os.environ)
     ending = failing_command.run(command, log, session.time_left(), False, variables)
     if not ending.status:
         return Reduction(notes=[f"The command {ending}, so there is no failure to reduce."])

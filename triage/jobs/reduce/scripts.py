@@ -5,7 +5,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from triage.jobs.reduce.session import Run, Session
+from triage.attach.processes import Run
+from triage.jobs.reduce.session import Session, text_of
 from triage.model.reproducer import Compiler, Standalone
 from triage.report import escaping
 from triage.report.wording.reductions import VARIABLES
@@ -81,10 +82,10 @@ def side_variable(side: str, compiler: Compiler) -> str:
 
 def compile_alone(
     session: Session, standalone: Standalone, output: str = NO_OUTPUT, seconds: float | None = None
-) -> tuple[Run, bytes]:
+) -> tuple[Run, str]:
     """Compile a file in a clean folder. Return how that ended, and the output if it was kept."""
     compiler, file = standalone.compiler, f"input{standalone.suffix}"
     line = compile_line(compiler, shlex.quote(compiler.program), file, output)
     with session.folder({file: standalone.code, **supporting_files(compiler)}) as folder:
         run = session.run(["/bin/sh", "-c", line], folder, os.environ, seconds)
-        return run, (folder / output).read_bytes() if (folder / output).is_file() else b""
+        return run, text_of(folder / output) or ""

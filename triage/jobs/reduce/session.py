@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
 
+from triage.attach.processes import CANNOT_RUN, Run
 from triage.redaction.process import redactor
 from triage.text.escapes import blank_controls
 from triage.text.progress_bar import print_above
@@ -18,18 +18,10 @@ from triage_bisect.api.compilers import execute
 
 # Symbolising a stack takes longer than most small compiles, and clang would preprocess after each crash.
 QUICK_CRASHES = {"LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1"}
-CANNOT_RUN = 127
 
 
 class OutOfTime(Exception):
     """--timeout has run out, or the user has pressed Ctrl-C. What was found so far still stands."""
-
-
-class Run(NamedTuple):
-    """How a command ended, and what it printed."""
-
-    status: int | None  # negative for a signal; None if it ran past its own limit
-    log: str
 
 
 class Session:

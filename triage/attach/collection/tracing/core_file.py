@@ -143,7 +143,7 @@ def _file_note(mappings: Sequence[Mapping]) -> bytes:
 
 
 def write(path: Path, process: int, threads: Sequence[int], signal: int, stacks_only: bool = False) -> None:
-    """Write the process's core file.
+    """Write the process's core file, which appears only once it is whole.
 
     All these threads are stopped, and the first is the one that got the signal. `stacks_only` makes the file
     small enough to have one for every process, and leaves out what variables point at.
@@ -169,7 +169,8 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int, stacks_
                 notes += [_note(NT_SIGINFO, ptrace.signal_info(thread))] if signal != SIGSTOP else []
                 notes += [_note(NT_AUXV, auxiliary), _file_note(mappings)]
             notes.append(_note(NT_FPREGSET, floats))
-    with open(f"/proc/{crashed}/mem", "rb", buffering=0) as memory, path.open("wb") as core:
+    draft = path.with_name("core.part")
+    with open(f"/proc/{crashed}/mem", "rb", buffering=0) as memory, draft.open("wb") as core:
 
         def read(address: int, size: int) -> bytes:
             return os.pread(memory.fileno(), size, address)
@@ -196,3 +197,4 @@ def write(path: Path, process: int, threads: Sequence[int], signal: int, stacks_
             offset += end - start
         core.write(b"".join(headers) + note_data)
         core.truncate(offset)
+    draft.replace(path)

@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from triage.attach.collection.process_tree import arguments_of, environment_of
+
 FOLDER = "failed-compilers"
 # clang++-19, amdclang, llc, iree-compile, ld.lld
 COMPILER = re.compile(r"(?:(?:amd)?clang(?:\+\+)?|hipcc|llc|opt|iree-compile|(?:ld\.)?lld)(?:-[\d.]+)?")
@@ -27,14 +29,14 @@ class FailedProcess(NamedTuple):
 def note(process: int, scratch: Path) -> None:
     """Note a process that is about to end with a failure, if it is a compiler."""
     proc = Path(f"/proc/{process}")
-    command = _words(proc / "cmdline")
-    if not command or not COMPILER.fullmatch(os.path.basename(command[0])):
+    command = arguments_of(process)
+    if not COMPILER.fullmatch(os.path.basename(command[0])):
         return
     folder = os.readlink(proc / "cwd")
     noted = len(list(scratch.glob(f"{FOLDER}/*.json")))
     if "/CMakeFiles/" in folder or noted >= MOST_NOTED:  # CMake's trial compiles are meant to fail
         return
-    environment = dict(word.partition("=")[::2] for word in _words(proc / "environ"))
+    environment = environment_of(process)
     found = command[0] if "/" in command[0] else shutil.which(command[0], path=environment.get("PATH"))
     command[0] = os.path.join(folder, found or os.readlink(proc / "exe"))
     stem = scratch / FOLDER / f"{noted:04}"
@@ -47,10 +49,6 @@ def note(process: int, scratch: Path) -> None:
 def read(scratch: Path) -> list[FailedProcess]:
     """Return the compilers that failed, in the order in which they ended."""
     return [FailedProcess(*json.loads(path.read_text())) for path in sorted(scratch.glob(f"{FOLDER}/*.json"))]
-
-
-def _words(path: Path) -> list[str]:
-    return os.fsdecode(path.read_bytes()).split("\0")[:-1]
 
 
 def _kept(word: str, folder: str, copy: str) -> str:

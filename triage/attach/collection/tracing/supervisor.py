@@ -17,6 +17,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, NoReturn
 
+from triage.attach.collection.process_tree import status_of
 from triage.attach.collection.tracing import (
     CRASH_SIGNALS,
     HANG_ANSWER,
@@ -37,10 +38,6 @@ SYMBOL_TABLE_BYTES = 4 << 20
 SECONDS_TO_STOP = 2
 
 
-def _status_field(thread: int, name: str) -> str:
-    return Path(f"/proc/{thread}/status").read_text(errors="replace").partition(f"\n{name}:")[2].split()[0]
-
-
 def _threads(process: int) -> list[int]:
     with suppress(OSError):
         return [int(name) for name in os.listdir(f"/proc/{process}/task")]
@@ -48,17 +45,15 @@ def _threads(process: int) -> list[int]:
 
 
 def _is_traced(process: int) -> bool:
-    with suppress(OSError):
-        return int(_status_field(process, "TracerPid")) == os.getpid()
-    return False
+    return status_of(process).get("TracerPid") == str(os.getpid())
 
 
 def _is_fatal(thread: int, number: int) -> bool:
     """Whether this signal is a crash that the process neither handles nor ignores."""
     if number not in [signal.Signals[name] for name in CRASH_SIGNALS]:
         return False
-    survived = int(_status_field(thread, "SigCgt"), 16) | int(_status_field(thread, "SigIgn"), 16)
-    return not survived & 1 << (number - 1)
+    status = status_of(thread)
+    return bool(status) and not (int(status["SigCgt"], 16) | int(status["SigIgn"], 16)) & 1 << (number - 1)
 
 
 def _traces_by_itself(process: int) -> bool:
@@ -112,7 +107,7 @@ class Tracer:
             ptrace.request(ptrace.DETACH, thread)
         elif event == ptrace.EVENT_EXIT:
             with suppress(OSError):
-                if ptrace.exit_status(thread) and int(_status_field(thread, "Tgid")) == thread:
+                if ptrace.exit_status(thread) and status_of(thread).get("Tgid") == str(thread):
                     failed_compilers.note(thread, self._folder)
             ptrace.request(ptrace.CONT, thread)
         elif event:
@@ -140,17 +135,17 @@ class Tracer:
         return [thread for thread in threads if thread not in running]
 
     def _save_core(self, thread: int, number: int) -> None:
-        process = int(_status_field(thread, "Tgid"))
-        if process in self._crashed:  # a second thread faulted before the first had ended the process
+        process = int(status_of(thread).get("Tgid", 0))
+        if not process or process in self._crashed:  # it is gone, or another of its threads faulted first
             return
         self._crashed.add(process)
-        core, draft, program = self._folder / "core", self._folder / "core.part", f"/proc/{thread}/exe"
+        core, program = self._folder / "core", f"/proc/{thread}/exe"
         self.outcome = self.outcome._replace(crashes=len(self._crashed))
         try:
             others = self._stop_threads([each for each in _threads(process) if each != thread])
-            core_file.write(draft, process, [thread, *others], number)
+            core_file.write(core, process, [thread, *others], number)
             name, self._executable = os.readlink(program), open(program, "rb")  # noqa: SIM115
-            self.outcome = self.outcome._replace(core=str(draft.replace(core)), executable=name)
+            self.outcome = self.outcome._replace(core=str(core), executable=name)
         except Exception as error:  # whatever went wrong here, the command must go on as it would alone
             self.outcome = self.outcome._replace(problem=f"the crashed process could not be read: {error}")
 
@@ -167,10 +162,7 @@ class Tracer:
                     raise ValueError("its main thread did not stop")
                 others = [thread for thread in own if thread in stopped and thread != process]
                 core = self._folder / f"core.{process}"
-                core_file.write(
-                    core.with_name("core.part"), process, [process, *others], signal.SIGSTOP, stacks_only
-                )
-                core.with_name("core.part").replace(core)
+                core_file.write(core, process, [process, *others], signal.SIGSTOP, stacks_only)
                 missing = len(own) - len(others) - 1
                 problems[process] = f"{missing} of its threads did not stop" if missing else None
             except Exception as error:  # the other processes are still worth having

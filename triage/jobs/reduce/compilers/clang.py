@@ -7,10 +7,11 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from triage.attach.processes import Run
 from triage.jobs.reduce.compilers import back_ends
 from triage.jobs.reduce.compilers.job import Job, beside, compiler_of
 from triage.jobs.reduce.scripts import NO_OUTPUT
-from triage.jobs.reduce.session import Run, text_of
+from triage.jobs.reduce.session import text_of
 from triage.model.reproducer import Standalone
 from triage_bisect.api.compilers import Arguments, device_target, list_jobs
 
@@ -44,6 +45,7 @@ LIBRARIES = ("-mlink-builtin-bitcode", "-mlink-bitcode-file")
 # -plugin-opt=mcpu=gfx90a, -plugin-opt=O3
 LINK_SETTING = re.compile(r"--?plugin-opt=(?:mcpu=(?P<processor>.+)|(?P<level>O\d))")
 AMDGPU = "amdgcn-amd-amdhsa"
+FOR_THE_LINK = "LLVM IR for the device link"
 
 
 def _without(words: Sequence[str], with_value: Sequence[str]) -> list[str]:
@@ -106,9 +108,7 @@ class ClangJob(Job):
                     saving = [compiler.program, *compiler.flags, "-Wl,--save-temps", "input.ll", "-o", "out"]
                     self.session.run(saving, folder)
                     yield from _after_link_optimiser(self, job, folder)
-                yield Standalone(
-                    stage="LLVM IR for the device link", suffix=".ll", code=code, compiler=compiler
-                )
+                yield Standalone(stage=FOR_THE_LINK, suffix=".ll", code=code, compiler=compiler)
 
     def _stages_of(self, job: list[str]) -> Iterator[Standalone]:
         if raw := self._emit(job, "-emit-llvm", back_ends.SKIP_OPTIMISER):
@@ -127,7 +127,7 @@ class ClangJob(Job):
             for kept in dict.fromkeys([tuple(_without(flags, LIBRARIES)), tuple(flags)]):
                 compiler = compiler_of("clang", job[0], [*kept, "-x", language])
                 yield Standalone(stage="preprocessed source", suffix=suffix, code=code, compiler=compiler)
-        if code := text_of(path := self.path(source[-1])) or "":  # the preprocessor itself may be what fails
+        if code := text_of(path := self.path(source[-1])):  # the preprocessor itself may be what fails
             flags = [word for word in options[1:] if not NAMES_THE_BUILD.match(word)]
             flags = _without(flags, ["-main-file-name"])
             flags = [self._absolute(previous, word) for previous, word in pairwise(["", *flags])]
@@ -165,27 +165,16 @@ class LinkJob(Job):
         """Yield the linked IR after the link's optimiser, and before it."""
         settings = list(filter(None, map(LINK_SETTING.fullmatch, self.command)))
         self.target = next((each["processor"] for each in settings if each["processor"]), None)
-        level = next((each["level"] for each in reversed(settings) if each["level"]), "O2")
+        level = next((f"-{each['level']}" for each in reversed(settings) if each["level"]), "-O2")
         if not self.target or not (clang := beside(self.command[0], "clang")):
             return
-        job = [
-            str(clang),
-            "-cc1",
-            "-triple",
-            AMDGPU,
-            "-target-cpu",
-            self.target,
-            f"-{level}",
-            "-emit-llvm-bc",
-        ]
+        job = [str(clang), "-cc1", "-triple", AMDGPU, "-target-cpu", self.target, level, "-emit-llvm-bc"]
         with self.session.folder() as folder:
             self.run(self._command(folder, "--save-temps"))
             yield from _after_link_optimiser(self, job, folder)
             if code := _disassembled(self, job, folder / "out.0.0.preopt.bc"):
                 compiler = back_ends.clang_with_link(job, self.target, self.command)
-                yield Standalone(
-                    stage="LLVM IR for the device link", suffix=".ll", code=code, compiler=compiler
-                )
+                yield Standalone(stage=FOR_THE_LINK, suffix=".ll", code=code, compiler=compiler)
 
 
 def _after_link_optimiser(failed: Job, job: Sequence[str], saved: Path) -> Iterator[Standalone]:

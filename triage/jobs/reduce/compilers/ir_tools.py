@@ -7,9 +7,10 @@ from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 
+from triage.attach.processes import Run
 from triage.jobs.reduce.compilers.job import Job, beside, compiler_of
 from triage.jobs.reduce.scripts import NO_OUTPUT
-from triage.jobs.reduce.session import Run, text_of
+from triage.jobs.reduce.session import text_of
 from triage.model.reproducer import Standalone, Tool
 
 # The options that write files: -o=k.s, --pass-remarks-output=r.yaml, --dump-compilation-phases-to=phases
@@ -18,19 +19,20 @@ WRITES = re.compile(
 )
 # Of those, the ones that are switches
 SWITCH = re.compile(r"--?[\w-]*local-reproducer|--?disable-output")
-# With these, MLIR names the pass that failed.
-NAME_THE_PASS = ("--mlir-print-ir-after-failure", "--mlir-disable-threading")
 # net.7.stream.mlir
 PHASE_FILE = re.compile(r".*\.(\d+)\.([\w-]+)\.mlir")
 # hal.executable.export public @main_dispatch_0_matmul_64x64_f32
 EXPORT = re.compile(r"hal\.executable\.export public @([\w$.]+)")
 # -mcpu=gfx942, --iree-rocm-target=gfx942
 TARGET = re.compile(r"--?(?:mcpu|iree-(?:rocm|hip|cuda)-target)=(.+)")
+AS_DISPATCH = "--compile-mode=hal-executable"
 IR_SUFFIXES = (".ll", ".bc", ".mir", ".mlir", ".mlirbc", ".llir")
 
 
 class IrToolJob(Job):
     """A run of llc or opt."""
+
+    ADDED: tuple[str, ...] = ()  # the options that triage adds to the user's
 
     @cached_property
     def _flags(self) -> list[str]:
@@ -46,9 +48,18 @@ class IrToolJob(Job):
         self.target = next((match[1] for match in map(TARGET.fullmatch, words) if match), None)
         return [self.with_absolute_path(word) for word in words if word != self.source]
 
+    def _with(self, *more: str) -> list[str]:
+        """Return the options, with these and `ADDED` in place of any of the same name."""
+        added = [*self.ADDED, *more]
+        names = {word.partition("=")[0] for word in added}
+        return [*(word for word in self._flags if word.partition("=")[0] not in names), *added]
+
     def replay(self) -> Run | None:
-        """Run the tool again, unless it read its standard input."""
-        flags = self._flags
+        """Run the tool again, unless it read its standard input.
+
+        It writes no dumps, since an error of IREE would then point into a dump and not at the model.
+        """
+        flags = self._with()
         return self.run([self.command[0], *flags, self.source, "-o", NO_OUTPUT]) if self.source else None
 
     def stages(self, kernel: str | None) -> Iterator[Standalone]:
@@ -67,16 +78,8 @@ class IrToolJob(Job):
 class IreeJob(IrToolJob):
     """A run of iree-compile."""
 
-    def _with(self, *more: str) -> list[str]:
-        """Return the options, with these in place of any of the same name."""
-        added = [*NAME_THE_PASS, *more]
-        names = {word.partition("=")[0] for word in added}
-        return [*(word for word in self._flags if word.partition("=")[0] not in names), *added]
-
-    def replay(self) -> Run | None:
-        """Compile again with no dumps, since an error would then point into a dump and not at the model."""
-        flags = self._with()
-        return self.run([self.command[0], *flags, self.source, "-o", NO_OUTPUT]) if self.source else None
+    # With these, MLIR names the pass that failed.
+    ADDED = ("--mlir-print-ir-after-failure", "--mlir-disable-threading")
 
     def stages(self, kernel: str | None) -> Iterator[Standalone]:
         """Yield each dispatch, then the whole program after each phase, and then the input."""
@@ -85,17 +88,16 @@ class IreeJob(IrToolJob):
             flags = self._with(dumps, f"--dump-compilation-phases-to={folder}/phases")
             self.run([self.command[0], *flags, self.source or "", "-o", NO_OUTPUT])
             dispatches = list(filter(None, map(text_of, sorted(folder.glob("sources/*.mlir")))))
-            for code in sorted(dispatches, key=lambda code: kernel not in EXPORT.findall(code)):
-                self.kernel = next(iter(EXPORT.findall(code)), None)
-                yield self._standalone("IREE dispatch", code, "--compile-mode=hal-executable")
+            for dispatch in sorted(dispatches, key=lambda each: kernel not in EXPORT.findall(each)):
+                self.kernel = next(iter(EXPORT.findall(dispatch)), None)
+                yield self._standalone("IREE dispatch", dispatch, AS_DISPATCH)
             self.kernel = None
             phases = list(filter(None, (PHASE_FILE.fullmatch(str(path)) for path in folder.glob("phases/*"))))
             for phase in sorted(phases, key=lambda phase: -int(phase[1])):
-                if code := text_of(Path(phase[0])) or "":
-                    yield self._standalone(
-                        f"MLIR after IREE's phase {phase[2]}", code, f"--compile-from={phase[2]}"
-                    )
-        if code := text_of(self.path(self.source or "")) or "":
+                if code := text_of(Path(phase[0])):
+                    stage = f"MLIR after IREE's phase {phase[2]}"
+                    yield self._standalone(stage, code, f"--compile-from={phase[2]}")
+        if code := text_of(self.path(self.source or "")):
             yield self._standalone("MLIR", code)
 
     def code_options(self) -> list[str]:

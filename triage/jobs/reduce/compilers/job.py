@@ -2,12 +2,13 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from pathlib import Path
 
 from triage.attach.collection.tracing.failed_compilers import FailedProcess
-from triage.jobs.reduce.session import Run, Session
+from triage.attach.processes import Run
+from triage.jobs.reduce.session import Session
 from triage.model.reproducer import Compiler, Standalone, Tool
 from triage_bisect.api.compilers import program_version, with_response_files
 
@@ -54,18 +55,9 @@ def version_of(program: str) -> str:
     return program_version(program, os.environ) or os.path.basename(program)
 
 
-def compiler_of(
-    tool: Tool, program: str | Path, flags: Sequence[str], environment: Mapping[str, str] | None = None
-) -> Compiler:
+def compiler_of(tool: Tool, program: str | Path, flags: Sequence[str]) -> Compiler:
     """Describe an installed compiler."""
-    version = version_of(str(program))
-    return Compiler(
-        tool=tool,
-        program=str(program),
-        version=version,
-        flags=list(flags),
-        environment=dict(environment or {}),
-    )
+    return Compiler(tool=tool, program=str(program), version=version_of(str(program)), flags=list(flags))
 
 
 def beside(program: str, name: str) -> Path | None:

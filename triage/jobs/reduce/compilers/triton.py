@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from triage.attach.collection.tracing.failed_compilers import FailedProcess
+from triage.attach.processes import Run
 from triage.jobs.reduce.compilers.job import Job
 from triage.jobs.reduce.scripts import compile_alone
-from triage.jobs.reduce.session import Run, Session, text_of
+from triage.jobs.reduce.session import Session, text_of
 from triage.kernels.formats.triton import TUNED
 from triage.model.reproducer import Compiler, Standalone
 from triage.redaction.rules.names import is_secret
