@@ -27,6 +27,7 @@ class Loop(Struct, eq=False):
     depth: int  # 1 for an outermost loop
     instructions: list[Instruction]  # without those of the loops inside it
     is_retry: bool = False  # the compiler made it, and it usually runs once; it adds nothing to any depth
+    outer: "Loop | None" = None  # the loop that it is directly inside
 
 
 def basic_blocks(instructions: Sequence[Instruction], labels: Mapping[str, int]) -> list[Block]:
@@ -62,19 +63,21 @@ def find_loops(instructions: Sequence[Instruction], blocks: Sequence[Block], dep
     for instruction in instructions:
         instruction.depth = depth
     loops = []
-    waiting = [(cycle, depth) for cycle in _cycles(set(range(len(blocks))), blocks)]
+    waiting: list[tuple[set[int], Loop | None]] = [
+        (cycle, None) for cycle in _cycles(set(range(len(blocks))), blocks)
+    ]
     while waiting:
-        cycle, outer_depth = waiting.pop()
+        cycle, outer = waiting.pop()
         entries = {n for n in cycle if n == 0 or not cycle.issuperset(predecessors[n])} or {min(cycle)}
         inner = list(_cycles(cycle - entries, blocks))
         own = code_of(cycle.difference(*inner))
         if len(own) == 1 and not inner:
             continue  # NVIDIA's code ends with a jump to itself
         is_retry = not inner and _is_retry_loop(own)
-        loops.append(loop := Loop(outer_depth + (not is_retry), own, is_retry))
+        loops.append(loop := Loop((outer.depth if outer else depth) + (not is_retry), own, is_retry, outer))
         for instruction in own:
             instruction.depth = loop.depth
-        waiting += [(each, loop.depth) for each in inner]
+        waiting += [(each, loop) for each in inner]
     return loops[::-1]
 
 

@@ -46,6 +46,18 @@ def looped(body, pragma="ROLLED"):
     return f"float sum = 0; {pragma} ROWS {{ {body} }} c[TID] = sum;"
 
 
+def tiled(pragma, step="sum += t[k + 17 * j] * t[TID + 256 * j % 1999];"):
+    """A loop over tiles in LDS, with a loop inside it."""
+    inner = f"{pragma} for (int j = 0; j < 16; j++) {{ {step} }}"
+    return "__shared__ float t[2560];" + counted(f"t[TID] = a[TID + 256 * i]; SYNC; {inner} SYNC;")
+
+
+def windowed(pragma):
+    """A loop over rows, with two loops inside it and costly work after them."""
+    taps = f"{pragma} for (int y = 0; y < 3; y++) {{ {pragma} for (int x = 0; x < 3; x++) z += a[i + y * k + x * n]; }}"
+    return looped(f"float z = 0; {taps} b[i] = __builtin_sqrtf(z) / s;")
+
+
 def counted(body, pragma="ROLLED"):
     return f"float sum = 0; {pragma} for (int i = 0; i < n; i++) {{ {body} }} c[TID] = sum;"
 
@@ -140,7 +152,20 @@ PAIRS = {
     ),
     "one_more_barrier": Pair("loop-size", staged(1), staged(2)),
     "loads_no_longer_overlap": Pair("loop-size", looped(OVERLAPPED), looped(CHAINED)),
+    "barrier_in_an_unrolled_inner_loop": Pair(
+        "loop-size", tiled("UNROLL(unroll 4)"), tiled("UNROLL(unroll)", "sum += t[k + 17 * j] * t[TID + j]; SYNC;")
+    ),
+    "division_in_an_unrolled_inner_loop": Pair(
+        "loop-size", tiled("UNROLL(unroll 4)"), tiled("UNROLL(unroll)").replace("] * t[", "] / t[")
+    ),
     # Harmless edits
+    "inner_loop_unrolled": Pair(HARMLESS, tiled("ROLLED"), tiled("UNROLL(unroll)")),
+    "inner_loop_unrolled_further": Pair(HARMLESS, tiled("UNROLL(unroll 4)"), tiled("UNROLL(unroll)")),
+    # Rolled up, these loops take twice the instructions for each load.
+    "two_inner_loops_unrolled": Pair(HARMLESS, windowed("ROLLED"), windowed("UNROLL(unroll)"), trades=True),
+    "loop_around_a_loop": Pair(
+        HARMLESS, looped("b[i] = a[i] * s;"), "ROLLED for (; k; k--, a += n, b += n) {" + looped("b[i] = a[i] * s;") + "SYNC; }"
+    ),
     "other_constant": Pair(HARMLESS, "b[TID] = a[TID] * 3;", "b[TID] = a[TID] * 5;"),
     "other_operator": Pair(HARMLESS, "b[TID] = a[TID] + s;", "b[TID] = a[TID] - s;"),
     "bounds_check": Pair(HARMLESS, "b[TID] = a[TID];", "if (TID < n) b[TID] = a[TID];"),

@@ -28,11 +28,23 @@ WORK: tuple[Callable[[Instruction], int], ...] = (
 
 
 def hot_loop_pairs(first: Program, second: Program) -> list[tuple[Loop, Loop]]:
-    """Pair the loops of two versions by their opcodes. Return the pairs that are hot, the hottest first."""
-    olds, news = (
-        sorted((loop for loop in program.loops if not loop.is_retry), key=_heat, reverse=True)[:MOST_LOOPS]
-        for program in (first, second)
-    )
+    """Return the pairs of loops that are hot in either version, the hottest first."""
+    old_heat, new_heat = (max(map(_heat, _hottest(side)), default=0) for side in (first, second))
+    return [
+        (old, new)
+        for old, new in _loop_pairs(first, second)
+        if _heat(old) >= HOT_SHARE * old_heat or _heat(new) >= HOT_SHARE * new_heat
+    ]
+
+
+def _hottest(program: Program) -> list[Loop]:
+    return sorted((loop for loop in program.loops if not loop.is_retry), key=_heat, reverse=True)[:MOST_LOOPS]
+
+
+def _loop_pairs(first: Program, second: Program) -> list[tuple[Loop, Loop]]:
+    """Pair the loops of two versions by their opcodes. If each has one outermost loop, those may differ."""
+    olds, news = _hottest(first), _hottest(second)
+    outermost = [[loop for loop in side if not loop.outer] for side in (olds, news)]
     old_opcodes, new_opcodes = ([_opcodes(loop) for loop in side] for side in (olds, news))
     candidates = sorted(
         (-_similarity(old, new), abs(a - b), a, b)
@@ -41,14 +53,10 @@ def hot_loop_pairs(first: Program, second: Program) -> list[tuple[Loop, Loop]]:
     )
     partners: dict[int, int] = {}
     for distance, _, a, b in candidates:
-        is_alike = -distance >= LEAST_SIMILARITY or len(olds) == len(news) == 1
+        is_alike = -distance >= LEAST_SIMILARITY or outermost == [[olds[a]], [news[b]]]
         if is_alike and a not in partners and b not in partners.values():
             partners[a] = b
-    return [
-        (olds[a], news[b])
-        for a, b in sorted(partners.items(), key=sum)
-        if _heat(olds[a]) >= HOT_SHARE * _heat(olds[0]) or _heat(news[b]) >= HOT_SHARE * _heat(news[0])
-    ]
+    return [(olds[a], news[b]) for a, b in sorted(partners.items(), key=sum)]
 
 
 def _heat(loop: Loop) -> int:
@@ -60,8 +68,12 @@ def _of_kind(loop: Loop, *kinds: str) -> list[Instruction]:
     return [each for each in loop.instructions if each.operation.kind in kinds]
 
 
+def _opcode(instruction: Instruction) -> str:
+    return instruction.opcode.removesuffix("_e32").removesuffix("_e64")
+
+
 def _opcodes(loop: Loop) -> Counter[str]:
-    return Counter(each.opcode.removesuffix("_e32").removesuffix("_e64") for each in loop.instructions)
+    return Counter(map(_opcode, loop.instructions))
 
 
 def _similarity(first: Counter[str], second: Counter[str]) -> float:
@@ -88,11 +100,58 @@ def _work_ratio(first: Loop, second: Loop) -> float:
     return min(middle, key=lambda ratio: abs(math.log(ratio)))
 
 
+def _is_inside(loop: Loop, outer: Loop) -> bool:
+    around = loop.outer
+    while around and around is not outer:
+        around = around.outer
+    return around is outer
+
+
+def _without(loop: Loop, other: Loop) -> Loop:
+    """Return a loop without as many instructions of each opcode as another has."""
+    left = _opcodes(other)
+    kept = []
+    for each in loop.instructions:
+        left[_opcode(each)] -= 1
+        kept += [each] if left[_opcode(each)] < 0 else []
+    return structs.replace(loop, instructions=kept)
+
+
+def _before_and_after_unrolling(rolled: Loop, flat: Loop, unpaired: list[Loop]) -> tuple[Loop, Loop] | None:
+    """If inner loops were unrolled in full, return them as one loop, and the code that they became.
+
+    Such loops merge with the one around them. So `flat` may be paired with that one, and seem to have grown,
+    or with an inner one, and seem to have gained the barriers around it. `unpaired` are the loops beside
+    `rolled` that have no partner.
+    """
+    outer = rolled
+    while outer.depth > flat.depth and outer.outer in unpaired:
+        outer = outer.outer
+    code = [each for loop in (rolled, *unpaired) if _is_inside(loop, outer) for each in loop.instructions]
+    inner, unrolled = structs.replace(rolled, instructions=code), _without(flat, outer)
+    if not code or 2 * len(unrolled.instructions) < len(code):
+        return None
+    # A loop that only lost the one around it still does the same work.
+    least_ratio = SAME_WORK[0] if outer is rolled else SAME_WORK[1]
+    return (inner, unrolled) if _work_ratio(inner, unrolled) > least_ratio else None
+
+
+def _comparable_loops(first: Program, second: Program) -> Iterator[tuple[Loop, Loop]]:
+    """Yield the pairs of hot loops, or where inner loops were unrolled, the parts that do the same job."""
+    paired = {loop for pair in _loop_pairs(first, second) for loop in pair}
+    only_old, only_new = ([loop for loop in _hottest(side) if loop not in paired] for side in (first, second))
+    for old, new in hot_loop_pairs(first, second):
+        unrolled = _before_and_after_unrolling(old, new, only_old)
+        rolled = _before_and_after_unrolling(new, old, only_new)
+        # If each side has an inner loop of its own, neither was unrolled.
+        yield unrolled if unrolled and not rolled else rolled[::-1] if rolled and not unrolled else (old, new)
+
+
 def loop_size(first: Program, second: Program) -> Iterator[Loss]:
     """Find a hot loop that needs more instructions, waits or barriers for the same work."""
     pairs = [
         (old, new, _work_ratio(old, new))
-        for old, new in hot_loop_pairs(first, second)
+        for old, new in _comparable_loops(first, second)
         # A call hides a part of a loop's work, so a loop that gained or lost one cannot be measured.
         if bool(_of_kind(old, "call")) == bool(_of_kind(new, "call"))
     ]
