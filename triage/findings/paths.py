@@ -14,12 +14,16 @@ _WINDOWS = regex(r"(?:(?<![A-Za-z])[A-Za-z]:|(?<![A-Z])[A-Z]:)[\\/](?!/)[^:*?\"<
 _PSEUDO_FILE = regex(r"[<{][\w -]{1,30}[>}]$")
 # Whatever ends a progress bar, a test's name or a label: "2.28it/s]", "test_x ...", "clang : "
 _OTHER_TEXT = regex(r"^.*(?:[\]|>:\"\t=\ufffd%]|\.\.\.(?!/)|  | - |\) (?=[^ ]*$))")
+# Brackets that are part of a name, and end nothing: "hist [v2].cpp", "/src/[old]/a.cpp"
+_BRACKETS_IN_NAME = regex(
+    r"(?:(?<=[\w/])|(?<=\w ))\[[\w .-]{1,40}\](?=[\w.-]*\.\w{1,4}$)|(?<=/)\[[\w .-]{1,40}\]"
+)
 # Spaces inside a path, but not after a file's name or before another path or an option.
 _REST_OF_PATH = r"(?:(?!\.\w{1,4} |[.,;] | \.{0,2}/| -).)*$"
 # /home/a/my project/a b.cpp
 _ROOTED = regex(rf"(?<![^ ])\.{{0,2}}/{_REST_OF_PATH}")
 # my project/a.cpp, src/a b c.cpp
-_RELATIVE = regex(rf"(?=\S*/|\S+ \S+$){_REST_OF_PATH}")
+_RELATIVE = regex(rf"(?=(?:\S+ )?\S*/|\S+ \S+$){_REST_OF_PATH}")
 
 
 @lru_cache(1024)
@@ -33,6 +37,7 @@ def path_start(text: str) -> int:
         return offset + found.start()
     if text.endswith((">", "}")) and (found := _PSEUDO_FILE.search(text)):
         return offset + found.start()
+    text = _BRACKETS_IN_NAME.sub(lambda brackets: "_" * len(brackets[0]), text)
     other = _OTHER_TEXT.match(text)
     rest = text[other.end() :].lstrip() if other else text.lstrip()
     if " " in rest:
