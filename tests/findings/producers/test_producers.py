@@ -48,7 +48,7 @@ def coloured(log):
 BAR = " 12%|█▏  | 48/400 [00:21<02:34,  2.28it/s]"
 STARTS_OF_WHOLE_LINES = (
     *(b"20", b"#", b"[", b" ", b"E ", b"Jul", b"\r", b"F0", b"Epoch", b"my ", b"error: some"),
-    *(b"ERROR test", b"unknown file"),
+    *(b"ERROR test", b"unknown file", b"src dir/"),
 )
 TRANSFORMATIONS = {
     "colour": coloured,
