@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from triage_printers import registry
-from triage_printers.buffers.buffer import Source
-from triage_printers.display import Children, Contents, elements
+from triage_printers.display import Children, Contents, Source, elements
 from triage_printers.errors import BadValue
 from triage_printers.memory import Memory
 from triage_printers.number_formats import FORMATS, Format
@@ -23,8 +22,7 @@ def source_of(value: Value) -> Source:
     source = _container(holder)
     if source:
         return source
-    if _has_pointers(type.target() if is_pointer else type):
-        raise BadValue("it holds pointers; name the member or element that has the numbers")
+    _refuse_pointers(type.target() if is_pointer else type)
     if is_pointer:
         format, shape = _elements(type.target())
         return Source(value.read_target, None, format, shape or None)
@@ -38,8 +36,7 @@ def source_of(value: Value) -> Source:
 
 def array_source(memory: Memory, address: int, count: int | None, item: Type) -> Source:
     """Return the numbers of the items at an address. `count` is None if it is not known."""
-    if _has_pointers(item):
-        raise BadValue("it holds pointers; name the member or element that has the numbers")
+    _refuse_pointers(item)
     format, shape = _elements(item)
     if count is None:
         return Source(memory.reader(address), None, format)
@@ -118,9 +115,10 @@ def _elements(type: Type) -> tuple[Format | None, tuple[int, ...] | None]:
     return FORMATS.get(name), () if name in FORMATS else None
 
 
-def _has_pointers(type: Type) -> bool:
+def _refuse_pointers(type: Type) -> None:
+    if type.kind is Kind.POINTER:
+        raise BadValue("it holds pointers; name the member or element that has the numbers")
     if type.kind is Kind.ARRAY:
-        return _has_pointers(type.target())
-    if type.kind is Kind.STRUCT:
-        return any(_has_pointers(field.type) for field in type.fields())
-    return type.kind is Kind.POINTER
+        _refuse_pointers(type.target())
+    for field in type.fields() if type.kind is Kind.STRUCT else ():
+        _refuse_pointers(field.type)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from itertools import islice
-from typing import TYPE_CHECKING, Callable, Iterable, NamedTuple
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Callable, Iterable, Iterator, NamedTuple
 
 from triage_printers.values import Value
 
 if TYPE_CHECKING:
-    from triage_printers.buffers.buffer import Source
+    from triage_printers.number_formats import Format
 
 LISTED_ITEMS = 32
 # One more than is listed shows that there are more.
@@ -26,6 +26,21 @@ class Children(NamedTuple):
     size: int
     at: Callable[[int], Value]
     key: Callable[[int], str] | None = None
+
+
+class Source(NamedTuple):
+    """The bytes of a value's numbers in row-major order, and as much as the value says about them.
+
+    `size` counts bytes. `dtype` is set only for a tensor, which knows what its numbers are. A C type may be
+    mere storage, as `unsigned short` is for bf16.
+    """
+
+    read: Callable[[int, int], bytes]  # takes an offset and a size
+    size: int | None = None
+    format: Format | None = None
+    shape: tuple[int, ...] | None = None
+    dtype: str | None = None
+    is_strided: bool = False
 
 
 class Display(NamedTuple):
@@ -47,6 +62,18 @@ def listed(items: Iterable[object], limit: int = LISTED_ITEMS) -> str:
     """Join the first items as in `1, 2, ...`, and consume only one more than are shown."""
     shown = [str(item) for item in islice(items, limit + 1)]
     return ", ".join(shown if len(shown) <= limit else [*shown[:limit], "..."])
+
+
+def consecutive(rising: Iterable[int]) -> Iterator[range]:
+    """Yield the runs of consecutive numbers: 1, 2, 3, 7 has the runs 1 to 3, and 7."""
+    for _, group in groupby(enumerate(rising), key=lambda pair: pair[1] - pair[0]):
+        numbers = [number for _, number in group]
+        yield range(numbers[0], numbers[-1] + 1)
+
+
+def run_text(run: range, name: Callable[[int], str] = str) -> str:
+    """Return a run of numbers as `1-3`, or as `7` if it has only one."""
+    return name(run[0]) + f"-{name(run[-1])}" * (len(run) > 1)
 
 
 def escaped(data: bytes) -> str:

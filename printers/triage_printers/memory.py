@@ -113,16 +113,20 @@ class Memory:
         """Read a string of `length` bytes."""
         return escaped(self.head(address, length)) + ("..." if length > SHOWN_CHARACTERS else "")
 
-    def c_string(self, address: int) -> str:
-        """Read a string that ends in NUL."""
+    def c_bytes(self, address: int, most: int) -> bytes:
+        """Read the bytes before a NUL, or stop soon after `most` of them."""
         data = b""
-        while len(data) < SHOWN_CHARACTERS and b"\0" not in data:
+        while len(data) < most and b"\0" not in data:
             start = address + len(data)
             try:
                 data += self.read(start, 64)
             except BadValue:  # The string may end just before its page or section does.
                 data += self.read(start, 1)
-        return self.string(address, data.find(b"\0") if b"\0" in data else len(data))
+        return data.partition(b"\0")[0]
+
+    def c_string(self, address: int) -> str:
+        """Read a string that ends in NUL."""
+        return self.string(address, len(self.c_bytes(address, SHOWN_CHARACTERS)))
 
     def std_string(self, address: int) -> str:
         """Read a std::string in the layout of libstdc++ or libc++.

@@ -105,15 +105,8 @@ class Type(ABC):
 class Value(ABC):
     """A value in memory or in registers. Nothing here runs code in the program."""
 
-    @property
-    @abstractmethod
-    def program(self) -> Program:
-        """The process or core file that holds the value."""
-
-    @property
-    @abstractmethod
-    def type(self) -> Type:
-        """The value's static type."""
+    program: Program  # the process or core file that holds the value
+    type: Type  # the static one
 
     @property
     @abstractmethod

@@ -6,12 +6,13 @@ import pytest
 
 from tests.printers.test_number_formats import REFERENCE
 from triage_printers.buffers import buffer as buffer_module
-from triage_printers.buffers.buffer import Buffer, Source
+from triage_printers.buffers.buffer import Buffer
 from triage_printers.buffers.layouts import strided
 from triage_printers.buffers.mismatches import Mismatches
 from triage_printers.buffers.npy import write_npy
 from triage_printers.buffers.patterns import describe
 from triage_printers.buffers.statistics import Statistics
+from triage_printers.display import Source
 from triage_printers.number_formats import FORMATS
 
 INTEGERS = {f"{sign}{bits}": np.dtype(f"{sign}{bits // 8}") for sign in "iu" for bits in (8, 16, 32, 64)}

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import Any, Literal, TypeVar, cast, get_args, get_origin
 
 from msgspec import UNSET, Struct, structs
 
@@ -122,7 +122,6 @@ def redacted(redactor: Redactor, value: Value, every_row: bool = False) -> Value
 
     With `every_row`, the names of all kernels are searched too, as they must be to find a user's name.
     """
-    copy: Value = (
-        value if isinstance(redactor, NoRedactor) else _RedactingCopier(redactor, every_row).copy(value)
-    )
-    return copy
+    if isinstance(redactor, NoRedactor):
+        return value
+    return cast(Value, _RedactingCopier(redactor, every_row).copy(value))

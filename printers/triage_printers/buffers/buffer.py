@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from typing import Iterator, NamedTuple, Sequence
+from typing import Iterator, Sequence
 
-from triage_printers.buffers.layouts import Read, is_contiguous, row_major_strides, strided, unpacked
+from triage_printers.buffers.layouts import is_contiguous, row_major_strides, strided, unpacked
+from triage_printers.display import Source
 from triage_printers.errors import CommandError
 from triage_printers.number_formats import Format
 
@@ -14,21 +15,6 @@ LARGEST_BUFFER = 4 << 30
 CHUNK_NUMBERS = 1 << 17
 # A transposed array takes a read for each column of a block, so its blocks must be tall.
 STRIDED_BLOCK_BYTES = 1 << 26
-
-
-class Source(NamedTuple):
-    """The bytes of a value's numbers in row-major order, and as much as the value says about them.
-
-    `size` counts bytes. `dtype` is set only for a tensor, which knows what its numbers are. A C type may be
-    mere storage, as `unsigned short` is for bf16.
-    """
-
-    read: Read
-    size: int | None = None
-    format: Format | None = None
-    shape: tuple[int, ...] | None = None
-    dtype: str | None = None
-    is_strided: bool = False
 
 
 class Buffer:

@@ -9,11 +9,12 @@ import math
 import re
 from bisect import bisect_left
 from functools import lru_cache, reduce
-from itertools import groupby, islice
+from itertools import islice
 from operator import or_
 from typing import Callable, Iterable, Iterator, NamedTuple, Sequence
 
 from triage_printers.buffers.buffer import index_at
+from triage_printers.display import consecutive, listed, run_text
 
 # A wrong number can be right by chance, so a pattern needs only a share of its cells to be bad.
 DENSE, THIN = 0.75, 0.25
@@ -144,7 +145,7 @@ class _Grid:
 
     def tiles(self) -> Iterator[Pattern]:
         """Yield the aligned tiles of each usual size and of the first bad spot's size, largest first."""
-        tall, wide = next(_runs(self._rows)), next(_bit_runs(next(iter(self._rows.values()))))
+        tall, wide = next(consecutive(self._rows)), next(_bit_runs(next(iter(self._rows.values()))))
         matrix_height = len(self._axes[-2])
         for height in _tile_sizes(len(tall), matrix_height):
             bands: dict[int, int] = {}
@@ -168,7 +169,9 @@ class _Grid:
                 columns = (run.start for run in islice(_bit_runs(tiles), LISTED_PLACES + 1))
                 corners += [str(index_at(top * self._width + column, self._axes)) for column in columns]
         return Pattern(
-            f"{count} tile{'s' * (count > 1)} of {height}x{width}, at {_some(corners)}", cells, count
+            f"{count} tile{'s' * (count > 1)} of {height}x{width}, at {listed(corners, LISTED_PLACES)}",
+            cells,
+            count,
         )
 
     def _whole_rows(self, rows: Iterable[int]) -> Pattern:
@@ -176,7 +179,7 @@ class _Grid:
             index = index_at(row, self._axes[:-1])
             return str(index if len(index) > 1 else index[0])
 
-        return _lines("row", list(_runs(rows)), self._width, name)
+        return _lines("row", list(consecutive(rows)), self._width, name)
 
     def _whole_columns(self, columns: int, height: int) -> Pattern:
         return _lines("column", list(_bit_runs(columns)), height, lambda column: str(self._axes[-1][column]))
@@ -184,13 +187,9 @@ class _Grid:
 
 def _lines(noun: str, runs: list[range], length: int, name: Callable[[int], str]) -> Pattern:
     count = sum(map(len, runs))
-    texts = [name(run[0]) + f"-{name(run[-1])}" * (len(run) > 1) for run in runs[: LISTED_PLACES + 1]]
-    text = f"{noun}{'s' * (count > 1)} {_some(texts)}" + f" ({count} in all)" * (len(runs) > LISTED_PLACES)
+    places = listed((run_text(run, name) for run in runs), LISTED_PLACES)
+    text = f"{noun}{'s' * (count > 1)} {places}" + f" ({count} in all)" * (len(runs) > LISTED_PLACES)
     return Pattern(text, count * length, len(runs))
-
-
-def _some(texts: list[str]) -> str:
-    return ", ".join(texts[:LISTED_PLACES]) + ", ..." * (len(texts) > LISTED_PLACES)
 
 
 def _tile_sizes(suggested: int, limit: int) -> list[int]:
@@ -214,9 +213,3 @@ def _bit_count(bits: int) -> int:
 
 def _bit_runs(bits: int) -> Iterator[range]:
     return (range(*match.span()) for match in SET_BITS.finditer(bin(bits)[::-1]))
-
-
-def _runs(rising: Iterable[int]) -> Iterator[range]:
-    for _, group in groupby(enumerate(rising), key=lambda pair: pair[1] - pair[0]):
-        numbers = [number for _, number in group]
-        yield range(numbers[0], numbers[-1] + 1)

@@ -124,10 +124,8 @@ class Chunk:
             elif level and plane == self._plane(level - 1):  # as in the sign bytes of small integers
                 byte, narrows = found[-1], False
             elif candidates is None:
-                byte, narrows = (
-                    max(_distinct(plane) if level else self._top_bytes, key=ranks.__getitem__),
-                    True,
-                )
+                present = _distinct(plane) if level else self._top_bytes
+                byte, narrows = max(present, key=ranks.__getitem__), True
             else:
                 ranked = int.from_bytes(plane.translate(ranks), "little") & candidates
                 byte, narrows = ranks.index(_distinct(self._mask_bytes(ranked) or b"\0")[-1]), True
@@ -142,9 +140,8 @@ class Chunk:
                 mask = bytes(plane.translate(_marking(0xFF, byte)))
                 if candidates is not None:
                     mask = self._mask_bytes(candidates & int.from_bytes(mask, "little"))
-                if 0xFF not in mask.replace(
-                    b"\xff", b"\0", self._count // FEW_CANDIDATES
-                ):  # quicker than count
+                # This tells whether there are only a few, and is quicker than counting them.
+                if 0xFF not in mask.replace(b"\xff", b"\0", self._count // FEW_CANDIDATES):
                     numbers = format.decode_all(b"".join(self._marked_numbers(mask)))
                     return (max if direction > 0 else min)(best, *numbers)
                 candidates = int.from_bytes(mask, "little")

@@ -6,10 +6,11 @@ import math
 import re
 from typing import NamedTuple, Sequence, Union
 
-from triage_printers.buffers.buffer import Buffer, Source, chosen_indices
+from triage_printers.buffers.buffer import Buffer, chosen_indices
 from triage_printers.commands.session import Session
 from triage_printers.commands.table import usage
 from triage_printers.contents import items_of, source_of
+from triage_printers.display import Source
 from triage_printers.errors import CommandError
 from triage_printers.families.torch.tensor import tensor_near
 from triage_printers.memory import LARGEST_OBJECT, Memory

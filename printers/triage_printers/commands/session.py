@@ -54,10 +54,7 @@ class Stop(NamedTuple):
 class Session(ABC):
     """The debugger's state while a command runs."""
 
-    @property
-    @abstractmethod
-    def program(self) -> Program:
-        """The process or core file."""
+    program: Program  # the process or core file
 
     @abstractmethod
     def version(self) -> str:

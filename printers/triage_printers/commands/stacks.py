@@ -115,14 +115,3 @@ def _location(frame: Frame) -> str:
         return f" at {frame.file}:{frame.line}"
     address = f" {frame.pc:#x}" if frame.function == "??" else ""
     return address + (f" in {os.path.basename(frame.library)}" if frame.library else "")
-
-
-def ranges(numbers: Sequence[int]) -> list[str]:
-    """Join consecutive numbers: 1, 2, 3, 7 gives `1-3` and `7`."""
-    spans: list[list[int]] = []
-    for number in sorted(numbers):
-        if spans and spans[-1][1] == number - 1:
-            spans[-1][1] = number
-        else:
-            spans.append([number, number])
-    return [str(first) if first == last else f"{first}-{last}" for first, last in spans]

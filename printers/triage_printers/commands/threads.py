@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from triage_printers.commands.python_stacks import PythonStacks
 from triage_printers.commands.session import Session
-from triage_printers.commands.stacks import Stack, frame_limit, grouped_stacks, ranges, stack_lines
-from triage_printers.display import listed
+from triage_printers.commands.stacks import Stack, frame_limit, grouped_stacks, stack_lines
+from triage_printers.display import consecutive, listed, run_text
 
 DEFAULT_FRAMES = 200
 LISTED_RANGES = 12
@@ -22,5 +22,5 @@ def run(session: Session, argument: str) -> str:
 def _paragraph(stack: Stack) -> str:
     count = len(stack.threads)
     noun = ("wave" if stack.threads[0].is_wave else "thread") + ("" if count == 1 else "s")
-    numbers = listed(ranges([thread.number for thread in stack.threads]), LISTED_RANGES)
+    numbers = listed(map(run_text, consecutive(sorted(each.number for each in stack.threads))), LISTED_RANGES)
     return "\n  ".join([f"{count} {noun}: {numbers}", *stack_lines(stack)])

@@ -6,10 +6,10 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
+# As in C: 0x1f, 017, 15
+NUMBER = r"0[xX][0-9a-fA-F]+|0[0-7]*|[1-9][0-9]*"
 # file:///opt/app/train#offset=6477&size=10832    memory://95557#offset=0x7fd0083e7f60&size=41416
-URI = re.compile(r"(file|memory)://([^#?]*)(?:[#?]offset=(\w+)&size=(\w+))?")
-# 0x1f, 017, 15
-NUMBER = re.compile(r"(0[xX][0-9a-fA-F]+)|(0[0-7]*)|([1-9][0-9]*)")
+URI = re.compile(rf"(file|memory)://([^#?]*)(?:[#?]offset=({NUMBER})&size=({NUMBER}))?")
 
 
 class CodeObjectUri(NamedTuple):
@@ -26,11 +26,8 @@ def parse_uri(text: str) -> CodeObjectUri | None:
     if not match:
         return None
     scheme, path, *written = match.groups()
-    numbers = [NUMBER.fullmatch(each) for each in written if each]
-    values = [
-        int(each.group(), 16 if each.group(1) else 8 if each.group(2) else 10) for each in numbers if each
-    ]
-    if len(values) != len(numbers) or (scheme == "memory" and not values):
+    values = [int(each, 8 if each[0] == "0" and each.isdigit() else 0) for each in written if each]
+    if scheme == "memory" and not values:
         return None
     file = unquote(path, errors="surrogateescape") if scheme == "file" else None
     return CodeObjectUri(file, *values) if values else CodeObjectUri(file, 0, None)

@@ -12,10 +12,10 @@ import gdb
 from triage_printers.commands.session import ARGUMENT_REGISTERS, MANGLED, Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
 from triage_printers.faults import fault_address
-from triage_printers.gdb_bridge.values import PROGRAM, GdbValue, bad_value
+from triage_printers.gdb_bridge.values import PROGRAM, GdbValue, raising_bad_value
 from triage_printers.memory import Memory
 from triage_printers.rendering import marker, text_of
-from triage_printers.values import Program, Value
+from triage_printers.values import Value
 
 # It stopped with signal SIGSEGV, Segmentation fault.
 STOP_REASON = re.compile(r"^It stopped (.+?)\.?$", re.MULTILINE)
@@ -37,9 +37,7 @@ SIGNAL_NAME = re.compile(r"\bSIG[A-Z0-9]+")
 class GdbSession(Session):
     """The session of GDB's selected inferior."""
 
-    @property
-    def program(self) -> Program:
-        return PROGRAM
+    program = PROGRAM
 
     def version(self) -> str:
         return gdb.execute("show version", to_string=True).partition("\n")[0]
@@ -201,8 +199,6 @@ def _frame(frame: gdb.Frame) -> Frame:
 
 def _variable_text(symbol: gdb.Symbol, frame: gdb.Frame) -> str:
     try:
-        return text_of(GdbValue(symbol.value(frame)))
-    except gdb.error as error:
-        return marker(bad_value(error))
+        return text_of(GdbValue(raising_bad_value(symbol.value)(frame)))
     except BadValue as error:
         return marker(error)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import Iterator
+from typing import Any, Callable, Iterator, TypeVar, cast
 
 import gdb
 
 from triage_printers.errors import BadValue, optimized_out, unreadable
 from triage_printers.values import Field, Kind, Program, Type, Value
+
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 REFERENCES = (gdb.TYPE_CODE_REF, gdb.TYPE_CODE_RVALUE_REF)
 INTEGERS = (gdb.TYPE_CODE_INT, gdb.TYPE_CODE_CHAR)
@@ -32,12 +34,21 @@ NESTED_ELEMENTS = 64
 LARGEST_VALUE = 1 << 16
 
 
-def bad_value(error: Exception) -> BadValue:
-    """Turn one of GDB's errors into the BadValue that says the same."""
-    match = UNREADABLE.search(str(error))
-    if match:
-        return unreadable(int(match.group(1), 16))
-    return optimized_out() if "optimized out" in str(error) else BadValue(str(error).rstrip("."))
+def raising_bad_value(function: Function) -> Function:
+    """Make a function raise BadValue in place of GDB's own errors."""
+
+    def translating(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except gdb.error as error:
+            match = UNREADABLE.search(str(error))
+            if match:
+                raise unreadable(int(match.group(1), 16)) from None
+            if "optimized out" in str(error):
+                raise optimized_out() from None
+            raise BadValue(str(error).rstrip(".")) from None
+
+    return cast(Function, translating)
 
 
 class GdbType(Type):
@@ -113,20 +124,11 @@ class GdbType(Type):
 class GdbValue(Value):
     """A gdb.Value, seen through any reference."""
 
+    @raising_bad_value
     def __init__(self, native: gdb.Value) -> None:
-        try:
-            is_reference = native.type.strip_typedefs().code in REFERENCES
-            self.native = native.referenced_value() if is_reference else native
-        except gdb.error as error:
-            raise bad_value(error) from None
-
-    @property
-    def program(self) -> Program:
-        return PROGRAM
-
-    @property
-    def type(self) -> Type:
-        return GdbType(self.native.type)
+        is_reference = native.type.strip_typedefs().code in REFERENCES
+        self.native = native.referenced_value() if is_reference else native
+        self.program, self.type = PROGRAM, GdbType(self.native.type)
 
     @property
     def address(self) -> int | None:
@@ -136,6 +138,7 @@ class GdbValue(Value):
         except gdb.error:  # A pointer that the optimiser only pretends to have.
             return None
 
+    @raising_bad_value
     def data(self) -> bytes:
         size, address = self.type.size, self.address
         if address is not None and (size > LARGEST_CAST or not PROGRAM.on_gpu()):
@@ -143,49 +146,38 @@ class GdbValue(Value):
         if self.type.kind is Kind.ARRAY:
             return b"".join(self.element(index).data() for index in range(size // self.type.target().size))
         # The value stays GDB's own, so it may be in registers or in one of a GPU's address spaces.
-        try:
-            octets = self.native.cast(gdb.lookup_type("unsigned char").array(size - 1))
-            return bytes(int(octets[index]) for index in range(size))
-        except gdb.error as error:
-            raise bad_value(error) from None
+        octets = self.native.cast(gdb.lookup_type("unsigned char").array(size - 1))
+        return bytes(int(octets[index]) for index in range(size))
 
+    @raising_bad_value
     def integer(self) -> int:
-        try:
-            return int(self.native)
-        except gdb.error as error:
-            raise bad_value(error) from None
+        return int(self.native)
 
+    @raising_bad_value
     def field(self, field: Field) -> Value:
-        try:
-            return GdbValue(self.native[field.handle])
-        except gdb.error as error:
-            raise bad_value(error) from None
+        return GdbValue(self.native[field.handle])
 
+    @raising_bad_value
     def element(self, index: int) -> Value:
-        try:
-            if self.type.kind is Kind.POINTER and index == 0:
-                return GdbValue(self.native.dereference())
-            return GdbValue(self.native[index])
-        except gdb.error as error:
-            raise bad_value(error) from None
+        if self.type.kind is Kind.POINTER and index == 0:
+            return GdbValue(self.native.dereference())
+        return GdbValue(self.native[index])
 
+    @raising_bad_value
     def read_target(self, offset: int, size: int) -> bytes:
         if not PROGRAM.on_gpu():
             return super().read_target(offset, size)
         # As an integer, a pointer may lose its address space. A cast of what it points to keeps the place.
-        try:
-            first, octet, pieces = self.native, gdb.lookup_type("unsigned char"), []
-            if self.type.kind is Kind.POINTER:  # An address such as `local#0x10` is a pointer to void.
-                first = (first if self.type.target().size else first.cast(octet.pointer())).dereference()
-            while first.type.strip_typedefs().code == gdb.TYPE_CODE_ARRAY:
-                first = first[0]
-            # One byte more than is needed, since a cast to the same size would not read the memory anew.
-            octets = first.cast(octet.array(first.type.sizeof + offset + size))
-            for start in range(offset, offset + size, LARGEST_VALUE):
-                length = min(LARGEST_VALUE, offset + size - start)
-                pieces.append(octets[start].cast(octet.array(length - 1)).string("latin-1", length=length))
-        except gdb.error as error:
-            raise bad_value(error) from None
+        first, octet, pieces = self.native, gdb.lookup_type("unsigned char"), []
+        if self.type.kind is Kind.POINTER:  # An address such as `local#0x10` is a pointer to void.
+            first = (first if self.type.target().size else first.cast(octet.pointer())).dereference()
+        while first.type.strip_typedefs().code == gdb.TYPE_CODE_ARRAY:
+            first = first[0]
+        # One byte more than is needed, since a cast to the same size would not read the memory anew.
+        octets = first.cast(octet.array(first.type.sizeof + offset + size))
+        for start in range(offset, offset + size, LARGEST_VALUE):
+            length = min(LARGEST_VALUE, offset + size - start)
+            pieces.append(octets[start].cast(octet.array(length - 1)).string("latin-1", length=length))
         return "".join(pieces).encode("latin-1")
 
     def text(self) -> str:
@@ -194,18 +186,16 @@ class GdbValue(Value):
     def raw_text(self) -> str:
         return self._format(raw=True)
 
+    @raising_bad_value
     def _format(self, raw: bool) -> str:
-        try:
-            return self.native.format_string(
-                raw=raw,
-                pretty_structs=False,
-                pretty_arrays=False,
-                static_members=False,
-                max_elements=NESTED_ELEMENTS,
-                max_depth=4,
-            )
-        except gdb.error as error:
-            raise bad_value(error) from None
+        return self.native.format_string(
+            raw=raw,
+            pretty_structs=False,
+            pretty_arrays=False,
+            static_members=False,
+            max_elements=NESTED_ELEMENTS,
+            max_depth=4,
+        )
 
 
 class GdbProgram(Program):

@@ -65,7 +65,7 @@ def _command(name: str) -> Callable[..., None]:
         from triage_printers.lldb_bridge.session import LldbSession
 
         try:
-            result.AppendMessage(run(name, LldbSession(debugger, context), argument))
+            result.AppendMessage(run(name, LldbSession(context), argument))
         except CommandError as error:
             result.SetError(f"triage {name}: {error}")
 

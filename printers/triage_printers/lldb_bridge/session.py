@@ -10,10 +10,11 @@ import lldb
 from triage_printers.commands.session import ARGUMENT_REGISTERS, MANGLED, Frame, Session, Stop, Thread
 from triage_printers.errors import BadValue, CommandError
 from triage_printers.faults import fault_address, fault_address_in_core
+from triage_printers.lldb_bridge.dumps import output
 from triage_printers.lldb_bridge.values import LldbProgram, wrap
 from triage_printers.memory import Memory
 from triage_printers.rendering import marker
-from triage_printers.values import Program, Value
+from triage_printers.values import Value
 
 UNNAMED = "___lldb_unnamed_symbol"
 
@@ -21,16 +22,12 @@ UNNAMED = "___lldb_unnamed_symbol"
 class LldbSession(Session):
     """The session of the context in which LLDB runs a command."""
 
-    def __init__(self, debugger: lldb.SBDebugger, context: lldb.SBExecutionContext) -> None:
-        self._debugger = debugger
-        self._context = context
-
-    @property
-    def program(self) -> Program:
-        return LldbProgram.of(self._context.GetTarget())
+    def __init__(self, context: lldb.SBExecutionContext) -> None:
+        self._context, self._target = context, context.GetTarget()
+        self.program = LldbProgram.of(self._target)
 
     def version(self) -> str:
-        return str(self._debugger.GetVersionString()).partition("\n")[0]
+        return str(lldb.SBDebugger.GetVersionString()).partition("\n")[0]
 
     def evaluate(self, expression: str) -> Value:
         frame = self._context.GetFrame()
@@ -39,7 +36,7 @@ class LldbSession(Session):
         if expression.startswith("$"):
             value = frame.FindRegister(expression[1:])
         if not value.IsValid():
-            value = (frame if frame.IsValid() else self._context.GetTarget()).EvaluateExpression(expression)
+            value = (frame if frame.IsValid() else self._target).EvaluateExpression(expression)
         if not value.GetType().IsValid():
             raise CommandError((value.GetError().GetCString() or f"cannot evaluate {expression}").strip())
         return wrap(value)
@@ -67,10 +64,9 @@ class LldbSession(Session):
         return 0 if pointer == lldb.LLDB_INVALID_ADDRESS else pointer
 
     def symbol_address(self, name: str) -> int | None:
-        target = self._context.GetTarget()
-        symbols = [each.GetSymbol() for each in target.FindSymbols(name)]
+        symbols = [each.GetSymbol() for each in self._target.FindSymbols(name)]
         addresses = (
-            symbol.GetStartAddress().GetLoadAddress(target)
+            symbol.GetStartAddress().GetLoadAddress(self._target)
             for symbol in symbols
             if symbol.GetType() in (lldb.eSymbolTypeCode, lldb.eSymbolTypeData)
         )
@@ -109,18 +105,14 @@ class LldbSession(Session):
         return int(register.GetValueAsUnsigned())
 
     def symbol_starting_at(self, address: int) -> str | None:
-        target = self._context.GetTarget()
-        symbol = target.ResolveLoadAddress(address).GetSymbol()
-        is_exact = symbol.IsValid() and symbol.GetStartAddress().GetLoadAddress(target) == address
+        symbol = self._target.ResolveLoadAddress(address).GetSymbol()
+        is_exact = symbol.IsValid() and symbol.GetStartAddress().GetLoadAddress(self._target) == address
         return str(symbol.GetName()) if is_exact and not symbol.GetName().startswith(UNNAMED) else None
 
     def demangle(self, symbol: str) -> str:
-        result = lldb.SBCommandReturnObject()
-        if MANGLED.fullmatch(symbol):
-            self._debugger.GetCommandInterpreter().HandleCommand(
-                f"language cplusplus demangle {symbol}", result
-            )
-        return (result.GetOutput() or "").partition(" ---> ")[2].strip() or symbol
+        command = f"language cplusplus demangle {symbol}"
+        answer = output(self._target, command) if MANGLED.fullmatch(symbol) else ""
+        return answer.partition(" ---> ")[2].strip() or symbol
 
     def process_id(self) -> int:
         return int(self._context.GetProcess().GetProcessID())
@@ -128,14 +120,11 @@ class LldbSession(Session):
     def watch_hip_calls(self, enabled: bool) -> None:
         from triage_printers.lldb_bridge import catching
 
-        target = self._context.GetTarget()
-        if not target.IsValid():
+        if not self._target.IsValid():
             raise CommandError("there is no target yet; use `file PROGRAM` first")
-        catching.stop(target)
+        catching.stop(self._target)
         if enabled:
-            catching.start(
-                target, lambda frame: LldbSession(target.GetDebugger(), lldb.SBExecutionContext(frame))
-            )
+            catching.start(self._target, lambda frame: LldbSession(lldb.SBExecutionContext(frame)))
 
 
 def _fault_address(thread: lldb.SBThread) -> int | None:

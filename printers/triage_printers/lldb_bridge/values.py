@@ -115,18 +115,10 @@ class LldbValue(Value):
         known: RegisterBytes | None = None,
     ) -> None:
         self.native = native
-        self._program = program
-        self._type = type
+        self.program = program
+        self.type = type
         self._address = address
         self._register_bytes = known
-
-    @property
-    def program(self) -> Program:
-        return self._program
-
-    @property
-    def type(self) -> Type:
-        return self._type
 
     @property
     def address(self) -> int | None:
@@ -193,9 +185,8 @@ class LldbValue(Value):
         return LldbValue(native, self.program, type, None, known)
 
     def text(self) -> str:
-        if (
-            self._register_bytes is not None and self.type.size > 1
-        ):  # An empty class has a byte that nothing holds.
+        # An empty class has a byte that nothing holds.
+        if self._register_bytes is not None and self.type.size > 1:
             self.data()
         shown = self.native.GetSyntheticValue() if hasattr(self.native, "GetSyntheticValue") else self.native
         if not shown.IsValid():

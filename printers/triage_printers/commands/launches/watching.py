@@ -78,16 +78,13 @@ class Launches:
         return Reaction()
 
     def _register(self, session: Session, function: str) -> None:
-        program = session.program
         if function == REGISTER_FAT_BINARY:
-            read = elf.shifted(
-                program.read, Memory(program).word(session.argument(0) + FAT_BINARY_IN_WRAPPER)
-            )
+            start = Memory(session.program).word(session.argument(0) + FAT_BINARY_IN_WRAPPER)
+            read = elf.shifted(session.program.read, start)
             self._fat_binary = lru_cache(maxsize=None)(lambda: Module(read))
         else:
-            self._registered[session.argument(1)] = Kernel(
-                _string(session, session.argument(3)), self._fat_binary
-            )
+            symbol = _string(session, session.argument(3))
+            self._registered[session.argument(1)] = Kernel(symbol, self._fat_binary)
 
     def _module_call(self, session: Session, function: str) -> Callable[[], None]:
         """Read the call's inputs, and return the function that records them under the handle it makes."""
@@ -147,14 +144,7 @@ def _description(
 
 def _string(session: Session, address: int) -> str:
     """Read a C string whole. A template's symbol is longer than what the printers show of a string."""
-    data = b""
-    while b"\0" not in data and len(data) < LONGEST_SYMBOL:
-        start = address + len(data)
-        try:
-            data += session.program.read(start, 256)
-        except BadValue:  # The string may end just before its page or section does.
-            data += session.program.read(start, 1)
-    return data.partition(b"\0")[0].decode(errors="replace")
+    return Memory(session.program).c_bytes(address, LONGEST_SYMBOL).decode(errors="replace")
 
 
 def _module_in_file(path: str) -> Module | None:

@@ -91,7 +91,7 @@ class DenseTable(NamedTuple):
     """Where a DenseMap keeps its buckets."""
 
     address: int
-    count_of_buckets: int
+    buckets: int
     used_bits: int | None  # the address of the bit array that marks occupied buckets, from LLVM 23 on
 
 

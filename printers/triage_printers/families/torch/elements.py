@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import NamedTuple
 
-from triage_printers.buffers.buffer import Source
 from triage_printers.buffers.layouts import Read, is_contiguous, strided
-from triage_printers.display import listed
+from triage_printers.display import Source, listed
 from triage_printers.errors import BadValue
 from triage_printers.memory import Memory, offsets
 from triage_printers.number_formats import Format, find_format

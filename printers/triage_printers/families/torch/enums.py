@@ -7,6 +7,7 @@ libraries. There is no table of them here, since a wrong name would mislead.
 from __future__ import annotations
 
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,15 +52,10 @@ def _described(program: Program, enum: str) -> list[str]:
 
 def _header(program: Program, name: str) -> str:
     """Return a header of the loaded PyTorch without its comments, or nothing if it is not installed."""
-    library = next((path for path in map(Path, program.libraries()) if path.name == "libc10.so"), None)
-    try:
-        return (
-            COMMENT.sub("", (library.parent.parent / "include" / name).read_text("latin-1"))
-            if library
-            else ""
-        )
-    except OSError:
-        return ""
+    for library in (path for path in map(Path, program.libraries()) if path.name == "libc10.so"):
+        with suppress(OSError):
+            return COMMENT.sub("", (library.parent.parent / "include" / name).read_text("latin-1"))
+    return ""
 
 
 def _macro_items(header: str, macro: str) -> list[str]:

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from triage_printers.buffers.buffer import Source
-from triage_printers.display import Display, listed
+from triage_printers.display import Display, Source, listed
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.llvm import adt
 from triage_printers.families.llvm.big_numbers import signed

@@ -8,8 +8,7 @@ from contextlib import suppress
 from functools import partial
 from typing import NamedTuple
 
-from triage_printers.buffers.buffer import Source
-from triage_printers.display import Display, listed
+from triage_printers.display import Display, Source, listed
 from triage_printers.errors import BadValue, UnknownLayout
 from triage_printers.families.torch.elements import Tensor, tensor_source, values_text
 from triage_printers.families.torch.scalars import device_text
