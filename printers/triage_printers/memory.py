@@ -72,9 +72,7 @@ class Memory:
         return True
 
     def check_array(self, address: int, count: int, item_size: int) -> None:
-        """Raise BadValue unless both ends of the array are readable, which is rare with a garbage
-        length or pointer.
-        """
+        """Raise BadValue unless both ends of the array are readable, as those of garbage seldom are."""
         if not 0 <= count * max(item_size, 1) <= LARGEST_OBJECT:
             raise BadValue(f"invalid size {count}")
         if count and item_size:

@@ -65,7 +65,7 @@ def printer(
     when: Callable[[Type], bool] | None = None,
     number: str | None = None,
 ) -> Callable[[Show], Show]:
-    """Registers a printer for the types or typedefs whose name, without template arguments, fits a regex.
+    """Register a printer for the types or typedefs whose name, without template arguments, fits a regex.
 
     children: its Display may have children. pointers: it also shows what a pointer to the type points to.
     derived: it also shows subclasses. when: a further condition on the type.

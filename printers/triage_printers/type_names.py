@@ -14,9 +14,7 @@ INTEGER = re.compile(r"(?:\([\w :]+\))?(-?\d+)[uUlL]*")
 
 
 def template_name(name: str) -> str:
-    """Drop template arguments and inline namespaces: `std::__1::vector<int>::iterator` gives
-    `std::vector::iterator`.
-    """
+    """Drop template arguments and inline namespaces: `std::__1::vector<int>` gives `std::vector`."""
     pieces = []
     start = depth = 0
     for match in PUNCTUATION.finditer(name):

@@ -88,9 +88,7 @@ class Type(ABC):
         return self.size > 0 and (self.kind is not Kind.STRUCT or self.size == 1 or bool(self.fields()))
 
     def path_to(self, name: str) -> list[Field]:
-        """Return the fields that lead to a member, through bases and anonymous unions; none if
-        there is no such member.
-        """
+        """Return the fields that lead to a member through bases and anonymous unions, if it exists."""
         fields = self.fields() if self.kind is Kind.STRUCT else []
         for field in fields:
             if field.name == name and not field.is_base:
@@ -142,9 +140,7 @@ class Value(ABC):
         return self.program.read_buffer(self.integer() + offset, size)
 
     def spellings(self) -> list[str]:
-        """Return how the source may have spelt the type, which is several ways if the debugger has
-        merged types.
-        """
+        """Return the ways in which the source may spell the type. A debugger can merge several types."""
         return [self.type.name]
 
     def get(self, *names: str) -> Value | None:

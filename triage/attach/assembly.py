@@ -1,6 +1,4 @@
-"""Makes an attachment from start to end: checks the request, collects the evidence, and writes the
-two files.
-"""
+"""Makes an attachment: checks the request, collects the evidence, and writes the two files."""
 
 import json
 import os

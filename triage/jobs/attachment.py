@@ -10,6 +10,6 @@ from triage.jobs.reduce.session import scratch_folder
 
 
 def attach(request: Request, say: Callable[[str], None] = lambda _: None) -> Attachment:
-    """Writes the zip and the text beside it. `say` gets a line of progress at each slow step."""
+    """Write the zip and the text beside it. `say` gets a line of progress at each slow step."""
     with scratch_folder() as scratch:
         return assemble(request, programs, Reproducers(scratch, request.shrink_seconds), say)

@@ -13,7 +13,5 @@ def original_digest(finding: Finding) -> str | None:
 
 
 def distinguished(wording: str, finding: Finding) -> str:
-    """Tag each redacted secret in a finding's wording, so that findings with different secrets stay
-    different.
-    """
+    """Tag each redacted secret in a finding's wording, so that findings with other secrets differ."""
     return wording.replace(REDACTED, f"[x{original_digest(finding)}]")

@@ -10,9 +10,7 @@ from triage.redaction.redactor import Redactor
 
 @cache
 def redactor() -> Redactor:
-    """Return the shared redactor, which starts out knowing the secrets in the environment and the
-    arguments.
-    """
+    """Return the shared redactor, which knows the secrets in the environment and in the arguments."""
     shared = Redactor()
     shared.learn_variables(os.environ)
     learn_arguments(shared, sys.argv[1:])

@@ -56,16 +56,14 @@ class Redactor:
         self._rules: dict[str, _Rules] = {}
 
     def extended(self, more_forms: Sequence[Form]) -> "Redactor":
-        """Return a new redactor that knows what this one does, and also takes out more, such as a
-        user's name.
-        """
+        """Return a new redactor that knows what this one does, and takes out more, such as a user's name."""
         copy = Redactor()
         copy.variables, copy._known, copy._more_forms = dict(self.variables), dict(self._known), more_forms
         copy.user_secrets = set(self.user_secrets)
         return copy
 
     def learn(self, secret: str, everywhere: bool = False) -> None:
-        """Redacts this value from now on. With `everywhere`, even if it is short or inside a word."""
+        """Redact this value from now on. With `everywhere`, even if it is short or inside a word."""
         lines = [line.strip() for line in secret.splitlines() if "-----" not in line]
         for part in {secret, *lines}:
             if part and (everywhere or known_values.is_distinctive(part)):
@@ -77,7 +75,7 @@ class Redactor:
                         self.user_secrets.add(spelling)
 
     def learn_variables(self, variables: Mapping[str, str]) -> None:
-        """Learns the values of the secret variables, and the secrets inside the values of the others."""
+        """Learn the values of the secret variables, and the secrets inside the values of the others."""
         for name, value in variables.items():
             if is_secret(name, value):
                 self.learn(value)
@@ -86,7 +84,7 @@ class Redactor:
         self.learn_from("\n".join(variables.values()))
 
     def learn_from(self, command: str) -> None:
-        """Learns the secrets in a shell command, whose output may repeat them without their names."""
+        """Learn the secrets in a shell command, whose output may repeat them without their names."""
         if "patterns" not in self._rules:
             self._rules["patterns"] = _Rules(*forms.IN_CONTEXT, *forms.SHAPES, *forms.named(in_shell=True))
         for form in self._rules["patterns"].triggered_by(command):
@@ -101,7 +99,7 @@ class Redactor:
                     self.learn(secret)
 
     def learn_from_log(self, log: str) -> None:
-        """Learns the secret variables that a log sets, since it may show a value again without its name."""
+        """Learn the secret variables that a log sets, since it may show a value again without its name."""
         for block in _blocks(log):
             for value in set_variables(block) if any(word.upper() in block for word in KEYWORDS) else ():
                 if len(self._known) < MOST_LEARNED and known_values.is_unmistakable(value):
@@ -178,19 +176,19 @@ class Redactor:
         )
 
     def text(self, text: str) -> str:
-        """Redacts a log, a message or any other text."""
+        """Redact a log, a message or any other text."""
         return self._redact(text, "text")
 
     def shell(self, command: str) -> str:
-        """Redacts a shell command, in which an unquoted value is always one word."""
+        """Redact a shell command, in which an unquoted value is always one word."""
         return self._redact(command, "shell")
 
     def code(self, code: str) -> str:
-        """Redacts IR or assembly. Outside its strings, only what is certainly a secret goes."""
+        """Redact IR or assembly. Outside its strings, only what is certainly a secret goes."""
         return self._redact(code, "code")
 
     def log(self, data: bytes) -> bytes:
-        """Redacts a log's bytes. Those that are not UTF-8 stay as they are."""
+        """Redact a log's bytes. Those that are not UTF-8 stay as they are."""
         text = data.decode("utf-8", "surrogateescape")
         self.learn_from_log(text)
         return self.text(text).encode("utf-8", "surrogateescape")

@@ -127,7 +127,5 @@ class Session(ABC):
         return []
 
     def gpu_table(self, name: str) -> list[str] | None:
-        """Return the lines of ROCgdb's `info agents`, `queues` or `dispatches`, or None in other
-        debuggers.
-        """
+        """Return the lines of rocgdb's `info agents`, `queues` or `dispatches`, or None without rocgdb."""
         return None

@@ -77,9 +77,7 @@ def _bare_address(value: Value) -> int:
 
 
 def _is_partly_incomplete(string: Type) -> bool:
-    """Return whether clang left parts of std::string undescribed, on which the debuggers' own
-    printers fail.
-    """
+    """Return whether clang left parts of std::string undescribed, so that other printers fail on it."""
     if template_arguments(string.name)[:1] != ["char"] or "__cxx11" not in string.name:
         return False
     return (

@@ -184,7 +184,7 @@ def _output(command: str) -> str | None:
 
 
 def _thread(thread: gdb.InferiorThread) -> Thread:
-    # ROCgdb gives a wave the LWP 1, which otherwise only the init process has.
+    # rocgdb gives a wave the LWP 1, which otherwise only the init process has.
     process, lwp, _ = thread.ptid
     return Thread(thread.num, lwp == 1 and process != 1, thread, lwp)
 

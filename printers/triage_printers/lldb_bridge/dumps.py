@@ -26,9 +26,7 @@ def output(target: lldb.SBTarget, command: str) -> str:
 
 
 def variable_entries(variable: lldb.SBValue) -> list[VariableEntry]:
-    """Return the entries of all variables with this one's name at the frame's instruction,
-    innermost scope first.
-    """
+    """Return the entries of all variables of this name at the frame's pc, innermost scope first."""
     frame = variable.GetFrame()
     if not frame.IsValid():
         return []

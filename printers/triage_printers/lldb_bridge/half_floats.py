@@ -11,9 +11,7 @@ SPELLINGS = ("__bf16", "_Float16", "__fp16")
 
 
 def half_float_spellings(value: lldb.SBValue, program: Program) -> list[str]:
-    """Return the types that a half float may have, which is one if the program or the variable's
-    entry settles it.
-    """
+    """Return the types that a half float may have. The program's types or the variable's may leave one."""
     target = value.GetTarget()
     used = program.remember("half floats", lambda: [name for name in SPELLINGS if _defines(target, name)])
     if "__bf16" not in used or len(used) == 1:

@@ -34,9 +34,7 @@ def register_bytes(
 
 
 def _optimized_out_ranges(variable: lldb.SBValue) -> list[range]:
-    """Return the bytes that have no location: a DWARF piece with no operation, and all after the
-    last piece.
-    """
+    """Return the bytes with no location: a DWARF piece with no operation, and all after the last piece."""
     declaration = variable.GetDeclaration()
     if not declaration.IsValid():
         return []

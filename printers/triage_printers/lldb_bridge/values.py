@@ -146,9 +146,7 @@ class LldbValue(Value):
         return self.checked(self.native.GetValueAsSigned if signed else self.native.GetValueAsUnsigned)
 
     def checked(self, read: lldb.SBValue) -> int:
-        """Call one of the SBValue's GetValueAs methods, and raise BadValue where LLDB would return
-        0 for nothing.
-        """
+        """Call a GetValueAs method of the SBValue. Raise BadValue where LLDB would give 0 for no value."""
         error = lldb.SBError()
         number = read(error)
         if error.Fail() or self.native.GetError().Fail():
@@ -230,9 +228,7 @@ def _missing(address: int | None) -> BadValue:
 
 
 def _address(native: lldb.SBValue) -> int | None:
-    """Return the value's address, or None in a register, for which GetLoadAddress gives the
-    register's content.
-    """
+    """Return the value's address, or None in a register, whose content GetLoadAddress would give."""
     address = native.GetLoadAddress()
     in_memory = address != lldb.LLDB_INVALID_ADDRESS and (native.GetLocation() or "0x").startswith("0x")
     return int(address) if in_memory else None

@@ -110,8 +110,7 @@ class Debugger:
         )
 
     def run(self, command: Sequence[str], in_child: bool, seconds: float) -> Snapshot:
-        """Run a command until it crashes, or with `in_child` until one of its children does, and return a
-        snapshot.
+        """Run a command, and return a snapshot of its crash, or with `in_child` of a child's crash.
 
         The command is started through `env`, since a debugger cannot start a script.
         """

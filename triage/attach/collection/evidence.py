@@ -51,9 +51,7 @@ class Evidence(Struct, kw_only=True):
     crash_files: list[Path] = []  # those that clang wrote
 
     def libraries(self) -> list[str] | None:
-        """Return the libraries that the command or the core's program loaded, or None if there was
-        neither.
-        """
+        """Return the libraries that the command or the core's program loaded, or None with neither."""
         if not self.ending and not self.snapshot:
             return None
         return [*(self.ending.libraries if self.ending else []), *(self.snapshot or {}).get("libraries", [])]

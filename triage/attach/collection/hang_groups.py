@@ -56,7 +56,7 @@ def one_frame_stack(
     return {"count": threads, "waves": False, "frames": [frame], "backtrace": backtrace}
 
 
-def _telling_frame(stack: Stack) -> dict[str, Any]:
+def _frame_to_name(stack: Stack) -> dict[str, Any]:
     """Return the frame that best tells where a thread is: the innermost of the user's own code."""
     calls = _python_calls(stack)
     own = [call for call in calls if not LIBRARY_CODE.search(call["file"] or "")]
@@ -66,7 +66,7 @@ def _telling_frame(stack: Stack) -> dict[str, Any]:
 
 def _where(stack: Stack) -> str:
     """Return where a thread is, such as "load_batch (train.py:12)"."""
-    frame = _telling_frame(stack)
+    frame = _frame_to_name(stack)
     line = f" ({os.path.basename(frame['file'])}:{frame['line']})" if frame["file"] and frame["line"] else ""
     return shorten(frame["function"]) + line if frame["function"].strip("?") else "an unnamed function"
 
@@ -178,8 +178,8 @@ def findings(groups: Sequence[Group]) -> list[Finding]:
             category="runtime",
             severity="warning" if index else "error",
             message=_summary(group) if index else f"Hang: {_summary(group)}",
-            file=_telling_frame(group.stack)["file"],
-            line=_telling_frame(group.stack)["line"],
+            file=_frame_to_name(group.stack)["file"],
+            line=_frame_to_name(group.stack)["line"],
             stack=[line.strip() for line in group.stack["backtrace"]],
             producer="triage attach",
             fingerprint=f"hang-{index + 1}",

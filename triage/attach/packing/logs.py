@@ -20,9 +20,7 @@ PACKED_SUFFIXES = (".gz", ".zst", ".xz")
 
 
 def learn_secrets(redactor: Redactor, logs: Sequence[Log]) -> None:
-    """Teach the redactor the secret variables that the start of each log sets, before a finding
-    quotes a value.
-    """
+    """Teach the redactor the secrets that each log sets at its start, before a finding quotes one."""
     for log in logs:
         with log.path.open("rb") as stream:
             for _, chunks in Unpacker().logs(stream, log.name):

@@ -64,7 +64,7 @@ def redacted_files(redactor: Redactor, files: Mapping[str, str]) -> dict[str, st
     }
 
 
-def _saying(script: str, check: Check) -> str:
+def _with_verdict(script: str, check: Check) -> str:
     """Return a script that tells how its check went. One that failed it says so each time that it runs."""
     first, _, rest = script.partition("\n")
     if check.reproduces:
@@ -82,7 +82,7 @@ def add_sample(archive: Archive, sample: Sample, number: int) -> Reproduction:
     if sample.script in files:
         check = sample.check(files)
         check = check._replace(verdict=escaping.line(redactor.text(check.verdict)))
-        files[sample.script] = _saying(files[sample.script], check)
+        files[sample.script] = _with_verdict(files[sample.script], check)
         if not check.reproduces:
             archive.warnings.append(f"{folder}/{sample.script}: {check.verdict}")
     is_whole = True

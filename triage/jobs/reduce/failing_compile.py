@@ -30,7 +30,7 @@ VERSION_SUFFIX = re.compile(r"-[\d.]+$")
 # The trials of a configure script come before the compile that matters, and `make -k` goes on after it.
 JOBS_TRIED_AT_EACH_END = 10
 # A candidate may hang the compiler. It gets this many times as long as the first input took, and a minimum.
-PATIENCE, LEAST_SECONDS = 10, 20
+TIMES_AS_LONG, LEAST_SECONDS = 10, 20
 TRACE_PASSES = "-debug-pass=Executions"
 
 
@@ -79,7 +79,7 @@ class FailureTest:
     def __init__(self, session: Session, standalone: Standalone, failure: Failure, seconds: float) -> None:
         self.standalone, self.failure = standalone, failure
         self.untraced = failure  # as the script shows it, which may be without its pass
-        self.seconds = max(PATIENCE * seconds, LEAST_SECONDS)
+        self.seconds = max(TIMES_AS_LONG * seconds, LEAST_SECONDS)
         self.session = session
         self._tracing: list[str] = []
 

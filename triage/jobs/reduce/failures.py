@@ -34,7 +34,7 @@ TRACE_LINE = re.compile(
     re.MULTILINE,
 )
 # error: local memory (81920) exceeds limit, LLVM ERROR: Cannot select, Stack dump:
-FIRST_COMPLAINT = re.compile(r"\berror\b|LLVM ERROR|Stack dump|Assertion|UNREACHABLE")
+START_OF_ERROR = re.compile(r"\berror\b|LLVM ERROR|Stack dump|Assertion|UNREACHABLE")
 
 
 class Failure(Struct, frozen=True, kw_only=True):
@@ -76,7 +76,7 @@ def failure_of(run: Run) -> Failure | None:
     if not run.status:
         return None
     log = TRACE_LINE.sub("", run.log)
-    errors = errors_in(log.encode()) or [Failure(message=_last_words(run.status, log))]
+    errors = errors_in(log.encode()) or [Failure(message=_last_line_or_signal(run.status, log))]
     first = errors[0]
     # MLIR may print several errors before the one that names the pass.
     named = next((each.failed_pass for each in errors if each.failed_pass), None)
@@ -102,7 +102,7 @@ def _failure(finding: Finding) -> Failure:
     )
 
 
-def _last_words(status: int, log: str) -> str:
+def _last_line_or_signal(status: int, log: str) -> str:
     if name := signal_name(status):
         return f"killed by {name}"
     return log.strip().rpartition("\n")[2][:500] or f"exit status {status}"
@@ -112,7 +112,7 @@ def _running_pass(log: str) -> re.Match[str] | None:
     """Return the line of -debug-pass=Executions for the pass that was running at the first error."""
     latest, end = None, 0
     for line in TRACE_LINE.finditer(log):
-        if FIRST_COMPLAINT.search(log, end, line.start()):
+        if START_OF_ERROR.search(log, end, line.start()):
             break
         latest, end = line, line.end()
     return latest if latest and latest["event"] == "Executing Pass" else None

@@ -20,11 +20,11 @@ PROGRAM = re.compile(
     r"/(?!proc/|dev/)(?:[^./][^/]*/|\.\w[^/]*/)*(?:amd)?(?P<name>[a-z-]+?)(?:\+\+)?(?:-?[\d.]+)?"
 )
 # An option that names a file outside the clean folder, or that loads or starts other code.
-REACHES_OUT = re.compile(
+UNSAFE_OPTION = re.compile(
     r"/|\.\.|^@|^--?load|plugin(?!-opt)|preprocess.*-with|fuse-ld|ld-path|wrapper|-config\b"
 )
 # TRITON_HIP_USE_BLOCK_PINGPONG
-KNOB = re.compile(r"(?:TRITON|AMDGCN|DISABLE|LLVM)_[A-Z0-9_]+")
+TRITON_VARIABLE = re.compile(r"(?:TRITON|AMDGCN|DISABLE|LLVM)_[A-Z0-9_]+")
 # The 22.1.8 of "Debian clang version 22.1.8 (1~deb12u1)"
 VERSION_NUMBER = re.compile(r"\d+\.\d+[\w.]*")
 
@@ -52,11 +52,11 @@ def installs(session: Session, tool: Tool, *first: str | None) -> Iterator[tuple
 def installed(session: Session, compiler: Compiler, side: str = "") -> Compiler:
     """Return a report's compiler with the path that it has here, or raise CannotRun."""
     words = [*compiler.flags, *compiler.environment.values()]
-    if odd := [
-        *filter(REACHES_OUT.search, words),
-        *(n for n in compiler.environment if not KNOB.fullmatch(n)),
+    if unsafe := [
+        *filter(UNSAFE_OPTION.search, words),
+        *(n for n in compiler.environment if not TRITON_VARIABLE.fullmatch(n)),
     ]:
-        raise CannotRun(f"triage does not run {odd[0]} from a saved report")
+        raise CannotRun(f"triage does not run {unsafe[0]} from a saved report")
     named = PROGRAM.fullmatch(compiler.program)
     name = "python" if compiler.tool == "triton" else compiler.tool
     recorded = compiler.program if named and named["name"] == name else None

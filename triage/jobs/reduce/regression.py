@@ -13,7 +13,7 @@ from triage.compare.pairing.pairs import Pair
 from triage.compare.rows import row_of
 from triage.compare.selection import Selection
 from triage.jobs.reduce import files, lit
-from triage.jobs.reduce.failing_compile import LEAST_SECONDS, PATIENCE
+from triage.jobs.reduce.failing_compile import LEAST_SECONDS, TIMES_AS_LONG
 from triage.jobs.reduce.kernel_sides import Compiled, compile_side, kernel_in, sides_of
 from triage.jobs.reduce.reducing import searching, until_stopped
 from triage.jobs.reduce.scripts import compile_alone
@@ -142,7 +142,7 @@ def reduce_regression(
                 )
         if not new or not new.kernel:
             return reduction
-        seconds = max(PATIENCE * (time.monotonic() - start), LEAST_SECONDS)
+        seconds = max(TIMES_AS_LONG * (time.monotonic() - start), LEAST_SECONDS)
         fixed = RegressionTest(session, when, row.symbol, None, old.kernel if old else None, False, seconds)
         standalone, test = next(
             ((s, t) for s, t in _starts(fixed, old, new) if t.holds(s)), (new.standalone, None)

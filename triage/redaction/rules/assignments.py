@@ -147,8 +147,9 @@ def _with_more_words(name: str, text: str, span: Span) -> Span:
 def _candidates(
     pattern: str, text: str, in_shell: bool
 ) -> Iterator[tuple[re.Match[str], str, str, Span, bool]]:
-    """Yield each match whose name may be a secret's, with that name, the text before it, and
-    `_value`'s answer.
+    """Yield each match whose name may be a secret's.
+
+    With it come that name, the text before it, the value's span, and whether the value is in quotes.
     """
     done = 0
     for match in re.finditer(pattern, text):

@@ -93,9 +93,7 @@ def _is_plainly_a_name(match: re.Match[str]) -> bool:
 
 
 def _is_in_code(match: re.Match[str]) -> bool:
-    """Return whether the match is in IR, outside strings and comments, where any word is a keyword
-    or a symbol.
-    """
+    """Return whether the match is in IR, where a word outside strings and comments names no person."""
     start = match.start("secret")
     before = match.string[max(start - LONGEST_LOOK, 0) : start].rpartition("\n")[2]
     after = match.string[start : start + 200].partition("\n")[0]

@@ -15,9 +15,7 @@ LONGEST_KEY = 32_000
 
 
 def _key_lines(text: str, lines: Iterable[re.Match[str]], edge: int) -> Iterator[tuple[int, int]]:
-    """Yield the lines of base64 that follow one another, going away from the edge of a BEGIN or END
-    marker.
-    """
+    """Yield the consecutive lines of base64 that lead away from the edge of a BEGIN or END marker."""
     for line in lines:
         forward = line.start() >= edge
         if not BETWEEN_KEY_LINES.fullmatch(text[edge : line.start()] if forward else text[line.end() : edge]):

@@ -18,9 +18,7 @@ VTABLE = re.compile(r"vtable for (.+)")
 
 
 def pointer_and_length(value: Value) -> tuple[int, int]:
-    """Return a StringRef's or ArrayRef's two members, by name if possible, since in registers one
-    may be gone.
-    """
+    """Return a StringRef's or ArrayRef's members. They are read by name, as one may be optimised out."""
     data = value.get("Data")
     if data:
         return data.integer(), value["Length"].integer()

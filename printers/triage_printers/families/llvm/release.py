@@ -115,9 +115,7 @@ class Release:
         )
 
     def allocated_type_offset(self) -> int:
-        """Return the offset of an alloca's type, which is the first member after those of
-        llvm::Instruction.
-        """
+        """Return the offset of an alloca's type, which follows the members of llvm::Instruction."""
         instruction = self._program.complete_type("llvm::Instruction")
         return instruction.size if instruction else ByRelease(64, {18: 72}).at(self.major())
 

@@ -170,9 +170,7 @@ def name_of(storage: Storage, operation: int) -> str:
 
 
 def distinct_references(storage: Storage, values: list[int]) -> list[str]:
-    """Name the operands, and number those that would read alike: the second constant is
-    `%arith.constant_1`.
-    """
+    """Name the operands, and number those that read alike: a second constant is `%arith.constant_1`."""
     seen: Counter[str] = Counter()
     texts = {}
     for value in dict.fromkeys(values):

@@ -1,5 +1,4 @@
-"""The process that starts the command and traces it. It is run with `python -m`, given a job and a result
-file.
+"""The process that starts the command and traces it. Its arguments are a job file and a result file.
 
 Every signal is passed on as it came. When this process ends, the kernel lets go of any child that lives on.
 """
@@ -205,7 +204,7 @@ def _start_tracing(process: int, program: str) -> str | None:
 
 
 def supervise(command: list[str], variables: dict[str, str], watch: bool, folder: Path) -> Outcome:
-    """Runs the command with these added variables. With `watch`, a crash leaves a core in the folder."""
+    """Run the command with these added variables. With `watch`, a crash leaves a core in the folder."""
     (gate, open_gate), (errors, report_error) = os.pipe(), os.pipe()
     child = os.fork()
     if not child:

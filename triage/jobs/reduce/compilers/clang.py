@@ -34,7 +34,7 @@ OUTPUT_PREFIXES = (
     "-fcolor-diagnostics",
 )
 # Options that a preprocessed source no longer needs, or that name the user's files.
-SPENT = (
+PREPROCESSOR_OPTIONS = (
     *("-D", "-U", "-I", "-include", "-imacros", "-isystem", "-iquote", "-idirafter", "-isysroot"),
     *("-internal-isystem", "-internal-externc-isystem", "-resource-dir", "-main-file-name", "-cxx-isystem"),
     *("-dumpdir", "-ivfsoverlay", "-dwarf-debug-flags"),
@@ -120,7 +120,9 @@ class ClangJob(Job):
         options, source = _split(job)
         language = source[1].removesuffix("-cpp-output") if source[0] == "-x" else "c++"
         suffix = {"hip": ".hip", "cuda": ".cu", "c": ".c", "cl": ".cl"}.get(language, ".cpp")
-        flags = [word for word in _without(options[1:], SPENT) if not NAMES_THE_BUILD.match(word)]
+        flags = [
+            word for word in _without(options[1:], PREPROCESSOR_OPTIONS) if not NAMES_THE_BUILD.match(word)
+        ]
         if language == "ir":
             return
         if code := self._emit(job, "-E"):
@@ -135,7 +137,11 @@ class ClangJob(Job):
             yield Standalone(stage="source", suffix=suffix, code=code, compiler=compiler)
 
     def _absolute(self, option: str, value: str) -> str:
-        return str(self.path(value)) if option in SPENT and os.path.exists(self.path(value)) else value
+        return (
+            str(self.path(value))
+            if option in PREPROCESSOR_OPTIONS and os.path.exists(self.path(value))
+            else value
+        )
 
     def _emit(self, job: Sequence[str], *action: str) -> str | None:
         options, source = _split(job)

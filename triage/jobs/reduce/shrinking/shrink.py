@@ -11,7 +11,7 @@ from triage.jobs.reduce.shrinking.statements import LANGUAGES, Language, Outline
 from triage.model.reproducer import Compiler
 
 Item = TypeVar("Item")
-OWN = "delta debugging"
+DELTA_DEBUGGING = "delta debugging"
 
 
 def shrink(search: Search, compiler: Compiler) -> None:
@@ -19,12 +19,9 @@ def shrink(search: Search, compiler: Compiler) -> None:
     language = LANGUAGES.get(search.suffix, "other")
     with search.bar:
         if language == "c++":
-            search.reducer = OWN
-            any(
-                search.offer(each)
-                for guess in needed_declarations(search.best)
-                for each in tidied(guess, "c++")
-            )
+            search.reducer = DELTA_DEBUGGING
+            guesses = needed_declarations(search.best)
+            any(search.offer(each) for guess in guesses for each in tidied(guess, "c++"))
         _tidy(search, language)
         if search.suffix in (".ll", ".mir") and external.llvm_reduce(search, compiler):
             _tidy(search, language)
@@ -66,7 +63,7 @@ def _remove_statements(search: Search, language: Language) -> None:
 
 def _remove_by_depth(search: Search, language: Language) -> None:
     """Go once through the statements, the outermost first."""
-    search.reducer, depth = OWN, -1
+    search.reducer, depth = DELTA_DEBUGGING, -1
     outline = Outline(search.best, language)
     while deeper := [each for each in outline.statements if each.depth > depth]:
         depth = min(each.depth for each in deeper)

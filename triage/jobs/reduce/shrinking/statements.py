@@ -49,17 +49,17 @@ def tidied(text: str, language: Language) -> Iterator[str]:
     if language == "llvm":
         plain = syntax.without_comments(text)
         bare = syntax.DEBUG_ATTACHMENT.sub("", syntax.without_debug_lines(plain))
-        lines = [line for line in _filled(bare) if not line.startswith(NAMES_THE_BUILD)]
+        lines = [line for line in _non_blank_lines(bare) if not line.startswith(NAMES_THE_BUILD)]
         yield _without_unused(lines)
-        yield _joined(_filled(plain))
+        yield _joined(_non_blank_lines(plain))
     elif language == "mlir":
         lines = [line for line, _ in clean_lines(text) if not line.startswith("#loc")]
         depths = (min(before, after) for before, after in _depths(lines))
         yield _without_unused(["  " * depth + line for depth, line in zip(depths, lines, strict=True)])
     else:
         # Only by its line markers does clang know which code is that of a system header.
-        yield _joined(line for line in _filled(text) if not LINE_MARKER.match(line))
-        yield _joined(_with_fewest_markers(_filled(text)))
+        yield _joined(line for line in _non_blank_lines(text) if not LINE_MARKER.match(line))
+        yield _joined(_with_fewest_markers(_non_blank_lines(text)))
 
 
 def _with_fewest_markers(lines: list[str]) -> Iterator[str]:
@@ -74,7 +74,7 @@ def _with_fewest_markers(lines: list[str]) -> Iterator[str]:
         yield line
 
 
-def _filled(text: str) -> list[str]:
+def _non_blank_lines(text: str) -> list[str]:
     return [line.rstrip() for line in text.split("\n") if line.strip()]
 
 
