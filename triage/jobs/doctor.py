@@ -1,7 +1,5 @@
 """`triage doctor`: which tools are installed, whether they work, and what is lost without the others."""
 
-import os
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -12,7 +10,8 @@ from triage.jobs.programs import programs
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.model.errors import NoDetail, TriageError
 from triage.model.kernel import Kernel
-from triage_bisect.api.builds import Cache, Progress, check_hip
+from triage_bisect.api import compilers
+from triage_bisect.api.builds import Cache, Progress, Settings
 from triage_bisect.api.programs import version_of
 from triage_bisect.api.revisions import commit_sample
 
@@ -31,7 +30,6 @@ TOOLS = {
     ("rocgdb", "gdb"): "no pretty printers in gdb",
     ("lldb",): "no pretty printers in lldb",
 }
-SECONDS_TO_START = 60
 # CMake projects use HIP in two ways, which need different parts of an install.
 SAMPLE_PROJECTS = {
     "enables the HIP language": "project(sample LANGUAGES HIP)\nadd_library(sample OBJECT kernel.hip)\n",
@@ -41,7 +39,6 @@ SAMPLE_PROJECTS = {
         "add_library(sample OBJECT kernel.hip)\ntarget_link_libraries(sample hip::device)\n"
     ),
 }
-SAMPLE_KERNEL = "#include <hip/hip_runtime.h>\n__global__ void sample(float* x) { *x = 1; }\n"
 
 
 class Tool(Struct):
@@ -71,15 +68,16 @@ class Diagnosis(Struct, kw_only=True):
 
 def diagnose() -> Diagnosis:
     """Start each tool, and try the steps of a comparison on a sample kernel."""
-    hip = check_hip()
+    environment = compilers.build_environment(Settings())
     diagnosis = Diagnosis(
-        tools=[_tool(names, without) for names, without in TOOLS.items()],
-        gpus=hip.gpus,
-        default_targets=hip.default_targets,
-        hip_compiler=hip.version,
-        hip_problem=hip.problem,
+        tools=[_tool(names, without, environment) for names, without in TOOLS.items()],
+        gpus=compilers.installed_gpus(environment),
+        default_targets=environment["HCC_AMDGPU_TARGET"],
     )
-    if hip.works and programs("cmake") and programs("git"):
+    if compiler := compilers.hip_compiler(environment):
+        diagnosis.hip_compiler = compilers.probe_hip(compiler, environment)["version"] or None
+        diagnosis.hip_problem = compilers.compile_sample(compiler, environment)
+    if compiler and not diagnosis.hip_problem and programs("cmake") and programs("git"):
         with tempfile.TemporaryDirectory() as folder:
             _try_cmake_projects(diagnosis, Path(folder))
     return diagnosis
@@ -104,40 +102,23 @@ def _build_sample(script: str, folder: Path, cache: Cache) -> Kernel:
     """Build a CMake project just as `triage compare` would, and return its kernel."""
     folder.mkdir()
     (folder / "CMakeLists.txt").write_text(f"cmake_minimum_required(VERSION 3.21)\n{script}")
-    (folder / "kernel.hip").write_text(SAMPLE_KERNEL)
+    (folder / "kernel.hip").write_text(compilers.SAMPLE_KERNEL)
     with driver_errors():
         commit_sample(folder, "Sample")
         project = structs.replace(Project.open(BuildOptions(start=folder)), cache=cache)
         with new_builder(project, Progress()) as builder:
-            snapshot = BuiltRevision.build_now(
-                project, builder, project.spec("the sample", project.source("HEAD"))
-            ).snapshot()
+            spec = project.spec("the sample", project.source("HEAD"))
+            snapshot = BuiltRevision.build_now(project, builder, spec).snapshot()
     if not snapshot.kernels:
         raise TriageError(snapshot.gaps[0].message if snapshot.gaps else "the build made no kernel")
     return snapshot.kernels[0]
 
 
-def _tool(names: tuple[str, ...], without: str) -> Tool:
+def _tool(names: tuple[str, ...], without: str, environment: dict[str, str]) -> Tool:
     found = [path for name in names for path in programs(name)]
     if not found:
         return Tool(names[0], None, None, [], without)
     version = ".".join(map(str, version_of(found[0]))) or None
     others = list(map(str, found[1:]))
-    return Tool(next(filter(programs, names)), str(found[0]), version, others, without, _start(found[0]))
-
-
-def _start(program: Path) -> str | None:
-    """Return why a program cannot even tell its version, or None if it can."""
-    try:
-        done = subprocess.run(
-            [program, "--version"],
-            env={"HIP_PLATFORM": "amd", **os.environ},  # as in a build
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
-            timeout=SECONDS_TO_START,
-        )
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    lines = done.stderr.strip().splitlines() or [f"it exited with status {done.returncode}"]
-    return lines[-1] if done.returncode else None
+    problem = compilers.query([found[0], "--version"], environment).problem
+    return Tool(next(filter(programs, names)), str(found[0]), version, others, without, problem)

@@ -33,4 +33,3 @@ from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, SurveyedSou
 from triage_bisect.shim.pass_logs import LOG_NAME as PASS_LOG_NAME
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.progress import Progress
-from triage_bisect.toolchain.hip import check_hip, require_hip_compiler

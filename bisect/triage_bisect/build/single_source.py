@@ -18,7 +18,7 @@ from triage_bisect.model.settings import Settings
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.process import execute
 from triage_bisect.system.stamps import is_under, stamp
-from triage_bisect.toolchain.hip import NO_HIP_COMPILER, build_environment, hip_compiler
+from triage_bisect.toolchain.hip import build_environment, require_hip_compiler
 
 # Where a project keeps its compile commands, from a folder above the source or from the current one.
 DATABASES = ("compile_commands.json", "*build*/compile_commands.json", "build/*/compile_commands.json")
@@ -73,9 +73,7 @@ class SingleSource:
         self._jobs: list[Job] = list_device_jobs(self.command, self._folder, logging, self._stand_in)
 
     def _default_command(self) -> tuple[None, Path, list[str]]:
-        compiler = self._environment.get("HIPCXX") or hip_compiler(self._environment)
-        if compiler is None:
-            raise DriverError(NO_HIP_COMPILER)
+        compiler = self._environment.get("HIPCXX") or require_hip_compiler(self._environment)
         return None, Path.cwd(), [str(compiler), "-x", "hip", "-O3"]
 
     def compile(self) -> SourceResult:

@@ -5,7 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
-from triage_bisect.git.repository import GitFailed, Repository, git, object_format
+from triage_bisect.git.repository import GitFailed, Repository, git
 from triage_bisect.git.source import Edit, Source
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.folders import links_above, remove
@@ -13,6 +13,8 @@ from triage_bisect.system.stamps import content_stamp
 
 # The private index must stand alone: a split one would keep its other half in the user's repository.
 PLAIN_INDEX = ("-c", "core.splitIndex=false", "-c", "index.sparse=false", "-c", "core.untrackedCache=false")
+# filter.lfs.clean, core.autocrlf. Not filter.lfs.required: a filter may fail in our repository.
+CONVERSION_SETTING = r"^(filter\..+\.(smudge|clean|process)|core\.(autocrlf|eol|symlinks|attributesfile))$"
 HOUR = 3600
 
 
@@ -41,10 +43,8 @@ def check_out_commit(part: Source, folder: Path) -> None:
     """
     repository = part.repository
     remove(folder)
-    folder.mkdir(parents=True)
-    git(folder, "init", "--quiet", "--template=", *object_format(part.commit))
+    Repository.create(folder, part.commit, bare=False).borrow_objects(repository)
     own = folder / ".git"
-    borrow_objects(repository, own)
     for name in ("shallow", "info/attributes"):
         if Path(repository.git_folder, name).exists():
             (own / name).parent.mkdir(exist_ok=True)
@@ -53,17 +53,11 @@ def check_out_commit(part: Source, folder: Path) -> None:
     (own / "packed-refs").write_text(refs, errors="surrogateescape")
     (own / "HEAD").write_text(f"{part.commit}\n")
     # Without these, a `git status` in the build would take converted files for edited ones.
-    for key, value in repository.conversion_settings():
+    for key, value in repository.config("--local", "--get-regexp", CONVERSION_SETTING):
         git(folder, "config", key, value)
     location = (f"--git-dir={repository.git('rev-parse', '--absolute-git-dir')[:-1]}", "--work-tree=.")
     reading = ("read-tree", "--reset", "-u", "--no-recurse-submodules", part.files)
     git(folder, *location, *PLAIN_INDEX, *reading, index=own / "index")
-
-
-def borrow_objects(repository: Repository, git_folder: Path) -> None:
-    """Let a new repository read the objects of another."""
-    alternates = git_folder / "objects/info/alternates"
-    alternates.write_bytes(bytes(Path(repository.git_folder, "objects")) + b"\n")
 
 
 def _apply(edit: Edit, folder: Path) -> None:

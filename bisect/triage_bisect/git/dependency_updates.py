@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from triage_bisect.git.repository import Repository, git_bytes
+from triage_bisect.git.repository import Repository
 from triage_bisect.git.source import Edit, Source, Sources
 from triage_bisect.git.submodules import fetch
 from triage_bisect.system.errors import DriverError
@@ -35,7 +35,7 @@ class UpdateSide(Struct, frozen=True):
 
     point: PinnedCommit
     commit: str  # of the other repository
-    pin: tuple[bytes, bytes] | None = None  # a pin file's content, and the hash as it is spelled there
+    pin: tuple[bytes, str] | None = None  # a pin file's content, and the hash as it is spelled there
 
 
 class DependencyUpdate(Struct, frozen=True):
@@ -54,7 +54,7 @@ class DependencyUpdate(Struct, frozen=True):
         if around.pin is None:
             return structs.replace(point, submodules=(*point.submodules, (self.path, commit)))
         content, spelling = around.pin
-        edit = Edit(path=self.path, content=content.replace(spelling, commit.encode()))
+        edit = Edit(path=self.path, content=content.replace(spelling.encode(), commit.encode()))
         return structs.replace(point, edits=(*point.edits, edit))
 
 
@@ -74,10 +74,9 @@ def submodule_updates(
         if was.commit == now.commit:
             continue
         holders = (r for r in (now.repository, was.repository) if r.has(was.commit) and r.has(now.commit))
-        if repository_with := next(holders, None):
-            yield DependencyUpdate(
-                prefix + name, repository_with, UpdateSide(old, was.commit), UpdateSide(new, now.commit)
-            )
+        if holder := next(holders, None):
+            sides = UpdateSide(old, was.commit), UpdateSide(new, now.commit)
+            yield DependencyUpdate(prefix + name, holder, *sides)
         else:
             yield f"{prefix}{name} was not searched: no clone has both of its commits; run `git fetch` in it"
 
@@ -96,20 +95,11 @@ def pin_updates(
         return
     try:
         for spelling in added:
-            repository_with = _repository_with(sources, address, [spelling, *gone])
-            former = (
-                repository_with
-                and repository_with.has(spelling.decode())
-                and [h for h in gone if repository_with.has(h.decode())]
-            )
-            if repository_with and former:
-                was = UpdateSide(old, repository_with.resolve(former[0].decode()), (before, former[0]))
-                yield DependencyUpdate(
-                    file,
-                    repository_with,
-                    was,
-                    UpdateSide(new, repository_with.resolve(spelling.decode()), (after, spelling)),
-                )
+            pinned = _repository_with(sources, address, [spelling, *gone])
+            if pinned and pinned.has(spelling) and (former := next(filter(pinned.has, gone), None)):
+                was = UpdateSide(old, pinned.resolve(former), (before, former))
+                now = UpdateSide(new, pinned.resolve(spelling), (after, spelling))
+                yield DependencyUpdate(file, pinned, was, now)
                 return
         yield f"{file} was not searched: {address} does not have the commits that it names"
     except DriverError as error:
@@ -117,20 +107,22 @@ def pin_updates(
 
 
 def _content(repository: Repository, commit: str, file: str) -> bytes:
-    entry = next((entry for entry in repository.entries(commit, [file]) if entry.path == file), None)
-    return git_bytes(repository.git_folder, "--git-dir=.", "cat-file", "blob", entry.hash) if entry else b""
+    hashes = [entry.hash for entry in repository.entries(commit, [file]) if entry.path == file]
+    return b"".join(repository.blobs(hashes))
 
 
-def _only_in(content: bytes, other: bytes) -> list[bytes]:
+def _only_in(content: bytes, other: bytes) -> list[str]:
     others = set(HASH.findall(other))
-    return [found for found in dict.fromkeys(HASH.findall(content)) if found not in others][:MOST_HASHES]
+    return [each.decode() for each in dict.fromkeys(HASH.findall(content)) if each not in others][
+        :MOST_HASHES
+    ]
 
 
-def _repository_with(sources: Sources, address: str, hashes: Sequence[bytes]) -> Repository | None:
+def _repository_with(sources: Sources, address: str, hashes: Sequence[str]) -> Repository | None:
     folder = Path(sources.repository.root, os.path.expanduser(address))
     if folder.is_dir():
         return Repository.around(folder)
     if ":" not in address:
         raise DriverError(f"there is no folder {folder}")
-    mirrors = [fetch(address, spelling.decode(), sources.mirrors) for spelling in hashes]
+    mirrors = [fetch(address, spelling, sources.mirrors) for spelling in hashes]
     return mirrors[0]

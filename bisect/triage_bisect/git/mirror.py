@@ -1,19 +1,18 @@
 """The bare repositories in the cache, which a kill or a fault of the disk may have damaged."""
 
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from triage_bisect.git.repository import Repository, git
+from triage_bisect.git.repository import Repository
 from triage_bisect.system.folders import entries, remove
 from triage_bisect.system.locks import locked
 from triage_bisect.system.stamps import digest, stamp
 
 
 @contextmanager
-def open_mirror(folder: Path, init_options: Sequence[str] = ()) -> Iterator[Repository]:
-    """Lock a bare repository in the cache and yield it. A missing or damaged one is made anew, empty."""
+def open_mirror(folder: Path, commit: str) -> Iterator[Repository]:
+    """Lock and yield a bare repository that can hold a commit. A missing or damaged one is made anew."""
     mirror = Repository(str(folder), str(folder))
     seal = folder.with_suffix(".seal")
     with locked(folder.with_suffix(".lock")):
@@ -22,7 +21,7 @@ def open_mirror(folder: Path, init_options: Sequence[str] = ()) -> Iterator[Repo
                 _drop_locks(folder)
                 if mirror.query("fsck", "--no-dangling") is None:
                     remove(folder)
-            git(folder.parent, "init", "--quiet", "--bare", "--template=", *init_options, folder.name)
+            Repository.create(folder, commit, bare=True)
         yield mirror
         seal.write_bytes(_state(folder))
 
@@ -35,5 +34,4 @@ def _drop_locks(folder: Path) -> None:
     """Remove the lock files that a killed git left, which would stop every later one."""
     for path, _ in entries(folder):
         if path.endswith(".lock"):
-            with suppress(FileNotFoundError):
-                os.unlink(path)
+            Path(path).unlink(missing_ok=True)

@@ -7,6 +7,7 @@ import signal
 import subprocess
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 
@@ -18,9 +19,9 @@ from triage_bisect.system.transient_failures import DISK_FULL, OUT_OF_SPACE, was
 GITLINK = "160000"
 SHA256_DIGITS = 64
 BLOBS_AT_ONCE = 500
-# filter.lfs.clean, core.autocrlf. Not filter.lfs.required: a filter may fail in our repository.
-CONVERSION_SETTING = r"^(filter\..+\.(smudge|clean|process)|core\.(autocrlf|eol|symlinks|attributesfile))$"
 MOST_PATH_ARGUMENTS = 2000
+# Looking at a repository must start no daemon and run none of its hooks.
+NO_SIDE_EFFECTS = ("-c", "core.fsmonitor=false", "-c", f"core.hooksPath={os.devnull}")
 SHALLOW_ADVICE = "this is a shallow clone, so run `git fetch --unshallow` (in GitHub Actions: fetch-depth: 0)"
 
 
@@ -28,15 +29,9 @@ class GitFailed(DriverError):
     """git exited with an error. The message is git's own."""
 
 
-def git(
-    folder: str | Path,
-    *arguments: str,
-    stdin: bytes = b"",
-    timeout: float | None = None,
-    index: Path | None = None,
-) -> str:
-    """Run git in a folder, and return its output. `index` is a file to use in place of the repository's."""
-    return os.fsdecode(git_bytes(folder, *arguments, stdin=stdin, timeout=timeout, index=index))
+def git(folder: str | Path, *arguments: str, **options: Any) -> str:
+    """Run git as `git_bytes` does, and return its output as text."""
+    return os.fsdecode(git_bytes(folder, *arguments, **options))
 
 
 def git_bytes(
@@ -46,22 +41,13 @@ def git_bytes(
     timeout: float | None = None,
     index: Path | None = None,
 ) -> bytes:
-    """Run git as `git` does, and return its output undecoded."""
+    """Run git in a folder, and return its output. `index` is a file to use in place of the repository's."""
     # Without GIT_OPTIONAL_LOCKS=0, even `git status` rewrites the user's index.
     quiet = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
     private = {"GIT_INDEX_FILE": str(index)} if index else {}
     try:
         done = subprocess.run(
-            [
-                "git",
-                "-C",
-                folder,
-                "-c",
-                "core.fsmonitor=false",
-                "-c",
-                f"core.hooksPath={os.devnull}",
-                *arguments,
-            ],
+            ["git", "-C", folder, *NO_SIDE_EFFECTS, *arguments],
             input=stdin,
             capture_output=True,
             env=without_git_variables(os.environ) | quiet | private,
@@ -113,6 +99,14 @@ class Repository(Struct, frozen=True):
         )
         return cls(root, git_folder)
 
+    @classmethod
+    def create(cls, folder: Path, commit: str, bare: bool) -> "Repository":
+        """Make an empty repository that can hold this commit, unless the folder is one already."""
+        folder.mkdir(parents=True, exist_ok=True)
+        options = ["--bare"] * bare + ["--object-format=sha256"] * (len(commit) == SHA256_DIGITS)
+        git(folder, "init", "--quiet", "--template=", *options)
+        return cls(str(folder), str(folder if bare else folder / ".git"))
+
     @property
     def bare(self) -> bool:
         """Whether the repository has no working tree."""
@@ -128,9 +122,14 @@ class Repository(Struct, frozen=True):
         # A submodule's git folder may name a working tree that is gone.
         return ["--git-dir=.", "--work-tree=."] if self.bare else []
 
-    def git(self, *arguments: str) -> str:
+    def git(self, *arguments: str, **options: Any) -> str:
         """Run a git command in this repository, and return its output."""
-        return git(self.root, *self._location, *arguments)
+        return git(self.root, *self._location, *arguments, **options)
+
+    def borrow_objects(self, other: "Repository") -> None:
+        """Let this repository read the objects of another."""
+        alternates = Path(self.git_folder, "objects/info/alternates")
+        alternates.write_bytes(bytes(Path(other.git_folder, "objects")) + b"\n")
 
     def query(self, *arguments: str) -> str | None:
         """Run a git command and return its stripped output, or None if it fails."""
@@ -170,15 +169,23 @@ class Repository(Struct, frozen=True):
         advice = f"; {SHALLOW_ADVICE}" if self.shallow else ""
         raise DriverError(f"'{first}' and '{second}' have no merge base{advice}")
 
-    def conversion_settings(self) -> list[tuple[str, str]]:
-        """Return its own settings that convert files on checkout, as `git lfs install --local` makes."""
-        rows = self.query("config", "-z", "--local", "--get-regexp", CONVERSION_SETTING) or ""
+    def config(self, *arguments: str) -> list[tuple[str, str]]:
+        """Return the keys and values that `git config` lists for these arguments."""
+        rows = self.query("config", "-z", *arguments) or ""
         return [(key, value) for key, _, value in (row.partition("\n") for row in rows.split("\0") if row)]
 
     def subject(self, commit: str) -> str:
         """Return the first line of a commit's message."""
         subject = self.git("log", "-1", "--no-show-signature", "--format=%s", commit, "--")
         return printable(subject.strip())
+
+    def edited_files(self, *arguments: str) -> Iterator[tuple[str, str, list[str]]]:
+        """Yield the hash, the subject and the edited files of each commit that `git log` lists for these."""
+        options = ("-z", "--name-only", "--no-renames", "--no-show-signature", "--format=%x01%H %s")
+        for entry in printable(self.git("log", *options, *arguments)).split("\x01")[1:]:
+            title, _, names = entry.partition("\0")
+            commit, _, subject = title.partition(" ")
+            yield commit, subject, list(filter(None, names.removeprefix("\n").split("\0")))
 
     def entries(self, commit: str, paths: Sequence[str] = ()) -> list[Entry]:
         """Return the files and submodules of a commit, or only those under these paths."""
@@ -231,8 +238,3 @@ class Repository(Struct, frozen=True):
             remotes[0] if len(remotes) == 1 else "origin"
         )
         return self.query("config", f"remote.{remote}.url")
-
-
-def object_format(commit: str) -> list[str]:
-    """Return the options that `git init` needs for a repository that is to hold this commit."""
-    return ["--object-format=sha256"] if len(commit) == SHA256_DIGITS else []

@@ -81,10 +81,7 @@ class Source(Struct, frozen=True, kw_only=True):
 
 
 def path_matches(path: str, patterns: Sequence[str]) -> bool:
-    """Return whether a path is in one of these folders or fits one of these globs.
-
-    With none, all paths do.
-    """
+    """Return whether a path is in one of these folders or fits one of these globs. With none, any does."""
     return not patterns or any(
         (plain := os.path.normpath(pattern)) == "." or is_under(path, plain) or fnmatchcase(path, plain)
         for pattern in patterns
@@ -125,8 +122,8 @@ class Sources(Struct, frozen=True):
             wanted = pins.get(path, entry.hash)
             if live and (own := finder.checked_out(entry.path)):
                 submodules[entry.path] = self._source(own, own.resolve("HEAD"), f"{path}/", pins, live=True)
-            elif repository_with := finder.repository_with(entry.path, wanted):
-                submodules[entry.path] = self._source(repository_with, wanted, f"{path}/", pins, live=False)
+            elif holder := finder.repository_with(entry.path, wanted):
+                submodules[entry.path] = self._source(holder, wanted, f"{path}/", pins, live=False)
             else:
                 missing[entry.path] = wanted
         edits = _edits(repository) if live else ()
@@ -160,12 +157,9 @@ def _uncommitted_renames(source: Source) -> dict[str, str]:
     repository = source.repository
     fields = repository.git("diff-index", "-z", "-M", "--name-status", "--diff-filter=R", "HEAD").split("\0")
     by_content = {edit.content: edit.path for edit in source.edits if edit.content}
-    former = {
-        e.path: os.fsencode(repository.git("cat-file", "blob", e.hash))
-        for e in repository.entries(source.commit, deleted)
-        if e.mode != GITLINK
-    }
-    same = {path: by_content[content] for path, content in former.items() if content in by_content}
+    former = [entry for entry in repository.entries(source.commit, deleted) if entry.mode != GITLINK]
+    contents = zip(former, repository.blobs([entry.hash for entry in former]), strict=True)
+    same = {entry.path: by_content[content] for entry, content in contents if content in by_content}
     return same | dict(zip(fields[1::3], fields[2::3], strict=False))
 
 

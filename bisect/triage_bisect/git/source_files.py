@@ -7,7 +7,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from triage_bisect.git.repository import GITLINK
+from triage_bisect.git.repository import GITLINK, Entry, Repository
 from triage_bisect.git.source import Edit, Source
 from triage_bisect.system.text import printable
 
@@ -18,10 +18,10 @@ class SourceFiles:
     """The files of a source with its submodules and uncommitted edits, by their paths from the top."""
 
     def __init__(self, source: Source) -> None:
-        self._files: dict[str, tuple[Source, str | Edit]] = {}
+        self._files: dict[str, tuple[Source, Entry | Edit]] = {}
         for prefix, part in source.walk():
             entries = (entry for entry in part.repository.entries(part.commit) if entry.mode != GITLINK)
-            self._files |= {printable(prefix + entry.path): (part, entry.hash) for entry in entries}
+            self._files |= {printable(prefix + entry.path): (part, entry) for entry in entries}
             for edit in part.edits:
                 self._files[printable(prefix + edit.path)] = part, edit
                 if edit.is_deletion:
@@ -34,21 +34,26 @@ class SourceFiles:
     def versions(self) -> dict[str, str]:
         """Return the hash that git gives the content of each file."""
         return {
-            path: version if isinstance(version, str) else _blob_hash(_content_of(version), part.commit)
-            for path, (part, version) in self._files.items()
+            path: file.hash if isinstance(file, Entry) else _blob_hash(_content_of(file), part.commit)
+            for path, (part, file) in self._files.items()
         }
+
+    def mode(self, path: str) -> str:
+        """Return git's mode for a file, which tells a link and a program from a plain file."""
+        file = self._files[path][1]
+        return file.mode if isinstance(file, Entry) else LINK if file.link else PROGRAM * file.executable
 
     def contents(self, paths: Iterable[str]) -> Iterator[tuple[str, bytes]]:
         """Yield the path and the content of each of these files, in no fixed order."""
-        committed: dict[str, tuple[Source, dict[str, str]]] = {}
+        committed: dict[Repository, dict[str, str]] = {}
         for path in paths:
-            part, version = self._files[path]
-            if isinstance(version, Edit):
-                yield path, _content_of(version)
+            part, file = self._files[path]
+            if isinstance(file, Edit):
+                yield path, _content_of(file)
             else:
-                committed.setdefault(part.repository.git_folder, (part, {}))[1][path] = version
-        for part, hashes in committed.values():
-            yield from zip(hashes, part.repository.blobs(list(hashes.values())), strict=True)
+                committed.setdefault(part.repository, {})[path] = file.hash
+        for repository, hashes in committed.items():
+            yield from zip(hashes, repository.blobs(list(hashes.values())), strict=True)
 
 
 def _content_of(edit: Edit) -> bytes:
@@ -67,25 +72,15 @@ def with_files(source: Source, files: Mapping[str, bytes | None], other: Source)
 
     Whether a file is a link or a program is taken from the other revision, if that has it.
     """
-    modes = _modes(source) | _modes(other)
+    own, others = SourceFiles(source), SourceFiles(other)
     edits = []
     for path, content in files.items():
-        if content is not None and modes[path] == LINK:
+        mode = (others if others.has(path) else own).mode(path)
+        if content is not None and mode == LINK:
             edits.append(Edit(path=path, link=os.fsdecode(content)))
         else:
-            edits.append(Edit(path=path, content=content, executable=modes[path] == PROGRAM))
+            edits.append(Edit(path=path, content=content, executable=mode == PROGRAM))
     return _edited(source, edits)
-
-
-def _modes(source: Source) -> dict[str, str]:
-    modes: dict[str, str] = {}
-    for prefix, part in source.walk():
-        modes |= {
-            printable(prefix + entry.path): entry.mode for entry in part.repository.entries(part.commit)
-        }
-        for edit in part.edits:
-            modes[printable(prefix + edit.path)] = LINK if edit.link else PROGRAM if edit.executable else ""
-    return modes
 
 
 def _edited(source: Source, edits: list[Edit]) -> Source:

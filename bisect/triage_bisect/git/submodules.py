@@ -7,13 +7,13 @@ from functools import cached_property
 from pathlib import Path
 
 from triage_bisect.git.mirror import open_mirror
-from triage_bisect.git.repository import GitFailed, Repository, git, object_format
+from triage_bisect.git.repository import GitFailed, Repository
 from triage_bisect.system.errors import DriverError
 from triage_bisect.system.stamps import digest
 
 FETCH_TIMEOUT = 3600
 # As one pack, which appears whole. Unpacked, a commit would arrive before its files.
-FETCH = ("--git-dir=.", "-c", "gc.auto=0", "-c", "fetch.unpackLimit=1", "fetch", "--quiet", "origin")
+FETCH = ("-c", "gc.auto=0", "-c", "fetch.unpackLimit=1", "fetch", "--quiet", "origin")
 
 
 class Submodules:
@@ -60,8 +60,7 @@ class Submodules:
 
     @cached_property
     def _declared(self) -> dict[str, str]:
-        listing = self._parent.query("config", "-z", "--list", "--blob", f"{self._commit}:.gitmodules") or ""
-        return {key: value for key, _, value in (row.partition("\n") for row in listing.split("\0"))}
+        return dict(self._parent.config("--list", "--blob", f"{self._commit}:.gitmodules"))
 
     def _name(self, path: str) -> str:
         keys = (key for key, value in self._declared.items() if key.endswith(".path") and value == path)
@@ -89,14 +88,14 @@ def relative_url(base: str, relative: str) -> str:
 
 def fetch(url: str, commit: str, mirrors: Path) -> Repository | None:
     """Return a private mirror of this address that holds the commit, or None if it cannot be fetched."""
-    with open_mirror(mirrors / digest(url), object_format(commit)) as mirror:
+    with open_mirror(mirrors / digest(url), commit) as mirror:
         if mirror.has(commit):
             return mirror
         mirror.git("config", "remote.origin.url", url)
         # Not every server hands out a commit by its hash.
         for refspec in (f"{commit}:refs/kept/{commit}", "+refs/heads/*:refs/heads/*"):
             with suppress(GitFailed):
-                git(mirror.root, *FETCH, refspec, timeout=FETCH_TIMEOUT)
+                mirror.git(*FETCH, refspec, timeout=FETCH_TIMEOUT)
             if mirror.has(commit):
                 return mirror
     return None

@@ -23,8 +23,9 @@ from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, Arguments, with_re
 from triage_bisect.launcher.headers import Compile, run_compiler
 from triage_bisect.launcher.includes import probed_names, reads_other_files
 from triage_bisect.launcher.probe import Probe
-from triage_bisect.launcher.probe_cache import DEVICE_PREPROCESSOR, write_atomically
+from triage_bisect.launcher.probe_cache import DEVICE_PREPROCESSOR
 from triage_bisect.system.environment import cache_key_variables
+from triage_bisect.system.folders import write_atomically
 from triage_bisect.system.stamps import digest, is_under, workspace_stamp
 
 HIT, MISS = "came from the compile cache", "were not in the compile cache"

@@ -17,7 +17,8 @@ from triage_bisect.launcher.compile_cache import CacheSettings, compile_with_cac
 from triage_bisect.launcher.headers import GCC_LOG_VARIABLE, HEADER_LOG_VARIABLES, read_rules, shell_status
 from triage_bisect.launcher.overrides import OverridePlan, overridden, took_effect
 from triage_bisect.launcher.probe import Probe
-from triage_bisect.launcher.probe_cache import probe_once, write_atomically
+from triage_bisect.launcher.probe_cache import probe_once
+from triage_bisect.system.folders import write_atomically
 from triage_bisect.system.stamps import content_stamp, digest
 
 PLAN_FILE = "plan.json"

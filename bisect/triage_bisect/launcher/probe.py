@@ -7,16 +7,15 @@ that: it names the real clang, the linker, the device libraries, plug-ins and ev
 import os
 import re
 import shlex
-import subprocess
 from collections.abc import Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Literal, TypedDict
 
 from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, OUTPUT_OPTIONS, Arguments
+from triage_bisect.system.queries import query
 from triage_bisect.system.stamps import with_compiler_libraries
 
-TIMEOUT = 120
 # Debian clang version 15.0.6; gcc version 12.2.0 (Debian 12.2.0-14)
 VERSION = re.compile(r"^[^\"\n]{0,40}\b(?:clang|gcc) version \d[\w.+~-]*", re.MULTILINE)
 DEVICE_TRIPLES = ("amdgcn", "amdgpu", "nvptx", "spirv")
@@ -52,7 +51,7 @@ def probe_command(arguments: Arguments) -> list[str]:
 
 def probe(command: list[str], source: str, folder: str, environment: Mapping[str, str]) -> Probe:
     """Ask a compiler for the jobs of a command. `source` is a dummy file with the suffix of the real one."""
-    listing = _run([*command, "-###", "-c", source], folder, environment)
+    listing = query([*command, "-###", "-c", source], environment, folder).errors
     jobs = _jobs(listing)
     front_ends = [job for job in jobs if "-cc1" in job or os.path.basename(job[0]).startswith("cc1")]
     named = {os.path.join(folder, word.rpartition("=")[2]) for job in jobs for word in job} - {source}
@@ -72,7 +71,7 @@ def probe(command: list[str], source: str, folder: str, environment: Mapping[str
 
 def list_jobs(command: list[str], folder: str, environment: Mapping[str, str]) -> list[list[str]]:
     """Return the jobs that a compiler would run for a command, or none if it refuses the command."""
-    listing = _run([*command, "-###"], folder, environment)
+    listing = query([*command, "-###"], environment, folder).errors
     return [] if DRIVER_ERROR.search(listing) else _jobs(listing)
 
 
@@ -80,13 +79,13 @@ def count_preprocessed(command: list[str], source: str, folder: str, environment
     """Return the number of passes whose text -E shows. `source` holds PROBE_SOURCE."""
     output = Path(f"{source}.{os.getpid()}.i")
     output.write_bytes(b"")
-    _run([*command, "-nogpuinc", "-E", source, "-o", str(output)], folder, environment)
+    query([*command, "-nogpuinc", "-E", source, "-o", output], environment, folder)
     return output.read_bytes().count(PASS_MARK.encode()) if output.exists() else 0
 
 
 def compiler_version(program: str, environment: Mapping[str, str]) -> str:
     """Ask a compiler for its version, since its file name need not tell."""
-    version = VERSION.search(_run([program, "-v"], "/", environment))
+    version = VERSION.search(query([program, "-v"], environment, "/").errors)
     return version[0] if version else ""
 
 
@@ -118,21 +117,6 @@ def _processor_in_triple(triple: str) -> str | None:
     if stepping:
         return f"gfx{major}{stepping}" + ("-strict" if strict else "")
     return f"gfx{major}-{family}-generic" if family else f"gfx{major}-generic"
-
-
-def _run(command: list[str], folder: str, environment: Mapping[str, str]) -> str:
-    try:
-        done = subprocess.run(
-            command,
-            cwd=folder,
-            env=environment,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            timeout=TIMEOUT,
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return os.fsdecode(done.stderr)
 
 
 def _jobs(listing: str) -> list[list[str]]:

@@ -16,6 +16,7 @@ from triage_bisect.launcher.probe import (
     probe_command,
 )
 from triage_bisect.system.environment import cache_key_variables
+from triage_bisect.system.folders import write_atomically
 from triage_bisect.system.stamps import digest, stamp
 
 # Under clang's new offload driver, -E shows only the host's code. ccache puts this script in front of its
@@ -32,13 +33,6 @@ done
 [ -z "$output" ] || exec >>"$output"
 exec "$@" --cuda-device-only -Qunused-arguments
 """
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """Write a file so that a parallel compile never reads a part of it."""
-    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
-    partial.write_text(text)
-    partial.replace(path)
 
 
 def probe_once(

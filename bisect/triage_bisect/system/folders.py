@@ -1,4 +1,4 @@
-"""Lists, measures and removes folders that builds have written."""
+"""Lists, measures and removes folders that builds have written, and writes files into them."""
 
 import os
 import shutil
@@ -27,6 +27,13 @@ def links_above(path: Path, top: Path) -> list[Path]:
 def size_of(folder: Path) -> int:
     """Return the number of bytes in the files below a folder."""
     return sum(status.st_size for _, status in entries(folder))
+
+
+def write_atomically(path: Path, text: str) -> None:
+    """Write a file so that another process never reads a part of it."""
+    partial = path.with_name(f"{path.name}.{os.getpid()}.partial")
+    partial.write_text(text)
+    partial.replace(path)
 
 
 def remove(path: Path) -> None:

@@ -5,21 +5,20 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
-from msgspec import Struct, structs
-
-from triage_bisect.launcher.probe import TIMEOUT, Probe, probe
+from triage_bisect.launcher.probe import Probe, probe
 from triage_bisect.model.settings import Settings
 from triage_bisect.system.environment import without_git_variables
 from triage_bisect.system.errors import DriverError
+from triage_bisect.system.queries import query
 from triage_bisect.toolchain.programs import find_programs
 
 DEFAULT_TARGET = "gfx90a"
 NO_HIP_COMPILER = (
     "found neither hipcc nor amdclang++; install ROCm or set ROCM_PATH (`triage doctor` shows more)"
 )
+SAMPLE_KERNEL = "#include <hip/hip_runtime.h>\n__global__ void sample(float* x) { *x = sinf(*x); }\n"
 
 
 def build_environment(settings: Settings) -> dict[str, str]:
@@ -56,9 +55,9 @@ def probe_hip(compiler: Path, environment: Mapping[str, str]) -> Probe:
 
 def rocm_prefix(compiler: Path, environment: Mapping[str, str]) -> Path | None:
     """Return the folder of the ROCm install that a HIP compiler belongs to, or None if it is in none."""
+    # TheRock's wheels unpack their CMake packages on first use, which this command sees to.
     if (sdk := compiler.with_name("rocm-sdk")).exists():
-        # TheRock's wheels unpack their CMake packages on first use, which this command sees to.
-        done = subprocess.run([sdk, "path", "--root"], env=environment, capture_output=True, check=False)
+        done = subprocess.run([sdk, "path", "--root"], env=environment, capture_output=True)
         if done.returncode == 0:
             return Path(os.fsdecode(done.stdout.strip().splitlines()[-1]))
     if prefix := _install_around(compiler):
@@ -77,52 +76,23 @@ def _install_around(program: Path) -> Path | None:
     return next((folder for folder in folders if (folder / "include/hip").is_dir()), None)
 
 
-class HipStatus(Struct, frozen=True):
-    """What this machine has for building HIP code."""
-
-    gpus: list[str]
-    default_targets: str
-    version: str | None = None  # of the clang behind hipcc
-    problem: str | None = None  # why it could not compile a kernel
-    works: bool = False
-
-
-def check_hip() -> HipStatus:
-    """Find the HIP compiler that a build would use, and try it on a small kernel."""
-    environment = build_environment(Settings())
-    status = HipStatus(installed_gpus(environment), environment["HCC_AMDGPU_TARGET"])
-    if (compiler := hip_compiler(environment)) is None:
-        return status
-    with tempfile.TemporaryDirectory() as folder:
-        problem = _try_compiling(compiler, environment, Path(folder))
-    version = probe_hip(compiler, environment)["version"] or None
-    return structs.replace(status, version=version, problem=problem, works=problem is None)
-
-
-def require_hip_compiler(environment: Mapping[str, str]) -> None:
-    """Raise DriverError, with advice, if no HIP compiler is installed."""
-    if hip_compiler(environment) is None:
-        raise DriverError(NO_HIP_COMPILER)
-
-
-def _try_compiling(compiler: Path, environment: Mapping[str, str], folder: Path) -> str | None:
-    """Compile a small kernel in a folder. Return why that failed, or None if it did not."""
-    kernel = "#include <hip/hip_runtime.h>\n__global__ void k(float* x) { *x = sinf(*x); }\n"
-    (folder / "k.hip").write_text(kernel)
+def compile_sample(compiler: Path, environment: Mapping[str, str]) -> str | None:
+    """Try a HIP compiler on a small kernel. Return why that failed, or None if it did not."""
     command = [str(compiler), f"--offload-arch={DEFAULT_TARGET}", "--cuda-device-only", "-c", "k.hip"]
-    try:
-        done = subprocess.run(command, cwd=folder, env=environment, capture_output=True, timeout=TIMEOUT)
-    except (OSError, subprocess.TimeoutExpired) as error:
-        return str(error)
-    lines = done.stderr.decode(errors="replace").splitlines() or [f"it exited with status {done.returncode}"]
-    return next((line for line in lines if "error" in line), lines[-1]) if done.returncode else None
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "k.hip").write_text(SAMPLE_KERNEL)
+        return query(command, environment, folder).problem
+
+
+def require_hip_compiler(environment: Mapping[str, str]) -> Path:
+    """Return the best HIP compiler, or raise DriverError with advice if none is installed."""
+    if (compiler := hip_compiler(environment)) is None:
+        raise DriverError(NO_HIP_COMPILER)
+    return compiler
 
 
 def installed_gpus(environment: Mapping[str, str]) -> list[str]:
     """Return the targets of this machine's AMD GPUs."""
-    if os.path.exists("/dev/kfd"):
-        for enumerator in find_programs("rocm_agent_enumerator", environment):
-            with suppress(OSError, subprocess.SubprocessError):
-                agents = subprocess.run([enumerator], capture_output=True, text=True, timeout=30).stdout
-                return sorted({a for a in agents.split() if a.startswith("gfx") and a != "gfx000"})
-    return []
+    enumerators = find_programs("rocm_agent_enumerator", environment) if os.path.exists("/dev/kfd") else []
+    agents = next(filter(None, (query([each], environment).output for each in enumerators)), "")
+    return sorted({agent for agent in agents.split() if agent.startswith("gfx") and agent != "gfx000"})

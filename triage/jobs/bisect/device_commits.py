@@ -6,19 +6,14 @@ from pathlib import PurePosixPath
 from triage.jobs.bisect.judge import Range
 from triage.jobs.builds.gpu_sources import gpu_code
 from triage.jobs.builds.revision import BuiltRevision
-from triage.text.decoding import printable
 from triage_bisect.api.revisions import SourceFiles
 
 
 def device_commits(span: Range, line: Sequence[str], bad: BuiltRevision) -> set[str]:
     """Return the commits of a line that edit GPU code, or a file that a device compile of BAD read."""
     prefix = f"{span.path}/" if span.path else ""
-    options = ["-z", "--name-only", "--no-renames", "--no-show-signature", "-m", "--first-parent"]
-    log = span.repository.git("log", *options, "--format=%x01%H", f"{line[0]}..{line[-1]}", "--")
-    edited = {}
-    for entry in printable(log).split("\x01")[1:]:
-        commit, _, names = entry.partition("\0")
-        edited[commit] = {prefix + name for name in names.removeprefix("\n").split("\0") if name}
+    log = span.repository.edited_files("-m", "--first-parent", f"{line[0]}..{line[-1]}", "--")
+    edited = {commit: {prefix + name for name in names} for commit, _, names in log}
     paths = set().union(*(edited.get(commit, ()) for commit in line))
     files, units = SourceFiles(bad.spec.source), bad.manifest.units
     device = {

@@ -79,12 +79,9 @@ class SourceDifference:
             old = old_parts.get(prefix)
             if not inside or not old or old.commit == part.commit or not part.repository.has(old.commit):
                 continue
-            options = ["-z", "--name-only", "--no-renames", "--no-show-signature", "--format=%x01%H %s"]
-            log = part.repository.git("log", *options, f"{old.commit}...{part.commit}", "--", *inside)
-            for entry in printable(log).split("\x01")[1:]:
-                title, _, names = entry.partition("\0")
-                commit, _, subject = title.partition(" ")
-                for name in filter(None, names.removeprefix("\n").split("\0")):
+            log = part.repository.edited_files(f"{old.commit}...{part.commit}", "--", *inside)
+            for commit, subject, names in log:
+                for name in names:
                     found[prefix + name].append(Commit(commit, subject))
         return found
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from triage.jobs.project.project import driver_errors
 from triage.model.errors import TriageError
-from triage_bisect.api.builds import require_hip_compiler
+from triage_bisect.api.compilers import require_hip_compiler
 from triage_bisect.api.revisions import commit_sample
 
 GOOD, BAD = "v1.0", "main"
