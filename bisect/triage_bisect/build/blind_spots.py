@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import structs
 
 from triage_bisect.build.artifacts import ListKernels
+from triage_bisect.build.files_read import sources_of
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.store import Build
 from triage_bisect.cache.workspace import Workspace
@@ -80,10 +81,8 @@ class BlindSpots:
         self._build.details.working_tree_paths = list(map(printable, self._in_working_tree(repository, used)))
 
     def complete_the_log(self) -> None:
-        """Add to the log what compilers said about the checkout's sources, if the build sent that
-        elsewhere.
-        """
-        own = (record for record in self._records if not self._checkout.isdisjoint(_sources(record)))
+        """Add to the log what compilers said of the checkout's sources, if the build sent it elsewhere."""
+        own = (record for record in self._records if not self._checkout.isdisjoint(sources_of(record)))
         said = [os.fsencode(record["diagnostics"]) for record in own if record["diagnostics"]]
         if not said:
             return
@@ -100,8 +99,8 @@ class BlindSpots:
         return list(map(printable, self._names(paths)))
 
     def _failed_steps(self) -> Iterator[str]:
-        failed = {path for record in self._records if record["status"] for path in _sources(record)}
-        compiled = {path for record in self._records if not record["status"] for path in _sources(record)}
+        failed = {path for record in self._records if record["status"] for path in sources_of(record)}
+        compiled = {path for record in self._records if not record["status"] for path in sources_of(record)}
         accepted = compiled.union(*(call["files"] for call in self._calls if not call["status"]))
         rejected = {path for call in self._calls if call["status"] for path in call["files"]} - accepted
         rejected = {path for path in rejected if path.endswith((*COMPILED, ".py"))}
@@ -116,9 +115,9 @@ class BlindSpots:
             yield f"the build exited with 0, but {first_of(names)} {verb}"
             return
         # Any other compile that failed was a trial, and its errors are in the log too.
-        watcher = [CUT_SHORT] if failed else [CUT_SHORT, FAILED_STEP]
+        signs = [CUT_SHORT] if failed else [CUT_SHORT, FAILED_STEP]
         with (self._build.folder / BUILD_LOG).open("rb") as lines:
-            if line := next((line for line in lines for sign in watcher if sign.match(line)), None):
+            if line := next((line for line in lines for sign in signs if sign.match(line)), None):
                 yield f"the build exited with 0, but a step failed: {os.fsdecode(line[:200]).strip()}"
 
     def _sources_from_working_tree(self, repository: Repository, read: Iterable[str]) -> Iterator[str]:
@@ -136,9 +135,7 @@ class BlindSpots:
         return sorted({os.path.relpath(path, root) for path in inside})
 
     def _stray_kernels(self, manifest: Manifest, list_kernels: ListKernels) -> Iterator[str]:
-        """Report kernels that were compiled to a file outside the workspace, and linked into none
-        inside it.
-        """
+        """Report kernels that were compiled to a file outside the workspace, and linked into none in it."""
         root = self._workspace.root
         outputs = sorted({os.path.normpath(root / unit.output) for unit in manifest.units if unit.targets})
         outside = [path for path in outputs if not is_under(path, str(root)) and os.path.isfile(path)]
@@ -153,10 +150,6 @@ class BlindSpots:
     def _names(self, paths: set[str]) -> list[str]:
         """Return those of the paths that the checkout has, named from its top."""
         return sorted(os.path.relpath(path, self._workspace.source) for path in paths & self._checkout)
-
-
-def _sources(record: Record) -> Iterator[str]:
-    return (os.path.normpath(os.path.join(record["folder"], source)) for source in record["sources"])
 
 
 def _diagnostics(lines: Iterable[bytes]) -> Iterator[bytes]:

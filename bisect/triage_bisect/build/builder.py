@@ -5,12 +5,11 @@ from collections import Counter
 from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, Self
+from typing import Self
 
 from triage_bisect.build.artifacts import GENERATED, ListKernels
 from triage_bisect.build.clean_build import run_clean_build
-from triage_bisect.build.cmake.detection import Detections
-from triage_bisect.build.cmake.partial import DeviceCode
+from triage_bisect.build.commands import BuildMemory
 from triage_bisect.build.overrides import plan_overrides
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.folder import Cache
@@ -41,10 +40,8 @@ class Builder:
         self.store = store or Store(cache.builds)
         self._list_kernels = list_kernels
         self._verbose = verbose
-        self._detections = Detections()
-        self._device_code: DeviceCode = {}
-        # The build that the workspace holds, and whether it holds all of it or only its sources.
-        self._holds: tuple[Build, Literal["all", "sources"]] | None = None
+        self._memory = BuildMemory()
+        self._holds: Build | None = None  # the build whose sources are in the workspace
 
     def __enter__(self) -> Self:
         return self
@@ -104,8 +101,7 @@ class Builder:
                 spec,
                 self._workspace,
                 self.store.new_folder(),
-                detections=self._detections,
-                device_code=self._device_code,
+                memory=self._memory,
                 ccache=ccache,
                 list_kernels=self._list_kernels,
                 progress=self.progress,
@@ -113,7 +109,7 @@ class Builder:
         self.progress.done()
         for outcome, count in Counter(build.details.compile_cache).items():
             self.explain(spec, f"{count} of {len(build.details.compile_cache)} compiles {outcome}")
-        self._holds = None if build.manifest.failure else (build, "all")
+        self._holds = None if build.manifest.failure else build
         self.share(spec, build)
         return build
 
@@ -129,7 +125,7 @@ class Builder:
 
     def restored_workspace(self, spec: BuildSpec, build: Build) -> Workspace:
         """Return a workspace with the checkout and the generated files, so that a source can be compiled."""
-        if self._holds and self._holds[0] is build:
+        if self._holds is build:
             return self._workspace
         if not build.details.restorable:
             self.explain(spec, "not reused: it generated too much to keep, and its sources are needed again")
@@ -141,7 +137,7 @@ class Builder:
             check_out(spec.source, self._workspace.source)
             _restore_generated(build, self._workspace)
             plan_overrides(spec.settings.overrides, self._workspace, spec.environment)  # for its files
-        self._holds = (build, "sources")
+        self._holds = build
         return self._workspace
 
 

@@ -7,9 +7,7 @@ from pathlib import Path
 from triage_bisect.build import artifacts, compile_commands
 from triage_bisect.build.artifacts import ListKernels
 from triage_bisect.build.blind_spots import BlindSpots
-from triage_bisect.build.cmake.detection import Detections
-from triage_bisect.build.cmake.partial import DeviceCode
-from triage_bisect.build.commands import Commands
+from triage_bisect.build.commands import BuildMemory, Commands
 from triage_bisect.build.files_read import copied_sources, files_read, read_calls
 from triage_bisect.build.overrides import missed_compiles
 from triage_bisect.build.python import instrumentation
@@ -34,8 +32,7 @@ def run_clean_build(
     workspace: Workspace,
     folder: Path,
     *,
-    detections: Detections,
-    device_code: DeviceCode,
+    memory: BuildMemory,
     ccache: Mapping[str, str] | None,
     list_kernels: ListKernels,
     progress: Progress,
@@ -53,7 +50,7 @@ def run_clean_build(
     instrumentation.install(spec, workspace, names)
 
     commands = Commands(spec, workspace, build, progress)
-    commands.build(detections, device_code, ccache, sorted(checked_out))
+    commands.build(memory, ccache, sorted(checked_out))
     after_build = at_end = artifacts.list_files(workspace)
     if settings.run and not manifest.failure:
         commands.run(settings.run)

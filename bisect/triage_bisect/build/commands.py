@@ -6,7 +6,7 @@ import time
 from collections.abc import Mapping, Sequence
 from functools import partial
 
-from triage_bisect.build.cmake.configure import build_with_cmake, plan_cmake
+from triage_bisect.build.cmake.configure import CMakeBuild, configure, plan_cmake
 from triage_bisect.build.cmake.detection import Detections
 from triage_bisect.build.cmake.partial import DeviceCode, PartialBuild
 from triage_bisect.build.interception import intercept
@@ -22,10 +22,16 @@ from triage_bisect.system.text import printable
 from triage_bisect.system.transient_failures import OutputWatcher, was_killed
 
 
+class BuildMemory:
+    """What the builds in one workspace keep for the later ones of the same run."""
+
+    def __init__(self) -> None:
+        self.detections = Detections()
+        self.device_code: DeviceCode = {}
+
+
 class Commands:
-    """Runs commands in a checked-out workspace, and records in the build what they were and how
-    they ended.
-    """
+    """Runs commands in a checked-out workspace, and records in the build what ran and how it ended."""
 
     def __init__(self, spec: BuildSpec, workspace: Workspace, build: Build, progress: Progress) -> None:
         self.environment = instrumentation.environment(spec, workspace)
@@ -40,13 +46,7 @@ class Commands:
         self._progress = progress
         self._deadline: float | None = None
 
-    def build(
-        self,
-        detections: Detections,
-        device_code: DeviceCode,
-        ccache: Mapping[str, str] | None,
-        file_names: list[str],
-    ) -> None:
+    def build(self, memory: BuildMemory, ccache: Mapping[str, str] | None, file_names: list[str]) -> None:
         """Build the project, with the launcher in front of its compilers.
 
         `ccache` holds ccache's variables, or is None to do without. `file_names` are those of the checkout.
@@ -74,23 +74,7 @@ class Commands:
         else:
             plan = plan_cmake(self._workspace, settings, self.environment, self._spec.source.repository)
             self.environment = with_launcher(plan.environment, on_path=False)
-            part = PartialBuild(
-                self._spec,
-                self._workspace,
-                self.environment,
-                self._build.details,
-                device_code,
-                lambda step, shown: self._execute(step, BUILD_LOG, shown),
-            )
-            result = build_with_cmake(
-                plan,
-                self._workspace,
-                detections,
-                lambda step: self._execute(step, BUILD_LOG, shlex.join(step)),
-                partial(part.run, settings.shortcut, plan.build[0]) if settings.shortcut else None,
-            )
-            self.build_outcome = result.outcome
-            manifest.build_type, self.cmake_scripts = result.build_type, result.scripts
+            self.build_outcome = self._build_with_cmake(plan, memory)
         manifest.failure = self._failure(self.build_outcome)
 
     def run(self, command: str) -> None:
@@ -100,6 +84,17 @@ class Commands:
         outcome = self._execute_shell(command, RUN_LOG)
         self._build.manifest.run_failure = self._failure(outcome)
         self._build.manifest.run_timed_out = outcome.timed_out
+
+    def _build_with_cmake(self, plan: CMakeBuild, memory: BuildMemory) -> Outcome:
+        reply = configure(plan, self._workspace, memory.detections, self._execute)
+        if isinstance(reply, Outcome):
+            return reply
+        self._build.manifest.build_type, self.cmake_scripts = plan.build_type, reply.scripts()
+        if not self._settings.shortcut:
+            return self._execute(plan.build)
+        spec, workspace, details = self._spec, self._workspace, self._build.details
+        part = PartialBuild(spec, workspace, self.environment, details, memory.device_code, self._execute)
+        return part.run(self._settings.shortcut, plan.build[0], reply)
 
     def _no_cmake_project(self) -> str:
         script = os.path.join(self._settings.directory, "CMakeLists.txt")
@@ -123,9 +118,13 @@ class Commands:
 
     def _execute_shell(self, command: str, log_name: str) -> Outcome:
         with_shim = instrumentation.with_shim_on_pythonpath(command, self._workspace)
-        return self._execute(shell(with_shim), log_name, command)
+        return self._execute(shell(with_shim), command, log_name)
 
-    def _execute(self, command: Sequence[str], log_name: str, shown: str) -> Outcome:
+    def _execute(
+        self, command: Sequence[str], shown: str | None = None, log_name: str = BUILD_LOG
+    ) -> Outcome:
+        """`shown` stands for the command in reports."""
+        shown = shlex.join(command) if shown is None else shown
         shown = shown.replace(str(self._workspace.source), ".").replace(f"{self._workspace.root}/", "")
         self._build.manifest.commands.append(printable(shown))
         with (self._build.folder / log_name).open("ab") as log:

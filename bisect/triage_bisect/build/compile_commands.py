@@ -13,14 +13,14 @@ from functools import cache
 from pathlib import Path
 
 from triage_bisect.build.artifacts import Listing
-from triage_bisect.build.files_read import unique_matches
+from triage_bisect.build.files_read import launcher_records, sources_of, unique_matches
 from triage_bisect.build.interception import HEADER_LOG, JOB_LOG
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.store import Build
 from triage_bisect.cache.workspace import Workspace
-from triage_bisect.launcher.arguments import Arguments, with_response_files
+from triage_bisect.launcher.arguments import Arguments, listed_command
 from triage_bisect.launcher.headers import read_log
-from triage_bisect.launcher.main import JOB_LOG_VARIABLES, RECORDS, Record
+from triage_bisect.launcher.main import Record, without_job_logs
 from triage_bisect.launcher.probe import Probe, compiler_version, device_target, optimization
 from triage_bisect.launcher.probe_cache import probe_once
 from triage_bisect.model.manifest import BUILD_LOG, RUN_LOG, Unit
@@ -40,16 +40,11 @@ RELATIVE_PLACE = re.compile(rb"([^/:\s\0][^:\0]{0,500}):\d+:")
 def read_records(workspace: Workspace, written: list[str], environment: Mapping[str, str]) -> list[Record]:
     """Return each compile command of a build. `written` names the files that the build wrote."""
     databases = [str(workspace.root / name) for name in written if name.endswith("/compile_commands.json")]
-    records: list[Record] = [json.loads(p.read_text()) for p in (workspace.scratch / RECORDS).glob("*.json")]
-    plain = {name: value for name, value in environment.items() if name not in JOB_LOG_VARIABLES}
+    records, plain = launcher_records(workspace), without_job_logs(environment)
     seen = {output for record in records for output in _outputs(record["command"], record["folder"])}
     listed = [record for path in databases for record in _listed(path, seen, workspace, plain)]
-    known = {_absolute(record["folder"], source) for record in listed for source in record["sources"]}
-    logged = [
-        record
-        for record in logged_jobs(workspace, plain)
-        if known.isdisjoint(_absolute(record["folder"], source) for source in record["sources"])
-    ]
+    known = {source for record in listed for source in sources_of(record)}
+    logged = [record for record in logged_jobs(workspace, plain) if known.isdisjoint(sources_of(record))]
     # These compilers share one log, so any of their folders may be the one that a name starts from.
     headers = sorted(read_log(workspace.scratch / HEADER_LOG))
     for record in {record["folder"]: record for record in (*listed, *logged)}.values():
@@ -181,13 +176,11 @@ def _record(command: list[str], folder: str, environment: dict[str, str], about:
 
 
 def _listed(path: str, seen: set[str], workspace: Workspace, environment: dict[str, str]) -> Iterator[Record]:
-    """Yield the commands in a compile_commands.json, for a project that sets its own launcher in place of
-    ours.
-    """
+    """Yield the commands in a compile_commands.json, for a project whose own launcher displaces ours."""
     with suppress(OSError, ValueError, LookupError, TypeError):
         for entry in json.loads(Path(path).read_bytes()):
             folder = entry["directory"]
-            command = with_response_files(entry.get("arguments") or shlex.split(entry["command"]), folder)
+            command = listed_command(entry, folder)
             # The list also holds the sources of targets that were not built.
             if outputs := set(filter(os.path.exists, _outputs(command, folder))) - seen:
                 seen.update(outputs)

@@ -27,7 +27,7 @@ HIPCC_FLAGS = "HIPCC_COMPILE_FLAGS_APPEND"
 NOT_REPLAYED = (*TARGET_OPTIONS, "--offload-compress")
 # The front end has linked these into its IR already.
 LIBRARY_OPTIONS = ("-mlink-builtin-bitcode", "-mlink-bitcode-file")
-LOG, REMARKS = "log", "remarks"
+REMARKS = "remarks"
 
 
 class Variation(Struct, frozen=True, kw_only=True):
@@ -79,7 +79,7 @@ class DeviceCompiler:
         replay = self._replay()
         folder = Path(tempfile.mkdtemp(dir=replay.workspace.scratch))
         listed = self._jobs(replay, self.options if variation.options is None else variation.options)
-        log = folder.with_suffix(f".{LOG}")
+        log = folder.with_suffix(".log")
         if not listed:
             log.write_text("error: the compiler does not accept these options\n")
             return Compiled(None, log)

@@ -13,11 +13,22 @@ from triage_bisect.build.interception import GCC_LOG, HEADER_LOG, JOB_LOG
 from triage_bisect.cache.workspace import Workspace
 from triage_bisect.launcher.arguments import Arguments
 from triage_bisect.launcher.headers import read_log, read_rules
-from triage_bisect.launcher.main import CALLS, Call, Record
+from triage_bisect.launcher.main import CALLS, RECORDS, Call, Record
 from triage_bisect.system.stamps import is_under
 
 # Only a CUDA compile includes this header.
 CUDA_HEADER = b"crt/device_functions.h"
+
+
+def launcher_records(workspace: Workspace) -> list[Record]:
+    """Return what the launcher noted of each compile, in the order in which they ended."""
+    paths = sorted((workspace.scratch / RECORDS).glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+    return [json.loads(path.read_text()) for path in paths]
+
+
+def sources_of(record: Record) -> list[str]:
+    """Return the absolute path of each source of a compile."""
+    return [os.path.normpath(os.path.join(record["folder"], source)) for source in record["sources"]]
 
 
 def read_calls(workspace: Workspace) -> list[Call]:

@@ -53,8 +53,8 @@ def intercept(
 ) -> dict[str, str]:
     """Install the launcher in a workspace, and return the environment to build in.
 
-    With `on_path`, each compiler on PATH gets a wrapper. `ccache` holds its variables, or is None to do
-    without.
+    With `on_path`, each compiler on PATH gets a wrapper. Without `ccache`, the variables for
+    that program, no compile is cached.
     """
     launcher = workspace.scratch / LAUNCHER_NAME
     code = f"import sys; sys.path.append({str(Path(triage_bisect.__file__).parent.parent)!r}); "
@@ -115,7 +115,7 @@ def _mirror(real: Path, names: list[str], mirror: Path, launcher: Path) -> dict[
     mirror_surroundings(real / compilers[0], mirror)
     for name in names:
         if name in compilers and os.access(real / name, os.X_OK):
-            write_script(mirror / name, f'#!/bin/sh\nexec {launcher} {shlex.quote(str(real / name))} "$@"\n')
+            write_wrapper(mirror / name, launcher, real / name)
         elif NEIGHBOUR_NAME.fullmatch(name):
             (mirror / name).symlink_to(real / name)
     return {str(mirror / name): str(real / name) for name in compilers}
@@ -137,3 +137,8 @@ def write_script(path: Path, text: str) -> None:
     """Write an executable file."""
     path.write_bytes(os.fsencode(text))
     path.chmod(0o755)
+
+
+def write_wrapper(path: Path, *command: str | Path) -> None:
+    """Write a script that runs a command with the script's own arguments added."""
+    write_script(path, f'#!/bin/sh\nexec {shlex.join(map(str, command))} "$@"\n')

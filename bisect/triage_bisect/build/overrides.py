@@ -2,11 +2,10 @@
 
 import os
 import re
-import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from triage_bisect.build.interception import write_script
+from triage_bisect.build.interception import write_wrapper
 from triage_bisect.cache.workspace import Workspace
 from triage_bisect.launcher.main import Record
 from triage_bisect.launcher.overrides import Compiler, OverridePlan
@@ -49,7 +48,7 @@ def _compiler(path: Path, workspace: Workspace, environment: Mapping[str, str]) 
     own = hip_compiler(environment)
     major = MAJOR_VERSION.search(probe_hip(own, environment)["version"]) if own else None
     for name in ("clang", "clang++", *([f"clang++-{major[1]}"] if major else [])):
-        write_script(folder / name, f'#!/bin/sh\nexec {shlex.quote(str(clangs[0]))} "$@"\n')
+        write_wrapper(folder / name, clangs[0])
     return Compiler(
         hipcc=str(path) if is_hipcc else None,
         clang=str(clangs[0]),

@@ -21,7 +21,7 @@ from triage_bisect.system.stamps import content_stamp
 # In a job that clang logged, these say what it emits.
 FRONT_END_ACTIONS = ("-emit-obj", "-emit-llvm-bc", "-emit-llvm-uselists", "-emit-llvm")
 Item = TypeVar("Item")
-TrialResult = TypeVar("TrialResult")
+Result = TypeVar("Result")
 
 
 def replay_for_ir(
@@ -113,7 +113,7 @@ class Replay:
         """Return the path of a unit's source from the top of the repository."""
         return self.here(self._build.manifest.units[index].path).removeprefix(f"{self.workspace.source}/")
 
-    def each(self, work: Callable[[Item], TrialResult], items: Sequence[Item]) -> list[TrialResult]:
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Call a function on each item, using all cores."""
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
             try:

@@ -3,7 +3,6 @@
 import io
 import json
 import os
-import shlex
 import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Self
 from msgspec import Struct
 
 from triage_bisect.build.device_jobs import Job, list_device_jobs, moved, prepare
-from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, TARGET_OPTIONS, Arguments, with_response_files
+from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, TARGET_OPTIONS, Arguments, listed_command
 from triage_bisect.launcher.headers import GCC_LOG_VARIABLE, logging_to, read_log, read_rules
 from triage_bisect.model.settings import Settings
 from triage_bisect.system.errors import DriverError
@@ -126,8 +125,7 @@ def _commands_for(source: Path, database: Path) -> list[tuple[Path, Path, list[s
                 Path(entry["file"]).name == source.name
                 and (folder / entry["file"]).resolve() == source.resolve()
             ):
-                command = entry.get("arguments") or shlex.split(entry["command"])
-                found.append((database, folder, with_response_files(command, str(folder))))
+                found.append((database, folder, listed_command(entry, str(folder))))
     except (ValueError, LookupError, TypeError) as error:
         raise DriverError(f"{database} is no list of compile commands: {error}") from error
     return found

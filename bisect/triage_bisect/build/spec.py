@@ -38,3 +38,7 @@ class BuildSpec(Struct, frozen=True):
             source.identity(settings.paths),
         )
         return cls(label, source, settings, environment, key)
+
+    def varied(self, label: str, **settings: object) -> "BuildSpec":
+        """Return the specification for building the same source with some other settings."""
+        return self.of(label, self.source, structs.replace(self.settings, **settings))

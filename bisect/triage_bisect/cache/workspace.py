@@ -5,12 +5,12 @@ paths, even with -g. All workspaces have paths of one length, because a device `
 length of __FILE__ into the kernel.
 """
 
-import itertools
 import os
 import re
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 
 from triage_bisect.system.errors import DriverError
@@ -41,11 +41,8 @@ class Workspace:
     def claim(cls, cache: Path) -> "Workspace":
         """Lock and return the first workspace that no other run, and no orphan of a killed run, is using."""
         home = workspaces_folder(cache)
-        for slot in itertools.count():
-            name = f"{slot:0{SLOT_DIGITS}}"
-            if workspace := cls.if_free(home / name.ljust(PATH_LENGTH - len(str(home)) - 1, "_")):
-                return workspace
-        raise AssertionError("unreachable")
+        names = (f"{slot:0{SLOT_DIGITS}}".ljust(PATH_LENGTH - len(str(home)) - 1, "_") for slot in count())
+        return next(filter(None, (cls.if_free(home / name) for name in names)))
 
     @classmethod
     def if_free(cls, root: Path) -> "Workspace | None":
@@ -105,9 +102,7 @@ class Workspace:
 
 
 def workspaces_folder(cache: Path) -> Path:
-    """Return the parent of all workspaces. It is in the cache, unless that path is too long or odd to build
-    in.
-    """
+    """Return the parent of all workspaces: in the cache, unless that path is too long or odd for a build."""
     if _suits(cache / "work"):
         return cache / "work"
     name = f"triage-{digest(os.getuid(), str(cache))[:12]}"

@@ -2,8 +2,9 @@
 
 import os
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 SOURCE_SUFFIXES = (".hip", ".cu", ".cpp", ".cc", ".cxx", ".c++", ".C", ".c")
 INCLUDE_OPTIONS = ("-I", "-isystem", "-iquote", "-idirafter", "-cxx-isystem")
@@ -89,6 +90,11 @@ class Arguments:
 def with_response_files(command: Sequence[str], folder: str) -> list[str]:
     """Return the command with each @file replaced by its words, since such files do not outlive the build."""
     return [word for word, is_file in _expanded(command, folder, ()) if not is_file]
+
+
+def listed_command(entry: Mapping[str, Any], folder: str) -> list[str]:
+    """Return the command of an entry of compile_commands.json."""
+    return with_response_files(entry.get("arguments") or shlex.split(entry["command"]), folder)
 
 
 def response_files(command: Sequence[str], folder: str) -> list[str]:

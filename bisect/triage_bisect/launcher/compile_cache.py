@@ -57,8 +57,7 @@ class HeaderList(NamedTuple):
     salt: str  # ccache hashes it, so a direct hit can only be on the run that made this list
     headers: list[str]
     reads_other_files: bool
-    # The base names of the files that could take a header's place, or that the source asks about. None for
-    # any.
+    # The base names of the files that could shadow a header, or that the source asks about. None for any.
     names: list[str] | None
 
 
@@ -96,7 +95,7 @@ class _CachedCompile:
         self._settings = settings
         self._command = command
         self._scratch = scratch
-        self._stamp = cache(self._read_stamp)
+        self._stamp = cache(lambda path: workspace_stamp(path, settings["workspace"]))
         words = with_response_files(command, ".")
         self._sources = Arguments(words).sources
         compiler = digest(self._stamps(about["files"]), about["flags"], cache_key_variables(environment))
@@ -104,8 +103,8 @@ class _CachedCompile:
             **{name: value for name, value in environment.items() if not name.startswith("CCACHE_")},
             **settings["environment"],
             "CCACHE_COMPILERCHECK": f"string:{compiler}",
+            "CCACHE_DEPEND": "1",
         }
-        self._environment["CCACHE_DEPEND"] = "1"
         if about["preprocessor"] == "separate":
             self._environment["CCACHE_PREFIX_CPP"] = str(scratch / DEVICE_PREPROCESSOR)
         searched = Arguments([*words, *about["flags"]]).values(*SEARCH_OPTIONS)
@@ -155,9 +154,6 @@ class _CachedCompile:
 
     def _stamps(self, paths: list[str]) -> list[tuple[str, str]]:
         return [(path, self._stamp(path)) for path in paths]
-
-    def _read_stamp(self, path: str) -> str:
-        return workspace_stamp(path, self._settings["workspace"])
 
     def _names_outside(self, folder: str) -> str:
         """Return a digest of the names in an include folder outside the workspace. It is listed once."""

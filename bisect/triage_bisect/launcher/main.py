@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TypedDict
@@ -60,6 +61,11 @@ class Call(TypedDict):
     folder: str
 
 
+def without_job_logs(environment: Mapping[str, str]) -> dict[str, str]:
+    """Return an environment in which compilers add nothing to the build's shared logs."""
+    return {name: value for name, value in environment.items() if name not in JOB_LOG_VARIABLES}
+
+
 def main(scratch: Path, command: list[str]) -> int:
     """Run one compiler command, leave a record of it in `scratch`, and return its exit status."""
     plan: Plan = json.loads((scratch / PLAN_FILE).read_text())
@@ -69,8 +75,7 @@ def main(scratch: Path, command: list[str]) -> int:
     arguments = Arguments(with_response_files(command, "."))
     if not arguments.compiles:
         return _note_call(scratch, command, os.environ | {"PATH": path})
-    environment = {name: value for name, value in os.environ.items() if name not in JOB_LOG_VARIABLES}
-    environment["PATH"] = path
+    environment = without_job_logs(os.environ) | {"PATH": path}
     ccache_folder = plan["cache"]["environment"]["CCACHE_DIR"] if plan["cache"] else None
     about = probe_once(scratch, arguments, os.getcwd(), environment, ccache_folder)
     argument_files = response_files(command, ".")
@@ -112,13 +117,8 @@ def _note_call(scratch: Path, command: list[str], environment: dict[str, str]) -
 
 
 def _dependencies(arguments: Arguments) -> set[str]:
-    """Return the headers in the command's dependency file, since gcc logs none. Ninja deletes that file at
-    once.
-    """
-    for path in arguments.values("-MF"):
-        if os.path.isfile(path):
-            return read_rules(Path(path))
-    return set()
+    """Return the headers in the dependency file, since gcc logs none. Ninja deletes that file at once."""
+    return next((read_rules(Path(path)) for path in arguments.values("-MF") if os.path.isfile(path)), set())
 
 
 def run() -> None:

@@ -19,9 +19,7 @@ class OverridePlan(TypedDict):
     """What the builder tells the launcher to change."""
 
     flags: list[str]
-    flags_by_output: dict[
-        str, list[str]
-    ]  # by the absolute path of an object; these take the place of `flags`
+    flags_by_output: dict[str, list[str]]  # in place of `flags`, by the absolute path of an object
     compiler: Compiler | None
     target: str | None
 

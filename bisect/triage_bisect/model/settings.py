@@ -10,9 +10,7 @@ class Overrides(Struct, frozen=True, kw_only=True):
     """What one side of a comparison changes in each device compile of the build."""
 
     flags: tuple[str, ...] = ()  # appended
-    flags_by_output: dict[
-        str, tuple[str, ...]
-    ] = {}  # for some objects, by `Unit.output`, in place of `flags`
+    flags_by_output: dict[str, tuple[str, ...]] = {}  # in place of `flags`, by `Unit.output`
     compiler: str | None = None  # the absolute path of a hipcc or a clang
     target: str | None = None
 

@@ -39,9 +39,7 @@ def _suspects(history: History, verdicts: dict[str, Verdict], bad: str) -> set[s
 def _next_round(
     history: History, suspects: set[str], tried: Container[str], bad: str, jobs: int
 ) -> list[str]:
-    """Choose commits from the first-parent line while it has any left, then from the branches that
-    it merges.
-    """
+    """Choose commits from the first-parent line while it has any left, then from its merged branches."""
     tips, unseen = deque([bad]), set(suspects)
     while tips:
         if (tip := tips.popleft()) not in unseen:

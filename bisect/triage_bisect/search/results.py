@@ -8,7 +8,6 @@ import msgspec
 from msgspec import Struct
 
 from triage_bisect.cache.store import Build, Store
-from triage_bisect.model.manifest import BuildDetails, Manifest
 from triage_bisect.search.user_test import TestRun
 from triage_bisect.system.folders import entries
 
@@ -24,28 +23,20 @@ class TrialResult(Struct, frozen=True):
     inputs: dict[str, str] = {}  # stamps of the outside files that the build and test commands name
 
 
-class _Summary(Struct):
-    manifest: Manifest
-    details: BuildDetails
-    runs: list[TestRun]
-    inputs: dict[str, str]
-
-
 def write_result(result: TrialResult, file: Path | BinaryIO) -> None:
     """Write a result with its build's logs and artifacts."""
     build = result.build
-    summary = _Summary(build.manifest, build.details, result.runs, result.inputs)
     with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:
         for path, _ in entries(build.folder):
             if (name := Path(path).relative_to(build.folder)) != Path(SUMMARY_FILE):
                 archive.write(path, name)
-        archive.writestr(SUMMARY_FILE, msgspec.json.encode(summary))
+        archive.writestr(SUMMARY_FILE, msgspec.json.encode(result, enc_hook=lambda folder: None))
 
 
 def read_result(file: Path | BinaryIO, store: Store) -> TrialResult:
     """Unpack a result into the store. zipfile checks each checksum, and keeps each path inside the folder."""
     folder = store.new_folder()
     with zipfile.ZipFile(file) as archive:
-        summary = msgspec.json.decode(archive.read(SUMMARY_FILE), type=_Summary)
         archive.extractall(folder)
-    return TrialResult(Build(folder, summary.manifest, summary.details), summary.runs, inputs=summary.inputs)
+        # The one path in a result is its build's folder, which is now this one.
+        return msgspec.json.decode(archive.read(SUMMARY_FILE), type=TrialResult, dec_hook=lambda *_: folder)

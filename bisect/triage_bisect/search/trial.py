@@ -23,9 +23,7 @@ class Trial(Struct, frozen=True, dict=True):
 
     @cached_property
     def key(self) -> str:
-        """A digest of the source, the settings and the test. It covers files outside `paths`, which a test
-        may read.
-        """
+        """A digest of the settings, the test and the whole source, since a test may read beyond `paths`."""
         return digest(self.spec.key, self.spec.source.identity(), self.test)
 
 

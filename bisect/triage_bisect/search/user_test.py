@@ -49,10 +49,13 @@ class TestRun(Struct, frozen=True):
         return self.outcome not in (Outcome(0), Outcome(SKIP_STATUS))
 
     @property
+    def shows_the_fault(self) -> bool | None:
+        """Whether it failed as expected. None if it asked to be skipped, or failed in another way."""
+        return False if self.outcome.succeeded else (self.failed and self.expected) or None
+
+    @property
     def description(self) -> str:
-        """How the test ended: "passed", "skipped", "timed out", "crashed (SIGSEGV)" or "failed
-        (status 1)".
-        """
+        """How it ended: "passed", "skipped", "timed out", "crashed (SIGSEGV)" or "failed (status 1)"."""
         return _describe(self.outcome)
 
     @property

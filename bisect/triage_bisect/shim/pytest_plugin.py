@@ -20,9 +20,7 @@ def pytest_runtest_protocol(item: Any) -> Iterator[None]:
 
 @pytest.hookimpl(hookwrapper=True)
 def pytest_fixture_setup(fixturedef: Any, request: Any) -> Iterator[None]:
-    """File the captures of a shared fixture under its own name, since any test may be the first to
-    need it.
-    """
+    """File the captures of a shared fixture under its own name, since any test may need it first."""
     shared = "::".join(filter(None, (request.node.nodeid, fixturedef.argname)))
     with running(current() if request.scope == "function" else shared):
         yield

@@ -35,7 +35,7 @@ def start() -> None:
 
 def _install() -> None:
     triton_compiles.install()
-    if not plan()["workspace"]:
+    if not plan():
         return
     note("start")
     atexit.register(_finish)
@@ -45,10 +45,9 @@ def _install() -> None:
     flags.install()
     programs.install()
     if plan()["follows_python"]:
-        from . import captures, frameworks, specialisations
+        from . import captures, frameworks
 
         frameworks.install()
-        specialisations.install()
         for hook in plan()["hooks"]:
             captures.install(hook)
 

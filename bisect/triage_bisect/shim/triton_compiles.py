@@ -1,6 +1,7 @@
-"""Notes the target and the options of each kernel that Triton starts to compile.
+"""Notes the target, the options and the constexprs of each kernel that Triton compiles.
 
-Triton writes them down only after a compile has succeeded, and a failed one may abort the process.
+Triton writes the first two down only after a compile has succeeded, and a failed one may abort the process.
+Its own files do not name the constexprs.
 """
 
 from __future__ import annotations
@@ -15,7 +16,8 @@ from types import ModuleType
 from typing import Any
 
 from .finder import FINDER
-from .plan import note
+from .pass_logs import compile_with_triton
+from .plan import note, plan
 
 # TRITON_HIP_USE_BLOCK_PINGPONG, AMDGCN_USE_BUFFER_OPS, DISABLE_LLVM_OPT
 KNOB = re.compile(r"(?:TRITON|AMDGCN|DISABLE|LLVM)_(?!.*(?:DIR|PATH|HOME|CACHE|DUMP|MANAGER|PRINT))\w+")
@@ -30,15 +32,15 @@ def install() -> None:
 
 
 def _follow(compiler: ModuleType) -> None:
-    compile_kernel, cache_of = (vars(compiler).get(name) for name in ("compile", "get_cache_manager"))
-    if compile_kernel is None or cache_of is None:
-        return
+    compile_kernel: Any = vars(compiler).get("compile")
+    cache_of: Any = vars(compiler).get("get_cache_manager")
 
     @functools.wraps(compile_kernel)
     def compile_and_note(src: Any, target: Any = None, options: Any = None, *rest: Any, **more: Any) -> Any:
+        call = functools.partial(compile_kernel, src, target, options, *rest, **more)
         _current.call, _current.folder = (src, target, options), None
         try:
-            kernel = compile_kernel(src, target, options, *rest, **more)
+            kernel = compile_with_triton(getattr(src, "name", None), call)
         except Exception:
             with suppress(Exception):  # the user must get Triton's own error, whatever its layout is
                 note("triton-source", folder=_current.folder, text=_as_script(src))
@@ -46,6 +48,10 @@ def _follow(compiler: ModuleType) -> None:
         finally:
             _current.call = None
         note("triton-done", folder=_current.folder)
+        with suppress(AttributeError, LookupError, TypeError):  # a file of IR, or another Triton's layout
+            if plan().get("follows_python"):
+                constants = {_name(src.fn.arg_names, k): _shown(value) for k, value in src.constants.items()}
+                note("constants", hash=kernel.hash, constants=constants)
         return kernel
 
     @functools.wraps(cache_of)
@@ -67,7 +73,22 @@ def _follow(compiler: ModuleType) -> None:
             )
         return cache
 
-    vars(compiler).update(compile=compile_and_note, get_cache_manager=cache_and_note)
+    wrappers = {"compile": compile_and_note, "get_cache_manager": cache_and_note}
+    vars(compiler).update({name: wrapper for name, wrapper in wrappers.items() if name in vars(compiler)})
+
+
+def _name(arguments: list[str], key: Any) -> str:
+    """A key is a name, a position, or a path of positions into a tuple."""
+    if isinstance(key, str):
+        return key
+    first, *rest = key if isinstance(key, tuple) else (key,)
+    return arguments[int(first)] + "".join(f"[{index}]" for index in rest)
+
+
+def _shown(value: Any) -> str:
+    value = getattr(value, "value", value)  # tl.constexpr
+    text = str(getattr(value, "__name__", value))
+    return type(value).__name__ if " at 0x" in text else text[:200]
 
 
 def _as_script(src: Any) -> str:

@@ -9,9 +9,7 @@ from .programs import with_arguments, with_shim
 
 
 def main() -> None:
-    """Run the real program. The arguments are the wrapper's folder, a fallback program, and the program's
-    own.
-    """
+    """Run the real program. The wrapper's folder and a fallback program come before its arguments."""
     folder, fallback, *arguments = sys.argv[1:]
     environment = with_shim(os.environ)
     environment["PATH"] = os.pathsep.join(entry for entry in os.get_exec_path() if entry != folder)

@@ -112,9 +112,7 @@ def _watchdog(group: int, inherited: Sequence[int]) -> Iterator[None]:
 
 
 def _output(process: subprocess.Popen[bytes], is_over: Callable[[], bool]) -> Iterator[bytes]:
-    """Yield a process's output until it ends, although a child that it left may hold the pipe open
-    for ever.
-    """
+    """Yield a process's output until it ends, although a child that it left may never close the pipe."""
     assert process.stdout
     last_call = math.inf
     with selectors.DefaultSelector() as selector:
@@ -153,9 +151,7 @@ def _signal(pids: Sequence[int], number: int) -> None:
 
 
 def _session_members(session: int) -> set[int]:
-    """Return the processes of a session with their descendants, which may have started sessions of
-    their own.
-    """
+    """Return the processes of a session with their descendants, which may have started other sessions."""
     pids = (int(path.name) for path in Path("/proc").glob("[0-9]*"))
     living = {pid: ancestry for pid in pids if (ancestry := _parent_and_session(pid))}
     members = {pid for pid, (_, own_session) in living.items() if own_session == session}

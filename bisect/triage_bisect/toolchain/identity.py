@@ -86,9 +86,7 @@ def named_paths(text: str, environment: Mapping[str, str]) -> list[str]:
 
 
 def _python_packages(programs: set[str], environment: Mapping[str, str]) -> list[tuple[str, str]]:
-    """Return a stamp of each installed Python package, since Triton, IREE, JAX and PyTorch are
-    compilers too.
-    """
+    """Return a stamp of each installed Python package, since Triton, IREE and JAX are compilers too."""
     pythons = filter(None, (shutil.which(name, path=environment["PATH"]) for name in ("python", "python3")))
     prefixes = {
         Path(sys.prefix),

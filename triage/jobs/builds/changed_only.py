@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from msgspec import structs
-
 from triage.compare.selection import Selection
 from triage.jobs.builds.revision import BuiltRevision
 from triage.model.comparison import Comparison
@@ -18,11 +16,6 @@ class Builds(NamedTuple):
     new: BuiltRevision
     left_out: list[SurveyedSource] = []
     why_whole: str | None = None  # why they leave nothing out, if a shortcut was asked for and not taken
-
-
-def with_shortcut(spec: BuildSpec, shortcut: Shortcut) -> BuildSpec:
-    """Return the specification of a partial build."""
-    return BuildSpec.of(spec.label, spec.source, structs.replace(spec.settings, shortcut=shortcut))
 
 
 def obstacle(settings: Settings) -> str | None:
@@ -43,10 +36,10 @@ def build_changed(build: Callable[[BuildSpec], BuiltRevision], old: BuildSpec, n
     if reason := obstacle(new.settings):
         return whole(reason)
     # The new side is surveyed first so that it is built last, and its checkout is still there for its IR.
-    surveyed = build(with_shortcut(new, Shortcut(outputs=())))
+    surveyed = build(new.varied(new.label, shortcut=Shortcut(outputs=())))
     if not (after := surveyed.build.details.survey):
         return whole(surveyed.build.details.why_whole)
-    first = build(with_shortcut(old, Shortcut(leave_out=after.digests)))
+    first = build(old.varied(old.label, shortcut=Shortcut(leave_out=after.digests)))
     if not (before := first.build.details.survey):
         return whole(first.build.details.why_whole)
     if before.linked != after.linked:
@@ -55,7 +48,7 @@ def build_changed(build: Callable[[BuildSpec], BuiltRevision], old: BuildSpec, n
     if all(source.digest in shared for source in after.sources):
         second = surveyed
     else:
-        second = build(with_shortcut(new, Shortcut(leave_out=before.digests)))
+        second = build(new.varied(new.label, shortcut=Shortcut(leave_out=before.digests)))
     again = second.build.details.survey
     if not second.manifest.failure and (not again or set(again.digests) & set(before.digests) != shared):
         return whole("the project generates other files each time that it is built")

@@ -10,7 +10,6 @@ from contextlib import suppress
 from msgspec import structs
 
 from triage.jobs.builds.artifacts import file_of
-from triage.jobs.builds.changed_only import with_shortcut
 from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.source_changes import BUILD_SCRIPT
 from triage.jobs.why.case import Case, Sides
@@ -44,7 +43,7 @@ def find_changes(case: Case) -> None:
         def try_build(spec: BuildSpec) -> Outcome:
             if spec.settings.shortcut:  # it links nothing, so the kernel's files are objects or generated
                 objects = tuple(file_of(kernel).removeprefix("build/") for kernel in (case.old, case.new))
-                spec = with_shortcut(spec, Shortcut(outputs=objects))
+                spec = spec.varied(spec.label, shortcut=Shortcut(outputs=objects))
             return _outcome(case.verdict_of_build(case.session.build(spec)))
 
         is_needed = search_in_builds(sides, answer, try_build)

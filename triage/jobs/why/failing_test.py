@@ -15,20 +15,15 @@ from triage.jobs.why.session import CannotTry, Session
 from triage.model.explanation import KernelExplanation, Note, PassExecution, PassSwitch
 from triage.model.passes import FirstPass
 from triage.text.decoding import decode
-from triage_bisect.api.builds import BuildSpec, Variation
+from triage_bisect.api.builds import Variation
 from triage_bisect.api.revisions import History
-from triage_bisect.api.search import TestCommand, TestRun, Verdict, find_first_bad
+from triage_bisect.api.search import TestCommand, Verdict, find_first_bad
 
 QUESTION = "the test fails"
 ALL = -1  # for -opt-bisect-limit
 # BISECT: running pass (12) simplifycfg on _Z3madfff
 RUNNING = re.compile(r"^BISECT: running pass \((\d+)\) (.+?) on (.*)$", re.MULTILINE)
 LONGEST_DIFF = 400  # lines
-
-
-def fails(run: TestRun | None) -> bool | None:
-    """Return whether a test failed, or None if there was no build to test or the test asked to be skipped."""
-    return None if run is None or not (run.failed or run.outcome.succeeded) else run.failed
 
 
 class Limit(NamedTuple):
@@ -105,15 +100,10 @@ class Miscompile:
         return ("-Xarch_device", f"-Wp,-mllvm,{for_clang}", *(linker if self._in_linker else ()))
 
     def _test(self, label: str, flags: tuple[str, ...], by_output: dict[str, tuple[str, ...]]) -> bool | None:
-        settings = self._spec.settings
-        own = settings.overrides.flags
-        overrides = structs.replace(
-            settings.overrides,
-            flags=own + flags,
-            flags_by_output={output: own + each for output, each in by_output.items()},
-        )
-        spec = BuildSpec.of(label, self._spec.source, structs.replace(settings, overrides=overrides))
-        return fails(self._session.test(self._session.build(spec), self._command))
+        own = self._spec.settings.overrides
+        by_output = {output: own.flags + each for output, each in by_output.items()}
+        overrides = structs.replace(own, flags=own.flags + flags, flags_by_output=by_output)
+        return self._session.fails(self._spec.varied(label, overrides=overrides), self._command)
 
     def _describe(
         self, output: str, runs: list[list[list[tuple[str, str]]]], before: Limit, at: Limit

@@ -210,7 +210,7 @@ def _explain_test(
             raise TriageError(
                 f"the test could not be run in the checkout of {built.spec.label}: {run.tail.strip()[-300:]}"
             )
-        if failing_test.fails(run) is not must_fail:
+        if run.shows_the_fault is not must_fail:
             wanted = "fail" if must_fail else "pass"
             message = f"the test must {wanted} for {built.spec.label}, but it {run.description}"
             explanation.add_gaps([Gap(message, "detail")])
@@ -221,12 +221,8 @@ def _explain_test(
         with _announced(session, answer), attempt(answer, "passes"):
             failing_test.Miscompile(session, results[0][0], test, answer).find()
     else:
-
-        def fails(spec: BuildSpec) -> Outcome:
-            return Outcome(failing_test.fails(session.test(session.build(spec), test)))
-
         with _announced(session, answer):
-            if search_in_builds(sides, answer, fails) is False:
+            if search_in_builds(sides, answer, lambda spec: Outcome(session.fails(spec, test))) is False:
                 blame_settings(sides, answer)
         answer.not_tried.append(Note("passes", "the passes are searched if --test is given one side alone"))
     answer.is_finished = True

@@ -16,7 +16,7 @@ from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.project import Project
 from triage.text.progress_bar import with_bar
 from triage_bisect.api.builds import BuildSpec
-from triage_bisect.api.search import TestCommand, TestRun, Trial, run_test, run_trial
+from triage_bisect.api.search import TestCommand, TestRun, build_with_retry, run_test
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -63,7 +63,7 @@ class Session:
     def build(self, spec: BuildSpec) -> BuiltRevision:
         """Build a revision within the time that is left."""
         settings = structs.replace(spec.settings, timeout=self._time_left(spec.settings.timeout))
-        build = run_trial(self.builder, Trial(structs.replace(spec, settings=settings))).build
+        build = build_with_retry(self.builder, structs.replace(spec, settings=settings))
         self.counts["builds"] += 1
         self.check_time()
         return BuiltRevision(self.project, self.builder, spec, build)
@@ -77,6 +77,11 @@ class Session:
         run = run_test(timed, built.spec, self.builder.lend_workspace(), self.progress)
         self.check_time()
         return run
+
+    def fails(self, spec: BuildSpec, test: TestCommand) -> bool | None:
+        """Build and test. Return None if the build failed or the test asked to be skipped."""
+        run = self.test(self.build(spec), test)
+        return run.shows_the_fault if run else None
 
     def _time_left(self, own_limit: float | None) -> float | None:
         self.check_time()

@@ -28,6 +28,7 @@ LANGUAGES = re.compile(r"(?i:\bproject\s*\(\s*[^\s()]+|\benable_language\s*\()([
 SETS_BUILD_TYPE = re.compile(r"(?:-D)?CMAKE_BUILD_TYPE[:=]")
 # "/home/me/app/gpu.cmake" in "-DCMAKE_TOOLCHAIN_FILE=/home/me/app/gpu.cmake", or after -C or --toolchain
 PATH_ARGUMENT = re.compile(r"(?:^(?:-C)?|(?<==))(/.*)")
+TARGET_VARIABLES = ("GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES")
 DEFAULT_BUILD_TYPE = "Release"
 # What a multi-config generator offers if nobody chose; the first is Debug.
 STOCK_CONFIGURATIONS = {"Debug", "Release", "RelWithDebInfo"}
@@ -42,14 +43,7 @@ class CMakeBuild(Struct):
     build: list[str]
     environment: dict[str, str]
     detection: DetectionKey | None = None
-
-
-class CMakeResult(Struct):
-    """How a CMake build ended, and what its configure step decided."""
-
-    outcome: Outcome
-    build_type: str | None = None
-    scripts: list[str] = []  # the files that the configure step read
+    build_type: str | None = None  # known once the project is configured
 
 
 def plan_cmake(
@@ -60,21 +54,14 @@ def plan_cmake(
     if cmake is None:
         raise DriverError("cmake is not installed; install it, or give the build command with --build")
     project = workspace.source / settings.directory
-    configure = [str(cmake), "-S", str(project), "-B", str(workspace.build), "--no-warn-unused-cli"]
-    if amd := ";".join(target for target in settings.arch if target.startswith("gfx")):
-        configure += [
-            f"-D{name}={amd}" for name in ("GPU_TARGETS", "AMDGPU_TARGETS", "CMAKE_HIP_ARCHITECTURES")
-        ]
+    targets = [f"--target={name}" for name in settings.cmake_targets]
     plan = CMakeBuild(
-        configure=configure,
-        build=[
-            str(cmake),
-            "--build",
-            str(workspace.build),
-            *(f"--target={name}" for name in settings.cmake_targets),
-        ],
+        configure=[str(cmake), "-S", str(project), "-B", str(workspace.build), "--no-warn-unused-cli"],
+        build=[str(cmake), "--build", str(workspace.build), *targets],
         environment={**_defaults(environment), **environment},
     )
+    if amd := ";".join(target for target in settings.arch if target.startswith("gfx")):
+        plan.configure += [f"-D{name}={amd}" for name in TARGET_VARIABLES]
     _choose_compilers(plan, workspace, settings, _scripts(project))
     plan.configure += [_in_checkout(workspace.expand(a), workspace, repository) for a in settings.cmake_args]
     if toolchain := environment.get("CMAKE_TOOLCHAIN_FILE"):
@@ -84,41 +71,33 @@ def plan_cmake(
     return plan
 
 
-def build_with_cmake(
-    plan: CMakeBuild,
-    workspace: Workspace,
-    detections: Detections,
-    run: Callable[[list[str]], Outcome],
-    build_part: Callable[[file_api.Reply], Outcome] | None,
-) -> CMakeResult:
-    """Configure and build. If neither the project nor the user chose how to optimise, build Release.
+def configure(
+    plan: CMakeBuild, workspace: Workspace, detections: Detections, run: Callable[[list[str]], Outcome]
+) -> file_api.Reply | Outcome:
+    """Configure a project, and return CMake's account of it or how the step failed.
 
-    `build_part` builds a part of the project, in place of the whole.
+    If neither the project nor the user chose how to optimise, the build type is Release.
     """
     if plan.detection:
         detections.restore(plan.detection, workspace)
     file_api.request_reply(workspace.build)
     if not (outcome := run(plan.configure)).succeeded:
-        return CMakeResult(outcome)
+        return outcome
     if plan.detection:
         detections.save(plan.detection, workspace)
     reply = file_api.Reply(workspace.build)
     if reply.is_multi_config:
-        build_type = _configuration_to_build(reply, plan.environment)
-        return CMakeResult(
-            build_part(reply) if build_part else run([*plan.build, "--config", build_type]),
-            build_type,
-            reply.scripts(),
-        )
+        plan.build_type = _configuration_to_build(reply, plan.environment)
+        plan.build += ["--config", plan.build_type]
+        return reply
     # Only now can it be known that the project sets no default of its own, perhaps in a package's script.
     chosen = any(reply.configurations) or any(map(SETS_BUILD_TYPE.match, plan.configure))
     if not chosen and not reply.sets_optimization():
         if not (outcome := run([*plan.configure, f"-DCMAKE_BUILD_TYPE={DEFAULT_BUILD_TYPE}"])).succeeded:
-            return CMakeResult(outcome)
+            return outcome
         reply = file_api.Reply(workspace.build)
-    return CMakeResult(
-        build_part(reply) if build_part else run(plan.build), reply.configurations[0] or None, reply.scripts()
-    )
+    plan.build_type = reply.configurations[0] or None
+    return reply
 
 
 def _configuration_to_build(reply: file_api.Reply, environment: Mapping[str, str]) -> str:
@@ -165,10 +144,8 @@ def _choose_compilers(plan: CMakeBuild, workspace: Workspace, settings: Settings
         return
     compiler = hip_compiler(plan.environment)
     if compiler is None:
-        chosen = plan.environment.keys() & {"CXX", "HIPCXX"} or "_COMPILER" in scripts + "".join(
-            settings.cmake_args
-        )
-        if not chosen:
+        is_named = any("_COMPILER" in text for text in (scripts, *settings.cmake_args))
+        if not is_named and plan.environment.keys().isdisjoint(("CXX", "HIPCXX")):
             raise DriverError(NO_HIP_COMPILER)
         return
     prefix = rocm_prefix(compiler, plan.environment)

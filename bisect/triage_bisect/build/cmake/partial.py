@@ -16,7 +16,7 @@ from triage_bisect.build.interception import LAUNCHER_NAME
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.workspace import Workspace
 from triage_bisect.launcher.arguments import TARGET_OPTIONS, Arguments
-from triage_bisect.launcher.main import JOB_LOG_VARIABLES
+from triage_bisect.launcher.main import without_job_logs
 from triage_bisect.model.manifest import BuildDetails
 from triage_bisect.model.survey import DEVICE_CODE_SUFFIX, Shortcut, SurveyedSource
 from triage_bisect.system.process import Outcome
@@ -44,18 +44,13 @@ class PartialBuild:
         execute: Callable[[Sequence[str], str], Outcome],
     ) -> None:
         """`execute` runs a command of the build, and is also given the text that reports show for it."""
-        self._spec, self._workspace, self._details = spec, workspace, details
-        self._environment = {
-            name: value for name, value in environment.items() if name not in JOB_LOG_VARIABLES
-        }
-        self._device_code, self._execute = device_code, execute
+        self._spec, self._workspace, self._environment = spec, workspace, without_job_logs(environment)
+        self._details, self._device_code, self._execute = details, device_code, execute
 
     def run(self, shortcut: Shortcut, cmake: str, reply: Reply) -> Outcome:
         """Build the part. If only the whole will do, build nothing and leave the reason in the details."""
-        ninja, targets = (
-            reply.cache.get("CMAKE_MAKE_PROGRAM", ""),
-            self._spec.settings.cmake_targets or ("all",),
-        )
+        ninja = reply.cache.get("CMAKE_MAKE_PROGRAM", "")
+        targets = self._spec.settings.cmake_targets or ("all",)
         is_ninja = reply.cache.get("CMAKE_GENERATOR") == "Ninja"
         steps = read_steps(ninja, self._workspace.build, targets, self._environment) if is_ninja else None
         self._details.why_whole = _obstacle(steps, self._workspace)
@@ -79,11 +74,9 @@ class PartialBuild:
 
     def _build(self, cmake: str, outputs: list[str]) -> Outcome:
         command = [cmake, "--build", str(self._workspace.build), "--target"]
-        return (
-            self._execute([*command, *outputs], f"{shlex.join(command)} {first_of(outputs)}")
-            if outputs
-            else SUCCESS
-        )
+        if not outputs:
+            return SUCCESS
+        return self._execute([*command, *outputs], f"{shlex.join(command)} {first_of(outputs)}")
 
     def _compile_device_sides(
         self, ninja: str, steps: Steps, sources: list[SurveyedSource], processors: Sequence[str]
@@ -96,10 +89,8 @@ class PartialBuild:
             ]
             if source.digest in self._device_code or not targets:
                 continue
-            arguments, folder = (
-                Arguments(steps.compiles[source.output]),
-                self._workspace.scratch / f"device{number}",
-            )
+            arguments = Arguments(steps.compiles[source.output])
+            folder = self._workspace.scratch / f"device{number}"
             command = [*arguments.flags(*TARGET_OPTIONS), *(f"--offload-arch={each}" for each in targets)]
             jobs = list_device_jobs(
                 [*command, *arguments.sources], self._workspace.build, self._environment, folder

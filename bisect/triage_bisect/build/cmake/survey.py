@@ -28,12 +28,8 @@ class Surveyor:
     def __init__(
         self, spec: BuildSpec, workspace: Workspace, environment: Mapping[str, str], steps: Steps
     ) -> None:
-        self._spec, self._workspace, self._environment, self._steps = (
-            spec,
-            workspace,
-            dict(environment),
-            steps,
-        )
+        self._spec, self._workspace, self._steps = spec, workspace, steps
+        self._environment = dict(environment)
         self._root = str(workspace.root)
         self._working_tree = os.path.realpath(spec.source.repository.root)
         self._scanner = IncludeScanner(self._root)
@@ -59,8 +55,7 @@ class Surveyor:
             return SurveyedSource(output=output)
         about = probe_once(self._workspace.scratch, arguments, folder, self._environment)
         source = SurveyedSource(output=output, targets=about["targets"])
-        # If a generator needed the object, its kernels are in this build, and the other side must have them
-        # too.
+        # If a generator needed the object, its kernels are in this build, so the other side needs them too.
         is_built = (self._workspace.build / output).exists()
         is_overridden = about["targets"] and self._spec.settings.overrides != Overrides()
         if is_built or is_overridden or not about["passes"]:
@@ -86,9 +81,8 @@ class Surveyor:
     def _linked(self) -> Iterator[tuple[str, str]]:
         """Yield the libraries and files that the links take and that the build does not make, with stamps."""
         build, checkout = self._workspace.build, str(self._workspace.source)
-        for word in {
-            word for command in self._steps.links for word in shlex.split(command)
-        } - self._steps.outputs:
+        words = {word for command in self._steps.links for word in shlex.split(command)}
+        for word in words - self._steps.outputs:
             path = word[word.index(checkout) :] if checkout in word else os.path.join(build, word)
             if word.startswith(("-l", "-L")):
                 yield word, ""

@@ -1,8 +1,6 @@
 """Learns which kernels Triton failed to compile, in a build or in any other command."""
 
 import json
-import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -10,8 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from triage_bisect.build.python.instrumentation import copy_shim
-from triage_bisect.shim.plan import NOTES, Plan
+from triage_bisect.shim.plan import NOTES
 
 
 class FailedKernel(Struct, kw_only=True):
@@ -26,24 +23,6 @@ class FailedKernel(Struct, kw_only=True):
     version: str
     environment: dict[str, str]
     script: str | None = None  # the kernel as a Python module of its own, if the process lived to write it
-
-
-def watch_triton(home: Path, environment: Mapping[str, str]) -> dict[str, str]:
-    """Put a shim that only follows Triton into a new folder. Return the variables that switch it on."""
-    plan = Plan(
-        workspace="",
-        checkout="",
-        working_tree=None,
-        packages={},
-        other_packages={},
-        follows_python=False,
-        hooks=[],
-        flags={},
-        arguments={},
-        pass_log=None,
-    )
-    copy_shim(home, plan)
-    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(home), environment.get("PYTHONPATH")]))}
 
 
 def failed_kernels(home: Path) -> list[FailedKernel]:

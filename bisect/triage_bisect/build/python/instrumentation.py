@@ -3,16 +3,15 @@
 import json
 import os
 import re
-import shlex
 import shutil
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import msgspec
 
 from triage_bisect import shim
-from triage_bisect.build.interception import mirror_surroundings, write_script
+from triage_bisect.build.interception import mirror_surroundings, write_wrapper
 from triage_bisect.build.python.packages import Providers, providers
 from triage_bisect.build.spec import BuildSpec
 from triage_bisect.cache.workspace import Workspace
@@ -22,7 +21,6 @@ from triage_bisect.toolchain.programs import find_programs
 PYTHONS = ("python", "python3", "pytest")
 # PYTHONPATH=src pytest
 SETS_PYTHONPATH = re.compile(r"(?<![\w${])PYTHONPATH=(?=([^\s;]?))")
-WRAPPER_SCRIPT = '#!/bin/sh\nexec {} "$@"\n'
 
 
 def shim_home(workspace: Workspace) -> Path:
@@ -33,14 +31,24 @@ def shim_home(workspace: Workspace) -> Path:
 def install(spec: BuildSpec, workspace: Workspace, files: Iterable[str]) -> None:
     """Copy the shim and its plan into a workspace. `files` are those of the checkout, from its top."""
     home = shim_home(workspace)
-    copy_shim(home, _plan(spec, workspace, files))
+    _copy_shim(home, _plan(spec, workspace, files))
     for name in spec.settings.recipes:
         (workspace.out / name).mkdir()
     for name, program in _wrapped_programs(spec).items():
-        _write_wrapper(_wrapper_folder(workspace, name), program, home)
+        _wrap(_wrapper_folder(workspace, name), program, home)
 
 
-def copy_shim(home: Path, plan: Plan) -> None:
+def watch_triton(home: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    """Put a shim that only follows Triton into a new folder. Return the variables that switch it on."""
+    _copy_shim(home, {})
+    return _on_pythonpath(home, environment)
+
+
+def _on_pythonpath(home: Path, environment: Mapping[str, str]) -> dict[str, str]:
+    return {"PYTHONPATH": os.pathsep.join(filter(None, [str(home), environment.get("PYTHONPATH")]))}
+
+
+def _copy_shim(home: Path, plan: Mapping[str, object]) -> None:
     """Make the folder that loads the shim with this plan when it is on PYTHONPATH."""
     for folder in (NOTES, TEXTS, "triage_shim"):
         (home / folder).mkdir(parents=True)
@@ -65,8 +73,7 @@ def environment(spec: BuildSpec, workspace: Workspace) -> dict[str, str]:
             variables[key] = f"{variables.get(key, '')} {added}".lstrip()
     wrappers = (str(_wrapper_folder(workspace, name)) for name in _wrapped_programs(spec))
     variables["PATH"] = os.pathsep.join([*wrappers, variables["PATH"]])
-    python_path = str(shim_home(workspace)), variables.get("PYTHONPATH")
-    variables["PYTHONPATH"] = os.pathsep.join(filter(None, python_path))
+    variables |= _on_pythonpath(shim_home(workspace), variables)
     # Revisions take turns at one path, and bytecode is trusted by its source's size and second.
     variables.pop("PYTHONPYCACHEPREFIX", None)
     return variables
@@ -104,16 +111,13 @@ def _plan(spec: BuildSpec, workspace: Workspace, files: Iterable[str]) -> Plan:
 
 
 def _wrapped_programs(spec: BuildSpec) -> dict[str, Path]:
-    """Return the programs that get a wrapper: the recipes' own, and Python, since scripts replace
-    PYTHONPATH.
-    """
+    """Return the recipes' programs, and Python, which needs a wrapper since scripts replace PYTHONPATH."""
     path = spec.environment["PATH"]
     names = [name for recipe in spec.settings.recipes.values() for name in recipe.arguments]
     found = {name: shutil.which(name, path=path) for name in PYTHONS if spec.settings.follows_python}
     for name in names:
-        found[name] = shutil.which(name, path=path) or next(
-            map(str, find_programs(name, spec.environment)), None
-        )
+        installs = map(str, find_programs(name, spec.environment))
+        found[name] = shutil.which(name, path=path) or next(installs, None)
     return {name: Path(program) for name, program in found.items() if program}
 
 
@@ -121,8 +125,7 @@ def _wrapper_folder(workspace: Workspace, name: str) -> Path:
     return workspace.scratch / "wrappers" / name / "bin"
 
 
-def _write_wrapper(folder: Path, program: Path, home: Path) -> None:
+def _wrap(folder: Path, program: Path, home: Path) -> None:
     mirror_surroundings(program, folder)
     code = f"import sys; sys.path.append({str(home)!r}); from triage_shim.wrapper import main; main()"
-    command = [sys.executable, "-IS", "-c", code, str(folder), str(program)]
-    write_script(folder / program.name, WRAPPER_SCRIPT.format(shlex.join(command)))
+    write_wrapper(folder / program.name, sys.executable, "-IS", "-c", code, folder, program)

@@ -142,9 +142,7 @@ class PythonObservations:
                 yield f"{label} captured nothing: it returned no IR"
 
     def write_captures(self) -> dict[str, str]:
-        """Put the hooks' captures into $TRIAGE_OUT. Return each folder's test id, by its path in the
-        workspace.
-        """
+        """Put the hooks' captures into $TRIAGE_OUT. Return the test id of each folder that this makes."""
         by_test: dict[str, list[Note]] = defaultdict(list)
         for note in self._notes["capture"]:
             if not note.repeat:

@@ -29,7 +29,7 @@ class TestFails(Question):
         """Count the first runs of the ends."""
 
         def run(order: Sequence[Observation], rebuild: bool) -> list[bool | None]:
-            return list(map(_failed, observer.test_again(order, rebuild)))
+            return [run.shows_the_fault for run in observer.test_again(order, rebuild)]
 
         self._ends = ends
         self._rates = FailureRates(run, *self._passing_first(ends.good, ends.bad), most_runs=self._most_runs)
@@ -46,7 +46,7 @@ class TestFails(Question):
             failed = [run for run in seen.runs if run.failed]
             return Answer(None, _account(failed[0]) if failed else "the test exited with 125")
         fails = self._rates.fails(seen) if self._has_ends else self._rates.tallies[seen].failed > 0
-        failure = next(filter(_failed, seen.runs), None)
+        failure = next((run for run in seen.runs if run.shows_the_fault), None)
         if fails and failure:
             # It may have failed for want of what a failed step should have built.
             return Answer(True, _account(failure), gaps_could_cause_it=bool(seen.built.manifest.blind_spots))
@@ -70,7 +70,7 @@ class TestFails(Question):
     def _caveat(self, culprit: Observation, before: Tally) -> str:
         """Return a sentence if the culprit may not be where BAD's failure began."""
         here, at_bad = (
-            sorted({run.description for run in seen.runs if _failed(run)})
+            sorted({run.description for run in seen.runs if run.shows_the_fault})
             for seen in (culprit, self._ends.bad)
         )
         if at_bad and set(here).isdisjoint(at_bad):
@@ -103,13 +103,8 @@ class TestFails(Question):
         """Count a commit's first runs, once. Return whether any passed or failed in the expected way."""
         if seen not in self._rates.tallies:
             for run in seen.runs:
-                self._rates.add(seen, _failed(run))
+                self._rates.add(seen, run.shows_the_fault)
         return self._rates.tallies[seen].runs > 0
-
-
-def _failed(run: TestRun) -> bool | None:
-    """Return None for a run that asked to be skipped, or that failed in another way than expected."""
-    return False if run.outcome.succeeded else True if run.failed and run.expected else None
 
 
 def _times(tally: Tally) -> str:
