@@ -7,14 +7,14 @@ import click
 
 from triage.cli.options import general
 from triage.cli.options.build import build_arguments, build_options
-from triage.cli.options.measure import measure_arguments, measure_options
+from triage.cli.options.measure import measure_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
 from triage.compare.snapshots import Options
+from triage.jobs.benchmark import MeasureOptions
 from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.run import bisect
 from triage.jobs.project.project import BuildOptions
-from triage.jobs.project.secrets import learn_configured_secrets
 
 MOST_JOBS = 256
 QUESTION_OPTIONS = (
@@ -86,15 +86,14 @@ def command(
     Run the same command again to resume. Exit status: 0 a culprit, 1 only candidates, 2 could not search.
     """
     output.check_folder(kernels=True, logs=True, search=True)
-    learn_configured_secrets(build_options.start)
     request = Request(
         build=build_options,
         report=Options(selection, diffs=diffs),
         folder=output.folder,
         allow_gaps=output.allow_gaps,
         build_arguments=build_arguments(),
-        measure_arguments=measure_arguments(),
-        question_arguments=list(general.as_given(QUESTION_OPTIONS)),
+        measure_arguments=general.as_given(MeasureOptions.__struct_fields__),
+        question_arguments=general.as_given(QUESTION_OPTIONS),
         **asked,
     )
     bisection, folder = bisect(request)

@@ -8,8 +8,8 @@ from triage.cli.main import complain
 from triage.cli.options.build import build_options
 from triage.jobs.builds.saved import check_replaceable, save_build
 from triage.jobs.project.project import BuildOptions
-from triage.jobs.project.secrets import learn_configured_secrets
 from triage.model.errors import TriageError
+from triage.text.counting import count
 from triage.writing.record import refusal
 
 
@@ -31,7 +31,6 @@ def command(revision: str, path: Path, no_ir: bool, build_options: BuildOptions)
     if path.exists() and not path.is_file():
         raise refusal(path, "it is not a regular file")
     check_replaceable(path)
-    learn_configured_secrets(build_options.start)
     snapshot = save_build(revision, path, build_options, with_ir=not no_ir)
     for gap in snapshot.gaps:
         complain(gap.message)
@@ -39,5 +38,6 @@ def command(revision: str, path: Path, no_ir: bool, build_options: BuildOptions)
     if is_empty or any(gap.hides == "kernels" for gap in snapshot.gaps):
         problem = "has no kernels" if is_empty else "is incomplete"
         raise TriageError(f"the build {problem}; its log is build.log in {path}")
-    count = len(snapshot.kernels)
-    click.echo(f"Saved {count:,} kernel{'s' * (count != 1)} of {revision} in {click.format_filename(path)}")
+    click.echo(
+        f"Saved {count(len(snapshot.kernels), 'kernel')} of {revision} in {click.format_filename(path)}"
+    )

@@ -5,7 +5,7 @@ import click
 from triage.cli.options.build import build_arguments, build_options
 from triage.cli.options.general import as_given, comparison_output_options, selection_options
 from triage.cli.options.judging import Judging, judging_options
-from triage.cli.options.measure import measure_arguments, measure_options
+from triage.cli.options.measure import measure_options
 from triage.cli.options.side import side_arguments, side_options
 from triage.cli.output import Output, finish
 from triage.compare.selection import Selection
@@ -13,10 +13,8 @@ from triage.jobs.benchmark import MeasureOptions
 from triage.jobs.compare import compare_revisions
 from triage.jobs.next_command import after_compare
 from triage.jobs.project.project import WORKTREE, BuildOptions
-from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.project.sides import SideOptions
 from triage.jobs.reproduction import with_commit_hashes
-from triage.text.decoding import printable
 
 
 @click.command("compare")
@@ -25,7 +23,8 @@ from triage.text.decoding import printable
 @comparison_output_options
 @judging_options
 @selection_options
-@side_options
+@side_options("old")
+@side_options("new")
 @measure_options
 @click.option("--changed-only", is_flag=True, help="Compile only the sources whose inputs or flags differ.")
 @click.option("--no-ir", is_flag=True, help="Do not compile changed sources again for their LLVM IR.")
@@ -57,7 +56,6 @@ def command(
     if changed_only and measuring != MeasureOptions():
         raise click.UsageError("--changed-only builds no program, so it cannot go with --measure")
     output.check_folder(kernels=True, logs=True)
-    learn_configured_secrets(build_options.start)
     options = judging.options(selection, output)
     revisions = ("HEAD", WORKTREE) if old is None else (old, new)
     comparison, folder = compare_revisions(
@@ -70,8 +68,7 @@ def command(
         measuring,
         changed_only,
     )
-    comparison.output = printable(str(folder))
-    selected = [*map(printable, as_given(Selection.__struct_fields__)), *measure_arguments()]
+    selected = as_given([*Selection.__struct_fields__, *MeasureOptions.__struct_fields__])
     comparison.next_command = after_compare(comparison, build_arguments(), side_arguments(), selected)
     comparison.reproduce = with_commit_hashes(comparison, [*selected, *side_arguments(), *build_arguments()])
     finish(comparison, output, folder=folder)

@@ -27,7 +27,7 @@ COMMANDS = {
     "demo": "Try it all on a small HIP project.",
     "init": "Write a commented triage.toml.",
     "doctor": "Show which tools were found, and what the rest would add.",
-    "cache": "Show or clear the build cache.",
+    "cache": "Show or clear the cache of compiles and reports.",
     "setup": "Load the pretty printers in gdb or lldb.",
 }
 
@@ -105,9 +105,7 @@ def complain(message: str) -> None:
 
 
 def main() -> None:
-    """Run the command line, and exit with 0, 1 (something was flagged), 2 (any error) or 130
-    (interrupted).
-    """
+    """Run the command line. Exit with 0, 1 (something was flagged), 2 (any error) or 130 (interrupted)."""
     # Snapshots are millions of small objects with no cycles; the usual threshold doubles the run time.
     gc.set_threshold(100_000, 50, 1000)
     # Python's and click's own status for a failure is 1, which here means "changes found".

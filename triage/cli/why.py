@@ -10,7 +10,6 @@ from triage.cli.output import Output, finish
 from triage.compare.condition import Condition
 from triage.compare.selection import Selection
 from triage.jobs.project.project import WORKTREE, BuildOptions
-from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.project.sides import SideOptions
 from triage.jobs.why.run import KERNELS_EXPLAINED, Request, why
 
@@ -37,7 +36,8 @@ from triage.jobs.why.run import KERNELS_EXPLAINED, Request, why
 @general.output_options(
     general.output_option, general.whole_lists_option, general.show_diff_option, general.allow_gap_option
 )
-@side_options
+@side_options("old")
+@side_options("new")
 @build_options
 def command(
     old: str | None,
@@ -67,7 +67,6 @@ def command(
             "--test is a question by itself, and cannot go with --when, --kernel or --target"
         )
     output.check_folder()
-    learn_configured_secrets(build_options.start)
     request = Request(
         selection=selection,
         when=None if when is None else Condition(when),

@@ -1,6 +1,6 @@
 """`triage compare`: two builds and a diff."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -19,17 +19,19 @@ from triage.jobs.builds.revision import BuiltRevision, new_builder
 from triage.jobs.builds.source_changes import add_source_changes
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
-from triage.jobs.project.sides import SideOptions
+from triage.jobs.project.sides import BothSides
 from triage.model.comparison import Comparison
 from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.report.kernel_files import KernelFiles
-from triage_bisect.api.builds import BuildSpec, SurveyedSource
+from triage_bisect.api.builds import BuildSpec
+
+Revisions = tuple[str, str | None]  # as the user named them; one may be a range, or stand for both sides
 
 
 def compare_revisions(
-    revisions: tuple[str, str | None],
-    sides: tuple[SideOptions, SideOptions],
+    revisions: Revisions,
+    sides: BothSides,
     build_options: BuildOptions,
     options: Options,
     with_ir: bool = True,
@@ -72,8 +74,8 @@ def _compare_changed(
     doubt = "a profile is matched against all the kernels" if options.profiles != Profiles() else None
     if doubt is None:
         builds = build_changed(build, *specs)
-        comparison = compare_sides(builds.old, builds.new, left_out=builds.left_out)
-        comparison.why_all_were_built = builds.why_whole
+        comparison = compare_sides(builds.old, builds.new)
+        comparison.left_out_sources, comparison.why_all_were_built = len(builds.left_out), builds.why_whole
         if not (doubt := doubt_about(comparison, builds, options.selection)):
             return comparison
     comparison = compare_sides(*map(build, specs))
@@ -87,23 +89,12 @@ def compare_built(
     options: Options,
     with_ir: bool = True,
     folder: Path | None = None,
-    left_out: Sequence[SurveyedSource] = (),
 ) -> Comparison:
-    """Compare two finished builds, with the IR of the kernels that differ.
-
-    `folder` gets the diffs and the logs. `left_out` has the identical sources that neither build compiled.
-    """
+    """Compare two finished builds, with the IR of the kernels that differ. `folder` gets diffs and logs."""
     options = structs.replace(options, renames=new.renames_since(old))
     new.audit_nodiscard(old)
     old.audit_nodiscard(new)
     before, after = old.snapshot(), new.snapshot()
-    for built, snapshot in ((old, before), (new, after)):
-        snapshot.failed = bool(built.manifest.failure)
-        if snapshot.side:
-            snapshot.side.failed_compile = built.failed_compile
-        snapshot.files = frozenset(built.build.details.files)
-        snapshot.is_partial = any(source.targets for source in left_out)
-
     differing: list[Pair] = []
 
     def add_ir(pairs: list[Pair]) -> None:
@@ -117,7 +108,6 @@ def compare_built(
             pair.old, pair.new = old_kernel, new_kernel
 
     comparison = compare(before, after, options, KernelFiles(folder) if folder else None, add_ir)
-    comparison.left_out_sources = len(left_out)
     comparison.add_gaps(list(unseen_submodule_changes(old, new)))
     if not before.failed and not after.failed:
         kernels = [*before.kernels, *after.kernels]
@@ -126,15 +116,12 @@ def compare_built(
         add_compilers(comparison, differing, old, new)
         difference = SourceDifference(old.spec.source, new.spec.source, options.renames)
         add_source_changes(comparison, differing, old, new, difference)
-    if folder:
-        keep_logs(old, comparison.old, folder, "old")
-        keep_logs(new, comparison.new, folder, "new")
+    if folder and comparison.old and comparison.new:
+        comparison.old.log, comparison.new.log = keep_logs(old, folder, "old"), keep_logs(new, folder, "new")
     return comparison
 
 
-def side_specs(
-    project: Project, revisions: tuple[str, str | None], sides: tuple[SideOptions, SideOptions]
-) -> list[BuildSpec]:
+def side_specs(project: Project, revisions: Revisions, sides: BothSides) -> list[BuildSpec]:
     """Return how to build the old side and the new one."""
     named = _revisions(project, *revisions, sides[0] != sides[1])
     return [

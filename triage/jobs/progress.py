@@ -18,10 +18,7 @@ KEPT_BYTES = 8000  # of the latest output: enough to see a secret's name, or the
 
 
 class TerminalProgress(Progress):
-    """Prints a line for each step.
-
-    A build's latest line follows: in a bar on a terminal, and rarely in a pipe.
-    """
+    """Prints a line for each step, and a build's latest line: in a bar on a terminal, rarely in a pipe."""
 
     def __init__(self) -> None:
         self._is_terminal = is_terminal()
@@ -35,11 +32,11 @@ class TerminalProgress(Progress):
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._end_bar()
+        self.done()
 
     def step(self, text: str) -> None:
         """Print the line for a new step."""
-        self._end_bar()
+        self.done()
         self._shown, self._latest = time.monotonic(), b""
         print_above(blank_controls(redactor().text(text)))
 
@@ -69,9 +66,6 @@ class TerminalProgress(Progress):
 
     def done(self) -> None:
         """Erase the bar of a command that has ended."""
-        self._end_bar()
-
-    def _end_bar(self) -> None:
         with self._lock:
             self._open_bar.close()
             self._bar = None

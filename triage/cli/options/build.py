@@ -6,7 +6,6 @@ import click
 
 from triage.cli.options.general import SECONDS, Decorator, as_given, option_group
 from triage.jobs.project.project import BuildOptions
-from triage.text.decoding import printable
 
 
 def assignments(
@@ -96,4 +95,4 @@ build_options = option_group(
 
 def build_arguments() -> list[str]:
     """Return these options as the user typed them, for a command that builds in the same way."""
-    return list(map(printable, as_given(set(BuildOptions.__struct_fields__) - {"rebuild"})))
+    return as_given(set(BuildOptions.__struct_fields__) - {"rebuild"})

@@ -3,7 +3,7 @@
 import functools
 import re
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +14,7 @@ from msgspec import Struct
 from triage.cli.output import Output
 from triage.compare.selection import Selection
 from triage.report.formats import FORMATS
+from triage.text.decoding import printable
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
@@ -31,7 +32,7 @@ def regex(value: str) -> str:
     return value
 
 
-def count(value: str) -> int:
+def number_or_all(value: str) -> int:
     """Parse an option's value that is a number or "all"."""
     if value != "all" and not value.isdecimal():
         raise click.BadParameter(f"{value!r} is neither a number nor 'all'")
@@ -57,7 +58,7 @@ whole_lists_option = click.option(
 )
 diffs_option = click.option(
     "--diffs",
-    type=count,
+    type=number_or_all,
     metavar="N|all",
     help="How many kernels get a diff, worst first. Default: all, or the worst 20 of a very large change.",
 )
@@ -89,20 +90,21 @@ allow_gap_option = click.option(
 )
 
 
-def as_given(names: Collection[str]) -> Iterator[str]:
-    """Yield the arguments that the user typed for these options, for the command that reproduces a result."""
-    context = click.get_current_context()
+def as_given(names: Collection[str]) -> list[str]:
+    """Return the arguments that the user typed for these options, for a command that a report suggests."""
+    context, arguments = click.get_current_context(), []
     for option in context.command.params:
         name = option.name or ""
         if name not in names or context.get_parameter_source(name) != ParameterSource.COMMANDLINE:
             continue
         value = context.params[name]
         if isinstance(value, bool):
-            yield option.opts[0] if value else option.secondary_opts[0]
+            arguments.append(option.opts[0] if value else option.secondary_opts[0])
             continue
         values = tuple(map("=".join, value.items())) if isinstance(value, dict) else value
         for each in values if isinstance(values, tuple) else (values,):
-            yield from (option.opts[0], str(each))
+            arguments += [option.opts[0], printable(str(each))]
+    return arguments
 
 
 def profile_option(name: str, help: str) -> Decorator:
@@ -110,17 +112,18 @@ def profile_option(name: str, help: str) -> Decorator:
     return click.option(name, type=click.Path(path_type=Path, readable=False), metavar="FILE", help=help)
 
 
-def option_group(name: str, kind: type[Struct], *options: Decorator) -> Decorator:
+def option_group(name: str, kind: type[Struct], *options: Decorator, prefix: str = "") -> Decorator:
     """Return a decorator that adds the options to a command, and passes them to it as one argument.
 
-    The argument is called `name`. It is an instance of `kind`, which has a field named after each option.
+    The argument is called `name`. It is an instance of `kind`, which has a field named after each option,
+    without the `prefix` that all their names have.
     """
 
     def add_options(command: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(command)
         def grouped(**arguments: Any) -> Any:
-            fields = arguments.keys() & kind.__struct_fields__
-            group = kind(**{field: arguments.pop(field) for field in fields})
+            fields = [field for field in kind.__struct_fields__ if prefix + field in arguments]
+            group = kind(**{field: arguments.pop(prefix + field) for field in fields})
             return command(**arguments, **{name: group})
 
         decorated: Callable[..., Any] = grouped

@@ -2,11 +2,10 @@
 
 import click
 
-from triage.cli.options.general import as_given, option_group, regex
+from triage.cli.options.general import option_group, regex
 from triage.jobs.benchmark import MeasureOptions
 from triage.measure.estimate import FEWEST_ROUNDS
 from triage.measure.sampler import MOST_RUNS
-from triage.text.decoding import printable
 
 measure_options = option_group(
     "measuring",
@@ -33,8 +32,3 @@ measure_options = option_group(
         help=f"The most runs of a commit in one comparison. Default: {MOST_RUNS} for --measure.",
     ),
 )
-
-
-def measure_arguments() -> list[str]:
-    """Return these options as the user typed them, for a command that measures in the same way."""
-    return list(map(printable, as_given(MeasureOptions.__struct_fields__)))

@@ -6,12 +6,12 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from triage.compare.snapshots import Options
+from triage.jobs.bisect.job import Job
 from triage.jobs.bisect.observation import Observation, Observer
 from triage.jobs.bisect.questions.kernels import with_renamed_kernels
 from triage.jobs.bisect.questions.question import Endpoints
 from triage.jobs.bisect.request import Request
 from triage.jobs.bisect.search import SearchResult
-from triage.jobs.builds.file_edits import FILES_SHOWN, SourceDifference
 from triage.jobs.builds.kept_logs import TEST_LOG, keep_log
 from triage.jobs.compare import compare_built
 from triage.jobs.next_command import worst_kernel
@@ -31,13 +31,13 @@ RUNS_LOGGED = 10
 class Conclusion(Struct, frozen=True):
     """Compares a culprit with its parent."""
 
+    job: Job
     observer: Observer
     ends: Endpoints
-    request: Request
 
-    def write(self, bisection: Bisection, found: SearchResult, folder: Path) -> None:
+    def write(self, bisection: Bisection, found: SearchResult) -> None:
         """Fill a bisection in with the culprit and its comparison with its parent, or with the candidates."""
-        repository = found.span.repository
+        repository, folder = found.span.repository, self.job.folder
         bisection.confirmed = found.confirmed
         if not (found.culprit and found.parent):
             bisection.candidates, bisection.doubt = found.candidates, found.doubt
@@ -50,7 +50,7 @@ class Conclusion(Struct, frozen=True):
             which = f"no kernel that {options.selection} selects" if options.selection else "no kernel"
             bisection.notes.append(f"This commit changes {which}, so look at its host code or its data.")
         commits = [found.parent[:12], found.culprit[:12]]
-        bisection.reproduce = list(map(printable, _reproduction(commits, self.request, options)))
+        bisection.reproduce = list(map(printable, _reproduction(commits, self.job.request, options)))
         why = self._why_arguments(bisection.comparison, options)
         next_command = ["why", *commits, *why] if why else ["attach", str(folder)]
         bisection.next_command = list(map(printable, ["triage", *next_command]))
@@ -60,7 +60,7 @@ class Conclusion(Struct, frozen=True):
 
     def _why_arguments(self, against_parent: Comparison | None, options: Options) -> list[str]:
         """Return the arguments that put the same question to `triage why`, if that can tell more."""
-        request = self.request
+        request = self.job.request
         if against_parent is None or request.why or request.patches or request.finding is not None:
             return []
         if request.test is not None:
@@ -77,22 +77,13 @@ class Conclusion(Struct, frozen=True):
         """Add the innermost culprit's patch. The files that the changed kernels read come first."""
         while found.inside and found.inside.culprit:
             found = found.inside
-        assert found.parent and found.culprit
-        old, new = self.observer.observe(found.span.labels([found.parent, found.culprit]))
-        if not (isinstance(old, Observation) and isinstance(new, Observation)):
+        if not (sides := self._parent_and_culprit(found)):
             return
-        difference = SourceDifference(
-            old.built.spec.source, new.built.spec.source, new.built.renames_since(old.built)
-        )
+        difference = sides[1].built.edits_since(sides[0].built)
         relevant = [edit.path for edit in bisection.comparison.source_changes] if bisection.comparison else []
-        paths = [
-            *(path for path in relevant if path in difference.paths),
-            *sorted(difference.paths - {*relevant}),
-        ]
-        bisection.patch, bisection.more_patch_files = (
-            difference.edits(paths[:FILES_SHOWN]),
-            len(paths[FILES_SHOWN:]),
-        )
+        paths = [path for path in relevant if path in difference.paths]
+        paths += sorted(difference.paths.difference(relevant))
+        bisection.patch, bisection.more_patch_files = difference.first_edits(paths)
 
     def _submodule(self, found: SearchResult, folder: Path) -> Submodule:
         submodule = Submodule(path=printable(found.span.path or ""), culprit=found.culprit)
@@ -107,17 +98,21 @@ class Conclusion(Struct, frozen=True):
             submodule.submodule = self._submodule(found.inside, folder / INSIDE)
         return submodule
 
-    def _against_parent(self, found: SearchResult, folder: Path) -> tuple[Comparison | None, Options]:
+    def _parent_and_culprit(self, found: SearchResult) -> tuple[Observation, Observation] | None:
         assert found.parent and found.culprit
         old, new = self.observer.observe(found.span.labels([found.parent, found.culprit]))
-        if not (isinstance(old, Observation) and isinstance(new, Observation)):
-            return None, self.request.report
-        selection = self.request.report.selection
+        return None if isinstance(old, str) or isinstance(new, str) else (old, new)
+
+    def _against_parent(self, found: SearchResult, folder: Path) -> tuple[Comparison | None, Options]:
+        if not (sides := self._parent_and_culprit(found)):
+            return None, self.job.request.report
+        old, new = sides
+        selection = self.job.request.report.selection
         if not any(selection.keeps(kernel) for side in (old, new) for kernel in side.snapshot.kernels):
             selection = with_renamed_kernels(selection, self.ends, old, new)
-        options = structs.replace(self.request.report, selection=selection)
+        options = structs.replace(self.job.request.report, selection=selection)
         folder.mkdir(parents=True, exist_ok=True)
-        comparison = compare_built(old.built, new.built, options, not self.request.no_ir, folder)
+        comparison = compare_built(old.built, new.built, options, not self.job.request.no_ir, folder)
         for seen, name in ((old, "old"), (new, "new")):
             if output := _test_log(seen.runs):
                 keep_log(folder, name, TEST_LOG, output.encode())

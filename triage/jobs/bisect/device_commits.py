@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
-from triage.jobs.bisect.judge import Range
+from triage.jobs.bisect.job import Range
 from triage.jobs.builds.gpu_sources import gpu_code
 from triage.jobs.builds.revision import BuiltRevision
 from triage_bisect.api.revisions import SourceFiles

@@ -1,64 +1,33 @@
 """Turns the answers to a question into verdicts, and keeps the record of the steps."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from msgspec import Struct, structs
+from msgspec import structs
 
+from triage.jobs.bisect.job import Job, Range
 from triage.jobs.bisect.observation import Observation, Observer
 from triage.jobs.bisect.questions.question import Answer, Endpoints, Question
-from triage.jobs.bisect.request import Request
 from triage.model.bisection import Step
 from triage.model.document import Gap
-from triage.model.errors import TriageError
 from triage.report.wording import bisections
 from triage.text.decoding import printable
-from triage_bisect.api.builds import Progress
-from triage_bisect.api.revisions import PinnedCommit, Repository
+from triage_bisect.api.revisions import PinnedCommit
 from triage_bisect.api.search import Verdict
-
-
-class Range(Struct, frozen=True):
-    """Commits to search: the project's own, or those of a submodule or a pinned repository."""
-
-    repository: Repository
-    good: str
-    bad: str
-    point: Callable[[str], PinnedCommit] = PinnedCommit
-    path: str | None = None
-    baseline: Observation | None = None  # in place of GOOD, if a branch from before GOOD made the move
-
-    def label(self, commit: str) -> str:
-        """Return how a commit of this range is named in messages."""
-        return f"{self.path} at {commit[:12]}" if self.path else commit[:12]
-
-    def labels(self, commits: Sequence[str]) -> dict[PinnedCommit, str]:
-        """Return what to build for each of these commits, with its name."""
-        return {self.point(commit): self.label(commit) for commit in commits}
-
-
-def observe_ends(observer: Observer, span: Range) -> Endpoints:
-    """Build and test GOOD and BAD."""
-    good, bad = observer.observe(span.labels([span.good, span.bad]))
-    if not (isinstance(good, Observation) and isinstance(bad, Observation)):
-        raise TriageError(f"GOOD: {good}" if isinstance(good, str) else f"BAD: {bad}")
-    return Endpoints(good, bad)
 
 
 class Judge:
     """Gives each commit the verdict good, bad or skip, and remembers it."""
 
-    def __init__(
-        self, request: Request, question: Question, observer: Observer, ends: Endpoints, progress: Progress
-    ) -> None:
+    def __init__(self, job: Job, question: Question, observer: Observer, ends: Endpoints) -> None:
         self.question = question
         self.ends = ends
         self.steps: dict[PinnedCommit, Step] = {}
         self.gaps: list[Gap] = []  # those that the verdicts were reached in spite of
         self._history: dict[PinnedCommit, tuple[Step, Observation | str]] = {}  # forgotten steps too
-        self._request = request
+        self._request = job.request
         self._observer = observer
-        self._progress = progress
+        self._progress = job.progress
 
     def observe(self, span: Range, commits: Sequence[str]) -> list[Observation | str]:
         """Build and test these commits. For one that cannot be tried, the result is the reason."""
@@ -73,9 +42,7 @@ class Judge:
     def verdicts(self, span: Range, commits: Sequence[str]) -> list[Verdict]:
         """Return the verdict on each of these commits, trying those that have none yet."""
         for commit in commits:
-            if span.point(commit) not in self.steps and (
-                reason := self._reason_to_skip_unbuilt(span, commit)
-            ):
+            if span.point(commit) not in self.steps and (reason := self._why_not_to_build(span, commit)):
                 self._record(span, commit, reason, Answer(None, reason))
         fresh = [commit for commit in commits if span.point(commit) not in self.steps]
         for commit, seen in zip(fresh, self.observe(span, fresh), strict=True):
@@ -108,7 +75,7 @@ class Judge:
         self.gaps += [structs.replace(gap, allowed=True) for gap in allowed]
         return [gap for gap in relevant if gap not in allowed]
 
-    def _reason_to_skip_unbuilt(self, span: Range, commit: str) -> str | None:
+    def _why_not_to_build(self, span: Range, commit: str) -> str | None:
         """No commit of a branch can be blamed once its fork is known to be bad, so none is built."""
         if self.question.relative or commit == span.bad:
             return None
@@ -117,10 +84,7 @@ class Judge:
         return f"it forked at {step.commit[:12]}, which is bad" if step and step.verdict == "bad" else None
 
     def _answer(self, span: Range, commit: str, seen: Observation | str) -> Answer:
-        """Answer the question for a commit.
-
-        A branch that forked before GOOD is not blamed for what it lacks.
-        """
+        """Answer for a commit. A branch that forked before GOOD is not blamed for what it lacks."""
         answer = self._against(seen, span.baseline or self.ends.good)
         if not answer.holds or commit == span.bad or self._request.each:
             return answer
@@ -138,9 +102,7 @@ class Judge:
         return structs.replace(answer, holds=None, reason=f"it forked at {fork[:12]}, which is not good")
 
     def _against(self, seen: Observation | str, baseline: Observation) -> Answer:
-        """Answer the question against a baseline. With --fix the answer is inverted, so True always means
-        bad.
-        """
+        """Answer the question against a baseline. --fix inverts the answer, so True always means bad."""
         if isinstance(seen, str):
             return Answer(None, seen)
         if seen.failure:
@@ -155,16 +117,11 @@ class Judge:
         return answer
 
     def _record(self, span: Range, commit: str, seen: Observation | str, answer: Answer) -> None:
-        step = self.steps[span.point(commit)] = Step(
-            commit=commit,
-            verdict="skip" if answer.holds is None else "bad" if answer.holds else "good",
-            cached=isinstance(seen, Observation) and seen.cached,
-            subject=span.repository.subject(commit),
-            reason=printable(answer.reason),
-            path=span.path and printable(span.path),
-            runs={} if isinstance(seen, str) else seen.outcomes,
-        )
+        verdict: Verdict = "skip" if answer.holds is None else "bad" if answer.holds else "good"
+        step = self.steps[span.point(commit)] = span.step(commit, verdict, printable(answer.reason))
+        if isinstance(seen, Observation):
+            step.cached, step.runs = seen.cached, seen.outcomes
         self._history[span.point(commit)] = step, seen
         if self._request.build.verbose:  # the report lists the steps
-            verdict = bisections.step_verdict(step, self._request.fix)
-            self._progress.step(f"{span.label(commit)}: {verdict}; {bisections.step_note(step)}")
+            word = bisections.step_verdict(step, self._request.fix)
+            self._progress.step(f"{span.label(commit)}: {word}; {bisections.step_note(step)}")

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 from triage.compare.selection import Selection
 from triage.compare.snapshots import selected_pairs
-from triage.jobs.bisect.judge import Judge, Range
+from triage.jobs.bisect.job import Range
+from triage.jobs.bisect.judge import Judge
 from triage.jobs.bisect.observation import Observation
 from triage.model.kernel import Kernel
 from triage_bisect.api.search import ChangeFinder
 
 
-def trace(judge: Judge, span: Range, selection: Selection, jobs: int) -> None:
+def follow_renames(judge: Judge, span: Range, selection: Selection, jobs: int) -> None:
     """Fill `judge.ends.aliases` with the symbols that each kernel has had.
 
     It halves each range in which one kernel seems to go and another to come, until the two can be paired.

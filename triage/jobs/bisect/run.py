@@ -1,18 +1,15 @@
 """Runs a bisection from start to end."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from copy import deepcopy
-from functools import partial
 from pathlib import Path
-
-from msgspec import structs
 
 from triage.jobs.bisect import shortcut
 from triage.jobs.bisect.conclusion import Conclusion
-from triage.jobs.bisect.dependencies import Dependencies
 from triage.jobs.bisect.explanation import explain_culprit
-from triage.jobs.bisect.judge import Judge, Range, observe_ends
-from triage.jobs.bisect.kernel_renames import trace
+from triage.jobs.bisect.job import Job, Range
+from triage.jobs.bisect.judge import Judge
+from triage.jobs.bisect.kernel_renames import follow_renames
 from triage.jobs.bisect.observation import Observer
 from triage.jobs.bisect.questions.question import Question
 from triage.jobs.bisect.request import Request, read_patch
@@ -20,17 +17,14 @@ from triage.jobs.bisect.search import Search
 from triage.jobs.bisect.slowdown import bisect_slowdown
 from triage.jobs.builds.artifacts import list_kernels
 from triage.jobs.builds.edits import working_tree_gaps
-from triage.jobs.builds.kept_logs import keep_logs
 from triage.jobs.progress import TerminalProgress
-from triage.jobs.project.config import find_config, load_config
 from triage.jobs.project.project import WORKTREE, Project, driver_errors
 from triage.model.bisection import Bisection
-from triage.model.document import Gap, Side
+from triage.model.document import Gap
 from triage.model.errors import TriageError
 from triage.report.output_folder import clear_search
 from triage.text.counting import count
 from triage.text.decoding import printable
-from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import PinnedCommit
 from triage_bisect.api.search import TestCommand, open_trial_pool
 
@@ -62,70 +56,61 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
         ):
             needs_findings = question is not None and "findings" in question.hidden_by
             observer = Observer(project, pool, _test(project, request), patches, needs_findings)
-            dependencies = Dependencies(project.sources, load_config(find_config(request.build.start)).pins)
+            job = Job(request, project, span, progress, folder)
             if question is None:
                 clear_search(folder)
                 if pool.jobs > 1:
                     progress.step("--measure builds and runs one commit at a time, on one machine")
-                bisect_slowdown(bisection, span, request, observer, dependencies, progress, folder)
+                bisect_slowdown(job, bisection, observer)
+            elif shortcut.applies(request, project) and (quick := _by_shortcut(job, bisection, observer)):
+                bisection = quick
             else:
-                search = partial(_answer, span, request, dependencies, progress, folder)
-                bisection = _by_the_shortest_way(bisection, observer, request, progress, search)
-        bisection.add_gaps(dependencies.gaps)
+                _answer(job, bisection, observer)
+        bisection.add_gaps(job.gaps)
         if request.why and bisection.comparison:
             bisection.explanation = explain_culprit(bisection.comparison, project, request, patches)
     return bisection, folder
 
 
-def _by_the_shortest_way(
-    blank: Bisection,
-    observer: Observer,
-    request: Request,
-    progress: Progress,
-    search: Callable[[Bisection, Observer], None],
-) -> Bisection:
-    """Search by the device code of a few sources if that will do, and by whole builds otherwise."""
-    if shortcut.applies(request, observer.project):
-        try:
-            bisection, device = deepcopy(blank), shortcut.DeviceObserver(observer, request.report.selection)
-            search(bisection, device)
-        except shortcut.Doubt as doubt:
-            progress.step(f"searching by whole builds, because {doubt}")
-        else:
-            sources = count(len(device.holders), "source")
-            note = f"The kernels are in {sources}. The rest was not built; --whole-builds builds it."
-            bisection.notes += [note] if device.holders else []
-            return bisection
-    search(blank, observer)
-    return blank
+def _by_shortcut(job: Job, blank: Bisection, observer: Observer) -> Bisection | None:
+    """Search by the device code of a few sources. Return None if it takes whole builds after all."""
+    bisection, device = deepcopy(blank), shortcut.DeviceObserver(observer, job.request.report.selection)
+    try:
+        _answer(job, bisection, device)
+    except shortcut.Doubt as doubt:
+        job.progress.step(f"searching by whole builds, because {doubt}")
+        return None
+    if device.holders:
+        sources = count(len(device.holders), "source")
+        note = f"The kernels are in {sources}. The rest was not built; --whole-builds builds it."
+        bisection.notes.append(note)
+    return bisection
 
 
-def _answer(
-    span: Range,
-    request: Request,
-    dependencies: Dependencies,
-    progress: Progress,
-    folder: Path,
-    bisection: Bisection,
-    observer: Observer,
-) -> None:
+def _answer(job: Job, bisection: Bisection, observer: Observer) -> None:
     """Fill a bisection in with the answer to any question but that of --measure."""
+    request, span, forked = job.request, job.span, job.span.from_merge_base()
     question = request.question()
     assert question
-    clear_search(folder)
-    ends = observe_ends(observer, span)
+    clear_search(job.folder)
+    ends = span.observe_ends(observer)
     question.prepare(ends, observer)
-    searcher = Search(
-        judge=(judge := Judge(request, question, observer, ends, progress)),
-        dependencies=dependencies,
-        progress=progress,
-        jobs=observer.pool.jobs,
-        first_parent=request.first_parent,
-    )
-    for_report = (
-        shortcut.HolderObserver(observer) if isinstance(observer, shortcut.DeviceObserver) else observer
-    )
-    _search(bisection, searcher, span, Conclusion(for_report, ends, request), folder)
+    judge = Judge(job, question, observer, ends)
+    search = Search(job, judge, observer.pool.jobs)
+    if question.follows_kernels:
+        follow_renames(judge, forked, request.report.selection, search.jobs)
+    if obstacle := _why_not_searchable(job, judge, forked.good):
+        bisection.add_gaps([Gap(obstacle, "kernels")])
+    elif not request.each:
+        found = search.culprit(span)
+        if isinstance(observer, shortcut.DeviceObserver):
+            observer = shortcut.HolderObserver(observer)
+        Conclusion(job, observer, ends).write(bisection, found)
+    else:
+        bisection.changes = list(search.changes(forked))
+        bisection.candidates = [commit for change in bisection.changes for commit in change.candidates]
+        bisection.subjects = {commit: span.repository.subject(commit) for commit in bisection.candidates}
+        bisection.add_gaps(list(_untested_commits(judge, forked)))
     bisection.steps = judge.all_steps()
     bisection.notes[:0] = question.notes() if bisection.culprit or bisection.candidates else []
     bisection.add_gaps(judge.gaps)
@@ -157,32 +142,14 @@ def _range(project: Project, request: Request) -> Range:
 
 def _test(project: Project, request: Request) -> TestCommand | None:
     timeout = request.test_timeout or project.settings.timeout
-    return (
-        None if request.test is None else TestCommand(request.test, request.expect, request.repeat, timeout)
-    )
+    if request.test is None:
+        return None
+    return TestCommand(request.test, request.expect, request.repeat, timeout)
 
 
-def _search(
-    bisection: Bisection, searcher: Search, span: Range, conclusion: Conclusion, folder: Path
-) -> None:
-    request = conclusion.request
-    fork = span.repository.common_ancestor(span.good, span.bad) or span.good
-    if searcher.judge.question.follows_kernels:
-        trace(searcher.judge, structs.replace(span, good=fork), request.report.selection, searcher.jobs)
-    if obstacle := _why_not_searchable(searcher.judge, span, fork, request, folder):
-        bisection.add_gaps([Gap(obstacle, "kernels")])
-    elif not request.each:
-        conclusion.write(bisection, searcher.culprit(span), folder)
-    else:
-        bisection.changes = list(searcher.changes(structs.replace(span, good=fork)))
-        bisection.candidates = [commit for change in bisection.changes for commit in change.candidates]
-        bisection.subjects = {commit: span.repository.subject(commit) for commit in bisection.candidates}
-        bisection.add_gaps(list(_untested_commits(searcher.judge, span, fork)))
-
-
-def _untested_commits(judge: Judge, span: Range, fork: str) -> Iterator[Gap]:
+def _untested_commits(judge: Judge, span: Range) -> Iterator[Gap]:
     """--each builds no commit between two that have the same kernels."""
-    commits = span.repository.git("rev-list", f"{fork}..{span.bad}").split()
+    commits = span.repository.git("rev-list", f"{span.good}..{span.bad}").split()
     if untested := [commit for commit in commits if PinnedCommit(commit) not in judge.steps]:
         yield Gap(
             f"{len(untested):,} of {len(commits):,} commits were not tested, so a change that a later commit "
@@ -191,16 +158,15 @@ def _untested_commits(judge: Judge, span: Range, fork: str) -> Iterator[Gap]:
         )
 
 
-def _why_not_searchable(judge: Judge, span: Range, fork: str, request: Request, folder: Path) -> str | None:
+def _why_not_searchable(job: Job, judge: Judge, fork: str) -> str | None:
     """Return why there is nothing to search for between GOOD and BAD, or None if there is."""
+    span, request, ends = job.span, job.request, judge.ends
     verdicts = judge.verdicts(span, [span.good, span.bad])
     good, bad = (judge.steps[PinnedCommit(commit)] for commit in (span.good, span.bad))
-    for name, step, seen in (("GOOD", good, judge.ends.good), ("BAD", bad, judge.ends.bad)):
+    for name, step, seen in (("GOOD", good, ends.good), ("BAD", bad, ends.bad)):
         if step.verdict == "skip":
-            side = Side(label=name)
-            keep_logs(seen.built, side, folder, "old" if name == "GOOD" else "new")
-            return f"{name} ({step.commit[:12]}) cannot be judged: {step.reason}\nIts build log: {side.log}"
-    ends = judge.ends
+            log = job.keep_log_of_end(name, seen)
+            return f"{name} ({step.commit[:12]}) cannot be judged: {step.reason}\n{log}"
     if shared := judge.blocking(list(working_tree_gaps(ends.good.built, ends.bad.built))):
         return shared[0].message
     if obstacle := judge.question.obstacle():

@@ -1,13 +1,13 @@
 """Searches for one culprit or for each change, through merges and into submodules."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, partial
+from functools import cache
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from triage.jobs.bisect.dependencies import Dependencies
-from triage.jobs.bisect.judge import Judge, Range
+from triage.jobs.bisect.job import Job, Range
+from triage.jobs.bisect.judge import Judge
 from triage.jobs.bisect.questions.kernels import KernelChange
 from triage.jobs.bisect.questions.user_test import TestFails
 from triage.measure.flaky import MOST_ATTEMPTS
@@ -15,7 +15,6 @@ from triage.model.bisection import Change
 from triage.text.counting import count
 from triage.text.decoding import printable
 from triage.text.progress_bar import ProgressBar
-from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import History
 from triage_bisect.api.search import ChangeFinder, Verdict, find_first_bad, rounds_left
 
@@ -36,28 +35,24 @@ class SearchResult(Struct):
         return self.candidates[0] if self.parent else None
 
 
-class Search(Struct, frozen=True, kw_only=True):
+class Search(Struct, frozen=True):
     """Drives the driver's search algorithms with the verdicts of a judge."""
 
+    job: Job
     judge: Judge
-    dependencies: Dependencies
-    progress: Progress
-    jobs: int
-    first_parent: bool
+    jobs: int  # how many commits a round tries
 
     def culprit(self, span: Range) -> SearchResult:
         """Find the first bad commit of a range, and go on in the submodule that it moved, if that is why."""
         history = History.between(span.repository, span.good, span.bad)
-        history = history.first_parents() if self.first_parent else history
+        history = history.first_parents() if self.job.request.first_parent else history
         question = self.judge.question
         if isinstance(question, TestFails):
             found = self._confirmed_first_bad(span, history, question)
         else:
             found = self._first_bad(span, history)
-        if found.parent and (
-            inner := next(self._inner_ranges(span, found.parent, found.candidates[0]), None)
-        ):
-            self.progress.step(f"{span.label(found.candidates[0])} moves {inner.path}; searching there")
+        if found.parent and (inner := self._inner_range(span, found.parent, found.candidates[0])):
+            self.job.progress.step(f"{span.label(found.candidates[0])} moves {inner.path}; searching there")
             found.inside = self.culprit(inner)
         return found
 
@@ -68,7 +63,7 @@ class Search(Struct, frozen=True, kw_only=True):
             if not (culprit := found.culprit):
                 found.confirmed = False
                 return found
-            self.progress.step(f"{span.label(culprit)}: confirming with fresh runs of it and its parent")
+            self.job.progress.step(f"{span.label(culprit)}: confirming with fresh runs of it and its parent")
             parents = history.parents[culprit]
             verdicts = zip(parents, self.judge.verdicts(span, parents), strict=True)
             # A branch that forked before GOOD may have a parent that cannot be tested.
@@ -79,7 +74,7 @@ class Search(Struct, frozen=True, kw_only=True):
                 return found
             if question.ends_are_alike:
                 break
-            self.progress.step(f"{span.label(culprit)}: not confirmed; searching on")
+            self.job.progress.step(f"{span.label(culprit)}: not confirmed; searching on")
             self.judge.forget()
         return SearchResult(span, list(history.parents), confirmed=False, doubt="noise")
 
@@ -87,7 +82,7 @@ class Search(Struct, frozen=True, kw_only=True):
         def verdicts(commits: Sequence[str], suspects: int) -> list[Verdict]:
             left = rounds_left(suspects, self.jobs)
             rounds = count(left, "step" if self.jobs == 1 else "round")
-            self.progress.step(f"{count(suspects, 'commit')} left, about {rounds}")
+            self.job.progress.step(f"{count(suspects, 'commit')} left, about {rounds}")
             bar.update(bar.done, bar.done + left)
             results = self.judge.verdicts(span, commits)
             bar.update(bar.done + 1)
@@ -110,7 +105,7 @@ class Search(Struct, frozen=True, kw_only=True):
         assert isinstance(question, KernelChange)
 
         def usable(commits: Sequence[str], left: int) -> list[bool]:
-            self.progress.step(f"at most {count(left, 'commit')} left")
+            self.job.progress.step(f"at most {count(left, 'commit')} left")
             bar.update(max(0, commits_in_range - left), commits_in_range)
             return [verdict != "skip" for verdict in self.judge.verdicts(span, commits)]
 
@@ -126,53 +121,42 @@ class Search(Struct, frozen=True, kw_only=True):
             usable=usable,
             changed=changed,
             jobs=self.jobs,
-            first_parent=self.first_parent,
+            first_parent=self.job.request.first_parent,
         )
         commits_in_range = len(History.between(span.repository, span.good, span.bad).parents)
         with ProgressBar("searching") as bar:
             attributions = list(finder.between(span.good, span.bad))
         for attribution in attributions:
+            commit, candidates = attribution.commit, list(attribution.candidates)
             yield Change(
-                commit=attribution.commit,
+                commit=commit,
                 kernels=sorted(attribution.names),
-                subject=span.repository.subject(attribution.commit),
-                candidates=list(attribution.candidates),
+                subject=span.repository.subject(commit),
+                candidates=candidates,
                 path=span.path and printable(span.path),
-                inside=[]
-                if attribution.candidates
-                else list(self._changes_inside(span, attribution.before, attribution.commit)),
+                inside=[] if candidates else list(self._changes_inside(span, attribution.before, commit)),
             )
 
     def _changes_inside(self, span: Range, parent: str, commit: str) -> Iterator[Change]:
-        for move in self.dependencies.updates(span, parent, commit):
-            fork = move.repository.common_ancestor(move.old.commit, move.new.commit)
-            for around in (move.new, move.old):
-                inner = Range(
-                    move.repository, fork or "", move.new.commit, partial(move.point, around), move.path
-                )
-                if fork and "skip" not in self.judge.verdicts(inner, [fork, inner.bad]):
+        for ranges in self.job.dependency_ranges(span, parent, commit):
+            for inner in map(Range.from_merge_base, ranges):
+                if "skip" not in self.judge.verdicts(inner, [inner.good, inner.bad]):
                     yield from self.changes(inner)
                     break
             else:
-                self.dependencies.note(
-                    f"{move.path} was not searched: its two commits do not build with the same files"
-                )
+                reason = "its two commits do not build with the same files"
+                self.job.note_gap(f"{inner.path} was not searched: {reason}")
 
-    def _inner_ranges(self, span: Range, parent: str, culprit: str) -> Iterator[Range]:
-        """Yield a range for each dependency update that can be to blame.
-
-        The culprit may have changed more.
-        """
-        for move in self.dependencies.updates(span, parent, culprit):
-            old, new, baseline = move.old.commit, move.new.commit, self.judge.baseline(span, culprit)
-            in_culprit, in_parent = (
-                Range(move.repository, old, new, partial(move.point, end), move.path, baseline)
-                for end in (move.new, move.old)
-            )
-            [moved_back] = self.judge.verdicts(in_culprit, [old])
+    def _inner_range(self, span: Range, parent: str, culprit: str) -> Range | None:
+        """Return the range of a dependency whose update is to blame, and not the culprit's other edits."""
+        for ranges in self.job.dependency_ranges(span, parent, culprit):
+            baseline = self.judge.baseline(span, culprit)
+            in_culprit, in_parent = (structs.replace(each, baseline=baseline) for each in ranges)
+            [moved_back] = self.judge.verdicts(in_culprit, [in_culprit.good])
             if moved_back == "good":
-                yield in_culprit
-            elif (moved_alone := self.judge.verdicts(in_parent, [new])[0]) == "bad":
-                yield in_parent
-            elif moved_back == moved_alone == "skip":
-                yield in_culprit
+                return in_culprit
+            if (moved_alone := self.judge.verdicts(in_parent, [in_parent.bad])[0]) == "bad":
+                return in_parent
+            if moved_back == moved_alone == "skip":
+                return in_culprit
+        return None

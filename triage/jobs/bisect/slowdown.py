@@ -1,68 +1,45 @@
 """Runs a bisection with --measure."""
 
 from collections.abc import Sequence
-from pathlib import Path
-
-from msgspec import structs
 
 from triage.jobs.benchmark import Benchmark
 from triage.jobs.bisect.conclusion import Conclusion
-from triage.jobs.bisect.dependencies import Dependencies
-from triage.jobs.bisect.judge import Range, observe_ends
-from triage.jobs.bisect.observation import Observer
-from triage.jobs.bisect.request import Request
+from triage.jobs.bisect.job import Job
+from triage.jobs.bisect.observation import Observation, Observer
 from triage.jobs.bisect.slowdown_search import Found, HistorySearch
 from triage.jobs.builds.edits import working_tree_gaps
-from triage.jobs.builds.kept_logs import keep_logs
 from triage.measure.estimate import Estimate
 from triage.measure.sampler import Unmeasurable
 from triage.measure.slowdowns import shortfall
 from triage.model.bisection import Bisection
-from triage.model.document import Gap, Side
+from triage.model.document import Gap
 from triage.model.measurement import Measurement, Slowdown
 from triage.report.wording import measurements
 from triage.text.decoding import printable
-from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import PinnedCommit
 
 
-def bisect_slowdown(
-    bisection: Bisection,
-    span: Range,
-    request: Request,
-    observer: Observer,
-    dependencies: Dependencies,
-    progress: Progress,
-    folder: Path,
-) -> None:
+def bisect_slowdown(job: Job, bisection: Bisection, observer: Observer) -> None:
     """Search for the commits that changed the number of --measure, and fill the bisection in."""
     # Whatever GOOD has and BAD lacks is no commit's fault, so the search starts where they forked.
-    span = structs.replace(span, good=span.repository.common_ancestor(span.good, span.bad) or span.good)
+    span, request = job.span.from_merge_base(), job.request
     if span.good != bisection.good:
         bisection.notes.append(
             f"GOOD is no ancestor of BAD, so their merge base {span.good[:12]} stands in for it."
         )
     good, bad = span.point(span.good), span.point(span.bad)
-    labels: dict[PinnedCommit, str] = {}
-    benchmark: Benchmark[PinnedCommit] = Benchmark(
-        request.measuring,
-        request.report.selection,
-        observer.pool.bench,
-        lambda point: observer.spec(point, labels[point]),
-        progress,
-        timeout=request.test_timeout or observer.project.settings.timeout,
-        seeks_improvement=request.fix,
-    )
-    search = HistorySearch(benchmark, dependencies, progress, labels, request.first_parent)
+    search = HistorySearch(job, observer)
+    benchmark = search.benchmark
     try:
         whole = search.compare_ends(span)
     except Unmeasurable as error:
         name, commit = ("GOOD", span.good) if error.commit == good else ("BAD", span.bad)
         search.note_end(span, commit, "skip", str(error))
         bisection.steps = search.steps()
-        bisection.add_gaps(
-            [Gap(_why_unmeasurable(name, span, commit, str(error), observer, folder), "kernels")]
-        )
+        [seen], reason = observer.observe(span.labels([commit])), str(error)
+        if isinstance(seen, Observation) and seen.failure:
+            reason = f"{seen.failure}\n{job.keep_log_of_end(name, seen)}"
+        bisection.add_gaps([Gap(f"{name} ({commit[:12]}) cannot be measured: {reason}", "kernels")])
         return
     bisection.measurement = benchmark.measurement(good, bad, whole)
     if not whole.is_worse:
@@ -72,11 +49,10 @@ def bisect_slowdown(
         bisection.steps = search.steps()
         bisection.add_gaps([Gap(_why_no_search(bisection.measurement, request.fix), "kernels")])
         return
-    progress.step(f"GOOD to BAD: {measurements.summary(bisection.measurement)}")
-    ends = observe_ends(observer, span)
-    dependencies.gaps.extend(
-        structs.replace(gap, hides="detail") for gap in working_tree_gaps(ends.good.built, ends.bad.built)
-    )
+    job.progress.step(f"GOOD to BAD: {measurements.summary(bisection.measurement)}")
+    ends = span.observe_ends(observer)
+    for gap in working_tree_gaps(ends.good.built, ends.bad.built):
+        job.note_gap(gap.message)
     found = search.search(span, whole, ends.bad.built)
     if (with_later_rounds := benchmark.sampler.change(good, bad)).is_worse or not found:
         whole = with_later_rounds
@@ -85,21 +61,8 @@ def bisect_slowdown(
         bisection.add_gaps([Gap(_why_no_search(bisection.measurement, request.fix), "kernels")])
         return
     bisection.slowdowns = _slowdowns(found, whole, 1, benchmark)
-    Conclusion(observer, ends, request).write(
-        bisection, max(found, key=lambda each: each.size).result, folder
-    )
+    Conclusion(job, observer, ends).write(bisection, max(found, key=lambda each: each.size).result)
     bisection.notes += [*search.notes, *_notes(bisection, found, whole)]
-
-
-def _why_unmeasurable(
-    name: str, span: Range, commit: str, reason: str, observer: Observer, folder: Path
-) -> str:
-    [seen] = observer.observe(span.labels([commit]))
-    if isinstance(seen, str) or not seen.failure:
-        return f"{name} ({commit[:12]}) cannot be measured: {reason}"
-    side = Side(label=name)
-    keep_logs(seen.built, side, folder, "old" if name == "GOOD" else "new")
-    return f"{name} ({commit[:12]}) cannot be measured: {seen.failure}\nIts build log: {side.log}"
 
 
 def _why_no_search(measurement: Measurement, fix: bool) -> str:

@@ -1,14 +1,13 @@
 """Follows each step of a slowdown through merges and into submodules."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from msgspec import Struct, structs
 
 from triage.jobs.benchmark import Benchmark
-from triage.jobs.bisect.dependencies import Dependencies
 from triage.jobs.bisect.device_commits import device_commits
-from triage.jobs.bisect.judge import Range
+from triage.jobs.bisect.job import Job, Range
+from triage.jobs.bisect.observation import Observer
 from triage.jobs.bisect.search import SearchResult
 from triage.jobs.builds.revision import BuiltRevision
 from triage.measure.estimate import Estimate
@@ -16,8 +15,6 @@ from triage.measure.sampler import Unmeasurable
 from triage.measure.slowdowns import SlowdownSearch, shortfall
 from triage.model.bisection import Step
 from triage.text.counting import count
-from triage.text.decoding import printable
-from triage_bisect.api.builds import Progress
 from triage_bisect.api.revisions import History, PinnedCommit
 from triage_bisect.api.search import Verdict
 
@@ -39,22 +36,21 @@ class Found(Struct):
 class HistorySearch:
     """Searches the first-parent line, and then each branch or submodule that a step brought in."""
 
-    def __init__(
-        self,
-        benchmark: Benchmark[PinnedCommit],
-        dependencies: Dependencies,
-        progress: Progress,
-        labels: dict[PinnedCommit, str],
-        first_parent: bool,
-    ) -> None:
-        """`labels` is filled with the name of each commit before the benchmark is asked to build it."""
+    def __init__(self, job: Job, observer: Observer) -> None:
+        request = job.request
         self.notes: list[str] = []
-        self._benchmark = benchmark
-        self._sampler = benchmark.sampler
-        self._dependencies = dependencies
-        self._progress = progress
-        self._labels = labels
-        self._first_parent = first_parent
+        self.benchmark: Benchmark[PinnedCommit] = Benchmark(
+            request.measuring,
+            request.report.selection,
+            observer.pool.bench,
+            lambda point: observer.spec(point, self._labels[point]),
+            job.progress,
+            timeout=request.test_timeout or job.project.settings.timeout,
+            seeks_improvement=request.fix,
+        )
+        self._job, self._progress, self._first_parent = job, job.progress, request.first_parent
+        self._sampler = self.benchmark.sampler
+        self._labels: dict[PinnedCommit, str] = {}  # each commit gets its name before it is built
         self._steps: dict[PinnedCommit, tuple[Place, Step]] = {}
 
     def compare_ends(self, span: Range, sought: float | None = None) -> Estimate:
@@ -117,7 +113,7 @@ class HistorySearch:
 
     def steps(self) -> list[Step]:
         """Return a step for each commit that was tried, in the order of the search."""
-        order = {point: number for number, point in enumerate(self._benchmark.trials)}
+        order = {point: number for number, point in enumerate(self.benchmark.trials)}
         places = sorted(place for place, _ in self._steps.values())
         return [
             structs.replace(step, position=places.index(place), samples=self._sampler.samples.get(point, []))
@@ -139,13 +135,8 @@ class HistorySearch:
     def _search_dependencies(
         self, span: Range, parent: str, culprit: str, step: Found, bad: BuiltRevision, place: Place
     ) -> None:
-        for move in self._dependencies.updates(span, parent, culprit):
-            fork = move.repository.common_ancestor(move.old.commit, move.new.commit) or move.old.commit
-            ways = [
-                Range(move.repository, fork, move.new.commit, partial(move.point, around), move.path)
-                for around in (move.new, move.old)
-            ]
-            step.inside += self._inside(ways, step, bad, place)
+        for ranges in self._job.dependency_ranges(span, parent, culprit):
+            step.inside += self._inside(list(map(Range.from_merge_base, ranges)), step, bad, place)
         if step.inside:
             step.result.inside = max(step.inside, key=lambda each: each.size).result
 
@@ -161,7 +152,7 @@ class HistorySearch:
                 return []
             self._progress.step(f"searching between {span.label(span.good)} and {span.label(span.bad)}")
             return self.search(span, change, bad, place)
-        self._dependencies.note(f"{span.label(span.good)}..{span.bad[:12]} was not searched: {reason}")
+        self._job.note_gap(f"{span.label(span.good)}..{span.bad[:12]} was not searched: {reason}")
         return []
 
     def _record(
@@ -188,6 +179,4 @@ class HistorySearch:
             self._note(span, line[index], (*place, index), verdict, reason)
 
     def _note(self, span: Range, commit: str, place: Place, verdict: Verdict, reason: str) -> None:
-        subject, path = span.repository.subject(commit), span.path and printable(span.path)
-        step = Step(commit=commit, verdict=verdict, cached=False, subject=subject, reason=reason, path=path)
-        self._steps.setdefault(span.point(commit), (place, step))
+        self._steps.setdefault(span.point(commit), (place, span.step(commit, verdict, reason)))

@@ -22,10 +22,7 @@ OBJECT_SUFFIXES = (".o", ".obj")
 
 
 def list_kernels(path: Path) -> list[str] | None:
-    """Return the symbols of a file's kernels, or None if it holds no GPU code.
-
-    A damaged file may hold some.
-    """
+    """Return the symbols of a file's kernels, or None if it holds no GPU code. A damaged one may."""
     snapshot = read_members(_without_host_ir(path), Context(programs))
     damaged = any(gap.hides == "kernels" for gap in snapshot.gaps)
     if snapshot.kernels or snapshot.outside or snapshot.unreached or snapshot.unread or damaged:

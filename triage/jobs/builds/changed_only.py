@@ -52,7 +52,9 @@ def build_changed(build: Callable[[BuildSpec], BuiltRevision], old: BuildSpec, n
     again = second.build.details.survey
     if not second.manifest.failure and (not again or set(again.digests) & set(before.digests) != shared):
         return whole("the project generates other files each time that it is built")
-    return Builds(first, second, [source for source in after.sources if source.digest in shared])
+    left_out = [source for source in after.sources if source.digest in shared]
+    first.is_partial = second.is_partial = any(source.targets for source in left_out)
+    return Builds(first, second, left_out)
 
 
 def doubt_about(comparison: Comparison, builds: Builds, selection: Selection) -> str | None:

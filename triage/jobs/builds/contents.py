@@ -71,7 +71,7 @@ class Contents(Struct):
             [*logs.findings, *self._silent_failure(errors)], ignores
         )
         snapshot.compilers.update(self.manifest.other_compilers)
-        snapshot.side = self._side(snapshot.compilers)
+        snapshot.side, snapshot.failed = self._side(snapshot.compilers), bool(self.manifest.failure)
         return snapshot
 
     def _artifacts(self) -> Iterator[Member | Gap]:
@@ -83,23 +83,18 @@ class Contents(Struct):
                 else Gap(f"{name}: the saved build has lost it", "kernels")
             )
 
-    def _has_device_compiles(self) -> bool:
-        return any(unit.targets for unit in self.manifest.units)
-
     def _side(self, others: set[str]) -> Side:
-        """Describe the build.
-
-        Where `others`, such as Triton, made the kernels, the host's compiler is left out.
-        """
+        """Describe the build, without the host's compiler if `others`, such as Triton, made the kernels."""
         manifest = self.manifest
+        targets = sorted({target for unit in manifest.units for target in unit.targets})
         return Side(
             label=manifest.label,
             commit=manifest.commit,
             subject=manifest.subject,
-            compiler=manifest.compiler if self._has_device_compiles() or not others else None,
+            compiler=manifest.compiler if targets or not others else None,
             build_type=manifest.build_type,
             optimization=sorted({unit.optimization for unit in manifest.units if unit.optimization}),
-            targets=sorted({target for unit in manifest.units for target in unit.targets}),
+            targets=targets,
             environment=manifest.environment,
             flags=manifest.flags,
             build_commands=manifest.commands,

@@ -1,7 +1,7 @@
 """Diffs the source files of two revisions, and finds the commits that touched each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from triage.compare.diff import lines
@@ -52,8 +52,13 @@ class SourceDifference:
         after = self.new_files.contents(filter(self.new_files.has, paths))
         return {self.new_path(path): content for path, content in before}, dict(after)
 
-    def edits(self, paths: Sequence[str]) -> list[FileEdit]:
-        """Return the diff and the commits of each of these files, in the same order."""
+    def among(self, old_paths: Iterable[str], new_paths: Iterable[str]) -> list[str]:
+        """Return those of some files of the old side and of the new that were edited, by their new paths."""
+        return sorted(self.paths.intersection([*map(self.new_path, old_paths), *new_paths]))
+
+    def first_edits(self, files: Sequence[str]) -> tuple[list[FileEdit], int]:
+        """Return the diff and the commits of as many files as a report shows, and how many are left out."""
+        paths = files[:FILES_SHOWN]
         before, after = self.contents(paths)
         commits, uncommitted = self._commits(paths), {*_uncommitted(self._old), *_uncommitted(self._new)}
         edits = []
@@ -68,7 +73,7 @@ class SourceDifference:
             )
             add_diff(edit, before.get(path, b""), after.get(path, b""))
             edits.append(edit)
-        return edits
+        return edits, len(files) - len(paths)
 
     def _commits(self, paths: Sequence[str]) -> dict[str, list[Commit]]:
         """Return, for each file, the commits that touched it and that only one side has."""

@@ -60,9 +60,7 @@ class IrIndex:
         ]
 
     def _stage(self, kernel: Kernel) -> Stage | None:
-        """Return a kernel's IR, or None where sources disagree about it, since wrong IR is worse
-        than none.
-        """
+        """Return a kernel's IR, or None where its sources disagree, since wrong IR is worse than none."""
         modules = self.modules(kernel)
         if not all(ir_name(*module) in self._contents.files for module in modules):
             return None

@@ -3,7 +3,6 @@
 from pathlib import Path
 
 from triage.jobs.builds.revision import BuiltRevision
-from triage.model.document import Side
 from triage.redaction.process import redactor
 from triage.text.decoding import printable
 from triage.writing import record
@@ -17,11 +16,10 @@ def keep_log(output: Path, age: str, name: str, log: bytes) -> None:
     record.write(output, {f"logs/{age}/{name}": [redactor().log(log)]})
 
 
-def keep_logs(built: BuiltRevision, side: Side | None, output: Path, age: str) -> None:
-    """Save a build's logs in place of an earlier run's, and note in `side` where they are."""
+def keep_logs(built: BuiltRevision, output: Path, age: str) -> str:
+    """Save a build's logs in place of an earlier run's, and return the path of the build log."""
     record.remove(output, f"logs/{age}/")
     for name in (BUILD_LOG, RUN_LOG):
         if (built.build.folder / name).exists():
             keep_log(output, age, name, (built.build.folder / name).read_bytes())
-    if side:
-        side.log = printable(str(output / "logs" / age / BUILD_LOG))
+    return printable(str(output / "logs" / age / BUILD_LOG))

@@ -8,8 +8,9 @@ from msgspec import structs
 from triage.containers.blob import Bytes, File
 from triage.containers.targets import processor_of
 from triage.findings.nodiscard_audit import audit_arguments, hides_nodiscard
-from triage.jobs.builds.artifacts import list_kernels
+from triage.jobs.builds.artifacts import file_of, list_kernels
 from triage.jobs.builds.contents import Contents, compile_command
+from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.ir import IrIndex, lacks_ir
 from triage.jobs.project.project import WORKTREE, Project
 from triage.model.document import Gap
@@ -60,6 +61,7 @@ class BuiltRevision:
             subject=f"uncommitted changes to: {subject}" if spec.label == WORKTREE else subject,
         )
         self.failed_compile: FailedCompile | None = None  # only `compare` looks for it
+        self.is_partial = False  # it leaves out device sources, since the other side has the same
         self._audit: bytes | None = None
 
     @classmethod
@@ -98,6 +100,10 @@ class BuiltRevision:
             old.spec.source, self.spec.source, {*old.build.details.files, *self.build.details.files}
         )
 
+    def edits_since(self, old: "BuiltRevision") -> SourceDifference:
+        """Return the files in which this build's source differs from an older one's."""
+        return SourceDifference(old.spec.source, self.spec.source, self.renames_since(old))
+
     def files(self, with_ir: bool = False) -> dict[str, Path | bytes]:
         """Return the build's files by their names in a saved build."""
         folder = self.build.folder
@@ -124,6 +130,9 @@ class BuiltRevision:
         """Read the build's kernels and findings."""
         contents = structs.replace(self.contents(), with_silenced_warnings=with_silenced_warnings)
         snapshot = contents.snapshot(self._project.ignores)
+        snapshot.files, snapshot.is_partial = frozenset(self.build.details.files), self.is_partial
+        if snapshot.side:
+            snapshot.side.failed_compile = self.failed_compile
         if asked := self.spec.settings.overrides.target:
             built = {processor_of(kernel.target) for kernel in snapshot.kernels if kernel.target}
             if built and processor_of(asked) not in built:
@@ -148,7 +157,7 @@ class BuiltRevision:
             failures = replay_for_ir(self._builder, self.spec, self.build, needed)
         except DriverError as error:
             failures = [printable(str(error))]
-        unseen = sorted({kernel.origin.partition("!")[0] for kernel in wanting if not index.modules(kernel)})
+        unseen = sorted({file_of(kernel) for kernel in wanting if not index.modules(kernel)})
         if unseen:
             failures.append(f"{some(unseen, 1)}: {NO_COMMAND}")
         return list(dict.fromkeys(failures))

@@ -141,7 +141,6 @@ def read_saved(path: Path) -> Snapshot:
         files = _files(path)
         contents = _SavedContents(_manifest(files), files)
         snapshot = contents.snapshot(load_ignores())
-        snapshot.failed = bool(contents.manifest.failure)
         snapshot.files = _decoded(files, FILE_LIST, frozenset[str]) or frozenset()
         snapshot.coverage = _decoded(files, COVERAGE, Coverage)
         snapshot.kernels = IrIndex(contents).attached(snapshot.kernels)

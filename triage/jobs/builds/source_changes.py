@@ -10,7 +10,7 @@ from msgspec import Struct
 from triage.compare.pairing.pairs import Pair
 from triage.jobs.builds.artifacts import file_of
 from triage.jobs.builds.definitions import kernel_definitions, plain_name
-from triage.jobs.builds.file_edits import FILES_SHOWN, SourceDifference
+from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.ir import IrIndex
 from triage.jobs.builds.revision import BuiltRevision
 from triage.model.comparison import Comparison, KernelRow
@@ -66,11 +66,7 @@ def add_source_changes(
     """Give each row that differs its edited files, flags and definition, and the comparison their hunks."""
     before, after = Compiles(old), Compiles(new)
     by_identity = {(pair.latest.symbol, pair.latest.target, file_of(pair.latest)): pair for pair in pairs}
-
-    @cache
-    def edited_files(old_files: frozenset[str], new_files: frozenset[str]) -> list[str]:
-        return sorted(difference.paths.intersection([*map(difference.new_path, old_files), *new_files]))
-
+    edited_files = cache(difference.among)
     read: dict[int, frozenset[str]] = {}
     rows = []
     for row in comparison.kernels:
@@ -91,8 +87,7 @@ def add_source_changes(
     scripts = []
     if any(row.added_flags or row.removed_flags or not row.edited_files for row in rows):
         scripts = sorted(filter(BUILD_SCRIPT.search, difference.paths.difference(paths)))
-    comparison.source_changes = difference.edits([*paths, *scripts][:FILES_SHOWN])
-    comparison.more_source_changes = len([*paths, *scripts][FILES_SHOWN:])
+    comparison.source_changes, comparison.more_source_changes = difference.first_edits([*paths, *scripts])
     for edit in comparison.source_changes:
         edit.is_build_script = edit.path in scripts
 

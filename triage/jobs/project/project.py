@@ -10,7 +10,8 @@ from pathlib import Path
 from msgspec import Struct, structs
 
 from triage.findings.ignore import Ignore
-from triage.jobs.project.config import Config, find_config, load_config
+from triage.jobs.project.config import Config, Pin, find_config, load_config
+from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.project.sides import SAME_SETTINGS, SideOptions, checked_target
 from triage.model.errors import TriageError
 from triage.text.decoding import printable
@@ -58,25 +59,27 @@ class Project(Struct, frozen=True, kw_only=True):
     settings: Settings
     cache: Cache
     ignores: list[Ignore]
+    pins: list[Pin]
     audit_nodiscard: bool | None  # None audits where the build's flags call for it
     verbose: bool
 
     @classmethod
     def open(cls, options: BuildOptions) -> "Project":
         """Find the repository and its triage.toml, and merge the options into the settings."""
+        learn_configured_secrets(options.start)
         repository = Repository.around(options.start)
         file = find_config(options.start)
         config = load_config(file)
         settings = _settings(options, config)
         directory = _directory(Path(repository.root), options.start.resolve(), file, config, settings)
+        audit = config.audit_nodiscard if options.audit_nodiscard is None else options.audit_nodiscard
         return cls(
             repository=repository,
             settings=structs.replace(settings, directory=directory),
             cache=Cache.from_environment(),
             ignores=config.ignore,
-            audit_nodiscard=config.audit_nodiscard
-            if options.audit_nodiscard is None
-            else options.audit_nodiscard,
+            pins=config.pins,
+            audit_nodiscard=audit,
             verbose=options.verbose,
         )
 
@@ -115,10 +118,8 @@ def _listed(value: str | list[str]) -> tuple[str, ...]:
 
 
 def _settings(options: BuildOptions, config: Config) -> Settings:
-    listed = options.arch or _listed(config.arch)
-    arch = tuple(
-        map(checked_target, dict.fromkeys(" ".join(listed).replace(",", " ").replace(";", " ").split()))
-    )
+    targets = " ".join(options.arch or _listed(config.arch)).replace(",", " ").replace(";", " ").split()
+    arch = tuple(map(checked_target, dict.fromkeys(targets)))
     build = config.build if options.build is None else options.build
     if build is not None and (options.cmake_args or options.cmake_targets):
         option = "--cmake-arg" if options.cmake_args else "--cmake-target"
@@ -143,9 +144,7 @@ def _settings(options: BuildOptions, config: Config) -> Settings:
 
 
 def _directory(root: Path, start: Path, file: Path | None, config: Config, settings: Settings) -> str:
-    """Return the project's folder: that of triage.toml, or else the CMake project around the start, or the
-    top.
-    """
+    """Return the project's folder: that of triage.toml, the CMake project around the start, or the top."""
     folder = root
     if file is not None and file.is_relative_to(root):
         folder = Path(os.path.normpath(file.parent / (config.directory or ".")))

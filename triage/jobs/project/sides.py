@@ -50,6 +50,7 @@ class SideOptions(Struct, frozen=True, kw_only=True):
 
 
 SAME_SETTINGS = SideOptions()
+BothSides = tuple[SideOptions, SideOptions]
 
 
 def checked_target(target: str) -> str:

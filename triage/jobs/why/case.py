@@ -6,7 +6,6 @@ from functools import cached_property
 
 from triage.compare.equality import same_code
 from triage.jobs.builds.artifacts import file_of
-from triage.jobs.builds.file_edits import SourceDifference
 from triage.jobs.builds.revision import BuiltRevision
 from triage.jobs.builds.source_changes import Compiles
 from triage.jobs.why.hunks import Patch
@@ -25,7 +24,6 @@ class BuiltSide:
     def __init__(self, session: Session, built: BuiltRevision, builder: Builder) -> None:
         self.built = built
         self.snapshot: Snapshot = built.snapshot()
-        self.snapshot.failed = bool(built.manifest.failure)
         self.compilers = SourceCompilers(session, built, builder)
 
 
@@ -35,7 +33,7 @@ class Sides:
     def __init__(self, session: Session, old: BuiltRevision, new: BuiltRevision) -> None:
         self.old = BuiltSide(session, old, session.old_builder)
         self.new = BuiltSide(session, new, session.builder)
-        self.difference = SourceDifference(old.spec.source, new.spec.source, new.renames_since(old))
+        self.difference = new.edits_since(old)
 
 
 class Case:
@@ -60,7 +58,7 @@ class Case:
         difference = self.sides.difference
         before = Compiles(self.sides.old.built).of(self.old).files
         after = Compiles(self.sides.new.built).of(self.new).files
-        return Patch(difference, difference.paths.intersection([*map(difference.new_path, before), *after]))
+        return Patch(difference, difference.among(before, after))
 
     @cached_property
     def compilers(self) -> tuple[SourceCompiler, SourceCompiler]:
@@ -114,6 +112,5 @@ def attempt(answer: KernelExplanation, *parts: Part) -> Iterator[None]:
     try:
         yield
     except (CannotTry, NoDetail, Unreadable) as reason:
-        answer.not_tried = list(
-            dict.fromkeys([*answer.not_tried, *(Note(part, str(reason)) for part in parts)])
-        )
+        notes = (Note(part, str(reason)) for part in parts)
+        answer.not_tried += [note for note in notes if note not in answer.not_tried]

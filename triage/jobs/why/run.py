@@ -13,9 +13,9 @@ from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare, side_of
 from triage.jobs.builds.changed_only import build_changed
 from triage.jobs.builds.definitions import plain_name
-from triage.jobs.compare import side_specs
+from triage.jobs.compare import Revisions, side_specs
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
-from triage.jobs.project.sides import SideOptions
+from triage.jobs.project.sides import BothSides
 from triage.jobs.why import failing_test
 from triage.jobs.why.case import Case, Sides, attempt
 from triage.jobs.why.changes import blame_settings, find_changes, search_in_builds
@@ -52,8 +52,8 @@ class Request(Struct, frozen=True, kw_only=True):
 
 
 def why(
-    revisions: tuple[str, str | None],
-    sides: tuple[SideOptions, SideOptions],
+    revisions: Revisions,
+    sides: BothSides,
     build_options: BuildOptions,
     request: Request,
     folder: Path | None = None,
@@ -98,8 +98,6 @@ def _explain_kernels(
     # A source that is identical on both sides holds no changed kernel.
     builds = build_changed(session.build, *specs)
     sides = Sides(session, builds.old, builds.new)
-    for side in (sides.old, sides.new):
-        side.snapshot.is_partial = any(source.targets for source in builds.left_out)
     cases = _choose_cases(session, sides, request, explanation)
     for case in cases:
         explanation.kernels.append(case.answer)

@@ -14,7 +14,7 @@ from triage.compare.selection import Selection
 from triage.compare.snapshots import selected_pairs
 from triage.compare.unread import unread_gaps
 from triage.jobs.bisect.observation import Observation
-from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, some
+from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, first_name
 from triage.jobs.compare import unseen_submodule_changes
 from triage.model.comparison import KernelRow
 from triage.model.document import Gap
@@ -95,7 +95,7 @@ class KernelChange(Question):
         status = "changed" if "changed" in statuses.values() else next(iter(statuses.values()))
         names = sorted(name for name in statuses if statuses[name] == status)
         return Answer(
-            True, f"{status}: {some(names)}", difference.gaps, gaps_could_cause_it=status != "changed"
+            True, f"{status}: {first_name(names)}", difference.gaps, gaps_could_cause_it=status != "changed"
         )
 
     def _that_matter(
@@ -138,7 +138,7 @@ class ResourceCondition(Question):
         if results[None]:
             gaps.append(Gap(f"the build lacks a number for --when: {_example(results[None])}", "kernels"))
         elif pairs and not results[False]:
-            gaps.append(Gap(f"lost track of {some([pair.latest.name for pair in pairs])}", "kernels"))
+            gaps.append(Gap(f"lost track of {first_name([pair.latest.name for pair in pairs])}", "kernels"))
         return Answer(
             False, _example(results[False]) if len(results[False]) == 1 else "holds for no kernel", gaps
         )
@@ -168,4 +168,4 @@ def _judged(pairs: list[Pair], with_signals: bool) -> list[KernelRow]:
 
 
 def _example(results: list[tuple[str, str]]) -> str:
-    return f"{results[0][1]} in {some(list(dict.fromkeys(name for name, _ in results)))}"
+    return f"{results[0][1]} in {first_name(list(dict.fromkeys(name for name, _ in results)))}"

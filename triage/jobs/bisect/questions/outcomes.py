@@ -4,7 +4,7 @@ import re
 
 from triage.compare.logs.findings import compare_findings
 from triage.jobs.bisect.observation import Observation
-from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, some
+from triage.jobs.bisect.questions.question import Answer, Endpoints, Question, first_name
 from triage.model.finding import Finding
 from triage_bisect.api.builds import BUILD_LOG
 from triage_bisect.api.search import log_matches
@@ -25,7 +25,7 @@ class FindingSeen(Question):
     def answer(self, seen: Observation, baseline: Observation, ends: Endpoints) -> Answer:
         """Answer whether a finding matches."""
         if found := self._found(seen, baseline):
-            return Answer(True, some(list(map(_line, found))))
+            return Answer(True, first_name(list(map(_line, found))))
         if any(map(self._matches, seen.snapshot.findings)):
             return Answer(False, "only findings that GOOD has too match")
         return Answer(False, "no finding matches")
@@ -33,7 +33,9 @@ class FindingSeen(Question):
     def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
         """Count a failed build as bad only if one of its errors matches."""
         errors = [finding for finding in self._found(seen, baseline) if finding.severity == "error"]
-        return Answer(True, some(list(map(_line, errors)))) if errors else Answer(None, seen.failure or "")
+        return (
+            Answer(True, first_name(list(map(_line, errors)))) if errors else Answer(None, seen.failure or "")
+        )
 
     def _found(self, seen: Observation, baseline: Observation) -> list[Finding]:
         found, former = (list(filter(self._matches, side.snapshot.findings)) for side in (seen, baseline))

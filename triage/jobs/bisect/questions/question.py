@@ -16,9 +16,7 @@ class Answer(Struct, frozen=True):
     holds: bool | None  # whether the commit shows what is sought; None if it cannot tell
     reason: str
     gaps: list[Gap] = []  # what could hide it, besides the gaps of the snapshot
-    gaps_could_cause_it: bool = (
-        False  # a gap could also be what makes it hold: a kernel that seems to be removed
-    )
+    gaps_could_cause_it: bool = False  # as when a kernel only seems to be removed
 
 
 class Endpoints(Struct, frozen=True):
@@ -41,10 +39,7 @@ class Question(ABC):
 
     @abstractmethod
     def answer(self, seen: Observation, baseline: Observation, ends: Endpoints) -> Answer:
-        """Answer for a commit that built.
-
-        The baseline is GOOD, or where an older branch left GOOD's history.
-        """
+        """Answer for a commit that built. The baseline is GOOD, or where an older branch forked off."""
 
     def answer_for_failure(self, seen: Observation, baseline: Observation) -> Answer:
         """Answer for a commit that did not build. By default it is skipped."""
@@ -62,7 +57,7 @@ class Question(ABC):
         return []
 
 
-def some(names: list[str]) -> str:
+def first_name(names: list[str]) -> str:
     """Return the start of a list of names, short enough for one line of the search's log."""
     short = ShortNames(names[:100])  # told from its siblings, without the cost of shortening thousands
     return counting.some([short.get(name, name) for name in names], 1)
