@@ -84,11 +84,7 @@ def _compare_changed(
 
 
 def compare_built(
-    old: BuiltRevision,
-    new: BuiltRevision,
-    options: Options,
-    with_ir: bool = True,
-    folder: Path | None = None,
+    old: BuiltRevision, new: BuiltRevision, options: Options, with_ir: bool, folder: Path
 ) -> Comparison:
     """Compare two finished builds, with the IR of the kernels that differ. `folder` gets diffs and logs."""
     options = structs.replace(options, renames=new.renames_since(old))
@@ -107,7 +103,7 @@ def compare_built(
         for pair, old_kernel, new_kernel in zip(pairs, olds, news, strict=True):
             pair.old, pair.new = old_kernel, new_kernel
 
-    comparison = compare(before, after, options, KernelFiles(folder) if folder else None, add_ir)
+    comparison = compare(before, after, options, KernelFiles(folder), add_ir)
     comparison.add_gaps(list(unseen_submodule_changes(old, new)))
     if not before.failed and not after.failed:
         kernels = [*before.kernels, *after.kernels]
@@ -116,7 +112,7 @@ def compare_built(
         add_compilers(comparison, differing, old, new)
         difference = SourceDifference(old.spec.source, new.spec.source, options.renames)
         add_source_changes(comparison, differing, old, new, difference)
-    if folder and comparison.old and comparison.new:
+    if comparison.old and comparison.new:
         comparison.old.log, comparison.new.log = keep_logs(old, folder, "old"), keep_logs(new, folder, "new")
     return comparison
 

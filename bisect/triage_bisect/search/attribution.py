@@ -29,10 +29,7 @@ class ChangeFinder(Struct, frozen=True, kw_only=True):
     first_parent: bool = False
 
     def between(self, old: str, new: str) -> Iterator[Attribution]:
-        """Yield the changes, oldest first.
-
-        Both ends must be usable, and the old one an ancestor of the new.
-        """
+        """Yield the changes, oldest first. Both ends must be usable, and `old` an ancestor of `new`."""
         history = History.between(self.repository, old, new)
         line = history.path_from(old)
         for start, end in self._narrowed(line):
@@ -59,11 +56,7 @@ class ChangeFinder(Struct, frozen=True, kw_only=True):
         """Search the branches of a merge. The merge itself gets what none of them changed."""
         names, hidden = attribution.names, False
         for tip in parents:
-            fork = (
-                None
-                if tip == attribution.before
-                else self.repository.common_ancestor(attribution.before, tip)
-            )
+            fork = self.repository.common_ancestor(attribution.before, tip)
             if fork is None or fork == tip:
                 continue
             if not all(self.usable([fork, tip], 2)):

@@ -56,9 +56,9 @@ class Observer:
         self,
         project: Project,
         pool: TrialPool,
-        test: TestCommand | None,
         patches: Sequence[bytes],
-        needs_findings: bool,
+        test: TestCommand | None = None,
+        needs_findings: bool = False,
     ) -> None:
         self._needs_findings = needs_findings
         self.project = project

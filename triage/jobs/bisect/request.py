@@ -96,11 +96,7 @@ class Request(Struct, frozen=True, kw_only=True):
             raise TriageError("--expect needs --test or --build-failure")
         if self.test is None and self.repeat > 1:
             raise TriageError("--repeat needs --test; --measure decides by itself how often to run")
-        if (
-            self.test is None
-            and self.measuring.measure is None
-            and (self.test_timeout or self.measuring.max_runs)
-        ):
+        if (self.test_timeout or self.measuring.max_runs) and asked not in (["--test"], ["--measure"]):
             raise TriageError("--test-timeout and --max-runs need --test or --measure")
 
 

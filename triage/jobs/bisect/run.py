@@ -55,7 +55,7 @@ def bisect(request: Request) -> tuple[Bisection, Path]:
             ) as pool,
         ):
             needs_findings = question is not None and "findings" in question.hidden_by
-            observer = Observer(project, pool, _test(project, request), patches, needs_findings)
+            observer = Observer(project, pool, patches, _test(project, request), needs_findings)
             job = Job(request, project, span, progress, folder)
             if question is None:
                 clear_search(folder)

@@ -53,9 +53,7 @@ class DeviceObserver(Observer):
     def __init__(self, whole: Observer, selection: Selection) -> None:
         processors = tuple(map(processor_of, selection.targets))
         shortcut = Shortcut(device_only=True, words=_words(selection.kernel or ""), processors=processors)
-        super().__init__(
-            _with(whole.project, shortcut), whole.pool, None, whole.patches, needs_findings=False
-        )
+        super().__init__(_with(whole.project, shortcut), whole.pool, whole.patches)
         self.selection = selection
         self.holders: set[str] = set()  # the objects that hold the selected kernels
         self._linked: str | None = None
@@ -82,9 +80,7 @@ class HolderObserver(Observer):
 
     def __init__(self, device: DeviceObserver) -> None:
         shortcut = Shortcut(outputs=tuple(sorted(name.removeprefix("build/") for name in device.holders)))
-        super().__init__(
-            _with(device.project, shortcut), device.pool, None, device.patches, needs_findings=False
-        )
+        super().__init__(_with(device.project, shortcut), device.pool, device.patches)
         self._device = device
 
     def check(self, point: PinnedCommit, seen: Observation) -> None:

@@ -1,6 +1,6 @@
 """Follows each step of a slowdown through merges and into submodules."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
@@ -90,7 +90,7 @@ class HistorySearch:
                 found.append(Found(result, jump.change, jump.lasting))
                 continue
             step = Found(SearchResult(span, [end], start, confirmed=True), jump.change, jump.lasting)
-            merged = [] if self._first_parent else [each for each in history.parents[end] if each != start]
+            merged = [] if self._first_parent else history.parents[end]
             in_branches = [
                 each
                 for branch in self._branches(span, start, merged)
@@ -127,7 +127,7 @@ class HistorySearch:
             f"{count(suspects, 'commit')} left" if suspects > 1 else "confirming with fresh runs"
         )
 
-    def _branches(self, span: Range, parent: str, others: list[str]) -> Iterator[Range]:
+    def _branches(self, span: Range, parent: str, others: Sequence[str]) -> Iterator[Range]:
         for other in others:
             if (fork := span.repository.common_ancestor(parent, other)) and fork != other:
                 yield structs.replace(span, good=fork, bad=other)

@@ -11,6 +11,7 @@ from triage.jobs.builds.artifacts import file_of
 from triage.jobs.builds.contents import Contents, origin_of
 from triage.kernels.naming.mangling import without_hashes
 from triage.kernels.snapshot import read_members
+from triage.model.document import Gap
 from triage.model.errors import Unreadable
 from triage.model.kernel import Kernel, Stage
 from triage_bisect.api.builds import ir_name
@@ -21,6 +22,11 @@ Module = tuple[int, str]  # the index of a unit in the manifest, and a target
 def lacks_ir(kernel: Kernel) -> bool:
     """Return whether a kernel has only machine code or assembly."""
     return [stage.name for stage in kernel.stages] in (["isa"], ["asm"], ["asm", "isa"])
+
+
+def gaps_in_ir(failures: Iterable[str]) -> list[Gap]:
+    """Return a gap for each reason why some IR is missing."""
+    return [Gap(f"no IR: {failure}", "detail") for failure in failures]
 
 
 class IrIndex:
@@ -46,18 +52,10 @@ class IrIndex:
         ]
         return [(index, target) for index, target in modules if target == kernel.target] or modules
 
-    def needed(self, kernels: Iterable[Kernel]) -> set[Module]:
-        """Return the units and targets whose IR these kernels lack."""
-        return {module for kernel in kernels if lacks_ir(kernel) for module in self.modules(kernel)}
-
-    def attached(self, kernels: Iterable[Kernel]) -> list[Kernel]:
-        """Return the kernels, with an IR stage added to each one whose IR is available."""
-        return [
-            replace(kernel, stages=(stage, *kernel.stages))
-            if lacks_ir(kernel) and (stage := self._stage(kernel))
-            else kernel
-            for kernel in kernels
-        ]
+    def with_ir(self, kernel: Kernel) -> Kernel:
+        """Return a kernel with its IR as a further stage, if it lacks that and the IR is available."""
+        stage = self._stage(kernel) if lacks_ir(kernel) else None
+        return replace(kernel, stages=(stage, *kernel.stages)) if stage else kernel
 
     def _stage(self, kernel: Kernel) -> Stage | None:
         """Return a kernel's IR, or None where its sources disagree, since wrong IR is worse than none."""

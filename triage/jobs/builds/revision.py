@@ -11,7 +11,7 @@ from triage.findings.nodiscard_audit import audit_arguments, hides_nodiscard
 from triage.jobs.builds.artifacts import file_of, list_kernels
 from triage.jobs.builds.contents import Contents, compile_command
 from triage.jobs.builds.file_edits import SourceDifference
-from triage.jobs.builds.ir import IrIndex, lacks_ir
+from triage.jobs.builds.ir import IrIndex, gaps_in_ir, lacks_ir
 from triage.jobs.project.project import WORKTREE, Project
 from triage.model.document import Gap
 from triage.model.kernel import Kernel, Snapshot
@@ -142,17 +142,15 @@ class BuiltRevision:
 
     def with_ir(self, kernels: list[Kernel | None], gaps: list[Gap]) -> list[Kernel | None]:
         """Return these kernels with their IR as a further stage. Add a gap for any IR that cannot be had."""
-        present = list(filter(None, kernels))
-        gaps += [Gap(f"no IR: {failure}", "detail") for failure in self.make_ir(present)]
+        gaps += gaps_in_ir(self.make_ir(filter(None, kernels)))
         index = IrIndex(self.contents(with_ir=True))
-        attached = iter(index.attached(present))
-        return [kernel and next(attached) for kernel in kernels]
+        return [kernel and index.with_ir(kernel) for kernel in kernels]
 
     def make_ir(self, kernels: Iterable[Kernel]) -> list[str]:
         """Compile the sources of these kernels again for their IR. Return why any of it is missing."""
         wanting = list(filter(lacks_ir, kernels))
         index = IrIndex(self.contents())
-        needed = index.needed(wanting)
+        needed = {module for kernel in wanting for module in index.modules(kernel)}
         try:
             failures = replay_for_ir(self._builder, self.spec, self.build, needed)
         except DriverError as error:

@@ -14,7 +14,7 @@ from triage.containers.formats.archives import ZIP
 from triage.containers.member import Member
 from triage.jobs.builds.contents import Contents
 from triage.jobs.builds.edits import coverage_of
-from triage.jobs.builds.ir import IrIndex
+from triage.jobs.builds.ir import IrIndex, gaps_in_ir
 from triage.jobs.builds.recognition import is_build
 from triage.jobs.builds.revision import BuiltRevision, new_builder
 from triage.jobs.progress import TerminalProgress
@@ -131,7 +131,7 @@ def save_build(revision: str, path: Path, options: BuildOptions, with_ir: bool) 
                 FILE_LIST: msgspec.json.encode(sorted(built.build.details.files)),
             }
             _write(path, manifest, built.files(with_ir) | listing, snapshot)
-    snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in failures if with_ir]
+    snapshot.gaps += gaps_in_ir(failures if with_ir else ())
     return snapshot
 
 
@@ -143,11 +143,11 @@ def read_saved(path: Path) -> Snapshot:
         snapshot = contents.snapshot(load_ignores())
         snapshot.files = _decoded(files, FILE_LIST, frozenset[str]) or frozenset()
         snapshot.coverage = _decoded(files, COVERAGE, Coverage)
-        snapshot.kernels = IrIndex(contents).attached(snapshot.kernels)
+        snapshot.kernels = list(map(IrIndex(contents).with_ir, snapshot.kernels))
     except Unreadable as error:
         label = printable(str(path))
         return Snapshot(gaps=[unreadable_gap(label, error)], side=Side(label=label))
-    snapshot.gaps += [Gap(f"no IR: {failure}", "detail") for failure in contents.manifest.replay_failures]
+    snapshot.gaps += gaps_in_ir(contents.manifest.replay_failures)
     return snapshot
 
 

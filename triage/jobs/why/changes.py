@@ -4,6 +4,7 @@ It compiles only the kernel's source where it can. Whole builds serve where it c
 generated header, and for an edit to the build scripts.
 """
 
+import itertools
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -53,17 +54,15 @@ def find_changes(case: Case) -> None:
 
 def _search_in_source(case: Case) -> bool | None:
     old, new = case.compilers
-    tried = 0
+    tries = itertools.count(1)
 
     def experiment(files: tuple[tuple[str, bytes | None], ...], options: tuple[Option, ...]) -> Outcome:
-        nonlocal tried
         # clang can be given other contents for a file, but not made to miss it.
         contents = tuple((path, content or b"") for path, content in files)
         same = options == new.device.options
         verdict = case.try_compile(new, Variation(files=contents, options=None if same else options))
-        tried += 1
-        bar.detail = count(tried, "compile")
-        bar.update(tried)
+        bar.detail = count(done := next(tries), "compile")
+        bar.update(done)
         return _outcome(verdict)
 
     can_vary = old.device.options and new.device.options
@@ -81,17 +80,13 @@ def search_in_builds(
     difference = SourceDifference(old.spec.source, new.spec.source)
     patch = Patch(difference, difference.paths)
     flags = FlagDifference.between(*(options_of(each.spec.settings.overrides.flags) for each in (old, new)))
-    tried = 0
+    tries = itertools.count(1)
 
     def experiment(files: tuple[tuple[str, bytes | None], ...], options: tuple[Option, ...]) -> Outcome:
-        nonlocal tried
-        tried += 1
-        settings = new.spec.settings
-        overrides = structs.replace(
-            settings.overrides, flags=tuple(word for each in options for word in each)
-        )
+        overrides = structs.replace(new.spec.settings.overrides, flags=tuple(itertools.chain(*options)))
+        settings = structs.replace(new.spec.settings, overrides=overrides)
         source = with_files(new.spec.source, dict(files), old.spec.source)
-        return try_build(BuildSpec.of(f"try {tried}", source, structs.replace(settings, overrides=overrides)))
+        return try_build(BuildSpec.of(f"try {next(tries)}", source, settings))
 
     read = (
         {hunk.file for hunk in answer.hunks}
@@ -111,23 +106,19 @@ def search_in_builds(
 
 def blame_settings(sides: Sides, answer: KernelExplanation) -> None:
     """Name what else differs, once the old sources with the old flags have shown the effect."""
-    old, new = sides.old.built, sides.new.built
+    builds = sides.old.built, sides.new.built
+    old, new = (built.spec.settings for built in builds)
+    old_versions, new_versions = ((each.manifest.compiler, each.manifest.other_compilers) for each in builds)
+    is_chosen_by_option = old.overrides.compiler != new.overrides.compiler
     differing: dict[Setting, bool] = {
-        "compiler": (
-            old.manifest.compiler,
-            old.manifest.other_compilers,
-            old.spec.settings.overrides.compiler,
-        )
-        != (new.manifest.compiler, new.manifest.other_compilers, new.spec.settings.overrides.compiler),
-        "target": old.spec.settings.arch != new.spec.settings.arch,
-        "environment": old.spec.settings.env != new.spec.settings.env,
+        "compiler": is_chosen_by_option or old_versions != new_versions,
+        "target": old.arch != new.arch,
+        "environment": old.env != new.env,
     }
     # The variables that chose the compiler are no second difference. Without --old-compiler or
     # --new-compiler, that may be one of any name.
-    variables = {name for name, _ in old.spec.settings.env.items() ^ new.spec.settings.env.items()}
-    is_chosen_by_option = old.spec.settings.overrides.compiler != new.spec.settings.overrides.compiler
-    may_have_chosen_it = 0 if is_chosen_by_option else 1
-    if differing["compiler"] and len(variables - {"ROCM_PATH", "HIP_PATH"}) <= may_have_chosen_it:
+    variables = {name for name, _ in old.env.items() ^ new.env.items()} - {"ROCM_PATH", "HIP_PATH"}
+    if differing["compiler"] and len(variables) <= (0 if is_chosen_by_option else 1):
         differing["environment"] = False
     answer.settings = [name for name, differs in differing.items() if differs]
     if not answer.settings:

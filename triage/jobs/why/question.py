@@ -40,13 +40,8 @@ class Question:
         signals = sorted(self.row.signals, key=lambda signal: signal.effect != "worse")
         self._signal = signals[0] if signals and condition is None else None
         self.wants_old_code = condition is None and self._signal is None  # nothing less is a cure
-        self.text = (
-            condition.text
-            if condition
-            else signal_numbers(self._signal)
-            if self._signal
-            else "the code changed"
-        )
+        effect = signal_numbers(self._signal) if self._signal else "the code changed"
+        self.text = condition.text if condition else effect
 
     def verdict(self, kernel: Kernel) -> Verdict:
         """Judge a version of the kernel against the old one."""

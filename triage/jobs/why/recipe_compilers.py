@@ -32,9 +32,9 @@ class RecipeCompiler(ABC):
     def logging(self, settings: Settings, kernel: Kernel) -> Settings:
         """Return settings under which the build also logs the passes of a kernel."""
 
-    @abstractmethod
     def log_of(self, kernel: Kernel) -> str | None:
         """Return the artifact with the log of a kernel of such a build, or None if the kernel has its own."""
+        return None
 
     @abstractmethod
     def switch(self, step: PassStep) -> str | None:
@@ -115,9 +115,6 @@ class Xla(RecipeCompiler):
 
     def logging(self, settings: Settings, kernel: Kernel) -> Settings:
         return self._with_flag(settings, "--xla_dump_hlo_pass_re=.*")
-
-    def log_of(self, kernel: Kernel) -> None:
-        return None
 
     def switch(self, step: PassStep) -> str | None:
         return None if step.caveat else f"--xla_disable_hlo_passes={step.name}"

@@ -48,10 +48,8 @@ class RecipePasses:
         tried = dict(list(switches.items())[:MOST_BUILDS])
         verdicts = {}
         for name, switch in tried.items():
-            built = self._build(
-                case.sides.new, compiler.with_switch(case.sides.new.built.spec, switch), f"without {name}"
-            )
-            verdict = case.verdict_of_build(built)
+            settings = compiler.with_switch(case.sides.new.built.spec, switch)
+            verdict = case.verdict_of_build(self._build(case.sides.new, settings, f"without {name}"))
             # A pass that the compiler needs runs all the same, so such a build says nothing about it.
             if verdict and not case.is_same(verdict.kernel, case.new):
                 verdicts[name] = verdict

@@ -1,5 +1,7 @@
 """Compiles the source of one kernel again, and finds that kernel in the result."""
 
+from functools import cache, partial
+
 from msgspec import structs
 
 from triage.compare.pairing.pairs import pair_kernels
@@ -67,17 +69,8 @@ class SourceCompilers:
     """The compilers of one side, so that the kernels of one source share their compiles."""
 
     def __init__(self, session: Session, built: BuiltRevision, builder: Builder) -> None:
-        self._session, self._built, self._builder = session, built, builder
         self._index = IrIndex(built.contents())
-        self._made: dict[tuple[int, str], SourceCompiler] = {}
-
-    def of_unit(self, index: int, target: str) -> SourceCompiler:
-        """Return the compiler of a translation unit."""
-        if (index, target) not in self._made:
-            self._made[index, target] = SourceCompiler(
-                self._session, self._built, self._builder, index, target
-            )
-        return self._made[index, target]
+        self.of_unit = cache(partial(SourceCompiler, session, built, builder))  # by its index and a target
 
     def of(self, kernel: Kernel) -> SourceCompiler:
         """Return the compiler of a source that holds a kernel, or raise CannotTry."""

@@ -39,7 +39,7 @@ COST = re.compile(r" with cost -?\d+.*| \(cost=[^)]*\).*")
 REMARKS_KEPT = 30
 
 
-class _Said(NamedTuple):
+class _SideRemark(NamedTuple):
     pass_name: str
     file: str | None
     line: int | None
@@ -52,10 +52,10 @@ def find_remarks(case: Case, functions: list[set[str]]) -> None:
     old, new = (
         dict.fromkeys(_remarks(*side)) for side in zip(case.compilers, builds, functions, strict=True)
     )
-    old = dict.fromkeys(_on_new_side(case, said) for said in old)
+    old = dict.fromkeys(_on_new_side(case, remark) for remark in old)
     remarks = [
-        *(Remark(**said._asdict(), status="new") for said in new if said not in old),
-        *(Remark(**said._asdict(), status="gone") for said in old if said not in new),
+        *(Remark(**remark._asdict(), status="new") for remark in new if remark not in old),
+        *(Remark(**remark._asdict(), status="gone") for remark in old if remark not in new),
     ]
     remarks.sort(
         key=lambda remark: (list(TELLING).index(remark.pass_name), remark.file or "", remark.line or 0)
@@ -63,14 +63,14 @@ def find_remarks(case: Case, functions: list[set[str]]) -> None:
     case.answer.remarks = remarks[:REMARKS_KEPT]
 
 
-def _on_new_side(case: Case, said: _Said) -> _Said:
-    if said.file is None or said.line is None:
-        return said
-    file, line = case.patch.on_new_side(said.file, said.line)
-    return said._replace(file=file, line=line)
+def _on_new_side(case: Case, remark: _SideRemark) -> _SideRemark:
+    if remark.file is None or remark.line is None:
+        return remark
+    file, line = case.patch.on_new_side(remark.file, remark.line)
+    return remark._replace(file=file, line=line)
 
 
-def _remarks(compiler: SourceCompiler, built: BuiltRevision, functions: set[str]) -> Iterator[_Said]:
+def _remarks(compiler: SourceCompiler, built: BuiltRevision, functions: set[str]) -> Iterator[_SideRemark]:
     compiler.output(WITH_LINES, "with line tables")
     for kind, text in RECORD.findall(decode(compiler.compile(WITH_LINES).remarks)):
         if not (function := FUNCTION.search(text)) or function[1] not in functions:
@@ -80,7 +80,7 @@ def _remarks(compiler: SourceCompiler, built: BuiltRevision, functions: set[str]
             continue
         words = (value for part in record.get("Args", []) for key, value in part.items() if key != "DebugLoc")
         place = record.get("DebugLoc")
-        yield _Said(
+        yield _SideRemark(
             record["Pass"],
             place and _project_path(place["File"], compiler.device.unit.folder, built),
             (place and int(place["Line"])) or None,

@@ -77,9 +77,8 @@ def explain(project: Project, specs: list[BuildSpec], request: Request) -> Expla
             if request.test is None:
                 _explain_kernels(session, specs, request, explanation)
             else:
-                _explain_test(
-                    session, specs, TestCommand(request.test, timeout=request.test_timeout), explanation
-                )
+                test = TestCommand(request.test, timeout=request.test_timeout)
+                _explain_test(session, specs, test, explanation)
         except OutOfTime:
             explanation.add_gaps([Gap(f"--timeout ran out after {request.timeout:g} s", "detail")])
         except KeyboardInterrupt:
@@ -98,8 +97,7 @@ def _explain_kernels(
     # A source that is identical on both sides holds no changed kernel.
     builds = build_changed(session.build, *specs)
     sides = Sides(session, builds.old, builds.new)
-    cases = _choose_cases(session, sides, request, explanation)
-    for case in cases:
+    for case in _choose_cases(session, sides, request, explanation):
         explanation.kernels.append(case.answer)
         explanation.more_kernels -= 1
         session.progress.step(

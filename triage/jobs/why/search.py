@@ -49,9 +49,7 @@ class Search:
         """The changes that `guess` picks are tried first."""
         self._patch, self._flags, self._experiment = patch, flags, cache(experiment)
         self._answer, self._workers, self._guess = answer, workers, guess
-        self._enough: list[Change] | None = (
-            None  # the fewest changes that the current search has seen to do it
-        )
+        self._enough: list[Change] | None = None  # the fewest changes so far that have the effect
 
     def run(self) -> bool | None:
         """Put a smallest set into the answer. Return False if none is needed, and None if that is unknown."""

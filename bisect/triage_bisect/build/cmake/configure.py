@@ -78,8 +78,7 @@ def configure(
 
     If neither the project nor the user chose how to optimise, the build type is Release.
     """
-    if plan.detection:
-        detections.restore(plan.detection, workspace)
+    detections.restore(plan.detection, workspace)
     file_api.request_reply(workspace.build)
     if not (outcome := run(plan.configure)).succeeded:
         return outcome

@@ -60,9 +60,9 @@ class Detections:
     """The results of compiler detection in one workspace, as the text of CMake's files by name."""
 
     def __init__(self) -> None:
-        self._files: dict[DetectionKey, dict[str, str]] = {}
+        self._files: dict[DetectionKey | None, dict[str, str]] = {}
 
-    def restore(self, key: DetectionKey, workspace: Workspace) -> None:
+    def restore(self, key: DetectionKey | None, workspace: Workspace) -> None:
         """Write what was saved under this key into the empty build folder."""
         for name, text in self._files.get(key, {}).items():
             (workspace.build / name).parent.mkdir(parents=True, exist_ok=True)
