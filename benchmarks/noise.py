@@ -29,6 +29,7 @@ class Slowdown(NamedTuple):
     noise: float = 0.03
     heavy_tails: bool = False  # Student's t with 3 degrees of freedom, and 1 run in 20 is up to twice as slow
     drift: bool = False  # 0.2% slower with each run, and a random walk of 1% a run
+    slow_warmup: bool = False  # half of a build's extra time is left after each run
     reverted: float = 0  # a further step, which a later commit takes back
     device_commits: int = 0
     culprit_is_device: bool = False
@@ -58,6 +59,7 @@ SLOWDOWNS = (
     Slowdown("8%, heavy tails", heavy_tails=True),
     Slowdown("8%, drift", drift=True),
     Slowdown("8%, heavy tails and drift", heavy_tails=True, drift=True),
+    Slowdown("8%, and a warm-up of several runs", slow_warmup=True),
     Slowdown("8%, in one of 3 device commits", device_commits=3, culprit_is_device=True),
     Slowdown("8%, in none of 3 device commits", device_commits=3),
     Slowdown("4% slower, 3% noise", steps=(0.04,)),
@@ -102,7 +104,8 @@ class Machine:
             self._drift += chance.gauss(0.002, 0.01)
         earlier = self.runs[commit]
         self.runs[commit] += 1
-        return Sample(time * math.exp(noise + self._drift) * (1 if earlier else 1.3), earlier)
+        cold = 0.3 * (0.5 if case.slow_warmup else 0) ** earlier
+        return Sample(time * math.exp(noise + self._drift) * (1 + cold), earlier)
 
 
 def simulate_slowdown(case: Slowdown, seed: int) -> Outcome:

@@ -95,6 +95,8 @@ def test_a_rate_is_converted_too():
     assert [meter.number(reading(text)) for text in texts] == pytest.approx([980, 1010])
     with pytest.raises(NoNumber, match="in GB/s"):
         meter.number(reading("5 GB/s"))
+    units = [reading(text).unit for text in ("5 TOPS", "5 ops", "5 ms/step", "5 tokens/sec", "5 sec")]
+    assert units == ["TOPS", "", "ms", "tokens/sec", "sec"]
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_fishers_test():
 
 
 def jumps_of(time, commits=16):
-    sampler = Sampler(lambda order: [Sample(time(commit), 1) for commit in order], chance=random.Random(0))
+    sampler = Sampler(lambda order: [Sample(time(commit), 100) for commit in order], chance=random.Random(0))
     return SlowdownSearch(sampler, range(commits + 1)).jumps(sampler.compare(0, commits))
 
 
@@ -87,7 +87,7 @@ def test_a_difference_of_the_ends_that_was_a_fluke_is_given_up():
 def test_a_suspect_that_is_never_confirmed_leaves_the_whole_range():
     def run(order):
         is_confirmation = {*order} == {0, 1}
-        return [Sample(110 if commit and not is_confirmation else 100, 1) for commit in order]
+        return [Sample(110 if commit and not is_confirmation else 100, 100) for commit in order]
 
     sampler = Sampler(run)
     jumps = SlowdownSearch(sampler, range(5)).jumps(sampler.compare(0, 4))

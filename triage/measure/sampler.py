@@ -15,6 +15,7 @@ from triage.measure.estimate import FEWEST_ROUNDS, Estimate, estimate
 Commit = TypeVar("Commit", bound=Hashable)
 
 MOST_RUNS = 50
+LONG_WARMUP = 8  # runs
 ROUNDS_BEFORE_GIVING_UP = 4
 GIVING_UP_MARGIN = 1.3  # standard errors
 
@@ -76,6 +77,11 @@ class Sampler(Generic[Commit]):
         for commit in commits:
             self.samples[commit].append(samples[commit].value)
         return [self.sign * math.log(samples[commit].value) for commit in commits]
+
+    def warm_up_longer(self) -> None:
+        """Leave out more of the first runs of each build from now on."""
+        self._warmup = max(self._warmup, LONG_WARMUP)
+        self._warm.clear()
 
     def pairs(self, old: Commit, new: Commit) -> list[tuple[float, float]]:
         """Return the values of two commits in each round that had both."""

@@ -12,6 +12,7 @@ from triage.measure.sampler import Commit, Sampler, Unmeasurable
 MOST_ATTEMPTS = 5  # to confirm a step in one range
 PATIENCE = 20  # the search ends after this many times --max-runs runs that confirm no step
 SMALLEST_SHARE = 0.05  # of the whole change; no smaller step is sought
+PLAIN_SHARE = 0.6  # a smaller step may be the rest of a build's warm-up, so it is confirmed twice
 LIKELY_WEIGHT = 0.8  # the chance that is given to the likely commits together
 UNEXPLAINED_ERRORS = 2  # standard errors by which a step must fall short for others to be sought
 
@@ -94,11 +95,16 @@ class SlowdownSearch(Generic[Commit]):
                     ]
                 whole = self._sampler.change(self._line[old], self._line[new])
                 self._on_step(1)
-                step = self._compare(start, end, whole.centre / 2 ** (attempt + 1))
-                if step.is_worse:
+                step = self._compare(start, end, sought := whole.centre / 2 ** (attempt + 1))
+                if step.is_worse and step.centre < PLAIN_SHARE * whole.centre:
+                    step = self._compare(start, end, min(sought, step.centre / 2))
+                if step.is_worse and step.centre >= self._smallest:
                     self._confirmed_at = self._sampler.runs
                     return self._with_other_steps(old, new, Jump(start, end, step, confirmed=True))
                 # The two are alike, so one of them was put on the wrong side.
+                if attempt == 1:  # twice in a row, as if every new build were slow for a while
+                    self._sampler.warm_up_longer()
+                    placed.clear()
                 for index in {start, end} - {old, new}:
                     placed[index] = self._place(old, index, new, care=attempt + 2)
             except _EndsAlike:

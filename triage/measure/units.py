@@ -5,8 +5,9 @@ import re
 NANOSECONDS = {"ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9}
 NANOSECONDS |= {f"{name}ec": size for name, size in NANOSECONDS.items()} | {"seconds": 1e9}
 PREFIXES = "KMGTP"
-# "GB/s", "Mi/s", "tokens/sec", "TFLOPS"; the groups are the prefix, the "i" of a binary one, and the rest
-RATE = re.compile(rf"(?:([k{PREFIXES}])(i?))?([A-Za-z]*/s(?:ec)?|(?i:flops|ops))")
+# "GB/s", "Mi/s", "tokens/sec", "TFLOPS"; the groups are the prefix, the "i" of a binary one, and the rest.
+# With no prefix, "ops" is a count.
+RATE = re.compile(rf"(?:([k{PREFIXES}])(i?))?([A-Za-z]*/s(?:ec)?|(?<=[k{PREFIXES}])(?i:flops|ops))")
 # " ms" or " GB/s" after a number
 UNIT = re.compile(rf" ?({RATE.pattern}|{'|'.join(NANOSECONDS)})\b")
 
