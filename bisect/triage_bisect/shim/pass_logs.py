@@ -36,7 +36,7 @@ def logged_command(command: list[str], dumps: str) -> list[str]:
 
 def compile_with_triton(name: object, compile_kernel: Callable[[], Any]) -> Any:
     """Run a compilation of Triton's, and log its passes if it is of the wanted kernel."""
-    if not (wanted := plan().get("pass_log")):
+    if not (wanted := plan()["pass_log"]):
         return compile_kernel()
     import tempfile  # every Python process of a build loads this module, and few need that one
 

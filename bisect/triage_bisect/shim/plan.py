@@ -31,7 +31,7 @@ class WantedLog(TypedDict):
 class Plan(TypedDict):
     """What the driver tells the shim about the build."""
 
-    workspace: str
+    workspace: str  # empty outside a build, where the shim only follows Triton's compiles
     checkout: str
     working_tree: str | None  # the user's own
     packages: dict[str, list[str]]  # for each top-level name, the folders of the checkout that provide it
@@ -45,7 +45,7 @@ class Plan(TypedDict):
 
 @lru_cache(maxsize=1)
 def plan() -> Plan:
-    """Return the plan of this build. Outside a build it is empty, and the shim only follows Triton."""
+    """Return the plan of this build."""
     with FileIO(os.path.join(HOME, PLAN_FILE)) as file:
         loaded: Plan = json.loads(file.readall())
     return loaded

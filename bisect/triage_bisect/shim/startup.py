@@ -35,7 +35,7 @@ def start() -> None:
 
 def _install() -> None:
     triton_compiles.install()
-    if not plan():
+    if not plan()["workspace"]:
         return
     note("start")
     atexit.register(_finish)

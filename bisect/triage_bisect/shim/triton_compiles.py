@@ -49,7 +49,7 @@ def _follow(compiler: ModuleType) -> None:
             _current.call = None
         note("triton-done", folder=_current.folder)
         with suppress(AttributeError, LookupError, TypeError):  # a file of IR, or another Triton's layout
-            if plan().get("follows_python"):
+            if plan()["follows_python"]:
                 constants = {_name(src.fn.arg_names, k): _shown(value) for k, value in src.constants.items()}
                 note("constants", hash=kernel.hash, constants=constants)
         return kernel

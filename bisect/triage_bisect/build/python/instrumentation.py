@@ -40,7 +40,19 @@ def install(spec: BuildSpec, workspace: Workspace, files: Iterable[str]) -> None
 
 def watch_triton(home: Path, environment: Mapping[str, str]) -> dict[str, str]:
     """Put a shim that only follows Triton into a new folder. Return the variables that switch it on."""
-    _copy_shim(home, {})
+    plan = Plan(
+        workspace="",
+        checkout="",
+        working_tree=None,
+        packages={},
+        other_packages={},
+        follows_python=False,
+        hooks=[],
+        flags={},
+        arguments={},
+        pass_log=None,
+    )
+    _copy_shim(home, plan)
     return _on_pythonpath(home, environment)
 
 
@@ -48,7 +60,7 @@ def _on_pythonpath(home: Path, environment: Mapping[str, str]) -> dict[str, str]
     return {"PYTHONPATH": os.pathsep.join(filter(None, [str(home), environment.get("PYTHONPATH")]))}
 
 
-def _copy_shim(home: Path, plan: Mapping[str, object]) -> None:
+def _copy_shim(home: Path, plan: Plan) -> None:
     """Make the folder that loads the shim with this plan when it is on PYTHONPATH."""
     for folder in (NOTES, TEXTS, "triage_shim"):
         (home / folder).mkdir(parents=True)
