@@ -191,7 +191,7 @@ def _listed(path: str, seen: set[str], workspace: Workspace, environment: dict[s
 def logged_jobs(workspace: Workspace, environment: dict[str, str]) -> Iterator[Record]:
     """Yield the device jobs of each clang that was called by its absolute path."""
     log = workspace.scratch / JOB_LOG
-    versions: dict[str, str] = {}
+    version_of = cache(lambda program: compiler_version(program, environment))
     for line in dict.fromkeys(os.fsdecode(log.read_bytes()).splitlines()) if log.exists() else ():
         try:
             job = shlex.split(line) if '"-fcuda-is-device"' in line else []
@@ -203,10 +203,8 @@ def logged_jobs(workspace: Workspace, environment: dict[str, str]) -> Iterator[R
             tools = with_compiler_libraries(
                 [job[0], *(word for word in job if word.endswith((".bc", ".so")))]
             )
-            if job[0] not in versions:
-                versions[job[0]] = compiler_version(job[0], environment)
             about = Probe(
-                version=versions[job[0]],
+                version=version_of(job[0]),
                 flags=[],
                 files=list(filter(os.path.isfile, tools)),
                 targets=[target],

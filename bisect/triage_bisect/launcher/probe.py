@@ -12,7 +12,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Literal, TypedDict
 
-from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, OUTPUT_OPTIONS, Arguments
+from triage_bisect.launcher.arguments import OUTPUT_OPTIONS
 from triage_bisect.system.queries import query
 from triage_bisect.system.stamps import with_compiler_libraries
 
@@ -42,11 +42,6 @@ class Probe(TypedDict):
     optimization: str | None  # of the device code
     passes: int  # how often the source is compiled: once for the host, and once for each target
     preprocessor: Preprocessor | None  # None unless ccache was shown to see every pass
-
-
-def probe_command(arguments: Arguments) -> list[str]:
-    """Return a command without what differs from source to source, so that one probe serves many."""
-    return arguments.flags("-D", "-U", "-W", *INCLUDE_OPTIONS)
 
 
 def probe(command: list[str], source: str, folder: str, environment: Mapping[str, str]) -> Probe:

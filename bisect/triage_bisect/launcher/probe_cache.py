@@ -6,15 +6,8 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from triage_bisect.launcher.arguments import Arguments
-from triage_bisect.launcher.probe import (
-    PROBE_SOURCE,
-    Preprocessor,
-    Probe,
-    count_preprocessed,
-    probe,
-    probe_command,
-)
+from triage_bisect.launcher.arguments import INCLUDE_OPTIONS, Arguments
+from triage_bisect.launcher.probe import PROBE_SOURCE, Preprocessor, Probe, count_preprocessed, probe
 from triage_bisect.system.environment import cache_key_variables
 from triage_bisect.system.folders import write_atomically
 from triage_bisect.system.stamps import digest, stamp
@@ -43,7 +36,8 @@ def probe_once(
     ccache_folder: str | None = None,
 ) -> Probe:
     """Probe a compile command. With a folder for ccache, also find how ccache can see all of its code."""
-    command = probe_command(arguments)
+    # Without what differs from source to source, one probe serves many.
+    command = arguments.flags("-D", "-U", "-W", *INCLUDE_OPTIONS)
     source = scratch / f"probe{os.path.splitext(arguments.sources[0])[1]}"
     # A build may make its own compiler, and make it again.
     key = digest(

@@ -41,17 +41,16 @@ class History(Struct):
     commit: list[Commit]
 
 
+@driver_errors()
 def make_demo(folder: Path | None) -> Path:
     """Make the demo's repository in an empty folder, by default a new temporary one."""
-    with driver_errors():
-        require_hip_compiler(os.environ)
+    require_hip_compiler(os.environ)
     folder = folder or Path(tempfile.mkdtemp(prefix="triage-demo-"))
     folder.mkdir(parents=True, exist_ok=True)
     if any(folder.iterdir()):
         raise TriageError(f"{folder} is not empty; name a new folder for the demo")
-    with driver_errors():
-        for commit in msgspec.toml.decode((HERE / "history.toml").read_bytes(), type=History).commit:
-            _commit(folder, commit)
+    for commit in msgspec.toml.decode((HERE / "history.toml").read_bytes(), type=History).commit:
+        _commit(folder, commit)
     return folder
 
 

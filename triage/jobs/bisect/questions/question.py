@@ -7,7 +7,7 @@ from msgspec import Struct
 from triage.jobs.bisect.observation import Observation, Observer
 from triage.model.document import Gap, Hides
 from triage.report.short_names import ShortNames
-from triage.text import counting
+from triage.text.counting import some
 
 
 class Answer(Struct, frozen=True):
@@ -60,4 +60,4 @@ class Question(ABC):
 def first_name(names: list[str]) -> str:
     """Return the start of a list of names, short enough for one line of the search's log."""
     short = ShortNames(names[:100])  # told from its siblings, without the cost of shortening thousands
-    return counting.some([short.get(name, name) for name in names], 1)
+    return some([short.get(name, name) for name in names], 1)
