@@ -13,8 +13,8 @@ GPU_DEFINITION = re.compile(r"\b(?:__global__|__kernel|[A-Z_]+_KERNEL)\b[^;{}#]{
 PYTHON_DEFINITION = re.compile(r"^[ \t]*@(?:\w+\.)*jit\b[^\n]*\n[ \t]*def (\w+)\(", re.MULTILINE)
 # "gemm(" and "gemm<16>("
 FUNCTION_NAME = re.compile(r"\b(\w+)\s*(?:<[^()]{0,200}>\s*)?\(")
-# "gemm" in "void ck::gemm<16>(float*)" and in "(anonymous namespace)::gemm(float*)"
-KERNEL_NAME = re.compile(r"(\w+)(?:[<(]|$)")
+# "gemm" in "void ck::gemm<16>(float*)" and in "(anonymous namespace)::gemm(float*)"; all of XLA's "fusion.2"
+KERNEL_NAME = re.compile(r"([\w.-]+)(?:[<(]|$)")
 
 
 def plain_name(kernel: str) -> str:
