@@ -13,12 +13,7 @@ from triage.jobs.project.secrets import learn_configured_secrets
 from triage.jobs.reduce import files
 from triage.jobs.reduce.run import reduce_command, reduce_report
 
-folder_option = click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
+folder_option = general.folder_option(
     help="Where the reduced input, reproduce.sh and the reports go. Default: a new folder, reduced.",
 )
 

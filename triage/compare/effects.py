@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Sequence
 
-from triage.compare.equality import shared_stages
+from triage.compare.equality import same_code, shared_stages
 from triage.compare.pairing.pairs import Pair
+from triage.compare.rows import row_of
 from triage.compare.signals.evidence import Version
 from triage.compare.signals.judgement import effect_of, signals_between
 from triage.compare.signals.loops import hot_loop_pairs
@@ -11,7 +12,7 @@ from triage.isa.instruction import CATEGORIES, Instruction
 from triage.isa.program import DECODERS, Program, mix_of
 from triage.model.comparison import KernelRow
 from triage.model.errors import NoDetail
-from triage.model.kernel import Part, Resources, Stage
+from triage.model.kernel import Kernel, Part, Resources, Stage
 
 # The resources that a regression lists, worst first. Only occupancy is better when it is higher.
 WATCHED = ("vgpr_spills", "scratch", "occupancy", "sgpr_spills", "vgpr", "agpr", "lds", "sgpr")
@@ -46,6 +47,16 @@ def judge_code(row: KernelRow, pair: Pair, parts_of: Callable[[Stage], list[Part
         for old_loop, new_loop in hot_loop_pairs(old, new)[:1]:
             row.loop_mix = _mix(old_loop.instructions, new_loop.instructions)
         return
+
+
+def judged_row(old: Kernel, new: Kernel, parts_of: Callable[[Stage], list[Part]]) -> KernelRow:
+    """Return the row for two versions of one kernel, judged by their resources and their code."""
+    pair = Pair(old, new, "unchanged" if same_code(old, new) else "changed")
+    row = row_of(pair, 1)
+    if pair.status == "changed":
+        judge_resources(row)
+        judge_code(row, pair, parts_of)
+    return row
 
 
 def _set_effect(row: KernelRow, old_program: Program | None, new_program: Program | None) -> None:

@@ -1,7 +1,8 @@
 import pytest
 
 from tests.support.command import run, tool
-from triage.jobs.reduce.session import OutOfTime, Session
+from triage.jobs.clock import OutOfTime
+from triage.jobs.reduce.session import Session
 from triage.jobs.reduce.shrinking import external
 from triage.jobs.reduce.shrinking.declarations import needed_declarations
 from triage.jobs.reduce.shrinking.search import Search

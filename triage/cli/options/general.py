@@ -4,6 +4,7 @@ import functools
 import re
 import sys
 from collections.abc import Callable, Collection
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -42,13 +43,11 @@ def number_or_all(value: str) -> int:
 format_option = click.option(
     "--format", type=click.Choice(list(FORMATS)), default="text", help="What goes to standard output."
 )
-output_option = click.option(
-    "-o",
-    "--output",
-    "folder",
-    type=click.Path(file_okay=False, path_type=Path),
-    metavar="DIR",
-    help="Also save report.json, the rendered reports, and any kernels' code and diffs.",
+folder_option = partial(
+    click.option, "-o", "--output", "folder", type=click.Path(file_okay=False, path_type=Path), metavar="DIR"
+)
+output_option = folder_option(
+    help="Also save report.json, the rendered reports, and any kernels' code and diffs."
 )
 all_option = click.option(
     "--all", "show_all", is_flag=True, help="List unchanged kernels too, and cut no list short."

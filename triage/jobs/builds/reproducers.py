@@ -7,6 +7,7 @@ from triage.attach.collection.tracing.failed_compilers import FailedProcess
 from triage.compare.pairing.pairs import Pair
 from triage.jobs.builds.ir import IrIndex
 from triage.jobs.builds.revision import BuiltRevision
+from triage.jobs.clock import OutOfTime
 from triage.jobs.project.project import Project
 from triage.jobs.reduce.cached_inputs import keep_input
 from triage.jobs.reduce.compilers import back_ends
@@ -15,7 +16,7 @@ from triage.jobs.reduce.compilers.job import compiler_of
 from triage.jobs.reduce.compilers.triton import triton_of_metadata
 from triage.jobs.reduce.failing_compile import find_job, jobs_of, last_failing_stage
 from triage.jobs.reduce.run import end_of
-from triage.jobs.reduce.session import OutOfTime, Session, scratch_folder
+from triage.jobs.reduce.session import Session, scratch_folder
 from triage.model.comparison import Comparison
 from triage.model.kernel import Kernel
 from triage.model.reproducer import DISPATCH, TRITON_METADATA, Compiler, FailedCompile

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 
 from msgspec import structs
 
+from triage.jobs.clock import OutOfTime
 from triage.jobs.programs import programs
 from triage.jobs.reduce import files
 from triage.jobs.reduce.cached_inputs import input_of
 from triage.jobs.reduce.failing_compile import FailureTest, Found, last_failing_stage
 from triage.jobs.reduce.failures import Failure
 from triage.jobs.reduce.installed import CannotRun, runnable
-from triage.jobs.reduce.session import OutOfTime, Session
+from triage.jobs.reduce.session import Session
 from triage.jobs.reduce.shrinking.search import Search, line_count
 from triage.jobs.reduce.shrinking.shrink import polish_source, shrink, smallest
 from triage.jobs.reduce.shrinking.statements import LANGUAGES

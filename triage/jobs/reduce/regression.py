@@ -8,9 +8,6 @@ from msgspec import structs
 
 from triage.compare import effects
 from triage.compare.condition import Condition
-from triage.compare.equality import same_code
-from triage.compare.pairing.pairs import Pair
-from triage.compare.rows import row_of
 from triage.compare.selection import Selection
 from triage.jobs.reduce import files, lit
 from triage.jobs.reduce.failing_compile import LEAST_SECONDS, TIMES_AS_LONG
@@ -62,15 +59,6 @@ def _default_condition(row: KernelRow) -> Condition:
     raise TriageError(f"nothing got worse in {row.name[:200]}; say what to keep, as in --when 'vgpr > old'")
 
 
-def _judged(old: Kernel, new: Kernel) -> KernelRow:
-    pair = Pair(old, new, "unchanged" if same_code(old, new) else "changed")
-    row = row_of(pair, 1)
-    if pair.status == "changed":
-        effects.judge_resources(row)
-        effects.judge_code(row, pair, lambda stage: stage.parts())
-    return row
-
-
 class RegressionTest(NamedTuple):
     """Tests whether the condition holds for a file."""
 
@@ -88,7 +76,7 @@ class RegressionTest(NamedTuple):
             return False
         if old and self.when.uses_signals:
             with self.session.reading:
-                row = _judged(old, new)
+                row = effects.judged_row(old, new, lambda stage: stage.parts())
             return bool(self.when.holds(self.when.values_of(row)))
         if old and self.must_differ and self.when.holds(self.when.values(old.resources, None)) is not False:
             return False

@@ -11,12 +11,13 @@ from triage.attach.collection.tracing import failed_compilers
 from triage.attach.collection.tracing.failed_compilers import FailedProcess
 from triage.compare.condition import Condition
 from triage.compare.selection import Selection
+from triage.jobs.clock import OutOfTime
 from triage.jobs.reduce import files
 from triage.jobs.reduce.failing_compile import Found, find_job, jobs_of
 from triage.jobs.reduce.failures import errors_in
 from triage.jobs.reduce.reducing import reduce_job, reduce_stored
 from triage.jobs.reduce.regression import chosen_row, reduce_regression
-from triage.jobs.reduce.session import OutOfTime, Session, scratch_folder
+from triage.jobs.reduce.session import Session, scratch_folder
 from triage.model.errors import TriageError
 from triage.model.reduction import Reduction
 from triage.redaction import commands

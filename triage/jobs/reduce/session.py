@@ -3,13 +3,13 @@
 import io
 import os
 import tempfile
-import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from triage.attach.processes import CANNOT_RUN, Run
+from triage.jobs.clock import SearchClock
 from triage.redaction.process import redactor
 from triage.text.escapes import blank_controls
 from triage.text.progress_bar import print_above
@@ -20,32 +20,17 @@ from triage_bisect.api.compilers import execute
 QUICK_CRASHES = {"LLVM_DISABLE_SYMBOLIZATION": "1", "LLVM_DISABLE_CRASH_REPORT": "1"}
 
 
-class OutOfTime(Exception):
-    """--timeout has run out, or the user has pressed Ctrl-C. What was found so far still stands."""
-
-
-class Session:
+class Session(SearchClock):
     """Runs commands until the deadline. Several threads may use it at once."""
 
     def __init__(self, scratch: Path, timeout: float | None = None) -> None:
+        super().__init__(timeout)
         self.scratch = scratch
-        self.workers = len(os.sched_getaffinity(0))
-        self.deadline = time.monotonic() + timeout if timeout else None
-        self.stop = threading.Event()
         self.runs = 0
-        # The readers of logs and kernels keep caches that only one thread may touch at a time.
-        self.reading = threading.RLock()
 
     def say(self, text: str) -> None:
         """Print a line of progress."""
         print_above(blank_controls(redactor().text(text)))
-
-    def time_left(self) -> float | None:
-        """Return the seconds until the deadline if there is one, or raise OutOfTime."""
-        left = None if self.deadline is None else self.deadline - time.monotonic()
-        if self.stop.is_set() or (left is not None and left <= 0):
-            raise OutOfTime
-        return left
 
     @contextmanager
     def folder(self, files: Mapping[str, str] | None = None) -> Iterator[Path]:
@@ -63,7 +48,7 @@ class Session:
         seconds: float | None = None,
     ) -> Run:
         """Run a command for at most `seconds`, or raise OutOfTime."""
-        limit = min(filter(None, [self.time_left(), seconds]), default=None)
+        limit = self.time_left(seconds)
         log = io.BytesIO()
         self.runs += 1
         try:
@@ -78,7 +63,7 @@ class Session:
         except DriverError as error:
             return Run(CANNOT_RUN, str(error))
         if outcome.timed_out:
-            self.time_left()
+            self.check_time()
         return Run(None if outcome.timed_out else outcome.status, log.getvalue().decode("utf-8", "replace"))
 
 

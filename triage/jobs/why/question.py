@@ -5,10 +5,9 @@ from functools import cache
 
 from msgspec import Struct, structs
 
-from triage.compare import effects, rows
 from triage.compare.condition import Condition
+from triage.compare.effects import judged_row
 from triage.compare.equality import same_code
-from triage.compare.pairing.pairs import Pair
 from triage.model.comparison import KernelRow
 from triage.model.effect import Signal
 from triage.model.kernel import Kernel, Part, Stage
@@ -36,7 +35,7 @@ class Question:
     def __init__(self, old: Kernel, new: Kernel, condition: Condition | None) -> None:
         self._old, self._new, self._condition = old, new, condition
         self._old_parts: Callable[[int], list[Part]] = cache(lambda index: old.stages[index].parts())
-        self.row = self._judged(new)
+        self.row = judged_row(old, new, self._parts)
         signals = sorted(self.row.signals, key=lambda signal: signal.effect != "worse")
         self._signal = signals[0] if signals and condition is None else None
         self.wants_old_code = condition is None and self._signal is None  # nothing less is a cure
@@ -45,7 +44,7 @@ class Question:
 
     def verdict(self, kernel: Kernel) -> Verdict:
         """Judge a version of the kernel against the old one."""
-        row = self._judged(kernel)
+        row = judged_row(self._old, kernel, self._parts)
         is_old_code = row.status == "unchanged"
         if self._condition:
             has_effect = self._condition.holds(self._condition.values_of(row))
@@ -64,14 +63,6 @@ class Question:
             is_old_code,
             _figures(row) == _figures(self.row),
         )
-
-    def _judged(self, kernel: Kernel) -> KernelRow:
-        pair = Pair(self._old, kernel, "unchanged" if same_code(self._old, kernel) else "changed")
-        row = rows.row_of(pair, 1)
-        if pair.status == "changed":
-            effects.judge_resources(row)
-            effects.judge_code(row, pair, self._parts)
-        return row
 
     def _parts(self, stage: Stage) -> list[Part]:
         index = next((index for index, own in enumerate(self._old.stages) if own is stage), None)

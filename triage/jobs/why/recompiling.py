@@ -9,7 +9,8 @@ from triage.containers.blob import Bytes
 from triage.containers.member import Member
 from triage.jobs.builds.ir import IrIndex
 from triage.jobs.builds.revision import NO_COMMAND, BuiltRevision
-from triage.jobs.why.session import CannotTry, OutOfTime, Session
+from triage.jobs.clock import OutOfTime
+from triage.jobs.why.session import CannotTry, Session
 from triage.kernels.naming.mangling import without_hashes
 from triage.kernels.snapshot import read_members
 from triage.model.kernel import Kernel

@@ -13,6 +13,7 @@ from triage.compare.selection import Selection
 from triage.compare.snapshots import Options, compare, side_of
 from triage.jobs.builds.changed_only import build_changed
 from triage.jobs.builds.definitions import plain_name
+from triage.jobs.clock import OutOfTime
 from triage.jobs.compare import Revisions, side_specs
 from triage.jobs.project.project import BuildOptions, Project, driver_errors
 from triage.jobs.project.sides import BothSides
@@ -27,7 +28,7 @@ from triage.jobs.why.recipe_compilers import recipe_compiler
 from triage.jobs.why.recipe_passes import RecipePasses
 from triage.jobs.why.remarks import find_remarks
 from triage.jobs.why.search import Outcome
-from triage.jobs.why.session import OutOfTime, Session
+from triage.jobs.why.session import Session
 from triage.model.comparison import KernelRow
 from triage.model.document import Gap
 from triage.model.errors import TriageError

@@ -1,8 +1,5 @@
 """What all the searches of one `triage why` share: the clock, the cores, the builders and the counts."""
 
-import os
-import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -12,6 +9,7 @@ from typing import Self, TypeVar
 from msgspec import structs
 
 from triage.jobs.builds.revision import BuiltRevision, new_builder
+from triage.jobs.clock import SearchClock
 from triage.jobs.progress import TerminalProgress
 from triage.jobs.project.project import Project
 from triage.text.progress_bar import with_bar
@@ -22,25 +20,17 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
-class OutOfTime(Exception):
-    """--timeout has run out. What was found so far still stands."""
-
-
 class CannotTry(Exception):
     """A part of the explanation cannot be tried. The message is a clause that says why."""
 
 
-class Session:
+class Session(SearchClock):
     """Use it in a `with` block, at whose end all compilers are stopped and the workspaces are released."""
 
     def __init__(self, project: Project, timeout: float | None) -> None:
+        super().__init__(timeout)
         self.project = project
-        self.workers = len(os.sched_getaffinity(0))
-        self.deadline = time.monotonic() + timeout if timeout else None
-        self.stop = threading.Event()
         self.counts: Counter[str] = Counter()
-        # Reading and judging kernels uses caches that only one thread may touch at a time.
-        self.reading = threading.RLock()
         self._exits = ExitStack()
         self.progress = self._exits.enter_context(TerminalProgress())
         # All builds run in one workspace, so that they share the compile cache. The old side's sources are
@@ -55,14 +45,9 @@ class Session:
         self.stop.set()
         self._exits.close()
 
-    def check_time(self) -> None:
-        """Raise OutOfTime if the time is up."""
-        if self.stop.is_set() or (self.deadline is not None and time.monotonic() >= self.deadline):
-            raise OutOfTime
-
     def build(self, spec: BuildSpec) -> BuiltRevision:
         """Build a revision within the time that is left."""
-        settings = structs.replace(spec.settings, timeout=self._time_left(spec.settings.timeout))
+        settings = structs.replace(spec.settings, timeout=self.time_left(spec.settings.timeout))
         build = build_with_retry(self.builder, structs.replace(spec, settings=settings))
         self.counts["builds"] += 1
         self.check_time()
@@ -73,7 +58,7 @@ class Session:
         if built.manifest.failure:
             return None
         self.progress.step(f"{built.spec.label}: testing")
-        timed = structs.replace(test, timeout=self._time_left(test.timeout))
+        timed = structs.replace(test, timeout=self.time_left(test.timeout))
         run = run_test(timed, built.spec, self.builder.lend_workspace(), self.progress)
         self.check_time()
         return run
@@ -82,11 +67,6 @@ class Session:
         """Build and test. Return None if the build failed or the test asked to be skipped."""
         run = self.test(self.build(spec), test)
         return run.shows_the_fault if run else None
-
-    def _time_left(self, own_limit: float | None) -> float | None:
-        self.check_time()
-        left = None if self.deadline is None else self.deadline - time.monotonic()
-        return min(filter(None, [left, own_limit]), default=None)
 
     def each(self, label: str, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Call a function on each item, using all cores."""

@@ -13,9 +13,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
+from triage.jobs.clock import OutOfTime
 from triage.jobs.programs import programs
 from triage.jobs.reduce.compilers.job import beside, version_of
-from triage.jobs.reduce.session import OutOfTime, text_of
+from triage.jobs.reduce.session import text_of
 from triage.jobs.reduce.shrinking.search import Search
 from triage.model.reproducer import Compiler
 
