@@ -11,6 +11,8 @@ DumpName = Annotated[str, Meta(pattern=r"\A[a-z]+(?:\.mlir)?\Z")]
 # These go into file names and scripts as they are.
 Suffix = Annotated[str, Meta(pattern=r"\A\.[a-z]+\Z")]
 VariableName = Annotated[str, Meta(pattern=r"\A[A-Za-z_][A-Za-z0-9_]*\Z")]
+# A report may come from anyone, and must not lead out of the folder that a path is meant for.
+PathInside = Annotated[str, Meta(pattern=r"\A(?!/|(?s:.*)\.\.)")]
 
 
 class Compiler(Struct, frozen=True, kw_only=True):
@@ -40,5 +42,4 @@ class FailedCompile(Struct, kw_only=True):
     kernel: str | None = None
     # The path, inside the cache's folder, of a file that fails in that way by itself. It is not reduced, and
     # may be a whole source with its headers, so it stays out of a report, which gets published.
-    cached_input: str | None = None
-    reproducer: Standalone | None = None  # some stored reports hold that file themselves
+    cached_input: PathInside | None = None

@@ -34,7 +34,7 @@ def redacted(redactor: Redactor, document: D) -> D:
             row.files = row.reproducer = None  # reproducers get files of their own
         for side in filter(None, [comparison.old, comparison.new]):
             side.failed_compile = side.failed_compile and structs.replace(
-                side.failed_compile, cached_input=None, reproducer=None
+                side.failed_compile, cached_input=None
             )
     if isinstance(copy, Reduction):
         copy.output, copy.next_command = None, []

@@ -19,8 +19,6 @@ def keep_input(cache: Cache, standalone: Standalone) -> str:
 
 def input_of(failed: FailedCompile) -> Standalone:
     """Return the input of a report's failed compile, or raise CannotRun."""
-    if failed.reproducer:
-        return failed.reproducer
     if not failed.cached_input:
         raise CannotRun("no single file failed in that way")
     try:
