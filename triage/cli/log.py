@@ -12,8 +12,8 @@ from triage.cli.options.general import (
     whole_lists_option,
 )
 from triage.cli.output import Output, finish
-from triage.jobs.logs import repository_root, triage_logs
-from triage.jobs.project.config import load_ignores
+from triage.jobs.logs import triage_logs
+from triage.jobs.project.config import load_ignores, repository_root
 from triage.jobs.project.secrets import learn_configured_secrets
 
 

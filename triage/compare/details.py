@@ -10,9 +10,9 @@ from msgspec import Struct
 
 from triage.compare import effects, parallel
 from triage.compare.diff.stages import Difference
-from triage.compare.equality import shared_stages
 from triage.compare.first_pass import first_pass_between
 from triage.compare.pairing.pairs import Pair
+from triage.compare.rows import stage_pairs
 from triage.isa.program import DECODERS
 from triage.kernels.reproducers import dumps_of, standalone_ir
 from triage.model.comparison import KernelRow, Reproducer, StageDiff
@@ -40,13 +40,6 @@ class CodeKeeper(Protocol):
 def code_size(row: KernelRow) -> int:
     """Return the bytes of machine code on both sides of a row, which tell how long examining it takes."""
     return ((row.old and row.old.code_bytes) or 0) + ((row.new and row.new.code_bytes) or 0)
-
-
-def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
-    """Return the old and the new code at each stage, in the order of the row's stages."""
-    if pair.old and pair.new:
-        return list(shared_stages(pair.old, pair.new))
-    return [(stage, None) if pair.old else (None, stage) for stage in pair.latest.stages]
 
 
 class Work(Struct, frozen=True):

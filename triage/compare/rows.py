@@ -38,12 +38,17 @@ def merge_copies(pairs: Iterable[Pair]) -> list[tuple[Pair, int]]:
         for pair in copies:
             by_result.setdefault(_result_key(pair), []).append(pair)
         # The copy with the most stages explains the most.
-        results += [(max(same, key=_stage_count), len(same)) for same in by_result.values()]
+        results += [
+            (max(same, key=lambda pair: len(stage_pairs(pair))), len(same)) for same in by_result.values()
+        ]
     return results
 
 
-def _stage_count(pair: Pair) -> int:
-    return len(shared_stages(pair.old, pair.new)) if pair.old and pair.new else len(pair.latest.stages)
+def stage_pairs(pair: Pair) -> list[tuple[Stage | None, Stage | None]]:
+    """Return the old and the new code at each stage, in the order of the row's stages."""
+    if pair.old and pair.new:
+        return list(shared_stages(pair.old, pair.new))
+    return [(stage, None) if pair.old else (None, stage) for stage in pair.latest.stages]
 
 
 def _absence(pair: Pair) -> Gap | None:

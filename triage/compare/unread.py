@@ -1,8 +1,8 @@
 """Compares GPU code in the formats that triage cannot read. All it can tell is whether bytes are equal."""
 
-from collections import defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 
+from triage.compare.pairing.groups import grouped
 from triage.compare.selection import Selection
 from triage.model.document import Gap
 from triage.model.errors import Unreadable
@@ -20,13 +20,12 @@ def _is_selected(code: UnreadCode, selection: Selection) -> bool:
 def _unmatched(old: Sequence[UnreadCode], new: Sequence[UnreadCode]) -> Iterator[UnreadCode]:
     """Yield the code whose bytes the other side lacks. Files that both sides have are compared by name."""
     shared = {code.origin for code in old} & {code.origin for code in new}
-    sides: tuple[dict[Hashable, list[UnreadCode]], ...] = defaultdict(list), defaultdict(list)
-    for side, codes in zip(sides, (old, new), strict=True):
-        for code in codes:
-            side[code.origin if code.origin in shared else None, code.target, code.digest()].append(code)
-    for side, other in (sides, sides[::-1]):
-        for key, copies in side.items():
-            yield from () if key in other else copies
+
+    def key(code: UnreadCode) -> Hashable:
+        return code.origin if code.origin in shared else None, code.target, code.digest()
+
+    for olds, news in grouped(old, map(key, old), new, map(key, new)).values():
+        yield from () if olds and news else olds + news
 
 
 def unread_gaps(old: Sequence[UnreadCode], new: Sequence[UnreadCode], selection: Selection) -> list[Gap]:

@@ -19,6 +19,7 @@ class Block(Struct, gc=False):
     start: int
     end: int
     successors: list[int]
+    predecessors: list[int]
 
 
 class Loop(Struct, eq=False):
@@ -42,7 +43,10 @@ def basic_blocks(instructions: Sequence[Instruction], labels: Mapping[str, int])
         last = instructions[end - 1]
         following = [] if last.operation.kind in ("jump", "end") else [end]
         following += [labels[last.target]] if last.target and last.target in labels else []
-        blocks.append(Block(start, end, [numbers[index] for index in following if index in numbers]))
+        blocks.append(Block(start, end, [numbers[index] for index in following if index in numbers], []))
+    for number, block in enumerate(blocks):
+        for successor in block.successors:
+            blocks[successor].predecessors.append(number)
     return blocks
 
 
@@ -52,10 +56,6 @@ def find_loops(instructions: Sequence[Instruction], blocks: Sequence[Block], dep
     A loop is a strongly connected set of blocks, and its inner loops are those that remain without its
     entries. Unlike a search for back edges, this also finds loops that can be entered in the middle.
     """
-    predecessors: list[list[int]] = [[] for _ in blocks]
-    for number, block in enumerate(blocks):
-        for successor in block.successors:
-            predecessors[successor].append(number)
 
     def code_of(numbers: set[int]) -> list[Instruction]:
         return [each for n in sorted(numbers) for each in instructions[blocks[n].start : blocks[n].end]]
@@ -68,7 +68,7 @@ def find_loops(instructions: Sequence[Instruction], blocks: Sequence[Block], dep
     ]
     while waiting:
         cycle, outer = waiting.pop()
-        entries = {n for n in cycle if n == 0 or not cycle.issuperset(predecessors[n])} or {min(cycle)}
+        entries = {n for n in cycle if n == 0 or not cycle.issuperset(blocks[n].predecessors)} or {min(cycle)}
         inner = list(_cycles(cycle - entries, blocks))
         own = code_of(cycle.difference(*inner))
         if len(own) == 1 and not inner:

@@ -42,10 +42,6 @@ def definitions_at(
     and not to the line that set it to zero. A register that the kernel starts with has none.
     """
     effects = list(map(_written_and_read, instructions))
-    predecessors: list[list[int]] = [[] for _ in blocks]
-    for number, block in enumerate(blocks):
-        for successor in block.successors:
-            predecessors[successor].append(number)
     home = next(number for number, block in enumerate(blocks) if block.start <= index < block.end)
     waiting = deque([(home, index + 1, _in_use(effects, blocks)[index])])
     sought = [0] * len(blocks)  # the registers that have been followed back from the end of each block
@@ -57,7 +53,7 @@ def definitions_at(
             registers &= ~written
             for register in range(written.bit_length()):
                 writers[register] += [instructions[at]] if written >> register & 1 else []
-        for before in predecessors[number]:
+        for before in blocks[number].predecessors:
             if fresh := registers & ~sought[before]:
                 sought[before] |= fresh
                 waiting.append((before, blocks[before].end, fresh))

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from io import BufferedReader
-from pathlib import Path
 from typing import cast
 
 from triage.compare.logs.calls import compare_calls
@@ -27,12 +26,6 @@ _REPORT_START = re.compile(
     r'\s*\{\s*"(?:kind": ?"(?:findings|comparison|inventory|bisection|explanation|reduction)"|schema": ?\d|'
     r'(?:baseline|calls)":|command": ?\[)'
 )
-
-
-def repository_root(start: Path) -> Path | None:
-    """Return the top of the git repository that a folder lies in, or None if it is in none."""
-    start = start.resolve()
-    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
 
 
 def _open(path: str) -> AbstractContextManager[BufferedReader]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from rapidfuzz.distance import Indel
+from rapidfuzz.distance import Indel, Postfix, Prefix
 
 CONTEXT = 3
 LONG_LINE = 2000
@@ -46,8 +46,8 @@ def _anchors(old: Sequence[int], new: Sequence[int]) -> list[tuple[int, int]]:
 
 def _matches(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
     """Yield the indices of equal lines, in order."""
-    head = _first_difference(old, new)
-    tail = _first_difference(old[head:][::-1], new[head:][::-1])
+    head = Prefix.similarity(old, new)
+    tail = Postfix.similarity(old[head:], new[head:])
     yield from zip(range(head), range(head), strict=True)
     middle_old, middle_new = old[head : len(old) - tail], new[head : len(new) - tail]
     if len(middle_old) * len(middle_new) <= CELLS:
@@ -86,22 +86,14 @@ def substitute(pattern: re.Pattern[str], replacement: str | Callable[[re.Match[s
     return pattern.sub(replacement, start) + middle + pattern.sub(replacement, end)
 
 
-def _first_difference(a: Sequence[object], b: Sequence[object]) -> int:
-    low, high = 0, min(len(a), len(b))
-    while low < high:  # slices compare far faster than characters
-        middle = (low + high + 1) // 2
-        low, high = (middle, high) if a[low:middle] == b[low:middle] else (low, middle - 1)
-    return low
-
-
 def _excerpt(line: str, other: str | None) -> str:
     """Shorten a long line to its start, and the places where it first and last differs from the other."""
     if len(line) <= LONG_LINE:
         return line
     places = [WINDOW]
     if other is not None:
-        first = _first_difference(line, other)
-        places += [first, max(first, len(line) - _first_difference(line[::-1], other[::-1]))]
+        first = Prefix.similarity(line, other)
+        places += [first, max(first, len(line) - Postfix.similarity(line, other))]
     shown, position = "", 0
     for place in sorted(places):
         start, end = max(place - WINDOW, position), min(place + WINDOW, len(line))

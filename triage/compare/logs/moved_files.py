@@ -8,7 +8,8 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from functools import cache
-from itertools import takewhile
+
+from rapidfuzz.distance import Postfix, Prefix
 
 from triage.findings.paths import is_absolute
 
@@ -33,10 +34,6 @@ def _suffixes(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _common_length(first: list[str], second: list[str]) -> int:
-    return len(list(takewhile(bool, map(str.__eq__, first, second))))
-
-
 class _Sides:
     def __init__(self, old: Places, new: Places) -> None:
         self._old, self._new = old, new
@@ -47,12 +44,12 @@ class _Sides:
     def are_one_file(self, old: str, new: str) -> bool:
         """Whether two paths with the same ending differ only in the folder where the build ran."""
         old_parts, new_parts = old.split("/"), new.split("/")
-        shared = _common_length(old_parts[::-1], new_parts[::-1])
+        shared = Postfix.similarity(old_parts, new_parts)
         old_root, new_root = old_parts[:-shared], new_parts[:-shared]
         if is_absolute(old) != is_absolute(new):
             relative_root = new_root if is_absolute(old) else old_root
             return all(map(_BUILD_FOLDER.fullmatch, relative_root))
-        start = _common_length(old_root, new_root)
+        start = Prefix.similarity(old_root, new_root)
         if all(map(_BUILD_FOLDER.fullmatch, old_root[start:] + new_root[start:])):
             return True
         if not is_absolute(old):

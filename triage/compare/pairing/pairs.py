@@ -3,10 +3,11 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from itertools import starmap, takewhile
+from itertools import starmap
 from operator import attrgetter
 
 from msgspec import Struct
+from rapidfuzz.distance import Prefix
 
 from triage.compare.equality import same_code
 from triage.compare.pairing import similarity
@@ -163,7 +164,7 @@ def _places(old: Sequence[Kernel], new: Sequence[Kernel]) -> dict[str, str]:
     places: dict[str, str] = {}
     for side in origins:
         steps = {origin: SEPARATOR.split(origin) for origin in side}
-        shared = len(list(takewhile(lambda names: len(set(names)) == 1, zip(*steps.values(), strict=False))))
+        shared = Prefix.similarity(min(steps.values(), default=[]), max(steps.values(), default=[]))
         places |= {origin: "/".join(names[shared:]) for origin, names in steps.items()}
     return places
 

@@ -45,15 +45,19 @@ class Config(Struct, kw_only=True, forbid_unknown_fields=True, rename="kebab"):
     pins: list[Pin] = []
 
 
+def repository_root(start: Path) -> Path | None:
+    """Return the top of the git repository that a folder lies in, or None if it is in none."""
+    start = start.resolve()
+    return next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
+
+
 def find_config(start: Path) -> Path | None:
     """Return the nearest triage.toml from this folder up to the top of its repository."""
-    start = start.resolve()
-    for folder in (start, *start.parents):
-        if (folder / FILE_NAME).exists():
-            return folder / FILE_NAME
-        if (folder / ".git").exists():
-            break
-    return None
+    start, top = start.resolve(), repository_root(start)
+    files = (
+        folder / FILE_NAME for folder in (start, *start.parents) if not top or folder.is_relative_to(top)
+    )
+    return next(filter(Path.exists, files), None)
 
 
 def load_config(path: Path | None) -> Config:
