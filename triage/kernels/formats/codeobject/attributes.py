@@ -1,16 +1,16 @@
 """Reads all that a kernel's metadata says, except for the names of the kernel and its arguments."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from functools import lru_cache
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Raw, Struct
+from xxhash import xxh3_128_intdigest
 
 from triage.containers.elf import Elf
 from triage.containers.messagepack import unpack
-from triage.kernels.canonical.graph import digest
 from triage.kernels.formats.codeobject import metadata
 
 encode = msgspec.msgpack.Encoder(order="deterministic").encode  # the order of the keys does not count
@@ -44,17 +44,25 @@ def _fields(data: memoryview) -> Iterator[tuple[str, bytes]]:
         yield symbol, encode(kernel | added)
 
 
-_latest: dict[tuple[int, ...], dict[str, bytes]] = {}  # the two sides often have the same notes
+class Attributes(NamedTuple):
+    """The metadata of each kernel as a MessagePack map, and a hash of that, both by the kernel's symbol."""
+
+    fields: dict[str, bytes]
+    digests: dict[str, int]
 
 
-def read_attributes(file: Elf) -> dict[str, bytes]:
-    """Return the metadata of each kernel as a MessagePack map, by the kernel's symbol."""
-    notes = metadata.raw_notes(file)
-    key = tuple(map(digest, notes))
-    if key not in _latest:
+_latest: dict[Hashable, Attributes] = {}  # the two sides often have the same notes
+
+
+def read_attributes(file: Elf, notes_digest: Hashable) -> Attributes:
+    """Return the metadata of the kernels in a file whose notes have this hash."""
+    if notes_digest not in _latest:
+        fields = dict(chain.from_iterable(map(_fields, metadata.raw_notes(file))))
         _latest.clear()
-        _latest[key] = dict(chain.from_iterable(map(_fields, notes)))
-    return _latest[key]
+        _latest[notes_digest] = Attributes(
+            fields, dict(zip(fields, map(xxh3_128_intdigest, fields.values()), strict=True))
+        )
+    return _latest[notes_digest]
 
 
 def describe(attributes: bytes) -> Iterator[str]:

@@ -14,7 +14,7 @@ from triage.containers import elf
 from triage.kernels.canonical.graph import REFERENCE, Definition, Graph, digest
 from triage.kernels.formats.codeobject import descriptor
 from triage.kernels.formats.codeobject.address_targets import AddressTargets
-from triage.kernels.formats.codeobject.attributes import read_attributes
+from triage.kernels.formats.codeobject.attributes import Attributes
 from triage.kernels.formats.codeobject.image import EVERYTHING, Image, Link
 from triage.kernels.formats.codeobject.regions import Region
 from triage.kernels.naming.mangling import UNNAMEABLE, VIRTUAL_TABLE, demangle, without_hashes
@@ -36,10 +36,10 @@ class Target(NamedTuple):
 class Definitions:
     """The graph of one code object. A definition holds a hash of the bytes, with their addresses masked."""
 
-    def __init__(self, image: Image, context: Context) -> None:
+    def __init__(self, image: Image, attributes: Attributes, context: Context) -> None:
         self.image = image
         self.context = context
-        self.attributes = read_attributes(image.memory.file)
+        self.attributes = attributes
         self._targets = AddressTargets(image)
         # A cycle would keep every code object's bytes until the collector next runs.
         self.graph = Graph(partial(Definitions._define, weakref.proxy(self)))
@@ -122,7 +122,7 @@ class Definitions:
         """Return a hash of each kernel's descriptor and metadata."""
         kernels = self.image.descriptors
         descriptors = map(xxh3_128_intdigest, descriptor.without_entries(kernels.values()))
-        attributes = map(xxh3_128_intdigest, map(self.attributes.get, kernels, repeat(b"")))
+        attributes = map(self.attributes.digests.get, kernels, repeat(xxh3_128_intdigest(b"")))
         return dict(zip(kernels, map(xor, descriptors, attributes), strict=True))
 
     def _define(self, key: Hashable) -> Definition:

@@ -72,7 +72,7 @@ class IsaText:
         lines = self._function(region, links) if region.is_code else self._data(region, links)
         attributes = []
         if isinstance(key, str):
-            attributes = [*describe(definitions.attributes.get(key, b""))]
+            attributes = [*describe(definitions.attributes.fields.get(key, b""))]
             attributes += descriptor.describe(definitions.image.descriptors[key])
         return Definition(
             *definitions.kind_and_label(region),

@@ -29,10 +29,12 @@ BATCH_BYTES = 2 << 20  # of kernel code for one run of the disassembler
 def _definitions(code: CodeObject) -> Definitions:
     """Return a code object's graph. It holds the object's bytes, so only the latest few are kept."""
     # Imported here, as the rest of the analysis is: a listing of kernels needs none of it.
+    from triage.kernels.formats.codeobject.attributes import read_attributes
     from triage.kernels.formats.codeobject.definitions import Definitions
     from triage.kernels.formats.codeobject.image import Image
 
-    return Definitions(Image(code.file, code.target, code.is_hand_written), code.context)
+    image = Image(code.file, code.target, code.is_hand_written)
+    return Definitions(image, read_attributes(code.file, code.notes_digest), code.context)
 
 
 def _is_debug_info_or_note(section: Section) -> bool:
@@ -57,7 +59,7 @@ class CodeObject:
         self.target = target
         self.context = context
         self.is_hand_written = is_hand_written
-        self._notes_digest = notes_digest
+        self.notes_digest = notes_digest
         self._digest: int | None = None
         self._fingerprints: dict[Key, int] = {}
         self.possible_tables: dict[Key, Mapping[str, int]] = {}  # filled with the fingerprints
@@ -70,7 +72,7 @@ class CodeObject:
         if self._digest is None:
             stretches = self.file.without(_is_debug_info_or_note)
             chunks = (chunk for _, stretch in stretches for chunk in stretch.chunks(CHUNK))
-            self._digest = digest(f"{digest_chunks(chunks)} {self._notes_digest}")
+            self._digest = digest(f"{digest_chunks(chunks)} {self.notes_digest}")
         return self._digest
 
     def unreached(self) -> list[Kernel]:
