@@ -1,7 +1,9 @@
 """Notes in a comparison how its builds ran their compilers, which only the builds themselves can tell."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 
 from triage.attach.collection.tracing.failed_compilers import FailedProcess
 from triage.compare.pairing.pairs import Pair
@@ -60,18 +62,25 @@ def _failed_compile(built: BuiltRevision, builder: Builder) -> FailedCompile | N
 
 def add_compilers(comparison: Comparison, pairs: list[Pair], old: BuiltRevision, new: BuiltRevision) -> None:
     """Give each reproducer the commands with which its two builds generated the kernel's code."""
+    # Asking for a source's jobs takes a run of its compiler, and the worst kernels often share one.
+    old_jobs, new_jobs = (cache(partial(device_jobs_of, side.spec, side.build)) for side in (old, new))
     for row in comparison.kernels:
         if not (kept := row.reproducer):
             continue
         key = row.symbol, row.target, row.origin
         for pair in pairs:
             if pair.old and pair.new and (pair.new.symbol, pair.new.target, pair.new.origin) == key:
-                kept.old_compilers = _compilers(old, pair.old, kept.old_dumps)
-                kept.new_compilers = _compilers(new, pair.new, kept.new_dumps)
+                kept.old_compilers = _compilers(old, pair.old, kept.old_dumps, old_jobs)
+                kept.new_compilers = _compilers(new, pair.new, kept.new_dumps, new_jobs)
                 break
 
 
-def _compilers(built: BuiltRevision, kernel: Kernel, dumps: dict[str, str]) -> list[Compiler]:
+def _compilers(
+    built: BuiltRevision,
+    kernel: Kernel,
+    dumps: dict[str, str],
+    device_jobs: Callable[[int, str], list[list[str]]],
+) -> list[Compiler]:
     details = built.build.details
     if DISPATCH in dumps:
         with scratch_folder() as scratch:
@@ -88,7 +97,7 @@ def _compilers(built: BuiltRevision, kernel: Kernel, dumps: dict[str, str]) -> l
             ]
         return []
     for index, target in IrIndex(built.contents()).modules(kernel)[:1]:
-        for job, *rest in filter(None, [device_jobs_of(built.spec, built.build, index, target)]):
+        for job, *rest in filter(None, [device_jobs(index, target)]):
             if "-emit-llvm-bc" in job:
                 return [back_ends.to_assembly_by_link(job, target, rest[-1] if rest else [])]
             return list(back_ends.code_generators(job, assembly=True))
