@@ -4,10 +4,11 @@ import re
 
 import pytest
 
-from tests.report.documents import HOSTILE, comparison, regressed, rendered, row, with_text
+from tests.report.documents import HOSTILE, comparison, finding, regressed, rendered, row, with_text
 from tests.support.terminal import STYLE_OR_LINK, terminal
 from triage.model.comparison import StageDiff
 from triage.model.document import Gap
+from triage.model.finding import Findings
 from triage.model.source_change import FileEdit
 from triage.report.formats import render
 
@@ -19,10 +20,10 @@ def show(monkeypatch):
     monkeypatch.setenv("TERM", "xterm")
     monkeypatch.delenv("NO_COLOR", raising=False)
 
-    def shown(document, columns=100, show_diff=None):
+    def shown(document, columns=100, **options):
         monkeypatch.setenv("COLUMNS", str(columns))
         with terminal(columns) as screen:
-            render(document, "text", screen.stream, show_diff=show_diff)
+            render(document, "text", screen.stream, **options)
         return screen
 
     return shown
@@ -99,6 +100,27 @@ def test_an_edited_file_is_a_link_from_any_folder_of_the_repository(show, tmp_pa
     assert f";{(tmp_path / 'a.h').as_uri()}\x1b" in show(document).text
 
 
+def test_links_lead_into_the_project_and_not_to_a_namesake_here(show, tmp_path, monkeypatch):
+    for repository in ("here", "project"):
+        (tmp_path / repository / ".git").mkdir(parents=True)
+        (tmp_path / repository / "a.h").touch()
+    monkeypatch.chdir(tmp_path / "here")
+    edited = comparison([row()], source_changes=[FileEdit(path="a.h", status="changed")])
+    for document in (edited, Findings(findings=[finding(file="a.h")])):
+        text = show(document, project=tmp_path / "project").text
+        assert re.findall(r"file:[^\x1b]+", text) == [(tmp_path / "project/a.h").as_uri()]
+
+
+@pytest.mark.parametrize(("files", "link"), [("a.h", "a.h"), ("src/a.h", "src/a.h"), ("a.h src/a.h", None)])
+def test_a_path_in_a_log_is_a_link_only_if_it_names_one_file(show, tmp_path, files, link):
+    for folder in (".git", "src"):
+        (tmp_path / folder).mkdir()
+    for file in files.split():
+        (tmp_path / file).touch()
+    text = show(Findings(findings=[finding(file="a.h")]), project=tmp_path / "src").text
+    assert re.findall(r"file:[^\x1b]+", text) == ([(tmp_path / link).as_uri()] if link else [])
+
+
 @pytest.mark.parametrize("columns", [200, 40])
 def test_every_kernel_names_its_edited_files_and_shared_flags_are_said_once(show, columns):
     files = {"a()": "one.h", "b()": "two.h", "c()": "one.h"}
@@ -117,5 +139,5 @@ def test_a_kernel_that_a_gap_may_hide_is_not_simply_called_removed(show):
 def test_show_diff_offers_more_diffs_only_if_there_can_be_any(show):
     stages = [StageDiff(name="llvm", differs=False), StageDiff(name="isa", differs=True)]
     document = comparison([row(stages=stages)])
-    assert "--diffs all" in show(document, 200, "isa").plain
-    assert "--diffs all" not in show(document, 200, "llvm").plain
+    assert "--diffs all" in show(document, 200, show_diff="isa").plain
+    assert "--diffs all" not in show(document, 200, show_diff="llvm").plain

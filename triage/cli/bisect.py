@@ -97,4 +97,4 @@ def command(
         **asked,
     )
     bisection, folder = bisect(request)
-    finish(bisection, output, folder=folder)
+    finish(bisection, output, folder=folder, project=build_options.start)

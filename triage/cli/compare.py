@@ -71,4 +71,4 @@ def command(
     selected = as_given([*Selection.__struct_fields__, *MeasureOptions.__struct_fields__])
     comparison.next_command = after_compare(comparison, build_arguments(), side_arguments(), selected)
     comparison.reproduce = with_commit_hashes(comparison, [*selected, *side_arguments(), *build_arguments()])
-    finish(comparison, output, folder=folder)
+    finish(comparison, output, folder=folder, project=build_options.start)

@@ -36,12 +36,14 @@ def command(folder: Path | None) -> None:
 
     arguments = _echo_command("compare", GOOD, BAD, *where)
     _publish_step(
-        arguments, *compare_revisions((GOOD, BAD), (SAME_SETTINGS, SAME_SETTINGS), options, Options())
+        arguments,
+        repository,
+        *compare_revisions((GOOD, BAD), (SAME_SETTINGS, SAME_SETTINGS), options, Options()),
     )
 
     arguments = _echo_command("bisect", GOOD, BAD, "--when", SPILL, *where)
     bisection, report = bisect(Request(good=GOOD, bad=BAD, when=SPILL, build=options, build_arguments=where))
-    _publish_step(arguments, bisection, report)
+    _publish_step(arguments, repository, bisection, report)
 
     output = report / "bug.zip"
     _echo_command("attach", str(report), "-o", str(output))
@@ -51,7 +53,9 @@ def command(folder: Path | None) -> None:
     assert bisection.comparison and bisection.comparison.old and bisection.culprit
     revisions = bisection.comparison.old.label, bisection.culprit[:12]
     arguments = _echo_command("why", *revisions, *where)
-    _publish_step(arguments, *why(revisions, (SAME_SETTINGS, SAME_SETTINGS), options, WhyRequest(top=1)))
+    _publish_step(
+        arguments, repository, *why(revisions, (SAME_SETTINGS, SAME_SETTINGS), options, WhyRequest(top=1))
+    )
 
 
 def _echo_command(*arguments: str) -> list[str]:
@@ -60,8 +64,10 @@ def _echo_command(*arguments: str) -> list[str]:
     return ["triage", *arguments]
 
 
-def _publish_step(arguments: list[str], document: Comparison | Bisection | Explanation, folder: Path) -> None:
+def _publish_step(
+    arguments: list[str], repository: Path, document: Comparison | Bisection | Explanation, folder: Path
+) -> None:
     document.command, document.output = arguments, str(folder)
-    publish(document, Output(folder=folder))
+    publish(document, Output(folder=folder, project=repository))
     if not document.complete:
         raise TriageError("the demo did not build; `triage doctor` shows what is missing")

@@ -32,6 +32,7 @@ class Output(Struct, frozen=True):
     show_diff: str | None = None
     fail_on: Sequence[str] = ()
     allow_gaps: Sequence[str] = ()
+    project: Path = Path()  # where a terminal's links to sources lead
 
     def check_folder(self, **writes: bool) -> None:
         """Refuse an output folder in which the user's files would be overwritten. Call it before the job."""
@@ -54,7 +55,7 @@ def publish(document: Document, output: Output) -> Document:
         encoding = None if output.format == "text" else "utf-8"
         sys.stdout.reconfigure(encoding=encoding, errors="backslashreplace")
     try:
-        render(document, output.format, sys.stdout, output.show_all, output.show_diff)
+        render(document, output.format, sys.stdout, output.show_all, output.show_diff, output.project)
     except BrokenPipeError:  # `| head` has seen enough; the status must still tell the truth
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return document

@@ -78,4 +78,4 @@ def command(
     building = structs.replace(build_options, timeout=None)
     revisions = ("HEAD", WORKTREE) if old is None else (old, new)
     explanation, folder = why(revisions, (old_side, new_side), building, request, output.folder)
-    finish(explanation, output, folder=folder)
+    finish(explanation, output, folder=folder, project=build_options.start)

@@ -2,6 +2,7 @@
 
 import importlib
 from collections.abc import Iterable
+from pathlib import Path
 from typing import TextIO
 
 from triage.model.document import Document
@@ -19,13 +20,18 @@ def pieces(document: Document, format: str) -> Iterable[bytes]:
 
 
 def render(
-    document: Document, format: str, stream: TextIO, show_all: bool = False, show_diff: str | None = None
+    document: Document,
+    format: str,
+    stream: TextIO,
+    show_all: bool = False,
+    show_diff: str | None = None,
+    project: Path = Path(),
 ) -> None:
-    """Write the document to a stream. The last two arguments are those of the text format."""
+    """Write the document to a stream. The last three arguments are those of the text format."""
     if format == "text":
         from triage.report import terminal
 
-        terminal.render(document, stream, show_all, show_diff)
+        terminal.render(document, stream, show_all, show_diff, project)
     elif binary := getattr(stream, "buffer", None):
         # These formats are UTF-8 whatever the locale is.
         stream.flush()

@@ -1,5 +1,6 @@
 """Renders a document as text for a terminal or a pipe."""
 
+from pathlib import Path
 from typing import TextIO
 
 from triage.model.bisection import Bisection
@@ -18,16 +19,18 @@ from triage.report.terminal.reduction import show_reduction
 from triage.report.terminal.screen import Screen
 
 
-def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | None = None) -> None:
+def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | None, project: Path) -> None:
     """Write the document to the stream.
 
     With `show_all`, no list is cut short. `show_diff` names the stage whose diffs are printed in full; an
-    empty name stands for the highest stage that differs.
+    empty name stands for the highest stage that differs. Links to sources lead into the repository
+    around `project`.
     """
     screen = Screen(
         stream,
         show_all,
         document.output if isinstance(document, Comparison | Bisection | Explanation | Reduction) else None,
+        project,
     )
     if isinstance(document, Comparison):
         show_comparison(screen, document, show_diff)

@@ -22,7 +22,7 @@ def _show_finding(screen: Screen, finding: Finding, excerpt_lines: int) -> None:
     style = "bad" if finding.severity == "error" else "changed"
     where, kind = logs.location(finding), logs.finding_kind(finding)
     if where:
-        link = screen.existing(finding.file or "") or screen.source(finding.file or "")
+        link = screen.logged_source(finding.file or "")
         screen.line(escaping.cut_middle(where, 300), "bold", "  ", link)
     screen.paragraph(f"{kind}: {escaping.cut(finding.message, 500)}", 4 if where else 2, style)
     screen.paragraph("; ".join(logs.finding_facts(finding)), 4, "dim")

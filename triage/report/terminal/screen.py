@@ -24,10 +24,13 @@ PLAIN_QUOTES = str.maketrans("\u2018\u2019\u201c\u201d", "''\"\"")  # gcc quotes
 class Screen:
     """A stream with a width and perhaps colours. `has_cut` records whether any list was cut short."""
 
-    def __init__(self, stream: TextIO, show_all: bool, output: str | None = None) -> None:
+    def __init__(
+        self, stream: TextIO, show_all: bool, output: str | None = None, project: Path = Path()
+    ) -> None:
         self.stream = stream
         self.show_all = show_all
         self.output = output  # the folder in which the report was saved
+        self._project = project  # a folder of the repository that the report is about
         self.is_terminal = is_interactive(stream)
         self.width = max(40, shutil.get_terminal_size().columns) if self.is_terminal else 80
         self.colour = self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -62,9 +65,20 @@ class Screen:
         return Path(*parts) if self.colour and os.path.exists(os.path.join(*parts)) else None
 
     def source(self, path: str) -> Path | None:
-        """Return the link for a path that starts at the top of the repository, which may lie above us."""
-        tops = (folder for folder in (Path.cwd(), *Path.cwd().parents) if os.path.exists(folder / ".git"))
-        return self.existing(str(next(tops, ".")), path) if self.colour else None
+        """Return the link for a path that starts at the top of the project's repository."""
+        if not self.colour:
+            return None
+        start = self._project.resolve()
+        tops = (folder for folder in (start, *start.parents) if os.path.exists(folder / ".git"))
+        return self.existing(str(next(tops, start)), path)
+
+    def logged_source(self, path: str) -> Path | None:
+        """Return the link for a path from a log, which starts at the top or in the project's folder.
+
+        If it names a different file from each, there is no link.
+        """
+        links = {self.source(path), self.existing(str(self._project.resolve()), path)} - {None}
+        return links.pop() if len(links) == 1 else None
 
     def saved(self, lead: str, *parts: str) -> None:
         """Print the path of something that triage saved."""
