@@ -13,4 +13,4 @@ SOURCES = 200
 def run(scratch: Path) -> Iterator[Result]:
     """Measure how the cost of a comparison grows with the project."""
     project = scratch / "project"
-    yield from compare_rows(project, make_history(project, SOURCES), "new", SOURCES)
+    yield from compare_rows(project, make_history(project, SOURCES), "new", SOURCES, repeats=1)

@@ -1,28 +1,42 @@
-"""The jobs that compile only what they need, under both offload drivers. Each runs once."""
+"""The jobs that compile only what they need, under both offload drivers."""
 
 import os
 import subprocess
+import tempfile
 import time
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from benchmarks.builds import clean_builds, git_bisect, run_triage
 from benchmarks.hip_history import DRIVERS, FLAGS, USES_LDS, make_history
-from benchmarks.measure import TRIAGE, Cost, Result, best_of, cost_of
+from benchmarks.measure import TRIAGE, Cost, Result, best_in_turns, best_of, cost_of
 
 BISECTED = 32  # commits
 SAVES = 5
 
 
-def compare_rows(project: Path, commits: list[str], driver: str, sources: int) -> Iterator[Result]:
+def compare_rows(
+    project: Path, commits: list[str], driver: str, sources: int, repeats: int
+) -> Iterator[Result]:
     """Measure `compare` after an edit to one source, whole and with --changed-only."""
-    peer = clean_builds(project, commits[:2], driver)
-    for options, left_out, at_most in (((), 0, 0.65), (("--changed-only",), sources - 1, 0.25)):
-        cache = project.with_name(f"cache-{driver}{len(options)}")
-        cost, comparison = run_triage(project, cache, driver, 1, "compare", *commits[:2], *options)
-        assert (comparison["summary"]["changed"], comparison["left_out_sources"]) == (2, left_out)
-        job = f"`{' '.join(['compare', *options])}`, 1 of {sources} sources edited, {driver} driver"
-        yield Result(job, cost, "two clean builds", peer, at_most)
+
+    def compare(left_out: int, *options: str) -> Cost:
+        with tempfile.TemporaryDirectory(dir=project.parent) as cold:
+            cost, report = run_triage(
+                project, Path(cold, "cache"), driver, 1, "compare", *commits[:2], *options
+            )
+        assert (report["summary"]["changed"], report["left_out_sources"]) == (2, left_out)
+        return cost
+
+    peer, whole, changed_only = best_in_turns(
+        repeats,
+        lambda: clean_builds(project, commits[:2], driver),
+        lambda: compare(0),
+        lambda: compare(sources - 1, "--changed-only"),
+    )
+    case = f"1 of {sources} sources edited, {driver} driver"
+    yield Result(f"`compare`, {case}", whole, "two clean builds", peer, 0.65)
+    yield Result(f"`compare --changed-only`, {case}", changed_only, "two clean builds", peer, 0.25)
 
 
 def _bisect(project: Path, commits: list[str], driver: str) -> Result:
@@ -97,6 +111,6 @@ def run(scratch: Path) -> Iterator[Result]:
     project = scratch / "project"
     commits = make_history(project)
     for driver in DRIVERS:
-        yield from compare_rows(project, commits, driver, 20)
+        yield from compare_rows(project, commits, driver, 20, repeats=3)
         yield _bisect(project, commits, driver)
         yield _watch(project, driver)
