@@ -107,7 +107,7 @@ def complain(message: str) -> None:
 def main() -> None:
     """Run the command line. Exit with 0, 1 (something was flagged), 2 (any error) or 130 (interrupted)."""
     # Snapshots are millions of small objects with no cycles; the usual threshold doubles the run time.
-    gc.set_threshold(100_000, 50, 1000)
+    gc.set_threshold(500_000, 50, 1000)
     # Python's and click's own status for a failure is 1, which here means "changes found".
     try:
         status = triage.main(prog_name="triage", standalone_mode=False)
