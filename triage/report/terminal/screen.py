@@ -4,6 +4,7 @@ import os
 import shutil
 import textwrap
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import TextIO, TypeVar
 
@@ -64,20 +65,25 @@ class Screen:
         """Return a path if this stream can show links, and there is a file to open."""
         return Path(*parts) if self.colour and os.path.exists(os.path.join(*parts)) else None
 
-    def source(self, path: str) -> Path | None:
-        """Return the link for a path that starts at the top of the project's repository."""
+    @cached_property
+    def _source_folders(self) -> list[Path]:
+        """The top of the project's repository, and then the project's own folder."""
         if not self.colour:
-            return None
+            return []
         start = self._project.resolve()
         tops = (folder for folder in (start, *start.parents) if os.path.exists(folder / ".git"))
-        return self.existing(str(next(tops, start)), path)
+        return [next(tops, start), start]
+
+    def source(self, path: str) -> Path | None:
+        """Return the link for a path that starts at the top of the project's repository."""
+        return self.existing(str(self._source_folders[0]), path) if self._source_folders else None
 
     def logged_source(self, path: str) -> Path | None:
         """Return the link for a path from a log, which starts at the top or in the project's folder.
 
         If it names a different file from each, there is no link.
         """
-        links = {self.source(path), self.existing(str(self._project.resolve()), path)} - {None}
+        links = {self.existing(str(folder), path) for folder in self._source_folders} - {None}
         return links.pop() if len(links) == 1 else None
 
     def saved(self, lead: str, *parts: str) -> None:
