@@ -1,6 +1,9 @@
 """What a real terminal gets, and a pipe does not: the table, colours and links."""
 
 import re
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -109,6 +112,23 @@ def test_links_lead_into_the_project_and_not_to_a_namesake_here(show, tmp_path, 
     for document in (edited, Findings(findings=[finding(file="a.h")])):
         text = show(document, project=tmp_path / "project").text
         assert re.findall(r"file:[^\x1b]+", text) == [(tmp_path / "project/a.h").as_uri()]
+
+
+def test_a_saved_report_links_to_no_namesake_in_the_repository_here(tmp_path, monkeypatch):
+    (tmp_path / ".git").mkdir()
+    (tmp_path / "a.h").touch()
+    (tmp_path / "kernels/scale").mkdir(parents=True)
+    edits = [FileEdit(path="a.h", status="changed")]
+    (tmp_path / "report.json").write_text(
+        rendered(three_kernels(source_changes=edits, output=str(tmp_path)), "json")
+    )
+    monkeypatch.setenv("TERM", "xterm")
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    with terminal() as screen:
+        command = [Path(sys.executable).with_name("triage"), "report", "report.json"]
+        subprocess.run(command, cwd=tmp_path, stdout=screen.stream, check=True)
+    assert "a.h" in screen.plain and (tmp_path / "kernels").as_uri() in screen.text
+    assert (tmp_path / "a.h").as_uri() not in screen.text
 
 
 @pytest.mark.parametrize(("files", "link"), [("a.h", "a.h"), ("src/a.h", "src/a.h"), ("a.h src/a.h", None)])

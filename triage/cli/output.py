@@ -32,7 +32,7 @@ class Output(Struct, frozen=True):
     show_diff: str | None = None
     fail_on: Sequence[str] = ()
     allow_gaps: Sequence[str] = ()
-    project: Path = Path()  # where a terminal's links to sources lead
+    project: Path | None = Path()  # where a terminal's links to sources lead, if anywhere
 
     def check_folder(self, **writes: bool) -> None:
         """Refuse an output folder in which the user's files would be overwritten. Call it before the job."""

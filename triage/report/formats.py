@@ -25,7 +25,7 @@ def render(
     stream: TextIO,
     show_all: bool = False,
     show_diff: str | None = None,
-    project: Path = Path(),
+    project: Path | None = Path(),
 ) -> None:
     """Write the document to a stream. The last three arguments are those of the text format."""
     if format == "text":

@@ -19,12 +19,14 @@ from triage.report.terminal.reduction import show_reduction
 from triage.report.terminal.screen import Screen
 
 
-def render(document: Document, stream: TextIO, show_all: bool, show_diff: str | None, project: Path) -> None:
+def render(
+    document: Document, stream: TextIO, show_all: bool, show_diff: str | None, project: Path | None
+) -> None:
     """Write the document to the stream.
 
     With `show_all`, no list is cut short. `show_diff` names the stage whose diffs are printed in full; an
     empty name stands for the highest stage that differs. Links to sources lead into the repository
-    around `project`.
+    around `project`, and there are none without it.
     """
     screen = Screen(
         stream,

@@ -26,12 +26,12 @@ class Screen:
     """A stream with a width and perhaps colours. `has_cut` records whether any list was cut short."""
 
     def __init__(
-        self, stream: TextIO, show_all: bool, output: str | None = None, project: Path = Path()
+        self, stream: TextIO, show_all: bool, output: str | None = None, project: Path | None = Path()
     ) -> None:
         self.stream = stream
         self.show_all = show_all
         self.output = output  # the folder in which the report was saved
-        self._project = project  # a folder of the repository that the report is about
+        self._project = project  # a folder of the repository that the report is about, if that is known
         self.is_terminal = is_interactive(stream)
         self.width = max(40, shutil.get_terminal_size().columns) if self.is_terminal else 80
         self.colour = self.is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
@@ -68,7 +68,7 @@ class Screen:
     @cached_property
     def _source_folders(self) -> list[Path]:
         """The top of the project's repository, and then the project's own folder."""
-        if not self.colour:
+        if not self.colour or self._project is None:
             return []
         start = self._project.resolve()
         tops = (folder for folder in (start, *start.parents) if os.path.exists(folder / ".git"))
